@@ -1,0 +1,41 @@
+/* The sets that apply to one GPU, gathered from the built-in tables and users' files. */
+#pragma once
+
+#include "oa-metrics/error.h"
+#include "oa-metrics/gpu.h"
+#include "util/array.h"
+
+struct oa_entry {
+	const struct oa_tables *tables;
+	const struct oa_set_def *def;
+	const char *name;
+	bool is_hidden; /* abstract, or replaced by a later set of the same name */
+};
+
+/* Start with `gpu` set and the rest zero. */
+struct oa_catalog {
+	struct oa_gpu gpu;
+	ARRAY_OF(struct oa_entry) entries;
+};
+
+/* Appends the sets of @tables that apply to the GPU. The tables must outlive the catalog. */
+int
+oa_catalog_add(struct oa_catalog *catalog, const struct oa_tables *tables);
+
+/* The last entry before index @end with this name in any letter case, or NULL. */
+const struct oa_entry *
+oa_catalog_find(const struct oa_catalog *catalog, size_t end, const char *name);
+
+void
+oa_catalog_release(struct oa_catalog *catalog);
+
+/*
+ * Links each set of @tables for each platform that it names, to find unknown names and cycles.
+ * @layers are the tables loaded before it, the built-in ones first, and then @tables itself.
+ */
+int
+oa_tables_check(const struct oa_tables *const *layers, size_t layer_count, struct oa_error *error);
+
+/* Whether xml/aliases.xml, or a file among @catalog's, gives both names to one counter. */
+bool
+oa_names_are_aliases(const struct oa_catalog *catalog, const char *a, const char *b);

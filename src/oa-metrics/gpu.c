@@ -1,0 +1,160 @@
+#include "oa-metrics/gpu.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "util/util.h"
+
+bool
+oa_platform_at(const struct oa_tables *tables, size_t index, struct oa_platform *platform)
+{
+	const struct oa_list *list = oa_list(tables, tables->platforms);
+
+	if (index >= list->count)
+		return false;
+
+	const struct oa_platform_def *def = oa_record(tables, list->items[index]);
+	*platform = (struct oa_platform){
+		.name = oa_string(tables, def->name),
+		.title = oa_string(tables, def->title),
+		.def = def,
+		.generation = oa_generation_find(oa_string(tables, def->generation)),
+	};
+	return true;
+}
+
+bool
+oa_platform_by_name(const struct oa_tables *tables, const char *name, struct oa_platform *platform)
+{
+	for (size_t i = 0; oa_platform_at(tables, i, platform); i++) {
+		if (strcasecmp(platform->name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool
+oa_platform_by_pci_id(const struct oa_tables *tables, uint32_t pci_id, uint32_t eu_count,
+		      struct oa_platform *platform)
+{
+	for (size_t i = 0; oa_platform_at(tables, i, platform); i++) {
+		const struct oa_list *ids = oa_list(tables, platform->def->pci_ids);
+
+		if (platform->def->max_eus && eu_count > platform->def->max_eus)
+			continue;
+		for (uint32_t j = 0; j < ids->count; j++) {
+			if (ids->items[j] == pci_id)
+				return true;
+		}
+	}
+	return false;
+}
+
+void
+oa_gpu_add_subslice(struct oa_gpu *gpu, uint32_t slice, uint32_t subslice, uint32_t eu_count)
+{
+	uint32_t per_slice = gpu->platform.generation->subslices_per_slice;
+
+	if (per_slice) {
+		slice += subslice / per_slice;
+		subslice %= per_slice;
+	}
+	if (slice >= OA_MAX_SLICES || subslice >= 32)
+		return;
+	gpu->subslice_masks[slice] |= 1u << subslice;
+	gpu->eu_count += eu_count;
+	if (slice < 4)
+		gpu->eu_count_in_first_four_slices += eu_count;
+}
+
+bool
+oa_words_include(const char *words, const char *word)
+{
+	size_t wanted = strlen(word);
+
+	for (words += strspn(words, " "); *words; words += strspn(words, " ")) {
+		size_t length = strcspn(words, " ");
+
+		if (length == wanted && strncasecmp(words, word, length) == 0)
+			return true;
+		words += length;
+	}
+	return false;
+}
+
+/* Consumes @prefix and the number after it. */
+static bool
+take_numbered(const char **text, const char *prefix, unsigned long *number)
+{
+	size_t length = strlen(prefix);
+	char *end;
+
+	if (strncmp(*text, prefix, length) != 0 || !isdigit((unsigned char)(*text)[length]))
+		return false;
+	*number = strtoul(*text + length, &end, 10);
+	*text = end;
+	return true;
+}
+
+/* GtSlice<s> and GtSlice<s>XeCore<n> */
+static bool
+get_unit_presence(const struct oa_gpu *gpu, const char *name, uint64_t *value)
+{
+	unsigned long slice, core;
+
+	if (!take_numbered(&name, "GtSlice", &slice))
+		return false;
+
+	uint32_t mask = slice < OA_MAX_SLICES ? gpu->subslice_masks[slice] : 0;
+	if (take_numbered(&name, "XeCore", &core))
+		mask = core < 32 ? mask >> core & 1 : 0;
+	*value = mask != 0;
+	return *name == '\0';
+}
+
+bool
+oa_gpu_get_variable(const struct oa_gpu *gpu, const char *name, uint64_t *value)
+{
+	const struct oa_generation *generation = gpu->platform.generation;
+	unsigned int stride = generation ? generation->subslice_mask_stride : 0;
+	uint64_t slice_mask = 0, subslice_mask = 0, subslices = 0;
+
+	if (get_unit_presence(gpu, name, value))
+		return true;
+	for (unsigned int s = 0; s < OA_MAX_SLICES; s++) {
+		slice_mask |= (uint64_t)(gpu->subslice_masks[s] != 0) << s;
+		subslices += __builtin_popcount(gpu->subslice_masks[s]);
+		if (s * stride < 64)
+			subslice_mask |= (uint64_t)gpu->subslice_masks[s] << s * stride;
+	}
+
+	const struct {
+		const char *names;
+		uint64_t value;
+	} variables[] = {
+		{ "GpuTimestampFrequency", gpu->timestamp_hz },
+		{ "GpuMinFrequency", gpu->min_frequency_hz },
+		{ "GpuMaxFrequency", gpu->max_frequency_hz },
+		{ "EuCoresTotalCount VectorEngineTotalCount", gpu->eu_count },
+		{ "EuThreadsCount VectorEngineThreadsCount", gpu->platform.def->threads_per_eu },
+		{ "EuSlicesTotalCount SliceTotalCount SqidiTotalCount",
+		  __builtin_popcountll(slice_mask) },
+		{ "EuSubslicesTotalCount EuDualSubslicesTotalCount XeCoreTotalCount", subslices },
+		{ "EuDualSubslicesSlice0123Count", gpu->eu_count_in_first_four_slices },
+		{ "SliceMask", slice_mask },
+		{ "SubsliceMask DualSubsliceMask XeCoreMask", subslice_mask },
+		{ "SkuRevisionId", gpu->revision },
+		{ "QueryMode", generation && generation->has_perfcnt },
+		{ "ComputeEngineTotalCount", gpu->compute_engine_count },
+		{ "CopyEngineTotalCount", gpu->copy_engine_count },
+		{ "L3BankTotalCount L3BankMaxCount", gpu->l3_bank_count },
+		{ "L3NodeTotalCount", gpu->l3_bank_count / 4 },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		if (oa_words_include(variables[i].names, name)) {
+			*value = variables[i].value;
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,384 @@
+#include "oa-metrics/link.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "oa-metrics/uuid.h"
+#include "util/nearest.h"
+
+/* A counter of the set or of one of its bases, available or not. */
+struct member {
+	struct oa_counter counter;
+	const char *name;
+	const char *file;
+	uint32_t line;
+	bool is_linking;
+};
+
+struct linker {
+	const struct oa_catalog *catalog;
+	struct oa_set *set;
+	struct oa_error *error;
+	ARRAY_OF(struct member) members;
+	uint16_t *node_index; /* open addressing: a node's index plus one */
+	const char *uuid;     /* of the one set that gave registers, or "" if several did */
+	unsigned int nesting, gathered;
+	bool has_mux;
+};
+
+#define NODE_INDEX_SIZE (2 * OA_SET_MAX_NODES)
+
+#define fail_at(linker, member, format, ...)                                                       \
+	oa_fail((linker)->error, -EINVAL, "%s:%u: %s: " format, (member)->file, (member)->line,    \
+		(member)->name, __VA_ARGS__)
+
+static int
+link_code(struct linker *linker, const struct member *member, uint32_t code, bool variables_only,
+	  uint32_t *result);
+
+static int
+add_node(struct linker *linker, const struct member *member, struct oa_node node, uint32_t *index)
+{
+	struct oa_set *set = linker->set;
+	uint64_t key = ((node.bits * 31 + node.a) * 8191 + node.b) * 31 + node.opcode;
+	size_t slot = key * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+
+	for (;; slot++) {
+		uint16_t entry = linker->node_index[slot % NODE_INDEX_SIZE];
+		if (!entry)
+			break;
+
+		const struct oa_node *known = &set->nodes.items[entry - 1];
+		if (known->opcode == node.opcode && known->a == node.a && known->b == node.b &&
+		    known->bits == node.bits) {
+			*index = entry - 1u;
+			return 0;
+		}
+	}
+	if (set->nodes.count == OA_SET_MAX_NODES)
+		return fail_at(linker, member, "the set's equations have more than %d terms",
+			       OA_SET_MAX_NODES);
+	node.is_float = node.opcode == OA_OP_REAL || node.opcode >= OA_OP_FADD;
+	if (!array_push(&set->nodes, node))
+		return oa_fail_memory(linker->error);
+	linker->node_index[slot % NODE_INDEX_SIZE] = set->nodes.count;
+	*index = set->nodes.count - 1;
+	return 0;
+}
+
+/* Adding zero turns a value into the counter's declared type. */
+static int
+convert(struct linker *linker, const struct member *member, uint32_t *node)
+{
+	bool is_float = member->counter.def->is_float;
+	struct oa_node sum = { .opcode = is_float ? OA_OP_FADD : OA_OP_UADD, .a = *node };
+
+	if (linker->set->nodes.items[*node].is_float == is_float)
+		return 0;
+
+	int ret = add_node(linker, member, (struct oa_node){ .opcode = OA_OP_INTEGER }, &sum.b);
+	return ret ? ret : add_node(linker, member, sum, node);
+}
+
+static int
+link_member(struct linker *linker, struct member *member)
+{
+	if (member->counter.node != OA_NO_NODE)
+		return 0;
+	if (member->is_linking)
+		return fail_at(linker, member, "%s",
+			       "its equation is cyclic: it depends on itself");
+	if (linker->nesting == OA_SET_MAX_NESTING)
+		return fail_at(linker, member, "counters name each other more than %d deep",
+			       OA_SET_MAX_NESTING);
+
+	uint32_t node;
+	member->is_linking = true;
+	linker->nesting++;
+	int ret = link_code(linker, member, member->counter.def->equation, false, &node);
+	linker->nesting--;
+	if (!ret)
+		ret = convert(linker, member, &node);
+	if (!ret)
+		member->counter.node = node;
+	return ret;
+}
+
+static struct member *
+find_member(struct linker *linker, const char *name)
+{
+	array_for_each(member, &linker->members) {
+		if (strcasecmp(member->name, name) == 0)
+			return member;
+	}
+	return NULL;
+}
+
+static int
+link_name(struct linker *linker, const struct member *user, const char *name, bool variables_only,
+	  uint32_t *node)
+{
+	struct member *member = variables_only ? NULL : find_member(linker, name);
+	struct oa_node constant = { .opcode = OA_OP_INTEGER };
+	struct nearest nearest = { .wanted = name };
+
+	if (!member && oa_gpu_get_variable(&linker->catalog->gpu, name, &constant.bits))
+		return add_node(linker, user, constant, node);
+	for (size_t i = 0; !member && !variables_only && i < linker->members.count; i++) {
+		nearest_offer(&nearest, linker->members.items[i].name);
+		if (oa_names_are_aliases(linker->catalog, name, linker->members.items[i].name))
+			member = &linker->members.items[i];
+	}
+	if (!member)
+		return fail_at(linker, user, "unknown variable $%s on %s%s", name,
+			       linker->catalog->gpu.platform.name, nearest_format(&nearest));
+
+	int ret = link_member(linker, member);
+	*node = member->counter.node;
+	return ret;
+}
+
+static int
+link_code(struct linker *linker, const struct member *member, uint32_t code, bool variables_only,
+	  uint32_t *result)
+{
+	const struct oa_list *words = oa_list(member->counter.tables, code);
+	uint32_t stack[OA_EQUATION_MAX_DEPTH] = { 0 };
+	unsigned int depth = 0;
+	int ret = 0;
+
+	for (uint32_t i = 0; !ret && i < words->count; i++) {
+		struct oa_node node = { .opcode = words->items[i] & 0xff };
+
+		if (node.opcode == OA_OP_NAME) {
+			const char *name = oa_string(member->counter.tables, words->items[++i]);
+
+			ret = link_name(linker, member, name, variables_only, &stack[depth++]);
+			continue;
+		}
+		if (node.opcode == OA_OP_READ) {
+			if (variables_only)
+				return fail_at(linker, member, "%s",
+					       "availability cannot READ a counter");
+			node.a = words->items[i] >> 8;
+		} else if (node.opcode < OA_OP_READ) {
+			node.bits = words->items[i + 1] | (uint64_t)words->items[i + 2] << 32;
+			i += 2;
+		} else if (depth >= 2) { /* the compiler saw to that */
+			node.b = stack[--depth];
+			node.a = stack[--depth];
+		}
+		ret = add_node(linker, member, node, &stack[depth++]);
+	}
+	*result = stack[0];
+	return ret;
+}
+
+/* Decided before any counter is linked, while no node reads a raw counter. */
+static int
+is_available(struct linker *linker, const struct member *member, uint32_t code, bool *available)
+{
+	struct oa_set *set = linker->set;
+	uint32_t node;
+
+	*available = true;
+	if (!code)
+		return 0;
+
+	int ret = link_code(linker, member, code, true, &node);
+	if (ret || linker->catalog->gpu.is_generic)
+		return ret;
+
+	struct oa_number *numbers = calloc(set->nodes.count, sizeof(*numbers));
+	if (!numbers)
+		return oa_fail_memory(linker->error);
+	oa_nodes_evaluate(set->nodes.items, set->nodes.count, NULL, numbers);
+	*available = oa_number_to_value(&set->nodes.items[node], &numbers[node]).real != 0;
+	free(numbers);
+	return 0;
+}
+
+static int
+gather_registers(struct linker *linker, const struct oa_entry *entry, const struct member *place)
+{
+	const struct oa_list *configs = oa_list(entry->tables, entry->def->configs);
+
+	if (configs->count)
+		linker->uuid = linker->uuid || !entry->tables->has_intel_sets
+				       ? ""
+				       : oa_string(entry->tables, entry->def->uuid);
+	for (uint32_t i = 0; i < configs->count; i++) {
+		const struct oa_config_def *config = oa_record(entry->tables, configs->items[i]);
+		const struct oa_list *registers = oa_list(entry->tables, config->registers);
+		bool available;
+
+		int ret = is_available(linker, place, config->availability, &available);
+		if (ret)
+			return ret;
+		linker->has_mux |= config->kind == OA_REGISTERS_MUX && registers->count;
+		for (uint32_t j = 0; available && j < registers->count; j++) {
+			const struct oa_register *write =
+				oa_record(entry->tables, registers->items[j]);
+
+			if (!array_push(&linker->set->registers[config->kind], *write))
+				return oa_fail_memory(linker->error);
+		}
+	}
+	return 0;
+}
+
+/* A counter replaces a base's counter of the same name. */
+static int
+gather_counters(struct linker *linker, const struct oa_entry *entry, const struct member *place)
+{
+	const struct oa_list *counters = oa_list(entry->tables, entry->def->counters);
+	const struct oa_list *lines = oa_list(entry->tables, entry->def->counter_lines);
+	size_t inherited = linker->members.count;
+
+	for (uint32_t i = 0; i < counters->count; i++) {
+		const struct oa_counter_def *def = oa_record(entry->tables, counters->items[i]);
+		struct member member = {
+			.counter = { entry->tables, def, OA_NO_NODE, OA_NO_NODE },
+			.name = oa_string(entry->tables, def->name),
+			.file = place->file,
+			.line = entry->def->line + lines->items[i],
+		};
+		struct member *same = find_member(linker, member.name);
+
+		if (same && (size_t)(same - linker->members.items) >= inherited)
+			return fail_at(linker, &member,
+				       "the set has this counter already, at line %u", same->line);
+		if (same)
+			*same = member;
+		else if (linker->members.count == OA_SET_MAX_COUNTERS)
+			return fail_at(linker, place, "more than %d counters", OA_SET_MAX_COUNTERS);
+		else if (!array_push(&linker->members, member))
+			return oa_fail_memory(linker->error);
+	}
+	return 0;
+}
+
+static int
+fail_unknown_base(struct linker *linker, const struct member *place, const char *name)
+{
+	struct nearest nearest = { .wanted = name };
+
+	array_for_each(entry, &linker->catalog->entries)
+		nearest_offer(&nearest, entry->name);
+	return fail_at(linker, place, "it extends %s, but no earlier set on %s has that name%s",
+		       name, linker->catalog->gpu.platform.name,
+		       linker->catalog->entries.items[0].tables->has_intel_sets
+			       ? nearest_format(&nearest)
+			       : "; this build lacks Intel's sets, see -Dmesa-source");
+}
+
+/* Bases come first. They are earlier in the catalog, so sets cannot form a cycle. */
+static int
+gather(struct linker *linker, const struct oa_entry *entry)
+{
+	const struct oa_catalog *catalog = linker->catalog;
+	const char *bases = oa_string(entry->tables, entry->def->extends);
+	const struct member place = {
+		.counter.tables = entry->tables,
+		.name = entry->name,
+		.file = oa_string(entry->tables, entry->def->file),
+		.line = entry->def->line,
+	};
+	int ret = 0;
+
+	if (++linker->gathered > OA_SET_MAX_NESTING)
+		return fail_at(linker, &place, "a set extends more than %d sets",
+			       OA_SET_MAX_NESTING);
+	for (bases += strspn(bases, " "); !ret && *bases; bases += strspn(bases, " ")) {
+		size_t length = strcspn(bases, " ");
+		char name[128];
+
+		snprintf(name, sizeof(name), "%.*s", (int)MIN(length, sizeof(name)), bases);
+		bases += length;
+
+		const struct oa_entry *base =
+			oa_catalog_find(catalog, entry - catalog->entries.items, name);
+		ret = base ? gather(linker, base) : fail_unknown_base(linker, &place, name);
+	}
+	if (entry->def->format)
+		linker->set->format = oa_string(entry->tables, entry->def->format);
+	if (!ret)
+		ret = gather_registers(linker, entry, &place);
+	return ret ? ret : gather_counters(linker, entry, &place);
+}
+
+static int
+link_counters(struct linker *linker)
+{
+	struct oa_set *set = linker->set;
+	size_t count = linker->members.count;
+	bool available[OA_SET_MAX_COUNTERS] = { false };
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < count; i++) {
+		struct member *member = &linker->members.items[i];
+
+		ret = is_available(linker, member, member->counter.def->availability,
+				   &available[i]);
+	}
+	if (set->nodes.count)
+		memset(linker->node_index, 0, NODE_INDEX_SIZE * sizeof(*linker->node_index));
+	set->nodes.count = 0;
+
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = available[i] ? link_member(linker, &linker->members.items[i]) : 0;
+	set->value_node_count = set->nodes.count;
+
+	for (size_t i = 0; !ret && i < count; i++) {
+		struct oa_counter *counter = &linker->members.items[i].counter;
+
+		if (!available[i])
+			continue;
+		if (counter->def->max_equation)
+			ret = link_code(linker, &linker->members.items[i],
+					counter->def->max_equation, false, &counter->max_node);
+		if (!ret && !array_push(&set->counters, *counter))
+			ret = oa_fail_memory(linker->error);
+	}
+	return ret;
+}
+
+int
+oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, struct oa_set *set,
+	    struct oa_error *error)
+{
+	struct linker linker = { .catalog = catalog, .set = set, .error = error };
+
+	*set = (struct oa_set){ .format = "" };
+	linker.node_index = calloc(NODE_INDEX_SIZE, sizeof(*linker.node_index));
+
+	int ret = linker.node_index ? gather(&linker, entry) : oa_fail_memory(error);
+	if (!ret)
+		ret = link_counters(&linker);
+	free(linker.node_index);
+	free(linker.members.items);
+	if (ret) {
+		oa_set_release(set);
+		return ret;
+	}
+
+	for (size_t i = 0; i < set->value_node_count; i++) {
+		if (set->nodes.items[i].opcode == OA_OP_READ)
+			set->reads[set->nodes.items[i].a] = true;
+	}
+	set->lacks_routing = linker.has_mux && !set->registers[OA_REGISTERS_MUX].count;
+	if (linker.uuid && *linker.uuid)
+		snprintf(set->uuid, sizeof(set->uuid), "%s", linker.uuid);
+	else if (linker.uuid)
+		oa_set_derive_uuid(set);
+	return 0;
+}
+
+void
+oa_set_release(struct oa_set *set)
+{
+	free(set->counters.items);
+	free(set->nodes.items);
+	for (size_t kind = 0; kind < OA_REGISTER_KINDS; kind++)
+		free(set->registers[kind].items);
+}

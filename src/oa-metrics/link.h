@@ -1,0 +1,36 @@
+/* Makes a set ready for one GPU: bases merged, names resolved, fused-off counters left out. */
+#pragma once
+
+#include "oa-metrics/catalog.h"
+#include "oa-metrics/evaluate.h"
+
+#define OA_SET_MAX_COUNTERS 1024
+#define OA_SET_MAX_NODES 16384
+#define OA_SET_MAX_NESTING 32 /* of sets that extend sets, and of counters that name counters */
+#define OA_NO_NODE UINT32_MAX
+
+struct oa_counter {
+	const struct oa_tables *tables;
+	const struct oa_counter_def *def;
+	uint32_t node;	   /* its value */
+	uint32_t max_node; /* the most it can be over the same span, or OA_NO_NODE */
+};
+
+struct oa_set {
+	ARRAY_OF(struct oa_counter) counters;
+	ARRAY_OF(struct oa_node) nodes;
+	size_t value_node_count; /* the nodes after these serve only the maxima */
+	ARRAY_OF(struct oa_register) registers[OA_REGISTER_KINDS];
+	char uuid[37];	    /* "" if the set has no registers, and so needs no OA unit */
+	const char *format; /* the XML's oa_format, or "" */
+	bool lacks_routing; /* it has mux registers, but none for this GPU */
+	bool reads[OA_RAW_COUNT];
+};
+
+/* Returns 0, -ENOMEM, or -EINVAL with file and line. On success release @set afterwards. */
+int
+oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, struct oa_set *set,
+	    struct oa_error *error);
+
+void
+oa_set_release(struct oa_set *set);

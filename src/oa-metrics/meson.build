@@ -1,0 +1,32 @@
+oa_metrics = static_library('oa-metrics',
+  'builder.c',
+  'catalog.c',
+  'equation.c',
+  'evaluate.c',
+  'generation.c',
+  'gpu.c',
+  'link.c',
+  'raw.c',
+  'reader.c',
+  'report.c',
+  'uuid.c',
+  'wide.c',
+  'wrap.c',
+  'xml.c',
+  include_directories: includes,
+  dependencies: expat,
+  link_with: util,
+)
+
+oa_generate = executable('oa-generate', 'generate.c',
+  include_directories: includes,
+  link_with: oa_metrics,
+)
+
+oa_tables = static_library('oa-tables',
+  custom_target('oa-tables',
+    output: 'oa-tables.c',
+    command: [oa_generate, '@OUTPUT@', our_xml, intel_xml.length() > 0 ? ['--intel', intel_xml] : []],
+  ),
+  include_directories: includes,
+)

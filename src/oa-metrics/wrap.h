@@ -1,0 +1,26 @@
+/* How fast counters can wrap, and how timestamps are extended past their width. */
+#pragma once
+
+#include "oa-metrics/gpu.h"
+
+/* The most that a raw counter of the report can grow in one clock cycle. At least 1. */
+uint64_t
+oa_gpu_get_max_rate(const struct oa_gpu *gpu, unsigned int raw);
+
+/* The shortest time in which a counter of the stream can wrap. */
+uint64_t
+oa_gpu_get_wrap_ns(const struct oa_gpu *gpu);
+
+/* The first value from @floor on whose low bits are @low. */
+static inline uint64_t
+oa_extend_from(uint64_t floor, uint64_t low, uint64_t mask)
+{
+	return floor + ((low - floor) & mask);
+}
+
+/* The value nearest to @expected whose low bits are @low. */
+static inline uint64_t
+oa_extend_near(uint64_t expected, uint64_t low, uint64_t mask)
+{
+	return oa_extend_from(expected - mask / 2, low, mask);
+}

@@ -1,0 +1,143 @@
+#include "oa-metrics/xml.h"
+
+#include <errno.h>
+#include <expat.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "util/array.h"
+
+struct parser {
+	XML_Parser expat;
+	const struct oa_xml_handler *handler;
+	struct oa_error *error;
+	unsigned int depth;
+	unsigned int failed_line;
+	int status;
+};
+
+const char *
+oa_element_get(const struct oa_element *element, const char *attribute)
+{
+	for (const char **pair = element->attributes; *pair; pair += 2) {
+		if (strcmp(pair[0], attribute) == 0)
+			return pair[1];
+	}
+	return NULL;
+}
+
+static void
+stop_on_failure(struct parser *parser, int status)
+{
+	if (!status)
+		return;
+	parser->status = status;
+	parser->failed_line = XML_GetCurrentLineNumber(parser->expat);
+	XML_StopParser(parser->expat, XML_FALSE);
+}
+
+static void XMLCALL
+on_start(void *user, const char *name, const char **attributes)
+{
+	struct parser *parser = user;
+	struct oa_element element = { name, attributes, XML_GetCurrentLineNumber(parser->expat) };
+
+	if (parser->status)
+		return;
+	if (++parser->depth > OA_XML_MAX_DEPTH)
+		stop_on_failure(parser,
+				oa_fail(parser->error, -EINVAL, "elements nest more than %d deep",
+					OA_XML_MAX_DEPTH));
+	else
+		stop_on_failure(parser, parser->handler->start(parser->handler->user, &element));
+}
+
+static void XMLCALL
+on_end(void *user, const char *name)
+{
+	struct parser *parser = user;
+
+	parser->depth--;
+	if (!parser->status)
+		stop_on_failure(parser, parser->handler->end(parser->handler->user));
+}
+
+/* Refusing every declaration rules out external entities and expansion bombs alike. */
+static void XMLCALL
+on_entity(void *user, const char *name, int is_parameter, const char *value, int length,
+	  const char *base, const char *system_id, const char *public_id, const char *notation)
+{
+	struct parser *parser = user;
+
+	stop_on_failure(parser,
+			oa_fail(parser->error, -EINVAL,
+				"entity declarations are not loaded (\"%s\"); write the text out",
+				name));
+}
+
+int
+oa_xml_parse(const char *name, const void *data, size_t size_bytes,
+	     const struct oa_xml_handler *handler, struct oa_error *error)
+{
+	if (size_bytes > OA_XML_MAX_BYTES)
+		return oa_fail(error, -EFBIG, "%s: larger than %u MiB", name,
+			       OA_XML_MAX_BYTES >> 20);
+
+	struct parser parser = { .expat = XML_ParserCreate(NULL),
+				 .handler = handler,
+				 .error = error };
+	if (!parser.expat)
+		return oa_fail_memory(error);
+	XML_SetUserData(parser.expat, &parser);
+	XML_SetElementHandler(parser.expat, on_start, on_end);
+	XML_SetEntityDeclHandler(parser.expat, on_entity);
+
+	if (XML_Parse(parser.expat, data, (int)size_bytes, XML_TRUE) != XML_STATUS_OK &&
+	    !parser.status) {
+		enum XML_Error code = XML_GetErrorCode(parser.expat);
+
+		parser.failed_line = XML_GetCurrentLineNumber(parser.expat);
+		parser.status = oa_fail(error, code == XML_ERROR_NO_MEMORY ? -ENOMEM : -EINVAL,
+					"broken XML: %s", XML_ErrorString(code));
+	}
+	XML_ParserFree(parser.expat);
+	if (parser.status)
+		oa_error_set(error, "%s:%u: %s", name, parser.failed_line, error->message);
+	return parser.status;
+}
+
+int
+oa_xml_slurp(const char *path, char **data, size_t *size_bytes, struct oa_error *error)
+{
+	enum {
+		CHUNK_BYTES = 1 << 16
+	};
+	ARRAY_OF(char) bytes = { 0 };
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int ret = fd < 0 ? -errno : 0;
+
+	/* One byte past the limit is enough for the parser to refuse the file. */
+	while (!ret && bytes.count <= OA_XML_MAX_BYTES) {
+		if (!array_reserve(&bytes, CHUNK_BYTES)) {
+			ret = -ENOMEM;
+			break;
+		}
+
+		ssize_t got = read(fd, bytes.items + bytes.count, CHUNK_BYTES);
+		if (got == 0)
+			break;
+		if (got > 0)
+			bytes.count += got;
+		else if (errno != EINTR)
+			ret = -errno;
+	}
+	if (fd >= 0)
+		close(fd);
+	if (ret) {
+		free(bytes.items);
+		return oa_fail(error, ret, "%s: %s", path, strerror(-ret));
+	}
+	*data = bytes.items;
+	*size_bytes = bytes.count;
+	return 0;
+}

@@ -1,0 +1,1 @@
+util = static_library('util', 'nearest.c', 'preload.c')

@@ -1,0 +1,33 @@
+# In this order: a set can extend only earlier ones.
+our_xml = files('platforms.xml', 'aliases.xml', 'statistics.xml', 'core.xml')
+
+intel_xml = []
+mesa_source = get_option('mesa-source')
+if mesa_source != ''
+  mesa_source = meson.global_source_root() / fs.expanduser(mesa_source)
+  foreach platform : '''hsw bdw chv sklgt2 sklgt3 sklgt4 bxt kblgt2 kblgt3 glk cflgt2 cflgt3 icl
+      ehl tglgt1 tglgt2 rkl dg1 adl acmgt1 acmgt2 acmgt3 mtlgt2 mtlgt3 arlgt1 arlgt2 lnl
+      bmg'''.split()
+    path = mesa_source / 'src/intel/perf/oa-@0@.xml'.format(platform)
+    if fs.is_file(path)
+      intel_xml += files(path)
+    endif
+  endforeach
+  if intel_xml.length() == 0
+    error('-Dmesa-source: no src/intel/perf/oa-*.xml in', mesa_source)
+  endif
+endif
+summary('Platforms with Intel\'s sets (-Dmesa-source)', intel_xml.length())
+
+xmllint = find_program('xmllint', required: get_option('schema-check'))
+if xmllint.found()
+  custom_target('schema-check',
+    input: files('metrics.xsd') + our_xml,
+    output: 'schema-checked',
+    command: [xmllint, '--noout', '--quiet', '--nonet', '--schema', '@INPUT@'],
+    capture: true,
+    build_by_default: true,
+  )
+endif
+
+install_data('metrics.xsd')
