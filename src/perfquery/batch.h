@@ -1,0 +1,20 @@
+#pragma once
+
+#include <perfquery/batch.h>
+
+#include "perfquery/device.h"
+
+/* Every buffer has this size, which suits discrete memory too. */
+#define PQ_BATCH_BUFFER_BYTES 65536
+
+/* Pinned buffers lie within this many bytes from the target's address_base. */
+#define PQ_BATCH_ADDRESS_RANGE (UINT64_C(1) << 30)
+
+/* Batches on a context that someone else owns, and keeps alive. */
+int
+pq_batch_attach(struct pq_device *device, const struct pq_kernel_target *target,
+		struct pq_batch **out);
+
+/* Sends later batches to another context in the same address space. */
+void
+pq_batch_retarget(struct pq_batch *batch, uint32_t context, uint32_t engine);

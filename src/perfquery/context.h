@@ -1,0 +1,32 @@
+#pragma once
+
+#include <errno.h>
+#include <perfquery/context.h>
+#include <pthread.h>
+
+#include "oa-metrics/builder.h"
+
+/* A user's XML file, compiled. */
+struct pq_metric_file {
+	struct oa_builder builder;
+	struct oa_tables tables;
+};
+
+struct pq_context {
+	struct pq_context_options options;
+	pthread_mutex_t lock; /* guards the lists */
+	ARRAY_OF(struct pq_metric_file *) files;
+	ARRAY_OF(struct pq_oa_unit *) units;
+};
+
+PRINTF_LIKE(3)
+void pq_log(struct pq_context *context, enum pq_log_level level, const char *format, ...);
+
+/* Logs an error and yields @code. */
+#define pq_fail(context, code, ...) (pq_log(context, PQ_LOG_ERROR, __VA_ARGS__), (code))
+#define pq_fail_memory(context) pq_fail(context, -ENOMEM, "out of memory")
+
+/* pq_context_load_xml() for text in memory. @name is for messages. */
+int
+pq_context_load_xml_data(struct pq_context *context, const char *name, const void *data,
+			 size_t size_bytes);

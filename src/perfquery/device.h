@@ -1,0 +1,28 @@
+#pragma once
+
+#include <perfquery/device.h>
+
+#include "perfquery/catalog.h"
+#include "perfquery/kernel/kernel.h"
+
+#define PCI_VENDOR_INTEL 0x8086
+
+struct pq_device {
+	struct pq_context *context;
+	int fd;
+	const struct pq_kernel_ops *kernel;
+	struct pq_device_info info;
+	char pci_address[16];
+	char card_folder[96]; /* in sysfs */
+	struct oa_gpu gpu;
+	uint64_t command_timestamp_hz; /* of TIMESTAMP; reports tick at gpu.timestamp_hz */
+	struct pq_catalog *catalog;
+
+	pthread_mutex_t lock; /* guards what follows */
+	ARRAY_OF(bool)
+	address_slots; /* in use by pinned buffers; contexts may share an address space */
+};
+
+/* The flags that every result from this device carries. */
+uint32_t
+pq_device_get_result_flags(const struct pq_device *device);

@@ -1,0 +1,139 @@
+/* i915: the operations table, and what the kernel tells about the GPU. */
+#include "perfquery/kernel/i915.h"
+
+#define HASWELL_TIMESTAMP_HZ 12500000
+
+int
+pq_i915_get_param(const struct pq_device *device, int param, int *value)
+{
+	struct drm_i915_getparam get = { .param = param, .value = value };
+
+	return pq_ioctl(device->fd, DRM_IOCTL_I915_GETPARAM, &get);
+}
+
+/* Returns the length of *data, which the caller frees, or a negative errno. */
+static int
+query(const struct pq_device *device, uint64_t id, void **data)
+{
+	struct drm_i915_query_item item = { .query_id = id };
+	struct drm_i915_query request = { .num_items = 1, .items_ptr = (uintptr_t)&item };
+
+	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_QUERY, &request);
+	if (ret || item.length <= 0)
+		return ret ? ret : item.length ? item.length : -ENODATA;
+
+	void *answer = calloc(1, item.length);
+	if (!answer)
+		return -ENOMEM;
+	item.data_ptr = (uintptr_t)answer;
+	ret = pq_ioctl(device->fd, DRM_IOCTL_I915_QUERY, &request);
+	if (ret || item.length <= 0) {
+		free(answer);
+		return ret ? ret : -ENODATA;
+	}
+	*data = answer;
+	return item.length;
+}
+
+static bool
+has_bit(const uint8_t *bytes, size_t size, size_t offset, size_t bit)
+{
+	return offset + bit / 8 < size && (bytes[offset + bit / 8] >> bit % 8 & 1);
+}
+
+static void
+add_topology(struct oa_gpu *gpu, const struct drm_i915_query_topology_info *info, size_t size)
+{
+	for (size_t s = 0; s < info->max_slices; s++) {
+		for (size_t ss = 0; ss < info->max_subslices; ss++) {
+			size_t eu_mask =
+				info->eu_offset + (s * info->max_subslices + ss) * info->eu_stride;
+			uint32_t eus = 0;
+
+			if (!has_bit(info->data, size, 0, s) ||
+			    !has_bit(info->data, size,
+				     info->subslice_offset + s * info->subslice_stride, ss))
+				continue;
+			for (size_t eu = 0; eu < info->max_eus_per_subslice; eu++)
+				eus += has_bit(info->data, size, eu_mask, eu);
+			oa_gpu_add_subslice(gpu, s, ss, eus);
+		}
+	}
+}
+
+static int
+read_topology(struct pq_device *device)
+{
+	void *info = NULL;
+	int length = query(device, DRM_I915_QUERY_TOPOLOGY_INFO, &info);
+
+	if (length >= (int)sizeof(struct drm_i915_query_topology_info))
+		add_topology(&device->gpu, info,
+			     length - sizeof(struct drm_i915_query_topology_info));
+	free(info);
+	return length < 0 ? length : 0;
+}
+
+/* Kernels before 5.3 cannot tell, and drive no GPU whose equations ask. */
+static int
+count_engines(struct pq_device *device)
+{
+	void *data = NULL;
+	int length = query(device, DRM_I915_QUERY_ENGINE_INFO, &data);
+	const struct drm_i915_query_engine_info *info = data;
+
+	for (uint32_t i = 0; info && i < info->num_engines; i++) {
+		uint16_t class = info->engines[i].engine.engine_class;
+
+		device->gpu.compute_engine_count += class == I915_ENGINE_CLASS_COMPUTE;
+		device->gpu.copy_engine_count += class == I915_ENGINE_CLASS_COPY;
+	}
+	free(data);
+	return length >= 0 || length == -EINVAL ? 0 : length;
+}
+
+/* A kernel that lacks the parameter says EINVAL, and *value stays. */
+static int
+get_optional_param(const struct pq_device *device, int param, int *value)
+{
+	int ret = pq_i915_get_param(device, param, value);
+
+	return ret == -EINVAL ? 0 : ret;
+}
+
+static int
+probe(struct pq_device *device)
+{
+	bool is_haswell = device->gpu.platform.generation->scope == OA_SCOPE_GATED;
+	int command_hz = is_haswell ? HASWELL_TIMESTAMP_HZ : 0;
+
+	int ret = get_optional_param(device, I915_PARAM_CS_TIMESTAMP_FREQUENCY, &command_hz);
+	int oa_hz = command_hz;
+	if (!ret)
+		ret = get_optional_param(device, PQ_I915_PARAM_OA_TIMESTAMP_FREQUENCY, &oa_hz);
+	if (!ret)
+		ret = read_topology(device);
+	if (!ret)
+		ret = count_engines(device);
+	device->command_timestamp_hz = command_hz;
+	device->gpu.timestamp_hz = oa_hz;
+	return ret;
+}
+
+const struct pq_kernel_ops pq_i915_ops = {
+	.name = "i915",
+	.paranoid_sysctl = "dev.i915.perf_stream_paranoid",
+	.paranoid_path = "/proc/sys/dev/i915/perf_stream_paranoid",
+	.min_frequency_file = "gt_min_freq_mhz",
+	.max_frequency_file = "gt_max_freq_mhz",
+	.probe = probe,
+	.add_config = pq_i915_add_config,
+	.open_stream = pq_i915_open_stream,
+	.read_stream = pq_i915_read_stream,
+	.create_target = pq_i915_create_target,
+	.destroy_target = pq_i915_destroy_target,
+	.create_buffer = pq_i915_create_buffer,
+	.destroy_buffer = pq_i915_destroy_buffer,
+	.submit = pq_i915_submit,
+	.wait = pq_i915_wait,
+};

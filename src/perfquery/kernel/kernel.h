@@ -1,0 +1,94 @@
+/* Everything that differs between kernel drivers. Operations return 0 or a negative errno. */
+#pragma once
+
+#include "oa-metrics/link.h"
+
+struct pq_device;
+
+struct pq_kernel_stream_config {
+	uint64_t config_id;
+	const struct oa_format *format;
+	bool has_context;
+	uint32_t context;
+	bool is_sampling; /* reports can be read; else the stream only enables snapshots */
+	uint32_t exponent;
+};
+
+/* Reports that one read gave. They lie in the caller's buffer, a fixed distance apart. */
+struct pq_kernel_reports {
+	const uint8_t *first;
+	size_t count;
+	size_t stride_bytes;
+	bool lost; /* the kernel dropped some, at no known place since the previous read */
+};
+
+/* Where batches run. */
+struct pq_kernel_target {
+	uint32_t context;      /* context id or exec queue id */
+	uint32_t engine;       /* i915's engine selector */
+	uint32_t vm;	       /* xe's address space */
+	bool relocates;	       /* the kernel places buffers; else they are pinned... */
+	uint64_t address_base; /* ...from here on */
+};
+
+struct pq_kernel_buffer {
+	uint32_t handle;
+	size_t size_bytes;
+	void *map;
+	uint64_t address; /* chosen by the caller, unless the target relocates */
+};
+
+/* A batch's dword that holds a buffer's address. The caller has written the presumed one. */
+struct pq_kernel_reference {
+	uint32_t dword;
+	uint32_t offset_bytes;
+	struct pq_kernel_buffer *buffer;
+};
+
+struct pq_kernel_submission {
+	struct pq_kernel_buffer *batch;
+	size_t length_bytes;
+	const struct pq_kernel_reference *references;
+	size_t reference_count;
+};
+
+struct pq_kernel_ops {
+	const char *name;
+	const char *paranoid_sysctl; /* as sysctl(8) names it */
+	const char *paranoid_path;
+	const char *min_frequency_file, *max_frequency_file; /* in MHz, under the card's folder */
+
+	/* Fills device->gpu, apart from its ids and frequency limits, and the clock rates. */
+	int (*probe)(struct pq_device *device);
+
+	int (*add_config)(struct pq_device *device, const struct oa_set *set, uint64_t *id);
+
+	/* Returns an enabled stream's descriptor, non-blocking and close-on-exec. */
+	int (*open_stream)(struct pq_device *device, const struct pq_kernel_stream_config *config);
+
+	/* Never blocks. -EAGAIN if there is nothing to tell. */
+	int (*read_stream)(int fd, const struct oa_format *format, void *buffer, size_t size_bytes,
+			   struct pq_kernel_reports *reports);
+
+	int (*create_target)(struct pq_device *device, struct pq_kernel_target *target);
+	void (*destroy_target)(struct pq_device *device, const struct pq_kernel_target *target);
+
+	/* Takes size_bytes and address from @buffer. Its map is coherent with the GPU. */
+	int (*create_buffer)(struct pq_device *device, const struct pq_kernel_target *target,
+			     struct pq_kernel_buffer *buffer);
+	void (*destroy_buffer)(struct pq_device *device, const struct pq_kernel_target *target,
+			       struct pq_kernel_buffer *buffer);
+
+	int (*submit)(struct pq_device *device, const struct pq_kernel_target *target,
+		      const struct pq_kernel_submission *submission);
+
+	/* Until the buffer's last submission has finished; -ETIME if it has not. */
+	int (*wait)(struct pq_device *device, const struct pq_kernel_buffer *buffer,
+		    uint64_t timeout_ns);
+};
+
+extern const struct pq_kernel_ops pq_i915_ops;
+
+/* Repeats an interrupted call. Returns the ioctl's result, or a negative errno. */
+int
+pq_ioctl(int fd, unsigned long request, void *argument);

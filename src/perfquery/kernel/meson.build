@@ -1,0 +1,6 @@
+perfquery_sources += files(
+  'i915-gem.c',
+  'i915-perf.c',
+  'i915.c',
+  'ioctl.c',
+)

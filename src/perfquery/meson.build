@@ -1,0 +1,43 @@
+perfquery_sources = files(
+  'batch.c',
+  'catalog.c',
+  'context.c',
+  'device.c',
+  'discovery.c',
+  'query.c',
+  'result.c',
+  'sysfs.c',
+)
+foreach part : ['kernel', 'oa', 'gl', 'stream', 'plan', 'recording', 'usage', 'trace', 'telemetry']
+  if fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
+
+# The same code without the version script: for our own tools, which use its private headers too.
+# "perfquery/x.h" is the private header, <perfquery/x.h> the public one.
+perfquery_private = static_library('perfquery-private', perfquery_sources,
+  include_directories: includes,
+  implicit_include_directories: false,
+  dependencies: [libdrm, threads],
+)
+perfquery_private_dep = declare_dependency(
+  link_with: [perfquery_private, oa_metrics, oa_tables, util],
+  include_directories: includes,
+  dependencies: [libdrm, expat, threads],
+)
+
+libperfquery = library('perfquery',
+  link_whole: perfquery_private,
+  link_with: [oa_metrics, oa_tables, util],
+  dependencies: [libdrm, expat, threads],
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'perfquery.map',
+  link_depends: 'perfquery.map',
+  version: meson.project_version(),
+  install: true,
+)
+perfquery_dep = declare_dependency(link_with: libperfquery, include_directories: includes)
+meson.override_dependency('perfquery', perfquery_dep)
+
+install_subdir(meson.project_source_root() / 'include/perfquery', install_dir: get_option('includedir'))
+import('pkgconfig').generate(libperfquery, description: 'Performance counters of Intel GPUs')

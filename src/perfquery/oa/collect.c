@@ -1,0 +1,336 @@
+/* Merges landed snapshots with the stream's reports, and finishes queries. */
+#include "oa-metrics/wrap.h"
+#include "perfquery/oa/sampler.h"
+
+/* Extended timestamps start here, so that they can be compared and are never 0. */
+#define FIRST_TICKS (UINT64_C(1) << 48)
+
+/* Reports come every 10 ms. After this long without one, a snapshot goes on, flagged. */
+#define REPORT_PATIENCE_NS NS_PER_S
+
+#define LINGER_NS (100 * NS_PER_MS)
+
+/* Where a clock that read @ticks at @from_ns stands at @to_ns. */
+static uint64_t
+project(uint64_t ticks, uint64_t hz, uint64_t from_ns, uint64_t to_ns)
+{
+	return to_ns >= from_ns ? ticks + scale_u64(to_ns - from_ns, hz, NS_PER_S)
+				: ticks - scale_u64(from_ns - to_ns, hz, NS_PER_S);
+}
+
+static uint64_t
+expected_ticks(struct pq_oa_unit *unit, uint64_t at_ns, uint64_t timestamp)
+{
+	if (!unit->anchor_ticks) {
+		unit->anchor_ticks = FIRST_TICKS + (uint32_t)timestamp;
+		unit->anchor_ns = at_ns;
+	}
+	return project(unit->anchor_ticks, unit->fold.gpu->timestamp_hz, unit->anchor_ns, at_ns);
+}
+
+/*
+ * A filtered stream is silent while its context is idle, perhaps for several wraps of the
+ * timestamp. The CPU's clock counts those: a report is no older than the read before.
+ */
+static void
+keep_report(struct pq_oa_unit *unit, const void *bytes, bool follows_loss)
+{
+	struct pq_timed_sample *report = &unit->reports.items[unit->reports.count++];
+
+	oa_report_decode(unit->fold.gpu->platform.generation->stream_format, bytes,
+			 &report->sample);
+
+	uint64_t timestamp = report->sample.values[OA_RAW_TIME];
+	uint64_t floor = expected_ticks(unit, unit->last_read_ns, timestamp) - UINT32_MAX / 2;
+	unit->report_ticks = report->ticks =
+		oa_extend_from(MAX(floor, unit->report_ticks), timestamp, UINT32_MAX);
+	report->follows_loss = follows_loss;
+}
+
+/* Returns whether the stream may hold more. */
+static bool
+read_reports(struct pq_oa_sampler *sampler, bool *saw_loss)
+{
+	struct pq_oa_unit *unit = sampler->unit;
+	const struct oa_format *format = unit->fold.gpu->platform.generation->stream_format;
+	struct pq_kernel_reports reports;
+
+	array_erase(&unit->reports, 0, unit->report_head);
+	unit->report_head = 0;
+	if (!array_reserve(&unit->reports, PQ_OA_READ_BYTES / format->size_bytes))
+		return false;
+
+	int ret = sampler->device->kernel->read_stream(unit->fd, format, unit->read_buffer,
+						       PQ_OA_READ_BYTES, &reports);
+	if (ret && ret != -EAGAIN) {
+		pq_log(sampler->device->context, PQ_LOG_WARNING, "the OA stream failed: %s",
+		       strerror(-ret));
+		unit->is_broken = true;
+	}
+	if (ret)
+		return false;
+
+	/* The kernel does not say where the gap is: doubt all of this drain, and the next report.
+	 */
+	*saw_loss |= reports.lost;
+	for (size_t i = 0; i < reports.count; i++) {
+		keep_report(unit, reports.first + i * reports.stride_bytes,
+			    *saw_loss || unit->next_follows_loss);
+		unit->next_follows_loss = false;
+	}
+	unit->next_follows_loss |= *saw_loss;
+	return reports.lost || (reports.count + 2) * reports.stride_bytes > PQ_OA_READ_BYTES;
+}
+
+/* Folds the reports that precede @snapshot, or all of them. Returns the first one left. */
+static const struct pq_timed_sample *
+fold_reports(struct pq_oa_unit *unit, const struct pq_timed_sample *snapshot)
+{
+	for (; unit->report_head < unit->reports.count; unit->report_head++) {
+		const struct pq_timed_sample *report = &unit->reports.items[unit->report_head];
+
+		if (snapshot && !pq_fold_precedes(&unit->fold, report, snapshot))
+			return report;
+		pq_fold_add_report(&unit->fold, report);
+	}
+	return NULL;
+}
+
+/* Returns false if the snapshot must wait for more reports. */
+static bool
+fold_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot,
+	      uint64_t command_ticks, bool may_give_up)
+{
+	struct pq_oa_unit *unit = sampler->unit;
+	const struct pq_device *device = sampler->device;
+	struct pq_timed_sample timed = { 0 };
+
+	pq_snapshot_decode(device->gpu.platform.generation, pq_oa_snapshot_memory(snapshot),
+			   &timed.sample);
+
+	/* TIMESTAMP is wider than a report's, and tells how often that has wrapped. */
+	uint64_t timestamp = timed.sample.values[OA_RAW_TIME];
+	uint64_t expected = expected_ticks(unit, snapshot->not_before_ns, timestamp);
+	if (unit->fold.last_snapshot.ticks)
+		expected = unit->fold.last_snapshot.ticks +
+			   scale_u64(command_ticks - unit->snapshot_command_ticks,
+				     device->gpu.timestamp_hz, device->command_timestamp_hz);
+	timed.ticks = oa_extend_near(expected, timestamp, UINT32_MAX);
+
+	const struct pq_timed_sample *later = fold_reports(unit, &timed);
+	if (!later && pq_fold_needs_later_report(&unit->fold, &timed)) {
+		if (!unit->is_broken &&
+		    !(may_give_up && monotonic_ns() - snapshot->seen_ns > REPORT_PATIENCE_NS))
+			return false;
+		timed.follows_loss = true;
+	}
+	timed.follows_loss |= later && later->follows_loss;
+	pq_fold_add_snapshot(&unit->fold, &timed);
+	unit->snapshot_command_ticks = command_ticks;
+	unit->anchor_ticks = timed.ticks;
+	unit->anchor_ns = snapshot->not_before_ns;
+	return true;
+}
+
+static void
+finish_query(struct pq_oa_sampler *sampler, struct pq_oa_query *query,
+	     const struct pq_oa_reading *end)
+{
+	const struct pq_device *device = sampler->device;
+	const struct pq_fold *fold = &sampler->unit->fold;
+	const struct oa_set *set = &query->base.set->linked;
+	const struct pq_oa_reading *begin = &query->begin;
+	struct oa_raw *raw = &query->raw;
+	uint32_t flags = pq_device_get_result_flags(device);
+
+	*raw = (struct oa_raw){ 0 };
+	if (set->uuid[0]) {
+		flags |= pq_fold_subtract(fold, &begin->totals, &end->totals, raw);
+	} else {
+		raw->values[OA_RAW_TIME] =
+			scale_u64(end->command_ticks - begin->command_ticks,
+				  device->gpu.timestamp_hz, device->command_timestamp_hz);
+		oa_raw_mark(raw, OA_RAW_CLOCK, OA_RAW_STAT, OA_NOT_MEASURED);
+	}
+
+	if (!device->gpu.platform.generation->has_perfcnt)
+		oa_raw_mark(raw, OA_RAW_PERFCNT, OA_RAW_STAT, OA_NOT_MEASURED);
+	for (unsigned int i = 0; i < 2; i++) {
+		if (!set->reads[OA_RAW_PERFCNT + i])
+			continue;
+		raw->values[OA_RAW_PERFCNT + i] =
+			(end->perfcnt[i] - begin->perfcnt[i]) & PQ_PERFCNT_MASK;
+		/* These count for everyone, and no report has them. */
+		if (flags & PQ_RESULT_PREEMPTED)
+			flags |= PQ_RESULT_SHARED_GPU;
+	}
+	for (unsigned int i = 0; i < OA_STAT_COUNT; i++) {
+		if (!set->reads[OA_RAW_STAT + i])
+			continue;
+		/* A driver resets the stream-out counts, and a hang resets them all. */
+		if (end->statistics[i] < begin->statistics[i])
+			raw->reasons[OA_RAW_STAT + i] = OA_NEGATIVE;
+		else
+			raw->values[OA_RAW_STAT + i] = end->statistics[i] - begin->statistics[i];
+	}
+
+	bool counts_gaps = !set->uuid[0] || !fold->separates_contexts;
+	if ((sampler->sink.flags & PQ_SINK_SEPARATE_BATCH) ||
+	    (counts_gaps && begin->batch != end->batch))
+		flags |= PQ_RESULT_SEPARATE_BATCH;
+	query->flags = flags;
+}
+
+/* Returns false if the snapshot must wait for more reports. */
+static bool
+take_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot, bool may_give_up)
+{
+	const struct pq_snapshot_slot *slot = pq_oa_snapshot_memory(snapshot);
+	uint64_t expected =
+		sampler->command_ticks
+			? project(sampler->command_ticks, sampler->device->command_timestamp_hz,
+				  sampler->command_ticks_ns, snapshot->not_before_ns)
+			: FIRST_TICKS;
+	uint64_t command_ticks = oa_extend_near(expected, slot->timestamp, PQ_TIMESTAMP_MASK);
+
+	if (!snapshot->seen_ns)
+		snapshot->seen_ns = monotonic_ns();
+	if (snapshot->uses_unit && !fold_snapshot(sampler, snapshot, command_ticks, may_give_up))
+		return false;
+	sampler->command_ticks = command_ticks;
+	sampler->command_ticks_ns = snapshot->not_before_ns;
+	if (!snapshot->query)
+		return true;
+
+	struct pq_oa_reading end;
+	struct pq_oa_reading *reading = snapshot->is_end ? &end : &snapshot->query->begin;
+	reading->totals = sampler->unit->fold.totals;
+	reading->command_ticks = command_ticks;
+	reading->batch = snapshot->batch;
+	memcpy(reading->perfcnt, slot->perfcnt, sizeof(reading->perfcnt));
+	memcpy(reading->statistics, slot->statistics, sizeof(reading->statistics));
+	if (snapshot->is_end)
+		finish_query(sampler, snapshot->query, &end);
+	return true;
+}
+
+static void
+pop_oldest(struct pq_oa_sampler *sampler)
+{
+	const struct pq_oa_snapshot *snapshot = &sampler->queue.items[sampler->queue_head++];
+
+	if (snapshot->query) {
+		snapshot->query->pending--;
+		if (snapshot->is_dropped)
+			snapshot->query->error = -EIO;
+	}
+	sampler->unit->pending_snapshots -= snapshot->uses_unit;
+	/* The list always has room for every slot. */
+	sampler->free_slots.items[sampler->free_slots.count++] = snapshot->slot;
+	if (sampler->queue_head * 2 >= sampler->queue.count) {
+		array_erase(&sampler->queue, 0, sampler->queue_head);
+		sampler->queue_head = 0;
+	}
+}
+
+static bool
+has_landed(const struct pq_oa_snapshot *snapshot)
+{
+	return pq_snapshot_has_landed(pq_oa_snapshot_memory(snapshot), snapshot->id);
+}
+
+/* Goes through the queue as far as the GPU and the reports read so far allow. */
+static void
+advance(struct pq_oa_sampler *sampler, uint64_t now_ns, bool may_give_up)
+{
+	struct pq_oa_snapshot *oldest;
+
+	while ((oldest = pq_oa_oldest(sampler))) {
+		/* Snapshots run in order, so one that a later one has overtaken was skipped. */
+		bool newest_landed = has_landed(&sampler->queue.items[sampler->queue.count - 1]);
+		bool landed = has_landed(oldest);
+		bool has_report = oldest->uses_unit &&
+				  pq_snapshot_has_begun(pq_oa_snapshot_memory(oldest), oldest->id);
+
+		if (landed ? oldest->uses_unit && !has_report : newest_landed)
+			oldest->is_dropped = true;
+		if (!oldest->is_dropped && !landed) {
+			if (has_report)
+				return;
+			oldest->not_before_ns = now_ns;
+			break;
+		}
+		if (!oldest->is_dropped && !take_snapshot(sampler, oldest, may_give_up))
+			return;
+		pop_oldest(sampler);
+	}
+	/* No pending snapshot had run when these reports were read. */
+	if (sampler->unit->owner == sampler)
+		fold_reports(sampler->unit, NULL);
+}
+
+void
+pq_oa_collect(struct pq_oa_sampler *sampler)
+{
+	struct pq_oa_unit *unit = sampler->unit;
+	uint64_t now_ns = monotonic_ns();
+	bool reads = unit->owner == sampler && unit->fold.has_reports && !unit->is_broken;
+	bool saw_loss = false;
+	bool has_more;
+
+	do {
+		has_more = reads && read_reports(sampler, &saw_loss);
+		advance(sampler, now_ns, !has_more);
+	} while (has_more);
+
+	if (unit->owner != sampler)
+		return;
+	unit->last_read_ns = now_ns;
+	if (unit->open_queries || unit->pending_snapshots)
+		unit->last_used_ns = now_ns;
+	else if (!sampler->has_thread || now_ns - unit->last_used_ns > LINGER_NS)
+		pq_oa_unit_close(unit);
+}
+
+void
+pq_oa_await_oldest(struct pq_oa_sampler *sampler, uint64_t timeout_ns)
+{
+	struct pq_oa_snapshot awaited = *pq_oa_oldest(sampler);
+
+	pthread_mutex_unlock(&sampler->unit->lock);
+	int ret = sampler->sink.wait(sampler->sink.user, &awaited.slot.buffer, timeout_ns);
+	pthread_mutex_lock(&sampler->unit->lock);
+
+	struct pq_oa_snapshot *oldest = pq_oa_oldest(sampler);
+	if (ret != -ETIME && oldest && oldest->id == awaited.id && !has_landed(oldest))
+		oldest->is_dropped = true;
+}
+
+void
+pq_oa_settle(struct pq_oa_sampler *sampler, const struct pq_oa_query *query)
+{
+	/* The sink waits for a whole buffer, which later snapshots keep busy: look up in between.
+	 */
+	enum {
+		FIRST_NAP_NS = 500000,
+		LONGEST_NAP_NS = 20000000
+	};
+	uint64_t nap_ns = FIRST_NAP_NS;
+	bool is_flushed = false;
+
+	for (pq_oa_collect(sampler); query ? query->pending : pq_oa_oldest(sampler) != NULL;
+	     pq_oa_collect(sampler)) {
+		if (has_landed(pq_oa_oldest(sampler))) {
+			pq_oa_unit_nap(sampler->unit);
+		} else if (is_flushed) {
+			pq_oa_await_oldest(sampler, nap_ns);
+			nap_ns = MIN(nap_ns * 2, LONGEST_NAP_NS);
+		} else {
+			/* If this fails the snapshots never land, which the wait finds out. */
+			pthread_mutex_unlock(&sampler->unit->lock);
+			sampler->sink.flush(sampler->sink.user);
+			pthread_mutex_lock(&sampler->unit->lock);
+			is_flushed = true;
+		}
+	}
+}

@@ -1,0 +1,188 @@
+#include "perfquery/oa/fold.h"
+
+#include <perfquery/result.h>
+
+#include "oa-metrics/wrap.h"
+#include "util/util.h"
+
+/* A snapshot reads its registers over some microseconds, in which a report can fall. */
+#define SKEW_NS 100000
+
+void
+pq_fold_init(struct pq_fold *fold, const struct oa_gpu *gpu, bool has_reports)
+{
+	const struct oa_generation *generation = gpu->platform.generation;
+
+	*fold = (struct pq_fold){
+		.gpu = gpu,
+		.has_reports = has_reports,
+		.separates_contexts = has_reports && generation->scope != OA_SCOPE_GATED,
+		.safe_ticks = scale_u64(oa_gpu_get_wrap_ns(gpu), gpu->timestamp_hz, NS_PER_S),
+		.running = OA_NO_CONTEXT,
+	};
+	oa_format_get_masks(generation->stream_format, fold->report_masks);
+	oa_format_get_masks(generation->query_format, generation->scope == OA_SCOPE_CONTEXT
+							      ? fold->private_masks
+							      : fold->shared_masks);
+	for (const struct oa_register_run *run = generation->global_registers; run->count; run++) {
+		for (unsigned int i = run->raw; i < run->raw + run->count; i++) {
+			fold->private_masks[i] = 0;
+			fold->shared_masks[i] = has_reports ? UINT32_MAX : 0;
+		}
+	}
+	fold->shared_masks[OA_RAW_TIME] = fold->private_masks[OA_RAW_TIME] = 0;
+}
+
+bool
+pq_fold_precedes(const struct pq_fold *fold, const struct pq_timed_sample *report,
+		 const struct pq_timed_sample *snapshot)
+{
+	uint32_t context;
+
+	if (report->ticks != snapshot->ticks)
+		return report->ticks < snapshot->ticks;
+	/* The context runs at its snapshot, so within one tick a switch away must come after. */
+	return !oa_sample_get_context(fold->gpu->platform.generation, &report->sample, &context) ||
+	       context == (snapshot->sample.context & fold->gpu->platform.generation->context_mask);
+}
+
+bool
+pq_fold_needs_later_report(const struct pq_fold *fold, const struct pq_timed_sample *snapshot)
+{
+	if (fold->separates_contexts)
+		return true;
+	return fold->has_reports && fold->last_snapshot.ticks &&
+	       snapshot->ticks > fold->last.ticks + fold->safe_ticks / 2;
+}
+
+/* Adds the span from the last sample to @next. */
+static void
+add_span(struct pq_fold *fold, const struct pq_timed_sample *next)
+{
+	int64_t ticks = (int64_t)(next->ticks - fold->last.ticks);
+	int64_t skew_ticks = (int64_t)scale_u64(SKEW_NS, fold->gpu->timestamp_hz, NS_PER_S);
+
+	if (fold->has_reports && (ticks > (int64_t)fold->safe_ticks || ticks < -skew_ticks))
+		fold->totals.losses++;
+	fold->totals.values[OA_RAW_TIME] += ticks;
+	for (unsigned int i = OA_RAW_CLOCK; i < OA_REPORT_RAW_COUNT; i++) {
+		uint64_t mask = fold->shared_masks[i];
+		uint64_t delta = (next->sample.values[i] - fold->last.sample.values[i]) & mask;
+
+		/* A step back over so short a time is skew, not a wrap; the next span returns it.
+		 */
+		if (ticks < skew_ticks && delta > mask / 2)
+			delta -= mask + 1;
+		fold->totals.values[i] += delta;
+	}
+}
+
+static bool
+is_ours(const struct pq_fold *fold)
+{
+	return !fold->separates_contexts || fold->running == fold->context;
+}
+
+static void
+note_conditions(struct pq_fold *fold, const struct pq_timed_sample *report)
+{
+	const struct oa_generation *generation = fold->gpu->platform.generation;
+	uint32_t header = report->sample.header;
+
+	fold->totals.losses += report->follows_loss;
+	/* The kernel hides the ids of other contexts, but leaves their valid bit. */
+	if ((header & generation->context_valid_bit) && !is_ours(fold))
+		fold->totals.foreign_runs++;
+	if (generation->has_clock_ratio && fold->last_report.ticks &&
+	    ((header ^ fold->last_report.sample.header) & OA_REPORT_CLOCK_RATIO_MASK))
+		fold->totals.frequency_changes++;
+}
+
+void
+pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report)
+{
+	/* Where no one waits for reports, a snapshot may have overtaken this one. */
+	if (!fold->separates_contexts && report->ticks <= fold->last.ticks)
+		return;
+
+	if (fold->last_snapshot.ticks && is_ours(fold)) {
+		add_span(fold, report);
+		for (unsigned int i = 0; fold->ran_since_report && i < OA_REPORT_RAW_COUNT; i++)
+			fold->estimates[i] +=
+				(report->sample.values[i] - fold->last_report.sample.values[i]) &
+				fold->report_masks[i];
+	}
+	oa_sample_get_context(fold->gpu->platform.generation, &report->sample, &fold->running);
+	note_conditions(fold, report);
+	fold->ran_since_report = is_ours(fold);
+	fold->last = fold->last_report = *report;
+}
+
+/*
+ * The per-context unit writes no reports, but the global one counts the same events. Its totals
+ * are off by at most a sampling period, which is enough to tell how often a counter wrapped.
+ */
+static void
+add_private_counters(struct pq_fold *fold, const struct pq_timed_sample *snapshot)
+{
+	const uint64_t *before = fold->last_snapshot.sample.values;
+	const uint64_t *after = snapshot->sample.values;
+	uint64_t ticks = snapshot->ticks - fold->last_snapshot.ticks;
+	uint64_t clocks =
+		scale_u64(ticks + 1, fold->gpu->max_frequency_hz, fold->gpu->timestamp_hz);
+
+	if (clocks <= fold->private_masks[OA_RAW_CLOCK])
+		clocks = (after[OA_RAW_CLOCK] - before[OA_RAW_CLOCK]) &
+			 fold->private_masks[OA_RAW_CLOCK];
+	for (unsigned int i = OA_RAW_CLOCK; i < OA_REPORT_RAW_COUNT; i++) {
+		uint64_t mask = fold->private_masks[i];
+		uint64_t delta = (after[i] - before[i]) & mask;
+
+		if (!mask)
+			continue;
+		if (fold->estimates[i] > delta)
+			delta += (fold->estimates[i] - delta + mask / 2) & ~mask;
+		if (!fold->has_reports && ticks > fold->safe_ticks &&
+		    clocks > mask / oa_gpu_get_max_rate(fold->gpu, i))
+			fold->totals.unseen_wraps[i]++;
+		fold->totals.values[i] += delta;
+	}
+}
+
+void
+pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapshot)
+{
+	const struct oa_generation *generation = fold->gpu->platform.generation;
+
+	if (fold->last_snapshot.ticks) {
+		/* If no report said that the context came back, part of this span may be others'.
+		 */
+		fold->totals.losses += snapshot->follows_loss || !is_ours(fold);
+		add_span(fold, snapshot);
+		if (generation->scope == OA_SCOPE_CONTEXT)
+			add_private_counters(fold, snapshot);
+	}
+	memset(fold->estimates, 0, sizeof(fold->estimates));
+	fold->context = fold->running = snapshot->sample.context & generation->context_mask;
+	fold->last = fold->last_snapshot = *snapshot;
+}
+
+uint32_t
+pq_fold_subtract(const struct pq_fold *fold, const struct pq_totals *begin,
+		 const struct pq_totals *end, struct oa_raw *raw)
+{
+	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++) {
+		raw->values[i] = end->values[i] - begin->values[i];
+		if (end->unseen_wraps[i] != begin->unseen_wraps[i])
+			raw->reasons[i] = OA_MAY_HAVE_WRAPPED;
+		else if (i == OA_RAW_TIME || fold->shared_masks[i] || fold->private_masks[i])
+			raw->reasons[i] = OA_KNOWN;
+		else
+			raw->reasons[i] =
+				fold->report_masks[i] ? OA_NEEDS_PRIVILEGE : OA_NOT_MEASURED;
+	}
+	return (end->losses != begin->losses ? PQ_RESULT_REPORTS_LOST : 0) |
+	       (end->foreign_runs != begin->foreign_runs ? PQ_RESULT_PREEMPTED : 0) |
+	       (end->frequency_changes != begin->frequency_changes ? PQ_RESULT_FREQUENCY_CHANGED
+								   : 0);
+}

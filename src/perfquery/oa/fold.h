@@ -1,0 +1,67 @@
+/*
+ * Folds one context's snapshots and the stream's reports, in order of time, into running totals
+ * that never wrap and leave out other contexts. A query is the difference of the totals at its
+ * two snapshots, so the cost of a report does not depend on how many queries are open. No I/O.
+ */
+#pragma once
+
+#include "oa-metrics/gpu.h"
+
+/* Everything only ever grows. */
+struct pq_totals {
+	uint64_t values[OA_REPORT_RAW_COUNT];
+	uint16_t unseen_wraps[OA_REPORT_RAW_COUNT]; /* spans in which a counter may have wrapped */
+	uint32_t losses;
+	uint32_t foreign_runs;
+	uint32_t frequency_changes;
+};
+
+/* A sample, with its timestamp extended to 64 bits. */
+struct pq_timed_sample {
+	struct oa_sample sample;
+	uint64_t ticks;
+	bool follows_loss; /* reports just before it may be missing */
+};
+
+struct pq_fold {
+	const struct oa_gpu *gpu;
+	bool has_reports;
+	bool separates_contexts; /* time counts only while the context runs */
+	uint64_t safe_ticks;	 /* no counter can wrap in less */
+
+	/* Width masks: of counters that snapshots and reports share, of those that snapshots take
+	 * from the per-context unit, and of all that reports have. */
+	uint64_t shared_masks[OA_REPORT_RAW_COUNT];
+	uint64_t private_masks[OA_REPORT_RAW_COUNT];
+	uint64_t report_masks[OA_REPORT_RAW_COUNT];
+
+	struct pq_timed_sample last, last_report, last_snapshot; /* ticks is 0 until there is one */
+	uint32_t context; /* the hardware's id for ours, learnt from a snapshot */
+	uint32_t running; /* whose the time after `last` is */
+	bool ran_since_report;
+	uint64_t estimates[OA_REPORT_RAW_COUNT]; /* private counters since last_snapshot, roughly */
+	struct pq_totals totals;
+};
+
+void
+pq_fold_init(struct pq_fold *fold, const struct oa_gpu *gpu, bool has_reports);
+
+/* Whether a report was written before a snapshot. */
+bool
+pq_fold_precedes(const struct pq_fold *fold, const struct pq_timed_sample *report,
+		 const struct pq_timed_sample *snapshot);
+
+/* Whether a snapshot can be added only after a later report shows that none is missing. */
+bool
+pq_fold_needs_later_report(const struct pq_fold *fold, const struct pq_timed_sample *snapshot);
+
+void
+pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report);
+
+void
+pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapshot);
+
+/* Fills the part of @raw that reports hold, and returns the result flags. */
+uint32_t
+pq_fold_subtract(const struct pq_fold *fold, const struct pq_totals *begin,
+		 const struct pq_totals *end, struct oa_raw *raw);

@@ -1,0 +1,9 @@
+perfquery_sources += files(
+  'collect.c',
+  'drainer.c',
+  'fold.c',
+  'open.c',
+  'sampler.c',
+  'snapshot.c',
+  'unit.c',
+)

@@ -1,0 +1,101 @@
+#include "perfquery/oa/open.h"
+
+#include "perfquery/sysfs.h"
+
+/* The kernel's own ENOTSUPP, which leaks out of i915 when it has no OA support. */
+#define KERNEL_ENOTSUPP 524
+
+static int
+find_config(const struct pq_device *device, const struct pq_metric_set *set, uint64_t *id)
+{
+	char file[64];
+
+	snprintf(file, sizeof(file), "metrics/%s/id", set->linked.uuid);
+	return pq_sysfs_read_number(device->card_folder, file, id);
+}
+
+/* The sysctl is named only when its value is the obstacle. */
+static int
+explain_denial(struct pq_device *device, const char *what, const char *other_fix)
+{
+	uint64_t paranoid = 1;
+
+	pq_sysfs_read_number(device->kernel->paranoid_path, "", &paranoid);
+	if (paranoid)
+		return pq_fail(device->context, -EACCES,
+			       "%s needs privilege: run `sudo sysctl %s=0`, or give the program "
+			       "CAP_PERFMON%s",
+			       what, device->kernel->paranoid_sysctl, other_fix);
+	return pq_fail(device->context, -EACCES,
+		       "%s was denied although the kernel is set to allow it: a sandbox or "
+		       "security module is in the way, or the sampling rate needs CAP_PERFMON",
+		       what);
+}
+
+static int
+explain(struct pq_device *device, const struct pq_metric_set *set, const char *what, int error)
+{
+	const char *kernel = device->kernel->name;
+
+	switch (-error) {
+	case ENODEV:
+	case KERNEL_ENOTSUPP:
+		return pq_fail(device->context, -ENODEV,
+			       "%s offers no OA unit on %s: the kernel is too old for it, it is a "
+			       "virtual function, or it was unplugged",
+			       kernel, device->pci_address);
+	case EINVAL:
+		return pq_fail(device->context, error,
+			       "%s refused %s for set %s as invalid: this kernel may be too old "
+			       "for it; `sudo dmesg` with drm.debug=2 names the cause",
+			       kernel, what, set->info.name);
+	default:
+		return pq_fail(device->context, error, "%s refused %s for set %s: %s", kernel, what,
+			       set->info.name, strerror(-error));
+	}
+}
+
+int
+pq_oa_get_config(struct pq_device *device, const struct pq_metric_set *set, uint64_t *id)
+{
+	char what[160];
+
+	if (!find_config(device, set, id))
+		return 0;
+
+	int ret = device->kernel->add_config(device, &set->linked, id);
+	if (ret == -EADDRINUSE) /* another process was quicker */
+		ret = find_config(device, set, id);
+	if (ret != -EACCES)
+		return ret ? explain(device, set, "the registers", ret) : 0;
+	snprintf(what, sizeof(what), "loading set %s into the kernel", set->info.name);
+	return explain_denial(device, what, "");
+}
+
+int
+pq_oa_explain_open(struct pq_device *device, const struct pq_metric_set *set, int error)
+{
+	if (error == -EACCES)
+		return explain_denial(device, "reading this GPU's OA counters", "");
+	if (error == -EBUSY)
+		return pq_fail(device->context, error,
+			       "the OA unit of %s is busy: it serves one program at a time, so "
+			       "close the other profiler",
+			       device->pci_address);
+	return explain(device, set, "a stream", error);
+}
+
+/* A period is 2^(exponent + 1) ticks. */
+uint32_t
+pq_oa_get_exponent(const struct oa_gpu *gpu, uint64_t period_ns)
+{
+	enum {
+		MAX_EXPONENT = 31
+	};
+	uint64_t ticks = scale_u64(period_ns, gpu->timestamp_hz, NS_PER_S);
+	uint32_t exponent = 0;
+
+	while (exponent < MAX_EXPONENT && UINT64_C(4) << exponent <= ticks)
+		exponent++;
+	return exponent;
+}

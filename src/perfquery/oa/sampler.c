@@ -1,0 +1,298 @@
+/* OA queries: each end of one is a snapshot, sent through the sink. */
+#include "perfquery/oa/sampler.h"
+
+#define BUFFER_BYTES 65536
+#define SLOTS_PER_BUFFER (BUFFER_BYTES / sizeof(struct pq_snapshot_slot))
+
+/* Taking a snapshot reads the stream only if no one has for this long. */
+#define STALE_NS (100 * NS_PER_MS)
+
+static struct pq_oa_sampler *
+sampler_of(struct pq_query *query)
+{
+	return (struct pq_oa_sampler *)query->sampler;
+}
+
+static bool
+uses_unit(const struct pq_query *query)
+{
+	return query->set->linked.uuid[0];
+}
+
+static int
+add_buffer(struct pq_oa_sampler *sampler)
+{
+	struct pq_buffer buffer;
+
+	if (!array_reserve(&sampler->buffers, 1) ||
+	    !array_reserve(&sampler->free_slots, (sampler->buffers.count + 1) * SLOTS_PER_BUFFER))
+		return pq_fail_memory(sampler->device->context);
+
+	int ret = sampler->sink.alloc(sampler->sink.user, BUFFER_BYTES, &buffer);
+	if (ret)
+		return ret;
+	memset(buffer.map, 0, BUFFER_BYTES); /* a driver may hand out old ids with old memory */
+	sampler->buffers.items[sampler->buffers.count++] = buffer;
+	for (size_t i = SLOTS_PER_BUFFER; i--;)
+		sampler->free_slots.items[sampler->free_slots.count++] =
+			(struct pq_oa_slot){ buffer, i * sizeof(struct pq_snapshot_slot) };
+	return 0;
+}
+
+static int
+emit_snapshot(struct pq_oa_query *query, bool is_end)
+{
+	struct pq_oa_sampler *sampler = sampler_of(&query->base);
+	struct pq_oa_unit *unit = sampler->unit;
+	const struct pq_sink *sink = &sampler->sink;
+	uint64_t now_ns = monotonic_ns();
+
+	if (unit->owner == sampler
+		    ? now_ns - unit->last_read_ns > STALE_NS || !sampler->free_slots.count
+		    : pq_oa_oldest(sampler) != NULL)
+		pq_oa_collect(sampler);
+
+	int ret = sampler->free_slots.count ? 0 : add_buffer(sampler);
+	if (ret)
+		return ret;
+	if (!array_reserve(&sampler->queue, 1))
+		return pq_fail_memory(sampler->device->context);
+
+	sampler->next_id = sampler->next_id == UINT32_MAX ? 1 : sampler->next_id + 1;
+
+	struct pq_oa_snapshot snapshot = {
+		.query = query,
+		.slot = sampler->free_slots.items[sampler->free_slots.count - 1],
+		.id = sampler->next_id,
+		.is_end = is_end,
+		.uses_unit = uses_unit(&query->base),
+		.not_before_ns = now_ns,
+	};
+	const struct pq_snapshot_request request = {
+		.generation = sampler->device->gpu.platform.generation,
+		.set = &query->base.set->linked,
+		.slot_offset_bytes = snapshot.slot.offset_bytes,
+		.id = snapshot.id,
+		.needs_stall = !sink->stall,
+		.has_global_unit = unit->fold.has_reports,
+	};
+	struct pq_snapshot_commands written;
+	pq_snapshot_write(&request, &written);
+	written.commands.buffer = &snapshot.slot.buffer;
+
+	ret = sink->stall ? sink->stall(sink->user) : 0;
+	if (!ret)
+		ret = sink->emit(sink->user, &written.commands, &snapshot.batch);
+	if (ret)
+		return ret;
+	sampler->free_slots.count--;
+	sampler->queue.items[sampler->queue.count++] = snapshot;
+	unit->pending_snapshots += snapshot.uses_unit;
+	query->pending++;
+	return 0;
+}
+
+static int
+begin_on_unit(struct pq_oa_query *query, uint32_t context)
+{
+	struct pq_oa_sampler *sampler = sampler_of(&query->base);
+	struct pq_oa_unit *unit = sampler->unit;
+
+	int ret = pq_oa_unit_acquire(sampler, query->base.set, context);
+	if (ret)
+		return ret;
+	unit->open_queries++;
+	unit->last_thread = pthread_self();
+	ret = emit_snapshot(query, false);
+	if (ret) {
+		unit->open_queries--;
+		pq_oa_collect(sampler);
+	}
+	return ret;
+}
+
+static int
+oa_begin(struct pq_query *base)
+{
+	struct pq_oa_query *query = (struct pq_oa_query *)base;
+	struct pq_oa_sampler *sampler = sampler_of(base);
+	uint32_t context;
+
+	int ret = sampler->sink.get_context(sampler->sink.user, &context);
+	if (ret)
+		return ret;
+	pthread_mutex_lock(&sampler->unit->lock);
+	query->error = 0;
+	ret = uses_unit(base) ? begin_on_unit(query, context) : emit_snapshot(query, false);
+	pthread_mutex_unlock(&sampler->unit->lock);
+	return ret;
+}
+
+static int
+oa_end(struct pq_query *base)
+{
+	struct pq_oa_sampler *sampler = sampler_of(base);
+	uint32_t context;
+
+	int ret = sampler->sink.get_context(sampler->sink.user, &context);
+	if (ret)
+		return ret;
+	pthread_mutex_lock(&sampler->unit->lock);
+	if (uses_unit(base) && context != sampler->unit->context)
+		ret = pq_fail(sampler->device->context, -EIO,
+			      "the driver replaced its context during the query, as it does after "
+			      "a GPU hang");
+	else
+		ret = emit_snapshot((struct pq_oa_query *)base, true);
+	if (!ret)
+		sampler->unit->open_queries -= uses_unit(base);
+	pthread_mutex_unlock(&sampler->unit->lock);
+	return ret;
+}
+
+static void
+poll_once(struct pq_oa_sampler *sampler, const struct pq_oa_query *query)
+{
+	pq_oa_collect(sampler);
+	if (!query->pending)
+		return;
+	pq_oa_await_oldest(sampler, 0);
+
+	const struct pq_oa_snapshot *oldest = pq_oa_oldest(sampler);
+	if (oldest && oldest->is_dropped)
+		pq_oa_collect(sampler);
+}
+
+static int
+oa_read(struct pq_query *base, bool wait, struct pq_result *result)
+{
+	struct pq_oa_query *query = (struct pq_oa_query *)base;
+	struct pq_oa_sampler *sampler = sampler_of(base);
+
+	pthread_mutex_lock(&sampler->unit->lock);
+	if (query->pending && wait)
+		pq_oa_settle(sampler, query);
+	else if (query->pending)
+		poll_once(sampler, query);
+
+	int ret = query->pending ? -EAGAIN : query->error;
+	pthread_mutex_unlock(&sampler->unit->lock);
+	if (ret == -EIO)
+		return pq_fail(
+			sampler->device->context, ret,
+			"the GPU never took the query's snapshots: it hung, or was unplugged");
+	if (!ret)
+		pq_result_set_raw(result, &query->raw, query->flags);
+	return ret;
+}
+
+/* The snapshots stay queued, and keep the stream open: without it they could hang the GPU. */
+static void
+oa_abandon(struct pq_query *base)
+{
+	struct pq_oa_query *query = (struct pq_oa_query *)base;
+	struct pq_oa_sampler *sampler = sampler_of(base);
+
+	pthread_mutex_lock(&sampler->unit->lock);
+	for (size_t i = sampler->queue.count; query->pending && i-- > sampler->queue_head;) {
+		if (sampler->queue.items[i].query == query) {
+			sampler->queue.items[i].query = NULL;
+			query->pending--;
+		}
+	}
+	if (base->state == PQ_QUERY_OPEN && uses_unit(base)) {
+		sampler->unit->open_queries--;
+		pq_oa_collect(sampler);
+	}
+	pthread_mutex_unlock(&sampler->unit->lock);
+}
+
+static int
+oa_flush(struct pq_sampler *base)
+{
+	const struct pq_sink *sink = &((struct pq_oa_sampler *)base)->sink;
+
+	return sink->flush(sink->user);
+}
+
+static int
+oa_drain(struct pq_sampler *base)
+{
+	struct pq_oa_sampler *sampler = (struct pq_oa_sampler *)base;
+	struct pq_oa_unit *unit = sampler->unit;
+
+	pthread_mutex_lock(&unit->lock);
+	pq_oa_collect(sampler);
+
+	int fd = unit->owner == sampler && unit->fold.has_reports && !unit->is_broken ? unit->fd
+										      : -1;
+	pthread_mutex_unlock(&unit->lock);
+	return fd;
+}
+
+static void
+oa_destroy(struct pq_sampler *base)
+{
+	struct pq_oa_sampler *sampler = (struct pq_oa_sampler *)base;
+	struct pq_oa_unit *unit = sampler->unit;
+
+	pq_oa_drainer_stop(sampler);
+	pthread_mutex_lock(&unit->lock);
+	pq_oa_settle(sampler, NULL);
+	if (unit->owner == sampler)
+		pq_oa_unit_close(unit);
+	pthread_mutex_unlock(&unit->lock);
+	pq_oa_unit_put(sampler->device->context, unit);
+
+	array_for_each(buffer, &sampler->buffers)
+		sampler->sink.free(sampler->sink.user, buffer);
+	free(sampler->buffers.items);
+	free(sampler->free_slots.items);
+	free(sampler->queue.items);
+	free(sampler);
+}
+
+static const struct pq_source_ops oa_ops = {
+	.query_size = sizeof(struct pq_oa_query),
+	.begin = oa_begin,
+	.end = oa_end,
+	.read = oa_read,
+	.abandon = oa_abandon,
+	.flush = oa_flush,
+	.drain = oa_drain,
+	.destroy = oa_destroy,
+};
+
+int
+pq_sampler_create(struct pq_device *device, const struct pq_sampler_options *given,
+		  struct pq_sampler **out)
+{
+	struct pq_sampler_options options;
+	struct pq_sink sink;
+
+	if (!copy_sized(&options, sizeof(options), given) ||
+	    !copy_sized(&sink, sizeof(sink), options.sink) ||
+	    (options.flags & ~PQ_SAMPLER_DRAIN_THREAD) || (sink.flags & ~PQ_SINK_SEPARATE_BATCH))
+		return pq_fail(device->context, -EINVAL,
+			       "the sampler's options lack their size, or ask for more than this "
+			       "release has");
+	if (!sink.alloc || !sink.free || !sink.get_context || !sink.emit || !sink.flush ||
+	    !sink.wait)
+		return pq_fail(device->context, -EINVAL,
+			       "a sampler needs a sink with every function but stall");
+
+	struct pq_oa_sampler *sampler = calloc(1, sizeof(*sampler));
+	if (!sampler)
+		return pq_fail_memory(device->context);
+	sampler->base = (struct pq_sampler){ &oa_ops, device->catalog };
+	sampler->device = device;
+	sampler->sink = sink;
+	sampler->wants_thread = options.flags & PQ_SAMPLER_DRAIN_THREAD;
+
+	int ret = pq_oa_unit_get(device, &sampler->unit);
+	if (ret)
+		free(sampler);
+	else
+		*out = &sampler->base;
+	return ret;
+}

@@ -1,0 +1,153 @@
+/*
+ * The OA query source, shared by its files:
+ *   sampler.c  queries and their snapshots
+ *   unit.c     who has the GPU's one stream
+ *   collect.c  landed snapshots and reports into results
+ *   drainer.c  the optional thread
+ *
+ * The unit's lock guards the unit, and the queues and queries of all samplers on that GPU.
+ */
+#pragma once
+
+#include "perfquery/device.h"
+#include "perfquery/oa/fold.h"
+#include "perfquery/oa/snapshot.h"
+#include "perfquery/source.h"
+
+/* What a snapshot contributes to a result. */
+struct pq_oa_reading {
+	struct pq_totals totals;
+	uint64_t command_ticks;
+	uint64_t perfcnt[2];
+	uint64_t statistics[OA_STAT_COUNT];
+	uint64_t batch;
+};
+
+struct pq_oa_query {
+	struct pq_query base;
+	struct pq_oa_reading begin;
+	unsigned int pending; /* snapshots in the queue */
+	int error;
+	struct oa_raw raw; /* this and the flags hold once an ended query has none pending */
+	uint32_t flags;
+};
+
+struct pq_oa_slot {
+	struct pq_buffer buffer;
+	uint32_t offset_bytes;
+};
+
+/* A snapshot that has been emitted and not yet collected. */
+struct pq_oa_snapshot {
+	struct pq_oa_query *query; /* NULL if abandoned */
+	struct pq_oa_slot slot;
+	uint32_t id;
+	bool is_end;
+	bool uses_unit;
+	bool is_dropped; /* the GPU will never write it */
+	uint64_t batch;
+	uint64_t not_before_ns; /* the last time it was known not to have run */
+	uint64_t seen_ns;	/* when it was first seen to have landed, or 0 */
+};
+
+struct pq_oa_sampler {
+	struct pq_sampler base;
+	struct pq_device *device;
+	struct pq_oa_unit *unit;
+	struct pq_sink sink;
+	uint32_t next_id;
+
+	ARRAY_OF(struct pq_buffer) buffers;
+	ARRAY_OF(struct pq_oa_slot) free_slots;
+	ARRAY_OF(struct pq_oa_snapshot) queue; /* in order of execution, from queue_head on */
+	size_t queue_head;
+
+	uint64_t command_ticks,
+		command_ticks_ns; /* the last snapshot's TIMESTAMP, and about when */
+
+	bool wants_thread, has_thread, thread_must_stop;
+	pthread_t thread;
+	int wake_fd;
+};
+
+struct pq_oa_unit {
+	char pci_address[16];
+	unsigned int sampler_count; /* guarded by the context's lock */
+	pthread_mutex_t lock;
+
+	struct pq_oa_sampler *owner; /* NULL while no stream is open */
+	int fd;
+	char uuid[37];
+	uint32_t context;
+	unsigned int open_queries, pending_snapshots;
+	pthread_t last_thread; /* that began a query */
+	bool was_refused;      /* another thread has waited for this owner in vain */
+	bool is_broken;	       /* the stream gave an error, and will give no more reports */
+	uint64_t last_used_ns, last_read_ns;
+
+	struct pq_fold fold;
+	uint64_t anchor_ticks, anchor_ns; /* roughly one moment, on both clocks */
+	uint64_t report_ticks;		  /* of the last report read */
+	uint64_t snapshot_command_ticks;  /* of the last snapshot folded */
+	bool next_follows_loss;
+	uint8_t *read_buffer;
+	ARRAY_OF(struct pq_timed_sample) reports; /* read, and not yet folded from report_head on */
+	size_t report_head;
+};
+
+#define PQ_OA_READ_BYTES 32768
+
+/* The GPU's unit, shared by the samplers of a pq_context. */
+int
+pq_oa_unit_get(struct pq_device *device, struct pq_oa_unit **out);
+void
+pq_oa_unit_put(struct pq_context *context, struct pq_oa_unit *unit);
+
+/* The rest need the lock. Those that sleep give it up meanwhile. */
+
+/* Makes the stream serve this sampler and set. May sleep. */
+int
+pq_oa_unit_acquire(struct pq_oa_sampler *sampler, const struct pq_metric_set *set,
+		   uint32_t context);
+
+void
+pq_oa_unit_close(struct pq_oa_unit *unit);
+
+/* Sleeps until the stream is readable, or for a millisecond or two. */
+void
+pq_oa_unit_nap(struct pq_oa_unit *unit);
+
+/* Finishes what can be finished, and closes the stream if it has fallen idle. Never sleeps. */
+void
+pq_oa_collect(struct pq_oa_sampler *sampler);
+
+/* Flushes, then sleeps until @query has no snapshot pending; with NULL, until none is. */
+void
+pq_oa_settle(struct pq_oa_sampler *sampler, const struct pq_oa_query *query);
+
+/* Gives the oldest snapshot up if the GPU is done with its buffer and has not written it. */
+void
+pq_oa_await_oldest(struct pq_oa_sampler *sampler, uint64_t timeout_ns);
+
+/* Starts the thread, or wakes it. Without one the sampler still works. */
+void
+pq_oa_drainer_wake(struct pq_oa_sampler *sampler);
+
+/* Without the lock. */
+void
+pq_oa_drainer_stop(struct pq_oa_sampler *sampler);
+
+static inline const struct pq_snapshot_slot *
+pq_oa_snapshot_memory(const struct pq_oa_snapshot *snapshot)
+{
+	return (const void *)((const char *)snapshot->slot.buffer.map +
+			      snapshot->slot.offset_bytes);
+}
+
+static inline struct pq_oa_snapshot *
+pq_oa_oldest(const struct pq_oa_sampler *sampler)
+{
+	return sampler->queue_head < sampler->queue.count
+		       ? &sampler->queue.items[sampler->queue_head]
+		       : NULL;
+}

@@ -1,0 +1,187 @@
+/* A GPU has one OA stream, for one set and one context. Samplers take turns at it. */
+#include <poll.h>
+#include <unistd.h>
+
+#include "oa-metrics/wrap.h"
+#include "perfquery/oa/open.h"
+#include "perfquery/oa/sampler.h"
+
+/* A result waits for the report after its end, so this bounds its delay on a busy GPU. */
+#define LONGEST_PERIOD_NS (10 * NS_PER_MS)
+
+/* How long to wait for another thread to end its queries, and for the GPU to reach theirs. */
+#define TURN_PATIENCE_NS (500 * NS_PER_MS)
+#define GPU_PATIENCE_NS (5 * NS_PER_S)
+
+static struct pq_oa_unit *
+create_unit(struct pq_device *device)
+{
+	struct pq_oa_unit *unit = calloc(1, sizeof(*unit));
+	uint8_t *read_buffer = malloc(PQ_OA_READ_BYTES);
+
+	if (!unit || !read_buffer || !array_push(&device->context->units, unit)) {
+		free(unit);
+		free(read_buffer);
+		return NULL;
+	}
+	memcpy(unit->pci_address, device->pci_address, sizeof(unit->pci_address));
+	pthread_mutex_init(&unit->lock, NULL);
+	unit->read_buffer = read_buffer;
+	unit->fd = -1;
+	return unit;
+}
+
+int
+pq_oa_unit_get(struct pq_device *device, struct pq_oa_unit **out)
+{
+	struct pq_context *context = device->context;
+	struct pq_oa_unit *unit = NULL;
+
+	pthread_mutex_lock(&context->lock);
+	array_for_each(known, &context->units) {
+		if (strcmp((*known)->pci_address, device->pci_address) == 0)
+			unit = *known;
+	}
+	if (!unit)
+		unit = create_unit(device);
+	if (unit)
+		unit->sampler_count++;
+	pthread_mutex_unlock(&context->lock);
+	*out = unit;
+	return unit ? 0 : pq_fail_memory(context);
+}
+
+void
+pq_oa_unit_put(struct pq_context *context, struct pq_oa_unit *unit)
+{
+	pthread_mutex_lock(&context->lock);
+	if (--unit->sampler_count == 0) {
+		size_t index = 0;
+
+		while (context->units.items[index] != unit)
+			index++;
+		array_erase(&context->units, index, 1);
+		pthread_mutex_destroy(&unit->lock);
+		free(unit->reports.items);
+		free(unit->read_buffer);
+		free(unit);
+	}
+	pthread_mutex_unlock(&context->lock);
+}
+
+void
+pq_oa_unit_close(struct pq_oa_unit *unit)
+{
+	close(unit->fd);
+	unit->fd = -1;
+	unit->owner = NULL;
+}
+
+void
+pq_oa_unit_nap(struct pq_oa_unit *unit)
+{
+	/* Another thread may read the reports first, or close the stream; hence the short sleep. */
+	bool is_readable = unit->owner && unit->fold.has_reports && !unit->is_broken;
+	struct pollfd stream = { .fd = is_readable ? unit->fd : -1, .events = POLLIN };
+
+	pthread_mutex_unlock(&unit->lock);
+	poll(&stream, 1, 2);
+	pthread_mutex_lock(&unit->lock);
+}
+
+static int
+open_stream(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32_t context)
+{
+	struct pq_device *device = sampler->device;
+	struct pq_oa_unit *unit = sampler->unit;
+	const struct oa_generation *generation = device->gpu.platform.generation;
+	struct pq_kernel_stream_config config = {
+		.format = generation->stream_format,
+		.has_context = true,
+		.context = context,
+		.is_sampling = true,
+		.exponent = pq_oa_get_exponent(
+			&device->gpu, MIN(oa_gpu_get_wrap_ns(&device->gpu) / 4, LONGEST_PERIOD_NS)),
+	};
+
+	int ret = pq_oa_get_config(device, set, &config.config_id);
+	if (ret)
+		return ret;
+
+	int fd = device->kernel->open_stream(device, &config);
+	if (fd == -EACCES && generation->scope == OA_SCOPE_CONTEXT) {
+		/* Anyone may use the per-context unit alone. */
+		config.is_sampling = false;
+		fd = device->kernel->open_stream(device, &config);
+	}
+	if (fd < 0)
+		return pq_oa_explain_open(device, set, fd);
+
+	unit->owner = sampler;
+	unit->fd = fd;
+	unit->context = context;
+	memcpy(unit->uuid, set->linked.uuid, sizeof(unit->uuid));
+	unit->was_refused = unit->is_broken = unit->next_follows_loss = false;
+	unit->last_used_ns = unit->last_read_ns = monotonic_ns();
+	unit->anchor_ticks = unit->report_ticks = 0;
+	unit->reports.count = unit->report_head = 0;
+	pq_fold_init(&unit->fold, &device->gpu, config.is_sampling);
+	pq_oa_drainer_wake(sampler);
+	return 0;
+}
+
+/* One step towards a free unit. Only a sampler's own thread may flush it, so others are awaited. */
+static int
+make_way(struct pq_oa_sampler *sampler, uint64_t waited_ns)
+{
+	struct pq_oa_unit *unit = sampler->unit;
+	struct pq_context *context = sampler->device->context;
+
+	if (unit->open_queries && unit->owner == sampler)
+		return pq_fail(context, -EBUSY,
+			       "a query of another set is still open, and the GPU counts one set "
+			       "at a time");
+	if (unit->open_queries && (unit->was_refused || waited_ns > TURN_PATIENCE_NS ||
+				   pthread_equal(unit->last_thread, pthread_self()))) {
+		unit->was_refused = true;
+		return pq_fail(context, -EBUSY,
+			       "another context has a query open, and the GPU counts for one "
+			       "context at a time");
+	}
+	if (unit->owner != sampler && waited_ns > GPU_PATIENCE_NS)
+		return pq_fail(
+			context, -EBUSY,
+			"another context's queries have not run yet; flush that context first");
+
+	if (!unit->open_queries && !unit->pending_snapshots) {
+		pq_oa_unit_close(unit);
+	} else if (unit->owner == sampler) {
+		pq_oa_settle(sampler, NULL);
+	} else {
+		pq_oa_unit_nap(unit);
+		if (unit->owner)
+			pq_oa_collect(unit->owner);
+	}
+	return 0;
+}
+
+int
+pq_oa_unit_acquire(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32_t context)
+{
+	struct pq_oa_unit *unit = sampler->unit;
+	uint64_t start_ns = 0;
+
+	while (unit->owner) {
+		if (unit->owner == sampler && unit->context == context &&
+		    strcmp(unit->uuid, set->linked.uuid) == 0 &&
+		    (!unit->is_broken || unit->open_queries))
+			return 0;
+		if (!start_ns)
+			start_ns = monotonic_ns();
+
+		int ret = make_way(sampler, monotonic_ns() - start_ns);
+		if (ret)
+			return ret;
+	}
+	return open_stream(sampler, set, context);
+}

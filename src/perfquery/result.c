@@ -1,0 +1,173 @@
+#include "perfquery/result.h"
+
+/* Counters are not all sampled in the same cycle, so a share may pass its limits a little. */
+#define PERCENT_SLACK 2.0
+#define FREQUENCY_SLACK 1.5
+#define SLACK_TICKS 2
+
+const char *
+pq_result_flag_get_name(uint32_t flag)
+{
+	static const char *const names[] = {
+		"simulated",  "reports-lost",	   "truncated",	 "preempted",
+		"shared-gpu", "frequency-changed", "multi-pass", "separate-batch",
+		"estimated",  "implausible",	   "incomplete",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (flag == 1u << i)
+			return names[i];
+	}
+	return NULL;
+}
+
+int
+pq_result_create(const struct pq_metric_set *set, struct pq_result **out)
+{
+	struct pq_result *result =
+		calloc(1, sizeof(*result) + set->linked.nodes.count * sizeof(result->numbers[0]));
+
+	if (!result)
+		return pq_fail_memory(set->catalog->context);
+	result->set = set;
+	*out = result;
+	return 0;
+}
+
+void
+pq_result_destroy(struct pq_result *result)
+{
+	free(result);
+}
+
+void
+pq_result_set_raw(struct pq_result *result, const struct oa_raw *raw, uint32_t flags)
+{
+	result->raw = *raw;
+	result->flags = flags;
+	result->is_evaluated = false;
+	if (result->set->linked.lacks_routing)
+		oa_raw_mark(&result->raw, OA_RAW_B, OA_RAW_STAT, OA_NOT_ROUTED);
+}
+
+int
+pq_result_add(struct pq_result *total, const struct pq_result *part)
+{
+	if (total->set != part->set)
+		return pq_fail(total->set->catalog->context, -EINVAL,
+			       "results of different sets cannot be added");
+	oa_raw_add(&total->raw, &part->raw);
+	total->flags |= part->flags;
+	total->is_evaluated = false;
+	return 0;
+}
+
+static struct oa_value
+node_value(const struct pq_result *result, uint32_t node)
+{
+	return oa_number_to_value(&result->set->linked.nodes.items[node], &result->numbers[node]);
+}
+
+/* The limit in sysfs can be lowered below what the GPU boosts to, hence the wide slack. */
+static bool
+is_clock_implausible(const struct pq_result *result)
+{
+	const struct oa_gpu *gpu = &result->set->catalog->sources.gpu;
+	const struct oa_raw *raw = &result->raw;
+
+	if (!gpu->max_frequency_hz || raw->reasons[OA_RAW_CLOCK] || raw->reasons[OA_RAW_TIME])
+		return false;
+
+	double seconds =
+		(double)(raw->values[OA_RAW_TIME] + SLACK_TICKS) / (double)gpu->timestamp_hz;
+	return (double)raw->values[OA_RAW_CLOCK] >
+	       seconds * (double)gpu->max_frequency_hz * FREQUENCY_SLACK;
+}
+
+static void
+evaluate(struct pq_result *result)
+{
+	const struct pq_metric_set *set = result->set;
+
+	if (result->is_evaluated)
+		return;
+	oa_nodes_evaluate(set->linked.nodes.items, set->linked.value_node_count, &result->raw,
+			  result->numbers);
+	result->is_evaluated = true;
+	result->is_implausible = is_clock_implausible(result);
+	for (size_t i = 0; i < set->info.counter_count; i++) {
+		struct oa_value value = node_value(result, set->linked.counters.items[i].node);
+		bool is_outside = value.real < -PERCENT_SLACK || value.real > 100 + PERCENT_SLACK;
+
+		if (value.reason == OA_NEGATIVE ||
+		    (is_outside && strcmp(set->counters[i].unit, "percent") == 0))
+			result->is_implausible = true;
+	}
+}
+
+struct oa_value
+pq_result_get_value(struct pq_result *result, size_t index)
+{
+	evaluate(result);
+	return node_value(result, result->set->linked.counters.items[index].node);
+}
+
+struct oa_value
+pq_result_get_maximum(struct pq_result *result, size_t index)
+{
+	const struct oa_set *linked = &result->set->linked;
+	uint32_t node = linked->counters.items[index].max_node;
+
+	if (node == OA_NO_NODE)
+		return (struct oa_value){ .reason = OA_NOT_MEASURED };
+	oa_nodes_evaluate(linked->nodes.items, node + 1, &result->raw, result->numbers);
+	return node_value(result, node);
+}
+
+uint32_t
+pq_result_get_flags(struct pq_result *result)
+{
+	evaluate(result);
+	return result->flags | (result->is_implausible ? PQ_RESULT_IMPLAUSIBLE : 0);
+}
+
+static int
+get_known(struct pq_result *result, size_t index, struct oa_value *value)
+{
+	if (index >= result->set->info.counter_count)
+		return -ENOENT;
+	*value = pq_result_get_value(result, index);
+	return value->reason ? -ENODATA : 0;
+}
+
+int
+pq_result_get_uint64(struct pq_result *result, size_t index, uint64_t *value)
+{
+	struct oa_value known;
+	int ret = get_known(result, index, &known);
+
+	if (!ret)
+		*value = known.integer;
+	return ret;
+}
+
+int
+pq_result_get_double(struct pq_result *result, size_t index, double *value)
+{
+	struct oa_value known;
+	int ret = get_known(result, index, &known);
+
+	if (!ret)
+		*value = known.real;
+	return ret;
+}
+
+const char *
+pq_result_get_reason(struct pq_result *result, size_t index)
+{
+	struct oa_value value;
+
+	if (get_known(result, index, &value) == -ENOENT)
+		return "the set has no such counter";
+	return oa_reason_describe(value.reason);
+}

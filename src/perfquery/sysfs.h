@@ -1,0 +1,17 @@
+/* Small text files of the kernel. Functions return 0 or a negative errno. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The file's first line, without its newline. */
+int
+pq_sysfs_read(const char *folder, const char *file, char *text, size_t size);
+
+/* Decimal, or hex with 0x. */
+int
+pq_sysfs_read_number(const char *folder, const char *file, uint64_t *value);
+
+/* The folder of the primary node of the GPU that @fd, a primary or render node, is open on. */
+int
+pq_sysfs_find_card(int fd, char *folder, size_t size);
