@@ -1,0 +1,389 @@
+/* The command streamer: walks a batch, and carries out what matters to counters and memory. */
+#include "sim/gpu/oa.h"
+#include "sim/ledger.h"
+
+#define STALL_NS 300
+#define END_NS 1000
+#define MAX_COMMANDS_PER_JOB 50000000
+
+enum mi_opcode {
+	MI_BATCH_BUFFER_END = 0x0a,
+	MI_STORE_DATA_IMM = 0x20,
+	MI_LOAD_REGISTER_IMM = 0x22,
+	MI_STORE_REGISTER_MEM = 0x24,
+	MI_FLUSH_DW = 0x26,
+	MI_REPORT_PERF_COUNT = 0x28,
+	MI_LOAD_REGISTER_MEM = 0x29,
+	MI_LOAD_REGISTER_REG = 0x2a,
+	MI_COPY_MEM_MEM = 0x2e,
+	MI_BATCH_BUFFER_START = 0x31,
+};
+
+enum render_opcode {
+	GPGPU_WALKER = 0x7105,
+	COMPUTE_WALKER = 0x7208,
+	VF_TOPOLOGY = 0x784b,
+	SO_DECL_LIST = 0x7917,
+	PIPE_CONTROL = 0x7a00,
+	PRIMITIVE = 0x7b00,
+};
+
+#define MI_GLOBAL_GTT (1u << 22)
+#define MI_ENGINE_RELATIVE (1u << 19)
+#define INDIRECT_PARAMETERS (1u << 10)
+#define PIPE_CONTROL_CS_STALL (1u << 20)
+#define PIPE_CONTROL_GLOBAL_GTT (1u << 24)
+/* Depth flush, scoreboard stall, data flush, render target flush, depth stall, any write. */
+#define PIPE_CONTROL_STALL_COMPANIONS (1u << 0 | 1u << 1 | 1u << 5 | 1u << 12 | 1u << 13 | 3u << 14)
+
+struct command {
+	struct sim_gpu *gpu;
+	struct sim_job *job;
+	const uint32_t *dwords;
+	size_t length;
+	bool has_wide_addresses;
+};
+
+#define fault(command, ...) sim_ledger_fault((command)->gpu, (command)->job->pid, __VA_ARGS__)
+
+/* 0 for a header that is no command. */
+static size_t
+length_of(uint32_t header)
+{
+	uint32_t subtype = header >> 27 & 3;
+	uint32_t opcode = header >> 16;
+
+	switch (header >> 29) {
+	case 0:
+		if (header >> 23 < 0x10)
+			return 1;
+		return (header &
+			(header >> 23 == MI_REPORT_PERF_COUNT || header >> 23 == MI_FLUSH_DW
+				 ? 0x3f
+				 : 0xff)) +
+		       2;
+	case 2:
+		return (header & 0xff) + 2;
+	case 3:
+		if (subtype == 1)
+			return 1;
+		return (header & (opcode == SO_DECL_LIST ? 0x1ff : 0xff)) + 2;
+	default:
+		return 0;
+	}
+}
+
+static uint32_t
+dword(const struct command *command, size_t index)
+{
+	return index < command->length ? command->dwords[index] : 0;
+}
+
+static uint64_t
+address_at(const struct command *command, size_t index)
+{
+	return dword(command, index) |
+	       (command->has_wide_addresses ? (uint64_t)dword(command, index + 1) << 32 : 0);
+}
+
+static void
+note(const struct command *command, const char *word)
+{
+	if (command->gpu->sim->ledger)
+		sim_push(&command->job->commands, word);
+}
+
+static void *
+find_memory(const struct command *command, uint64_t address, size_t size)
+{
+	void *memory = sim_space_find(command->job->space, address, size, NULL);
+
+	if (!memory)
+		fault(command, "page-fault",
+		      "command 0x%08x touches 0x%" PRIx64 ", which its batch has not bound",
+		      dword(command, 0), address);
+	return memory;
+}
+
+static void
+store(const struct command *command, uint64_t address, const void *data, size_t size)
+{
+	void *memory = find_memory(command, address, size);
+
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	if (memory)
+		memmove(memory, data, size);
+}
+
+static bool
+has_length(const struct command *command, size_t haswell_length)
+{
+	bool is_right = command->length == haswell_length + command->has_wide_addresses;
+
+	if (!is_right)
+		fault(command, "bad-command", "command 0x%08x has another generation's length",
+		      dword(command, 0));
+	return is_right;
+}
+
+static bool
+is_privileged(const struct command *command, bool condition)
+{
+	if (condition)
+		fault(command, "forbidden", "command 0x%08x uses the global address space",
+		      dword(command, 0));
+	return condition;
+}
+
+/* Returns false if the hardware would skip the command. */
+static bool
+get_register(const struct command *command, size_t index, bool is_relative, uint32_t *address)
+{
+	*address = dword(command, index) & 0x7ffffc;
+	if (is_relative && command->gpu->model->version >= 110)
+		*address += 0x2000;
+	if (!command->job->is_parsed || sim_register_is_listed(*address))
+		return true;
+	fault(command, "forbidden", "Haswell's command parser does not allow register 0x%x",
+	      *address);
+	return false;
+}
+
+static void
+report_perf_count(const struct command *command)
+{
+	struct sim_job *job = command->job;
+	uint64_t address = address_at(command, 1);
+	uint32_t id = dword(command, command->length - 1);
+	uint8_t report[SIM_REPORT_MAX_BYTES];
+
+	if (!has_length(command, 3) || is_privileged(command, address & 1))
+		return;
+	if (address % 64)
+		fault(command, "bad-command",
+		      "MI_REPORT_PERF_COUNT needs an address aligned to 64");
+	if (job->context->is_unstalled)
+		fault(command, "no-stall",
+		      "MI_REPORT_PERF_COUNT follows work with no stall between");
+
+	size_t size = sim_oa_snapshot(command->gpu, job->context, id, report);
+	if (!size) {
+		fault(command, "oa-disabled",
+		      "MI_REPORT_PERF_COUNT with the OA unit off can hang the GPU");
+		return;
+	}
+	store(command, address & ~UINT64_C(63), report, size);
+	note(command, "snapshot");
+	sim_ledger_snapshot(command->gpu, job, id);
+}
+
+static void
+move_register(const struct command *command, enum mi_opcode opcode)
+{
+	struct sim_context *context = command->job->context;
+	uint32_t header = dword(command, 0);
+	uint32_t address, source;
+
+	if (opcode == MI_LOAD_REGISTER_IMM) {
+		for (size_t i = 1; i + 1 < command->length; i += 2) {
+			if (get_register(command, i, header & MI_ENGINE_RELATIVE, &address))
+				sim_register_write(context, address, dword(command, i + 1));
+		}
+	} else if (opcode == MI_LOAD_REGISTER_REG) {
+		if (get_register(command, 1, header & MI_ENGINE_RELATIVE >> 1, &source) &&
+		    get_register(command, 2, header & MI_ENGINE_RELATIVE, &address))
+			sim_register_write(context, address,
+					   sim_register_read(command->gpu, context, source));
+	} else if (has_length(command, 3) && !is_privileged(command, header & MI_GLOBAL_GTT) &&
+		   get_register(command, 1, header & MI_ENGINE_RELATIVE, &address)) {
+		uint32_t *memory = find_memory(command, address_at(command, 2) & ~UINT64_C(3),
+					       sizeof(*memory));
+
+		if (memory && opcode == MI_STORE_REGISTER_MEM)
+			*memory = sim_register_read(command->gpu, context, address);
+		else if (memory)
+			sim_register_write(context, address, *memory);
+	}
+}
+
+/* The write at the end of PIPE_CONTROL and MI_FLUSH_DW; its address is dword @index. */
+static void
+post_sync(const struct command *command, uint32_t operation, size_t index)
+{
+	const struct sim_context *context = command->job->context;
+	size_t data = index + 1 + command->has_wide_addresses;
+	uint64_t value = dword(command, data) | (uint64_t)dword(command, data + 1) << 32;
+
+	if (operation == 2)
+		value = context->counts.of[SIM_PS_DEPTH];
+	if (operation == 3) {
+		value = sim_register_read(command->gpu, context, 0x2358) |
+			(uint64_t)sim_register_read(command->gpu, context, 0x235c) << 32;
+		note(command, "timestamp");
+	}
+	if (operation)
+		store(command, address_at(command, index) & ~UINT64_C(3), &value,
+		      operation == 1 && command->length <= data + 1 ? 4 : 8);
+}
+
+static uint64_t
+run_mi(const struct command *command)
+{
+	struct sim_job *job = command->job;
+	uint32_t header = dword(command, 0);
+	const void *source;
+
+	switch (header >> 23) {
+	case MI_BATCH_BUFFER_END:
+		job->has_ended = !job->return_address;
+		job->address = job->return_address;
+		job->return_address = 0;
+		return job->has_ended ? END_NS : 0;
+	case MI_BATCH_BUFFER_START:
+		if (header & 1u << 22) /* second level */
+			job->return_address = job->address;
+		job->address = address_at(command, 1) & ~UINT64_C(3);
+		break;
+	case MI_STORE_DATA_IMM:
+		if (command->length > 3 && !is_privileged(command, header & MI_GLOBAL_GTT))
+			store(command,
+			      address_at(command, command->has_wide_addresses ? 1 : 2) &
+				      ~UINT64_C(3),
+			      command->dwords + 3, (command->length - 3) * 4);
+		break;
+	case MI_COPY_MEM_MEM:
+		source = find_memory(command, address_at(command, 3), 4);
+		if (source)
+			store(command, address_at(command, 1), source, 4);
+		break;
+	case MI_FLUSH_DW:
+		post_sync(command, header >> 14 & 3, 1);
+		return STALL_NS;
+	case MI_REPORT_PERF_COUNT:
+		report_perf_count(command);
+		break;
+	case MI_LOAD_REGISTER_IMM:
+	case MI_LOAD_REGISTER_REG:
+	case MI_LOAD_REGISTER_MEM:
+	case MI_STORE_REGISTER_MEM:
+		move_register(command, header >> 23);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+static uint64_t
+pipe_control(const struct command *command)
+{
+	uint32_t flags = dword(command, 1);
+	uint32_t operation = flags >> 14 & 3;
+
+	if (!has_length(command, 5) ||
+	    is_privileged(command, operation && (flags & PIPE_CONTROL_GLOBAL_GTT)))
+		return 0;
+	post_sync(command, operation, 2);
+	if (!(flags & PIPE_CONTROL_CS_STALL))
+		return 0;
+	if (command->gpu->model->version <= 80 && !(flags & PIPE_CONTROL_STALL_COMPANIONS))
+		fault(command, "bad-command",
+		      "a command streamer stall needs another stall or flush beside it");
+	command->job->context->is_unstalled = false;
+	note(command, "stall");
+	return STALL_NS;
+}
+
+/* A field of the command, or the register that stands in for it in an indirect one. */
+static uint64_t
+parameter(const struct command *command, size_t index, uint32_t indirect_register)
+{
+	if (dword(command, 0) & INDIRECT_PARAMETERS)
+		return sim_register_read(command->gpu, command->job->context, indirect_register);
+	return dword(command, index);
+}
+
+static uint64_t
+dispatch(const struct command *command, uint32_t shape, uint64_t threads_per_group, size_t x,
+	 size_t y, size_t z)
+{
+	uint64_t groups = parameter(command, x, 0x2500) * parameter(command, y, 0x2504) *
+			  parameter(command, z, 0x2508);
+
+	note(command, "dispatch");
+	command->job->context->is_unstalled = true;
+	return sim_work_dispatch(command->gpu, groups * threads_per_group, 8u << (shape >> 30));
+}
+
+static uint64_t
+run_render(const struct command *command)
+{
+	struct sim_context *context = command->job->context;
+	bool is_gen8 = command->has_wide_addresses;
+	uint32_t shape = dword(command, is_gen8 ? 4 : 2);
+
+	switch (dword(command, 0) >> 16) {
+	case PIPE_CONTROL:
+		return pipe_control(command);
+	case VF_TOPOLOGY:
+		context->topology = dword(command, 1) & 0x3f;
+		return 0;
+	case PRIMITIVE:
+		note(command, "draw");
+		context->is_unstalled = true;
+		return sim_work_draw(command->gpu,
+				     is_gen8 ? context->topology : dword(command, 1) & 0x3f,
+				     parameter(command, 2, 0x2434), parameter(command, 4, 0x2438));
+	case GPGPU_WALKER:
+		return dispatch(command, shape, (shape & 0x3f) + 1, is_gen8 ? 7 : 4,
+				is_gen8 ? 10 : 6, is_gen8 ? 12 : 8);
+	case COMPUTE_WALKER:
+		/* The group's size is in the interface descriptor, which Xe2 has one dword later.
+		 */
+		return dispatch(command, shape,
+				dword(command, command->gpu->model->version >= 200 ? 24 : 23) &
+					0x3ff,
+				7, 8, 9);
+	default:
+		return 0;
+	}
+}
+
+uint64_t
+sim_job_step(struct sim_gpu *gpu, struct sim_job *job)
+{
+	struct command command = { .gpu = gpu,
+				   .job = job,
+				   .has_wide_addresses = gpu->model->version >= 80 };
+	bool has_pipeline = job->context->engine % SIM_QUEUES == SIM_RENDER;
+	uint64_t ns = 0;
+
+	while (!ns) {
+		size_t available;
+
+		command.dwords =
+			sim_space_find(job->space, job->address, sizeof(uint32_t), &available);
+		command.length = command.dwords ? length_of(command.dwords[0]) : 0;
+		if (!command.length || command.length > available / sizeof(uint32_t) ||
+		    ++job->command_count > MAX_COMMANDS_PER_JOB) {
+			fault(&command, "hang",
+			      "the batch has no valid command at 0x%" PRIx64 ", or never ends",
+			      job->address);
+			job->context->hangs++;
+			return END_NS;
+		}
+		job->address += command.length * sizeof(uint32_t);
+
+		uint32_t type = command.dwords[0] >> 29;
+		if (type == 0)
+			ns = run_mi(&command);
+		else if (type == 3 && has_pipeline)
+			ns = run_render(&command);
+		else if (type == 2)
+			ns = gpu->script.draw_ns ? gpu->script.draw_ns : STALL_NS; /* a blit */
+		else
+			fault(&command, "bad-command", "command 0x%08x is for the render engine",
+			      command.dwords[0]);
+	}
+	return ns;
+}

@@ -1,0 +1,124 @@
+/* Clocks, and the true totals of all counters. */
+#include "sim/gpu/oa.h"
+
+void
+sim_gpu_init(struct sim_gpu *gpu, struct sim *sim, unsigned int index,
+	     const struct sim_model *model)
+{
+	uint64_t now_ns = sim_now(sim);
+
+	*gpu = (struct sim_gpu){
+		.sim = sim,
+		.index = index,
+		.model = model,
+		.subslice_mask = UINT64_MAX >> (64 - model->slices * model->subslices_per_slice),
+		.script.eu_active = 0.6,
+		.now_ns = now_ns,
+		.epoch_ns = now_ns,
+		.epoch_ticks = 1000000,
+		.mhz = model->max_mhz,
+		.mhz_since_ns = now_ns,
+		.oa = sim_alloc(sizeof(*gpu->oa)),
+	};
+}
+
+unsigned int
+sim_gpu_count_eus(const struct sim_gpu *gpu)
+{
+	return __builtin_popcountll(gpu->subslice_mask) * gpu->model->eus_per_subslice;
+}
+
+/* i915_perf_oa_timestamp_frequency(), with the usual 38.4 MHz crystal. */
+unsigned int
+sim_gpu_oa_tick_ratio(const struct sim_gpu *gpu)
+{
+	return gpu->model->version >= 125 && gpu->model->version < 200 ? 2 : 1;
+}
+
+uint64_t
+sim_gpu_timestamp(const struct sim_gpu *gpu)
+{
+	return gpu->epoch_ticks + gpu->counts.of[SIM_TIME] / sim_gpu_oa_tick_ratio(gpu);
+}
+
+void
+sim_gpu_set_frequency(struct sim_gpu *gpu, unsigned int mhz)
+{
+	gpu->mhz = mhz;
+	gpu->mhz_since_ns = gpu->now_ns;
+	gpu->mhz_since_clock = gpu->counts.of[SIM_CLOCK];
+}
+
+static void
+count_work(struct sim_work *work, uint64_t ns, uint64_t clock, struct sim_counts *step)
+{
+	double share = (double)(ns - work->start_ns) / (double)(work->end_ns - work->start_ns);
+	double clocks = (double)(clock - work->start_clock);
+
+	for (unsigned int i = SIM_A; i < SIM_COUNTERS; i++) {
+		uint64_t total = (uint64_t)((double)work->events[i] * share) +
+				 (uint64_t)(work->rates[i] * clocks);
+
+		step->of[i] = total - work->counted[i];
+		work->counted[i] = total;
+	}
+}
+
+static void
+add(struct sim_counts *total, const struct sim_counts *step)
+{
+	for (unsigned int i = 0; i < SIM_COUNTERS; i++)
+		total->of[i] += step->of[i];
+}
+
+void
+sim_gpu_count_until(struct sim_gpu *gpu, uint64_t ns)
+{
+	if (ns <= gpu->now_ns)
+		return;
+
+	uint64_t crystal_ns = scale_u64(ns - gpu->epoch_ns, 1000000 + gpu->drift_ppm, 1000000);
+	uint64_t ticks = scale_u64(crystal_ns,
+				   (uint64_t)gpu->model->timestamp_hz * sim_gpu_oa_tick_ratio(gpu),
+				   NS_PER_S);
+	uint64_t clock = gpu->mhz_since_clock + scale_u64(ns - gpu->mhz_since_ns, gpu->mhz, 1000);
+	struct sim_counts step = { 0 };
+
+	/* Time never passes the end of the work in one step: the engine resumes there. */
+	if (gpu->now_ns < gpu->work.end_ns)
+		count_work(&gpu->work, ns, clock, &step);
+	step.of[SIM_TIME] = ticks - gpu->counts.of[SIM_TIME];
+	step.of[SIM_CLOCK] = clock - gpu->counts.of[SIM_CLOCK];
+	if (gpu->engines[SIM_RENDER].job)
+		step.of[sim_work_busy_counter(gpu)] = step.of[SIM_CLOCK];
+	sim_oa_count(gpu, &step);
+
+	add(&gpu->counts, &step);
+	if (gpu->loaded)
+		add(&gpu->loaded->counts, &step);
+	gpu->now_ns = ns;
+}
+
+const char *
+sim_counter_name(const struct sim_gpu *gpu, enum sim_counter counter)
+{
+	static const char *const statistics[] = {
+		"IA_VERTICES",	 "IA_PRIMITIVES",  "VS_INVOCATIONS", "CL_INVOCATIONS",
+		"CL_PRIMITIVES", "PS_INVOCATIONS", "PS_DEPTH",	     "CS_INVOCATIONS",
+	};
+	static char name[24];
+
+	if (counter < SIM_A)
+		return counter == SIM_TIME ? "GPU_TIME" : "GPU_CLOCK";
+	if (counter >= SIM_IA_VERTICES)
+		return statistics[counter - SIM_IA_VERTICES];
+	if (counter >= SIM_PERFCNT)
+		snprintf(name, sizeof(name), "PERFCNT%d", counter - SIM_PERFCNT);
+	else if (counter >= SIM_B)
+		snprintf(name, sizeof(name), "%c%d", counter >= SIM_C ? 'C' : 'B',
+			 (counter - SIM_B) % 8);
+	else
+		snprintf(name, sizeof(name), "%s%d", gpu->model->version >= 200 ? "PEC" : "A",
+			 counter - SIM_A);
+	return name;
+}

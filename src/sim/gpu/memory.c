@@ -1,0 +1,128 @@
+#include "sim/gpu/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+struct sim_fence *
+sim_fence_create(bool is_signalled)
+{
+	struct sim_fence *fence = sim_alloc(sizeof(*fence));
+
+	*fence = (struct sim_fence){ .references = 1, .is_signalled = is_signalled };
+	return fence;
+}
+
+bool
+sim_fence_is_signalled(const struct sim_fence *fence)
+{
+	if (fence && fence->parts[0])
+		return sim_fence_is_signalled(fence->parts[0]) &&
+		       sim_fence_is_signalled(fence->parts[1]);
+	return !fence || fence->is_signalled;
+}
+
+void
+sim_fence_assign(struct sim_fence **slot, struct sim_fence *fence)
+{
+	struct sim_fence *old = *slot;
+
+	*slot = fence ? sim_get(fence) : NULL;
+	sim_fence_put(old);
+}
+
+void
+sim_fence_put(struct sim_fence *fence)
+{
+	if (!fence || --fence->references)
+		return;
+	sim_fence_put(fence->parts[0]);
+	sim_fence_put(fence->parts[1]);
+	free(fence);
+}
+
+struct sim_buffer *
+sim_buffer_create(uint64_t size_bytes)
+{
+	int fd = memfd_create("perfquery-sim-buffer", MFD_CLOEXEC);
+	void *map = MAP_FAILED;
+
+	if (fd < 0)
+		return NULL;
+	if (ftruncate(fd, (off_t)size_bytes) == 0)
+		map = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (map == MAP_FAILED) {
+		close(fd);
+		return NULL;
+	}
+
+	struct sim_buffer *buffer = sim_alloc(sizeof(*buffer));
+	*buffer = (struct sim_buffer){
+		.references = 1, .size_bytes = size_bytes, .fd = fd, .map = map
+	};
+	return buffer;
+}
+
+void
+sim_buffer_put(struct sim_buffer *buffer)
+{
+	if (!buffer || --buffer->references)
+		return;
+	munmap(buffer->map, buffer->size_bytes);
+	close(buffer->fd);
+	sim_fence_put(buffer->write_fence);
+	free(buffer);
+}
+
+struct sim_space *
+sim_space_create(void)
+{
+	struct sim_space *space = sim_alloc(sizeof(*space));
+
+	space->references = 1;
+	return space;
+}
+
+bool
+sim_space_map(struct sim_space *space, struct sim_mapping mapping)
+{
+	mapping.address &= ADDRESS_MASK;
+	array_for_each(other, &space->mappings) {
+		if (mapping.address < other->address + other->size_bytes &&
+		    other->address < mapping.address + mapping.size_bytes)
+			return false;
+	}
+	if (mapping.buffer)
+		mapping.buffer->references++;
+	sim_push(&space->mappings, mapping);
+	return true;
+}
+
+void *
+sim_space_find(const struct sim_space *space, uint64_t address, size_t size_bytes,
+	       size_t *available)
+{
+	array_for_each(mapping, &space->mappings) {
+		uint64_t offset = (address & ADDRESS_MASK) - mapping->address;
+
+		if (!mapping->buffer || offset >= mapping->size_bytes ||
+		    size_bytes > mapping->size_bytes - offset)
+			continue;
+		if (available)
+			*available = mapping->size_bytes - offset;
+		return mapping->buffer->map + mapping->offset_bytes + offset;
+	}
+	return NULL;
+}
+
+void
+sim_space_put(struct sim_space *space)
+{
+	if (!space || --space->references)
+		return;
+	array_for_each(mapping, &space->mappings)
+		sim_buffer_put(mapping->buffer);
+	free(space->mappings.items);
+	free(space);
+}

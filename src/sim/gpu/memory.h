@@ -1,0 +1,73 @@
+/* Buffers, the address spaces that map them, and fences. All are reference counted. */
+#pragma once
+
+#include "sim/sim.h"
+
+struct sim_fence {
+	unsigned int references;
+	bool is_signalled;
+	struct sim_fence *parts[2]; /* of a merged fence */
+};
+
+struct sim_buffer {
+	unsigned int references;
+	uint64_t size_bytes;
+	int fd; /* its memory, which programs map too */
+	uint8_t *map;
+	unsigned int job_count; /* unfinished jobs that use it */
+	struct sim_fence *write_fence;
+
+	/* The kernel's notes. */
+	uint64_t mmap_offset;
+	uint64_t placed_address;
+	uint32_t tiling, stride;
+};
+
+struct sim_mapping {
+	uint64_t address, size_bytes;
+	struct sim_buffer *buffer;
+	uint64_t offset_bytes;
+};
+
+struct sim_space {
+	unsigned int references;
+	ARRAY_OF(struct sim_mapping) mappings;
+};
+
+#define sim_get(object) ((object)->references++, (object))
+
+struct sim_fence *
+sim_fence_create(bool is_signalled);
+
+/* NULL counts as signalled. */
+bool
+sim_fence_is_signalled(const struct sim_fence *fence);
+
+/* Points *slot at @fence, which may be NULL, and drops what it held. */
+void
+sim_fence_assign(struct sim_fence **slot, struct sim_fence *fence);
+
+void
+sim_fence_put(struct sim_fence *fence);
+
+/* NULL if the host has no room. */
+struct sim_buffer *
+sim_buffer_create(uint64_t size_bytes);
+
+void
+sim_buffer_put(struct sim_buffer *buffer);
+
+struct sim_space *
+sim_space_create(void);
+
+/* False, with nothing done, if it would overlap another mapping. */
+bool
+sim_space_map(struct sim_space *space, struct sim_mapping mapping);
+
+/* The memory behind a range of GPU addresses, or NULL. *available counts the bytes from there. */
+void *
+sim_space_find(const struct sim_space *space, uint64_t address, size_t size_bytes,
+	       size_t *available);
+
+void
+sim_space_put(struct sim_space *space);

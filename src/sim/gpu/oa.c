@@ -1,0 +1,221 @@
+/* Reports: their layouts (IGT's lib/i915/perf.c reads the same), and when they are written. */
+#include "sim/gpu/oa.h"
+
+#include "sim/ledger.h"
+
+size_t
+sim_oa_report_bytes(const struct sim_gpu *gpu)
+{
+	return gpu->model->version >= 200 ? 576 : 256;
+}
+
+static uint64_t
+ring_capacity(const struct sim_gpu *gpu)
+{
+	return SIM_RING_BYTES / sim_oa_report_bytes(gpu);
+}
+
+void
+sim_oa_set_up(struct sim_gpu *gpu, const struct sim_oa_setup *setup)
+{
+	struct sim_oa *oa = gpu->oa;
+
+	sim_context_put(oa->setup.context);
+	oa->setup = setup ? *setup : (struct sim_oa_setup){ 0 };
+	if (oa->setup.context)
+		oa->setup.context->references++;
+	oa->is_enabled = false;
+	if (!oa->ring)
+		oa->ring = sim_alloc(SIM_RING_BYTES);
+}
+
+static uint64_t
+period_ns(const struct sim_gpu *gpu)
+{
+	uint64_t hz = (uint64_t)gpu->model->timestamp_hz * sim_gpu_oa_tick_ratio(gpu);
+
+	return scale_u64(UINT64_C(2) << gpu->oa->setup.exponent, NS_PER_S, hz);
+}
+
+void
+sim_oa_enable(struct sim_gpu *gpu, bool is_enabled)
+{
+	struct sim_oa *oa = gpu->oa;
+
+	oa->is_enabled = is_enabled;
+	if (!is_enabled)
+		return;
+	oa->head = oa->tail = 0;
+	oa->has_overflowed = oa->has_lost_report = false;
+	oa->next_timer_ns = gpu->now_ns + period_ns(gpu);
+}
+
+uint8_t *
+sim_oa_peek(const struct sim_gpu *gpu)
+{
+	return gpu->oa->ring + gpu->oa->head % ring_capacity(gpu) * sim_oa_report_bytes(gpu);
+}
+
+/* oa_get_render_ctx_id(): execlists give the stream's context the highest id. */
+uint32_t
+sim_oa_context_tag(const struct sim_gpu *gpu, const struct sim_context *context)
+{
+	bool is_pinned = context == gpu->oa->setup.context;
+
+	if (gpu->model->version >= 125)
+		return (context->id & 0xffff) << 7;
+	if (gpu->model->version >= 110)
+		return (is_pinned ? 0x7fe : context->id % 0x7fd + 1) << 5;
+	return is_pinned ? 0x1fffff : context->id % 0x1ffffe;
+}
+
+uint32_t
+sim_oa_context_valid_bit(const struct sim_gpu *gpu)
+{
+	return gpu->model->version == 80 ? 1u << 25 : 1u << 16;
+}
+
+/* Hardware counters start anywhere. These start just short of wrapping, whatever their width. */
+static uint64_t
+with_start(uint64_t count, enum sim_counter counter)
+{
+	return count - UINT64_C(977) * counter;
+}
+
+uint64_t
+sim_oa_read_counter(const struct sim_gpu *gpu, enum sim_counter counter)
+{
+	return with_start(gpu->oa->shown.of[counter], counter);
+}
+
+static void
+write_256(const struct sim_gpu *gpu, bool is_global, uint32_t tag, const uint64_t *values,
+	  uint32_t *dwords)
+{
+	uint8_t *top_bytes = (uint8_t *)&dwords[40];
+
+	for (int i = 0; i < 16; i++)
+		dwords[48 + i] = values[SIM_B + i];
+	if (gpu->model->version == 75) {
+		for (int a = 0; a < 45; a++)
+			dwords[3 + a] = values[SIM_A + a];
+		return;
+	}
+	dwords[2] = tag;
+	dwords[3] = values[SIM_CLOCK];
+	for (int a = 0; a < 36; a++)
+		dwords[4 + a] = values[SIM_A + a];
+	for (int a = 0; a < 32; a++)
+		top_bytes[a] = values[SIM_A + a] >> 32;
+	/* These take the place of the top bytes of A0-3 and A24-27. */
+	if (gpu->model->version >= 125 && is_global) {
+		dwords[40] = values[SIM_A + 36];
+		dwords[46] = values[SIM_A + 37];
+	}
+}
+
+static void
+write_report(const struct sim_gpu *gpu, bool is_global, uint32_t header, uint32_t tag,
+	     const uint64_t *values, uint8_t *report)
+{
+	uint64_t timestamp =
+		gpu->epoch_ticks * sim_gpu_oa_tick_ratio(gpu) + gpu->counts.of[SIM_TIME];
+	uint32_t dwords[64] = { header, (uint32_t)timestamp };
+
+	if (gpu->model->version >= 200) {
+		const uint64_t start[] = { header, timestamp, tag, values[SIM_CLOCK] };
+
+		memset(report, 0, sim_oa_report_bytes(gpu));
+		memcpy(report, start, sizeof(start));
+		memcpy(report + sizeof(start), &values[SIM_A], 64 * sizeof(*values));
+		return;
+	}
+	write_256(gpu, is_global, tag, values, dwords);
+	memcpy(report, dwords, sizeof(dwords));
+}
+
+size_t
+sim_oa_snapshot(const struct sim_gpu *gpu, const struct sim_context *context, uint32_t id,
+		uint8_t *report)
+{
+	const struct sim_oa *oa = gpu->oa;
+	bool is_global = gpu->model->version < 120;
+	uint64_t values[SIM_PERFCNT] = { 0 };
+
+	/* From Gen12 on, the per-context unit answers, and it is on from open to close. */
+	if (is_global ? !oa->is_enabled : !oa->setup.context && !oa->setup.is_sampling)
+		return 0;
+	for (int i = SIM_CLOCK; i < SIM_PERFCNT; i++) {
+		if (is_global)
+			values[i] = sim_oa_read_counter(gpu, i);
+		else if (context == oa->setup.context)
+			values[i] = i < SIM_B ? with_start(context->counts.of[i], 3 * i)
+					      : gpu->now_ns * i; /* no usable B or C */
+	}
+	write_report(gpu, is_global, id, sim_oa_context_tag(gpu, context), values, report);
+	return sim_oa_report_bytes(gpu);
+}
+
+static uint32_t
+header_of(const struct sim_gpu *gpu, uint32_t reason)
+{
+	unsigned int version = gpu->model->version;
+	uint32_t ratio = gpu->mhz * 3 / 50;
+
+	if (version == 75)
+		return 1;
+	if (gpu->loaded && (version < 125 || reason == SIM_REASON_SWITCH))
+		reason |= sim_oa_context_valid_bit(gpu);
+	if (version >= 90)
+		reason |= ratio;
+	if (version >= 90 && version < 120)
+		reason |= (ratio & 0x7f) << 25 | ratio >> 7 << 9;
+	return reason;
+}
+
+static void
+append_report(struct sim_gpu *gpu, uint32_t reason)
+{
+	struct sim_oa *oa = gpu->oa;
+	uint64_t values[SIM_PERFCNT] = { 0 };
+
+	if (oa->reports_to_lose) {
+		oa->reports_to_lose--;
+		oa->has_lost_report = true;
+		return;
+	}
+	if (oa->tail - oa->head == ring_capacity(gpu) - 1) {
+		oa->has_overflowed = true;
+		oa->head++;
+	}
+	for (int i = SIM_CLOCK; i < SIM_PERFCNT; i++)
+		values[i] = sim_oa_read_counter(gpu, i);
+	/* With no context loaded the field holds rubbish. */
+	write_report(gpu, true, header_of(gpu, reason),
+		     gpu->loaded ? sim_oa_context_tag(gpu, gpu->loaded) : 0x80, values,
+		     oa->ring + oa->tail++ % ring_capacity(gpu) * sim_oa_report_bytes(gpu));
+	sim_ledger_report(gpu, reason == SIM_REASON_SWITCH ? "switch" : "timer");
+}
+
+void
+sim_oa_note_switch(struct sim_gpu *gpu)
+{
+	if (gpu->oa->is_enabled && gpu->oa->setup.is_sampling && gpu->model->version >= 80)
+		append_report(gpu, SIM_REASON_SWITCH);
+}
+
+uint64_t
+sim_oa_next_timer_ns(const struct sim_gpu *gpu)
+{
+	const struct sim_oa *oa = gpu->oa;
+
+	return oa->is_enabled && oa->setup.is_sampling && oa->setup.is_periodic ? oa->next_timer_ns
+										: SIM_NEVER;
+}
+
+void
+sim_oa_fire_timer(struct sim_gpu *gpu)
+{
+	append_report(gpu, SIM_REASON_TIMER);
+	gpu->oa->next_timer_ns += period_ns(gpu);
+}

@@ -1,0 +1,85 @@
+/* The OA unit. A kernel driver sets it up; it counts, and writes reports into a ring. */
+#pragma once
+
+#include "sim/gpu/gpu.h"
+
+#define SIM_REPORT_MAX_BYTES 576
+#define SIM_RING_BYTES (16u << 20)
+
+/* The B counters' comparisons repeat after this many cycles. */
+#define SIM_EVENT_PERIOD 3072
+
+#define SIM_REASON_TIMER (1u << 19)
+#define SIM_REASON_SWITCH (1u << 22)
+
+struct sim_oa_setup {
+	struct sim_context *context; /* or NULL; a reference is kept */
+	bool is_sampling;	     /* the global unit writes reports */
+	bool is_periodic;
+	uint32_t exponent;
+};
+
+/* What the loaded registers make of a B or C counter. */
+struct sim_event {
+	bool is_programmed; /* else it counts one of the work's signals */
+	uint16_t fired_before[SIM_EVENT_PERIOD + 1];
+};
+
+struct sim_oa {
+	struct sim_oa_setup setup;
+	bool is_enabled;
+	uint64_t next_timer_ns;
+	struct sim_event events[16];
+	struct sim_counts shown; /* by the global unit, which does not always count */
+
+	uint8_t *ring;
+	uint64_t head, tail; /* in reports, and never wrapping */
+	bool has_overflowed, has_lost_report;
+	unsigned int reports_to_lose;
+};
+
+size_t
+sim_oa_report_bytes(const struct sim_gpu *gpu);
+
+/* NULL switches the unit off. */
+void
+sim_oa_set_up(struct sim_gpu *gpu, const struct sim_oa_setup *setup);
+
+void
+sim_oa_load_registers(struct sim_gpu *gpu, const struct sim_register *registers, size_t count);
+
+/* Enabling empties the ring. */
+void
+sim_oa_enable(struct sim_gpu *gpu, bool is_enabled);
+
+/* The oldest unread report. */
+uint8_t *
+sim_oa_peek(const struct sim_gpu *gpu);
+
+/* The id that the hardware puts in a context's reports, and the header bit that vouches for it. */
+uint32_t
+sim_oa_context_tag(const struct sim_gpu *gpu, const struct sim_context *context);
+uint32_t
+sim_oa_context_valid_bit(const struct sim_gpu *gpu);
+
+/* Completes a step of time with the programmed events, and counts it. */
+void
+sim_oa_count(struct sim_gpu *gpu, struct sim_counts *step);
+
+/* A counter of the global unit, before it is cut to its width. */
+uint64_t
+sim_oa_read_counter(const struct sim_gpu *gpu, enum sim_counter counter);
+
+/* MI_REPORT_PERF_COUNT. Returns the size written, or 0 if the unit is off. */
+size_t
+sim_oa_snapshot(const struct sim_gpu *gpu, const struct sim_context *context, uint32_t id,
+		uint8_t *report);
+
+void
+sim_oa_note_switch(struct sim_gpu *gpu);
+
+uint64_t
+sim_oa_next_timer_ns(const struct sim_gpu *gpu);
+
+void
+sim_oa_fire_timer(struct sim_gpu *gpu);

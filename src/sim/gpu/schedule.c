@@ -1,0 +1,193 @@
+/* Runs jobs: each engine takes the oldest one that is ready, and never preempts it. */
+#include "sim/gpu/oa.h"
+#include "sim/ledger.h"
+
+#define START_NS 2000
+#define HANG_NS (50 * NS_PER_MS)
+
+struct sim_context *
+sim_context_create(struct sim_gpu *gpu, enum sim_engine_class engine, pid_t pid)
+{
+	struct sim_context *context = sim_alloc(sizeof(*context));
+
+	*context = (struct sim_context){
+		.references = 1, .id = ++gpu->context_count, .pid = pid, .engine = engine
+	};
+	return context;
+}
+
+void
+sim_context_put(struct sim_context *context)
+{
+	if (!context || --context->references)
+		return;
+	free(context->registers.items);
+	free(context);
+}
+
+struct sim_job *
+sim_job_create(struct sim_context *context, struct sim_space *space, uint64_t address, pid_t pid)
+{
+	struct sim_job *job = sim_alloc(sizeof(*job));
+
+	job->context = sim_get(context);
+	job->space = sim_get(space);
+	job->address = address;
+	job->fence = sim_fence_create(false);
+	job->pid = pid;
+	return job;
+}
+
+void
+sim_job_depend(struct sim_job *job, struct sim_fence *fence)
+{
+	if (!sim_fence_is_signalled(fence))
+		sim_push(&job->dependencies, sim_get(fence));
+}
+
+void
+sim_job_use(struct sim_job *job, struct sim_buffer *buffer)
+{
+	buffer->job_count++;
+	sim_push(&job->buffers, sim_get(buffer));
+}
+
+static void
+destroy_job(struct sim_job *job)
+{
+	array_for_each(fence, &job->dependencies)
+		sim_fence_put(*fence);
+	array_for_each(buffer, &job->buffers) {
+		(*buffer)->job_count--;
+		sim_buffer_put(*buffer);
+	}
+	sim_fence_put(job->fence);
+	sim_space_put(job->space);
+	sim_context_put(job->context);
+	free(job->dependencies.items);
+	free(job->buffers.items);
+	free(job->commands.items);
+	free(job);
+}
+
+static void
+load(struct sim_gpu *gpu, struct sim_context *context)
+{
+	/* Haswell's ring keeps the last context loaded until another needs it. */
+	if (gpu->loaded == context || (!context && gpu->model->version == 75))
+		return;
+	sim_context_put(gpu->loaded);
+	gpu->loaded = context ? sim_get(context) : NULL;
+	sim_oa_note_switch(gpu);
+}
+
+static bool
+is_ready(const struct sim_engine *engine, size_t index)
+{
+	const struct sim_job *job = engine->queue.items[index];
+
+	for (size_t i = 0; i < index; i++) {
+		if (engine->queue.items[i]->context == job->context)
+			return false;
+	}
+	array_for_each(fence, &job->dependencies) {
+		if (!sim_fence_is_signalled(*fence))
+			return false;
+	}
+	return true;
+}
+
+static void
+start_next(struct sim_gpu *gpu, struct sim_engine *engine)
+{
+	for (size_t i = 0; !engine->job && i < engine->queue.count; i++) {
+		if (is_ready(engine, i)) {
+			engine->job = engine->queue.items[i];
+			array_erase(&engine->queue, i, 1);
+		}
+	}
+
+	struct sim_job *job = engine->job;
+	if (engine == &gpu->engines[SIM_RENDER])
+		load(gpu, job ? job->context : NULL);
+	if (!job)
+		return;
+	job->started_ns = gpu->now_ns;
+	job->counts_at_start = job->context->counts;
+	engine->resume_ns = gpu->now_ns + START_NS;
+	if (gpu->script.hangs_next_job) {
+		gpu->script.hangs_next_job = false;
+		engine->resume_ns += HANG_NS;
+		job->context->hangs++;
+	}
+}
+
+static void
+start_all(struct sim_gpu *gpu)
+{
+	for (size_t i = 0; i < SIM_QUEUES; i++) {
+		if (!gpu->engines[i].job)
+			start_next(gpu, &gpu->engines[i]);
+	}
+}
+
+void
+sim_gpu_submit(struct sim_gpu *gpu, struct sim_job *job)
+{
+	job->id = ++gpu->job_count;
+	job->submitted_ns = gpu->now_ns;
+	sim_push(&gpu->engines[job->context->engine % SIM_QUEUES].queue, job);
+	start_all(gpu);
+}
+
+/* After a hang the kernel skips the context's jobs, and signals them all the same. */
+static void
+resume(struct sim_gpu *gpu, struct sim_engine *engine)
+{
+	struct sim_job *job = engine->job;
+
+	if (!job->has_ended && !job->context->hangs) {
+		engine->resume_ns += sim_job_step(gpu, job);
+		return;
+	}
+	job->context->busy_ns += gpu->now_ns - job->started_ns;
+	job->context->is_unstalled = false; /* the kernel flushes after every batch */
+	job->fence->is_signalled = true;
+	sim_ledger_batch(gpu, job);
+	destroy_job(job);
+	engine->job = NULL;
+	start_all(gpu);
+}
+
+uint64_t
+sim_gpu_next_command_ns(const struct sim_gpu *gpu)
+{
+	uint64_t next_ns = SIM_NEVER;
+
+	for (size_t i = 0; i < SIM_QUEUES; i++) {
+		if (gpu->engines[i].job)
+			next_ns = MIN(next_ns, gpu->engines[i].resume_ns);
+	}
+	return next_ns;
+}
+
+void
+sim_gpu_run_until(struct sim_gpu *gpu, uint64_t ns)
+{
+	start_all(gpu); /* the CPU may have signalled a fence */
+	for (;;) {
+		uint64_t command_ns = sim_gpu_next_command_ns(gpu);
+		uint64_t timer_ns = sim_oa_next_timer_ns(gpu);
+		uint64_t next_ns = MIN(command_ns, timer_ns);
+
+		sim_gpu_count_until(gpu, MIN(next_ns, ns));
+		if (next_ns > ns)
+			return;
+		if (timer_ns == next_ns)
+			sim_oa_fire_timer(gpu);
+		for (size_t i = 0; i < SIM_QUEUES; i++) {
+			if (gpu->engines[i].job && gpu->engines[i].resume_ns <= next_ns)
+				resume(gpu, &gpu->engines[i]);
+		}
+	}
+}

@@ -1,0 +1,168 @@
+/*
+ * What a draw or dispatch adds to the counters. Nothing is shaded: vertices and threads follow
+ * from the command, every primitive covers the same few pixels, and the rest are fixed rates,
+ * each different, so that a counter read from the wrong place shows.
+ */
+#include "sim/gpu/gpu.h"
+
+#define PIXELS_PER_PRIMITIVE 256
+#define TOPOLOGY_RECTLIST 0x0f /* drivers clear and copy with it, outside the statistics */
+
+/* Which A counters have a fixed meaning; -1 for none. */
+struct roles {
+	int busy, vs_threads, ps_threads, cs_threads;
+	int active, stall, eu_parts; /* Gen12 splits each over four counters */
+	int rasterized, written, pixels_per_event;
+	int first_eu, last_eu; /* these sum over EUs */
+	uint64_t silent;       /* stages that the simulator does not run */
+};
+
+#define BIT(n) (UINT64_C(1) << (n))
+#define HASWELL_STAGE(first) (UINT64_C(0x1f) << (first))
+
+static const struct roles *
+roles_of(const struct sim_gpu *gpu)
+{
+	static const struct roles haswell = {
+		41,
+		5,
+		30,
+		20,
+		0,
+		1,
+		1,
+		-1,
+		40,
+		1,
+		2,
+		29,
+		HASWELL_STAGE(7) | HASWELL_STAGE(12) | HASWELL_STAGE(22)
+	};
+	static const struct roles gen8 = {
+		0, 1, 6, 4, 7, 8, 1, 21, 26, 4, 9, 20, BIT(2) | BIT(3) | BIT(5)
+	};
+	static const struct roles gen12 = {
+		0, 1, 6, 4, 7, 11, 4, 21, 26, 4, 15, 20, BIT(2) | BIT(3) | BIT(5)
+	};
+	static const struct roles xe2 = { 32, -1, -1, -1, -1, -1, 0, -1, -1, 1, 1, 0, 0 };
+	unsigned int version = gpu->model->version;
+
+	return version == 75 ? &haswell : version == 120 ? &gen12 : version >= 200 ? &xe2 : &gen8;
+}
+
+enum sim_counter
+sim_work_busy_counter(const struct sim_gpu *gpu)
+{
+	return SIM_A + roles_of(gpu)->busy;
+}
+
+static void
+set_events(struct sim_gpu *gpu, int a, uint64_t events)
+{
+	if (a < 0 || gpu->script.has_rate[SIM_A + a])
+		return;
+	gpu->work.events[SIM_A + a] = events;
+	gpu->work.rates[SIM_A + a] = 0;
+}
+
+static void
+set_rates(struct sim_gpu *gpu)
+{
+	const struct roles *roles = roles_of(gpu);
+	double eus = sim_gpu_count_eus(gpu);
+	double *rates = gpu->work.rates;
+
+	for (int a = 0; a < 64; a++) {
+		bool sums_eus = a >= roles->first_eu && a <= roles->last_eu;
+
+		rates[SIM_A + a] =
+			roles->silent & BIT(a) ? 0 : (0.05 + 0.003 * a) * (sums_eus ? eus : 1);
+	}
+	for (int part = 0; part < roles->eu_parts; part++) {
+		rates[SIM_A + roles->active + part] = eus * gpu->script.eu_active / roles->eu_parts;
+		rates[SIM_A + roles->stall + part] =
+			eus * (1 - gpu->script.eu_active) / 2 / roles->eu_parts;
+	}
+	for (int i = 0; i < 16; i++)
+		rates[SIM_B + i] = 0.24 - 0.011 * i;
+	rates[SIM_PERFCNT] = 1.25;
+	rates[SIM_PERFCNT + 1] = 1.125;
+	for (int i = SIM_A; i < SIM_COUNTERS; i++) {
+		if (gpu->script.has_rate[i])
+			rates[i] = gpu->script.rates[i];
+	}
+}
+
+static uint64_t
+start(struct sim_gpu *gpu, uint64_t natural_ns)
+{
+	const struct roles *roles = roles_of(gpu);
+	uint64_t ns = gpu->script.draw_ns ? gpu->script.draw_ns : natural_ns;
+
+	gpu->work = (struct sim_work){ gpu->now_ns, gpu->now_ns + ns, gpu->counts.of[SIM_CLOCK] };
+	set_rates(gpu);
+	set_events(gpu, roles->vs_threads, 0);
+	set_events(gpu, roles->ps_threads, 0);
+	set_events(gpu, roles->cs_threads, 0);
+	set_events(gpu, roles->rasterized, 0);
+	set_events(gpu, roles->written, 0);
+	return ns;
+}
+
+/* 3D_Prim_Topo_Type in the hardware manuals. */
+static uint64_t
+count_primitives(uint32_t topology, uint64_t vertices)
+{
+	switch (topology) {
+	case 0x01: /* points */
+		return vertices;
+	case 0x02: /* lines */
+		return vertices / 2;
+	case 0x03: /* line strip */
+		return vertices ? vertices - 1 : 0;
+	case 0x05: /* triangle strip */
+	case 0x06: /* triangle fan */
+		return vertices > 2 ? vertices - 2 : 0;
+	case 0x07: /* quads */
+		return vertices / 4;
+	default:
+		return vertices / 3;
+	}
+}
+
+uint64_t
+sim_work_draw(struct sim_gpu *gpu, uint32_t topology, uint64_t vertices, uint64_t instances)
+{
+	const struct roles *roles = roles_of(gpu);
+	uint64_t primitives = count_primitives(topology, vertices) * instances;
+	uint64_t pixels = primitives * PIXELS_PER_PRIMITIVE;
+	uint64_t *events = gpu->work.events;
+
+	vertices *= instances;
+
+	uint64_t ns = start(gpu, 4000 + 10 * vertices + pixels / 4);
+	set_events(gpu, roles->ps_threads, pixels / 16);
+	set_events(gpu, roles->rasterized, pixels / roles->pixels_per_event);
+	set_events(gpu, roles->written, pixels / roles->pixels_per_event);
+	if (topology == TOPOLOGY_RECTLIST)
+		return ns;
+
+	set_events(gpu, roles->vs_threads, (vertices + 7) / 8);
+	events[SIM_IA_VERTICES] = events[SIM_VS_INVOCATIONS] = vertices;
+	events[SIM_IA_PRIMITIVES] = events[SIM_CL_INVOCATIONS] = events[SIM_CL_PRIMITIVES] =
+		primitives;
+	events[SIM_PS_DEPTH] = pixels;
+	/* WaDividePSInvocationCountBy4 */
+	events[SIM_PS_INVOCATIONS] = gpu->model->version <= 80 ? 4 * pixels : pixels;
+	return ns;
+}
+
+uint64_t
+sim_work_dispatch(struct sim_gpu *gpu, uint64_t threads, unsigned int simd_width)
+{
+	uint64_t ns = start(gpu, 4000 + 100 * threads);
+
+	set_events(gpu, roles_of(gpu)->cs_threads, threads);
+	gpu->work.events[SIM_CS_INVOCATIONS] = threads * simd_width;
+	return ns;
+}

@@ -1,0 +1,226 @@
+/* GEM contexts (gem/i915_gem_context.c). */
+#include "sim/kernel/i915.h"
+
+#define MAX_EXTENSIONS 512
+
+/* Without an engine map, the slots are the rings that execbuffer names, less 1. */
+static struct sim_i915_context *
+create_context(void)
+{
+	struct sim_i915_context *context = sim_alloc(sizeof(*context));
+
+	*context = (struct sim_i915_context){
+		.slot_count = 4,
+		.classes = { SIM_RENDER, SIM_VIDEO, SIM_COPY, SIM_VIDEO_ENHANCE },
+		.params = { [I915_CONTEXT_PARAM_RECOVERABLE] = 1,
+			    [I915_CONTEXT_PARAM_PERSISTENCE] = 1 },
+	};
+	return context;
+}
+
+static void
+clear_slots(struct sim_i915_context *context)
+{
+	for (size_t i = 0; i < SIM_I915_ENGINE_SLOTS; i++) {
+		sim_context_put(context->slots[i]);
+		context->slots[i] = NULL;
+	}
+}
+
+static void
+destroy_context(struct sim_i915_context *context)
+{
+	if (context)
+		clear_slots(context);
+	free(context);
+}
+
+void
+sim_i915_open(struct sim_file *file)
+{
+	struct sim_i915_client *client = sim_alloc(sizeof(*client));
+
+	sim_handles_add(&client->contexts, create_context());
+	((struct sim_client *)file->data)->driver_data = client;
+}
+
+void
+sim_i915_release(struct sim_file *file)
+{
+	struct sim_i915_client *client = ((struct sim_client *)file->data)->driver_data;
+
+	array_for_each(context, &client->contexts)
+		destroy_context(*context);
+	free(client->contexts.items);
+	free(client);
+}
+
+struct sim_i915_context *
+sim_i915_find_context(const struct sim_call *call, uint32_t id)
+{
+	return sim_handles_find(&sim_i915_client_of(call)->contexts, (uint64_t)id + 1);
+}
+
+struct sim_context *
+sim_i915_get_slot(const struct sim_call *call, struct sim_i915_context *context, size_t slot)
+{
+	if (slot >= context->slot_count || context->classes[slot] < 0)
+		return NULL;
+	if (!context->slots[slot])
+		context->slots[slot] =
+			sim_context_create(&call->device->gpu, context->classes[slot], call->pid);
+	return context->slots[slot];
+}
+
+static int
+set_engines(const struct sim_call *call, struct sim_i915_context *context,
+	    const struct drm_i915_gem_context_param *param)
+{
+	struct i915_engine_class_instance engines[SIM_I915_ENGINE_SLOTS];
+	size_t size = param->size - sizeof(uint64_t); /* the extensions come first */
+
+	if (param->size < sizeof(uint64_t) || size % sizeof(engines[0]) || size > sizeof(engines))
+		return -EINVAL;
+	if (sim_copy_in(call, engines, param->value + sizeof(uint64_t), size))
+		return -EFAULT;
+	clear_slots(context);
+	context->has_engine_map = true;
+	context->slot_count = size / sizeof(engines[0]);
+	for (size_t i = 0; i < context->slot_count; i++) {
+		context->classes[i] = (int16_t)engines[i].engine_class;
+		if (context->classes[i] != I915_ENGINE_CLASS_INVALID &&
+		    (!sim_i915_has_engine(call->device->gpu.model, context->classes[i]) ||
+		     engines[i].engine_instance))
+			return -ENOENT;
+	}
+	return 0;
+}
+
+static int
+set_param(const struct sim_call *call, struct sim_i915_context *context,
+	  const struct drm_i915_gem_context_param *param)
+{
+	switch (param->param) {
+	case I915_CONTEXT_PARAM_ENGINES:
+		return set_engines(call, context, param);
+	case I915_CONTEXT_PARAM_PROTECTED_CONTENT:
+		return param->value ? -ENODEV : 0;
+	case I915_CONTEXT_PARAM_NO_ERROR_CAPTURE:
+	case I915_CONTEXT_PARAM_BANNABLE:
+	case I915_CONTEXT_PARAM_PRIORITY:
+	case I915_CONTEXT_PARAM_RECOVERABLE:
+	case I915_CONTEXT_PARAM_VM:
+	case I915_CONTEXT_PARAM_PERSISTENCE:
+		context->params[param->param] = param->value;
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+static int
+get_sseu(const struct sim_call *call, struct drm_i915_gem_context_param *param)
+{
+	const struct sim_gpu *gpu = &call->device->gpu;
+	const struct drm_i915_gem_context_param_sseu sseu = {
+		.slice_mask = (1u << gpu->model->slices) - 1,
+		.subslice_mask =
+			gpu->subslice_mask & (UINT64_MAX >> (64 - gpu->model->subslices_per_slice)),
+		.min_eus_per_subslice = gpu->model->eus_per_subslice,
+		.max_eus_per_subslice = gpu->model->eus_per_subslice,
+	};
+	uint32_t room = param->size;
+
+	param->size = sizeof(sseu);
+	if (!room)
+		return 0;
+	return room < sizeof(sseu) ? -EINVAL
+				   : sim_copy_out(call, param->value, &sseu, sizeof(sseu));
+}
+
+static int
+get_param(const struct sim_call *call, const struct sim_i915_context *context,
+	  struct drm_i915_gem_context_param *param)
+{
+	if (param->param == I915_CONTEXT_PARAM_SSEU)
+		return get_sseu(call, param);
+	if (param->param >= ARRAY_SIZE(context->params) ||
+	    param->param == I915_CONTEXT_PARAM_ENGINES)
+		return -EINVAL;
+	param->size = 0;
+	param->value = context->params[param->param];
+	if (param->param == I915_CONTEXT_PARAM_GTT_SIZE)
+		param->value = sim_i915_address_space_bytes(call->device->gpu.model);
+	if (param->param == I915_CONTEXT_PARAM_VM)
+		param->value = ++sim_i915_client_of(call)->vm_count;
+	return 0;
+}
+
+static int64_t
+create(struct sim_call *call, struct drm_i915_gem_context_create_ext *request)
+{
+	struct sim_i915_context *context = create_context();
+	uint64_t next =
+		request->flags & I915_CONTEXT_CREATE_FLAGS_USE_EXTENSIONS ? request->extensions : 0;
+	int ret = request->flags & I915_CONTEXT_CREATE_FLAGS_UNKNOWN ? -EINVAL : 0;
+
+	for (int count = 0; !ret && next; count++) {
+		struct drm_i915_gem_context_create_ext_setparam extension = { 0 };
+
+		ret = count == MAX_EXTENSIONS
+			      ? -E2BIG
+			      : sim_copy_in(call, &extension, next, sizeof(extension));
+		if (!ret)
+			ret = extension.base.name == I915_CONTEXT_CREATE_EXT_SETPARAM
+				      ? set_param(call, context, &extension.param)
+				      : -EINVAL;
+		next = extension.base.next_extension;
+	}
+	if (ret)
+		destroy_context(context);
+	else
+		request->ctx_id = sim_handles_add(&sim_i915_client_of(call)->contexts, context) - 1;
+	return ret;
+}
+
+static int64_t
+get_reset_stats(const struct sim_i915_context *context, struct drm_i915_reset_stats *stats)
+{
+	stats->reset_count = stats->batch_active = stats->batch_pending = 0;
+	for (size_t i = 0; i < SIM_I915_ENGINE_SLOTS; i++)
+		stats->batch_active += context->slots[i] ? context->slots[i]->hangs : 0;
+	return 0;
+}
+
+int64_t
+sim_i915_context_ioctl(struct sim_call *call, unsigned int number)
+{
+	/* Every argument here that names a context does so first. */
+	uint32_t id = *(uint32_t *)sim_argument(call);
+	struct sim_i915_context *context = sim_i915_find_context(call, id);
+
+	switch (number) {
+	case DRM_I915_GEM_CONTEXT_CREATE:
+		return create(call, sim_argument(call));
+	case DRM_I915_GEM_CONTEXT_DESTROY:
+		if (!context || !id)
+			return -ENOENT;
+		destroy_context(
+			sim_handles_take(&sim_i915_client_of(call)->contexts, (uint64_t)id + 1));
+		return 0;
+	case DRM_I915_GEM_CONTEXT_GETPARAM:
+		return context ? get_param(call, context, sim_argument(call)) : -ENOENT;
+	case DRM_I915_GEM_CONTEXT_SETPARAM:
+		return context ? set_param(call, context, sim_argument(call)) : -ENOENT;
+	case DRM_I915_GET_RESET_STATS:
+		return context ? get_reset_stats(context, sim_argument(call)) : -ENOENT;
+	case DRM_I915_GEM_VM_CREATE:
+		((struct drm_i915_gem_vm_control *)sim_argument(call))->vm_id =
+			++sim_i915_client_of(call)->vm_count;
+		return call->device->gpu.model->version == 75 ? -ENODEV : 0;
+	case DRM_I915_GEM_VM_DESTROY:
+		return 0;
+	default:
+		return -ENOTTY;
+	}
+}

@@ -1,0 +1,163 @@
+/* i915: the driver's entry, and its parameters (i915_getparam.c, i915_ioctl.c). */
+#include "sim/kernel/i915.h"
+
+#define PARAM_OA_TIMESTAMP_FREQUENCY 57
+#define RENDER_TIMESTAMP 0x2358
+
+bool
+sim_i915_has_engine(const struct sim_model *model, int class)
+{
+	return class >= 0 && class < (model->version >= 125 ? SIM_ENGINE_CLASSES : SIM_COMPUTE);
+}
+
+uint64_t
+sim_i915_address_space_bytes(const struct sim_model *model)
+{
+	return UINT64_C(1) << (model->version == 75		 ? 31
+			       : strcmp(model->name, "chv") == 0 ? 32
+			       : strcmp(model->name, "ehl") == 0 ? 36
+								 : 48);
+}
+
+bool
+sim_i915_is_after_tiger_lake(const struct sim_model *model)
+{
+	return model->version >= 120 && strncmp(model->name, "tgl", 3) != 0;
+}
+
+/* Returns the value, or a negative errno. */
+static int64_t
+param_value(const struct sim_gpu *gpu, int param)
+{
+	const struct sim_model *model = gpu->model;
+	uint64_t slice = UINT64_MAX >> (64 - model->subslices_per_slice);
+	int slice_mask = 0;
+
+	switch (param) {
+	case I915_PARAM_CHIPSET_ID:
+		return model->pci_id;
+	case I915_PARAM_REVISION:
+		return model->revision;
+	case I915_PARAM_HAS_LLC:
+		return model->memory == SIM_LLC;
+	case I915_PARAM_HAS_ALIASING_PPGTT:
+		return model->version == 75 ? 1 : 2;
+	case I915_PARAM_CMD_PARSER_VERSION:
+		return model->version == 75 || model->version == 90 ? 10 : 0;
+	case I915_PARAM_SUBSLICE_TOTAL:
+		return __builtin_popcountll(gpu->subslice_mask);
+	case I915_PARAM_EU_TOTAL:
+		return sim_gpu_count_eus(gpu);
+	case I915_PARAM_SLICE_MASK:
+		for (int s = 0; s < model->slices; s++)
+			slice_mask |= ((gpu->subslice_mask >> s * model->subslices_per_slice &
+					slice) != 0)
+				      << s;
+		return model->version >= 125 ? -EINVAL : slice_mask;
+	case I915_PARAM_SUBSLICE_MASK:
+		return model->version >= 125 ? -EINVAL : (int64_t)(gpu->subslice_mask & slice);
+	case I915_PARAM_CS_TIMESTAMP_FREQUENCY:
+		return model->timestamp_hz;
+	case PARAM_OA_TIMESTAMP_FREQUENCY:
+		return (int64_t)model->timestamp_hz * sim_gpu_oa_tick_ratio(gpu);
+	case I915_PARAM_PERF_REVISION:
+		return 7;
+	case I915_PARAM_MMAP_GTT_VERSION:
+		return 4;
+	case I915_PARAM_NUM_FENCES_AVAIL:
+		return 32;
+	case I915_PARAM_HAS_SECURE_BATCHES:
+	case I915_PARAM_HAS_RESOURCE_STREAMER:
+	case I915_PARAM_HAS_POOLED_EU:
+	case I915_PARAM_MIN_EU_IN_POOL:
+	case I915_PARAM_HAS_USERPTR_PROBE:
+	case I915_PARAM_HAS_EXEC_TIMELINE_FENCES:
+	case I915_PARAM_HUC_STATUS:
+		return 0;
+	default:
+		/* The rest of those that the header knows announce features that 6.12 always has.
+		 */
+		return param >= I915_PARAM_HAS_GEM && param <= I915_PARAM_HAS_USERPTR_PROBE
+			       ? 1
+			       : -EINVAL;
+	}
+}
+
+/* struct drm_i915_getparam has an int and a pointer. */
+static int64_t
+get_param(struct sim_call *call)
+{
+	uint64_t address = 0;
+	int param;
+
+	memcpy(&param, call->reply.argument, sizeof(param));
+	memcpy(&address, call->reply.argument + call->request.pointer_bytes,
+	       call->request.pointer_bytes);
+
+	int64_t value = param_value(&call->device->gpu, param);
+	return value < 0 ? value : sim_copy_out(call, address, &(int){ (int)value }, sizeof(int));
+}
+
+static int64_t
+read_register(const struct sim_gpu *gpu, struct drm_i915_reg_read *read)
+{
+	if ((read->offset & ~(uint64_t)I915_REG_READ_8B_WA) != RENDER_TIMESTAMP)
+		return -EINVAL;
+	read->val = sim_gpu_timestamp(gpu) & (UINT64_MAX >> 28);
+	return 0;
+}
+
+static int64_t
+i915_ioctl(struct sim_call *call)
+{
+	unsigned int number = _IOC_NR(call->request.number) - DRM_COMMAND_BASE;
+
+	switch (number) {
+	case DRM_I915_GETPARAM:
+		return get_param(call);
+	case DRM_I915_QUERY:
+		return sim_i915_query(call);
+	case DRM_I915_REG_READ:
+		return read_register(&call->device->gpu, sim_argument(call));
+	case DRM_I915_GEM_EXECBUFFER2:
+		return sim_i915_execute(call);
+	default:
+		break;
+	}
+
+	int64_t ret = sim_i915_buffer_ioctl(call, number);
+	if (ret == -ENOTTY)
+		ret = sim_i915_context_ioctl(call, number);
+	if (ret == -ENOTTY)
+		ret = sim_i915_perf_ioctl(call, number);
+	return ret == -ENOTTY ? -EINVAL : ret;
+}
+
+static bool
+supports(const struct sim_model *model)
+{
+	return model->version < 200;
+}
+
+static void
+populate(struct sim_device *device)
+{
+	const struct sim *sim = device->gpu.sim;
+	const struct sim_model *model = device->gpu.model;
+
+	sim_tree_write(sim, device->card_folder, "gt_min_freq_mhz", "%u\n", model->min_mhz);
+	sim_tree_write(sim, device->card_folder, "gt_max_freq_mhz", "%u\n", model->max_mhz);
+	sim_tree_write(sim, "proc/sys/dev/i915", "oa_max_sample_rate", "100000\n");
+}
+
+const struct sim_driver sim_i915_driver = {
+	.name = "i915",
+	.version_major = 1,
+	.version_minor = 6,
+	.paranoid_file = "proc/sys/dev/i915/perf_stream_paranoid",
+	.supports = supports,
+	.populate = populate,
+	.open = sim_i915_open,
+	.release = sim_i915_release,
+	.ioctl = i915_ioctl,
+};

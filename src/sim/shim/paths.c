@@ -1,0 +1,142 @@
+/* Calls that take a path: the GPU's part of /dev, /sys and /proc is a real folder elsewhere. */
+#include "sim/shim/shim.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+static const char *const redirected[] = {
+	"/dev/dri",	      "/sys/dev/char/226:", "/sys/class/drm",
+	"/proc/sys/dev/i915", "/proc/sys/dev/xe",
+};
+
+/* libc declares these arguments non-null, yet programs pass NULL and expect EFAULT. */
+static bool
+starts_with(const char *volatile path, const char *prefix)
+{
+	const char *text = path;
+
+	return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const char *
+redirect_into(const char *path, char *buffer)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(redirected); i++) {
+		if (starts_with(path, redirected[i]) && shim_root()) {
+			snprintf(buffer, PATH_MAX, "%s%s", shim_root(), path);
+			return buffer;
+		}
+	}
+	return path;
+}
+
+#define REDIRECT(path) redirect_into(path, (char[PATH_MAX]){ "" })
+
+/* -1 unless the path names a DRM node. */
+static int
+minor_of(const char *path)
+{
+	if (!starts_with(path, "/dev/dri/") || !shim_root())
+		return -1;
+
+	const char *name = strrchr(path, '/') + 1;
+	if (!starts_with(name, "card") && !starts_with(name, "renderD"))
+		return -1;
+	return (int)strtol(name + strcspn(name, "0123456789"), NULL, 10);
+}
+
+static int
+open_path(int folder, const char *path, int flags, mode_t mode)
+{
+	int minor = minor_of(path);
+
+	return minor >= 0 ? shim_open_node(minor, flags)
+			  : NEXT(openat64)(folder, REDIRECT(path), flags, mode);
+}
+
+#define DEFINE_OPEN(name, folder, ...)                                                             \
+	EXPORT int name(__VA_ARGS__, int flags, ...)                                               \
+	{                                                                                          \
+		va_list args;                                                                      \
+		va_start(args, flags);                                                             \
+		mode_t mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE                \
+				      ? va_arg(args, mode_t)                                       \
+				      : 0;                                                         \
+		va_end(args);                                                                      \
+		return open_path(folder, path, flags, mode);                                       \
+	}
+
+/* Some of these are declared by no header, or only by an old one. */
+#define DEFINE(type, name, parameters, ...)                                                        \
+	EXPORT type name parameters;                                                               \
+	EXPORT type name parameters                                                                \
+	{                                                                                          \
+		return __VA_ARGS__;                                                                \
+	}
+
+#define FORWARD(type, name, parameters, ...) DEFINE(type, name, parameters, NEXT(name)(__VA_ARGS__))
+
+/* clang-format off */
+DEFINE_OPEN(open, AT_FDCWD, const char *path)
+DEFINE_OPEN(open64, AT_FDCWD, const char *path)
+DEFINE_OPEN(openat, folder, int folder, const char *path)
+DEFINE_OPEN(openat64, folder, int folder, const char *path)
+DEFINE(int, __open_2, (const char *path, int flags), open_path(AT_FDCWD, path, flags, 0))
+DEFINE(int, __open64_2, (const char *path, int flags), open_path(AT_FDCWD, path, flags, 0))
+
+FORWARD(FILE *, fopen, (const char *path, const char *mode), REDIRECT(path), mode)
+FORWARD(FILE *, fopen64, (const char *path, const char *mode), REDIRECT(path), mode)
+FORWARD(DIR *, opendir, (const char *path), REDIRECT(path))
+FORWARD(int, access, (const char *path, int mode), REDIRECT(path), mode)
+FORWARD(int, faccessat, (int folder, const char *path, int mode, int flags),
+	folder, REDIRECT(path), mode, flags)
+FORWARD(ssize_t, readlink, (const char *path, char *text, size_t size), REDIRECT(path), text, size)
+FORWARD(ssize_t, __readlink_chk, (const char *path, char *text, size_t size, size_t room),
+	REDIRECT(path), text, size, room)
+FORWARD(char *, realpath, (const char *path, char *resolved), REDIRECT(path), resolved)
+FORWARD(char *, __realpath_chk, (const char *path, char *resolved, size_t room),
+	REDIRECT(path), resolved, room)
+FORWARD(int, statx, (int folder, const char *path, int flags, unsigned int mask, struct statx *out),
+	folder, REDIRECT(path), flags, mask, out)
+/* clang-format on */
+
+/* Nodes are empty files in the folder, and sockets once open. Both must look like devices. */
+static void
+disguise(int fd, const char *path, mode_t *mode, dev_t *device)
+{
+	struct shim_file file = { .minor = minor_of(path) };
+
+	if (S_ISSOCK(*mode) && !starts_with(path, "/"))
+		shim_identify(fd, &file);
+	if (file.minor >= 0) {
+		*mode = S_IFCHR | 0666;
+		*device = makedev(SIM_DRM_MAJOR, file.minor);
+	}
+}
+
+#define DEFINE_STAT_FAMILY(bits)                                                                   \
+	EXPORT int fstatat##bits(int fd, const char *path, struct stat##bits *out, int flags)      \
+	{                                                                                          \
+		int ret = NEXT(fstatat##bits)(fd, REDIRECT(path), out, flags);                     \
+		if (!ret)                                                                          \
+			disguise(fd, path, &out->st_mode, &out->st_rdev);                          \
+		return ret;                                                                        \
+	}                                                                                          \
+	DEFINE(int, stat##bits, (const char *path, struct stat##bits *out),                        \
+	       fstatat##bits(AT_FDCWD, path, out, 0))                                              \
+	DEFINE(int, lstat##bits, (const char *path, struct stat##bits *out),                       \
+	       fstatat##bits(AT_FDCWD, path, out, AT_SYMLINK_NOFOLLOW))                            \
+	DEFINE(int, fstat##bits, (int fd, struct stat##bits *out),                                 \
+	       fd < 0 ? (int)shim_result(-EBADF) : fstatat##bits(fd, "", out, AT_EMPTY_PATH))      \
+	DEFINE(int, __xstat##bits, (int version, const char *path, struct stat##bits *out),        \
+	       stat##bits(path, out))                                                              \
+	DEFINE(int, __fxstat##bits, (int version, int fd, struct stat##bits *out),                 \
+	       fstat##bits(fd, out))
+
+DEFINE_STAT_FAMILY()
+DEFINE_STAT_FAMILY(64)
