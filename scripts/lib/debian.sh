@@ -1,0 +1,82 @@
+# shellcheck shell=bash disable=SC2154
+# Installs Debian 12's packages, and unpacks those of other suites without touching the system.
+
+# install_packages KIND: installs what is missing from scripts/packages/KIND*.txt.
+install_packages() {
+	local list package missing=()
+	for list in "$root/scripts/packages/$1"*.txt; do
+		while read -r package _; do
+			case $package in '' | '#'*) continue ;; esac
+			dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
+				grep -qx installed || missing+=("$package")
+		done <"$list"
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	say "Installing: ${missing[*]}"
+	as_root apt-get -qq update
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq install -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# mirror_of CODENAME: the address that this machine's apt uses for it.
+mirror_of() {
+	local uri
+	# shellcheck disable=SC2016
+	uri=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+		awk -v suite="$1" '$1 == suite && !found { print $2; found = 1 }')
+	[ -n "$uri" ] || die "apt has no source for $1; add one and run this again"
+	printf '%s\n' "$uri"
+}
+
+# suite_apt TYPE SUITE ARG...: apt-get with one source, of type deb or deb-src, and private state.
+suite_apt() {
+	local type=$1 suite=$2 like=bookworm
+	shift 2
+	local state=$deps/apt/$type-$suite
+	local options=(-qq -o "Dir::Etc::SourceList=$state/sources.list"
+		-o Dir::Etc::SourceParts=/dev/null -o "Dir::State::Lists=$state/lists"
+		-o "Dir::Cache=$state/cache" -o Dir::State::status=/dev/null
+		-o "APT::Sandbox::User=$(id -un)" -o Acquire::Check-Valid-Until=false
+		-o Acquire::Languages=none)
+
+	case $suite in *-security) like=bookworm-security ;; esac
+	if [ ! -f "$state/updated" ]; then
+		mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
+		echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+			"$(mirror_of $like) $suite main" >"$state/sources.list"
+		apt-get "${options[@]}" --error-on=any update >&2
+		touch "$state/updated"
+	fi
+	apt-get "${options[@]}" "$@" >&2
+}
+
+# unpack_packages FOLDER SUITE PACKAGE...: binaries of another suite, under $deps/FOLDER.
+unpack_packages() {
+	local target=$deps/$1 suite=$2 deb
+	shift 2
+	[ ! -d "$target" ] || return 0
+	say "Unpacking from $suite (not installing): $*"
+	rm -rf "$target.part"
+	mkdir -p "$target.part/debs"
+	(cd "$target.part/debs" && suite_apt deb "$suite" download "$@")
+	for deb in "$target.part"/debs/*.deb; do
+		dpkg -x "$deb" "$target.part"
+	done
+	rm -r "$target.part/debs"
+	mv "$target.part" "$target"
+}
+
+# unpack_mesa_source VERSION SUITE: upstream's tree from Debian's source package.
+unpack_mesa_source() {
+	local target=$deps/mesa-$1
+	[ ! -d "$target" ] || return 0
+	say "Getting the source of Mesa $1 from $2"
+	rm -rf "$target.part"
+	mkdir -p "$target.part/tree"
+	(cd "$target.part" && suite_apt deb-src "$2" source --download-only mesa)
+	local archives=("$target.part/mesa_$1".orig.tar.?z)
+	[ -f "${archives[0]}" ] || die "$2 no longer has Mesa $1"
+	tar -xf "${archives[0]}" -C "$target.part/tree" --strip-components=1
+	mv "$target.part/tree" "$target"
+	rm -r "$target.part"
+}

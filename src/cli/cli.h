@@ -1,0 +1,79 @@
+/* What the verbs of perfquery-cli share. Each verb is a file that defines one struct cli_verb. */
+#pragma once
+
+#include <getopt.h>
+#include <perfquery/perfquery.h>
+#include <sys/types.h>
+
+#include "util/util.h"
+
+enum cli_status {
+	CLI_DONE = 0,
+	CLI_FAILED = 1,
+	CLI_USAGE = 2,
+};
+
+struct cli_verb {
+	const char *name;
+	const char *summary;		   /* one line, for the list of verbs */
+	const char *help;		   /* usage, options and examples */
+	int (*run)(int argc, char **argv); /* argv[0] is the verb; returns the exit status */
+};
+
+/* Prints "perfquery-cli: ..." on stderr. */
+PRINTF_LIKE(1) void cli_say(const char *format, ...);
+
+#define cli_fail(...) (cli_say(__VA_ARGS__), CLI_FAILED)
+
+/* Says what is wrong, points to --help, and exits with CLI_USAGE. */
+PRINTF_LIKE(1) _Noreturn void cli_usage_error(const char *format, ...);
+
+/*
+ * getopt_long() that handles --help and mistakes itself, and returns -1 at the end. Start
+ * @letters with '+' if the verb takes a command, whose options are then left alone.
+ */
+int
+cli_next_option(int argc, char **argv, const char *letters, const struct option *options);
+
+/* The position of @text among the NULL-terminated @choices, or a usage error. */
+size_t
+cli_parse_choice(const char *option, const char *text, const char *const *choices);
+
+/* A whole number within the limits, or a usage error. */
+uint64_t
+cli_parse_number(const char *option, const char *text, uint64_t least, uint64_t most);
+
+/* The command after the options, or a usage error. */
+char **
+cli_take_command(int argc, char **argv);
+
+/* The process's library context, which logs to stderr. Exits if there is no memory. */
+struct pq_context *
+cli_context(void);
+
+/* For --xml: loads the file here, and names it to the layer of any command run. Exits on error. */
+void
+cli_load_xml(const char *path);
+
+/*
+ * The absolute path of one of our own files: @in_build under the build folder that this program
+ * is in, else its last component in the installed lib/perfquery. NULL, said, if there is neither.
+ */
+const char *
+cli_find_file(const char *in_build);
+
+/* For --mesa: commands will use the Mesa installed under @prefix. Returns a status. */
+int
+cli_use_mesa(const char *prefix);
+
+/* Commands will have the layer preloaded. Returns a status. */
+int
+cli_use_layer(void);
+
+/* Starts a command. SIGINT then goes to it alone, and SIGTERM and SIGHUP are passed on. */
+int
+cli_spawn(char **command, pid_t *pid);
+
+/* The command's status as a shell gives it; with @may_block false, -1 while it runs. */
+int
+cli_wait(pid_t pid, bool may_block);

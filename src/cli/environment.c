@@ -1,0 +1,97 @@
+/* Finds our own files, and prepares the environment of the commands that verbs run. */
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "layer/variables.h"
+#include "util/preload.h"
+
+static void
+log_to_stderr(void *user, enum pq_log_level level, const char *message)
+{
+	cli_say("%s%s", level == PQ_LOG_WARNING ? "warning: " : "", message);
+}
+
+struct pq_context *
+cli_context(void)
+{
+	static struct pq_context *context;
+	const struct pq_context_options options = { .size = sizeof(options), .log = log_to_stderr };
+
+	if (!context && pq_context_create(&options, &context))
+		exit(cli_fail("out of memory"));
+	return context;
+}
+
+void
+cli_load_xml(const char *path)
+{
+	char absolute[PATH_MAX];
+
+	if (pq_context_load_xml(cli_context(), path))
+		exit(CLI_FAILED);
+	if (realpath(path, absolute))
+		environment_add(LAYER_XML_VARIABLE, absolute, PRELOAD_LAST);
+}
+
+const char *
+cli_find_file(const char *in_build)
+{
+	static char found[PATH_MAX];
+	char folder[PATH_MAX], path[2 * PATH_MAX];
+	const char *slash = strrchr(in_build, '/');
+
+	if (realpath("/proc/self/exe", folder)) {
+		*strrchr(folder, '/') = '\0';
+		snprintf(path, sizeof(path), "%s/%s", folder, in_build);
+		if (realpath(path, found))
+			return found;
+		snprintf(path, sizeof(path), "%s/" PRIVATE_LIBDIR_FROM_BINDIR "/%s", folder,
+			 slash ? slash + 1 : in_build);
+		if (realpath(path, found))
+			return found;
+	}
+	cli_say("this installation lacks %s; was it left out of the build?",
+		slash ? slash + 1 : in_build);
+	return NULL;
+}
+
+int
+cli_use_mesa(const char *prefix)
+{
+	char absolute[PATH_MAX], pattern[PATH_MAX + 64];
+	glob_t folders;
+
+	if (!realpath(prefix, absolute))
+		return cli_fail("--mesa %s: %s", prefix, strerror(errno));
+	snprintf(pattern, sizeof(pattern), "%s/{,usr/}{lib,lib64,lib/*-linux-gnu}/dri", absolute);
+	if (glob(pattern, GLOB_BRACE | GLOB_ONLYDIR, NULL, &folders))
+		return cli_fail("--mesa %s: no Mesa there (it has no lib/dri)", prefix);
+
+	int ret = 0;
+	for (size_t i = 0; i < folders.gl_pathc; i++) {
+		char *folder = folders.gl_pathv[i];
+
+		ret |= environment_add("LIBGL_DRIVERS_PATH", folder, PRELOAD_FIRST);
+		*strrchr(folder, '/') = '\0';
+		ret |= environment_add("LD_LIBRARY_PATH", folder, PRELOAD_FIRST);
+		snprintf(pattern, sizeof(pattern), "%s/gbm", folder);
+		if (access(pattern, F_OK) == 0)
+			ret |= environment_add("GBM_BACKENDS_PATH", pattern, PRELOAD_FIRST);
+	}
+	globfree(&folders);
+	return ret ? cli_fail("out of memory") : CLI_DONE;
+}
+
+int
+cli_use_layer(void)
+{
+	const char *layer = cli_find_file("src/layer/libperfquery-layer.so");
+
+	if (!layer)
+		return CLI_FAILED;
+	return preload_add(layer, PRELOAD_FIRST) ? cli_fail("out of memory") : CLI_DONE;
+}

@@ -1,0 +1,12 @@
+/* The environment through which perfquery-cli, or a user, directs the layer. */
+#pragma once
+
+/* Metric XML files, separated by colons. */
+#define LAYER_XML_VARIABLE "PERFQUERY_XML"
+
+/* A file to which the layer appends its messages; it never writes to the program's stderr. */
+#define LAYER_LOG_VARIABLE "PERFQUERY_LOG"
+
+/* The log's line for each process that loaded the layer, and for each that used a GL context. */
+#define LAYER_LOG_LOADED "loaded"
+#define LAYER_LOG_USED "used"

@@ -1,0 +1,19 @@
+# pytest runs everything (scripts/test). These are the programs that it needs.
+test_support = static_library('test-support', 'support/script.c', include_directories: includes)
+test_dep = declare_dependency(link_with: test_support, include_directories: '.')
+
+executable('drive', 'programs/drive.c', dependencies: [test_dep, perfquery_dep, threads])
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+unit_dep = declare_dependency(dependencies: [test_dep, perfquery_private_dep, cmocka, libm])
+
+# A folder for each topic. test_units.py runs each unit-*.c in them as a cmocka program.
+if cmocka.found()
+  foreach part : ['gl', 'kernels', 'metrics', 'doctor', 'streams', 'timeline', 'mesa',
+      'recordings', 'diff', 'monitor', 'telemetry', 'calls', 'opencl', 'analyzer', 'robustness',
+      'packaging']
+    if fs.exists(part / 'meson.build')
+      subdir(part)
+    endif
+  endforeach
+endif

@@ -1,0 +1,154 @@
+#include "script.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "sim/protocol.h"
+#include "util/util.h"
+
+#define MAX_WORDS 32
+
+static _Thread_local char logged[2048];
+
+long
+script_number(const char *word)
+{
+	return strtol(word, NULL, 0);
+}
+
+void
+script_print(const char *members, ...)
+{
+	va_list args;
+
+	va_start(args, members);
+	vprintf(members, args);
+	va_end(args);
+	fputs(", ", stdout);
+}
+
+void
+script_print_text(const char *text)
+{
+	putchar('"');
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+		printf(*c < ' ' || strchr("\"\\", *c) ? "\\u%04x" : "%c", *c);
+	putchar('"');
+}
+
+void
+script_print_result(const struct pq_metric_set *set, struct pq_result *result)
+{
+	const struct pq_counter *counter;
+	const char *separator = "";
+
+	fputs("\"flags\": [", stdout);
+	for (uint32_t flag = 1; pq_result_flag_get_name(flag); flag <<= 1) {
+		if (pq_result_get_flags(result) & flag) {
+			printf("%s\"%s\"", separator, pq_result_flag_get_name(flag));
+			separator = ", ";
+		}
+	}
+	fputs("], \"counters\": {", stdout);
+	for (size_t i = 0; (counter = pq_metric_set_get_counter(set, i)); i++) {
+		uint64_t integer;
+		double real;
+
+		printf("%s\"%s\": ", i ? ", " : "", counter->name);
+		if (pq_result_get_uint64(result, i, &integer) ||
+		    pq_result_get_double(result, i, &real))
+			fputs("null", stdout);
+		else if (counter->type == PQ_COUNTER_UINT64)
+			printf("%" PRIu64, integer);
+		else
+			printf("%.17g", real);
+	}
+	fputs("}, ", stdout);
+}
+
+void
+script_log(void *user, enum pq_log_level level, const char *message)
+{
+	snprintf(logged + strlen(logged), sizeof(logged) - strlen(logged), "%s\n", message);
+}
+
+void
+script_control(const char *line)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const char *root = getenv(SIM_ROOT_VARIABLE);
+	char answer[256] = "";
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" SIM_CONTROL_SOCKET,
+		 root ? root : "");
+
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) ||
+	    send(fd, line, strlen(line), 0) < 0 || recv(fd, answer, sizeof(answer) - 1, 0) < 0 ||
+	    strcmp(answer, "ok") != 0) {
+		fprintf(stderr, "sim %s: %s\n", line, answer);
+		exit(1);
+	}
+	close(fd);
+}
+
+static long
+run_line(const struct script_command *commands, char *line)
+{
+	char *words[MAX_WORDS];
+	char *rest;
+
+	if (strncmp(line, "sim ", 4) == 0) {
+		script_control(line + 4);
+		return 0;
+	}
+	for (size_t i = 0; i < MAX_WORDS; i++) {
+		char *word = strtok_r(i ? NULL : line, " \n", &rest);
+
+		words[i] = word ? word : "";
+	}
+	if (strcmp(words[0], "sleep") == 0)
+		return usleep(script_number(words[1]) * 1000);
+	for (; commands->name; commands++) {
+		if (strcmp(words[0], commands->name) == 0)
+			return commands->run(words + 1);
+	}
+	fprintf(stderr, "unknown command: %s\n", words[0]);
+	exit(2);
+}
+
+static uint64_t
+cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+void
+script_run(const struct script_command *commands)
+{
+	char line[1024];
+
+	while (fgets(line, sizeof(line), stdin)) {
+		uint64_t started_cpu_ns = cpu_ns(), started_ns = monotonic_ns();
+
+		logged[0] = '\0';
+		putchar('{');
+
+		long status = run_line(commands, line);
+		if (logged[0]) {
+			fputs("\"log\": ", stdout);
+			script_print_text(logged);
+			fputs(", ", stdout);
+		}
+		printf("\"status\": %ld, \"cpu_ns\": %" PRIu64 ", \"wall_ns\": %" PRIu64 "}\n",
+		       status, cpu_ns() - started_cpu_ns, monotonic_ns() - started_ns);
+		fflush(stdout);
+	}
+}
