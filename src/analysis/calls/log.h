@@ -1,0 +1,96 @@
+/*
+ * Joins the records of call-records.h into whole calls. It keeps names, and the calls whose GPU
+ * time has not come yet, so its memory does not grow with the number of calls.
+ *
+ * Every string lives as long as the log, and equal names are the same pointer.
+ */
+#pragma once
+
+#include <perfquery/result.h>
+#include <stdbool.h>
+
+#include "perfquery/recording/call-records.h"
+
+struct call_log;
+
+/* 64-bit times and counts may be PQ_CALL_UNKNOWN. */
+struct gl_call {
+	const char *function;
+	const char *scope; /* "" outside any */
+	enum pq_call_kind kind;
+	enum pq_call_gap gap;
+	uint32_t process;
+	uint32_t thread;
+	uint32_t context;
+	uint32_t group;
+	uint32_t frame;
+	uint32_t program;
+	uint32_t framebuffer;
+	uint32_t object; /* this, the format, the extent and the size are of uploads */
+	uint32_t format;
+	uint32_t width;
+	uint32_t height;
+	uint32_t depth;
+	uint64_t size_bytes;
+	uint64_t shader;
+	uint64_t number;
+	uint64_t start_ns;
+	uint64_t cpu_ns;
+	uint64_t thread_cpu_ns;
+	uint64_t profiler_ns;
+	uint64_t gpu_start_ns;
+	uint64_t gpu_ns;
+	uint64_t pixels;
+	struct pq_result *counters; /* NULL if none; only valid during the handler */
+};
+
+/* Any may be NULL. Each returns 0, or a negative errno that stops the reading. */
+struct call_handlers {
+	/* A call with GPU work comes once its times are known: after later calls and frames. */
+	int (*call)(void *data, const struct gl_call *call);
+	int (*frame)(void *data, const struct pq_frame_record *frame);
+	int (*scope)(void *data, const struct pq_scope_record *scope, const char *path);
+	void *data;
+};
+
+struct call_log_info {
+	const char *driver;    /* vendor, renderer and version of the last context; or NULL */
+	uint32_t result_flags; /* enum pq_result_flag, for the GPU times */
+	uint32_t thread_flags; /* enum pq_call_thread_flag, of any thread */
+	bool lacks_timers;
+};
+
+/* NULL if there is no memory. */
+struct call_log *
+call_log_create(const struct call_handlers *handlers);
+
+void
+call_log_destroy(struct call_log *log);
+
+/* Takes any record, and skips those of other types. Returns 0, -EBADMSG, -ENOMEM or a handler's. */
+int
+call_log_add(struct call_log *log, uint32_t type, const void *payload, size_t size);
+
+/* Hands over the calls whose GPU times never came. */
+int
+call_log_finish(struct call_log *log);
+
+const struct call_log_info *
+call_log_get_info(const struct call_log *log);
+
+/* These give NULL if the recording does not say. Ask once it has all been read. */
+const char *
+call_log_get_shader_source(const struct call_log *log, uint64_t shader);
+const char *
+call_log_get_thread_name(const struct call_log *log, uint32_t thread);
+const char *
+call_log_get_label(const struct call_log *log, enum pq_label_kind kind, uint32_t process,
+		   uint32_t group, uint64_t object);
+
+/* "draw", "texture-upload", ... */
+const char *
+call_kind_get_name(enum pq_call_kind kind);
+
+/* A sentence for the reason of a null GPU time. */
+const char *
+call_gap_get_reason(enum pq_call_gap gap);

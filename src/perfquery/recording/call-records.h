@@ -1,0 +1,204 @@
+/*
+ * The records of GL calls, frames and scopes; docs/calls.md specifies them. Each struct is a
+ * payload, after the record's header. Times are CLOCK_MONOTONIC. Text fills the rest of its
+ * record, up to a NUL. Records of one thread are in order; those of different threads are not.
+ *
+ * To read them, use analysis/calls/log.h, which joins them into whole calls.
+ */
+#pragma once
+
+#include <stdint.h>
+
+enum pq_call_record_type {
+	PQ_RECORD_CALL = 0x20300,
+	PQ_RECORD_CALL_THREAD = 0x20301,
+	PQ_RECORD_CALL_FUNCTION = 0x20302,
+	PQ_RECORD_CALL_STATE = 0x20303,
+	PQ_RECORD_CALL_SCOPE_PATH = 0x20304,
+	PQ_RECORD_CALL_DETAIL = 0x20305,
+	PQ_RECORD_CALL_GPU = 0x20306,
+	PQ_RECORD_CALL_COUNTERS = 0x20307,
+	PQ_RECORD_FRAME = 0x20308,
+	PQ_RECORD_SCOPE = 0x20309,
+	PQ_RECORD_SHADER = 0x2030a,
+	PQ_RECORD_LABEL = 0x2030b,
+	PQ_RECORD_GL_DRIVER = 0x2030c,
+};
+
+/* In any 64-bit time or count: not measured. */
+#define PQ_CALL_UNKNOWN UINT64_MAX
+
+enum pq_call_kind {
+	PQ_CALL_OTHER,
+	PQ_CALL_DRAW,
+	PQ_CALL_CLEAR,
+	PQ_CALL_BLIT,
+	PQ_CALL_DISPATCH,
+	PQ_CALL_TEXTURE_UPLOAD,
+	PQ_CALL_BUFFER_UPLOAD,
+	PQ_CALL_BIND_FRAMEBUFFER,
+	PQ_CALL_SWAP,
+	PQ_CALL_COMPILE,
+	PQ_CALL_WAIT, /* glFinish, glReadPixels and the like */
+	PQ_CALL_KIND_COUNT,
+};
+
+enum pq_call_flag {
+	PQ_CALL_GPU_FOLLOWS = 1 << 0,	   /* a PQ_RECORD_CALL_GPU comes later */
+	PQ_CALL_COUNTERS_FOLLOW = 1 << 1,  /* a PQ_RECORD_CALL_COUNTERS comes later */
+	PQ_CALL_NOT_REPLAYED = 1 << 2,	   /* it is in the trace, but the replayer left it out */
+	PQ_CALL_GPU_GAP_SHIFT = 8,	   /* the high byte is an enum pq_call_gap */
+};
+
+/* Why a call that has work for the GPU has no GPU time. */
+enum pq_call_gap {
+	PQ_GAP_NONE,
+	PQ_GAP_NO_TIMERS,
+	PQ_GAP_POOL_FULL,
+	PQ_GAP_DISJOINT,
+	PQ_GAP_NOT_READ, /* the context or the program ended first */
+	PQ_GAP_IN_LIST,	 /* made while a display list was being compiled */
+	PQ_GAP_NOT_ASKED,
+	PQ_GAP_NO_CONTEXT,
+	PQ_GAP_COUNT,
+};
+
+struct pq_call_record {
+	uint32_t thread;
+	uint16_t function; /* named by this thread's PQ_RECORD_CALL_FUNCTION */
+	uint16_t flags;
+	uint64_t number; /* in the process, from 0; in a replay, the trace's */
+	uint64_t start_ns;
+	uint64_t cpu_ns;
+};
+
+enum pq_call_thread_flag {
+	PQ_THREAD_REPLAY = 1 << 0,   /* it replays a trace */
+	PQ_THREAD_FILTERED = 1 << 1, /* only some functions are recorded */
+};
+
+/* Comes before a thread's other call records. Frames and scopes do not need it. */
+struct pq_call_thread_record {
+	uint32_t thread;
+	uint32_t process;
+	uint32_t flags;
+	uint32_t call_cost_ns; /* what recording one call's CPU time costs, as calibrated */
+	char name[];
+};
+
+struct pq_call_function_record {
+	uint32_t thread;
+	uint16_t function;
+	uint16_t kind;
+	char name[];
+};
+
+/* Holds for the thread's calls from here on. */
+struct pq_call_state_record {
+	uint32_t thread;
+	uint32_t context; /* from 1 in each process; 0 if none is current */
+	uint32_t group;	  /* contexts that share objects have the same */
+	uint32_t frame;
+	uint32_t program;
+	uint32_t framebuffer; /* the one drawn to */
+	uint64_t shader;      /* a hash of the program's sources; 0 for fixed function */
+};
+
+/* The open debug groups, joined by '/', for the thread's calls from here on. */
+struct pq_call_scope_path_record {
+	uint32_t thread;
+	char path[];
+};
+
+/* More about the thread's next call. */
+struct pq_call_detail_record {
+	uint32_t thread;
+	uint32_t object; /* the texture or buffer uploaded to */
+	uint32_t format; /* a GLenum: the texture's format, or the buffer's usage */
+	uint32_t width;
+	uint32_t height;
+	uint32_t depth;
+	uint64_t size_bytes;
+	uint64_t thread_cpu_ns;
+	uint64_t profiler_ns; /* spent around the call, on GPU queries and the like */
+};
+
+struct pq_call_gpu_record {
+	uint32_t process;
+	uint32_t gap;
+	uint64_t number;
+	uint64_t start_ns;
+	uint64_t gpu_ns;
+	uint64_t pixels;
+};
+
+/* Followed by a result. */
+struct pq_call_counters_record {
+	uint32_t process;
+	uint32_t reserved;
+	uint64_t number;
+};
+
+enum pq_frame_flag {
+	PQ_FRAME_UNFINISHED = 1 << 0, /* the program ended before a swap */
+};
+
+/* A frame runs from the end of one swap to the end of the next. */
+struct pq_frame_record {
+	uint32_t process;
+	uint32_t thread;
+	uint32_t frame;
+	uint32_t flags;
+	uint64_t start_ns;
+	uint64_t duration_ns;
+	uint64_t gpu_ns;	 /* if unknown, readers add up the frame's calls */
+	uint64_t thread_cpu_ns;	 /* CPU time of the threads that call GL */
+	uint64_t driver_cpu_ns;	 /* of the threads that the driver started */
+	uint64_t display_cpu_ns; /* of the display server, for all its clients */
+};
+
+/* One pass through a scope, written once it has ended. */
+struct pq_scope_record {
+	uint32_t process;
+	uint32_t thread;
+	uint32_t frame;
+	uint32_t reserved;
+	uint64_t start_ns;
+	uint64_t cpu_ns;
+	uint64_t gpu_start_ns;
+	uint64_t gpu_ns; /* if unknown, readers add up the scope's calls */
+	char path[];	 /* outer scopes first, joined by '/' */
+};
+
+/* A piece of a program's source. The pieces, in order, make up all its stages. */
+struct pq_shader_record {
+	uint64_t shader;
+	uint32_t offset;
+	uint32_t reserved;
+	char text[];
+};
+
+enum pq_label_kind {
+	PQ_LABEL_SHADER, /* the object is the hash; process and group are 0 */
+	PQ_LABEL_TEXTURE,
+	PQ_LABEL_BUFFER,
+	PQ_LABEL_FRAMEBUFFER,
+};
+
+struct pq_label_record {
+	uint32_t process;
+	uint32_t group;
+	uint32_t kind;
+	uint32_t reserved;
+	uint64_t object;
+	char text[];
+};
+
+/* Written when a context is first used. */
+struct pq_gl_driver_record {
+	uint32_t process;
+	uint32_t context;
+	uint32_t gap; /* PQ_GAP_NO_TIMERS, or 0 */
+	uint32_t result_flags; /* such as PQ_RESULT_SIMULATED, for all its GPU times */
+	char text[]; /* vendor, renderer and version, a line each */
+};
