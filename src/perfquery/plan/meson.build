@@ -1,0 +1,1 @@
+perfquery_sources += files('plan.c')

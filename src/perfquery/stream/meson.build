@@ -1,0 +1,1 @@
+perfquery_sources += files('clock.c', 'split.c', 'stream.c')

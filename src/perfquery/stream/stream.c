@@ -1,0 +1,303 @@
+#include "perfquery/stream/stream.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "oa-metrics/wrap.h"
+#include "perfquery/oa/open.h"
+#include "perfquery/result.h"
+#include "perfquery/stream/clock.h"
+#include "perfquery/stream/split.h"
+
+#define DEFAULT_PERIOD_NS NS_PER_MS
+#define LONGEST_PERIOD_NS (100 * NS_PER_MS)
+#define READ_BYTES 131072
+
+/* Waiting is counted in naps and not by the clock, so a stopped process does not time out. */
+#define NAP_MS 20
+#define MAX_NAPS 100
+
+struct pq_stream {
+	struct pq_device *device;
+	const struct pq_metric_set *set;
+	int fd;
+	int error; /* that ended it */
+	uint32_t exponent;
+	uint64_t report_count;
+	struct pq_split open, ended; /* the interval being summed, and the one last read */
+	int (*tap)(void *user, const struct pq_kernel_reports *reports);
+	void *tap_user;
+	uint8_t last_report[OA_REPORT_MAX_BYTES];
+	uint8_t buffer[READ_BYTES];
+};
+
+static const struct oa_format *
+format_of(const struct pq_stream *stream)
+{
+	return stream->device->gpu.platform.generation->stream_format;
+}
+
+static int
+end_stream(struct pq_stream *stream, int error, const char *cause)
+{
+	stream->error = error;
+	return pq_fail(stream->device->context, error,
+		       "the OA stream of %s has ended: %s; was the GPU unplugged or reset?",
+		       stream->device->pci_address, cause);
+}
+
+static int
+take_reports(struct pq_stream *stream, const struct pq_kernel_reports *reports)
+{
+	if (pq_split_add(&stream->open, reports->first, reports->stride_bytes, reports->count))
+		return pq_fail_memory(stream->device->context);
+	if (reports->count)
+		memcpy(stream->last_report,
+		       reports->first + (reports->count - 1) * reports->stride_bytes,
+		       format_of(stream)->size_bytes);
+	stream->report_count += reports->count;
+	return stream->tap ? stream->tap(stream->tap_user, reports) : 0;
+}
+
+int
+pq_stream_drain(struct pq_stream *stream)
+{
+	bool saw_loss = false;
+
+	while (!stream->error) {
+		struct pq_kernel_reports reports;
+		int ret = stream->device->kernel->read_stream(stream->fd, format_of(stream),
+							      stream->buffer, READ_BYTES, &reports);
+
+		if (ret == -EAGAIN)
+			break;
+		if (ret)
+			return end_stream(stream, ret, strerror(-ret));
+		saw_loss |= reports.lost;
+		stream->error = take_reports(stream, &reports);
+		if (!reports.lost && (reports.count + 2) * reports.stride_bytes <= READ_BYTES)
+			break;
+	}
+	/* The kernel does not say where the gap is: doubt this interval, and the next span too. */
+	if (saw_loss)
+		pq_split_note_loss(&stream->open);
+	return stream->error;
+}
+
+/* By the low 32 bits, which are all that most reports have. */
+static bool
+has_report_since(const struct pq_stream *stream, const struct pq_clock_point *point)
+{
+	uint32_t ahead = stream->open.last.values[OA_RAW_TIME] - point->report_ticks;
+
+	return ahead <= INT32_MAX;
+}
+
+int
+pq_stream_sync(struct pq_stream *stream)
+{
+	struct pollfd readable = { .fd = stream->fd, .events = POLLIN };
+	struct pq_clock_point now;
+
+	if (pq_stream_drain(stream))
+		return stream->error;
+
+	uint64_t old_count = stream->report_count;
+	int ret = pq_clock_correlate(stream->device, &now);
+	if (ret)
+		return end_stream(stream, ret, strerror(-ret));
+	for (unsigned int naps = 0; naps < MAX_NAPS;) {
+		uint64_t count = stream->report_count;
+
+		/* Readable and yet empty, as after an unplug, must not spin. */
+		if (poll(&readable, 1, NAP_MS) > 0 && !(readable.revents & POLLIN))
+			poll(NULL, 0, NAP_MS);
+		if (pq_stream_drain(stream))
+			return stream->error;
+		if (stream->report_count > old_count && has_report_since(stream, &now))
+			return 0;
+		/* Reports that never catch up show that the two clocks are not what we take them for. */
+		naps += stream->report_count == count ||
+			monotonic_ns() - now.cpu_ns > NAP_MS * NS_PER_MS * MAX_NAPS;
+	}
+	return end_stream(stream, -ETIMEDOUT, "no current sample has come for two seconds");
+}
+
+static int
+check_options(struct pq_device *device, const struct pq_stream_options *given,
+	      struct pq_stream_options *options)
+{
+	if (!copy_sized(options, sizeof(*options), given))
+		return pq_fail(device->context, -EINVAL,
+			       "the stream's options lack their size, or ask for more than this "
+			       "release has");
+	if (!options->set || options->set->catalog != device->catalog)
+		return pq_fail(device->context, -EINVAL, "a stream needs a set of its own device");
+	if (!options->set->linked.uuid[0])
+		return pq_fail(device->context, -EINVAL,
+			       "set %s is read from each context's registers, so it cannot be "
+			       "sampled for the whole GPU",
+			       options->set->info.name);
+	if (!options->period_ns)
+		options->period_ns = DEFAULT_PERIOD_NS;
+	options->period_ns = MIN(MIN(options->period_ns, LONGEST_PERIOD_NS),
+				 oa_gpu_get_wrap_ns(&device->gpu) / 4);
+	return 0;
+}
+
+static int
+start(struct pq_device *device, const struct pq_metric_set *set, uint32_t exponent, int fd,
+      struct pq_stream **out)
+{
+	struct pq_stream *stream = calloc(1, sizeof(*stream));
+
+	if (!stream) {
+		close(fd);
+		return pq_fail_memory(device->context);
+	}
+	stream->device = device;
+	stream->set = set;
+	stream->fd = fd;
+	stream->exponent = exponent;
+	pq_split_init(&stream->open, &device->gpu);
+	pq_split_init(&stream->ended, &device->gpu);
+
+	int ret = pq_stream_sync(stream);
+	if (ret) {
+		pq_stream_close(stream);
+		return ret;
+	}
+	pq_split_clear(&stream->open);
+	*out = stream;
+	return 0;
+}
+
+static int
+open_stream(struct pq_device *device, const struct pq_stream_options *given, bool explains_denial,
+	    struct pq_stream **out)
+{
+	struct pq_stream_options options;
+
+	int ret = check_options(device, given, &options);
+	if (ret)
+		return ret;
+
+	struct pq_kernel_stream_config config = {
+		.format = device->gpu.platform.generation->stream_format,
+		.is_sampling = true,
+		.exponent = pq_oa_get_exponent(&device->gpu, options.period_ns),
+	};
+	ret = pq_oa_get_config(device, options.set, &config.config_id);
+	if (ret)
+		return ret;
+
+	int fd = device->kernel->open_stream(device, &config);
+	if (fd == -EACCES && !explains_denial)
+		return -EPERM;
+	if (fd < 0)
+		return pq_oa_explain_open(device, options.set, fd);
+	return start(device, options.set, config.exponent, fd, out);
+}
+
+int
+pq_stream_open(struct pq_device *device, const struct pq_stream_options *options,
+	       struct pq_stream **out)
+{
+	return open_stream(device, options, true, out);
+}
+
+int
+pq_stream_try_open(struct pq_device *device, const struct pq_stream_options *options,
+		   struct pq_stream **out)
+{
+	return open_stream(device, options, false, out);
+}
+
+void
+pq_stream_close(struct pq_stream *stream)
+{
+	if (!stream)
+		return;
+	close(stream->fd);
+	pq_split_release(&stream->open);
+	pq_split_release(&stream->ended);
+	free(stream);
+}
+
+int
+pq_stream_get_fd(const struct pq_stream *stream)
+{
+	return stream->fd;
+}
+
+uint64_t
+pq_stream_get_period_ns(const struct pq_stream *stream)
+{
+	return scale_u64(UINT64_C(2) << stream->exponent, NS_PER_S, stream->device->gpu.timestamp_hz);
+}
+
+int
+pq_stream_set_tap(struct pq_stream *stream,
+		  int (*tap)(void *user, const struct pq_kernel_reports *reports), void *user)
+{
+	const struct pq_kernel_reports last = {
+		.first = stream->last_report,
+		.count = 1,
+		.stride_bytes = format_of(stream)->size_bytes,
+	};
+
+	stream->tap = tap;
+	stream->tap_user = user;
+	return tap(user, &last);
+}
+
+static int
+check_result(const struct pq_stream *stream, const struct pq_result *result)
+{
+	if (result->set != stream->set)
+		return pq_fail(stream->device->context, -EINVAL,
+			       "the result is not of the stream's set, %s", stream->set->info.name);
+	return 0;
+}
+
+static void
+fill_result(const struct pq_stream *stream, const struct pq_split_row *row,
+	    struct pq_result *result)
+{
+	struct oa_raw raw;
+	uint32_t flags = pq_split_get_raw(&stream->ended, row, &raw);
+
+	pq_result_set_raw(result, &raw, flags | pq_device_get_result_flags(stream->device));
+}
+
+int
+pq_stream_read(struct pq_stream *stream, struct pq_result *result)
+{
+	if (check_result(stream, result))
+		return -EINVAL;
+
+	struct pq_split spare = stream->ended;
+	stream->ended = stream->open;
+	stream->open.rows = spare.rows;
+	pq_split_clear(&stream->open);
+	if (stream->error)
+		stream->ended.flags |= PQ_RESULT_TRUNCATED;
+	fill_result(stream, NULL, result);
+	return 0;
+}
+
+int
+pq_stream_read_context(struct pq_stream *stream, size_t index, uint32_t *id,
+		       struct pq_result *result)
+{
+	if (check_result(stream, result))
+		return -EINVAL;
+	if (!stream->device->gpu.platform.generation->context_mask)
+		return pq_fail(stream->device->context, -ENOTSUP,
+			       "Haswell's samples do not say which context ran");
+	if (index >= stream->ended.rows.count)
+		return -ENOENT;
+	*id = stream->ended.rows.items[index].context;
+	fill_result(stream, &stream->ended.rows.items[index], result);
+	return 0;
+}
