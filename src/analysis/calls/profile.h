@@ -28,6 +28,7 @@ struct call_cause {
 	const struct call_cell *cell; /* NULL: the program's own time between calls */
 	uint64_t excess_ns;	      /* over the same in a usual frame */
 	bool on_gpu;
+	bool is_profiler; /* with no cell: not the program's time, but ours */
 };
 
 struct call_frame {

@@ -1,0 +1,474 @@
+#include "analysis/calls/log.h"
+
+#include <errno.h>
+
+#include "util/array.h"
+#include "util/id-map.h"
+
+#define FOLLOWERS (PQ_CALL_GPU_FOLLOWS | PQ_CALL_COUNTERS_FOLLOW)
+
+struct function {
+	const char *name;
+	enum pq_call_kind kind;
+};
+
+struct thread {
+	struct gl_call next; /* all that is known of its next call */
+	const char *name;
+	uint32_t call_cost_ns;
+	ARRAY_OF(struct function) functions;
+};
+
+struct waiting_call {
+	struct gl_call call;
+	unsigned int lacks; /* of FOLLOWERS */
+};
+
+struct source {
+	ARRAY_OF(char) text;
+};
+
+struct call_log {
+	struct call_handlers handlers;
+	struct call_log_info info;
+	struct id_map strings;
+	struct id_map threads;
+	struct id_map waiting;
+	struct id_map sources;
+	struct id_map labels;
+	struct thread *last_thread;
+};
+
+/* A payload, whose fixed part is copied out since records need not be aligned. */
+struct payload {
+	union {
+		struct pq_call_record call;
+		struct pq_call_thread_record thread;
+		struct pq_call_function_record function;
+		struct pq_call_state_record state;
+		struct pq_call_scope_path_record scope_path;
+		struct pq_call_detail_record detail;
+		struct pq_call_gpu_record gpu;
+		struct pq_call_counters_record counters;
+		struct pq_frame_record frame;
+		struct pq_scope_record scope;
+		struct pq_shader_record shader;
+		struct pq_label_record label;
+		struct pq_gl_driver_record driver;
+	} *fixed;
+	const char *rest;
+	size_t rest_size;
+};
+
+static const char no_scope[] = "";
+
+static const char *
+intern(struct call_log *log, const struct payload *payload)
+{
+	size_t length = strnlen(payload->rest, payload->rest_size);
+	if (!length)
+		return no_scope;
+
+	uint64_t key = hash_bytes(0, payload->rest, length);
+	char *text;
+	for (; (text = id_map_get_pointer(&log->strings, key)); key++) {
+		if (!strncmp(text, payload->rest, length) && !text[length])
+			return text;
+	}
+	text = id_map_obtain(&log->strings, key, length + 1);
+	return text ? memcpy(text, payload->rest, length) : NULL;
+}
+
+static void
+forget_detail(struct gl_call *call)
+{
+	call->object = call->format = call->width = call->height = call->depth = 0;
+	call->size_bytes = call->thread_cpu_ns = PQ_CALL_UNKNOWN;
+	call->profiler_ns = 0;
+}
+
+static struct thread *
+obtain_thread(struct call_log *log, uint32_t id)
+{
+	if (log->last_thread && log->last_thread->next.thread == id)
+		return log->last_thread;
+
+	struct thread *thread = id_map_obtain(&log->threads, id, sizeof(*thread));
+	if (thread && !thread->next.scope) {
+		thread->next = (struct gl_call){
+			.scope = no_scope,
+			.thread = id,
+			.gpu_start_ns = PQ_CALL_UNKNOWN,
+			.gpu_ns = PQ_CALL_UNKNOWN,
+			.pixels = PQ_CALL_UNKNOWN,
+		};
+		forget_detail(&thread->next);
+	}
+	return log->last_thread = thread;
+}
+
+static int
+deliver(struct call_log *log, const struct gl_call *call)
+{
+	return log->handlers.call ? log->handlers.call(log->handlers.data, call) : 0;
+}
+
+static void
+destroy_waiting(void *data)
+{
+	struct waiting_call *waiting = data;
+
+	pq_result_destroy(waiting->call.counters);
+	free(waiting);
+}
+
+static uint64_t
+call_key(uint32_t process, uint64_t number)
+{
+	return (uint64_t)process << 40 ^ number;
+}
+
+static int
+hold(struct call_log *log, const struct gl_call *call, unsigned int lacks)
+{
+	struct waiting_call *waiting = id_map_obtain(
+		&log->waiting, call_key(call->process, call->number), sizeof(*waiting));
+	if (!waiting)
+		return -ENOMEM;
+
+	/* A process that runs another program numbers its calls anew. */
+	int status = waiting->lacks ? deliver(log, &waiting->call) : 0;
+	pq_result_destroy(waiting->call.counters);
+	*waiting = (struct waiting_call){*call, lacks};
+	if (lacks & PQ_CALL_GPU_FOLLOWS)
+		waiting->call.gap = PQ_GAP_NOT_READ;
+	return status;
+}
+
+static int
+release(struct call_log *log, struct waiting_call *waiting, unsigned int arrived)
+{
+	waiting->lacks &= ~arrived;
+	if (waiting->lacks)
+		return 0;
+
+	int status = deliver(log, &waiting->call);
+	id_map_remove(&log->waiting, call_key(waiting->call.process, waiting->call.number));
+	destroy_waiting(waiting);
+	return status;
+}
+
+static enum pq_call_gap
+known_gap(uint32_t gap)
+{
+	return gap < PQ_GAP_COUNT ? (enum pq_call_gap)gap : PQ_GAP_NOT_READ;
+}
+
+static int
+add_call(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_record *record = &payload->fixed->call;
+	struct thread *thread = obtain_thread(log, record->thread);
+	if (!thread)
+		return -ENOMEM;
+	if (record->function >= thread->functions.count ||
+	    !thread->functions.items[record->function].name)
+		return -EBADMSG;
+
+	struct gl_call *call = &thread->next;
+	call->function = thread->functions.items[record->function].name;
+	call->kind = thread->functions.items[record->function].kind;
+	call->gap = known_gap(record->flags >> PQ_CALL_GPU_GAP_SHIFT);
+	call->number = record->number;
+	call->start_ns = record->start_ns;
+	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
+	call->profiler_ns += thread->call_cost_ns;
+
+	unsigned int lacks = record->flags & FOLLOWERS;
+	int status = lacks ? hold(log, call, lacks) : deliver(log, call);
+	forget_detail(call);
+	return status;
+}
+
+static int
+add_thread(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_thread_record *record = &payload->fixed->thread;
+	struct thread *thread = obtain_thread(log, record->thread);
+	if (!thread || !(thread->name = intern(log, payload)))
+		return -ENOMEM;
+
+	thread->next.process = record->process;
+	thread->next.scope = no_scope;
+	thread->call_cost_ns = record->call_cost_ns;
+	log->info.thread_flags |= record->flags;
+	return 0;
+}
+
+static int
+add_function(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_function_record *record = &payload->fixed->function;
+	struct thread *thread = obtain_thread(log, record->thread);
+	const char *name = intern(log, payload);
+	if (!thread || !name)
+		return -ENOMEM;
+
+	while (thread->functions.count <= record->function) {
+		if (!array_push(&thread->functions, (struct function){0}))
+			return -ENOMEM;
+	}
+	thread->functions.items[record->function] = (struct function){
+		name, record->kind < PQ_CALL_KIND_COUNT ? record->kind : PQ_CALL_OTHER};
+	return 0;
+}
+
+static int
+add_state(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_state_record *record = &payload->fixed->state;
+	struct thread *thread = obtain_thread(log, record->thread);
+	if (!thread)
+		return -ENOMEM;
+
+	thread->next.context = record->context;
+	thread->next.group = record->group;
+	thread->next.frame = record->frame;
+	thread->next.program = record->program;
+	thread->next.framebuffer = record->framebuffer;
+	thread->next.shader = record->shader;
+	return 0;
+}
+
+static int
+add_scope_path(struct call_log *log, const struct payload *payload)
+{
+	struct thread *thread = obtain_thread(log, payload->fixed->scope_path.thread);
+	const char *path = intern(log, payload);
+	if (!thread || !path)
+		return -ENOMEM;
+
+	thread->next.scope = path;
+	return 0;
+}
+
+static int
+add_detail(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_detail_record *record = &payload->fixed->detail;
+	struct thread *thread = obtain_thread(log, record->thread);
+	if (!thread)
+		return -ENOMEM;
+
+	thread->next.object = record->object;
+	thread->next.format = record->format;
+	thread->next.width = record->width;
+	thread->next.height = record->height;
+	thread->next.depth = record->depth;
+	thread->next.size_bytes = record->size_bytes;
+	thread->next.thread_cpu_ns = record->thread_cpu_ns;
+	thread->next.profiler_ns = record->profiler_ns;
+	return 0;
+}
+
+static int
+add_gpu(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_gpu_record *record = &payload->fixed->gpu;
+	struct waiting_call *waiting =
+		id_map_get_pointer(&log->waiting, call_key(record->process, record->number));
+
+	/* A flight recording may begin between a call and its GPU time. */
+	if (!waiting)
+		return 0;
+	waiting->call.gap = known_gap(record->gap);
+	waiting->call.gpu_start_ns = record->start_ns;
+	waiting->call.gpu_ns = record->gpu_ns;
+	waiting->call.pixels = record->pixels;
+	return release(log, waiting, PQ_CALL_GPU_FOLLOWS);
+}
+
+static int
+add_frame(struct call_log *log, const struct payload *payload)
+{
+	if (!log->handlers.frame)
+		return 0;
+	return log->handlers.frame(log->handlers.data, &payload->fixed->frame);
+}
+
+static int
+add_scope(struct call_log *log, const struct payload *payload)
+{
+	if (!log->handlers.scope)
+		return 0;
+
+	const char *path = intern(log, payload);
+	return path ? log->handlers.scope(log->handlers.data, &payload->fixed->scope, path)
+		    : -ENOMEM;
+}
+
+static int
+add_shader(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_shader_record *record = &payload->fixed->shader;
+	size_t length = strnlen(payload->rest, payload->rest_size);
+	struct source *source = id_map_obtain(&log->sources, record->shader, sizeof(*source));
+	if (!source)
+		return -ENOMEM;
+
+	/* Every process that links the same sources writes them. */
+	if (record->offset != source->text.count)
+		return 0;
+	if (!array_reserve(&source->text, length + 1))
+		return -ENOMEM;
+	memcpy(source->text.items + source->text.count, payload->rest, length);
+	source->text.count += length;
+	source->text.items[source->text.count] = '\0';
+	return 0;
+}
+
+static uint64_t
+label_key(uint32_t kind, uint32_t process, uint32_t group, uint64_t object)
+{
+	return hash_u64(hash_u64(hash_u64(hash_u64(0, kind), process), group), object);
+}
+
+static int
+add_label(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_label_record *record = &payload->fixed->label;
+	uint64_t key = label_key(record->kind, record->process, record->group, record->object);
+	const char *text = intern(log, payload);
+
+	return text && id_map_set(&log->labels, key, (uintptr_t)text) ? 0 : -ENOMEM;
+}
+
+static int
+add_driver(struct call_log *log, const struct payload *payload)
+{
+	log->info.lacks_timers |= payload->fixed->driver.gap == PQ_GAP_NO_TIMERS;
+	log->info.result_flags |= payload->fixed->driver.result_flags;
+	log->info.driver = intern(log, payload);
+	return log->info.driver ? 0 : -ENOMEM;
+}
+
+#define READER(type, record, add) [(type)-PQ_RECORD_CALL] = {sizeof(struct record), add}
+
+static const struct {
+	size_t size;
+	int (*add)(struct call_log *log, const struct payload *payload);
+} readers[] = {
+	READER(PQ_RECORD_CALL, pq_call_record, add_call),
+	READER(PQ_RECORD_CALL_THREAD, pq_call_thread_record, add_thread),
+	READER(PQ_RECORD_CALL_FUNCTION, pq_call_function_record, add_function),
+	READER(PQ_RECORD_CALL_STATE, pq_call_state_record, add_state),
+	READER(PQ_RECORD_CALL_SCOPE_PATH, pq_call_scope_path_record, add_scope_path),
+	READER(PQ_RECORD_CALL_DETAIL, pq_call_detail_record, add_detail),
+	READER(PQ_RECORD_CALL_GPU, pq_call_gpu_record, add_gpu),
+	READER(PQ_RECORD_FRAME, pq_frame_record, add_frame),
+	READER(PQ_RECORD_SCOPE, pq_scope_record, add_scope),
+	READER(PQ_RECORD_SHADER, pq_shader_record, add_shader),
+	READER(PQ_RECORD_LABEL, pq_label_record, add_label),
+	READER(PQ_RECORD_GL_DRIVER, pq_gl_driver_record, add_driver),
+};
+
+int
+call_log_add(struct call_log *log, uint32_t type, const void *bytes, size_t size)
+{
+	uint32_t index = type - PQ_RECORD_CALL;
+	if (index >= ARRAY_SIZE(readers) || !readers[index].add)
+		return 0;
+
+	size_t fixed_size = readers[index].size;
+	if (size < fixed_size)
+		return -EBADMSG;
+
+	struct payload payload = {.rest = (const char *)bytes + fixed_size,
+				  .rest_size = size - fixed_size};
+	__typeof__(*payload.fixed) fixed;
+	payload.fixed = memcpy(&fixed, bytes, fixed_size);
+	return readers[index].add(log, &payload);
+}
+
+int
+call_log_finish(struct call_log *log)
+{
+	const struct waiting_call *waiting;
+	int status = 0;
+
+	for (size_t at = 0; !status && (waiting = id_map_next_pointer(&log->waiting, &at));)
+		status = deliver(log, &waiting->call);
+	id_map_destroy_all(&log->waiting, destroy_waiting);
+	return status;
+}
+
+struct call_log *
+call_log_create(const struct call_handlers *handlers)
+{
+	struct call_log *log = calloc(1, sizeof(*log));
+
+	if (log)
+		log->handlers = *handlers;
+	return log;
+}
+
+static void
+destroy_thread(void *thread)
+{
+	free(((struct thread *)thread)->functions.items);
+	free(thread);
+}
+
+static void
+destroy_source(void *source)
+{
+	free(((struct source *)source)->text.items);
+	free(source);
+}
+
+void
+call_log_destroy(struct call_log *log)
+{
+	if (!log)
+		return;
+
+	id_map_destroy_all(&log->strings, free);
+	id_map_destroy_all(&log->threads, destroy_thread);
+	id_map_destroy_all(&log->waiting, destroy_waiting);
+	id_map_destroy_all(&log->sources, destroy_source);
+	id_map_clear(&log->labels);
+	free(log);
+}
+
+const struct call_log_info *
+call_log_get_info(const struct call_log *log)
+{
+	return &log->info;
+}
+
+const char *
+call_log_get_shader_source(const struct call_log *log, uint64_t shader)
+{
+	const struct source *source = id_map_get_pointer(&log->sources, shader);
+
+	return source ? source->text.items : NULL;
+}
+
+const char *
+call_log_get_thread_name(const struct call_log *log, uint32_t id)
+{
+	const struct thread *thread = id_map_get_pointer(&log->threads, id);
+
+	return thread ? thread->name : NULL;
+}
+
+const char *
+call_log_get_label(const struct call_log *log, enum pq_label_kind kind, uint32_t process,
+		   uint32_t group, uint64_t object)
+{
+	if (kind == PQ_LABEL_SHADER)
+		process = group = 0;
+
+	const char *text = id_map_get_pointer(&log->labels, label_key(kind, process, group, object));
+	return text && *text ? text : NULL;
+}

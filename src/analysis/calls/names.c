@@ -1,0 +1,64 @@
+/* The words for kinds of calls, missing times and cells. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "analysis/calls/profile.h"
+
+const char *
+call_kind_get_name(enum pq_call_kind kind)
+{
+	static const char *const names[PQ_CALL_KIND_COUNT] = {
+		[PQ_CALL_OTHER] = "other",
+		[PQ_CALL_DRAW] = "draw",
+		[PQ_CALL_CLEAR] = "clear",
+		[PQ_CALL_BLIT] = "blit",
+		[PQ_CALL_DISPATCH] = "dispatch",
+		[PQ_CALL_TEXTURE_UPLOAD] = "texture-upload",
+		[PQ_CALL_BUFFER_UPLOAD] = "buffer-upload",
+		[PQ_CALL_BIND_FRAMEBUFFER] = "bind-framebuffer",
+		[PQ_CALL_SWAP] = "swap",
+		[PQ_CALL_COMPILE] = "compile",
+		[PQ_CALL_WAIT] = "wait",
+	};
+
+	return names[kind];
+}
+
+const char *
+call_gap_get_reason(enum pq_call_gap gap)
+{
+	static const char *const reasons[PQ_GAP_COUNT] = {
+		[PQ_GAP_NONE] = "no work for the GPU was timed",
+		[PQ_GAP_NO_TIMERS] = "the driver has no timer queries",
+		[PQ_GAP_POOL_FULL] = "the GPU was too far behind, and every query was in use",
+		[PQ_GAP_DISJOINT] = "the GPU's timer was disjoint or invalid",
+		[PQ_GAP_NOT_READ] = "the context or the program ended before the time was read",
+		[PQ_GAP_IN_LIST] = "a display list was being compiled",
+		[PQ_GAP_NOT_ASKED] = "it was recorded with --no-gpu-time",
+		[PQ_GAP_NO_CONTEXT] = "no context was current",
+	};
+
+	return reasons[gap];
+}
+
+const char *
+call_cell_describe(const struct call_cell *cell, uint32_t process, const struct call_log *log,
+		   char *text, size_t size)
+{
+	const char *label = NULL;
+	char subject[32] = "";
+
+	if (cell->object) {
+		bool is_texture = cell->kind == PQ_CALL_TEXTURE_UPLOAD;
+
+		snprintf(subject, sizeof(subject), " %s %" PRIu32, is_texture ? "texture" : "buffer",
+			 cell->object);
+		label = call_log_get_label(log, is_texture ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
+					   process, cell->group, cell->object);
+	} else if (cell->shader) {
+		snprintf(subject, sizeof(subject), " shader %08" PRIx64, cell->shader >> 32);
+		label = call_log_get_label(log, PQ_LABEL_SHADER, 0, 0, cell->shader);
+	}
+	snprintf(text, size, label ? "%s%s \"%s\"" : "%s%s", cell->function, subject, label);
+	return text;
+}
