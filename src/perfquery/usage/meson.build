@@ -1,0 +1,4 @@
+perfquery_sources += files(
+  'fdinfo.c',
+  'own.c',
+)
