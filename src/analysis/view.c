@@ -1,0 +1,135 @@
+#include "analysis/view.h"
+
+#include "util/nearest.h"
+
+/* The build makes this from the folders that meson.build finds. */
+#define MODULE(name) extern const struct view_module view_module_##name;
+#include "modules.h"
+#undef MODULE
+
+const struct view_module *const view_modules[] = {
+#define MODULE(name) &view_module_##name,
+#include "modules.h" /* NOLINT(readability-duplicate-include) */
+	NULL,
+};
+
+const struct view *
+view_find(const char *name)
+{
+	for (const struct view_module *const *module = view_modules; *module; module++) {
+		for (const struct view *view = (*module)->views; view && view->name; view++) {
+			if (strcmp(view->name, name) == 0)
+				return view;
+		}
+	}
+	return NULL;
+}
+
+int
+view_run(const char *name, const struct view_request *request, struct row_sink *sink)
+{
+	const struct view *view = view_find(name);
+
+	if (!view)
+		return pq_fail(request->context, -ENOENT, "this build cannot group by %s", name);
+	return view->run(request, sink);
+}
+
+int
+view_trace(const struct view_request *request, struct trace *trace)
+{
+	int ret = 0;
+
+	for (const struct view_module *const *module = view_modules; !ret && *module; module++)
+		ret = (*module)->trace ? (*module)->trace(request, trace) : 0;
+	return ret;
+}
+
+const char *
+view_get_setting(const struct view_request *request, const char *name)
+{
+	for (size_t i = request->setting_count; i--;) {
+		if (strcmp(request->settings[i].name, name) == 0)
+			return request->settings[i].value ? request->settings[i].value : "";
+	}
+	return NULL;
+}
+
+int
+view_scan(const struct view_request *request,
+	  int (*visit)(void *user, struct pq_reader *reader, const struct pq_record *record),
+	  void *user, struct pq_reader **out)
+{
+	const struct pq_record *record;
+	struct pq_reader *reader;
+
+	int ret = request->input->open(request->input, &reader);
+	if (ret)
+		return ret;
+	while (!ret) {
+		ret = pq_reader_next(reader, &record);
+		if (ret == -ENODATA)
+			ret = 1;
+		else if (!ret && visit)
+			ret = visit(user, reader, record);
+	}
+	if (ret > 0 && out)
+		*out = reader;
+	else
+		pq_reader_close(reader);
+	return MIN(ret, 0);
+}
+
+bool
+view_includes_time(const struct view_request *request, const struct pq_reader *reader, uint64_t cpu_ns)
+{
+	if (!request->time_ns.is_set)
+		return true;
+
+	uint64_t start_ns = pq_reader_get_start_ns(reader);
+	return view_range_includes(&request->time_ns, cpu_ns - MIN(cpu_ns, start_ns));
+}
+
+static int
+fail_unknown_counter(struct pq_context *context, const struct pq_metric_set *set, const char *name)
+{
+	struct nearest nearest = { .wanted = name };
+
+	for (size_t i = 0; i < set->info.counter_count; i++)
+		nearest_offer(&nearest, set->counters[i].name);
+	return pq_fail(context, -ENOENT, "the set %s has no counter \"%s\"%s", set->info.name, name, nearest_format(&nearest));
+}
+
+int
+view_select_counters(const struct view_request *request, const struct pq_metric_set *set, size_t *indexes)
+{
+	bool is_taken[OA_SET_MAX_COUNTERS] = { false };
+	int count = 0;
+
+	for (size_t i = 0; !request->counters && i < set->info.counter_count; i++)
+		indexes[count++] = i;
+	for (const char *rest = request->counters; rest;) {
+		size_t length = strcspn(rest, ","), index;
+		char name[256];
+
+		snprintf(name, sizeof(name), "%.*s", (int)length, rest);
+		rest = rest[length] ? rest + length + 1 : NULL;
+		if (pq_metric_set_find_counter(set, name, &index))
+			return fail_unknown_counter(request->context, set, name);
+		if (!is_taken[index])
+			indexes[count++] = index;
+		is_taken[index] = true;
+	}
+	return count;
+}
+
+size_t
+view_get_device(const struct pq_reader *reader, struct table_device *device)
+{
+	const struct oa_gpu *gpu = pq_reader_get_gpu(reader);
+
+	if (!gpu)
+		return 0;
+	*device = (struct table_device){ gpu->platform.name, pq_reader_get_flags(reader) & PQ_RESULT_SIMULATED };
+	return 1;
+}

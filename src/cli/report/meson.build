@@ -1,0 +1,2 @@
+cli_dependencies += analysis_dep
+has_verb = false
