@@ -1,1 +1,1 @@
-util = static_library('util', 'nearest.c', 'preload.c')
+util = static_library('util', 'abi.c', 'nearest.c', 'preload.c')
