@@ -1,0 +1,71 @@
+/* The records of batches and processes; docs/timeline.md specifies them. Each is a payload. */
+#pragma once
+
+#include <stdint.h>
+
+enum pq_batch_record_type {
+	PQ_RECORD_BATCH = 0x20100,
+	PQ_RECORD_PROCESS = 0x20101,
+	PQ_RECORD_PROCESS_TOTALS = 0x20102,
+};
+
+/* As both kernel drivers number them. */
+enum pq_engine_class {
+	PQ_ENGINE_RENDER,
+	PQ_ENGINE_COPY,
+	PQ_ENGINE_VIDEO,
+	PQ_ENGINE_VIDEO_ENHANCE,
+	PQ_ENGINE_COMPUTE,
+	PQ_ENGINE_UNKNOWN,
+};
+
+enum pq_batch_source {
+	PQ_BATCH_FROM_LAYER,
+	/* From trace events. Readers skip these for processes that the layer followed. */
+	PQ_BATCH_FROM_KERNEL,
+};
+
+/* Why a batch has no start and finish. */
+enum pq_batch_gap {
+	PQ_BATCH_TIMED,
+	PQ_BATCH_NOT_COLLECTED, /* the process or the recording ended first */
+	PQ_BATCH_DROPPED,	/* the GPU hung, or went away */
+	PQ_BATCH_LONG_RUNNING,
+	PQ_BATCH_PARALLEL,
+	PQ_BATCH_PROTECTED,
+	PQ_BATCH_UNKNOWN_ADDRESSES,
+	PQ_BATCH_NO_RESOURCES,
+	PQ_BATCH_GAP_COUNT,
+};
+
+/* Times are CLOCK_MONOTONIC, and 0 if unknown. Totals (pq_totals_encode()) may follow. */
+struct pq_batch_record {
+	uint32_t process;
+	uint32_t thread;
+	uint64_t context; /* the process's context or queue id; from the kernel, its fence context */
+	uint8_t engine_class;
+	uint8_t engine_instance;
+	uint8_t source;
+	uint8_t gap;
+	uint32_t flags; /* enum pq_result_flag, for the times */
+	uint64_t submitted_ns;
+	uint64_t started_ns;
+	uint64_t finished_ns;
+	uint64_t retired_ns; /* when the CPU saw that it had finished */
+};
+
+/* Names a process. A later one, as after an exec, replaces it. */
+struct pq_process_record {
+	uint32_t process;
+	uint32_t reserved;
+	char name[16]; /* padded with NULs */
+};
+
+/* A process's batches since its previous record of this type. Their totals may follow. */
+struct pq_process_totals_record {
+	uint32_t process;
+	uint32_t flags;
+	uint64_t time_ns; /* when the last of them was submitted */
+	uint64_t batch_count;
+	uint64_t gpu_ns;
+};
