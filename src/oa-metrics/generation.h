@@ -30,9 +30,10 @@ struct oa_generation {
 	bool has_perfcnt;			    /* a batch may store PERFCNT */
 	bool has_clock_ratio;			    /* stream reports carry the frequency */
 	bool halves_subslices;			    /* an open stream does, unless told otherwise */
-	uint8_t address_dwords;			    /* in commands */
-	uint8_t subslice_mask_stride;		    /* bits for each slice in $SubsliceMask */
-	uint8_t subslices_per_slice; /* if the kernel reports one flat slice, else 0 */
+	uint8_t coherent_pat_indexes[2]; /* xe's, for cached memory: integrated, discrete */
+	uint8_t address_dwords;		 /* in commands */
+	uint8_t subslice_mask_stride;	 /* bits for each slice in $SubsliceMask */
+	uint8_t subslices_per_slice;	 /* if the kernel reports one flat slice, else 0 */
 };
 
 /* NULL if there is no such generation. */

@@ -67,6 +67,14 @@ oa_gpu_add_subslice(struct oa_gpu *gpu, uint32_t slice, uint32_t subslice, uint3
 		gpu->eu_count_in_first_four_slices += eu_count;
 }
 
+const struct oa_format *
+oa_gpu_get_format(const struct oa_gpu *gpu, const char *set_format)
+{
+	return strcmp(set_format, "128B_MPEC8_NOA16") == 0
+		       ? &oa_format_mpec8
+		       : gpu->platform.generation->stream_format;
+}
+
 bool
 oa_words_include(const char *words, const char *word)
 {

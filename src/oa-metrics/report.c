@@ -66,6 +66,16 @@ const struct oa_format oa_format_pec64 = {
 	.runs = { U64(OA_RAW_TIME, 1, 1), U64(OA_RAW_CLOCK, 1, 3), U64(OA_RAW_A, 64, 4) },
 };
 
+const struct oa_format oa_format_mpec8 = {
+	.name = "MPEC8u32_B8_C8",
+	.size_bytes = 128,
+	.i915_id = 14,
+	.xe_id = 0x204,
+	.is_media = true,
+	.runs = { U64(OA_RAW_TIME, 1, 1), U64(OA_RAW_CLOCK, 1, 3), U32(OA_RAW_A, 8, 8),
+		  U32(OA_RAW_B, 16, 16) },
+};
+
 static uint32_t
 load_u32(const uint8_t *bytes)
 {

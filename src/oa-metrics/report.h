@@ -32,11 +32,12 @@ struct oa_format {
 	uint16_t context_offset_bytes; /* 0 if reports name no context */
 	uint32_t i915_id;	       /* 0 if i915 does not offer it */
 	uint32_t xe_id;
+	bool is_media; /* of the media engines' own unit, which only streams can read */
 	struct oa_field_run runs[11]; /* the timestamp first; ends with a count of 0 */
 };
 
 extern const struct oa_format oa_format_a45, oa_format_a32u40, oa_format_a24u40, oa_format_oar,
-	oa_format_pec64;
+	oa_format_pec64, oa_format_mpec8;
 
 /* A report's counters as the hardware wrote them. Those it lacks are 0. */
 struct oa_sample {

@@ -100,7 +100,7 @@ take_batch_buffer(struct pq_batch *batch)
 }
 
 static int
-submit(struct pq_batch *batch)
+submit(struct pq_batch *batch, const void *waits, size_t wait_count)
 {
 	int ret = take_batch_buffer(batch);
 	if (ret)
@@ -114,9 +114,12 @@ submit(struct pq_batch *batch)
 	if (count % 2)
 		dwords[count++] = MI_NOOP;
 
-	const struct pq_kernel_submission submission = { buffer, count * sizeof(*dwords),
+	const struct pq_kernel_submission submission = { buffer,
+							 count * sizeof(*dwords),
 							 batch->references.items,
-							 batch->references.count };
+							 batch->references.count,
+							 waits,
+							 wait_count };
 	ret = batch->device->kernel->submit(batch->device, &batch->target, &submission);
 	if (ret == -EIO || ret == -ECANCELED)
 		return pq_fail(batch->device->context, -EIO,
@@ -127,16 +130,22 @@ submit(struct pq_batch *batch)
 }
 
 int
-pq_batch_flush(struct pq_batch *batch)
+pq_batch_flush_after(struct pq_batch *batch, const void *waits, size_t wait_count)
 {
 	if (!batch->dwords.count)
 		return 0;
 
-	int ret = submit(batch);
+	int ret = submit(batch, waits, wait_count);
 	batch->dwords.count = 0;
 	batch->references.count = 0;
 	batch->serial++;
 	return ret;
+}
+
+int
+pq_batch_flush(struct pq_batch *batch)
+{
+	return pq_batch_flush_after(batch, NULL, 0);
 }
 
 int

@@ -18,3 +18,7 @@ pq_batch_attach(struct pq_device *device, const struct pq_kernel_target *target,
 /* Sends later batches to another context in the same address space. */
 void
 pq_batch_retarget(struct pq_batch *batch, uint32_t context, uint32_t engine);
+
+/* Like pq_batch_flush(), with the waits of struct pq_kernel_submission. */
+int
+pq_batch_flush_after(struct pq_batch *batch, const void *waits, size_t wait_count);

@@ -11,7 +11,7 @@
 
 #define HZ_PER_MHZ 1000000
 
-static const struct pq_kernel_ops *const kernels[] = { &pq_i915_ops };
+static const struct pq_kernel_ops *const kernels[] = { &pq_i915_ops, &pq_xe_ops };
 
 static int
 find_kernel(struct pq_device *device)

@@ -16,6 +16,8 @@ struct pq_device {
 	char card_folder[96]; /* in sysfs */
 	struct oa_gpu gpu;
 	uint64_t command_timestamp_hz; /* of TIMESTAMP; reports tick at gpu.timestamp_hz */
+	bool batches_control_oa;       /* an old Haswell kernel: no streams, but a batch may load
+					  OACONTROL */
 	struct pq_catalog *catalog;
 
 	pthread_mutex_t lock; /* guards what follows */

@@ -57,8 +57,13 @@ inject(struct sim_device *device, const char *fault, const char *text)
 		device->gpu.script.hangs_next_job = true;
 	else if (strcmp(fault, "unplug") == 0)
 		device->is_unplugged = true;
+	else if (strcmp(fault, "wrong-layout") == 0)
+		device->gpu.script.has_wrong_layout = count != 0;
+	else if (strcmp(fault, "wrong-clock") == 0)
+		device->gpu.script.has_wrong_clock = count != 0;
 	else
-		return "the faults are: lost-report, overflow, busy, eintr, hang, unplug";
+		return "the faults are: lost-report, overflow, busy, eintr, hang, unplug, "
+		       "wrong-layout, wrong-clock";
 	return NULL;
 }
 
@@ -66,18 +71,23 @@ static const char *
 set_number(struct sim_device *device, const char *setting, double amount)
 {
 	struct sim_gpu *gpu = &device->gpu;
+	bool is_frequency = amount >= gpu->model->min_mhz && amount <= gpu->model->max_mhz;
 
 	if (strcmp(setting, "draw-time") == 0)
 		gpu->script.draw_ns = (uint64_t)amount;
 	else if (strcmp(setting, "eu-active") == 0 && amount <= 1)
 		gpu->script.eu_active = amount;
-	else if (strcmp(setting, "frequency") == 0 && amount >= gpu->model->min_mhz &&
-		 amount <= gpu->model->max_mhz)
+	else if (strcmp(setting, "frequency") == 0 && is_frequency)
 		sim_gpu_set_frequency(gpu, (unsigned int)amount);
+	else if (strcmp(setting, "request") == 0 && is_frequency)
+		device->requested_mhz = (unsigned int)amount;
+	else if (strcmp(setting, "suspend") == 0)
+		sim_device_set_asleep(device, amount != 0);
 	else if (strcmp(setting, "paranoid") == 0)
 		sim_tree_write(gpu->sim, ".", device->driver->paranoid_file, "%d\n", amount != 0);
 	else
 		return "unknown command, or a value out of range";
+	sim_device_publish(device);
 	return NULL;
 }
 

@@ -69,8 +69,6 @@ sim_ledger_fault(const struct sim_gpu *gpu, pid_t pid, const char *kind, const c
 void
 sim_ledger_batch(const struct sim_gpu *gpu, const struct sim_job *job)
 {
-	static const char *const engines[] = { "render", "copy", "video", "video-enhance",
-					       "compute" };
 	FILE *out = begin(gpu, "batch");
 
 	if (!out)
@@ -79,7 +77,7 @@ sim_ledger_batch(const struct sim_gpu *gpu, const struct sim_job *job)
 		", \"batch\": %" PRIu64
 		", \"pid\": %d, \"context\": %u, \"engine\": \"%s\", \"submitted_ns\": %" PRIu64
 		", \"started_ns\": %" PRIu64 ", \"commands\": [",
-		job->id, job->pid, job->context->id, engines[job->context->engine],
+		job->id, job->pid, job->context->id, sim_engine_name(job->context->engine),
 		job->submitted_ns, job->started_ns);
 	for (size_t i = 0; i < job->commands.count; i++)
 		fprintf(out, "%s\"%s\"", i ? ", " : "", job->commands.items[i]);

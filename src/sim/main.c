@@ -19,7 +19,7 @@
 
 #define EXIT_USAGE 2
 
-static const struct sim_driver *const drivers[] = { &sim_i915_driver };
+static const struct sim_driver *const drivers[] = { &sim_i915_driver, &sim_xe_driver };
 
 static struct sim sim;
 

@@ -27,10 +27,12 @@
 #define SIM_ARGUMENT_BYTES 256
 
 enum sim_operation {
-	SIM_OPEN,  /* number: the minor */
-	SIM_IOCTL, /* number: the request; address: the argument, also copied to `argument` */
-	SIM_READ,  /* address, size */
-	SIM_MMAP,  /* address: the offset; size. The reply's descriptor is to be mapped. */
+	SIM_OPEN,     /* number: the minor */
+	SIM_IOCTL,    /* number: the request; address: the argument, also copied to `argument` */
+	SIM_READ,     /* address, size */
+	SIM_MMAP,     /* address: the offset; size. The reply's descriptor is to be mapped. */
+	SIM_IDENTIFY, /* address: a pid; number: its descriptor. The result is the node's minor. */
+	SIM_FDINFO,   /* the same; the reply's descriptor has the text of /proc/PID/fdinfo/N */
 };
 
 /* Laid out alike for 32-bit and 64-bit programs. */

@@ -88,7 +88,7 @@ sim_file_create(struct sim_call *call, const struct sim_file_ops *ops, void *dat
 	    bind(ends[1], (struct sockaddr *)&name,
 		 offsetof(struct sockaddr_un, sun_path) + 1 + length))
 		sim_die("cannot make a file: %s", strerror(errno));
-	open->file = (struct sim_file){ server.last_file_id, ends[0], call->pid,
+	open->file = (struct sim_file){ server.last_file_id, ends[0], call->pid, minor,
 					call->device,	     ops,     data };
 	open->inode = status.st_ino;
 	sim_push(&server.files, open);
@@ -103,6 +103,16 @@ sim_return_fd_in(struct sim_call *call, const void *member)
 {
 	call->reply.fd_use = SIM_FD_ARGUMENT;
 	call->reply.fd_offset = (const uint8_t *)member - call->reply.argument;
+}
+
+struct sim_file *
+sim_file_find(uint32_t id)
+{
+	array_for_each(open, &server.files) {
+		if ((*open)->file.id == id)
+			return &(*open)->file;
+	}
+	return NULL;
 }
 
 struct sim_file *
@@ -133,11 +143,9 @@ dispatch(struct sim_call *call)
 {
 	if (call->request.operation == SIM_OPEN)
 		return sim_drm_open(call);
-	call->file = NULL;
-	array_for_each(open, &server.files) {
-		if ((*open)->file.id == call->request.file)
-			call->file = &(*open)->file;
-	}
+	if (call->request.operation == SIM_IDENTIFY || call->request.operation == SIM_FDINFO)
+		return sim_drm_inspect(call);
+	call->file = sim_file_find(call->request.file);
 	if (!call->file)
 		return -EBADF;
 	call->device = call->file->device;

@@ -1,6 +1,4 @@
 /* i915: contexts, buffers and submission. */
-#include <sys/mman.h>
-
 #include "perfquery/kernel/i915.h"
 
 /* Cherryview's address space has 32 bits. */
@@ -30,6 +28,17 @@ pq_i915_destroy_target(struct pq_device *device, const struct pq_kernel_target *
 	struct drm_i915_gem_context_destroy destroy = { .ctx_id = target->context };
 
 	pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_CONTEXT_DESTROY, &destroy);
+}
+
+int
+pq_i915_count_hangs(struct pq_device *device, uint32_t context, uint32_t *count)
+{
+	struct drm_i915_reset_stats stats = { .ctx_id = context };
+
+	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GET_RESET_STATS, &stats);
+	if (!ret)
+		*count = stats.batch_active + stats.batch_pending;
+	return ret;
 }
 
 /* Kernels before 5.7 have only this way. */
@@ -69,15 +78,7 @@ map_buffer(struct pq_device *device, struct pq_kernel_buffer *buffer)
 	if (version < VERSION_WITH_MMAP_OFFSET)
 		return map_legacy(device, buffer);
 	ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_MMAP_OFFSET, &offset);
-	if (ret)
-		return ret;
-
-	void *map = mmap(NULL, buffer->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, device->fd,
-			 (off_t)offset.offset);
-	if (map == MAP_FAILED)
-		return -errno;
-	buffer->map = map;
-	return 0;
+	return ret ? ret : pq_kernel_map(device->fd, offset.offset, buffer);
 }
 
 int
@@ -101,11 +102,7 @@ void
 pq_i915_destroy_buffer(struct pq_device *device, const struct pq_kernel_target *target,
 		       struct pq_kernel_buffer *buffer)
 {
-	struct drm_gem_close close = { .handle = buffer->handle };
-
-	if (buffer->map)
-		munmap(buffer->map, buffer->size_bytes);
-	pq_ioctl(device->fd, DRM_IOCTL_GEM_CLOSE, &close);
+	pq_kernel_close_buffer(device->fd, buffer);
 }
 
 static struct drm_i915_gem_exec_object2

@@ -5,6 +5,7 @@
 
 #define REVISION_GLOBAL_SSEU 4
 #define REVISION_POLL_PERIOD 5
+#define REVISION_MEDIA 7
 
 /* A non-blocking read sees reports only after the kernel's timer, 5 ms by default, has run. */
 #define POLL_PERIOD_NS NS_PER_MS
@@ -30,8 +31,14 @@ pq_i915_add_config(struct pq_device *device, const struct oa_set *set, uint64_t 
 	return 0;
 }
 
+int
+pq_i915_remove_config(struct pq_device *device, uint64_t id)
+{
+	return pq_ioctl(device->fd, DRM_IOCTL_I915_PERF_REMOVE_CONFIG, &id);
+}
+
 struct properties {
-	uint64_t pairs[DRM_I915_PERF_PROP_MAX][2];
+	uint64_t pairs[PQ_I915_PERF_PROP_OA_ENGINE_INSTANCE][2];
 	uint32_t count;
 };
 
@@ -66,6 +73,12 @@ pq_i915_open_stream(struct pq_device *device, const struct pq_kernel_stream_conf
 	if (ret && ret != -EINVAL)
 		return ret;
 
+	if (config->format->is_media) {
+		if (revision < REVISION_MEDIA)
+			return -ENODEV;
+		add(&properties, PQ_I915_PERF_PROP_OA_ENGINE_CLASS, I915_ENGINE_CLASS_VIDEO);
+		add(&properties, PQ_I915_PERF_PROP_OA_ENGINE_INSTANCE, 0);
+	}
 	add(&properties, DRM_I915_PERF_PROP_OA_METRICS_SET, config->config_id);
 	add(&properties, DRM_I915_PERF_PROP_OA_FORMAT, config->format->i915_id);
 	if (config->has_context)

@@ -2,6 +2,11 @@
 #include "perfquery/kernel/i915.h"
 
 #define HASWELL_TIMESTAMP_HZ 12500000
+#define RENDER_TIMESTAMP 0x2358
+
+/* i915_cmd_parser_get_version(): 6 lets a batch read TIMESTAMP, and 9 takes OACONTROL away. */
+#define PARSER_WITH_TIMESTAMP 6
+#define PARSER_WITHOUT_OACONTROL 9
 
 int
 pq_i915_get_param(const struct pq_device *device, int param, int *value)
@@ -61,6 +66,14 @@ add_topology(struct oa_gpu *gpu, const struct drm_i915_query_topology_info *info
 	}
 }
 
+/* The PCI id tells GT1, GT2 or GT3, which have 1, 2 or 4 subslices with nothing fused. */
+static void
+add_haswell_topology(struct oa_gpu *gpu)
+{
+	for (uint32_t i = 0; i < 1u << (gpu->pci_id >> 4 & 3); i++)
+		oa_gpu_add_subslice(gpu, i / 2, i % 2, 10);
+}
+
 static int
 read_topology(struct pq_device *device)
 {
@@ -71,7 +84,12 @@ read_topology(struct pq_device *device)
 		add_topology(&device->gpu, info,
 			     length - sizeof(struct drm_i915_query_topology_info));
 	free(info);
-	return length < 0 ? length : 0;
+	/* The query came with Linux 4.17. */
+	if (length == -EINVAL && device->gpu.platform.generation->scope == OA_SCOPE_GATED) {
+		add_haswell_topology(&device->gpu);
+		return 0;
+	}
+	return MIN(length, 0);
 }
 
 /* Kernels before 5.3 cannot tell, and drive no GPU whose equations ask. */
@@ -108,7 +126,9 @@ probe(struct pq_device *device)
 	int command_hz = is_haswell ? HASWELL_TIMESTAMP_HZ : 0;
 
 	int ret = get_optional_param(device, I915_PARAM_CS_TIMESTAMP_FREQUENCY, &command_hz);
-	int oa_hz = command_hz;
+	int oa_hz = command_hz, parser = 0;
+	if (!ret && is_haswell)
+		ret = get_optional_param(device, I915_PARAM_CMD_PARSER_VERSION, &parser);
 	if (!ret)
 		ret = get_optional_param(device, PQ_I915_PARAM_OA_TIMESTAMP_FREQUENCY, &oa_hz);
 	if (!ret)
@@ -117,6 +137,21 @@ probe(struct pq_device *device)
 		ret = count_engines(device);
 	device->command_timestamp_hz = command_hz;
 	device->gpu.timestamp_hz = oa_hz;
+	device->batches_control_oa =
+		parser >= PARSER_WITH_TIMESTAMP && parser < PARSER_WITHOUT_OACONTROL;
+	return ret;
+}
+
+static int
+read_clock(struct pq_device *device, struct pq_kernel_clock *clock)
+{
+	struct drm_i915_reg_read read = { .offset = RENDER_TIMESTAMP | I915_REG_READ_8B_WA };
+	uint64_t before_ns = monotonic_ns();
+
+	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_REG_READ, &read);
+	uint64_t half_ns = (monotonic_ns() - before_ns) / 2;
+	if (!ret)
+		*clock = (struct pq_kernel_clock){ read.val, 36, before_ns + half_ns, half_ns };
 	return ret;
 }
 
@@ -127,11 +162,14 @@ const struct pq_kernel_ops pq_i915_ops = {
 	.min_frequency_file = "gt_min_freq_mhz",
 	.max_frequency_file = "gt_max_freq_mhz",
 	.probe = probe,
+	.read_clock = read_clock,
 	.add_config = pq_i915_add_config,
+	.remove_config = pq_i915_remove_config,
 	.open_stream = pq_i915_open_stream,
 	.read_stream = pq_i915_read_stream,
 	.create_target = pq_i915_create_target,
 	.destroy_target = pq_i915_destroy_target,
+	.count_hangs = pq_i915_count_hangs,
 	.create_buffer = pq_i915_create_buffer,
 	.destroy_buffer = pq_i915_destroy_buffer,
 	.submit = pq_i915_submit,

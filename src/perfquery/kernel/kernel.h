@@ -7,7 +7,7 @@ struct pq_device;
 
 struct pq_kernel_stream_config {
 	uint64_t config_id;
-	const struct oa_format *format;
+	const struct oa_format *format; /* it also chooses between the render and the media unit */
 	bool has_context;
 	uint32_t context;
 	bool is_sampling; /* reports can be read; else the stream only enables snapshots */
@@ -22,6 +22,14 @@ struct pq_kernel_reports {
 	bool lost; /* the kernel dropped some, at no known place since the previous read */
 };
 
+/* One moment on two clocks. */
+struct pq_kernel_clock {
+	uint64_t ticks; /* the render engine's TIMESTAMP, at device->command_timestamp_hz */
+	uint32_t width_bits;
+	uint64_t cpu_ns;	 /* CLOCK_MONOTONIC... */
+	uint64_t uncertainty_ns; /* ...give or take this */
+};
+
 /* Where batches run. */
 struct pq_kernel_target {
 	uint32_t context;      /* context id or exec queue id */
@@ -33,6 +41,7 @@ struct pq_kernel_target {
 
 struct pq_kernel_buffer {
 	uint32_t handle;
+	uint32_t syncobj; /* on xe: signalled while the buffer is idle */
 	size_t size_bytes;
 	void *map;
 	uint64_t address; /* chosen by the caller, unless the target relocates */
@@ -50,6 +59,9 @@ struct pq_kernel_submission {
 	size_t length_bytes;
 	const struct pq_kernel_reference *references;
 	size_t reference_count;
+	/* On xe: a driver's struct pq_xe_sync entries. The batch inherits those that wait. */
+	const void *waits;
+	size_t wait_count;
 };
 
 struct pq_kernel_ops {
@@ -61,7 +73,10 @@ struct pq_kernel_ops {
 	/* Fills device->gpu, apart from its ids and frequency limits, and the clock rates. */
 	int (*probe)(struct pq_device *device);
 
+	int (*read_clock)(struct pq_device *device, struct pq_kernel_clock *clock);
+
 	int (*add_config)(struct pq_device *device, const struct oa_set *set, uint64_t *id);
+	int (*remove_config)(struct pq_device *device, uint64_t id);
 
 	/* Returns an enabled stream's descriptor, non-blocking and close-on-exec. */
 	int (*open_stream)(struct pq_device *device, const struct pq_kernel_stream_config *config);
@@ -72,6 +87,9 @@ struct pq_kernel_ops {
 
 	int (*create_target)(struct pq_device *device, struct pq_kernel_target *target);
 	void (*destroy_target)(struct pq_device *device, const struct pq_kernel_target *target);
+
+	/* A number that grows when a reset of the GPU has hit the context. */
+	int (*count_hangs)(struct pq_device *device, uint32_t context, uint32_t *count);
 
 	/* Takes size_bytes and address from @buffer. Its map is coherent with the GPU. */
 	int (*create_buffer)(struct pq_device *device, const struct pq_kernel_target *target,
@@ -87,8 +105,16 @@ struct pq_kernel_ops {
 		    uint64_t timeout_ns);
 };
 
-extern const struct pq_kernel_ops pq_i915_ops;
+extern const struct pq_kernel_ops pq_i915_ops, pq_xe_ops;
 
 /* Repeats an interrupted call. Returns the ioctl's result, or a negative errno. */
 int
 pq_ioctl(int fd, unsigned long request, void *argument);
+
+/* Maps the buffer from its mmap offset. */
+int
+pq_kernel_map(int fd, uint64_t offset, struct pq_kernel_buffer *buffer);
+
+/* Unmaps the buffer, if it is mapped, and closes its handle. */
+void
+pq_kernel_close_buffer(int fd, struct pq_kernel_buffer *buffer);

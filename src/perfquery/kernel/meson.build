@@ -3,4 +3,8 @@ perfquery_sources += files(
   'i915-perf.c',
   'i915.c',
   'ioctl.c',
+  'memory.c',
+  'xe-gem.c',
+  'xe-oa.c',
+  'xe.c',
 )

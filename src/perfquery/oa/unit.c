@@ -104,6 +104,12 @@ open_stream(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint
 			&device->gpu, MIN(oa_gpu_get_wrap_ns(&device->gpu) / 4, LONGEST_PERIOD_NS)),
 	};
 
+	if (oa_gpu_get_format(&device->gpu, set->linked.format)->is_media)
+		return pq_fail(device->context, -ENOTSUP,
+			       "set %s counts in the media engines, where a query takes no "
+			       "snapshots; use a stream, as `perfquery-cli stat -a` does",
+			       set->info.name);
+
 	int ret = pq_oa_get_config(device, set, &config.config_id);
 	if (ret)
 		return ret;

@@ -28,6 +28,8 @@ enum render_opcode {
 	PRIMITIVE = 0x7b00,
 };
 
+#define OAG_MMIOTRIGGER 0xdb1c
+
 #define MI_GLOBAL_GTT (1u << 22)
 #define MI_ENGINE_RELATIVE (1u << 19)
 #define INDIRECT_PARAMETERS (1u << 10)
@@ -178,6 +180,16 @@ report_perf_count(const struct command *command)
 }
 
 static void
+load_register(const struct command *command, uint32_t address, uint32_t value)
+{
+	if (address != OAG_MMIOTRIGGER)
+		sim_register_write(command->job->context, address, value);
+	else if (!sim_oa_trigger(command->gpu, value))
+		fault(command, "forbidden",
+		      "OAG_MMIOTRIGGER needs DG2 or later, and an open stream that samples");
+}
+
+static void
 move_register(const struct command *command, enum mi_opcode opcode)
 {
 	struct sim_context *context = command->job->context;
@@ -187,7 +199,7 @@ move_register(const struct command *command, enum mi_opcode opcode)
 	if (opcode == MI_LOAD_REGISTER_IMM) {
 		for (size_t i = 1; i + 1 < command->length; i += 2) {
 			if (get_register(command, i, header & MI_ENGINE_RELATIVE, &address))
-				sim_register_write(context, address, dword(command, i + 1));
+				load_register(command, address, dword(command, i + 1));
 		}
 	} else if (opcode == MI_LOAD_REGISTER_REG) {
 		if (get_register(command, 1, header & MI_ENGINE_RELATIVE >> 1, &source) &&
@@ -369,7 +381,7 @@ sim_job_step(struct sim_gpu *gpu, struct sim_job *job)
 			fault(&command, "hang",
 			      "the batch has no valid command at 0x%" PRIx64 ", or never ends",
 			      job->address);
-			job->context->hangs++;
+			job->hangs = true;
 			return END_NS;
 		}
 		job->address += command.length * sizeof(uint32_t);

@@ -41,6 +41,12 @@ sim_gpu_timestamp(const struct sim_gpu *gpu)
 	return gpu->epoch_ticks + gpu->counts.of[SIM_TIME] / sim_gpu_oa_tick_ratio(gpu);
 }
 
+uint64_t
+sim_gpu_read_timestamp(const struct sim_gpu *gpu)
+{
+	return sim_gpu_timestamp(gpu) & (UINT64_MAX >> (gpu->model->version >= 200 ? 0 : 28));
+}
+
 void
 sim_gpu_set_frequency(struct sim_gpu *gpu, unsigned int mhz)
 {

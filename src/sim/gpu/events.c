@@ -57,7 +57,9 @@ void
 sim_oa_load_registers(struct sim_gpu *gpu, const struct sim_register *registers, size_t count)
 {
 	struct sim_oa *oa = gpu->oa;
-	uint32_t first = gpu->model->version >= 120 ? 0xd940 : 0x2770;
+	uint32_t first = oa->setup.is_media	      ? 0x393040
+			 : gpu->model->version >= 120 ? 0xd940
+						      : 0x2770;
 	uint32_t pairs[EVENTS][2] = { 0 };
 	uint32_t haswell_select = UINT32_MAX;
 	uint32_t outputs = 0;

@@ -55,6 +55,9 @@ struct sim_context {
 	uint32_t topology;
 	bool is_unstalled; /* work has been issued since the last stall */
 	unsigned int hangs;
+	bool is_recoverable; /* after a hang it goes on, with its registers cleared... */
+	bool is_banned;	     /* ...or else its jobs are skipped */
+	struct sim_counts counts_at_reset;
 };
 
 struct sim_job {
@@ -73,7 +76,7 @@ struct sim_job {
 	struct sim_counts counts_at_start;
 	ARRAY_OF(const char *) commands; /* the notable ones, for the ledger */
 	uint64_t command_count;
-	bool has_ended;
+	bool hangs, has_ended;
 };
 
 /* One draw or dispatch in progress. */
@@ -97,6 +100,7 @@ struct sim_script {
 	double rates[SIM_COUNTERS];
 	bool has_rate[SIM_COUNTERS];
 	bool hangs_next_job;
+	bool has_wrong_layout, has_wrong_clock;
 };
 
 /* Compute jobs share the EUs, so they queue with the render engine's. */
@@ -134,6 +138,10 @@ sim_gpu_count_eus(const struct sim_gpu *gpu);
 /* The command streamer's timestamp now, before it is cut to the register's width. */
 uint64_t
 sim_gpu_timestamp(const struct sim_gpu *gpu);
+
+/* The same, as the register shows it. */
+uint64_t
+sim_gpu_read_timestamp(const struct sim_gpu *gpu);
 
 /* How many ticks of the OA unit's timestamp there are to one of the command streamer's. */
 unsigned int
@@ -202,3 +210,7 @@ sim_work_busy_counter(const struct sim_gpu *gpu);
 /* The ledger's name for a counter: "GPU_TIME", "A7", "IA_VERTICES". Valid until the next call. */
 const char *
 sim_counter_name(const struct sim_gpu *gpu, enum sim_counter counter);
+
+/* As i915 and the ledger name it. */
+const char *
+sim_engine_name(enum sim_engine_class engine);

@@ -23,6 +23,20 @@ sim_fence_is_signalled(const struct sim_fence *fence)
 	return !fence || fence->is_signalled;
 }
 
+struct sim_fence *
+sim_fence_join(struct sim_fence *a, struct sim_fence *b)
+{
+	if (sim_fence_is_signalled(a))
+		return sim_fence_is_signalled(b) ? sim_fence_create(true) : sim_get(b);
+	if (sim_fence_is_signalled(b))
+		return sim_get(a);
+
+	struct sim_fence *both = sim_fence_create(false);
+	both->parts[0] = sim_get(a);
+	both->parts[1] = sim_get(b);
+	return both;
+}
+
 void
 sim_fence_assign(struct sim_fence **slot, struct sim_fence *fence)
 {
@@ -84,6 +98,55 @@ sim_space_create(void)
 	return space;
 }
 
+static bool
+has_ended(const struct sim_mapping *mapping)
+{
+	return mapping->end_fence && sim_fence_is_signalled(mapping->end_fence);
+}
+
+static void
+release_mapping(struct sim_mapping *mapping)
+{
+	sim_buffer_put(mapping->buffer);
+	sim_fence_put(mapping->end_fence);
+}
+
+/* Adds the part of @whole from @first up to @end, if there is any. */
+static void
+add_part(struct sim_space *space, const struct sim_mapping *whole, uint64_t first, uint64_t end,
+	 struct sim_fence *end_fence)
+{
+	if (first < end)
+		sim_push(&space->mappings,
+			 (struct sim_mapping){ first, end - first,
+					       whole->buffer ? sim_get(whole->buffer) : NULL,
+					       whole->offset_bytes + (first - whole->address),
+					       end_fence ? sim_get(end_fence) : NULL });
+}
+
+void
+sim_space_unmap(struct sim_space *space, uint64_t address, uint64_t size_bytes,
+		struct sim_fence *after)
+{
+	for (size_t i = space->mappings.count; i--;) {
+		struct sim_mapping old = space->mappings.items[i];
+		uint64_t old_end = old.address + old.size_bytes;
+		uint64_t first = MAX(address, old.address),
+			 end = MIN(address + size_bytes, old_end);
+
+		if (first >= end && !has_ended(&old))
+			continue;
+		array_erase(&space->mappings, i, 1);
+		if (first < end && !has_ended(&old)) {
+			add_part(space, &old, old.address, first, old.end_fence);
+			add_part(space, &old, end, old_end, old.end_fence);
+			if (!sim_fence_is_signalled(after))
+				add_part(space, &old, first, end, after);
+		}
+		release_mapping(&old);
+	}
+}
+
 bool
 sim_space_map(struct sim_space *space, struct sim_mapping mapping)
 {
@@ -107,7 +170,7 @@ sim_space_find(const struct sim_space *space, uint64_t address, size_t size_byte
 		uint64_t offset = (address & ADDRESS_MASK) - mapping->address;
 
 		if (!mapping->buffer || offset >= mapping->size_bytes ||
-		    size_bytes > mapping->size_bytes - offset)
+		    size_bytes > mapping->size_bytes - offset || has_ended(mapping))
 			continue;
 		if (available)
 			*available = mapping->size_bytes - offset;
@@ -122,7 +185,7 @@ sim_space_put(struct sim_space *space)
 	if (!space || --space->references)
 		return;
 	array_for_each(mapping, &space->mappings)
-		sim_buffer_put(mapping->buffer);
+		release_mapping(mapping);
 	free(space->mappings.items);
 	free(space);
 }

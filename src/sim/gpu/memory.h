@@ -21,12 +21,15 @@ struct sim_buffer {
 	uint64_t mmap_offset;
 	uint64_t placed_address;
 	uint32_t tiling, stride;
+	uint32_t only_vm; /* on xe: the one address space that may map it, or 0 */
+	bool is_cpu_cached, is_in_vram;
 };
 
 struct sim_mapping {
 	uint64_t address, size_bytes;
 	struct sim_buffer *buffer;
 	uint64_t offset_bytes;
+	struct sim_fence *end_fence; /* if set, it is unmapped once this has signalled */
 };
 
 struct sim_space {
@@ -38,6 +41,10 @@ struct sim_space {
 
 struct sim_fence *
 sim_fence_create(bool is_signalled);
+
+/* A new fence that signals after both, each of which may be NULL. */
+struct sim_fence *
+sim_fence_join(struct sim_fence *a, struct sim_fence *b);
 
 /* NULL counts as signalled. */
 bool
@@ -63,6 +70,11 @@ sim_space_create(void);
 /* False, with nothing done, if it would overlap another mapping. */
 bool
 sim_space_map(struct sim_space *space, struct sim_mapping mapping);
+
+/* Unmaps a range once @after, which may be NULL, has signalled. Mappings are cut at its ends. */
+void
+sim_space_unmap(struct sim_space *space, uint64_t address, uint64_t size_bytes,
+		struct sim_fence *after);
 
 /* The memory behind a range of GPU addresses, or NULL. *available counts the bytes from there. */
 void *

@@ -1,6 +1,6 @@
 #include "sim/gpu/model.h"
 
-#include "util/util.h"
+#include "sim/gpu/gpu.h"
 
 static const struct sim_model models[] = {
 	{ "hsw", 0x0416, 6, 75, SIM_LLC, 1, 2, 10, 12500000, 200, 1200 },
@@ -29,10 +29,27 @@ static const struct sim_model models[] = {
 	{ "mtlgt3", 0x7d55, 8, 127, SIM_NO_LLC, 1, 8, 16, 19200000, 800, 2250 },
 	{ "arlgt1", 0x7d67, 6, 127, SIM_NO_LLC, 1, 4, 16, 19200000, 550, 2000 },
 	{ "arlgt2", 0x7d51, 3, 127, SIM_NO_LLC, 1, 8, 16, 19200000, 800, 2350 },
+	{ "lnl", 0x64a0, 4, 200, SIM_NO_LLC, 1, 8, 8, 19200000, 400, 2050 },
+	{ "bmg", 0xe20b, 0, 200, SIM_DISCRETE, 1, 20, 8, 19200000, 400, 2850 },
 };
 
 const struct sim_model *
 sim_model_at(size_t index)
 {
 	return index < ARRAY_SIZE(models) ? &models[index] : NULL;
+}
+
+bool
+sim_model_has_engine(const struct sim_model *model, int class)
+{
+	return class >= 0 && class < (model->version >= 125 ? SIM_ENGINE_CLASSES : SIM_COMPUTE);
+}
+
+const char *
+sim_engine_name(enum sim_engine_class engine)
+{
+	static const char *const names[] = { "render", "copy", "video", "video-enhance",
+					     "compute" };
+
+	return names[engine];
 }

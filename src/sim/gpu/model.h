@@ -25,3 +25,7 @@ struct sim_model {
 /* NULL past the last. */
 const struct sim_model *
 sim_model_at(size_t index);
+
+/* A GPU has one engine of each class, or none. */
+bool
+sim_model_has_engine(const struct sim_model *model, int class);

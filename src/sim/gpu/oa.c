@@ -6,7 +6,7 @@
 size_t
 sim_oa_report_bytes(const struct sim_gpu *gpu)
 {
-	return gpu->model->version >= 200 ? 576 : 256;
+	return gpu->oa->setup.is_media ? 128 : gpu->model->version >= 200 ? 576 : 256;
 }
 
 static uint64_t
@@ -115,23 +115,39 @@ write_256(const struct sim_gpu *gpu, bool is_global, uint32_t tag, const uint64_
 }
 
 static void
+write_media_counters(const uint64_t *values, uint8_t *counters)
+{
+	uint32_t dwords[24];
+
+	for (int i = 0; i < 24; i++)
+		dwords[i] = values[i < 8 ? SIM_A + i : SIM_B + i - 8];
+	memcpy(counters, dwords, sizeof(dwords));
+}
+
+static void
 write_report(const struct sim_gpu *gpu, bool is_global, uint32_t header, uint32_t tag,
 	     const uint64_t *values, uint8_t *report)
 {
 	uint64_t timestamp =
-		gpu->epoch_ticks * sim_gpu_oa_tick_ratio(gpu) + gpu->counts.of[SIM_TIME];
+		(gpu->epoch_ticks * sim_gpu_oa_tick_ratio(gpu) + gpu->counts.of[SIM_TIME])
+		<< gpu->script.has_wrong_clock;
+	const uint64_t wide_start[] = { header, timestamp, tag, values[SIM_CLOCK] };
+	size_t size = sim_oa_report_bytes(gpu), word = size == 256 ? 4 : 8;
 	uint32_t dwords[64] = { header, (uint32_t)timestamp };
 
-	if (gpu->model->version >= 200) {
-		const uint64_t start[] = { header, timestamp, tag, values[SIM_CLOCK] };
-
-		memset(report, 0, sim_oa_report_bytes(gpu));
-		memcpy(report, start, sizeof(start));
-		memcpy(report + sizeof(start), &values[SIM_A], 64 * sizeof(*values));
-		return;
+	memset(report, 0, size);
+	memcpy(report, wide_start, sizeof(wide_start));
+	if (size == 256) {
+		write_256(gpu, is_global, tag, values, dwords);
+		memcpy(report, dwords, sizeof(dwords));
+	} else if (gpu->oa->setup.is_media) {
+		write_media_counters(values, report + sizeof(wide_start));
+	} else {
+		memcpy(report + sizeof(wide_start), &values[SIM_A], 64 * sizeof(*values));
 	}
-	write_256(gpu, is_global, tag, values, dwords);
-	memcpy(report, dwords, sizeof(dwords));
+	/* As if the first counter were missing. */
+	if (gpu->script.has_wrong_layout)
+		memmove(report + 3 * word, report + 4 * word, size - 4 * word);
 }
 
 size_t
@@ -143,13 +159,16 @@ sim_oa_snapshot(const struct sim_gpu *gpu, const struct sim_context *context, ui
 	uint64_t values[SIM_PERFCNT] = { 0 };
 
 	/* From Gen12 on, the per-context unit answers, and it is on from open to close. */
-	if (is_global ? !oa->is_enabled : !oa->setup.context && !oa->setup.is_sampling)
+	if (oa->setup.is_media ||
+	    (is_global ? !oa->is_enabled : !oa->setup.context && !oa->setup.is_sampling))
 		return 0;
 	for (int i = SIM_CLOCK; i < SIM_PERFCNT; i++) {
 		if (is_global)
 			values[i] = sim_oa_read_counter(gpu, i);
 		else if (context == oa->setup.context)
-			values[i] = i < SIM_B ? with_start(context->counts.of[i], 3 * i)
+			values[i] = i < SIM_B ? with_start(context->counts.of[i] -
+								   context->counts_at_reset.of[i],
+							   3 * i)
 					      : gpu->now_ns * i; /* no usable B or C */
 	}
 	write_report(gpu, is_global, id, sim_oa_context_tag(gpu, context), values, report);
@@ -164,7 +183,8 @@ header_of(const struct sim_gpu *gpu, uint32_t reason)
 
 	if (version == 75)
 		return 1;
-	if (gpu->loaded && (version < 125 || reason == SIM_REASON_SWITCH))
+	if (gpu->loaded && !gpu->oa->setup.is_media &&
+	    (version < 125 || reason == SIM_REASON_SWITCH))
 		reason |= sim_oa_context_valid_bit(gpu);
 	if (version >= 90)
 		reason |= ratio;
@@ -174,7 +194,7 @@ header_of(const struct sim_gpu *gpu, uint32_t reason)
 }
 
 static void
-append_report(struct sim_gpu *gpu, uint32_t reason)
+append_report(struct sim_gpu *gpu, uint32_t reason, uint32_t tag)
 {
 	struct sim_oa *oa = gpu->oa;
 	uint64_t values[SIM_PERFCNT] = { 0 };
@@ -190,18 +210,37 @@ append_report(struct sim_gpu *gpu, uint32_t reason)
 	}
 	for (int i = SIM_CLOCK; i < SIM_PERFCNT; i++)
 		values[i] = sim_oa_read_counter(gpu, i);
-	/* With no context loaded the field holds rubbish. */
-	write_report(gpu, true, header_of(gpu, reason),
-		     gpu->loaded ? sim_oa_context_tag(gpu, gpu->loaded) : 0x80, values,
+	write_report(gpu, true, header_of(gpu, reason), tag, values,
 		     oa->ring + oa->tail++ % ring_capacity(gpu) * sim_oa_report_bytes(gpu));
-	sim_ledger_report(gpu, reason == SIM_REASON_SWITCH ? "switch" : "timer");
+	sim_ledger_report(gpu, reason == SIM_REASON_SWITCH ? "switch"
+			       : reason == SIM_REASON_MMIO ? "trigger"
+							   : "timer");
+}
+
+/* With no context loaded the field holds rubbish. */
+static uint32_t
+loaded_tag(const struct sim_gpu *gpu)
+{
+	return gpu->loaded ? sim_oa_context_tag(gpu, gpu->loaded) : 0x80;
+}
+
+/* The marker takes the place of the context's id. */
+bool
+sim_oa_trigger(struct sim_gpu *gpu, uint32_t marker)
+{
+	if (gpu->model->version < 125 || !gpu->oa->setup.is_sampling || gpu->oa->setup.is_media)
+		return false;
+	if (gpu->oa->is_enabled)
+		append_report(gpu, SIM_REASON_MMIO, marker);
+	return true;
 }
 
 void
 sim_oa_note_switch(struct sim_gpu *gpu)
 {
-	if (gpu->oa->is_enabled && gpu->oa->setup.is_sampling && gpu->model->version >= 80)
-		append_report(gpu, SIM_REASON_SWITCH);
+	if (gpu->oa->is_enabled && gpu->oa->setup.is_sampling && !gpu->oa->setup.is_media &&
+	    gpu->model->version >= 80)
+		append_report(gpu, SIM_REASON_SWITCH, loaded_tag(gpu));
 }
 
 uint64_t
@@ -216,6 +255,6 @@ sim_oa_next_timer_ns(const struct sim_gpu *gpu)
 void
 sim_oa_fire_timer(struct sim_gpu *gpu)
 {
-	append_report(gpu, SIM_REASON_TIMER);
+	append_report(gpu, SIM_REASON_TIMER, loaded_tag(gpu));
 	gpu->oa->next_timer_ns += period_ns(gpu);
 }

@@ -11,11 +11,13 @@
 
 #define SIM_REASON_TIMER (1u << 19)
 #define SIM_REASON_SWITCH (1u << 22)
+#define SIM_REASON_MMIO (1u << 25)
 
 struct sim_oa_setup {
 	struct sim_context *context; /* or NULL; a reference is kept */
 	bool is_sampling;	     /* the global unit writes reports */
 	bool is_periodic;
+	bool is_media; /* the video engines' unit stands in for the global one */
 	uint32_t exponent;
 };
 
@@ -77,6 +79,10 @@ sim_oa_snapshot(const struct sim_gpu *gpu, const struct sim_context *context, ui
 
 void
 sim_oa_note_switch(struct sim_gpu *gpu);
+
+/* A write to OAG_MMIOTRIGGER. Returns false if the kernel has not opened that register. */
+bool
+sim_oa_trigger(struct sim_gpu *gpu, uint32_t marker);
 
 uint64_t
 sim_oa_next_timer_ns(const struct sim_gpu *gpu);

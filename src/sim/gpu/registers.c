@@ -34,11 +34,12 @@ sim_register_read(const struct sim_gpu *gpu, const struct sim_context *context, 
 	uint32_t pair = address & ~7u;
 
 	if (is_timestamp(address))
-		return half(sim_gpu_timestamp(gpu) & (UINT64_MAX >> (version >= 200 ? 0 : 28)),
-			    address);
+		return half(sim_gpu_read_timestamp(gpu), address);
 	for (size_t i = 0; i < ARRAY_SIZE(statistics); i++) {
 		if (pair == statistics[i].address)
-			return half(context->counts.of[statistics[i].counter], address);
+			return half(context->counts.of[statistics[i].counter] -
+					    context->counts_at_reset.of[statistics[i].counter],
+				    address);
 	}
 	/* 44 bits of count, below the bits that select the event. */
 	if (version < 120 && (pair == 0x91b8 || pair == 0x91c0))

@@ -118,7 +118,7 @@ start_next(struct sim_gpu *gpu, struct sim_engine *engine)
 	if (gpu->script.hangs_next_job) {
 		gpu->script.hangs_next_job = false;
 		engine->resume_ns += HANG_NS;
-		job->context->hangs++;
+		job->hangs = true;
 	}
 }
 
@@ -140,16 +140,28 @@ sim_gpu_submit(struct sim_gpu *gpu, struct sim_job *job)
 	start_all(gpu);
 }
 
-/* After a hang the kernel skips the context's jobs, and signals them all the same. */
+static void
+reset(struct sim_gpu *gpu, struct sim_context *context)
+{
+	context->hangs++;
+	context->is_banned = !context->is_recoverable;
+	context->counts_at_reset = context->counts;
+	sim_ledger_event(gpu, "reset", "\"pid\": %d, \"context\": %u", context->pid, context->id);
+}
+
+/* The kernel skips a job that hangs and those of a banned context, and signals them all the same.
+ */
 static void
 resume(struct sim_gpu *gpu, struct sim_engine *engine)
 {
 	struct sim_job *job = engine->job;
 
-	if (!job->has_ended && !job->context->hangs) {
+	if (!job->has_ended && !job->hangs && !job->context->is_banned) {
 		engine->resume_ns += sim_job_step(gpu, job);
 		return;
 	}
+	if (job->hangs)
+		reset(gpu, job->context);
 	job->context->busy_ns += gpu->now_ns - job->started_ns;
 	job->context->is_unstalled = false; /* the kernel flushes after every batch */
 	job->fence->is_signalled = true;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "sim/kernel/kernel.h"
+#include "sim/ledger.h"
 
 static void
 make_path(const struct sim *sim, const char *folder, const char *name, char *path)
@@ -28,12 +29,17 @@ sim_tree_write(const struct sim *sim, const char *folder, const char *name, cons
 	if (name[strlen(name) - 1] == '/')
 		return;
 
-	FILE *file = fopen(path, "we");
+	/* Not truncated first: a reader of sysfs never finds a file empty. */
+	FILE *file = fopen(path, "r+e");
+	if (!file)
+		file = fopen(path, "we");
 	if (!file)
 		sim_die("cannot write %s: %s", path, strerror(errno));
 	va_start(args, format);
 	vfprintf(file, format, args);
 	va_end(args);
+	if (fflush(file) || ftruncate(fileno(file), ftell(file)))
+		sim_die("cannot write %s: %s", path, strerror(errno));
 	fclose(file);
 }
 
@@ -96,12 +102,36 @@ add_pci_device(const struct sim *sim, const struct sim_device *device, const cha
 	sim_tree_write(sim, folder, "uevent",
 		       "DRIVER=%s\nPCI_CLASS=30000\nPCI_ID=8086:%04X\nPCI_SLOT_NAME=%s\n",
 		       device->driver->name, model->pci_id, device->pci_address);
-	sim_tree_write(sim, folder, "power/runtime_status", "active\n");
 	sim_tree_write(sim, folder, "perfquery_simulated", "1\n");
 	snprintf(driver, sizeof(driver), "sys/bus/pci/drivers/%s", device->driver->name);
 	sim_tree_write(sim, driver, "/", "%s", "");
 	link_to(sim, folder, "driver", driver);
 	link_to(sim, folder, "subsystem", "sys/bus/pci");
+}
+
+void
+sim_device_publish(const struct sim_device *device)
+{
+	const struct sim_gpu *gpu = &device->gpu;
+	const unsigned int mhz[] = { gpu->model->min_mhz, gpu->model->max_mhz,
+				     device->requested_mhz, device->is_asleep ? 0 : gpu->mhz };
+
+	for (size_t i = 0; i < ARRAY_SIZE(mhz); i++)
+		sim_tree_write(gpu->sim, device->card_folder, device->driver->frequency_files[i],
+			       "%u\n", mhz[i]);
+	sim_tree_write(gpu->sim, device->card_folder, "device/power/runtime_status", "%s\n",
+		       device->is_asleep ? "suspended" : "active");
+}
+
+void
+sim_device_set_asleep(struct sim_device *device, bool is_asleep)
+{
+	if (device->is_asleep == is_asleep)
+		return;
+	device->is_asleep = is_asleep;
+	sim_device_publish(device);
+	sim_ledger_event(&device->gpu, is_asleep ? "suspend" : "wake", "\"pci_address\": \"%s\"",
+			 device->pci_address);
 }
 
 struct sim_device *
@@ -127,7 +157,10 @@ sim_device_create(struct sim *sim, const struct sim_model *model, const struct s
 	add_node(sim, folder, "card", index);
 	add_node(sim, folder, "renderD", SIM_RENDER_MINOR + index);
 	sim_tree_write(sim, device->card_folder, "metrics/", "%s", "");
-	driver->populate(device);
+	device->requested_mhz = model->max_mhz;
+	sim_device_publish(device);
+	if (driver->populate)
+		driver->populate(device);
 	return device;
 }
 

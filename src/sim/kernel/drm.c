@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "sim/ledger.h"
+
 #define PAGE_BYTES 4096
 #define MAX_BUFFER_BYTES (UINT64_C(1) << 36)
 
@@ -106,9 +108,9 @@ get_version(struct sim_call *call)
 }
 
 static int64_t
-get_capability(struct drm_get_cap *cap)
+get_capability(const struct sim_driver *driver, struct drm_get_cap *cap)
 {
-	cap->value = 0;
+	cap->value = cap->capability == DRM_CAP_SYNCOBJ_TIMELINE && driver->has_timelines;
 	if (cap->capability == DRM_CAP_PRIME)
 		cap->value = DRM_PRIME_CAP_IMPORT | DRM_PRIME_CAP_EXPORT;
 	if (cap->capability == DRM_CAP_SYNCOBJ || cap->capability == DRM_CAP_TIMESTAMP_MONOTONIC)
@@ -178,6 +180,7 @@ node_ioctl(struct sim_call *call)
 		return -ENOTTY;
 	if (call->device->is_unplugged)
 		return -ENODEV;
+	sim_device_set_asleep(call->device, false);
 	if (number >= DRM_COMMAND_BASE && number < DRM_COMMAND_END)
 		return call->device->driver->ioctl(call);
 
@@ -185,7 +188,7 @@ node_ioctl(struct sim_call *call)
 	case _IOC_NR(DRM_IOCTL_VERSION):
 		return get_version(call);
 	case _IOC_NR(DRM_IOCTL_GET_CAP):
-		return get_capability(sim_argument(call));
+		return get_capability(call->device->driver, sim_argument(call));
 	case _IOC_NR(DRM_IOCTL_GEM_CLOSE):
 		return close_buffer(call, sim_argument(call));
 	case _IOC_NR(DRM_IOCTL_PRIME_HANDLE_TO_FD):
@@ -210,6 +213,9 @@ release_node(struct sim_file *file)
 			sim_fence_put(((struct sim_syncobj *)*syncobj)->fence);
 		free(*syncobj);
 	}
+	array_for_each(context, &client->contexts)
+		sim_context_put(*context);
+	free(client->contexts.items);
 	free(client->buffers.items);
 	free(client->syncobjs.items);
 	free(client);
@@ -226,6 +232,8 @@ sim_drm_open(struct sim_call *call)
 	if (index >= call->sim->devices.count || call->sim->devices.items[index]->is_unplugged)
 		return -ENOENT;
 	call->device = call->sim->devices.items[index];
+	sim_ledger_event(&call->device->gpu, "open", "\"pid\": %d", call->pid);
+	sim_device_set_asleep(call->device, false);
 	call->device->driver->open(sim_file_create(call, &ops, sim_alloc(sizeof(struct sim_client)),
 						   (int)call->request.number));
 	return 0;

@@ -67,8 +67,7 @@ sim_i915_get_slot(const struct sim_call *call, struct sim_i915_context *context,
 	if (slot >= context->slot_count || context->classes[slot] < 0)
 		return NULL;
 	if (!context->slots[slot])
-		context->slots[slot] =
-			sim_context_create(&call->device->gpu, context->classes[slot], call->pid);
+		context->slots[slot] = sim_drm_create_context(call, context->classes[slot]);
 	return context->slots[slot];
 }
 
@@ -89,7 +88,7 @@ set_engines(const struct sim_call *call, struct sim_i915_context *context,
 	for (size_t i = 0; i < context->slot_count; i++) {
 		context->classes[i] = (int16_t)engines[i].engine_class;
 		if (context->classes[i] != I915_ENGINE_CLASS_INVALID &&
-		    (!sim_i915_has_engine(call->device->gpu.model, context->classes[i]) ||
+		    (!sim_model_has_engine(call->device->gpu.model, context->classes[i]) ||
 		     engines[i].engine_instance))
 			return -ENOENT;
 	}

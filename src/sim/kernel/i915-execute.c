@@ -39,7 +39,8 @@ select_context(const struct execution *execution, struct sim_context **out)
 				 context->has_engine_map || !ring ? ring : ring - 1);
 	if (!*out)
 		return -EINVAL;
-	return (*out)->hangs ? -EIO : 0;
+	(*out)->is_recoverable = context->params[I915_CONTEXT_PARAM_RECOVERABLE];
+	return (*out)->is_banned ? -EIO : 0;
 }
 
 static int

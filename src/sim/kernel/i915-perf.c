@@ -10,6 +10,7 @@
 #define PROP_COUNT 11
 #define FORMAT_OAR 11
 #define FORMAT_A24U40 12
+#define FORMAT_MPEC8U32 14
 #define MAX_SAMPLE_RATE_HZ 100000
 #define INVALID_TAG UINT32_MAX
 
@@ -43,9 +44,9 @@ is_allowed(const struct sim_model *model, enum list list, uint32_t address)
 		{ 0x9e80, 0x9ea4 }, { 0x9ec0, 0x9ec0 }, { 0x25100, 0x2ff90 }, { 0 }
 	};
 	static const struct sim_range gen8_mux[] = { { 0xd00, 0xd2c }, { 0x20cc, 0x20cc }, { 0 } };
-	static const struct sim_range gen12_mux[] = {
-		{ 0xd00, 0xd04 }, { 0xd0c, 0xd2c }, { 0x9840, 0x9840 }, { 0x9884, 0x9888 }, { 0 }
-	};
+	static const struct sim_range media_boolean[] = { { 0x393000, 0x39307c },
+							  { 0x393200, 0x39323c },
+							  { 0 } };
 	unsigned int version = model->version;
 
 	if (list == FLEX)
@@ -54,11 +55,10 @@ is_allowed(const struct sim_model *model, enum list list, uint32_t address)
 		return sim_ranges_include(gen7_boolean, address);
 	if (list == BOOLEAN)
 		return sim_ranges_include(gen12_boolean, address) ||
-		       (version >= 125 && sim_ranges_include(xehp_boolean, address));
+		       (version >= 125 && sim_ranges_include(xehp_boolean, address)) ||
+		       (version >= 127 && sim_ranges_include(media_boolean, address));
 	if (version >= 120)
-		return sim_ranges_include(gen12_mux, address) ||
-		       (version >= 127 ? address >= 0x38d100 && address <= 0x38d114
-				       : address == 0x20cc);
+		return sim_is_gen12_mux(model, address);
 	if (sim_ranges_include(gen7_mux, address))
 		return true;
 	if (strcmp(model->name, "chv") == 0)
@@ -117,7 +117,7 @@ filter(struct sim_stream *stream, uint32_t *report, uint32_t *tag)
 	const struct sim_gpu *gpu = &stream->device->gpu;
 	const struct sim_context *context = gpu->oa->setup.context;
 
-	if (gpu->model->version == 75)
+	if (gpu->model->version == 75 || gpu->oa->setup.is_media)
 		return true;
 	if (gpu->model->version < 125 && !(report[0] & sim_oa_context_valid_bit(gpu)))
 		report[2] = INVALID_TAG;
@@ -172,10 +172,10 @@ append_records(struct sim_stream *stream, struct output *out)
 		uint32_t report[64];
 		uint32_t tag = INVALID_TAG;
 
-		memcpy(report, sim_oa_peek(gpu), sizeof(report));
+		memcpy(report, sim_oa_peek(gpu), sim_oa_report_bytes(gpu));
 		if (!filter(stream, report, &tag))
 			continue;
-		if (!append(out, DRM_I915_PERF_RECORD_SAMPLE, report, sizeof(report)))
+		if (!append(out, DRM_I915_PERF_RECORD_SAMPLE, report, sim_oa_report_bytes(gpu)))
 			return false;
 		stream->last_tag = tag;
 	}
@@ -234,9 +234,16 @@ static bool
 is_format_valid(const struct sim_model *model, uint64_t format)
 {
 	if (model->version >= 125)
-		return format == FORMAT_OAR || format == FORMAT_A24U40;
+		return format == FORMAT_OAR || format == FORMAT_A24U40 ||
+		       (format == FORMAT_MPEC8U32 && model->version >= 127);
 	return format == (model->version == 75 ? I915_OA_FORMAT_A45_B8_C8
 					       : I915_OA_FORMAT_A32u40_A4u32_B8_C8);
+}
+
+static bool
+is_media(uint64_t class)
+{
+	return class == SIM_VIDEO || class == SIM_VIDEO_ENHANCE;
 }
 
 static int
@@ -262,7 +269,9 @@ check_property(const struct sim_call *call, uint64_t id, uint64_t value)
 	case DRM_I915_PERF_PROP_POLL_OA_PERIOD:
 		return value < 100000 ? -EINVAL : 0;
 	case PROP_ENGINE_CLASS:
-		return value == SIM_RENDER || (value == SIM_COMPUTE && gpu->model->version >= 125)
+		return value == SIM_RENDER ||
+				       (value == SIM_COMPUTE && gpu->model->version >= 125) ||
+				       (is_media(value) && gpu->model->version >= 127)
 			       ? 0
 			       : -EINVAL;
 	default:
@@ -304,6 +313,9 @@ check_open(const struct sim_call *call, const struct properties *properties)
 	bool holds_preemption = properties->value[DRM_I915_PERF_PROP_HOLD_PREEMPTION];
 	bool is_exempt = has_context && (version == 75 || (version >= 120 && !is_sampling));
 
+	if (is_media(properties->value[PROP_ENGINE_CLASS]) !=
+	    (properties->value[DRM_I915_PERF_PROP_OA_FORMAT] == FORMAT_MPEC8U32))
+		return -EINVAL;
 	if (holds_preemption && !has_context)
 		return -EINVAL;
 	if ((!is_exempt || holds_preemption || properties->has[DRM_I915_PERF_PROP_GLOBAL_SSEU]) &&
@@ -349,6 +361,7 @@ open_stream(struct sim_call *call, const struct drm_i915_perf_open_param *reques
 	struct sim_oa_setup setup = {
 		.is_sampling = properties.value[DRM_I915_PERF_PROP_SAMPLE_OA],
 		.is_periodic = properties.has[DRM_I915_PERF_PROP_OA_EXPONENT],
+		.is_media = is_media(properties.value[PROP_ENGINE_CLASS]),
 		.exponent = properties.value[DRM_I915_PERF_PROP_OA_EXPONENT],
 	};
 	/* oa_pin_context() takes the first slot on the stream's engine. */

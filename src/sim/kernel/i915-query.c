@@ -35,7 +35,7 @@ describe_topology(const struct sim_gpu *gpu, struct drm_i915_query_topology_info
 static int
 describe_engines(const struct sim_model *model, struct drm_i915_query_engine_info *info)
 {
-	for (int class = 0; sim_i915_has_engine(model, class); class ++)
+	for (int class = 0; sim_model_has_engine(model, class); class ++)
 		info->engines[info->num_engines++].engine.engine_class = class;
 	return (int)(sizeof(*info) + info->num_engines * sizeof(info->engines[0]));
 }

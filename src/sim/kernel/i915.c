@@ -4,12 +4,6 @@
 #define PARAM_OA_TIMESTAMP_FREQUENCY 57
 #define RENDER_TIMESTAMP 0x2358
 
-bool
-sim_i915_has_engine(const struct sim_model *model, int class)
-{
-	return class >= 0 && class < (model->version >= 125 ? SIM_ENGINE_CLASSES : SIM_COMPUTE);
-}
-
 uint64_t
 sim_i915_address_space_bytes(const struct sim_model *model)
 {
@@ -103,7 +97,7 @@ read_register(const struct sim_gpu *gpu, struct drm_i915_reg_read *read)
 {
 	if ((read->offset & ~(uint64_t)I915_REG_READ_8B_WA) != RENDER_TIMESTAMP)
 		return -EINVAL;
-	read->val = sim_gpu_timestamp(gpu) & (UINT64_MAX >> 28);
+	read->val = sim_gpu_read_timestamp(gpu);
 	return 0;
 }
 
@@ -142,12 +136,19 @@ supports(const struct sim_model *model)
 static void
 populate(struct sim_device *device)
 {
-	const struct sim *sim = device->gpu.sim;
-	const struct sim_model *model = device->gpu.model;
+	sim_tree_write(device->gpu.sim, "proc/sys/dev/i915", "oa_max_sample_rate", "100000\n");
+}
 
-	sim_tree_write(sim, device->card_folder, "gt_min_freq_mhz", "%u\n", model->min_mhz);
-	sim_tree_write(sim, device->card_folder, "gt_max_freq_mhz", "%u\n", model->max_mhz);
-	sim_tree_write(sim, "proc/sys/dev/i915", "oa_max_sample_rate", "100000\n");
+/* Haswell's ring keeps no time for a context. */
+static void
+show_usage(const struct sim_file *file, FILE *out)
+{
+	const struct sim_model *model = file->device->gpu.model;
+
+	sim_drm_show_memory(file, model->memory == SIM_DISCRETE ? "local0" : "system0", out);
+	for (int class = 0; model->version >= 80 && sim_model_has_engine(model, class); class ++)
+		fprintf(out, "drm-engine-%s:\t%" PRIu64 " ns\n", sim_engine_name(class),
+			sim_drm_get_busy_ns(file, class));
 }
 
 const struct sim_driver sim_i915_driver = {
@@ -155,9 +156,12 @@ const struct sim_driver sim_i915_driver = {
 	.version_major = 1,
 	.version_minor = 6,
 	.paranoid_file = "proc/sys/dev/i915/perf_stream_paranoid",
+	.frequency_files = { "gt_min_freq_mhz", "gt_max_freq_mhz", "gt_cur_freq_mhz",
+			     "gt_act_freq_mhz" },
 	.supports = supports,
 	.populate = populate,
 	.open = sim_i915_open,
 	.release = sim_i915_release,
 	.ioctl = i915_ioctl,
+	.show_usage = show_usage,
 };

@@ -23,9 +23,6 @@ struct sim_i915_client {
 
 #define sim_i915_client_of(call) ((struct sim_i915_client *)sim_client_of(call)->driver_data)
 
-bool
-sim_i915_has_engine(const struct sim_model *model, int class);
-
 uint64_t
 sim_i915_address_space_bytes(const struct sim_model *model);
 

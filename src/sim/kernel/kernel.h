@@ -22,6 +22,7 @@ struct sim_file {
 	uint32_t id;
 	int socket;
 	pid_t pid; /* of the opener */
+	int minor; /* -1 unless it is a node */
 	struct sim_device *device;
 	const struct sim_file_ops *ops;
 	void *data;
@@ -46,12 +47,15 @@ struct sim_call {
 struct sim_driver {
 	const char *name;
 	int version_major, version_minor;
-	const char *paranoid_file; /* under the root */
+	const char *paranoid_file;	/* under the root */
+	const char *frequency_files[4]; /* under the card: min, max, requested, actual */
+	bool has_timelines;		/* of sync objects */
 	bool (*supports)(const struct sim_model *model);
-	void (*populate)(struct sim_device *device); /* its own files in sysfs */
+	void (*populate)(struct sim_device *device); /* its other files; may be NULL */
 	void (*open)(struct sim_file *file);
 	void (*release)(struct sim_file *file);
 	int64_t (*ioctl)(struct sim_call *call);
+	void (*show_usage)(const struct sim_file *file, FILE *out); /* its part of fdinfo */
 };
 
 struct sim_config {
@@ -65,7 +69,8 @@ struct sim_device {
 	const struct sim_driver *driver;
 	char pci_address[16];
 	char card_folder[96]; /* under the root */
-	bool is_unplugged;
+	bool is_unplugged, is_asleep;
+	unsigned int requested_mhz;
 	uint64_t next_mmap_offset, next_placed_address;
 
 	ARRAY_OF(struct sim_config) configs;
@@ -74,16 +79,24 @@ struct sim_device {
 	bool oa_is_held; /* by a program outside the simulation */
 };
 
-extern const struct sim_driver sim_i915_driver;
+extern const struct sim_driver sim_i915_driver, sim_xe_driver;
 
 /* Adds a GPU, with its files. */
 struct sim_device *
 sim_device_create(struct sim *sim, const struct sim_model *model, const struct sim_driver *driver);
 
+/* Brings the files in sysfs up to date with the frequencies and the power state. */
+void
+sim_device_publish(const struct sim_device *device);
+
+void
+sim_device_set_asleep(struct sim_device *device, bool is_asleep);
+
 /* Writes a file under the root, and makes its folders. */
 PRINTF_LIKE(4)
-void sim_tree_write(const struct sim *sim, const char *folder, const char *name, const char *format,
-		    ...);
+void
+sim_tree_write(const struct sim *sim, const char *folder, const char *name, const char *format,
+	       ...);
 
 /* Removes a file or folder under the root, or with "" and "" the root. */
 void
@@ -110,6 +123,10 @@ sim_file_create(struct sim_call *call, const struct sim_file_ops *ops, void *dat
 /* Puts the reply's descriptor into this member of the ioctl's argument instead. */
 void
 sim_return_fd_in(struct sim_call *call, const void *member);
+
+/* NULL once it is closed. */
+struct sim_file *
+sim_file_find(uint32_t id);
 
 /* The file behind one of the caller's descriptors, or NULL. */
 struct sim_file *

@@ -15,6 +15,18 @@ sim_ranges_include(const struct sim_range *ranges, uint32_t address)
 }
 
 bool
+sim_is_gen12_mux(const struct sim_model *model, uint32_t address)
+{
+	static const struct sim_range common[] = {
+		{ 0xd00, 0xd04 }, { 0xd0c, 0xd2c }, { 0x9840, 0x9840 }, { 0x9884, 0x9888 }, { 0 }
+	};
+
+	return sim_ranges_include(common, address) ||
+	       (model->version >= 127 ? address >= 0x38d100 && address <= 0x38d114
+				      : address == 0x20cc);
+}
+
+bool
 sim_uuid_is_valid(const char *uuid)
 {
 	for (int i = 0; i < 36; i++) {
@@ -73,29 +85,47 @@ sim_config_remove(struct sim_device *device, uint64_t id)
 	return 0;
 }
 
-/* As gen7_oa_enable(), gen8_oa_enable() and gen12_oa_enable() write them. Format 5 throughout. */
-static void
-note_control_registers(const struct sim_gpu *gpu)
-{
-	const struct sim_oa_setup *setup = &gpu->oa->setup;
-	unsigned int version = gpu->model->version;
-	uint32_t format = version >= 200 ? 1 : 5;
-	uint32_t control = format << 2 | (version >= 200 ? 1u << 8 : 0) | 1;
-	uint32_t timer = setup->is_periodic ? setup->exponent << 2 | 2 : 0;
+struct control {
+	uint32_t address, value;
+	uint32_t timer; /* a register of its own from Gen8 on */
+	uint32_t oar;	/* the per-context unit's, from Gen12 on */
+};
 
-	if (version == 75 && setup->is_periodic)
-		control |= setup->exponent << 6 | 1u << 5;
-	if (version == 75 && setup->context)
-		control |= setup->context->id << 12 | 2;
-	if (version < 120 || setup->is_periodic)
-		timer |= 1; /* resume counting */
-	sim_ledger_event(
-		gpu, "oacontrol", "\"address\": %u, \"value\": %u, \"timer\": %u, \"oar\": %u",
-		version == 75	? 0x2360
-		: version < 120 ? 0x2b00
-				: 0xdaf4,
-		gpu->oa->is_enabled && setup->is_sampling ? control : 0, version == 75 ? 0 : timer,
-		version >= 120 && setup->context ? format << 1 | 1 : 0);
+/* As gen7_oa_enable(), gen8_oa_enable(), gen12_oa_enable() and xe_oa_enable() write them. */
+static struct control
+derive_control(const struct sim_oa_setup *setup, unsigned int version)
+{
+	const uint32_t enable = 1, resume = 1, wide_counters = 1u << 8, disaggregate = 0x3fu << 22;
+	uint32_t timer = setup->is_periodic ? setup->exponent << 2 | 2 | resume : 0;
+
+	if (version == 75)
+		return (struct control){
+			0x2360, 5 << 2 | enable |
+					(setup->is_periodic ? setup->exponent << 6 | 1u << 5 : 0) |
+					(setup->context ? setup->context->id << 12 | 2 : 0)
+		};
+	if (version < 120)
+		return (struct control){ 0x2b00, 5 << 2 | enable, timer | resume };
+	if (setup->is_media)
+		return (struct control){ 0x393194, 2 << 1 | enable, timer };
+	if (version < 200)
+		return (struct control){ 0xdaf4, 5 << 2 | enable, timer,
+					 setup->context ? 5 << 1 | enable : 0 };
+	return (struct control){ 0xdaf4, disaggregate | wide_counters | 1 << 2 | enable, timer,
+				 setup->context ? wide_counters | 1 << 1 | enable : 0 };
+}
+
+/* i915 leaves the global unit off unless it samples. xe does not. */
+static void
+note_control_registers(const struct sim_device *device)
+{
+	const struct sim_oa *oa = device->gpu.oa;
+	struct control control = derive_control(&oa->setup, device->gpu.model->version);
+	bool is_on = oa->is_enabled && (oa->setup.is_sampling || device->driver == &sim_xe_driver);
+
+	sim_ledger_event(&device->gpu, "oacontrol",
+			 "\"address\": %u, \"value\": %u, \"timer\": %u, \"oar\": %u",
+			 control.address, is_on ? control.value : 0, control.timer, control.oar);
 }
 
 int64_t
@@ -143,7 +173,7 @@ sim_stream_enable(struct sim_stream *stream, bool is_enabled)
 	if (gpu->oa->is_enabled == is_enabled)
 		return;
 	sim_oa_enable(gpu, is_enabled);
-	note_control_registers(gpu);
+	note_control_registers(stream->device);
 	if (!is_enabled)
 		return;
 	stream->next_poll_ns = gpu->now_ns + stream->poll_period_ns;

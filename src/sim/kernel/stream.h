@@ -13,6 +13,8 @@ struct sim_stream {
 	bool is_readable;
 	uint32_t last_tag;	   /* of the last report passed on, for filtering */
 	bool ignores_lost_reports; /* Haswell tells of only the first */
+	uint32_t status;	   /* on xe: the bits that the last read found */
+	uint32_t node_id;	   /* on xe: the file that it was opened on */
 };
 
 struct sim_range {
@@ -21,6 +23,10 @@ struct sim_range {
 
 bool
 sim_ranges_include(const struct sim_range *ranges, uint32_t address);
+
+/* Both drivers allow the same mux registers from Tiger Lake to Arrow Lake. */
+bool
+sim_is_gen12_mux(const struct sim_model *model, uint32_t address);
 
 bool
 sim_uuid_is_valid(const char *uuid);

@@ -33,9 +33,7 @@ sync_file_ioctl(struct sim_call *call)
 	if (!other)
 		return -ENOENT;
 
-	struct sim_fence *both = sim_fence_create(false);
-	sim_fence_assign(&both->parts[0], call->file->data);
-	sim_fence_assign(&both->parts[1], other);
+	struct sim_fence *both = sim_fence_join(call->file->data, other);
 	sim_sync_file_create(call, both, &merge->fence);
 	sim_fence_put(both);
 	return 0;
@@ -58,6 +56,16 @@ sim_sync_file_find(const struct sim_call *call, int fd)
 	const struct sim_file *file = sim_file_from_fd(call, fd);
 
 	return file && file->ops == &sync_file_ops ? file->data : NULL;
+}
+
+void
+sim_syncobj_set(struct sim_syncobj *syncobj, struct sim_fence *fence, uint64_t point)
+{
+	struct sim_fence *next = sim_fence_join(point ? syncobj->fence : NULL, fence);
+
+	sim_fence_put(syncobj->fence);
+	syncobj->fence = next;
+	syncobj->point = point;
 }
 
 static int64_t
@@ -129,6 +137,20 @@ wait(struct sim_call *call, struct drm_syncobj_wait *request)
 	return sim_block_until(call, MAX(request->timeout_nsec, 0));
 }
 
+/* Each timeline is awaited to its last point. */
+static int64_t
+wait_for_points(struct sim_call *call, struct drm_syncobj_timeline_wait *request)
+{
+	struct drm_syncobj_wait whole = { .handles = request->handles,
+					  .timeout_nsec = request->timeout_nsec,
+					  .count_handles = request->count_handles,
+					  .flags = request->flags };
+
+	int64_t ret = call->device->driver->has_timelines ? wait(call, &whole) : -EOPNOTSUPP;
+	request->first_signaled = whole.first_signaled;
+	return ret;
+}
+
 static int64_t
 set_all(struct sim_call *call, const struct drm_syncobj_array *request, bool is_signalled)
 {
@@ -180,6 +202,8 @@ sim_syncobj_ioctl(struct sim_call *call)
 		return destroy(syncobjs, sim_argument(call));
 	case _IOC_NR(DRM_IOCTL_SYNCOBJ_WAIT):
 		return wait(call, sim_argument(call));
+	case _IOC_NR(DRM_IOCTL_SYNCOBJ_TIMELINE_WAIT):
+		return wait_for_points(call, sim_argument(call));
 	case _IOC_NR(DRM_IOCTL_SYNCOBJ_RESET):
 		return set_all(call, sim_argument(call), false);
 	case _IOC_NR(DRM_IOCTL_SYNCOBJ_SIGNAL):

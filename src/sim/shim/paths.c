@@ -50,11 +50,56 @@ minor_of(const char *path)
 	return (int)strtol(name + strcspn(name, "0123456789"), NULL, 10);
 }
 
+/* Asks the simulator about /proc/PID/@folder/N. Negative unless that is one of its nodes. */
+static int
+inspect(const char *path, const char *folder, enum sim_operation operation)
+{
+	char process[16], name[16], rest;
+	struct sim_request request = { .operation = operation };
+	struct sim_reply reply;
+	int fd;
+
+	if (!starts_with(path, "/proc/") || !shim_root() ||
+	    sscanf(path, "/proc/%15[^/]/%15[^/]/%u%c", process, name, &request.number, &rest) !=
+		    3 ||
+	    strcmp(name, folder) != 0)
+		return -1;
+	request.address = strstr(process, "self") ? getpid() : strtol(process, NULL, 10);
+	return (int)shim_call(&request, &reply, &fd);
+}
+
+static FILE *
+open_stdio(const char *path, const char *mode)
+{
+	int usage = inspect(path, "fdinfo", SIM_FDINFO);
+
+	return usage >= 0 ? fdopen(usage, "r") : NEXT(fopen64)(REDIRECT(path), mode);
+}
+
+static ssize_t
+read_link(const char *path, char *text, size_t size)
+{
+	ssize_t length = NEXT(readlink)(REDIRECT(path), text, size);
+	int minor = length > 0 && text[0] == 's' ? inspect(path, "fd", SIM_IDENTIFY) : -1;
+	char node[32];
+
+	/* A node is a socket here. */
+	if (minor < 0)
+		return length;
+	length = snprintf(node, sizeof(node), "/dev/dri/%s%d",
+			  minor < SIM_RENDER_MINOR ? "card" : "renderD", minor);
+	memcpy(text, node, MIN((size_t)length, size));
+	return (ssize_t)MIN((size_t)length, size);
+}
+
 static int
 open_path(int folder, const char *path, int flags, mode_t mode)
 {
 	int minor = minor_of(path);
+	int usage = inspect(path, "fdinfo", SIM_FDINFO);
 
+	if (usage >= 0)
+		return usage;
 	return minor >= 0 ? shim_open_node(minor, flags)
 			  : NEXT(openat64)(folder, REDIRECT(path), flags, mode);
 }
@@ -89,15 +134,15 @@ DEFINE_OPEN(openat64, folder, int folder, const char *path)
 DEFINE(int, __open_2, (const char *path, int flags), open_path(AT_FDCWD, path, flags, 0))
 DEFINE(int, __open64_2, (const char *path, int flags), open_path(AT_FDCWD, path, flags, 0))
 
-FORWARD(FILE *, fopen, (const char *path, const char *mode), REDIRECT(path), mode)
-FORWARD(FILE *, fopen64, (const char *path, const char *mode), REDIRECT(path), mode)
+DEFINE(FILE *, fopen, (const char *path, const char *mode), open_stdio(path, mode))
+DEFINE(FILE *, fopen64, (const char *path, const char *mode), open_stdio(path, mode))
 FORWARD(DIR *, opendir, (const char *path), REDIRECT(path))
 FORWARD(int, access, (const char *path, int mode), REDIRECT(path), mode)
 FORWARD(int, faccessat, (int folder, const char *path, int mode, int flags),
 	folder, REDIRECT(path), mode, flags)
-FORWARD(ssize_t, readlink, (const char *path, char *text, size_t size), REDIRECT(path), text, size)
-FORWARD(ssize_t, __readlink_chk, (const char *path, char *text, size_t size, size_t room),
-	REDIRECT(path), text, size, room)
+DEFINE(ssize_t, readlink, (const char *path, char *text, size_t size), read_link(path, text, size))
+DEFINE(ssize_t, __readlink_chk, (const char *path, char *text, size_t size, size_t room),
+	read_link(path, text, MIN(size, room)))
 FORWARD(char *, realpath, (const char *path, char *resolved), REDIRECT(path), resolved)
 FORWARD(char *, __realpath_chk, (const char *path, char *resolved, size_t room),
 	REDIRECT(path), resolved, room)

@@ -1,0 +1,147 @@
+/* xe: configurations and streams. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "perfquery/kernel/xe.h"
+
+static int
+observe(struct pq_device *device, uint64_t operation, const void *argument)
+{
+	struct pq_xe_observation_param request = { .observation_op = operation,
+						   .param = (uintptr_t)argument };
+
+	return pq_ioctl(device->fd, PQ_IOCTL_XE_OBSERVATION, &request);
+}
+
+int
+pq_xe_add_config(struct pq_device *device, const struct oa_set *set, uint64_t *id)
+{
+	ARRAY_OF(struct oa_register) all = { 0 };
+
+	for (size_t kind = 0; kind < OA_REGISTER_KINDS; kind++) {
+		array_for_each(item, &set->registers[kind]) {
+			if (!array_push(&all, *item)) {
+				free(all.items);
+				return -ENOMEM;
+			}
+		}
+	}
+
+	struct pq_xe_oa_config config = { .n_regs = all.count, .regs_ptr = (uintptr_t)all.items };
+	memcpy(config.uuid, set->uuid, sizeof(config.uuid));
+
+	int ret = observe(device, PQ_XE_OBSERVATION_OP_ADD_CONFIG, &config);
+	free(all.items);
+	if (ret < 0)
+		return ret;
+	*id = ret;
+	return 0;
+}
+
+int
+pq_xe_remove_config(struct pq_device *device, uint64_t id)
+{
+	return observe(device, PQ_XE_OBSERVATION_OP_REMOVE_CONFIG, &id);
+}
+
+struct properties {
+	struct pq_xe_ext_set_property chain[6];
+	size_t count;
+};
+
+static void
+add(struct properties *properties, uint32_t id, uint64_t value)
+{
+	struct pq_xe_ext_set_property *link = &properties->chain[properties->count];
+
+	*link = (struct pq_xe_ext_set_property){ .property = id, .value = value };
+	if (properties->count++)
+		link[-1].base.next_extension = (uintptr_t)link;
+}
+
+int
+pq_xe_open_stream(struct pq_device *device, const struct pq_kernel_stream_config *config)
+{
+	struct properties properties = { 0 };
+	uint64_t timestamp_hz;
+	uint32_t unit;
+
+	int ret = pq_xe_find_oa_unit(
+		device, config->format->is_media ? PQ_XE_OA_UNIT_TYPE_OAM : PQ_XE_OA_UNIT_TYPE_OAG,
+		&unit, &timestamp_hz);
+	if (ret)
+		return ret;
+	/* Equations know one rate for the whole GPU. */
+	if (timestamp_hz != device->gpu.timestamp_hz)
+		return -ENOTSUP;
+
+	add(&properties, PQ_XE_OA_PROPERTY_OA_UNIT_ID, unit);
+	add(&properties, PQ_XE_OA_PROPERTY_OA_METRIC_SET, config->config_id);
+	add(&properties, PQ_XE_OA_PROPERTY_OA_FORMAT, config->format->xe_id);
+	if (config->has_context)
+		add(&properties, PQ_XE_OA_PROPERTY_EXEC_QUEUE_ID, config->context);
+	if (config->is_sampling) {
+		add(&properties, PQ_XE_OA_PROPERTY_SAMPLE_OA, true);
+		add(&properties, PQ_XE_OA_PROPERTY_OA_PERIOD_EXPONENT, config->exponent);
+	}
+
+	/* Unlike i915, xe takes no flags for the descriptor. */
+	int fd = observe(device, PQ_XE_OBSERVATION_OP_STREAM_OPEN, properties.chain);
+	if (fd >= 0 && (fcntl(fd, F_SETFD, FD_CLOEXEC) || fcntl(fd, F_SETFL, O_NONBLOCK))) {
+		ret = -errno;
+		close(fd);
+		return ret;
+	}
+	return fd;
+}
+
+/* A read that fails with EIO has cleared the unit's status bits, and kept them for this call. */
+static int
+take_status(int fd, bool *lost)
+{
+	struct pq_xe_oa_stream_status status = { 0 };
+
+	int ret = pq_ioctl(fd, PQ_XE_OBSERVATION_IOCTL_STATUS, &status);
+	if (ret || !status.oa_status)
+		return ret ? ret : -EIO;
+	/* A counter's wrap loses nothing. */
+	*lost |= status.oa_status != PQ_XE_OASTATUS_COUNTER_OVERFLOW;
+	if (!(status.oa_status & PQ_XE_OASTATUS_BUFFER_OVERFLOW))
+		return 0;
+
+	/* The ring now mixes old reports with new ones. i915 restarts it; xe leaves that to us. */
+	ret = pq_ioctl(fd, PQ_XE_OBSERVATION_IOCTL_DISABLE, NULL);
+	return ret ? ret : pq_ioctl(fd, PQ_XE_OBSERVATION_IOCTL_ENABLE, NULL);
+}
+
+int
+pq_xe_read_stream(int fd, const struct oa_format *format, void *buffer, size_t size_bytes,
+		  struct pq_kernel_reports *reports)
+{
+	enum {
+		MAX_ATTEMPTS = 4
+	};
+	bool lost = false;
+	ssize_t length;
+
+	for (int attempt = 1;; attempt++) {
+		length = TEMP_FAILURE_RETRY(read(fd, buffer, size_bytes));
+		if (length >= 0)
+			break;
+
+		int ret = errno == EIO ? take_status(fd, &lost) : -errno;
+		if (ret && ret != -EAGAIN)
+			return ret;
+		if (ret || attempt == MAX_ATTEMPTS) {
+			length = 0;
+			break;
+		}
+	}
+	if (!length && !lost)
+		return -EAGAIN;
+	if (length % format->size_bytes)
+		return -EPROTO;
+	*reports = (struct pq_kernel_reports){ buffer, length / format->size_bytes,
+					       format->size_bytes, lost };
+	return 0;
+}

@@ -1,0 +1,249 @@
+/* DRM_XE_DEVICE_QUERY (xe_query.c). */
+#include "sim/kernel/xe.h"
+
+/* No kernel has this type of mask yet. Each so far has added one, so readers must skip it. */
+#define TOPO_FUTURE 0x7f
+
+struct answer {
+	uint8_t bytes[1024];
+	size_t size;
+};
+
+static void
+put(struct answer *answer, const void *bytes, size_t size)
+{
+	memcpy(answer->bytes + answer->size, bytes, size);
+	answer->size += size;
+}
+
+/* Lists start with a count and its padding. */
+static void
+put_u64(struct answer *answer, uint64_t value)
+{
+	put(answer, &value, sizeof(value));
+}
+
+static struct sim_xe_engine_class_instance
+engine_of(const struct sim_model *model, int class)
+{
+	return (struct sim_xe_engine_class_instance){ class, 0, sim_xe_gt_of(model, class) };
+}
+
+static unsigned int
+count_gts(const struct sim_model *model)
+{
+	return 1 + sim_xe_gt_of(model, SIM_VIDEO);
+}
+
+static void
+describe_engines(const struct sim_model *model, struct answer *answer)
+{
+	put_u64(answer, SIM_COMPUTE + sim_model_has_engine(model, SIM_COMPUTE));
+	for (int class = 0; sim_model_has_engine(model, class); class ++)
+		put(answer, &(struct sim_xe_engine){ engine_of(model, class) },
+		    sizeof(struct sim_xe_engine));
+}
+
+static void
+describe_memory(const struct sim_model *model, struct answer *answer)
+{
+	uint16_t count = model->memory == SIM_DISCRETE ? 2 : 1;
+
+	put_u64(answer, count);
+	for (uint16_t i = 0; i < count; i++) {
+		const struct sim_xe_mem_region region = {
+			i, i, i ? sim_xe_vram_alignment(model) : 4096, UINT64_C(8) << 30,
+			.cpu_visible_size = i * (UINT64_C(8) << 30)
+		};
+
+		put(answer, &region, sizeof(region));
+	}
+}
+
+static void
+describe_config(const struct sim_model *model, struct answer *answer)
+{
+	const uint64_t values[] = { model->pci_id | model->revision << 16,
+				    model->memory == SIM_DISCRETE, sim_xe_vram_alignment(model),
+				    SIM_XE_ADDRESS_BITS, 1 /* normal priority */ };
+
+	put_u64(answer, ARRAY_SIZE(values));
+	put(answer, values, sizeof(values));
+}
+
+static void
+describe_gts(const struct sim_model *model, struct answer *answer)
+{
+	bool is_discrete = model->memory == SIM_DISCRETE;
+
+	put_u64(answer, count_gts(model));
+	for (unsigned int id = 0; id < count_gts(model); id++) {
+		struct sim_xe_gt gt = { .type = id,
+					.gt_id = id,
+					.reference_clock = model->timestamp_hz,
+					.near_mem_regions = 1u << is_discrete,
+					.far_mem_regions = is_discrete };
+
+		/* Battlemage is 20.01, and Lunar Lake 20.04. */
+		if (model->version >= 127) {
+			gt.ip_ver_major = model->version / 10;
+			gt.ip_ver_minor = model->version < 200 ? 70 : is_discrete ? 1 : 4;
+			gt.ip_ver_rev = 4;
+		}
+		put(answer, &gt, sizeof(gt));
+	}
+}
+
+static void
+put_mask(struct answer *answer, unsigned int gt, uint16_t type, uint64_t mask, uint32_t size_bytes)
+{
+	const struct sim_xe_query_topology_mask header = { gt, type, size_bytes };
+
+	put(answer, &header, sizeof(header));
+	put(answer, (uint64_t[]){ mask, 0 }, size_bytes);
+}
+
+static void
+describe_topology(const struct sim_gpu *gpu, struct answer *answer)
+{
+	const struct sim_model *model = gpu->model;
+
+	for (unsigned int gt = 0; gt < count_gts(model); gt++) {
+		uint64_t all = gt ? 0 : UINT64_MAX;
+
+		put_mask(answer, gt, SIM_XE_TOPO_DSS_GEOMETRY, all & gpu->subslice_mask, 16);
+		put_mask(answer, gt, SIM_XE_TOPO_DSS_COMPUTE,
+			 model->version >= 125 ? all & gpu->subslice_mask : 0, 16);
+		put_mask(answer, gt, SIM_XE_TOPO_L3_BANK, all & 0xff, 8);
+		put_mask(answer, gt, TOPO_FUTURE, UINT64_MAX, 12);
+		put_mask(answer, gt,
+			 model->version >= 200 ? SIM_XE_TOPO_SIMD16_EU_PER_DSS
+					       : SIM_XE_TOPO_EU_PER_DSS,
+			 all & ((1u << model->eus_per_subslice) - 1), 8);
+	}
+}
+
+static void
+describe_oa_units(const struct sim_gpu *gpu, struct answer *answer)
+{
+	const struct sim_model *model = gpu->model;
+
+	put_u64(answer, 0);
+	put_u64(answer, count_gts(model));
+	for (unsigned int id = 0; id < count_gts(model); id++) {
+		const struct sim_xe_engine_class_instance engines[] = {
+			engine_of(model, id ? SIM_VIDEO : SIM_RENDER),
+			engine_of(model, id ? SIM_VIDEO_ENHANCE : SIM_COMPUTE)
+		};
+		const struct sim_xe_oa_unit unit = {
+			.oa_unit_id = id,
+			.oa_unit_type = id,
+			.capabilities = SIM_XE_OA_CAPS_BASE | SIM_XE_OA_CAPS_SYNCS,
+			.oa_timestamp_freq =
+				(uint64_t)model->timestamp_hz * sim_gpu_oa_tick_ratio(gpu),
+			.num_engines = 1 + sim_model_has_engine(model, SIM_COMPUTE),
+		};
+
+		put(answer, &unit, sizeof(unit));
+		put(answer, engines, unit.num_engines * sizeof(engines[0]));
+	}
+}
+
+static uint64_t
+host_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static int
+describe_cycles(const struct sim_call *call, const struct sim_xe_device_query *query,
+		struct answer *answer)
+{
+	const struct sim_gpu *gpu = &call->device->gpu;
+	struct sim_xe_query_engine_cycles cycles = { .clockid = CLOCK_MONOTONIC };
+
+	if (query->size == sizeof(cycles) &&
+	    sim_copy_in(call, &cycles, query->data, sizeof(cycles)))
+		return -EFAULT;
+
+	clockid_t clock = cycles.clockid;
+	if (!sim_model_has_engine(gpu->model, cycles.eci.engine_class) ||
+	    cycles.eci.engine_instance ||
+	    cycles.eci.gt_id != sim_xe_gt_of(gpu->model, cycles.eci.engine_class) ||
+	    (clock != CLOCK_MONOTONIC && clock != CLOCK_MONOTONIC_RAW && clock != CLOCK_REALTIME &&
+	     clock != CLOCK_BOOTTIME && clock != CLOCK_TAI))
+		return -EINVAL;
+	cycles.width = gpu->model->version >= 200 ? 64 : 36;
+	cycles.engine_cycles = sim_gpu_read_timestamp(gpu);
+	cycles.cpu_timestamp = gpu->now_ns;
+	if (clock != CLOCK_MONOTONIC)
+		cycles.cpu_timestamp += host_ns(clock) - host_ns(CLOCK_MONOTONIC);
+	cycles.cpu_delta = 100;
+	put(answer, &cycles, sizeof(cycles));
+	return 0;
+}
+
+static int
+describe(const struct sim_call *call, const struct sim_xe_device_query *query,
+	 struct answer *answer)
+{
+	const struct sim_gpu *gpu = &call->device->gpu;
+	const struct sim_xe_query_uc_fw_version guc = { .major_ver = 1, .minor_ver = 14 };
+	/* Key, length and value: the EUs of a subslice, and the threads of an EU. */
+	const uint32_t hwconfig[] = { 3, 1, gpu->model->eus_per_subslice, 15, 1, 8 };
+
+	switch (query->query) {
+	case SIM_XE_DEVICE_QUERY_ENGINES:
+		describe_engines(gpu->model, answer);
+		return 0;
+	case SIM_XE_DEVICE_QUERY_MEM_REGIONS:
+		describe_memory(gpu->model, answer);
+		return 0;
+	case SIM_XE_DEVICE_QUERY_CONFIG:
+		describe_config(gpu->model, answer);
+		return 0;
+	case SIM_XE_DEVICE_QUERY_GT_LIST:
+		describe_gts(gpu->model, answer);
+		return 0;
+	case SIM_XE_DEVICE_QUERY_HWCONFIG:
+		put(answer, hwconfig, gpu->model->version >= 125 ? sizeof(hwconfig) : 0);
+		return 0;
+	case SIM_XE_DEVICE_QUERY_GT_TOPOLOGY:
+		describe_topology(gpu, answer);
+		return 0;
+	case SIM_XE_DEVICE_QUERY_ENGINE_CYCLES:
+		return describe_cycles(call, query, answer);
+	case SIM_XE_DEVICE_QUERY_UC_FW_VERSION:
+		put(answer, &guc, sizeof(guc));
+		return 0;
+	case SIM_XE_DEVICE_QUERY_OA_UNITS:
+		describe_oa_units(gpu, answer);
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+int64_t
+sim_xe_query(struct sim_call *call)
+{
+	struct sim_xe_device_query *query = sim_argument(call);
+	struct answer answer = { 0 };
+
+	if (query->extensions || sim_xe_is_set(query->reserved))
+		return -EINVAL;
+
+	int ret = describe(call, query, &answer);
+	if (ret)
+		return ret;
+	if (!query->size) {
+		query->size = answer.size;
+		return 0;
+	}
+	return query->size == answer.size
+		       ? sim_copy_out(call, query->data, answer.bytes, answer.size)
+		       : -EINVAL;
+}

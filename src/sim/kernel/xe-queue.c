@@ -1,0 +1,190 @@
+/* Exec queues, submission and sync entries (xe_exec_queue.c, xe_exec.c, xe_sync.c). */
+#include "sim/kernel/xe.h"
+
+#define MAX_SYNCS 1024
+
+static int
+check_sync(const struct sim_call *call, const struct sim_xe_sync *sync, struct sim_fence **awaited)
+{
+	const struct sim_syncobj *syncobj =
+		sim_handles_find(&sim_client_of(call)->syncobjs, sync->handle);
+	bool is_timeline = sync->type == SIM_XE_SYNC_TYPE_TIMELINE_SYNCOBJ;
+
+	/* Only compute runtimes use these, and none runs here. */
+	if (sync->type == SIM_XE_SYNC_TYPE_USER_FENCE)
+		return -EOPNOTSUPP;
+	if ((sync->flags & ~SIM_XE_SYNC_FLAG_SIGNAL) || sim_xe_is_set(sync->reserved) ||
+	    sync->type > SIM_XE_SYNC_TYPE_USER_FENCE || sync->addr >> 32 ||
+	    (is_timeline && !sync->timeline_value))
+		return -EINVAL;
+	if (!syncobj)
+		return -ENOENT;
+	if (sync->flags)
+		return 0;
+	if (!syncobj->fence || (is_timeline && sync->timeline_value > syncobj->point))
+		return -EINVAL;
+
+	struct sim_fence *all = sim_fence_join(*awaited, syncobj->fence);
+	sim_fence_put(*awaited);
+	*awaited = all;
+	return 0;
+}
+
+int
+sim_xe_syncs_parse(const struct sim_call *call, uint64_t address, uint64_t count,
+		   struct sim_xe_syncs *syncs)
+{
+	*syncs = (struct sim_xe_syncs){ 0 };
+	if (count > MAX_SYNCS)
+		return -EINVAL;
+	syncs->items = sim_copy_array(call, address, count, sizeof(*syncs->items));
+
+	int ret = syncs->items ? 0 : -EFAULT;
+	for (; !ret && syncs->count < count; syncs->count++)
+		ret = check_sync(call, &syncs->items[syncs->count], &syncs->awaited);
+	return ret;
+}
+
+void
+sim_xe_syncs_finish(const struct sim_call *call, struct sim_xe_syncs *syncs,
+		    struct sim_fence *fence)
+{
+	for (uint32_t i = 0; fence && i < syncs->count; i++) {
+		const struct sim_xe_sync *sync = &syncs->items[i];
+
+		if (sync->flags)
+			sim_syncobj_set(
+				sim_handles_find(&sim_client_of(call)->syncobjs, sync->handle),
+				fence,
+				sync->type == SIM_XE_SYNC_TYPE_SYNCOBJ ? 0 : sync->timeline_value);
+	}
+	sim_fence_put(syncs->awaited);
+	free(syncs->items);
+}
+
+/* There is one engine of each class, so a queue has one place and no width. */
+static int64_t
+create_queue(struct sim_call *call, struct sim_xe_exec_queue_create *request)
+{
+	const struct sim_model *model = call->device->gpu.model;
+	const struct sim_xe_vm *vm = sim_handles_find(&sim_xe_client_of(call)->vms, request->vm_id);
+	struct sim_xe_engine_class_instance engine;
+
+	if (request->flags || sim_xe_is_set(request->reserved) || request->width != 1 ||
+	    request->num_placements != 1)
+		return -EINVAL;
+	if (sim_copy_in(call, &engine, request->instances, sizeof(engine)))
+		return -EFAULT;
+	if (!sim_model_has_engine(model, engine.engine_class) || engine.engine_instance ||
+	    engine.pad || engine.gt_id != sim_xe_gt_of(model, engine.engine_class))
+		return -EINVAL;
+	if (!vm)
+		return -ENOENT;
+
+	struct sim_xe_queue *queue = sim_alloc(sizeof(*queue));
+	queue->context = sim_drm_create_context(call, engine.engine_class);
+	queue->space = sim_get(vm->space);
+	queue->is_long_running = vm->is_long_running;
+	request->exec_queue_id = sim_handles_add(&sim_xe_client_of(call)->queues, queue);
+	return 0;
+}
+
+void
+sim_xe_queue_destroy(struct sim_xe_queue *queue)
+{
+	if (!queue)
+		return;
+	sim_context_put(queue->context);
+	sim_space_put(queue->space);
+	sim_fence_put(queue->last_fence);
+	free(queue);
+}
+
+/* The queue's unfinished jobs are killed. */
+static int64_t
+destroy_queue(struct sim_call *call, const struct sim_xe_exec_queue_destroy *request)
+{
+	if (request->pad || sim_xe_is_set(request->reserved))
+		return -EINVAL;
+
+	struct sim_xe_queue *queue =
+		sim_handles_take(&sim_xe_client_of(call)->queues, request->exec_queue_id);
+	if (!queue)
+		return -ENOENT;
+	queue->context->is_banned = true;
+	sim_xe_queue_destroy(queue);
+	return 0;
+}
+
+static int64_t
+get_property(struct sim_call *call, struct sim_xe_exec_queue_get_property *request)
+{
+	const struct sim_xe_queue *queue =
+		sim_handles_find(&sim_xe_client_of(call)->queues, request->exec_queue_id);
+
+	if (!queue)
+		return -ENOENT;
+	request->value = queue->context->is_banned;
+	return request->property || sim_xe_is_set(request->reserved) ? -EINVAL : 0;
+}
+
+/* Returns a reference to the fence that the call signals. */
+static struct sim_fence *
+submit(struct sim_call *call, struct sim_xe_queue *queue, const struct sim_xe_exec *request,
+       struct sim_fence *awaited)
+{
+	if (!request->num_batch_buffer)
+		return sim_fence_join(queue->last_fence, awaited);
+
+	struct sim_job *job =
+		sim_job_create(queue->context, queue->space, request->address, call->pid);
+	sim_job_depend(job, awaited);
+	sim_fence_assign(&queue->last_fence, job->fence);
+	sim_gpu_submit(&call->device->gpu, job);
+	return sim_get(queue->last_fence);
+}
+
+static int64_t
+execute(struct sim_call *call, const struct sim_xe_exec *request)
+{
+	struct sim_xe_queue *queue =
+		sim_handles_find(&sim_xe_client_of(call)->queues, request->exec_queue_id);
+	struct sim_xe_syncs syncs;
+
+	if (request->extensions || sim_xe_is_set(request->pad) || sim_xe_is_set(request->reserved))
+		return -EINVAL;
+	if (!queue)
+		return -ENOENT;
+	if (request->num_batch_buffer > 1)
+		return -EINVAL;
+	if (queue->context->is_banned)
+		return -ECANCELED;
+
+	int ret = sim_xe_syncs_parse(call, request->syncs, request->num_syncs, &syncs);
+	for (uint32_t i = 0; !ret && i < syncs.count; i++) {
+		if (queue->is_long_running && syncs.items[i].flags)
+			ret = -EOPNOTSUPP;
+	}
+
+	struct sim_fence *done = ret ? NULL : submit(call, queue, request, syncs.awaited);
+	sim_xe_syncs_finish(call, &syncs, done);
+	sim_fence_put(done);
+	return ret;
+}
+
+int64_t
+sim_xe_queue_ioctl(struct sim_call *call, unsigned int number)
+{
+	switch (number) {
+	case SIM_XE_EXEC_QUEUE_CREATE:
+		return create_queue(call, sim_argument(call));
+	case SIM_XE_EXEC_QUEUE_DESTROY:
+		return destroy_queue(call, sim_argument(call));
+	case SIM_XE_EXEC_QUEUE_GET_PROPERTY:
+		return get_property(call, sim_argument(call));
+	case SIM_XE_EXEC:
+		return execute(call, sim_argument(call));
+	default:
+		return -ENOTTY;
+	}
+}
