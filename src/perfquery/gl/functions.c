@@ -1,0 +1,93 @@
+#include "perfquery/gl/functions.h"
+
+#include <stdio.h>
+
+#include "oa-metrics/gpu.h"
+#include "util/util.h"
+
+#define GL_RENDERER 0x1f01
+#define GL_VERSION 0x1f02
+#define GL_EXTENSIONS 0x1f03
+#define GL_NUM_EXTENSIONS 0x821d
+#define GL_QUERY_RESULT 0x8866
+#define GL_QUERY_RESULT_AVAILABLE 0x8867
+#define GL_QUERY_BUFFER 0x9192
+#define GL_QUERY_BUFFER_BINDING 0x9193
+
+#define LOAD(name, suffix) (gl->name = (__typeof__(gl->name))get_proc_address("gl" #name suffix))
+#define LOAD_TIMER(name) (gl->is_es ? LOAD(name, "EXT") : LOAD(name, ""))
+
+bool
+pq_gl_has_extension(const struct pq_gl *gl, const char *name)
+{
+	int count = 0;
+
+	if (gl->version < 30) {
+		const char *all = (const char *)gl->GetString(GL_EXTENSIONS);
+
+		return all && oa_words_include(all, name);
+	}
+	gl->GetIntegerv(GL_NUM_EXTENSIONS, &count);
+	for (int i = 0; i < count; i++) {
+		const char *extension = (const char *)gl->GetStringi(GL_EXTENSIONS, i);
+
+		if (extension && strcmp(extension, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool
+pq_gl_load(struct pq_gl *gl, pq_gl_function (*get_proc_address)(const char *name))
+{
+	int major = 0, minor = 0;
+
+	*gl = (struct pq_gl){ 0 };
+	if (!LOAD(GetString, "") || !LOAD(GetIntegerv, "") || !LOAD(Flush, "") ||
+	    !LOAD(GetStringi, ""))
+		return false;
+
+	const char *version = (const char *)gl->GetString(GL_VERSION);
+	const char *renderer = (const char *)gl->GetString(GL_RENDERER);
+	if (!version || !renderer)
+		return false;
+	gl->is_es = strncmp(version, "OpenGL ES", 9) == 0;
+	sscanf(version + strcspn(version, "0123456789"), "%2d.%1d", &major, &minor);
+	gl->version = major * 10 + minor;
+	gl->is_software = strstr(renderer, "llvmpipe") != NULL;
+
+	if (gl->is_es) {
+		gl->has_timers = pq_gl_has_extension(gl, "GL_EXT_disjoint_timer_query");
+	} else {
+		gl->has_timers = pq_gl_has_extension(gl, "GL_ARB_timer_query");
+		gl->has_statistics = pq_gl_has_extension(gl, "GL_ARB_pipeline_statistics_query") &&
+				     LOAD(BeginQuery, "") && LOAD(EndQuery, "") &&
+				     LOAD(GetQueryiv, "");
+		gl->has_query_buffers = pq_gl_has_extension(gl, "GL_ARB_query_buffer_object") &&
+					LOAD(BindBuffer, "");
+	}
+	gl->has_timers = gl->has_timers && LOAD_TIMER(GenQueries) && LOAD_TIMER(DeleteQueries) &&
+			 LOAD_TIMER(QueryCounter) && LOAD_TIMER(GetQueryObjectui64v);
+	return true;
+}
+
+bool
+pq_gl_read_query(const struct pq_gl *gl, unsigned int query, bool wait, uint64_t *value)
+{
+	uint64_t is_available = wait;
+	int bound = 0;
+
+	/* With the program's query buffer bound, our pointers would be offsets into it. */
+	if (gl->has_query_buffers)
+		gl->GetIntegerv(GL_QUERY_BUFFER_BINDING, &bound);
+	if (bound)
+		gl->BindBuffer(GL_QUERY_BUFFER, 0);
+	if (!wait)
+		gl->GetQueryObjectui64v(query, GL_QUERY_RESULT_AVAILABLE, &is_available);
+	*value = 0;
+	if (is_available)
+		gl->GetQueryObjectui64v(query, GL_QUERY_RESULT, value);
+	if (bound)
+		gl->BindBuffer(GL_QUERY_BUFFER, bound);
+	return is_available;
+}

@@ -1,0 +1,6 @@
+perfquery_sources += files(
+  'functions.c',
+  'layout.c',
+  'pool.c',
+  'portable.c',
+)

@@ -1,0 +1,64 @@
+#include "perfquery/gl/pool.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define GL_TIMESTAMP 0x8e28
+#define GL_GPU_DISJOINT_EXT 0x8fbb
+
+int
+pq_gl_pool_create(const struct pq_gl *gl, size_t capacity, struct pq_gl_pool **out)
+{
+	if (!gl->has_timers)
+		return -ENOTSUP;
+
+	struct pq_gl_pool *pool = calloc(1, sizeof(*pool) + capacity * sizeof(pool->queries[0]));
+	if (!pool)
+		return -ENOMEM;
+	pool->gl = gl;
+	pool->capacity = capacity;
+	*out = pool;
+	return 0;
+}
+
+void
+pq_gl_pool_destroy(struct pq_gl_pool *pool, bool is_current)
+{
+	if (pool && is_current)
+		pool->gl->DeleteQueries((int)pool->capacity, pool->queries);
+	free(pool);
+}
+
+int
+pq_gl_pool_stamp(struct pq_gl_pool *pool)
+{
+	if (!pq_gl_pool_get_room(pool))
+		return -ENOSPC;
+
+	unsigned int *query = &pool->queries[pool->taken++ % pool->capacity];
+	if (!*query)
+		pool->gl->GenQueries(1, query);
+	pool->gl->QueryCounter(*query, GL_TIMESTAMP);
+	/* llvmpipe stamps each tile as it gets to it, so a scene must hold only one stamp. */
+	if (pool->gl->is_software)
+		pool->gl->Flush();
+	return 0;
+}
+
+int
+pq_gl_pool_collect(struct pq_gl_pool *pool, bool wait, uint64_t *gpu_ns)
+{
+	int is_disjoint = 0;
+
+	if (pool->collected == pool->taken ||
+	    !pq_gl_read_query(pool->gl, pool->queries[pool->collected % pool->capacity], wait,
+			      gpu_ns))
+		return -EAGAIN;
+	if (pool->gl->is_es)
+		pool->gl->GetIntegerv(GL_GPU_DISJOINT_EXT, &is_disjoint);
+	if (is_disjoint) {
+		pool->doubtful_until = pool->taken;
+		pool->saw_disjoint = true;
+	}
+	return pool->collected++ < pool->doubtful_until || !*gpu_ns ? -ENODATA : 0;
+}
