@@ -6,6 +6,7 @@ cli_verbs = [
 
 cli_sources = files(
   'environment.c',
+  'layer-log.c',
   'main.c',
   'spawn.c',
 )

@@ -1,0 +1,47 @@
+/* perfquery-cli run */
+#include "cli/cli.h"
+#include "cli/layer-log.h"
+
+static int
+run(int argc, char **argv)
+{
+	static const struct option options[] = { { "mesa", required_argument, NULL, 'm' },
+						 { "xml", required_argument, NULL, 'x' },
+						 { 0 } };
+	struct cli_layer_log log;
+	pid_t pid;
+
+	for (int option; (option = cli_next_option(argc, argv, "+", options)) != -1;) {
+		if (option == 'x')
+			cli_load_xml(optarg);
+		else if (cli_use_mesa(optarg))
+			return CLI_FAILED;
+	}
+
+	char **command = cli_take_command(argc, argv);
+	if (cli_use_layer() || cli_layer_log_open(&log))
+		return CLI_FAILED;
+
+	int status = cli_spawn(command, &pid);
+	bool has_started = status == CLI_DONE;
+	if (has_started)
+		status = cli_wait(pid, true);
+	return cli_layer_log_close(&log, has_started ? command[0] : NULL) || status ? status
+										    : CLI_FAILED;
+}
+
+const struct cli_verb cli_verb_run = {
+	"run",
+	"run a program with both GL counter extensions from perfquery",
+	"usage: perfquery-cli run [OPTION...] -- COMMAND...\n\n"
+	"Runs COMMAND with GL_INTEL_performance_query and GL_AMD_performance_monitor served by\n"
+	"perfquery: OA counters on i965, crocus and iris, and the Portable set on any other "
+	"driver.\n"
+	"If a query fails, the cause is printed when COMMAND ends.\n\n"
+	"  --xml FILE     add the sets of a metric file\n"
+	"  --mesa PREFIX  use the Mesa installed there\n\n"
+	"examples:\n"
+	"  perfquery-cli run -- ./game\n"
+	"  perfquery-cli run -- eglretrace --headless --list-metrics game.trace\n",
+	run,
+};

@@ -1,0 +1,44 @@
+/*
+ * Programs on waffle, epoxy or SDL reach GL through dlopen() and dlsym(), past any preloaded
+ * library. This file is built on its own: optimised, so that the call to libc is a jump, and with
+ * no sanitizer, whose runtime calls dlsym() before it can check anything.
+ */
+#include <dlfcn.h>
+
+#include "layer/layer.h"
+
+typedef void *(*dlsym_function)(void *handle, const char *name);
+
+static dlsym_function
+find_real(void)
+{
+	static const char *const versions[] = { "GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.0" };
+	static void *cached;
+	void *real = __atomic_load_n(&cached, __ATOMIC_RELAXED);
+
+	for (size_t i = 0; !real && i < ARRAY_SIZE(versions); i++) {
+		real = dlvsym(RTLD_NEXT, "dlsym", versions[i]);
+		__atomic_store_n(&cached, real, __ATOMIC_RELAXED);
+	}
+	return LAYER_CAST(dlsym_function, real);
+}
+
+void *
+layer_real_dlsym(void *handle, const char *name)
+{
+	/* Not a jump: libc must see the layer as the caller. */
+	void *volatile symbol = find_real()(handle, name);
+
+	return symbol;
+}
+
+/* libc works out RTLD_NEXT from the return address, which a jump leaves as the caller's. */
+EXPORT void *
+dlsym(void *handle, const char *name)
+{
+	void *replacement = handle == RTLD_NEXT ? NULL : layer_replace_symbol(handle, name);
+
+	if (replacement)
+		return replacement;
+	return find_real()(handle, name);
+}

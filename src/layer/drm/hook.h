@@ -1,0 +1,50 @@
+/* Watches the ioctls that drivers make on Intel GPUs. */
+#pragma once
+
+#include "perfquery/batch.h"
+
+/* A hardware context that a driver submits to. */
+struct layer_queue {
+	int fd; /* the driver's */
+	struct pq_kernel_target target;
+	uint64_t submissions;
+	uint64_t side_submissions; /* to other engines of the same context, or to its siblings */
+	bool is_destroyed;
+	unsigned int references;
+};
+
+/* What the hook needs to know of one kernel driver's ioctls. */
+struct layer_kernel {
+	const char *name;
+	/* Whether the call submits a batch; if so, fills in where to. */
+	bool (*get_target)(int fd, unsigned long request, const void *argument,
+			   struct pq_kernel_target *target);
+	/* Whether the call destroys a context; if so, which. */
+	bool (*get_destroyed)(unsigned long request, const void *argument, uint32_t *context);
+};
+
+extern const struct layer_kernel layer_i915;
+
+/* The layer's own ioctls, between these two calls on a thread, are not watched. They nest. */
+void
+layer_drm_pause(void);
+void
+layer_drm_resume(void);
+
+/*
+ * The queue that receives a batch whenever @submit runs, whichever thread hands it to the kernel;
+ * NULL if there is none. It is kept until layer_queue_put().
+ */
+struct layer_queue *
+layer_queue_find(void (*submit)(void *user), void *user);
+
+void
+layer_queue_put(struct layer_queue *queue);
+
+/* A copy of the queue as it is now. */
+struct layer_queue
+layer_queue_read(const struct layer_queue *queue);
+
+/* The device on a driver's descriptor, opened once and kept; NULL, logged, if that fails. */
+struct pq_device *
+layer_device_get(int fd);

@@ -1,0 +1,4 @@
+layer_sources += files(
+  'hook.c',
+  'i915.c',
+)

@@ -1,0 +1,121 @@
+/* What the layer keeps for each GL context. Only the thread that has it current touches it. */
+#pragma once
+
+#include "layer/gl/loader.h"
+#include "perfquery/gl/functions.h"
+#include "perfquery/gl/layout.h"
+
+/* An object behind a GL name. Names start at 1. */
+struct layer_names {
+	void **items;
+	size_t count, capacity;
+	size_t first_free;
+};
+
+struct layer_gl_context {
+	void *handle;  /* an EGLContext or a GLXContext */
+	void *display; /* an EGLDisplay, or NULL under GLX */
+	struct pq_gl gl;
+	bool has_intel, has_amd; /* the driver's own extensions */
+	char *extensions;	 /* its string with ours added, once asked for */
+	GLenum error;
+
+	/* From the first use of a sampler on. */
+	bool is_set_up;
+	bool is_patched; /* the driver runs on perfquery itself, and serves both extensions */
+	struct layer_sink *sink;    /* NULL unless it is an Intel driver with OA counters */
+	struct pq_sampler *sampler; /* NULL if nothing can be measured */
+	ARRAY_OF(struct layer_set) sets;
+	struct layer_names queries, monitors;
+	bool has_active_monitor;
+
+	/* For whoever builds on the layer. Called before the context goes, current or not. */
+	void *user;
+	void (*destroy_user)(struct layer_gl_context *context, bool is_current);
+};
+
+struct layer_set {
+	struct pq_gl_layout *layout; /* made on first use */
+	unsigned int instances;
+};
+
+/* A query, with what both extensions keep beside it. */
+struct layer_query {
+	const struct pq_gl_layout *layout;
+	struct pq_query *query;
+	struct pq_result *result;
+	uint32_t set_index;
+	bool is_active, has_ended, is_ready;
+	uint64_t side_submissions;
+	uint32_t extra_flags;
+};
+
+extern const struct layer_hook layer_context_hooks[], layer_state_hooks[], layer_intel_hooks[],
+	layer_amd_hooks[];
+
+/* The calling thread's context, or NULL. */
+struct layer_gl_context *
+layer_gl_current(void);
+
+/* Makes the context's sampler, once: OA counters where they are to be had, else Portable. */
+void
+layer_gl_set_up(struct layer_gl_context *context);
+
+/* Sets the error that glGetError() gives next, and tells KHR_debug why. */
+void
+layer_gl_raise(struct layer_gl_context *context, GLenum error, const char *why);
+
+/* Whether glGetError() has to look at the context at all. */
+bool
+layer_gl_has_errors(void);
+
+GLenum
+layer_gl_take_error(struct layer_gl_context *context);
+
+/* NULL if there is no such set, or memory ran out. */
+const struct pq_gl_layout *
+layer_gl_get_layout(struct layer_gl_context *context, size_t set_index);
+
+/* NULL if there is no such set, or memory ran out. */
+struct layer_query *
+layer_query_create(struct layer_gl_context *context, size_t set_index);
+
+void
+layer_query_destroy(struct layer_query *query);
+
+/* These return 0 or a negative errno, as the library's do. */
+int
+layer_query_begin(struct layer_gl_context *context, struct layer_query *query);
+int
+layer_query_end(struct layer_gl_context *context, struct layer_query *query);
+int
+layer_query_read(struct layer_query *query, bool wait);
+
+/* 0 if memory ran out. */
+GLuint
+layer_names_add(struct layer_names *names, void *object);
+
+/* NULL for a name that is not in use. */
+void *
+layer_names_find(const struct layer_names *names, GLuint name);
+void
+layer_names_remove(struct layer_names *names, GLuint name);
+
+void
+layer_monitor_destroy(void *monitor);
+
+/* Copies as much of @text as fits, always terminated. Returns how many characters that was. */
+size_t
+layer_copy_string(char *to, size_t size, const char *text);
+
+/* Starts an entry point of either extension: declares `context`, or leaves the call to the driver.
+ */
+#define LAYER_ENTER(name, ...)                                                                     \
+	struct layer_gl_context *context = layer_gl_current();                                     \
+	if (!context)                                                                              \
+		return;                                                                            \
+	layer_gl_set_up(context);                                                                  \
+	if (context->is_patched) {                                                                 \
+		LAYER_NEXT(name)(__VA_ARGS__);                                                     \
+		return;                                                                            \
+	}

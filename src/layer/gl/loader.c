@@ -1,0 +1,108 @@
+#include "layer/gl/loader.h"
+
+#include <dlfcn.h>
+
+#include "layer/gl/context.h"
+
+typedef pq_gl_function (*get_proc_address_function)(const char *name);
+
+/* In the order of lookup: GLVND's libraries, then the old all-in-one. */
+static const char *const libraries[] = { "libEGL.so.1", "libGLX.so.0", "libGL.so.1",
+					 "libOpenGL.so.0", "libGLESv2.so.2" };
+
+/* A library that was loaded with RTLD_LOCAL is not among the next ones. Ours keeps it loaded. */
+static void *
+find_export(const char *name)
+{
+	void *symbol = layer_real_dlsym(RTLD_NEXT, name);
+
+	for (size_t i = 0; !symbol && i < ARRAY_SIZE(libraries); i++) {
+		void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
+
+		symbol = library ? layer_real_dlsym(library, name) : NULL;
+		if (library && !symbol)
+			dlclose(library);
+	}
+	dlerror();
+	return symbol;
+}
+
+pq_gl_function
+layer_gl_next(const char *name)
+{
+	void *symbol = find_export(name);
+
+	if (symbol || strstr(name, "GetProcAddress") || strstr(name, "GetCurrent"))
+		return LAYER_CAST(pq_gl_function, symbol);
+
+	/* GLVND's stubs serve every context, whichever API gave them out. */
+	get_proc_address_function get =
+		strncmp(name, "glX", 3) == 0
+			? NULL
+			: LAYER_NEXT_AS(get_proc_address_function, eglGetProcAddress);
+	if (!get && strncmp(name, "egl", 3) != 0)
+		get = LAYER_NEXT_AS(get_proc_address_function, glXGetProcAddressARB);
+	return get ? get(name) : NULL;
+}
+
+static pq_gl_function
+get_proc_address(get_proc_address_function next, const char *name)
+{
+	pq_gl_function hook = name ? layer_gl_find_hook(name) : NULL;
+
+	return hook || !next ? hook : next(name);
+}
+
+static pq_gl_function
+layer_eglGetProcAddress(const char *name)
+{
+	return get_proc_address(LAYER_NEXT_AS(get_proc_address_function, eglGetProcAddress), name);
+}
+
+static pq_gl_function
+layer_glXGetProcAddress(const char *name)
+{
+	return get_proc_address(LAYER_NEXT_AS(get_proc_address_function, glXGetProcAddress), name);
+}
+
+static pq_gl_function
+layer_glXGetProcAddressARB(const char *name)
+{
+	return get_proc_address(LAYER_NEXT_AS(get_proc_address_function, glXGetProcAddressARB),
+				name);
+}
+
+LAYER_EXPORT(eglGetProcAddress);
+LAYER_EXPORT(glXGetProcAddress);
+LAYER_EXPORT(glXGetProcAddressARB);
+
+pq_gl_function
+layer_gl_find_hook(const char *name)
+{
+	static const struct layer_hook own[] = { LAYER_HOOK(eglGetProcAddress),
+						 LAYER_HOOK(glXGetProcAddress),
+						 LAYER_HOOK(glXGetProcAddressARB),
+						 { 0 } };
+	static const struct layer_hook *const tables[] = { own, layer_context_hooks,
+							   layer_state_hooks, layer_intel_hooks,
+							   layer_amd_hooks };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		for (const struct layer_hook *hook = tables[i]; hook->name; hook++) {
+			if (strcmp(hook->name, name) == 0)
+				return hook->function;
+		}
+	}
+	return NULL;
+}
+
+/* A library that lacks the name must still say so: programs probe for APIs that way. */
+void *
+layer_replace_symbol(void *handle, const char *name)
+{
+	if (strncmp(name, "gl", 2) != 0 && strncmp(name, "egl", 3) != 0)
+		return NULL;
+
+	pq_gl_function hook = layer_gl_find_hook(name);
+	return hook && layer_real_dlsym(handle, name) ? LAYER_CAST(void *, hook) : NULL;
+}

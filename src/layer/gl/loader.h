@@ -1,0 +1,56 @@
+/* Puts our GL functions in the program's hands, and finds the real ones. */
+#pragma once
+
+#define GL_GLEXT_PROTOTYPES
+#include <GL/gl.h>
+#include <GL/glext.h>
+#include <perfquery/gl.h>
+
+#include "layer/layer.h"
+
+struct layer_hook {
+	const char *name; /* NULL ends a table */
+	pq_gl_function function;
+};
+
+#define LAYER_HOOK(name)                                                                           \
+	{                                                                                          \
+#name, (pq_gl_function)layer_##name                                                \
+	}
+
+/* Our function for a name, or NULL. */
+pq_gl_function
+layer_gl_find_hook(const char *name);
+
+/* The real GL, EGL or GLX function, or NULL if no library that has it is loaded. */
+pq_gl_function
+layer_gl_next(const char *name);
+
+/* The real function, of the given pointer type, looked up once it exists. */
+#define LAYER_NEXT_AS(type, name)                                                                  \
+	__extension__({                                                                            \
+		static pq_gl_function next_;                                                       \
+		pq_gl_function found_ = __atomic_load_n(&next_, __ATOMIC_RELAXED);                 \
+		if (!found_) {                                                                     \
+			found_ = layer_gl_next(#name);                                             \
+			__atomic_store_n(&next_, found_, __ATOMIC_RELAXED);                        \
+		}                                                                                  \
+		(type) found_;                                                                     \
+	})
+
+#define LAYER_NEXT(name) LAYER_NEXT_AS(__typeof__(&name), name)
+
+/*
+ * For programs that link to @name: exports layer_NAME under it. The export is weak, so that a
+ * library built on this one can put its own in front.
+ */
+#define LAYER_EXPORT(name)                                                                         \
+	EXPORT extern __typeof__(layer_##name) name __attribute__((weak, alias("layer_" #name)))
+
+#define LAYER_EXPORT_EACH(name) LAYER_EXPORT(name);
+#define LAYER_HOOK_EACH(name) LAYER_HOOK(name),
+
+/* Exports each name of an X-macro, and lists them in a table. */
+#define LAYER_DEFINE_HOOKS(table, NAMES)                                                           \
+	NAMES(LAYER_EXPORT_EACH)                                                                   \
+	const struct layer_hook table[] = { NAMES(LAYER_HOOK_EACH){ 0 } }

@@ -1,0 +1,168 @@
+#include "layer/gl/sink.h"
+
+#include "layer/drm/hook.h"
+#include "layer/gl/loader.h"
+
+struct layer_sink {
+	const struct pq_gl *gl;
+	struct layer_queue *queue;
+	struct pq_batch *batch;
+	const struct pq_sink *own; /* the batch's */
+};
+
+/*
+ * Returns once the driver has handed all earlier commands to the kernel. glFlush() does not do
+ * that: with mesa_glthread or a threaded driver it returns while they are still queued.
+ */
+static void
+submit_drivers_work(void)
+{
+	GLsync fence = LAYER_NEXT(glFenceSync)(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+
+	LAYER_NEXT(glClientWaitSync)(fence, GL_SYNC_FLUSH_COMMANDS_BIT, 1);
+	LAYER_NEXT(glDeleteSync)(fence);
+}
+
+/* An empty batch is not submitted, so give the driver a timestamp to take. */
+static void
+provoke_batch(void *user)
+{
+	const struct pq_gl *gl = ((struct layer_sink *)user)->gl;
+	GLuint query;
+
+	gl->GenQueries(1, &query);
+	gl->QueryCounter(query, GL_TIMESTAMP);
+	submit_drivers_work();
+	gl->DeleteQueries(1, &query);
+}
+
+static int
+sink_alloc(void *user, size_t size_bytes, struct pq_buffer *buffer)
+{
+	const struct pq_sink *own = ((struct layer_sink *)user)->own;
+
+	return own->alloc(own->user, size_bytes, buffer);
+}
+
+static void
+sink_free(void *user, struct pq_buffer *buffer)
+{
+	const struct pq_sink *own = ((struct layer_sink *)user)->own;
+
+	own->free(own->user, buffer);
+}
+
+/*
+ * The library calls this before each snapshot, while it holds no lock: the place to let the
+ * driver's work go first. That is also when a driver finds its context hung, and replaces it.
+ */
+static int
+sink_get_context(void *user, uint32_t *id)
+{
+	struct layer_sink *sink = user;
+
+	submit_drivers_work();
+	if (layer_queue_read(sink->queue).is_destroyed) {
+		struct layer_queue *replacement = layer_queue_find(provoke_batch, sink);
+
+		if (!replacement)
+			return pq_fail(layer_context(), -EIO,
+				       "the driver has lost its hardware context");
+		layer_queue_put(sink->queue);
+		sink->queue = replacement;
+		pq_batch_retarget(sink->batch, replacement->target.context,
+				  replacement->target.engine);
+	}
+	return sink->own->get_context(sink->own->user, id);
+}
+
+/* Submitted at once, to be ahead of whatever the driver submits next. */
+static int
+sink_emit(void *user, const struct pq_commands *commands, uint64_t *batch)
+{
+	struct layer_sink *sink = user;
+
+	layer_drm_pause();
+
+	int ret = sink->own->emit(sink->own->user, commands, batch);
+	if (!ret)
+		ret = pq_batch_flush(sink->batch);
+	layer_drm_resume();
+	return ret;
+}
+
+static int
+sink_flush(void *user)
+{
+	return 0;
+}
+
+static int
+sink_wait(void *user, const struct pq_buffer *buffer, uint64_t timeout_ns)
+{
+	const struct pq_sink *own = ((struct layer_sink *)user)->own;
+
+	return own->wait(own->user, buffer, timeout_ns);
+}
+
+static bool
+attach(struct layer_sink *sink, struct pq_sampler **sampler)
+{
+	const struct pq_sink functions = {
+		.size = sizeof(functions),
+		.user = sink,
+		.flags = PQ_SINK_SEPARATE_BATCH,
+		.alloc = sink_alloc,
+		.free = sink_free,
+		.get_context = sink_get_context,
+		.emit = sink_emit,
+		.flush = sink_flush,
+		.wait = sink_wait,
+	};
+	const struct pq_sampler_options options = { sizeof(options), &functions,
+						    PQ_SAMPLER_DRAIN_THREAD };
+
+	sink->queue = layer_queue_find(provoke_batch, sink);
+	if (!sink->queue)
+		return false;
+
+	struct pq_device *device = layer_device_get(sink->queue->fd);
+	if (!device || pq_batch_attach(device, &sink->queue->target, &sink->batch))
+		return false;
+	sink->own = pq_batch_get_sink(sink->batch);
+	return pq_sampler_create(device, &options, sampler) == 0;
+}
+
+struct layer_sink *
+layer_sink_create(const struct pq_gl *gl, struct pq_sampler **sampler)
+{
+	/* Only these drivers' use of the address space is known. */
+	const char *renderer = (const char *)gl->GetString(GL_RENDERER);
+	bool is_known = strncmp(renderer, "Mesa", 4) == 0 && strstr(renderer, "Intel");
+	struct layer_sink *sink =
+		is_known && gl->has_timers && gl->version >= 30 ? calloc(1, sizeof(*sink)) : NULL;
+
+	if (!sink)
+		return NULL;
+	sink->gl = gl;
+	if (attach(sink, sampler))
+		return sink;
+	layer_sink_destroy(sink);
+	return NULL;
+}
+
+void
+layer_sink_destroy(struct layer_sink *sink)
+{
+	if (!sink)
+		return;
+	pq_batch_destroy(sink->batch);
+	layer_queue_put(sink->queue);
+	free(sink);
+}
+
+uint64_t
+layer_sink_count_side_submissions(const struct layer_sink *sink)
+{
+	return sink ? layer_queue_read(sink->queue).side_submissions : 0;
+}

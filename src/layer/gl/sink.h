@@ -1,0 +1,18 @@
+/* Snapshots in small batches of our own, on the hardware context of an unmodified driver. */
+#pragma once
+
+#include <perfquery/query.h>
+
+#include "perfquery/gl/functions.h"
+
+/* For the current GL context, with its sampler. NULL unless it runs on a GPU with OA counters. */
+struct layer_sink *
+layer_sink_create(const struct pq_gl *gl, struct pq_sampler **sampler);
+
+/* After its sampler. Makes no GL call. */
+void
+layer_sink_destroy(struct layer_sink *sink);
+
+/* Grows whenever the driver sends work to another hardware context, as iris does for compute. */
+uint64_t
+layer_sink_count_side_submissions(const struct layer_sink *sink);

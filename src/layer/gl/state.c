@@ -1,0 +1,137 @@
+/* The core GL calls whose answers the two extensions change. */
+#include <stdio.h>
+
+#include "layer/gl/context.h"
+#include "perfquery/gl/portable.h"
+
+#define INTEL_EXTENSION "GL_INTEL_performance_query"
+#define AMD_EXTENSION "GL_AMD_performance_monitor"
+
+static GLenum
+layer_glGetError(void)
+{
+	struct layer_gl_context *context = layer_gl_has_errors() ? layer_gl_current() : NULL;
+
+	return context && context->error ? layer_gl_take_error(context) : LAYER_NEXT(glGetError)();
+}
+
+static const GLubyte *
+layer_glGetString(GLenum name)
+{
+	const char *drivers = (const char *)LAYER_NEXT(glGetString)(name);
+	struct layer_gl_context *context =
+		drivers && name == GL_EXTENSIONS ? layer_gl_current() : NULL;
+
+	if (!context)
+		return (const GLubyte *)drivers;
+
+	const char *space = *drivers && drivers[strlen(drivers) - 1] != ' ' ? " " : "";
+	if (!context->extensions && asprintf(&context->extensions, "%s%s%s%s", drivers, space,
+					     context->has_intel ? "" : INTEL_EXTENSION " ",
+					     context->has_amd ? "" : AMD_EXTENSION " ") < 0)
+		context->extensions = NULL;
+	return (const GLubyte *)(context->extensions ? context->extensions : drivers);
+}
+
+static const GLubyte *
+layer_glGetStringi(GLenum name, GLuint index)
+{
+	struct layer_gl_context *context = name == GL_EXTENSIONS ? layer_gl_current() : NULL;
+	GLint count = 0;
+
+	if (context && context->gl.version >= 30) {
+		context->gl.GetIntegerv(GL_NUM_EXTENSIONS, &count);
+		if (!context->has_intel && index == (GLuint)count++)
+			return (const GLubyte *)INTEL_EXTENSION;
+		if (!context->has_amd && index == (GLuint)count)
+			return (const GLubyte *)AMD_EXTENSION;
+	}
+	return LAYER_NEXT(glGetStringi)(name, index);
+}
+
+/* Returns false for state that is the driver's alone. */
+static bool
+get_state(GLenum name, GLint *value)
+{
+	bool is_ours =
+		name == GL_NUM_EXTENSIONS || (name >= GL_PERFQUERY_QUERY_NAME_LENGTH_MAX_INTEL &&
+					      name <= GL_PERFQUERY_GPA_EXTENDED_COUNTERS_INTEL);
+	struct layer_gl_context *context = is_ours ? layer_gl_current() : NULL;
+
+	if (!context || (name == GL_NUM_EXTENSIONS && context->gl.version < 30))
+		return false;
+	if (name == GL_NUM_EXTENSIONS) {
+		context->gl.GetIntegerv(name, value);
+		*value += !context->has_intel + !context->has_amd;
+	} else {
+		*value = name == GL_PERFQUERY_GPA_EXTENDED_COUNTERS_INTEL     ? GL_FALSE
+			 : name == GL_PERFQUERY_COUNTER_DESC_LENGTH_MAX_INTEL ? 1024
+									      : 256;
+	}
+	return true;
+}
+
+#define DEFINE_GET(function, type, converted)                                                      \
+	static void layer_##function(GLenum name, type *out)                                       \
+	{                                                                                          \
+		GLint value = 0;                                                                   \
+		if (out && get_state(name, &value))                                                \
+			*out = converted;                                                          \
+		else                                                                               \
+			LAYER_NEXT(function)(name, out);                                           \
+	}                                                                                          \
+	LAYER_EXPORT(function)
+
+DEFINE_GET(glGetIntegerv, GLint, value);
+DEFINE_GET(glGetInteger64v, GLint64, value);
+DEFINE_GET(glGetBooleanv, GLboolean, value != 0);
+DEFINE_GET(glGetFloatv, GLfloat, (GLfloat)value);
+DEFINE_GET(glGetDoublev, GLdouble, value);
+
+/* The program's own statistics queries come before the Portable set's. */
+static void
+yield(GLenum target)
+{
+	bool is_statistic =
+		(target >= GL_VERTICES_SUBMITTED && target <= GL_CLIPPING_OUTPUT_PRIMITIVES) ||
+		target == GL_GEOMETRY_SHADER_INVOCATIONS;
+	struct layer_gl_context *context = is_statistic ? layer_gl_current() : NULL;
+
+	if (context && context->sampler && !context->sink)
+		pq_portable_yield(context->sampler, target);
+}
+
+static void
+layer_glBeginQuery(GLenum target, GLuint query)
+{
+	yield(target);
+	LAYER_NEXT(glBeginQuery)(target, query);
+}
+
+static void
+layer_glBeginQueryIndexed(GLenum target, GLuint index, GLuint query)
+{
+	yield(target);
+	LAYER_NEXT(glBeginQueryIndexed)(target, index, query);
+}
+
+LAYER_EXPORT(glGetError);
+LAYER_EXPORT(glGetString);
+LAYER_EXPORT(glGetStringi);
+LAYER_EXPORT(glBeginQuery);
+LAYER_EXPORT(glBeginQueryIndexed);
+
+const struct layer_hook layer_state_hooks[] = {
+	LAYER_HOOK(glGetError),
+	LAYER_HOOK(glGetString),
+	LAYER_HOOK(glGetStringi),
+	LAYER_HOOK(glGetIntegerv),
+	LAYER_HOOK(glGetInteger64v),
+	LAYER_HOOK(glGetBooleanv),
+	LAYER_HOOK(glGetFloatv),
+	LAYER_HOOK(glGetDoublev),
+	LAYER_HOOK(glBeginQuery),
+	LAYER_HOOK(glBeginQueryIndexed),
+	{ "glBeginQueryARB", (pq_gl_function)layer_glBeginQuery },
+	{ 0 },
+};

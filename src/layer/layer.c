@@ -1,0 +1,82 @@
+#include "layer/layer.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "layer/variables.h"
+
+/* A program that fails in every frame must not fill the disk. */
+#define MAX_LOG_LINES 200
+
+static struct pq_context *context;
+static _Thread_local char last_error[400];
+
+void
+layer_log(const char *format, ...)
+{
+	static unsigned int lines;
+	const char *path = secure_getenv(LAYER_LOG_VARIABLE);
+	char line[1100];
+	int saved = errno;
+	va_list args;
+
+	if (!path || __atomic_fetch_add(&lines, 1, __ATOMIC_RELAXED) >= MAX_LOG_LINES)
+		return;
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+
+	int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+	if (fd >= 0) {
+		dprintf(fd, "%s\n", line);
+		close(fd);
+	}
+	errno = saved;
+}
+
+static void
+log_message(void *user, enum pq_log_level level, const char *message)
+{
+	if (level == PQ_LOG_ERROR)
+		snprintf(last_error, sizeof(last_error), "%s", message);
+	layer_log("%s", message);
+}
+
+const char *
+layer_last_error(void)
+{
+	return last_error;
+}
+
+static void
+create_context(void)
+{
+	const struct pq_context_options options = { .size = sizeof(options), .log = log_message };
+	const char *files = secure_getenv(LAYER_XML_VARIABLE);
+	char *list = files ? strdup(files) : NULL;
+	char *rest;
+
+	if (pq_context_create(&options, &context) == 0 && list) {
+		for (char *path = strtok_r(list, ":", &rest); path;
+		     path = strtok_r(NULL, ":", &rest))
+			pq_context_load_xml(context, path);
+	}
+	free(list);
+}
+
+struct pq_context *
+layer_context(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, create_context);
+	return context;
+}
+
+__attribute__((constructor)) static void
+announce(void)
+{
+	layer_log(LAYER_LOG_LOADED);
+}

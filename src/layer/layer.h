@@ -1,0 +1,26 @@
+/* What the parts of the layer share. The layer never prints, and never stops the program. */
+#pragma once
+
+#include "perfquery/context.h"
+
+/* The process's library context, with the user's XML loaded; NULL if memory ran out. */
+struct pq_context *
+layer_context(void);
+
+/* Appends a line to the file that LAYER_LOG_VARIABLE names, if any. */
+PRINTF_LIKE(1) void layer_log(const char *format, ...);
+
+/* The last error that the library logged on this thread. */
+const char *
+layer_last_error(void);
+
+/* dlsym() past our own hook. RTLD_NEXT means: after the layer. */
+void *
+layer_real_dlsym(void *handle, const char *name);
+
+/* What dlsym() is to answer in place of libc, or NULL. */
+void *
+layer_replace_symbol(void *handle, const char *name);
+
+/* ISO C has no cast between function and object pointers; POSIX needs one. */
+#define LAYER_CAST(type, pointer) (__extension__(type)(pointer))
