@@ -168,13 +168,21 @@
              description="Share of the time in which the average EU executed instructions."
              data_type="float" units="percent" semantic_type="duration" max_equation="100"
              equation="A 7 READ $EuCoresTotalCount UDIV 100 UMUL $GpuCoreClocks FDIV"/>
+    <register_config type="OA">
+      <register address="0x2740" value="0x00000000"/>
+    </register_config>
+    <!-- A7 and A8 count the EU events that this register chooses: active, and stalled. -->
+    <register_config type="FLEX">
+      <register address="0xE458" value="0x00005004"/>
+    </register_config>
+  </set>
+
+  <!-- Before Gen11, one of Intel's sets gives A8 another meaning. -->
+  <set symbol_name="Core" name="Core counters" chipset="gen11" extends="Core">
     <counter symbol_name="EuStall" name="EU Stall"
              description="Share of the time in which the average EU had threads, all of them waiting."
              data_type="float" units="percent" semantic_type="duration" max_equation="100"
              equation="A 8 READ $EuCoresTotalCount UDIV 100 UMUL $GpuCoreClocks FDIV"/>
-    <register_config type="OA">
-      <register address="0x2740" value="0x00000000"/>
-    </register_config>
   </set>
 
   <!-- From Gen12 on, each set decides what the EU counters count. -->

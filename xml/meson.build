@@ -1,6 +1,8 @@
 # In this order: a set can extend only earlier ones.
 our_xml = files('platforms.xml', 'aliases.xml', 'statistics.xml', 'core.xml')
 
+example_xml = files('examples/derived.xml', 'examples/events.xml', 'examples/registers.xml')
+
 intel_xml = []
 mesa_source = get_option('mesa-source')
 if mesa_source != ''
@@ -22,7 +24,7 @@ summary('Platforms with Intel\'s sets (-Dmesa-source)', intel_xml.length())
 xmllint = find_program('xmllint', required: get_option('schema-check'))
 if xmllint.found()
   custom_target('schema-check',
-    input: files('metrics.xsd') + our_xml,
+    input: files('metrics.xsd') + our_xml + example_xml,
     output: 'schema-checked',
     command: [xmllint, '--noout', '--quiet', '--nonet', '--schema', '@INPUT@'],
     capture: true,
@@ -31,3 +33,4 @@ if xmllint.found()
 endif
 
 install_data('metrics.xsd')
+install_data(example_xml, install_dir: get_option('datadir') / 'perfquery/examples')

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <strings.h>
 
+#include "oa-metrics/allowlist.h"
+#include "oa-metrics/events.h"
 #include "oa-metrics/uuid.h"
 #include "util/nearest.h"
 
@@ -13,17 +15,20 @@ struct member {
 	const char *file;
 	uint32_t line;
 	bool is_linking;
+	bool is_own;   /* of the set itself, not of a base */
+	bool is_stale; /* later registers changed what it counts, so it is left out */
 };
 
 struct linker {
 	const struct oa_catalog *catalog;
+	const struct oa_entry *entry;
 	struct oa_set *set;
 	struct oa_error *error;
 	ARRAY_OF(struct member) members;
 	uint16_t *node_index; /* open addressing: a node's index plus one */
 	const char *uuid;     /* of the one set that gave registers, or "" if several did */
 	unsigned int nesting, gathered;
-	bool has_mux;
+	bool has_mux, has_stale;
 };
 
 #define NODE_INDEX_SIZE (2 * OA_SET_MAX_NODES)
@@ -114,6 +119,16 @@ find_member(struct linker *linker, const char *name)
 	return NULL;
 }
 
+static struct member *
+find_alias(struct linker *linker, const char *name)
+{
+	array_for_each(member, &linker->members) {
+		if (oa_names_are_aliases(linker->catalog, name, member->name))
+			return member;
+	}
+	return NULL;
+}
+
 static int
 link_name(struct linker *linker, const struct member *user, const char *name, bool variables_only,
 	  uint32_t *node)
@@ -124,14 +139,18 @@ link_name(struct linker *linker, const struct member *user, const char *name, bo
 
 	if (!member && oa_gpu_get_variable(&linker->catalog->gpu, name, &constant.bits))
 		return add_node(linker, user, constant, node);
-	for (size_t i = 0; !member && !variables_only && i < linker->members.count; i++) {
+	if (!member && !variables_only)
+		member = find_alias(linker, name);
+	for (size_t i = 0; !member && !variables_only && i < linker->members.count; i++)
 		nearest_offer(&nearest, linker->members.items[i].name);
-		if (oa_names_are_aliases(linker->catalog, name, linker->members.items[i].name))
-			member = &linker->members.items[i];
-	}
 	if (!member)
 		return fail_at(linker, user, "unknown variable $%s on %s%s", name,
 			       linker->catalog->gpu.platform.name, nearest_format(&nearest));
+
+	if (member->is_stale)
+		return fail_at(linker, user,
+			       "$%s is gone on %s: this set reprograms a counter that it reads",
+			       name, linker->catalog->gpu.platform.name);
 
 	int ret = link_member(linker, member);
 	*node = member->counter.node;
@@ -198,6 +217,91 @@ is_available(struct linker *linker, const struct member *member, uint32_t code, 
 	return 0;
 }
 
+/* Whether @code reads a @changed raw counter or, if that is NULL, names a stale counter. */
+static bool
+is_affected(struct linker *linker, const struct oa_tables *tables, uint32_t code,
+	    const bool *changed)
+{
+	const struct oa_list *words = oa_list(tables, code);
+
+	for (uint32_t i = 0; i < words->count; i++) {
+		uint32_t opcode = words->items[i] & 0xff;
+
+		if (opcode == OA_OP_READ && changed && changed[words->items[i] >> 8])
+			return true;
+		if (opcode == OA_OP_NAME && !changed) {
+			const char *name = oa_string(tables, words->items[i + 1]);
+			const struct member *named = find_member(linker, name);
+
+			named = named ? named : find_alias(linker, name);
+			if (named && named->is_stale)
+				return true;
+		}
+		i += opcode == OA_OP_NAME ? 1 : opcode < OA_OP_READ ? 2 : 0;
+	}
+	return false;
+}
+
+/* Returns whether it found any. The set's own counters get an error when they are linked. */
+static bool
+mark_stale(struct linker *linker, const bool *changed)
+{
+	bool found = false;
+
+	array_for_each(member, &linker->members) {
+		const struct oa_counter *counter = &member->counter;
+
+		if (!member->is_stale && !member->is_own &&
+		    (is_affected(linker, counter->tables, counter->def->equation, changed) ||
+		     is_affected(linker, counter->tables, counter->def->max_equation, changed)))
+			member->is_stale = found = true;
+	}
+	linker->has_stale |= found;
+	return found;
+}
+
+static int
+check_registers(struct linker *linker, const struct oa_entry *entry,
+		const struct oa_config_def *config, struct member place)
+{
+	const struct oa_list *registers = oa_list(entry->tables, config->registers);
+
+	for (uint32_t i = 0; i < registers->count; i++) {
+		const struct oa_register *write = oa_record(entry->tables, registers->items[i]);
+
+		if (!oa_register_check(&linker->catalog->gpu.platform, config->kind, write->address,
+				       linker->error))
+			continue;
+		place.line +=
+			config->line + oa_list(entry->tables, config->register_lines)->items[i];
+		return fail_at(linker, &place, "%s", linker->error->message);
+	}
+	return 0;
+}
+
+static int
+gather_events(struct linker *linker, const struct oa_entry *entry, struct member place)
+{
+	const struct oa_platform *platform = &linker->catalog->gpu.platform;
+	const struct oa_list *events = oa_list(entry->tables, entry->def->events);
+
+	for (uint32_t i = 0; i < events->count; i++) {
+		const struct oa_event_def *event = oa_record(entry->tables, events->items[i]);
+
+		int ret = oa_event_program(platform->generation, event, linker->set);
+		place.line = event->line;
+		if (ret == -ENOTSUP)
+			return fail_at(linker, &place,
+				       "%s has no B counters for an <event>; leave it out of "
+				       "chipset, or write its registers",
+				       platform->name);
+		if (ret)
+			return oa_fail_memory(linker->error);
+		linker->uuid = "";
+	}
+	return 0;
+}
+
 static int
 gather_registers(struct linker *linker, const struct oa_entry *entry, const struct member *place)
 {
@@ -213,6 +317,8 @@ gather_registers(struct linker *linker, const struct oa_entry *entry, const stru
 		bool available;
 
 		int ret = is_available(linker, place, config->availability, &available);
+		if (!ret && !entry->tables->has_intel_sets)
+			ret = check_registers(linker, entry, config, *place);
 		if (ret)
 			return ret;
 		linker->has_mux |= config->kind == OA_REGISTERS_MUX && registers->count;
@@ -224,6 +330,26 @@ gather_registers(struct linker *linker, const struct oa_entry *entry, const stru
 				return oa_fail_memory(linker->error);
 		}
 	}
+	return 0;
+}
+
+static int
+gather_programming(struct linker *linker, const struct oa_entry *entry, const struct member *place)
+{
+	size_t earlier[OA_REGISTER_KINDS];
+	bool changed[OA_RAW_COUNT] = { false };
+
+	for (size_t kind = 0; kind < OA_REGISTER_KINDS; kind++)
+		earlier[kind] = linker->set->registers[kind].count;
+
+	int ret = gather_registers(linker, entry, place);
+	if (!ret)
+		ret = gather_events(linker, entry, *place);
+	if (ret || !linker->members.count)
+		return ret;
+	oa_find_reprogrammed(linker->catalog->gpu.platform.generation, linker->set, earlier,
+			     changed);
+	mark_stale(linker, changed);
 	return 0;
 }
 
@@ -242,6 +368,7 @@ gather_counters(struct linker *linker, const struct oa_entry *entry, const struc
 			.name = oa_string(entry->tables, def->name),
 			.file = place->file,
 			.line = entry->def->line + lines->items[i],
+			.is_own = entry == linker->entry,
 		};
 		struct member *same = find_member(linker, member.name);
 
@@ -303,7 +430,7 @@ gather(struct linker *linker, const struct oa_entry *entry)
 	if (entry->def->format)
 		linker->set->format = oa_string(entry->tables, entry->def->format);
 	if (!ret)
-		ret = gather_registers(linker, entry, &place);
+		ret = gather_programming(linker, entry, &place);
 	return ret ? ret : gather_counters(linker, entry, &place);
 }
 
@@ -315,11 +442,14 @@ link_counters(struct linker *linker)
 	bool available[OA_SET_MAX_COUNTERS] = { false };
 	int ret = 0;
 
+	while (linker->has_stale && mark_stale(linker, NULL))
+		continue;
 	for (size_t i = 0; !ret && i < count; i++) {
 		struct member *member = &linker->members.items[i];
 
-		ret = is_available(linker, member, member->counter.def->availability,
-				   &available[i]);
+		if (!member->is_stale)
+			ret = is_available(linker, member, member->counter.def->availability,
+					   &available[i]);
 	}
 	if (set->nodes.count)
 		memset(linker->node_index, 0, NODE_INDEX_SIZE * sizeof(*linker->node_index));
@@ -347,7 +477,7 @@ int
 oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, struct oa_set *set,
 	    struct oa_error *error)
 {
-	struct linker linker = { .catalog = catalog, .set = set, .error = error };
+	struct linker linker = { .catalog = catalog, .entry = entry, .set = set, .error = error };
 
 	*set = (struct oa_set){ .format = "" };
 	linker.node_index = calloc(NODE_INDEX_SIZE, sizeof(*linker.node_index));

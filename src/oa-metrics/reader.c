@@ -1,8 +1,10 @@
 #include "oa-metrics/reader.h"
 
 #include <errno.h>
+#include <strings.h>
 
 #include "oa-metrics/equation.h"
+#include "oa-metrics/events.h"
 #include "oa-metrics/generation.h"
 #include "oa-metrics/gpu.h"
 #include "oa-metrics/xml.h"
@@ -19,7 +21,8 @@ struct reader {
 
 	struct oa_set_def set;
 	struct oa_config_def config;
-	struct oa_words counters, counter_lines, configs, registers;
+	struct oa_words counters, counter_lines, configs, registers, register_lines, events;
+	unsigned int event_lines[OA_EVENTS]; /* 0 while the counter is free */
 };
 
 struct element_type {
@@ -106,7 +109,7 @@ get_number(struct reader *reader, const char *attribute)
 static uint32_t
 get_choice(struct reader *reader, const char *attribute, const char *choices)
 {
-	const char *text = get(reader, attribute);
+	const char *text = get(reader, attribute) ? get_folded(reader, attribute) : NULL;
 	uint32_t position = 0;
 
 	for (const char *choice = choices; text && *choice; position++) {
@@ -114,7 +117,7 @@ get_choice(struct reader *reader, const char *attribute, const char *choices)
 		char word[32];
 
 		snprintf(word, sizeof(word), "%.*s", (int)length, choice);
-		if (oa_words_include(text, word))
+		if (strcasecmp(text, word) == 0)
 			return position;
 		choice += length + (choice[length] == ' ');
 	}
@@ -183,6 +186,7 @@ start_set(struct reader *reader)
 	struct oa_set_def *set = &reader->set;
 
 	*set = (struct oa_set_def){ .line = reader->element->line };
+	memset(reader->event_lines, 0, sizeof(reader->event_lines));
 	set->name = get_symbol(reader, "symbol_name");
 	set->title = get(reader, "name") ? get_string(reader, "name") : set->name;
 	set->uuid = get_string(reader, "hw_config_guid");
@@ -201,22 +205,20 @@ end_set(struct reader *reader)
 	reader->set.counters = oa_builder_add_list(reader->builder, &reader->counters);
 	reader->set.counter_lines = oa_builder_add_list(reader->builder, &reader->counter_lines);
 	reader->set.configs = oa_builder_add_list(reader->builder, &reader->configs);
+	reader->set.events = oa_builder_add_list(reader->builder, &reader->events);
 	append_record(reader, &reader->builder->sets, &reader->set);
 }
 
+/* Adds a counter whose equation is known, with what the element says to describe it. */
 static void
-start_counter(struct reader *reader)
+add_counter(struct reader *reader, struct oa_counter_def def)
 {
-	struct oa_counter_def def = { 0 };
-
 	def.name = get_symbol(reader, "symbol_name");
 	def.title = get(reader, "name") ? get_string(reader, "name") : def.name;
 	def.description = get_string(reader, "description");
 	def.unit = get(reader, "units") ? get_string(reader, "units")
 					: oa_builder_add_string(reader->builder, "number");
 	def.group = get_string(reader, "mdapi_group");
-	def.equation_text = get_string(reader, "equation");
-	def.equation = get_equation(reader, "equation");
 	def.max_equation = get_equation(reader, "max_equation");
 	def.availability = get_equation(reader, "availability");
 	def.is_float = get_choice(reader, "data_type", "uint64 float");
@@ -228,8 +230,58 @@ start_counter(struct reader *reader)
 }
 
 static void
+start_counter(struct reader *reader)
+{
+	struct oa_counter_def def = { 0 };
+
+	def.equation_text = get_string(reader, "equation");
+	def.equation = get_equation(reader, "equation");
+	add_counter(reader, def);
+}
+
+static uint32_t
+get_field(struct reader *reader, const char *attribute, uint32_t most)
+{
+	uint32_t value = get_number(reader, attribute);
+
+	if (value <= most)
+		return value;
+	fail(reader, "%s=\"%s\" is too large: the most is %u", attribute, get(reader, attribute),
+	     most);
+	return 0;
+}
+
+static void
+start_event(struct reader *reader)
+{
+	struct oa_event_def event = { .line = reader->element->line };
+	struct oa_counter_def def = { 0 };
+	char equation[32];
+
+	event.counter = get_field(reader, "counter", OA_EVENTS - 1);
+	event.source = get_choice(reader, "source", OA_EVENT_SOURCES);
+	event.comparison = get_choice(reader, "comparison", OA_EVENT_COMPARISONS);
+	event.value = get_field(reader, "value", UINT16_MAX);
+	event.mask = get_field(reader, "mask", UINT16_MAX);
+	event.considerations = get_field(reader, "considerations", UINT16_MAX);
+	if (reader->event_lines[event.counter])
+		fail(reader, "B counter %u has an event already, at line %u", event.counter,
+		     reader->event_lines[event.counter]);
+	reader->event_lines[event.counter] = event.line;
+	append_record(reader, &reader->events, &event);
+
+	snprintf(equation, sizeof(equation), "B %u READ", event.counter);
+	def.equation_text = oa_builder_add_string(reader->builder, equation);
+	if (!reader->status)
+		reader->status = oa_equation_compile(reader->builder, equation, &def.equation,
+						     reader->error);
+	add_counter(reader, def);
+}
+
+static void
 start_config(struct reader *reader)
 {
+	reader->config.line = reader->element->line - reader->set.line;
 	reader->config.kind = get_choice(reader, "type", "NOA OA FLEX");
 	reader->config.availability = get_equation(reader, "availability");
 }
@@ -238,6 +290,8 @@ static void
 end_config(struct reader *reader)
 {
 	reader->config.registers = oa_builder_add_list(reader->builder, &reader->registers);
+	reader->config.register_lines =
+		oa_builder_add_list(reader->builder, &reader->register_lines);
 	append_record(reader, &reader->configs, &reader->config);
 }
 
@@ -249,6 +303,8 @@ start_register(struct reader *reader)
 	write.address = get_number(reader, "address");
 	write.value = get_number(reader, "value");
 	append_record(reader, &reader->registers, &write);
+	oa_builder_append(reader->builder, &reader->register_lines,
+			  reader->element->line - reader->set.line - reader->config.line);
 }
 
 static const struct element_type element_types[] = {
@@ -262,6 +318,8 @@ static const struct element_type element_types[] = {
 	  "name description units semantic_type max_equation availability underscore_name "
 	  "low_watermark high_watermark",
 	  start_counter, NULL },
+	{ "event", "set", "symbol_name counter comparison value mask",
+	  "source considerations name description units", start_event, NULL },
 	{ "register_config", "set", "type", "availability priority", start_config, end_config },
 	{ "register", "register_config", "address value", "type", start_register, NULL },
 };
@@ -350,5 +408,7 @@ oa_read_metrics(struct oa_builder *builder, const char *name, const void *data, 
 	free(reader.counter_lines.items);
 	free(reader.configs.items);
 	free(reader.registers.items);
+	free(reader.register_lines.items);
+	free(reader.events.items);
 	return ret;
 }

@@ -54,8 +54,16 @@ struct oa_register {
 
 struct oa_config_def {
 	uint32_t kind;
-	uint32_t availability; /* list of bytecode */
-	uint32_t registers;    /* list of struct oa_register records */
+	uint32_t availability;	 /* list of bytecode */
+	uint32_t registers;	 /* list of struct oa_register records */
+	uint32_t line;		 /* counted from the set's */
+	uint32_t register_lines; /* list, counted from the line above */
+};
+
+/* The fields of a B counter's comparison, in the hardware's codes. */
+struct oa_event_def {
+	uint32_t counter, source, comparison, value, mask, considerations;
+	uint32_t line;
 };
 
 struct oa_set_def {
@@ -67,6 +75,7 @@ struct oa_set_def {
 	uint32_t counters;	/* list of counter records */
 	uint32_t counter_lines; /* list, as long as the one above */
 	uint32_t configs;	/* list of config records */
+	uint32_t events;	/* list of event records */
 };
 
 struct oa_tables {

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "oa-metrics/encoding.h"
 #include "util/array.h"
 
 struct parser {
@@ -12,6 +13,7 @@ struct parser {
 	const struct oa_xml_handler *handler;
 	struct oa_error *error;
 	unsigned int depth;
+	unsigned int skipped_lines;
 	unsigned int failed_line;
 	int status;
 };
@@ -26,13 +28,19 @@ oa_element_get(const struct oa_element *element, const char *attribute)
 	return NULL;
 }
 
+static unsigned int
+get_line(const struct parser *parser)
+{
+	return parser->skipped_lines + XML_GetCurrentLineNumber(parser->expat);
+}
+
 static void
 stop_on_failure(struct parser *parser, int status)
 {
 	if (!status)
 		return;
 	parser->status = status;
-	parser->failed_line = XML_GetCurrentLineNumber(parser->expat);
+	parser->failed_line = get_line(parser);
 	XML_StopParser(parser->expat, XML_FALSE);
 }
 
@@ -40,7 +48,7 @@ static void XMLCALL
 on_start(void *user, const char *name, const char **attributes)
 {
 	struct parser *parser = user;
-	struct oa_element element = { name, attributes, XML_GetCurrentLineNumber(parser->expat) };
+	struct oa_element element = { name, attributes, get_line(parser) };
 
 	if (parser->status)
 		return;
@@ -75,15 +83,23 @@ on_entity(void *user, const char *name, int is_parameter, const char *value, int
 				name));
 }
 
-int
-oa_xml_parse(const char *name, const void *data, size_t size_bytes,
-	     const struct oa_xml_handler *handler, struct oa_error *error)
+/* With such a DTD unread, expat would drop unknown entities from attributes without a word. */
+static int XMLCALL
+on_external_dtd(void *user)
 {
-	if (size_bytes > OA_XML_MAX_BYTES)
-		return oa_fail(error, -EFBIG, "%s: larger than %u MiB", name,
-			       OA_XML_MAX_BYTES >> 20);
+	struct parser *parser = user;
 
-	struct parser parser = { .expat = XML_ParserCreate(NULL),
+	stop_on_failure(parser, oa_fail(parser->error, -EINVAL,
+					"external DTDs are not loaded; remove the DOCTYPE"));
+	return XML_STATUS_ERROR;
+}
+
+static int
+parse_text(const char *name, const struct oa_text *text, const struct oa_xml_handler *handler,
+	   struct oa_error *error)
+{
+	struct parser parser = { .expat = XML_ParserCreate("UTF-8"),
+				 .skipped_lines = text->skipped_lines,
 				 .handler = handler,
 				 .error = error };
 	if (!parser.expat)
@@ -91,12 +107,14 @@ oa_xml_parse(const char *name, const void *data, size_t size_bytes,
 	XML_SetUserData(parser.expat, &parser);
 	XML_SetElementHandler(parser.expat, on_start, on_end);
 	XML_SetEntityDeclHandler(parser.expat, on_entity);
+	XML_SetNotStandaloneHandler(parser.expat, on_external_dtd);
 
-	if (XML_Parse(parser.expat, data, (int)size_bytes, XML_TRUE) != XML_STATUS_OK &&
+	if (XML_Parse(parser.expat, text->bytes, (int)text->size_bytes, XML_TRUE) !=
+		    XML_STATUS_OK &&
 	    !parser.status) {
 		enum XML_Error code = XML_GetErrorCode(parser.expat);
 
-		parser.failed_line = XML_GetCurrentLineNumber(parser.expat);
+		parser.failed_line = get_line(&parser);
 		parser.status = oa_fail(error, code == XML_ERROR_NO_MEMORY ? -ENOMEM : -EINVAL,
 					"broken XML: %s", XML_ErrorString(code));
 	}
@@ -104,6 +122,25 @@ oa_xml_parse(const char *name, const void *data, size_t size_bytes,
 	if (parser.status)
 		oa_error_set(error, "%s:%u: %s", name, parser.failed_line, error->message);
 	return parser.status;
+}
+
+int
+oa_xml_parse(const char *name, const void *data, size_t size_bytes,
+	     const struct oa_xml_handler *handler, struct oa_error *error)
+{
+	struct oa_text text;
+
+	if (size_bytes > OA_XML_MAX_BYTES)
+		return oa_fail(error, -EFBIG, "%s: larger than %u MiB", name,
+			       OA_XML_MAX_BYTES >> 20);
+
+	int ret = oa_text_decode(data, size_bytes, &text, error);
+	if (ret)
+		return oa_fail(error, ret, "%s:%u: %s", name, text.skipped_lines + 1,
+			       error->message);
+	ret = parse_text(name, &text, handler, error);
+	free(text.converted);
+	return ret;
 }
 
 int

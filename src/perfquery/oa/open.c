@@ -5,8 +5,8 @@
 /* The kernel's own ENOTSUPP, which leaks out of i915 when it has no OA support. */
 #define KERNEL_ENOTSUPP 524
 
-static int
-find_config(const struct pq_device *device, const struct pq_metric_set *set, uint64_t *id)
+int
+pq_oa_find_config(const struct pq_device *device, const struct pq_metric_set *set, uint64_t *id)
 {
 	char file[64];
 
@@ -18,9 +18,12 @@ find_config(const struct pq_device *device, const struct pq_metric_set *set, uin
 static int
 explain_denial(struct pq_device *device, const char *what, const char *other_fix)
 {
-	uint64_t paranoid = 1;
+	uint64_t paranoid;
 
-	pq_sysfs_read_number(device->kernel->paranoid_path, "", &paranoid);
+	if (pq_sysfs_read_number(device->kernel->paranoid_path, "", &paranoid))
+		return pq_fail(device->context, -EACCES,
+			       "%s needs privilege: give the program CAP_PERFMON%s", what,
+			       other_fix);
 	if (paranoid)
 		return pq_fail(device->context, -EACCES,
 			       "%s needs privilege: run `sudo sysctl %s=0`, or give the program "
@@ -49,27 +52,50 @@ explain(struct pq_device *device, const struct pq_metric_set *set, const char *w
 			       "%s refused %s for set %s as invalid: this kernel may be too old "
 			       "for it; `sudo dmesg` with drm.debug=2 names the cause",
 			       kernel, what, set->info.name);
+	case EIO:
+		return pq_fail(
+			device->context, error,
+			"%s cannot use the GPU at %s, probably after a hang; see `sudo dmesg`",
+			kernel, device->pci_address);
 	default:
 		return pq_fail(device->context, error, "%s refused %s for set %s: %s", kernel, what,
 			       set->info.name, strerror(-error));
 	}
 }
 
+static int
+explain_denied_config(struct pq_device *device, const struct pq_metric_set *set)
+{
+	const struct oa_entry *entry = oa_catalog_find(
+		&set->catalog->sources, set->catalog->sources.entries.count, set->info.name);
+	bool is_users = entry && entry->tables != &oa_builtin_tables;
+	char what[160], other_fix[512] = "";
+
+	snprintf(what, sizeof(what), "loading set %s into the kernel", set->info.name);
+	/* Where counters are global, the stream would be denied next, so registering is no help. */
+	if (device->gpu.platform.generation->scope != OA_SCOPE_GLOBAL)
+		snprintf(other_fix, sizeof(other_fix),
+			 "; for queries of a program's own work it is enough to run `sudo "
+			 "perfquery-cli register %s%s%s%s` once after each boot",
+			 is_users ? "--xml " : "",
+			 is_users ? oa_string(entry->tables, entry->def->file) : "",
+			 is_users ? " " : "", set->info.name);
+	return explain_denial(device, what, other_fix);
+}
+
 int
 pq_oa_get_config(struct pq_device *device, const struct pq_metric_set *set, uint64_t *id)
 {
-	char what[160];
-
-	if (!find_config(device, set, id))
+	if (!pq_oa_find_config(device, set, id))
 		return 0;
 
 	int ret = device->kernel->add_config(device, &set->linked, id);
-	if (ret == -EADDRINUSE) /* another process was quicker */
-		ret = find_config(device, set, id);
-	if (ret != -EACCES)
-		return ret ? explain(device, set, "the registers", ret) : 0;
-	snprintf(what, sizeof(what), "loading set %s into the kernel", set->info.name);
-	return explain_denial(device, what, "");
+	if (ret == -EADDRINUSE &&
+	    !pq_oa_find_config(device, set, id)) /* another process was quicker */
+		return 0;
+	if (ret == -EACCES)
+		return explain_denied_config(device, set);
+	return ret ? explain(device, set, "the registers", ret) : 0;
 }
 
 int

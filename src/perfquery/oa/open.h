@@ -3,6 +3,10 @@
 
 #include "perfquery/device.h"
 
+/* The id of the set's configuration if the kernel has it, else a negative errno, not logged. */
+int
+pq_oa_find_config(const struct pq_device *device, const struct pq_metric_set *set, uint64_t *id);
+
 /* The id of the set's configuration. It is registered on first use, and then stays. */
 int
 pq_oa_get_config(struct pq_device *device, const struct pq_metric_set *set, uint64_t *id);
