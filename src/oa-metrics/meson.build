@@ -1,5 +1,6 @@
 oa_metrics = static_library('oa-metrics',
   'allowlist.c',
+  'block/accumulate.c',
   'builder.c',
   'catalog.c',
   'encoding.c',

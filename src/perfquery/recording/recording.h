@@ -12,7 +12,18 @@
 #define PQ_RECORD_KEEP 0x80000000u
 
 /* The most that pq_totals_encode() writes. */
-#define PQ_TOTALS_MAX_BYTES (24 + OA_RAW_COUNT * 9 + 8)
+#define PQ_TOTALS_MAX_BYTES (32 + OA_RAW_COUNT * 9 + 8)
+
+/* Says that a hardware context is the recorded command's: {u32 masked id, u32 0}. */
+#define PQ_RECORD_OWN_CONTEXT 0x20010u
+
+/* Appends a record that came from another thread, with its pid and tid. */
+int
+pq_writer_forward(struct pq_writer *writer, const struct pq_record *record);
+
+/* Bytes added so far. */
+uint64_t
+pq_writer_get_size(const struct pq_writer *writer);
 
 /* Flags that hold for the whole recording. */
 int

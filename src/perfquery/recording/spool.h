@@ -16,8 +16,6 @@
 /* "FIRST-LAST", if `record --frames` was given. */
 #define PQ_SPOOL_FRAMES_VARIABLE "PERFQUERY_FRAMES"
 
-#define PQ_SPOOL_MAX_RESERVE_BYTES 65520
-
 /* Whether this process is being recorded. */
 bool
 pq_spool_is_active(void);
@@ -59,9 +57,13 @@ pq_spool_create(struct pq_context *context, struct pq_spool **out);
 const char *
 pq_spool_get_folder(const struct pq_spool *spool);
 
-/* Moves all that is committed to @writer. */
+/*
+ * Lends @visit each record that is committed, until it returns other than 0, which is returned.
+ * The records' types include PQ_RECORD_KEEP.
+ */
 int
-pq_spool_drain(struct pq_spool *spool, struct pq_writer *writer);
+pq_spool_drain(struct pq_spool *spool, int (*visit)(void *user, const struct pq_record *record),
+	       void *user);
 
 /* Records that found no room. */
 uint32_t
