@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT */
+
+/* Serves GL_INTEL_performance_query, GL_AMD_performance_monitor and the HUD
+ * of crocus and iris with libperfquery, in the driver's own render batch.
+ */
+
+#ifndef PERFQUERY_GLUE_H
+#define PERFQUERY_GLUE_H
+
+#include <perfquery/perfquery.h>
+
+#include "pipe/p_context.h"
+#include "pipe/p_defines.h"
+#include "util/simple_mtx.h"
+
+#include "perfquery/gl/layout.h"
+
+/** What a driver-specific query type stands for. */
+struct perfquery_entry {
+   const char *name;
+   unsigned set;
+   unsigned counter;
+   bool for_hud;
+   bool is_listed;
+};
+
+struct perfquery_screen {
+   struct pq_device *device; /**< NULL if the GPU is not supported */
+   unsigned num_sets;
+
+   /** Guards the rest, which is filled in when it is first needed. */
+   simple_mtx_t lock;
+   struct pq_gl_layout **layouts;
+   struct perfquery_entry *entries;
+   unsigned num_entries;
+};
+
+struct perfquery_context {
+   struct perfquery_screen *screen;
+   struct pq_sink sink;
+   struct pq_sampler *sampler; /**< NULL until a query is made */
+
+   /** For each set, how many INTEL query objects exist. */
+   unsigned *num_instances;
+
+   /** Compute runs in another hardware context, which is not measured. */
+   uint64_t num_dispatches;
+};
+
+/** One set's query, and its last result. */
+struct perfquery_query {
+   struct perfquery_context *ctx;
+   const struct pq_gl_layout *layout;
+   struct pq_query *query;
+   struct pq_result *result;
+   bool has_result;
+   uint64_t dispatches_at_begin;
+   uint32_t extra_flags;
+};
+
+struct perfquery_monitor;
+
+/* perfquery_screen.c */
+
+/** Freed with mem_ctx. Asks nothing of the kernel's perf interface. */
+struct perfquery_screen *perfquery_screen_create(void *mem_ctx, int fd);
+
+/** NULL past the last set, or if there is no memory. */
+const struct pq_gl_layout *
+perfquery_screen_get_layout(struct perfquery_screen *screen, unsigned set);
+
+int perfquery_get_group_info(struct perfquery_screen *screen, unsigned index,
+                             struct pipe_driver_query_group_info *info);
+int perfquery_get_query_info(struct perfquery_screen *screen, unsigned index,
+                             struct pipe_driver_query_info *info);
+
+/* perfquery_query.c */
+
+bool perfquery_query_init(struct perfquery_query *q,
+                          struct perfquery_context *ctx, unsigned set);
+void perfquery_query_finish(struct perfquery_query *q);
+bool perfquery_query_begin(struct perfquery_query *q);
+bool perfquery_query_end(struct perfquery_query *q);
+
+/** Returns 0 once q->result is filled, -EAGAIN, or another error. */
+int perfquery_query_read(struct perfquery_query *q, bool wait);
+
+/* perfquery_intel.c */
+
+/** Sets the hooks that take a query object. */
+void perfquery_init_object_functions(struct pipe_context *pipe);
+
+struct pipe_query *perfquery_new_object(struct perfquery_context *ctx,
+                                        unsigned set);
+void perfquery_get_set_info(struct perfquery_context *ctx, unsigned set,
+                            const char **name, uint32_t *data_size,
+                            uint32_t *n_counters, uint32_t *n_instances);
+void perfquery_get_counter_info(struct perfquery_context *ctx, unsigned set,
+                                unsigned index, const char **name,
+                                const char **desc, uint32_t *offset,
+                                uint32_t *data_size, uint32_t *type_enum,
+                                uint32_t *data_type_enum, uint64_t *raw_max);
+
+/* perfquery_monitor.c */
+
+struct perfquery_monitor *
+perfquery_monitor_create(struct perfquery_context *ctx, unsigned num_types,
+                         const unsigned *types);
+void perfquery_monitor_destroy(struct perfquery_monitor *monitor);
+bool perfquery_monitor_begin(struct perfquery_monitor *monitor);
+bool perfquery_monitor_end(struct perfquery_monitor *monitor);
+bool perfquery_monitor_get_result(struct perfquery_monitor *monitor, bool wait,
+                                  union pipe_numeric_type_union *values);
+
+#endif

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT */
+
+/* GL_INTEL_performance_query. */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "main/mtypes.h"
+
+#include "perfquery_glue.h"
+
+struct perfquery_object {
+   struct gl_perf_query_object base;
+   struct perfquery_query query;
+   unsigned set;
+};
+
+static struct perfquery_query *
+query_of(struct pipe_query *object)
+{
+   return &((struct perfquery_object *)object)->query;
+}
+
+void
+perfquery_get_set_info(struct perfquery_context *ctx, unsigned set,
+                       const char **name, uint32_t *data_size,
+                       uint32_t *n_counters, uint32_t *n_instances)
+{
+   const struct pq_gl_layout *layout =
+      perfquery_screen_get_layout(ctx->screen, set);
+
+   *name = layout ? pq_metric_set_get_info(layout->set)->title : "";
+   *data_size = layout ? layout->data_size_bytes : 0;
+   *n_counters = layout ? layout->counter_count : 0;
+   *n_instances = ctx->num_instances[set];
+}
+
+static enum pipe_perf_counter_type
+to_pipe_type(GLenum type)
+{
+   switch (type) {
+   case GL_PERFQUERY_COUNTER_DURATION_NORM_INTEL:
+      return PIPE_PERF_COUNTER_TYPE_DURATION_NORM;
+   case GL_PERFQUERY_COUNTER_DURATION_RAW_INTEL:
+      return PIPE_PERF_COUNTER_TYPE_DURATION_RAW;
+   case GL_PERFQUERY_COUNTER_THROUGHPUT_INTEL:
+      return PIPE_PERF_COUNTER_TYPE_THROUGHPUT;
+   case GL_PERFQUERY_COUNTER_RAW_INTEL:
+      return PIPE_PERF_COUNTER_TYPE_RAW;
+   case GL_PERFQUERY_COUNTER_TIMESTAMP_INTEL:
+      return PIPE_PERF_COUNTER_TYPE_TIMESTAMP;
+   default:
+      return PIPE_PERF_COUNTER_TYPE_EVENT;
+   }
+}
+
+void
+perfquery_get_counter_info(struct perfquery_context *ctx, unsigned set,
+                           unsigned index, const char **name,
+                           const char **desc, uint32_t *offset,
+                           uint32_t *data_size, uint32_t *type_enum,
+                           uint32_t *data_type_enum, uint64_t *raw_max)
+{
+   const struct pq_gl_counter *counter =
+      &perfquery_screen_get_layout(ctx->screen, set)->counters[index];
+
+   *name = counter->name;
+   *desc = counter->description;
+   *offset = counter->offset_bytes;
+   *data_size = counter->size_bytes;
+   *type_enum = to_pipe_type(counter->intel_type);
+   *data_type_enum = counter->size_bytes == sizeof(float)
+                        ? PIPE_PERF_COUNTER_DATA_TYPE_FLOAT
+                        : PIPE_PERF_COUNTER_DATA_TYPE_UINT64;
+   *raw_max = counter->max_per_second;
+}
+
+struct pipe_query *
+perfquery_new_object(struct perfquery_context *ctx, unsigned set)
+{
+   struct perfquery_object *object = calloc(1, sizeof(*object));
+
+   if (!object || !perfquery_query_init(&object->query, ctx, set)) {
+      free(object);
+      return NULL;
+   }
+
+   object->set = set;
+   ctx->num_instances[set]++;
+   return (struct pipe_query *)object;
+}
+
+static void
+delete_object(struct pipe_context *pipe, struct pipe_query *q)
+{
+   struct perfquery_object *object = (struct perfquery_object *)q;
+
+   object->query.ctx->num_instances[object->set]--;
+   perfquery_query_finish(&object->query);
+   free(object);
+}
+
+static bool
+begin_object(struct pipe_context *pipe, struct pipe_query *q)
+{
+   return perfquery_query_begin(query_of(q));
+}
+
+static void
+end_object(struct pipe_context *pipe, struct pipe_query *q)
+{
+   /* If this fails, so does reading. */
+   perfquery_query_end(query_of(q));
+}
+
+/* The core also asks for a wait before it reuses or deletes an object, which
+ * the library does not need. So the wait is left to get_object_data().
+ */
+static void
+wait_object(struct pipe_context *pipe, struct pipe_query *q)
+{
+}
+
+static bool
+is_object_ready(struct pipe_context *pipe, struct pipe_query *q)
+{
+   return perfquery_query_read(query_of(q), false) != -EAGAIN;
+}
+
+static bool
+get_object_data(struct pipe_context *pipe, struct pipe_query *object,
+                size_t data_size, uint32_t *data, uint32_t *bytes_written)
+{
+   struct perfquery_query *q = query_of(object);
+
+   if (data_size < q->layout->data_size_bytes || perfquery_query_read(q, true))
+      return false;
+
+   pq_gl_layout_write(q->layout, q->result, q->extra_flags, data);
+   *bytes_written = q->layout->data_size_bytes;
+   return true;
+}
+
+void
+perfquery_init_object_functions(struct pipe_context *pipe)
+{
+   pipe->begin_intel_perf_query = begin_object;
+   pipe->end_intel_perf_query = end_object;
+   pipe->delete_intel_perf_query = delete_object;
+   pipe->wait_intel_perf_query = wait_object;
+   pipe->is_intel_perf_query_ready = is_object_ready;
+   pipe->get_intel_perf_query_data = get_object_data;
+}
