@@ -4,6 +4,8 @@ docdir = datadir / 'doc/perfquery'
 
 install_data(meson.project_source_root() / 'LICENSE', install_dir: docdir)
 install_subdir(meson.project_source_root() / 'docs', install_dir: docdir, strip_directory: true)
+install_subdir(meson.project_source_root() / 'examples', install_dir: docdir,
+  exclude_files: 'meson.build')
 
 if intel_xml.length() > 0
   custom_target('mesa-notice',

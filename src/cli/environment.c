@@ -7,6 +7,7 @@
 
 #include "cli/cli.h"
 #include "layer/variables.h"
+#include "util/abi.h"
 #include "util/preload.h"
 
 static void
@@ -90,8 +91,10 @@ int
 cli_use_layer(void)
 {
 	const char *layer = cli_find_file("src/layer/libperfquery-layer.so");
+	char buffer[PATH_MAX];
 
 	if (!layer)
 		return CLI_FAILED;
+	layer = path_for_every_abi(layer, buffer);
 	return preload_add(layer, PRELOAD_FIRST) ? cli_fail("out of memory") : CLI_DONE;
 }

@@ -39,5 +39,6 @@ libperfquery = library('perfquery',
 perfquery_dep = declare_dependency(link_with: libperfquery, include_directories: includes)
 meson.override_dependency('perfquery', perfquery_dep)
 
-install_subdir(meson.project_source_root() / 'include/perfquery', install_dir: get_option('includedir'))
+install_subdir(meson.project_source_root() / 'include', install_dir: get_option('includedir'),
+  strip_directory: true)
 import('pkgconfig').generate(libperfquery, description: 'Performance counters of Intel GPUs')
