@@ -67,6 +67,13 @@ struct pq_sink {
 	 * time runs out or some are not submitted yet. A timeout of 0 only asks.
 	 */
 	int (*wait)(void *user, const struct pq_buffer *buffer, uint64_t timeout_ns);
+
+	/**
+	 * Optional, and used only on Haswell kernels from before OA streams. From now on call
+	 * @notify, unless it is NULL, before the first command of each batch and, with @is_end
+	 * set, after its last. It may emit up to 128 dwords, which must go into that batch.
+	 */
+	int (*watch_batches)(void *user, int (*notify)(void *data, int is_end), void *data);
 };
 
 #ifdef __cplusplus

@@ -29,6 +29,7 @@ static const struct option options[] = {
 	{ "script", required_argument, NULL, PASSED_ON },
 	{ "skip-waits", no_argument, NULL, PASSED_ON },
 	{ "allow-faults", no_argument, NULL, PASSED_ON },
+	{ "old-kernel", no_argument, NULL, PASSED_ON },
 	{ "fuse", required_argument, NULL, PASSED_ON },
 	{ "timestamp", required_argument, NULL, PASSED_ON },
 	{ "drift", required_argument, NULL, PASSED_ON },
@@ -149,6 +150,8 @@ const struct cli_verb cli_verb_sim = {
 	"  --platform P[,P...]  the GPUs, named as `list --platform all` does (default hsw)\n"
 	"  --driver NAME        the GL driver: i965, crocus or iris (default: Mesa's choice)\n"
 	"  --kernel NAME        the kernel driver: i915 or xe (default: Linux's choice)\n"
+	"  --old-kernel         for hsw: a kernel from before OA streams, whose batches load "
+	"OACONTROL\n"
 	"  --mesa PREFIX        use the Mesa installed there\n"
 	"  --ledger FILE        write what truly happened, as JSON lines\n"
 	"  --ledger-reports     also a line for each OA report\n"

@@ -16,6 +16,10 @@ struct pq_batch {
 	ARRAY_OF(struct pq_kernel_reference) references;
 	uint64_t serial;
 
+	int (*notify)(void *data, int is_end); /* or NULL */
+	void *notify_data;
+	bool is_notifying; /* these commands go into the room above MAX_DWORDS */
+
 	ARRAY_OF(struct pq_kernel_buffer *) submitted; /* oldest first; reused when idle */
 };
 
@@ -129,13 +133,27 @@ submit(struct pq_batch *batch, const void *waits, size_t wait_count)
 		   : 0;
 }
 
+static int
+tell_watcher(struct pq_batch *batch, bool is_end)
+{
+	if (!batch->notify || batch->is_notifying)
+		return 0;
+	batch->is_notifying = true;
+
+	int ret = batch->notify(batch->notify_data, is_end);
+	batch->is_notifying = false;
+	return ret;
+}
+
 int
 pq_batch_flush_after(struct pq_batch *batch, const void *waits, size_t wait_count)
 {
 	if (!batch->dwords.count)
 		return 0;
 
-	int ret = submit(batch, waits, wait_count);
+	int ret = tell_watcher(batch, true);
+	if (!ret)
+		ret = submit(batch, waits, wait_count);
 	batch->dwords.count = 0;
 	batch->references.count = 0;
 	batch->serial++;
@@ -155,7 +173,11 @@ pq_batch_emit(struct pq_batch *batch, const uint32_t *dwords, size_t count)
 		return pq_fail(batch->device->context, -E2BIG, "a batch holds at most %d dwords",
 			       MAX_DWORDS);
 
-	int ret = batch->dwords.count + count > MAX_DWORDS ? pq_batch_flush(batch) : 0;
+	int ret = batch->dwords.count + count > MAX_DWORDS && !batch->is_notifying
+			  ? pq_batch_flush(batch)
+			  : 0;
+	if (!ret && count && !batch->dwords.count)
+		ret = tell_watcher(batch, false);
 	if (ret || !count)
 		return ret;
 	if (!array_reserve(&batch->dwords, count))
@@ -197,12 +219,13 @@ sink_emit(void *user, const struct pq_commands *commands, uint64_t *serial)
 	struct pq_batch *batch = user;
 	struct pq_kernel_buffer *buffer = commands->buffer->handle;
 
-	if (!array_reserve(&batch->references, commands->address_count))
-		return pq_fail_memory(batch->device->context);
-
 	int ret = pq_batch_emit(batch, commands->dwords, commands->dword_count);
 	if (ret)
 		return ret;
+	if (!array_reserve(&batch->references, commands->address_count)) {
+		batch->dwords.count -= commands->dword_count;
+		return pq_fail_memory(batch->device->context);
+	}
 	for (size_t i = 0; i < commands->address_count; i++) {
 		uint32_t index =
 			batch->dwords.count - commands->dword_count + commands->address_indexes[i];
@@ -236,6 +259,19 @@ sink_wait(void *user, const struct pq_buffer *buffer, uint64_t timeout_ns)
 	return batch->device->kernel->wait(batch->device, buffer->handle, timeout_ns);
 }
 
+static int
+sink_watch_batches(void *user, int (*notify)(void *data, int is_end), void *data)
+{
+	struct pq_batch *batch = user;
+
+	if (notify && batch->notify)
+		return pq_fail(batch->device->context, -EBUSY,
+			       "on this kernel a batch serves one sampler of OA counters");
+	batch->notify = notify;
+	batch->notify_data = data;
+	return 0;
+}
+
 int
 pq_batch_attach(struct pq_device *device, const struct pq_kernel_target *target,
 		struct pq_batch **out)
@@ -255,6 +291,7 @@ pq_batch_attach(struct pq_device *device, const struct pq_kernel_target *target,
 		.emit = sink_emit,
 		.flush = sink_flush,
 		.wait = sink_wait,
+		.watch_batches = sink_watch_batches,
 	};
 	*out = batch;
 	return 0;

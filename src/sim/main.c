@@ -59,6 +59,7 @@ parse_options(int argc, char **argv, struct options *options)
 		{ "script", required_argument, NULL, 's' },
 		{ "skip-waits", no_argument, NULL, 'w' },
 		{ "allow-faults", no_argument, NULL, 'a' },
+		{ "old-kernel", no_argument, NULL, 'o' },
 		{ "fuse", required_argument, NULL, 'f' },
 		{ "timestamp", required_argument, NULL, 't' },
 		{ "drift", required_argument, NULL, 'd' },
@@ -94,6 +95,9 @@ parse_options(int argc, char **argv, struct options *options)
 			break;
 		case 'a':
 			sim.faults_are_quiet = true;
+			break;
+		case 'o':
+			sim.has_old_kernel = true;
 			break;
 		case 'f':
 			options->fused = parse_number("fuse", optarg);
@@ -176,6 +180,8 @@ add_device(const struct options *options, const char *platform)
 	gpu->subslice_mask &= ~options->fused;
 	if (!gpu->subslice_mask)
 		usage_error("--fuse leaves %s no subslice", platform);
+	if (sim.has_old_kernel && model->version != 75)
+		usage_error("--old-kernel is for hsw, not %s", platform);
 	gpu->drift_ppm = options->drift_ppm;
 	if (options->timestamp)
 		gpu->epoch_ticks = options->timestamp;
@@ -271,7 +277,8 @@ main(int argc, char **argv)
 	make_root();
 	array_for_each(platform, &options.platforms)
 		add_device(&options, *platform);
-	sim_control(&sim, "paranoid 0");
+	if (!sim.has_old_kernel)
+		sim_control(&sim, "paranoid 0");
 	array_for_each(line, &options.script) {
 		const char *problem = sim_control(&sim, *line);
 

@@ -16,8 +16,9 @@
 struct sim {
 	char root[88];
 	ARRAY_OF(struct sim_device *) devices;
-	uint64_t *lead_ns; /* shared with the shim */
-	bool skips_waits;  /* time jumps ahead whenever a program waits for the GPU */
+	uint64_t *lead_ns;   /* shared with the shim */
+	bool skips_waits;    /* time jumps ahead whenever a program waits for the GPU */
+	bool has_old_kernel; /* Linux 4.9: no OA streams, and a batch may load OACONTROL */
 	FILE *ledger;
 	bool ledger_has_reports;
 	bool faults_are_quiet;

@@ -115,6 +115,7 @@ fold_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot,
 		expected = unit->fold.last_snapshot.ticks +
 			   scale_u64(command_ticks - unit->snapshot_command_ticks,
 				     device->gpu.timestamp_hz, device->command_timestamp_hz);
+	timed.follows_pause = snapshot->control == PQ_CONTROL_LOAD;
 	timed.ticks = oa_extend_near(expected, timestamp, UINT32_MAX);
 
 	const struct pq_timed_sample *later = fold_reports(unit, &timed);
@@ -130,6 +131,31 @@ fold_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot,
 	unit->anchor_ticks = timed.ticks;
 	unit->anchor_ns = snapshot->not_before_ns;
 	return true;
+}
+
+void
+pq_oa_check_hangs(struct pq_oa_sampler *sampler)
+{
+	uint32_t count = sampler->context_hangs;
+
+	sampler->device->kernel->count_hangs(sampler->device, sampler->context, &count);
+	sampler->hangs += count != sampler->context_hangs;
+	sampler->context_hangs = count;
+}
+
+/*
+ * After a hang the kernel may skip one batch, clear the context's counters and run the next. Both
+ * snapshots then land. A reset takes far longer than one collection, so each asks once.
+ */
+static bool
+spans_reset(struct pq_oa_sampler *sampler, const struct pq_oa_query *query, uint64_t end_batch)
+{
+	if (query->begin.batch == end_batch)
+		return false;
+	if (!sampler->hangs_are_fresh)
+		pq_oa_check_hangs(sampler);
+	sampler->hangs_are_fresh = true;
+	return query->hangs != sampler->hangs;
 }
 
 static void
@@ -153,6 +179,9 @@ finish_query(struct pq_oa_sampler *sampler, struct pq_oa_query *query,
 		oa_raw_mark(raw, OA_RAW_CLOCK, OA_RAW_STAT, OA_NOT_MEASURED);
 	}
 
+	/* Only the kernel can route signals to these. */
+	if (set->uuid[0] && device->batches_control_oa)
+		oa_raw_mark(raw, OA_RAW_B, OA_RAW_PERFCNT, OA_NOT_ROUTED);
 	if (!device->gpu.platform.generation->has_perfcnt)
 		oa_raw_mark(raw, OA_RAW_PERFCNT, OA_RAW_STAT, OA_NOT_MEASURED);
 	for (unsigned int i = 0; i < 2; i++) {
@@ -174,7 +203,8 @@ finish_query(struct pq_oa_sampler *sampler, struct pq_oa_query *query,
 			raw->values[OA_RAW_STAT + i] = end->statistics[i] - begin->statistics[i];
 	}
 
-	bool counts_gaps = !set->uuid[0] || !fold->separates_contexts;
+	bool counts_gaps =
+		!set->uuid[0] || !(fold->separates_contexts || device->batches_control_oa);
 	if ((sampler->sink.flags & PQ_SINK_SEPARATE_BATCH) ||
 	    (counts_gaps && begin->batch != end->batch))
 		flags |= PQ_RESULT_SEPARATE_BATCH;
@@ -209,7 +239,9 @@ take_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot, bo
 	reading->batch = snapshot->batch;
 	memcpy(reading->perfcnt, slot->perfcnt, sizeof(reading->perfcnt));
 	memcpy(reading->statistics, slot->statistics, sizeof(reading->statistics));
-	if (snapshot->is_end)
+	if (snapshot->is_end && spans_reset(sampler, snapshot->query, snapshot->batch))
+		snapshot->query->error = -EIO;
+	else if (snapshot->is_end)
 		finish_query(sampler, snapshot->query, &end);
 	return true;
 }
@@ -224,6 +256,9 @@ pop_oldest(struct pq_oa_sampler *sampler)
 		if (snapshot->is_dropped)
 			snapshot->query->error = -EIO;
 	}
+	/* So that this hang is not held against a later query. */
+	if (snapshot->is_dropped)
+		pq_oa_check_hangs(sampler);
 	sampler->unit->pending_snapshots -= snapshot->uses_unit;
 	/* The list always has room for every slot. */
 	sampler->free_slots.items[sampler->free_slots.count++] = snapshot->slot;
@@ -278,6 +313,7 @@ pq_oa_collect(struct pq_oa_sampler *sampler)
 	bool saw_loss = false;
 	bool has_more;
 
+	sampler->hangs_are_fresh = false;
 	do {
 		has_more = reads && read_reports(sampler, &saw_loss);
 		advance(sampler, now_ns, !has_more);

@@ -149,18 +149,36 @@ add_private_counters(struct pq_fold *fold, const struct pq_timed_sample *snapsho
 	}
 }
 
+/* With no reports between two snapshots, a long span can hide a wrap. */
+static void
+note_unseen_wraps(struct pq_fold *fold, uint64_t ticks)
+{
+	uint64_t clocks =
+		scale_u64(ticks + 1, fold->gpu->max_frequency_hz, fold->gpu->timestamp_hz);
+
+	for (unsigned int i = OA_RAW_CLOCK; ticks > fold->safe_ticks && i < OA_REPORT_RAW_COUNT;
+	     i++) {
+		uint64_t mask = fold->shared_masks[i];
+
+		fold->totals.unseen_wraps[i] +=
+			mask && clocks > mask / oa_gpu_get_max_rate(fold->gpu, i);
+	}
+}
+
 void
 pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapshot)
 {
 	const struct oa_generation *generation = fold->gpu->platform.generation;
 
-	if (fold->last_snapshot.ticks) {
+	if (fold->last_snapshot.ticks && !snapshot->follows_pause) {
 		/* If no report said that the context came back, part of this span may be others'.
 		 */
 		fold->totals.losses += snapshot->follows_loss || !is_ours(fold);
 		add_span(fold, snapshot);
 		if (generation->scope == OA_SCOPE_CONTEXT)
 			add_private_counters(fold, snapshot);
+		else if (!fold->has_reports)
+			note_unseen_wraps(fold, snapshot->ticks - fold->last_snapshot.ticks);
 	}
 	memset(fold->estimates, 0, sizeof(fold->estimates));
 	fold->context = fold->running = snapshot->sample.context & generation->context_mask;

@@ -20,7 +20,8 @@ struct pq_totals {
 struct pq_timed_sample {
 	struct oa_sample sample;
 	uint64_t ticks;
-	bool follows_loss; /* reports just before it may be missing */
+	bool follows_loss;  /* reports just before it may be missing */
+	bool follows_pause; /* the unit was off since the last snapshot */
 };
 
 struct pq_fold {

@@ -1,5 +1,6 @@
 perfquery_sources += files(
   'collect.c',
+  'control.c',
   'drainer.c',
   'fold.c',
   'open.c',

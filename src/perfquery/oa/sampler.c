@@ -40,56 +40,93 @@ add_buffer(struct pq_oa_sampler *sampler)
 }
 
 static int
-emit_snapshot(struct pq_oa_query *query, bool is_end)
+send_commands(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot)
 {
-	struct pq_oa_sampler *sampler = sampler_of(&query->base);
-	struct pq_oa_unit *unit = sampler->unit;
+	static const struct oa_set no_set;
 	const struct pq_sink *sink = &sampler->sink;
-	uint64_t now_ns = monotonic_ns();
+	const struct pq_snapshot_request request = {
+		.generation = sampler->device->gpu.platform.generation,
+		.set = snapshot->query ? &snapshot->query->base.set->linked : &no_set,
+		.slot_offset_bytes = snapshot->slot.offset_bytes,
+		.id = snapshot->id,
+		.control = snapshot->control,
+		.needs_stall = !sink->stall,
+		.has_global_unit = sampler->unit->fold.has_reports,
+	};
+	struct pq_snapshot_commands written;
 
-	if (unit->owner == sampler
-		    ? now_ns - unit->last_read_ns > STALE_NS || !sampler->free_slots.count
-		    : pq_oa_oldest(sampler) != NULL)
-		pq_oa_collect(sampler);
+	pq_snapshot_write(&request, &written);
+	written.commands.buffer = &snapshot->slot.buffer;
+	sampler->emit_depth++;
+
+	int ret = sink->stall ? sink->stall(sink->user) : 0;
+	if (!ret)
+		ret = sink->emit(sink->user, &written.commands, &snapshot->batch);
+	sampler->emit_depth--;
+	return ret;
+}
+
+/* If the sink starts a new batch meanwhile, the snapshots at the batches' ends come first. */
+int
+pq_oa_emit(struct pq_oa_sampler *sampler, struct pq_oa_snapshot snapshot)
+{
+	enum {
+		MOST_SNAPSHOTS = 3
+	};
 
 	int ret = sampler->free_slots.count ? 0 : add_buffer(sampler);
 	if (ret)
 		return ret;
-	if (!array_reserve(&sampler->queue, 1))
+	if (!array_reserve(&sampler->queue, MOST_SNAPSHOTS))
 		return pq_fail_memory(sampler->device->context);
 
 	sampler->next_id = sampler->next_id == UINT32_MAX ? 1 : sampler->next_id + 1;
-
-	struct pq_oa_snapshot snapshot = {
-		.query = query,
-		.slot = sampler->free_slots.items[sampler->free_slots.count - 1],
-		.id = sampler->next_id,
-		.is_end = is_end,
-		.uses_unit = uses_unit(&query->base),
-		.not_before_ns = now_ns,
-	};
-	const struct pq_snapshot_request request = {
-		.generation = sampler->device->gpu.platform.generation,
-		.set = &query->base.set->linked,
-		.slot_offset_bytes = snapshot.slot.offset_bytes,
-		.id = snapshot.id,
-		.needs_stall = !sink->stall,
-		.has_global_unit = unit->fold.has_reports,
-	};
-	struct pq_snapshot_commands written;
-	pq_snapshot_write(&request, &written);
-	written.commands.buffer = &snapshot.slot.buffer;
-
-	ret = sink->stall ? sink->stall(sink->user) : 0;
-	if (!ret)
-		ret = sink->emit(sink->user, &written.commands, &snapshot.batch);
-	if (ret)
+	snapshot.id = sampler->next_id;
+	snapshot.slot = sampler->free_slots.items[--sampler->free_slots.count];
+	snapshot.not_before_ns = monotonic_ns();
+	ret = send_commands(sampler, &snapshot);
+	if (ret) {
+		sampler->free_slots.items[sampler->free_slots.count++] = snapshot.slot;
 		return ret;
-	sampler->free_slots.count--;
+	}
 	sampler->queue.items[sampler->queue.count++] = snapshot;
-	unit->pending_snapshots += snapshot.uses_unit;
-	query->pending++;
+	sampler->unit->pending_snapshots += snapshot.uses_unit;
 	return 0;
+}
+
+static int
+emit_snapshot(struct pq_oa_query *query, bool is_end)
+{
+	struct pq_oa_sampler *sampler = sampler_of(&query->base);
+	struct pq_oa_unit *unit = sampler->unit;
+	const struct pq_oa_snapshot snapshot = { .query = query,
+						 .is_end = is_end,
+						 .uses_unit = uses_unit(&query->base) };
+
+	if (unit->owner == sampler
+		    ? monotonic_ns() - unit->last_read_ns > STALE_NS || !sampler->free_slots.count
+		    : pq_oa_oldest(sampler) != NULL)
+		pq_oa_collect(sampler);
+
+	int ret = snapshot.uses_unit && sampler->is_watching ? pq_oa_control_load(sampler) : 0;
+	if (!ret)
+		ret = pq_oa_emit(sampler, snapshot);
+	query->pending += !ret;
+	return ret;
+}
+
+/* Resets from before this sampler met the context are not its concern. */
+static void
+note_context(struct pq_oa_sampler *sampler, uint32_t context)
+{
+	if (sampler->has_context && sampler->context == context)
+		return;
+	if (sampler->has_context)
+		pq_oa_check_hangs(sampler);
+	sampler->has_context = true;
+	sampler->context = context;
+	sampler->context_hangs = 0;
+	sampler->device->kernel->count_hangs(sampler->device, context, &sampler->context_hangs);
 }
 
 static int
@@ -122,6 +159,8 @@ oa_begin(struct pq_query *base)
 	if (ret)
 		return ret;
 	pthread_mutex_lock(&sampler->unit->lock);
+	note_context(sampler, context);
+	query->hangs = sampler->hangs;
 	query->error = 0;
 	ret = uses_unit(base) ? begin_on_unit(query, context) : emit_snapshot(query, false);
 	pthread_mutex_unlock(&sampler->unit->lock);
@@ -178,9 +217,8 @@ oa_read(struct pq_query *base, bool wait, struct pq_result *result)
 	int ret = query->pending ? -EAGAIN : query->error;
 	pthread_mutex_unlock(&sampler->unit->lock);
 	if (ret == -EIO)
-		return pq_fail(
-			sampler->device->context, ret,
-			"the GPU never took the query's snapshots: it hung, or was unplugged");
+		return pq_fail(sampler->device->context, ret,
+			       "the GPU hung during the query, or was unplugged");
 	if (!ret)
 		pq_result_set_raw(result, &query->raw, query->flags);
 	return ret;
@@ -239,6 +277,7 @@ oa_destroy(struct pq_sampler *base)
 	pq_oa_drainer_stop(sampler);
 	pthread_mutex_lock(&unit->lock);
 	pq_oa_settle(sampler, NULL);
+	pq_oa_control_unwatch(sampler);
 	if (unit->owner == sampler)
 		pq_oa_unit_close(unit);
 	pthread_mutex_unlock(&unit->lock);

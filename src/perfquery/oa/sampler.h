@@ -3,6 +3,7 @@
  *   sampler.c  queries and their snapshots
  *   unit.c     who has the GPU's one stream
  *   collect.c  landed snapshots and reports into results
+ *   control.c  OACONTROL, on kernels where batches load it
  *   drainer.c  the optional thread
  *
  * The unit's lock guards the unit, and the queues and queries of all samplers on that GPU.
@@ -27,6 +28,7 @@ struct pq_oa_query {
 	struct pq_query base;
 	struct pq_oa_reading begin;
 	unsigned int pending; /* snapshots in the queue */
+	uint32_t hangs;	      /* the sampler's count when the query began */
 	int error;
 	struct oa_raw raw; /* this and the flags hold once an ended query has none pending */
 	uint32_t flags;
@@ -44,6 +46,7 @@ struct pq_oa_snapshot {
 	uint32_t id;
 	bool is_end;
 	bool uses_unit;
+	enum pq_control control;
 	bool is_dropped; /* the GPU will never write it */
 	uint64_t batch;
 	uint64_t not_before_ns; /* the last time it was known not to have run */
@@ -64,6 +67,14 @@ struct pq_oa_sampler {
 
 	uint64_t command_ticks,
 		command_ticks_ns; /* the last snapshot's TIMESTAMP, and about when */
+
+	uint32_t context; /* of the last query begun */
+	uint32_t hangs,
+		context_hangs; /* seen so far, and the kernel's last count for the context */
+	bool has_context, hangs_are_fresh;
+
+	bool is_watching, is_loading_control, has_loaded_control;
+	unsigned int emit_depth; /* only the sampler's own thread uses it */
 
 	bool wants_thread, has_thread, thread_must_stop;
 	pthread_t thread;
@@ -104,6 +115,22 @@ void
 pq_oa_unit_put(struct pq_context *context, struct pq_oa_unit *unit);
 
 /* The rest need the lock. Those that sleep give it up meanwhile. */
+
+/* Sends a snapshot through the sink. The caller has filled in what it is for. */
+int
+pq_oa_emit(struct pq_oa_sampler *sampler, struct pq_oa_snapshot snapshot);
+
+/* Where batches load OACONTROL: has the sink tell of their ends, and switches the unit on. */
+int
+pq_oa_control_watch(struct pq_oa_sampler *sampler);
+void
+pq_oa_control_unwatch(struct pq_oa_sampler *sampler);
+int
+pq_oa_control_load(struct pq_oa_sampler *sampler);
+
+/* Asks the kernel whether the context has been reset, and counts that in sampler->hangs. */
+void
+pq_oa_check_hangs(struct pq_oa_sampler *sampler);
 
 /* Makes the stream serve this sampler and set. May sleep. */
 int

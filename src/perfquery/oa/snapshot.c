@@ -13,6 +13,12 @@
 /* Up to Broadwell a command streamer stall is invalid without another stall beside it. */
 #define STALL_FLAGS (1u << 20 | 1u << 1)
 
+#define MI_LOAD_REGISTER_IMM 0x11000001
+
+#define OACONTROL 0x2360
+/* Enabled, with format 5 (A45_B8_C8), no timer and no context filter. */
+#define OACONTROL_COUNT (5u << 2 | 1u)
+
 #define TIMESTAMP 0x2358
 #define PERFCNT(n) (0x91b8 + 8 * (n))
 
@@ -59,6 +65,14 @@ store_register(struct writer *writer, uint32_t address, size_t offset_in_slot, s
 	}
 }
 
+static void
+load_control(struct writer *writer, uint32_t value)
+{
+	put(writer, MI_LOAD_REGISTER_IMM);
+	put(writer, OACONTROL);
+	put(writer, value);
+}
+
 /* All of them, because queries of sets that share a configuration share one running total. */
 static void
 store_global_registers(struct writer *writer)
@@ -87,13 +101,17 @@ pq_snapshot_write(const struct pq_snapshot_request *request, struct pq_snapshot_
 		for (uint32_t i = 0; i < 3 + writer.extra_dwords; i++)
 			put(&writer, 0);
 	}
-	if (set->uuid[0]) {
+	if (request->control == PQ_CONTROL_LOAD)
+		load_control(&writer, OACONTROL_COUNT);
+	if (set->uuid[0] || request->control) {
 		put(&writer, MI_REPORT_PERF_COUNT + writer.extra_dwords);
 		put_address(&writer, SLOT(report));
 		put(&writer, request->id);
 		if (request->has_global_unit)
 			store_global_registers(&writer);
 	}
+	if (request->control == PQ_CONTROL_CLEAR)
+		load_control(&writer, 0);
 	store_register(&writer, TIMESTAMP, SLOT(timestamp), sizeof(uint64_t));
 	for (uint32_t i = 0; i < 2; i++) {
 		if (set->reads[OA_RAW_PERFCNT + i] && request->generation->has_perfcnt)

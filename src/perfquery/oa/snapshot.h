@@ -25,11 +25,19 @@ struct pq_snapshot_commands {
 	struct pq_commands commands; /* points into the above; the caller sets its buffer */
 };
 
+/* What a snapshot does to Haswell's OACONTROL. */
+enum pq_control {
+	PQ_CONTROL_KEEP,
+	PQ_CONTROL_LOAD,  /* before it */
+	PQ_CONTROL_CLEAR, /* after it */
+};
+
 struct pq_snapshot_request {
 	const struct oa_generation *generation;
 	const struct oa_set *set;
 	uint32_t slot_offset_bytes;
 	uint32_t id;
+	enum pq_control control;
 	bool needs_stall;
 	bool has_global_unit; /* the stream samples, so the global counters run */
 };

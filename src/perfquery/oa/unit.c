@@ -72,7 +72,8 @@ pq_oa_unit_put(struct pq_context *context, struct pq_oa_unit *unit)
 void
 pq_oa_unit_close(struct pq_oa_unit *unit)
 {
-	close(unit->fd);
+	if (unit->fd >= 0)
+		close(unit->fd);
 	unit->fd = -1;
 	unit->owner = NULL;
 }
@@ -89,11 +90,11 @@ pq_oa_unit_nap(struct pq_oa_unit *unit)
 	pthread_mutex_lock(&unit->lock);
 }
 
+/* Returns the descriptor. */
 static int
-open_stream(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32_t context)
+open_stream(struct pq_device *device, const struct pq_metric_set *set, uint32_t context,
+	    bool *is_sampling)
 {
-	struct pq_device *device = sampler->device;
-	struct pq_oa_unit *unit = sampler->unit;
 	const struct oa_generation *generation = device->gpu.platform.generation;
 	struct pq_kernel_stream_config config = {
 		.format = generation->stream_format,
@@ -120,18 +121,31 @@ open_stream(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint
 		config.is_sampling = false;
 		fd = device->kernel->open_stream(device, &config);
 	}
-	if (fd < 0)
-		return pq_oa_explain_open(device, set, fd);
+	*is_sampling = config.is_sampling;
+	return fd < 0 ? pq_oa_explain_open(device, set, fd) : fd;
+}
+
+static int
+take_unit(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32_t context)
+{
+	struct pq_device *device = sampler->device;
+	struct pq_oa_unit *unit = sampler->unit;
+	bool is_sampling = false;
+
+	int ret = device->batches_control_oa ? pq_oa_control_watch(sampler)
+					     : open_stream(device, set, context, &is_sampling);
+	if (ret < 0)
+		return ret;
 
 	unit->owner = sampler;
-	unit->fd = fd;
+	unit->fd = device->batches_control_oa ? -1 : ret;
 	unit->context = context;
 	memcpy(unit->uuid, set->linked.uuid, sizeof(unit->uuid));
 	unit->was_refused = unit->is_broken = unit->next_follows_loss = false;
 	unit->last_used_ns = unit->last_read_ns = monotonic_ns();
 	unit->anchor_ticks = unit->report_ticks = 0;
 	unit->reports.count = unit->report_head = 0;
-	pq_fold_init(&unit->fold, &device->gpu, config.is_sampling);
+	pq_fold_init(&unit->fold, &device->gpu, is_sampling);
 	pq_oa_drainer_wake(sampler);
 	return 0;
 }
@@ -189,5 +203,5 @@ pq_oa_unit_acquire(struct pq_oa_sampler *sampler, const struct pq_metric_set *se
 		if (ret)
 			return ret;
 	}
-	return open_stream(sampler, set, context);
+	return take_unit(sampler, set, context);
 }

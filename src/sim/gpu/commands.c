@@ -20,6 +20,7 @@ enum mi_opcode {
 };
 
 enum render_opcode {
+	SYSTEM_MEMORY_FENCE_ADDRESS = 0x6109, /* for every engine */
 	GPGPU_WALKER = 0x7105,
 	COMPUTE_WALKER = 0x7208,
 	VF_TOPOLOGY = 0x784b,
@@ -28,6 +29,7 @@ enum render_opcode {
 	PRIMITIVE = 0x7b00,
 };
 
+#define OACONTROL 0x2360
 #define OAG_MMIOTRIGGER 0xdb1c
 
 #define MI_GLOBAL_GTT (1u << 22)
@@ -179,6 +181,23 @@ report_perf_count(const struct command *command)
 	sim_ledger_snapshot(command->gpu, job, id);
 }
 
+/* The command parser allowed this until its version 9. */
+static void
+load_control(const struct command *command, uint32_t value)
+{
+	if (value && value != (5 << 2 | 1))
+		fault(command, "bad-command",
+		      "OACONTROL 0x%x asks for a timer or a context, which need the kernel, or for "
+		      "another format",
+		      value);
+	sim_oa_set_up(command->gpu, &(struct sim_oa_setup){ .is_sampling = true });
+	sim_oa_enable(command->gpu, value & 1);
+	note(command, value ? "oa-on" : "oa-off");
+	sim_ledger_event(command->gpu, "oacontrol",
+			 "\"address\": %u, \"value\": %u, \"timer\": 0, \"oar\": 0", OACONTROL,
+			 value);
+}
+
 static void
 load_register(const struct command *command, uint32_t address, uint32_t value)
 {
@@ -198,7 +217,9 @@ move_register(const struct command *command, enum mi_opcode opcode)
 
 	if (opcode == MI_LOAD_REGISTER_IMM) {
 		for (size_t i = 1; i + 1 < command->length; i += 2) {
-			if (get_register(command, i, header & MI_ENGINE_RELATIVE, &address))
+			if (command->gpu->sim->has_old_kernel && dword(command, i) == OACONTROL)
+				load_control(command, dword(command, i + 1));
+			else if (get_register(command, i, header & MI_ENGINE_RELATIVE, &address))
 				load_register(command, address, dword(command, i + 1));
 		}
 	} else if (opcode == MI_LOAD_REGISTER_REG) {
@@ -248,6 +269,10 @@ run_mi(const struct command *command)
 	switch (header >> 23) {
 	case MI_BATCH_BUFFER_END:
 		job->has_ended = !job->return_address;
+		if (job->has_ended && command->gpu->sim->has_old_kernel &&
+		    command->gpu->oa->is_enabled && job->context->engine == SIM_RENDER)
+			fault(command, "forbidden",
+			      "the batch leaves OACONTROL set, which the parser refuses");
 		job->address = job->return_address;
 		job->return_address = 0;
 		return job->has_ended ? END_NS : 0;
@@ -389,7 +414,8 @@ sim_job_step(struct sim_gpu *gpu, struct sim_job *job)
 		uint32_t type = command.dwords[0] >> 29;
 		if (type == 0)
 			ns = run_mi(&command);
-		else if (type == 3 && has_pipeline)
+		else if (type == 3 &&
+			 (has_pipeline || command.dwords[0] >> 16 == SYSTEM_MEMORY_FENCE_ADDRESS))
 			ns = run_render(&command);
 		else if (type == 2)
 			ns = gpu->script.draw_ns ? gpu->script.draw_ns : STALL_NS; /* a blit */

@@ -156,10 +156,11 @@ sim_device_create(struct sim *sim, const struct sim_model *model, const struct s
 	add_pci_device(sim, device, folder);
 	add_node(sim, folder, "card", index);
 	add_node(sim, folder, "renderD", SIM_RENDER_MINOR + index);
-	sim_tree_write(sim, device->card_folder, "metrics/", "%s", "");
+	if (!sim->has_old_kernel)
+		sim_tree_write(sim, device->card_folder, "metrics/", "%s", "");
 	device->requested_mhz = model->max_mhz;
 	sim_device_publish(device);
-	if (driver->populate)
+	if (driver->populate && !sim->has_old_kernel)
 		driver->populate(device);
 	return device;
 }

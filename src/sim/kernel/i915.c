@@ -27,6 +27,8 @@ param_value(const struct sim_gpu *gpu, int param)
 	uint64_t slice = UINT64_MAX >> (64 - model->subslices_per_slice);
 	int slice_mask = 0;
 
+	if (gpu->sim->has_old_kernel && param > I915_PARAM_MMAP_GTT_VERSION)
+		return -EINVAL;
 	switch (param) {
 	case I915_PARAM_CHIPSET_ID:
 		return model->pci_id;
@@ -37,7 +39,9 @@ param_value(const struct sim_gpu *gpu, int param)
 	case I915_PARAM_HAS_ALIASING_PPGTT:
 		return model->version == 75 ? 1 : 2;
 	case I915_PARAM_CMD_PARSER_VERSION:
-		return model->version == 75 || model->version == 90 ? 10 : 0;
+		return gpu->sim->has_old_kernel			      ? 7
+		       : model->version == 75 || model->version == 90 ? 10
+								      : 0;
 	case I915_PARAM_SUBSLICE_TOTAL:
 		return __builtin_popcountll(gpu->subslice_mask);
 	case I915_PARAM_EU_TOTAL:
@@ -57,7 +61,7 @@ param_value(const struct sim_gpu *gpu, int param)
 	case I915_PARAM_PERF_REVISION:
 		return 7;
 	case I915_PARAM_MMAP_GTT_VERSION:
-		return 4;
+		return gpu->sim->has_old_kernel ? 1 : 4;
 	case I915_PARAM_NUM_FENCES_AVAIL:
 		return 32;
 	case I915_PARAM_HAS_SECURE_BATCHES:
@@ -106,6 +110,8 @@ i915_ioctl(struct sim_call *call)
 {
 	unsigned int number = _IOC_NR(call->request.number) - DRM_COMMAND_BASE;
 
+	if (call->sim->has_old_kernel && number >= DRM_I915_PERF_OPEN)
+		return -EINVAL;
 	switch (number) {
 	case DRM_I915_GETPARAM:
 		return get_param(call);

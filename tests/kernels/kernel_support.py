@@ -1,0 +1,22 @@
+"""What the tests of this folder share."""
+
+import pytest
+from support.reference import PLATFORMS, assert_same, expected
+
+ON_I915 = [(platform, "i915") for platform in PLATFORMS[:PLATFORMS.index("lnl")]]
+ON_XE = [(platform, "xe") for platform in PLATFORMS[PLATFORMS.index("tglgt1"):]]
+
+# Every report format and scheme of context ids, on each kernel driver that has it.
+GENERATIONS = [("hsw", "i915"), ("bdw", "i915"), ("sklgt2", "i915"), ("icl", "i915"),
+               ("tglgt2", "i915"), ("acmgt3", "i915"), ("tglgt2", "xe"), ("mtlgt3", "xe"),
+               ("bmg", "xe")]
+
+
+def on(machines):
+    return pytest.mark.parametrize("platform, kernel", machines)
+
+
+def assert_exact(sim, answer, first=0, last=1, set_name="RenderBasic"):
+    ledger = sim.ledger
+    assert_same(answer["counters"], expected(ledger.device, set_name, ledger.span(first, last)))
+    assert not {"reports-lost", "implausible"} & set(answer["flags"])
