@@ -3,6 +3,7 @@
 #include "analysis/format/pen.h"
 
 struct trace {
+	struct trace_listener *listener;
 	bool has_events;
 	uint32_t flags;
 	uint64_t flow_count;
@@ -21,9 +22,23 @@ trace_open(FILE *file)
 	return trace;
 }
 
+struct trace *
+trace_open_listener(struct trace_listener *listener)
+{
+	struct trace *trace = calloc(1, sizeof(*trace));
+
+	if (trace)
+		trace->listener = listener;
+	return trace;
+}
+
 int
 trace_close(struct trace *trace)
 {
+	if (trace->listener) {
+		free(trace);
+		return 0;
+	}
 	pen_put(&trace->pen, "\n], \"flags\": [");
 	pen_put_flags(&trace->pen, trace->flags, "\"", ", ");
 	pen_put(&trace->pen, "]}\n");
@@ -109,6 +124,10 @@ put_name(struct trace *trace, const char *kind, uint32_t pid, uint32_t tid, cons
 	const struct trace_arg arg = { "name", cell_text(name) };
 	const struct trace_event event = { .name = kind, .pid = pid, .tid = tid, .args = &arg, .arg_count = 1 };
 
+	if (trace->listener) {
+		trace->listener->name(trace->listener, pid, tid, name);
+		return;
+	}
 	start_event(trace, "M", &event);
 	end_event(trace, &event);
 }
@@ -128,6 +147,10 @@ trace_name_thread(struct trace *trace, uint32_t pid, uint32_t tid, const char *n
 void
 trace_span(struct trace *trace, const struct trace_event *event)
 {
+	if (trace->listener) {
+		trace->listener->span(trace->listener, event);
+		return;
+	}
 	start_event(trace, "X", event);
 	put_time(&trace->pen, ",\"dur\":", event->duration_ns);
 	end_event(trace, event);
@@ -136,6 +159,10 @@ trace_span(struct trace *trace, const struct trace_event *event)
 void
 trace_instant(struct trace *trace, const struct trace_event *event)
 {
+	if (trace->listener) {
+		trace->listener->span(trace->listener, event);
+		return;
+	}
 	start_event(trace, "i", event);
 	pen_put(&trace->pen, ",\"s\":\"t\"");
 	end_event(trace, event);
@@ -150,6 +177,10 @@ trace_counter(struct trace *trace, uint32_t pid, const char *name, uint64_t time
 
 	if (!cell_get_number(&value, &number))
 		return;
+	if (trace->listener) {
+		trace->listener->counter(trace->listener, name, time_ns, value);
+		return;
+	}
 	start_event(trace, "C", &event);
 	end_event(trace, &event);
 }
@@ -166,6 +197,8 @@ put_flow_end(struct trace *trace, const char *phase, struct trace_event event)
 void
 trace_flow(struct trace *trace, const struct trace_event *from, const struct trace_event *to)
 {
+	if (trace->listener)
+		return;
 	trace->flow_count++;
 	put_flow_end(trace, "s", *from);
 	put_flow_end(trace, "f", *to);

@@ -30,6 +30,17 @@ struct trace_event {
 struct trace *
 trace_open(FILE *file);
 
+/* Takes the events in place of a file, but for flows. A process is named with tid 0. */
+struct trace_listener {
+	void (*name)(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char *name);
+	void (*span)(struct trace_listener *listener, const struct trace_event *event);
+	void (*counter)(struct trace_listener *listener, const char *name, uint64_t time_ns,
+			struct cell value);
+};
+
+struct trace *
+trace_open_listener(struct trace_listener *listener);
+
 /* Ends the document. Returns 0, or the negative errno of the first write that failed. */
 int
 trace_close(struct trace *trace);

@@ -1,5 +1,6 @@
 #include "analysis/view.h"
 
+#include "perfquery/recording/format.h"
 #include "util/nearest.h"
 
 /* The build makes this from the folders that meson.build finds. */
@@ -78,6 +79,18 @@ view_scan(const struct view_request *request,
 	else
 		pq_reader_close(reader);
 	return MIN(ret, 0);
+}
+
+static int
+stop_after_header(void *user, struct pq_reader *reader, const struct pq_record *record)
+{
+	return record->type < PQ_RECORD_VERSION || record->type > PQ_RECORD_FLAGS || pq_reader_get_fact(reader, "recorder");
+}
+
+int
+view_read_header(const struct view_request *request, struct pq_reader **out)
+{
+	return view_scan(request, stop_after_header, NULL, out);
 }
 
 bool

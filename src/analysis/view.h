@@ -79,6 +79,10 @@ view_trace(const struct view_request *request, struct trace *trace);
 const char *
 view_get_setting(const struct view_request *request, const char *name);
 
+/* Reads the facts that open a recording, such as "view" and "scope". The caller closes *out. */
+int
+view_read_header(const struct view_request *request, struct pq_reader **out);
+
 /*
  * Calls @visit, which may be NULL, for each record until it returns other than 0; a positive
  * number just stops. Then gives the reader, which the caller closes, for its flags, sets and

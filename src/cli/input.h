@@ -4,11 +4,15 @@
 #include "analysis/view.h"
 
 /*
- * @path may be "-". Unless @reads_once, a pipe is first copied to a temporary file. Progress on
+ * @path may be "-". Unless @reads_once, a pipe is copied to a temporary file. Progress on
  * long files goes to a terminal. NULL, said, on failure.
  */
 struct view_input *
 cli_input_open(const char *path, bool reads_once);
+
+/* Takes back @reads_once. No more than the recording's header may have been read. */
+void
+cli_input_keep(struct view_input *input);
 
 void
 cli_input_close(struct view_input *input);
@@ -18,3 +22,7 @@ struct view_range
 cli_parse_frames(const char *option, const char *text);
 struct view_range
 cli_parse_times(const char *option, const char *text);
+
+/* A time above 0, in the same form, or a usage error. */
+uint64_t
+cli_parse_duration(const char *option, const char *text);

@@ -7,6 +7,11 @@
 
 #include "analysis/view.h"
 #include "cli/cli.h"
+#include "perfquery/kernel/kernel.h"
+
+/* Spooled records of these types are messages to a source: it sees them, and the file does not. */
+#define RECORD_FIRST_MESSAGE 0x20180u
+#define RECORD_LAST_MESSAGE 0x201ffu
 
 struct record_session {
 	/* What the user asked for. */
@@ -23,6 +28,7 @@ struct record_session {
 	bool needs_stream;   /* record the OA stream even without -s, -e or -a */
 
 	bool has_stream;	  /* from prepare() on: the OA stream is being recorded */
+	const struct pq_metric_set *set; /* from prepare() on; NULL unless the recorder counts */
 	struct pq_writer *writer; /* from prepare() on */
 	pid_t pid;		  /* from start() on; 0 without a command */
 };
@@ -48,7 +54,9 @@ struct record_source {
 	int (*poll)(struct record_session *session);
 	/* Sees each record of the spool, whole, on its way to the file. */
 	void (*observe)(struct record_session *session, const struct pq_record *record);
-	/* The command has ended and the spool is drained. Called if prepare() succeeded. */
+	/* Sees the reports of each read of the OA stream. */
+	void (*observe_reports)(struct record_session *session, const struct pq_kernel_reports *reports);
+	/* The command has ended and the spool is drained. Not called if it never ran. */
 	int (*finish)(struct record_session *session);
 };
 

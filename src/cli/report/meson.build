@@ -1,2 +1,12 @@
+cli_sources += files('input.c', 'ranges.c', 'report.c')
 cli_dependencies += analysis_dep
-has_verb = false
+
+zlib = dependency('zlib', required: get_option('compression'))
+zstd = dependency('libzstd', required: get_option('compression'))
+if zlib.found() and zstd.found()
+  cli_sources += files('unpack.c')
+  cli_dependencies += [zlib, zstd, declare_dependency(compile_args: '-DHAVE_COMPRESSION')]
+endif
+if module_lines.contains('(rules)')
+  cli_dependencies += declare_dependency(compile_args: '-DHAVE_RULES')
+endif

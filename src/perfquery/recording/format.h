@@ -27,6 +27,7 @@ enum pq_record_type {
 
 /* xe-perf files number IGT's four records from here (lib/xe/xe_oa_data.h). */
 #define PQ_XE_RECORD_VERSION 4
+#define PQ_XE_RECORD_CORRELATION 7
 
 struct pq_record_header {
 	uint32_t type;

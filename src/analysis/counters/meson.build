@@ -1,0 +1,1 @@
+analysis_sources += files('facts.c', 'module.c', 'scan.c', 'totals.c')

@@ -1,0 +1,137 @@
+/* What a recording says about the run. */
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "cli/record/recorder.h"
+#include "perfquery/device.h"
+#include "perfquery/stream/stream.h"
+
+/* Recordings get passed around, so of the environment they take only what steers drivers. */
+static const char *const variables[] = {
+	"MESA_*", "LIBGL_*", "GALLIUM_*", "INTEL_DEBUG=*", "LP_*", "__GL_*", "__GLX_*", "__EGL_*", "DRI_PRIME=*",
+	"vblank_mode=*", "mesa_glthread=*", "LD_LIBRARY_PATH=*", "OCL_ICD_*", "POCL_*", "RUSTICL_*",
+};
+
+/* The writer keeps its first error, so one check at the end does. */
+PRINTF_LIKE(3) static void add(struct pq_writer *writer, const char *name, const char *format, ...)
+{
+	char value[4096];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(value, sizeof(value), format, args);
+	va_end(args);
+	pq_writer_add_fact(writer, name, value);
+}
+
+/* The rest of the first line that has @key, after any colon. */
+static void
+add_from_file(struct pq_writer *writer, const char *name, const char *path, const char *key)
+{
+	FILE *file = fopen(path, "re");
+	char line[256];
+
+	if (!file)
+		return;
+	while (fgets(line, sizeof(line), file)) {
+		if (strncmp(line, key, strlen(key)) == 0) {
+			const char *value = line + strlen(key) + strspn(line + strlen(key), " \t:");
+
+			add(writer, name, "%.*s", (int)strcspn(value, "\n"), value);
+			break;
+		}
+	}
+	fclose(file);
+}
+
+/* Quoted as a shell would need it. */
+static void
+add_command(struct pq_writer *writer, char **command)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *file = open_memstream(&text, &size);
+
+	if (!file)
+		return;
+	for (char **word = command; *word; word++) {
+		const char *quote = !**word || strpbrk(*word, " \t\n'\"\\$`*?[]{}()<>|&;#~!") ? "'" : "";
+
+		fprintf(file, "%s%s", word == command ? "" : " ", quote);
+		for (const char *letter = *word; *letter; letter++)
+			fprintf(file, "%.*s", *letter == '\'' ? 4 : 1, *letter == '\'' ? "'\\''" : letter);
+		fputs(quote, file);
+	}
+	if (fclose(file) == 0)
+		pq_writer_add_fact(writer, "command", text);
+	free(text);
+}
+
+static void
+add_environment(struct pq_writer *writer)
+{
+	for (char **entry = environ; *entry; entry++) {
+		const char *equals = strchr(*entry, '=');
+		char name[256];
+
+		for (size_t i = 0; equals && i < ARRAY_SIZE(variables); i++) {
+			if (fnmatch(variables[i], *entry, 0) == 0) {
+				snprintf(name, sizeof(name), "env.%.*s", (int)(equals - *entry), *entry);
+				pq_writer_add_fact(writer, name, equals + 1);
+			}
+		}
+	}
+}
+
+static void
+add_machine(struct pq_writer *writer)
+{
+	time_t now = time(NULL);
+	struct utsname system;
+	struct tm parts;
+	char date[32];
+
+	if (gmtime_r(&now, &parts) && strftime(date, sizeof(date), "%FT%TZ", &parts))
+		pq_writer_add_fact(writer, "date", date);
+	if (uname(&system) == 0)
+		add(writer, "kernel", "%s %s %s", system.sysname, system.release, system.machine);
+	add_from_file(writer, "cpu", "/proc/cpuinfo", "model name");
+	add(writer, "cpu_count", "%ld", sysconf(_SC_NPROCESSORS_ONLN));
+	add_from_file(writer, "cpu_governor", "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "");
+}
+
+int
+record_write_facts(struct recorder *recorder)
+{
+	const struct record_session *session = &recorder->session;
+	struct pq_writer *writer = session->writer;
+
+	/* `report` needs these first: it stops looking at "recorder". */
+	if (session->default_view)
+		pq_writer_add_fact(writer, "view", session->default_view);
+	if (session->set && session->counters)
+		pq_writer_add_fact(writer, "counters", session->counters);
+	pq_writer_add_fact(writer, "scope", session->is_system_wide ? "gpu" : "command");
+	pq_writer_add_fact(writer, "recorder", "perfquery " PERFQUERY_VERSION);
+
+	add_machine(writer);
+	if (recorder->device) {
+		const struct pq_device_info *info = pq_device_get_info(recorder->device);
+
+		add(writer, "gpu", "%s (0x%04x, %u EUs)", info->title, info->pci_id, info->eu_count);
+		pq_writer_add_fact(writer, "kernel_driver", info->kernel_driver);
+		pq_writer_add_flags(writer, pq_device_get_result_flags(recorder->device));
+	}
+	if (session->set)
+		pq_writer_add_fact(writer, "set", session->set->info.name);
+	if (recorder->stream)
+		add(writer, "period_ns", "%" PRIu64, pq_stream_get_period_ns(recorder->stream));
+	if (recorder->last_ns)
+		add(writer, "last_ns", "%" PRIu64, recorder->last_ns);
+	if (session->command)
+		add_command(writer, session->command);
+	add_environment(writer);
+	return pq_writer_flush(writer) ? CLI_FAILED : CLI_DONE;
+}

@@ -1,0 +1,263 @@
+/* perfquery-cli report: prints a recording through one of the views of src/analysis. */
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analysis/counters/counters.h"
+#include "cli/cli.h"
+#include "cli/input.h"
+#ifdef HAVE_RULES
+#include "analysis/rules/findings.h"
+#endif
+
+#define MAX_OPTIONS 64
+#define MAX_VIEWS 32
+
+enum {
+	OPTION_BY = 256,
+	OPTION_FORMAT,
+	OPTION_FRAMES,
+	OPTION_TIME,
+	OPTION_XML,
+	OPTION_FACTS,
+	OPTION_OF_MODULE,
+};
+
+enum format {
+	FORMAT_TRACE = OUTPUT_JSON + 1,
+	FORMAT_HTML,
+};
+
+struct report {
+	const char *path, *output_path;
+	const struct view *view;
+	size_t format;
+	struct view_request request;
+	struct view_setting settings[MAX_OPTIONS];
+};
+
+static const char usage[] =
+	"usage: perfquery-cli report [FILE] [OPTION...]\n"
+	"\n"
+	"Print a recording of perfquery-cli, i915-perf-recorder or xe-perf-recorder. FILE may be\n"
+	"compressed with gzip or zstd, or be - for a pipe. It is perfquery.record if not given.\n"
+	"\n"
+	"  --by VIEW          what a row is; the recording suggests one\n"
+	"  -e COUNTER,...     only these counters\n"
+	"  --frames A-B       only these frames, counted from 0\n"
+	"  --time A-B         only this part, in seconds from the start, or with ms, us or ns\n"
+	"  --facts            list the kernel, driver, command and environment instead\n"
+	"  --format FORMAT    table, csv, json, trace (for Perfetto) or html\n"
+	"  -o FILE            write there, not to the standard output\n"
+	"  --xml FILE         metric definitions, for another tool's recording of a custom set\n";
+
+static const char examples[] =
+	"\n"
+	"Examples:\n"
+	"  perfquery-cli report app.record --by context\n"
+	"  perfquery-cli report app.record --by sample -e EuActive --time 1-2 --format csv\n"
+	"  zstdcat app.record.zst | perfquery-cli report - --format trace -o app.json\n";
+
+static void
+list_views(const char *names[MAX_VIEWS + 1])
+{
+	size_t count = 0;
+
+	for (const struct view_module *const *module = view_modules; *module; module++) {
+		for (const struct view *view = (*module)->views; view && view->name && count < MAX_VIEWS; view++)
+			names[count++] = view->name;
+	}
+	names[count] = NULL;
+}
+
+static char help[8192];
+
+/* Adds the modules' options after @options, and completes the help. */
+static void
+gather_options(struct option *options, const char *const *views)
+{
+	FILE *text = fmemopen(help, sizeof(help) - 1, "w");
+	size_t count = 0;
+
+	if (!text)
+		exit(cli_fail("out of memory"));
+	while (options[count].name)
+		count++;
+	fputs(usage, text);
+	for (const struct view_module *const *module = view_modules; *module; module++) {
+		for (const struct view_option *option = (*module)->options; option && option->name && count + 1 < MAX_OPTIONS; option++, count++) {
+			options[count] = (struct option){ option->name, option->has_value, NULL, OPTION_OF_MODULE + (int)count };
+			fputs(option->help, text);
+		}
+	}
+	fputs("\nViews:", text);
+	for (; *views; views++)
+		fprintf(text, " %s", *views);
+	fprintf(text, "\n%s", examples);
+	fclose(text);
+}
+
+static size_t
+guess_format(const char *output_path)
+{
+	const char *suffix = output_path ? strrchr(output_path, '.') : NULL;
+
+	if (suffix && strcasecmp(suffix, ".html") == 0)
+		return FORMAT_HTML;
+	if (suffix && strcasecmp(suffix, ".csv") == 0)
+		return OUTPUT_CSV;
+	return suffix && strcasecmp(suffix, ".json") == 0 ? OUTPUT_JSON : OUTPUT_TABLE;
+}
+
+static void
+parse(struct report *report, int argc, char **argv)
+{
+	static const char *const formats[] = { "table", "csv", "json", "trace", "html", NULL };
+	struct option options[MAX_OPTIONS] = {
+		{ "by", required_argument, NULL, OPTION_BY },
+		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "frames", required_argument, NULL, OPTION_FRAMES },
+		{ "time", required_argument, NULL, OPTION_TIME },
+		{ "xml", required_argument, NULL, OPTION_XML },
+		{ "facts", no_argument, NULL, OPTION_FACTS },
+		{ "counters", required_argument, NULL, 'e' },
+		{ "output", required_argument, NULL, 'o' },
+	};
+	struct view_request *request = &report->request;
+	const char *views[MAX_VIEWS + 1], *format = NULL;
+
+	list_views(views);
+	gather_options(options, views);
+	for (int letter; (letter = cli_next_option(argc, argv, "e:o:", options)) != -1;) {
+		if (letter == OPTION_BY)
+			report->view = view_find(views[cli_parse_choice("--by", optarg, views)]);
+		else if (letter == OPTION_FACTS)
+			report->view = &view_of_facts;
+		else if (letter == OPTION_FORMAT)
+			format = optarg;
+		else if (letter == OPTION_FRAMES)
+			request->frames = cli_parse_frames("--frames", optarg);
+		else if (letter == OPTION_TIME)
+			request->time_ns = cli_parse_times("--time", optarg);
+		else if (letter == OPTION_XML)
+			cli_load_xml(optarg);
+		else if (letter == 'e')
+			request->counters = optarg;
+		else if (letter == 'o')
+			report->output_path = optarg;
+		else if (request->setting_count < MAX_OPTIONS)
+			report->settings[request->setting_count++] = (struct view_setting){ options[letter - OPTION_OF_MODULE].name, optarg };
+	}
+	if (argc - optind > 1)
+		cli_usage_error("report reads one recording; `diff` compares two");
+	report->path = optind < argc ? argv[optind] : "perfquery.record";
+	report->format = format ? cli_parse_choice("--format", format, formats) : guess_format(report->output_path);
+	request->settings = report->settings;
+}
+
+/* Findings are advice under a table, so the table stands even if they fail. */
+static void
+print_findings(const struct report *report, FILE *file)
+{
+#ifdef HAVE_RULES
+	if (report->format == OUTPUT_TABLE && oa_words_include("frame function shader scope call", report->view->name))
+		findings_print_recording(file, &report->request);
+#endif
+}
+
+static int
+print_rows(const struct report *report, FILE *file)
+{
+	struct row_sink *sink = output_open(file, (enum output_format)report->format);
+	int ret = sink ? report->view->run(&report->request, sink) : pq_fail_memory(cli_context());
+
+	output_close(sink);
+	if (!ret)
+		print_findings(report, file);
+	return ret;
+}
+
+static int
+print(const struct report *report, FILE *file)
+{
+	if (report->format == FORMAT_TRACE) {
+		struct trace *trace = trace_open(file);
+
+		if (!trace)
+			return pq_fail_memory(cli_context());
+
+		int ret = view_trace(&report->request, trace);
+		int closed = trace_close(trace);
+		return ret ? ret : closed;
+	}
+	if (report->format != FORMAT_HTML)
+		return print_rows(report, file);
+	for (const struct view_module *const *module = view_modules; *module; module++) {
+		if ((*module)->html)
+			return (*module)->html(&report->request, file);
+	}
+	return pq_fail(cli_context(), -ENOTSUP, "this build cannot write HTML; configure it with -Dhtml=enabled");
+}
+
+static bool
+is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(strcmp(a, "-") == 0 ? "/dev/stdin" : a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static int
+write_output(const struct report *report)
+{
+	const char *path = report->output_path;
+
+	if (!path || strcmp(path, "-") == 0)
+		return print(report, stdout) ? CLI_FAILED : CLI_DONE;
+	if (is_same_file(report->path, path))
+		return cli_fail("-o %s would overwrite the recording", path);
+
+	FILE *file = fopen(path, "we");
+	if (!file)
+		return cli_fail("cannot write %s: %s", path, strerror(errno));
+
+	int ret = print(report, file);
+	bool has_failed = ferror(file);
+	if (fclose(file) || has_failed)
+		return cli_fail("cannot write %s: %s", path, strerror(has_failed && ret ? -ret : errno));
+	return ret ? CLI_FAILED : CLI_DONE;
+}
+
+static int
+run(int argc, char **argv)
+{
+	struct report report = { .request.context = cli_context() };
+	struct pq_reader *header;
+
+	parse(&report, argc, argv);
+	report.request.input = cli_input_open(report.path, true);
+	if (!report.request.input || view_read_header(&report.request, &header)) {
+		cli_input_close(report.request.input);
+		return CLI_FAILED;
+	}
+
+	const char *suggested = pq_reader_get_fact(header, "view");
+	if (!report.view)
+		report.view = view_find(suggested && view_find(suggested) ? suggested : "total");
+	if (!report.request.counters)
+		report.request.counters = pq_reader_get_fact(header, "counters");
+	if (!report.view->reads_once || report.format >= FORMAT_TRACE || counters_are_of_command(header))
+		cli_input_keep(report.request.input);
+
+	int status = write_output(&report);
+	pq_reader_close(header);
+	cli_input_close(report.request.input);
+	return status;
+}
+
+const struct cli_verb cli_verb_report = {
+	.name = "report",
+	.summary = "print a recording",
+	.help = help,
+	.run = run,
+};

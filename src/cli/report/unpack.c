@@ -1,0 +1,92 @@
+#include "cli/report/unpack.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#define GZIP_WINDOW_BITS (15 + 16)
+
+struct unpacker {
+	struct pq_reader_options source;
+	ZSTD_DStream *zstd; /* NULL for gzip */
+	z_stream gzip;
+	bool is_between_members;
+	ZSTD_inBuffer in;
+	unsigned char packed[65536];
+};
+
+struct unpacker *
+unpacker_create(const struct pq_reader_options *source, bool is_zstd)
+{
+	struct unpacker *unpacker = calloc(1, sizeof(*unpacker));
+
+	if (!unpacker)
+		return NULL;
+	unpacker->source = *source;
+	unpacker->in.src = unpacker->packed;
+	if (is_zstd)
+		unpacker->zstd = ZSTD_createDStream();
+	if (is_zstd ? unpacker->zstd != NULL : inflateInit2(&unpacker->gzip, GZIP_WINDOW_BITS) == Z_OK)
+		return unpacker;
+	free(unpacker);
+	return NULL;
+}
+
+void
+unpacker_destroy(struct unpacker *unpacker)
+{
+	if (!unpacker)
+		return;
+	if (unpacker->zstd)
+		ZSTD_freeDStream(unpacker->zstd);
+	else
+		inflateEnd(&unpacker->gzip);
+	free(unpacker);
+}
+
+/* A gzip file may have several members, and zeros after the last. */
+static bool
+step_gzip(struct unpacker *unpacker, ZSTD_outBuffer *out)
+{
+	ZSTD_inBuffer *in = &unpacker->in;
+	z_stream *gzip = &unpacker->gzip;
+
+	while (unpacker->is_between_members && in->pos < in->size && !unpacker->packed[in->pos])
+		in->pos++;
+	if (unpacker->is_between_members && in->pos == in->size)
+		return true;
+	gzip->next_in = unpacker->packed + in->pos;
+	gzip->avail_in = in->size - in->pos;
+	gzip->next_out = out->dst;
+	gzip->avail_out = out->size;
+
+	int status = inflate(gzip, Z_NO_FLUSH);
+	in->pos = in->size - gzip->avail_in;
+	out->pos = out->size - gzip->avail_out;
+	unpacker->is_between_members = status == Z_STREAM_END;
+	if (status == Z_STREAM_END)
+		status = inflateReset(gzip);
+	return status == Z_OK || status == Z_BUF_ERROR;
+}
+
+ptrdiff_t
+unpacker_read(void *user, void *buffer, size_t size_bytes)
+{
+	struct unpacker *unpacker = user;
+	ZSTD_outBuffer out = { buffer, size_bytes, 0 };
+
+	for (;;) {
+		if (unpacker->zstd ? ZSTD_isError(ZSTD_decompressStream(unpacker->zstd, &out, &unpacker->in)) : !step_gzip(unpacker, &out))
+			return -EBADMSG;
+		if (out.pos)
+			return (ptrdiff_t)out.pos;
+		if (unpacker->in.pos < unpacker->in.size)
+			continue;
+
+		ptrdiff_t length = unpacker->source.read(unpacker->source.user, unpacker->packed, sizeof(unpacker->packed));
+		if (length <= 0)
+			return length;
+		unpacker->in = (ZSTD_inBuffer){ unpacker->packed, length, 0 };
+	}
+}
