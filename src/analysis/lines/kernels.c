@@ -1,0 +1,203 @@
+#include "analysis/lines/kernels.h"
+
+#include <errno.h>
+#include <math.h>
+
+#include "perfquery/context.h"
+
+struct reading {
+	struct kernel_list *list;
+	const struct view_request *request;
+};
+
+int
+kernel_record_fail(const struct view_request *request, const struct pq_record *record)
+{
+	return pq_fail(request->context, -EINVAL, "%s: an OpenCL record of type %#x is damaged",
+		       request->input->name, record->type);
+}
+
+const struct kernel_source *
+kernel_list_find_source(const struct kernel_list *list, uint64_t id)
+{
+	array_for_each(source, &list->sources) {
+		if (source->record.id == id)
+			return source;
+	}
+	return NULL;
+}
+
+static struct kernel_totals *
+find_kernel(struct kernel_list *list, uint64_t id)
+{
+	array_for_each(kernel, &list->kernels) {
+		if (kernel->record.id == id)
+			return kernel;
+	}
+	return NULL;
+}
+
+static int
+read_source(struct kernel_list *list, const struct pq_record *record)
+{
+	const struct pq_source_file *head = record->data;
+
+	if (record->size_bytes < sizeof(*head))
+		return -EINVAL;
+	if (kernel_list_find_source(list, head->id))
+		return 0;
+	if (!array_push(&list->sources, (struct kernel_source){ *head }))
+		return -ENOMEM;
+
+	struct kernel_source *source = &list->sources.items[list->sources.count - 1];
+	terminate_name(source->record.name);
+	source->text = strndup((const char *)(head + 1), record->size_bytes - sizeof(*head));
+	for (char *rest = source->text; rest && *rest;) {
+		char *line = strsep(&rest, "\n");
+
+		line[strcspn(line, "\r")] = '\0';
+		if (!array_push(&source->lines, line))
+			return -ENOMEM;
+	}
+	return source->text ? 0 : -ENOMEM;
+}
+
+static int
+read_kernel(struct kernel_list *list, const struct pq_record *record)
+{
+	const struct pq_watched_kernel *head = record->data;
+
+	if (record->size_bytes <= sizeof(*head) ||
+	    (record->size_bytes - sizeof(*head)) % sizeof(struct pq_watched_line))
+		return -EINVAL;
+	if (find_kernel(list, head->id))
+		return 0;
+	if (!array_push(&list->kernels, (struct kernel_totals){ *head }))
+		return -ENOMEM;
+
+	struct kernel_totals *kernel = &list->kernels.items[list->kernels.count - 1];
+	const struct pq_watched_line *places = (const void *)(head + 1);
+	terminate_name(kernel->record.name);
+	terminate_name(kernel->record.device);
+	for (size_t i = 0; i < (record->size_bytes - sizeof(*head)) / sizeof(*places); i++) {
+		struct kernel_line line = { places[i] };
+
+		terminate_name(line.place.function);
+		if (!array_push(&kernel->lines, line))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Each launch is scaled by itself, for a large one is sampled more thinly than a small one. */
+static int
+add_launch(struct kernel_totals *kernel, const struct pq_line_times *head)
+{
+	const struct pq_line_time *time = (const void *)(head + 1);
+
+	kernel->launch_count++;
+	kernel->items += (double)head->items;
+	if (!head->timed_items)
+		return 0;
+
+	double scale = (double)head->items / (double)head->timed_items;
+	kernel->covered_items += (double)head->items;
+	kernel->timed_items += (double)head->timed_items;
+	kernel->point_cycles += head->point_cycles * (double)head->timed_items;
+	array_for_each(line, &kernel->lines) {
+		if (!isfinite(time->cycles + time->subtracted + time->timestamps +
+			      head->point_cycles))
+			return -EINVAL;
+		line->sum.cycles += time->cycles * scale;
+		line->sum.subtracted += time->subtracted * scale;
+		line->sum.timestamps += time->timestamps * scale;
+		line->sum.discarded += time->discarded;
+		line->count += (double)time->count * scale;
+		line->reached += (double)time->reached * scale;
+		time++;
+	}
+	return 0;
+}
+
+static int
+read_times(struct reading *reading, struct pq_reader *reader, const struct pq_record *record)
+{
+	const struct pq_line_times *head = record->data;
+
+	if (record->size_bytes < sizeof(*head) || head->timed_items > head->items)
+		return -EINVAL;
+
+	struct kernel_totals *kernel = find_kernel(reading->list, head->kernel);
+	if (!kernel) {
+		reading->list->flags |= PQ_RESULT_INCOMPLETE;
+		return 0;
+	}
+	if (record->size_bytes != sizeof(*head) + kernel->lines.count * sizeof(struct pq_line_time))
+		return -EINVAL;
+	return view_includes_time(reading->request, reader, head->queued_ns)
+		       ? add_launch(kernel, head)
+		       : 0;
+}
+
+/* Threads' records are not in order, so the definitions have a pass of their own. */
+static int
+visit_definition(void *user, struct pq_reader *reader, const struct pq_record *record)
+{
+	struct reading *reading = user;
+	int ret = 0;
+
+	if (record->type == PQ_RECORD_SOURCE_FILE)
+		ret = read_source(reading->list, record);
+	else if (record->type == PQ_RECORD_WATCHED_KERNEL)
+		ret = read_kernel(reading->list, record);
+	if (ret == -ENOMEM)
+		return pq_fail(reading->request->context, ret, "out of memory");
+	return ret ? kernel_record_fail(reading->request, record) : 0;
+}
+
+static int
+visit_times(void *user, struct pq_reader *reader, const struct pq_record *record)
+{
+	struct reading *reading = user;
+
+	if (record->type == PQ_RECORD_LINE_TIMES && read_times(reading, reader, record))
+		return kernel_record_fail(reading->request, record);
+	return 0;
+}
+
+int
+kernel_list_read(struct kernel_list *list, const struct view_request *request)
+{
+	struct reading reading = { list, request };
+	struct pq_reader *reader;
+
+	int ret = view_scan(request, visit_definition, &reading, NULL);
+	if (!ret)
+		ret = view_scan(request, visit_times, &reading, &reader);
+	if (ret)
+		return ret;
+
+	/* Whatever became of the GPU's counters, these cycles are a real clock's. */
+	list->flags |= pq_reader_get_flags(reader) & ~(uint32_t)PQ_RESULT_SIMULATED;
+	pq_reader_close(reader);
+	array_for_each(kernel, &list->kernels) {
+		if (kernel->launch_count)
+			return 0;
+	}
+	return pq_fail(request->context, -ENODATA,
+		       "%s has no watched OpenCL kernel%s; record with --lines KERNEL",
+		       request->input->name, request->time_ns.is_set ? " in that time" : "");
+}
+
+void
+kernel_list_clear(struct kernel_list *list)
+{
+	array_for_each(source, &list->sources) {
+		free(source->text);
+		free(source->lines.items);
+	}
+	array_for_each(kernel, &list->kernels)
+		free(kernel->lines.items);
+	free(list->sources.items);
+	free(list->kernels.items);
+}

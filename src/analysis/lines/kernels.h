@@ -1,0 +1,49 @@
+/* The watched kernels of a recording, each with its launches added up. */
+#pragma once
+
+#include "analysis/view.h"
+#include "perfquery/recording/line-records.h"
+#include "util/array.h"
+
+struct kernel_source {
+	struct pq_source_file record;
+	char *text;		/* cut at each line's end */
+	ARRAY_OF(char *) lines; /* line 1 is the first */
+};
+
+struct kernel_line {
+	struct pq_watched_line place;
+	struct pq_line_time sum; /* scaled up to all work-items of the launches that were timed */
+	double count, reached;	 /* the same, in place of the whole numbers in `sum` */
+};
+
+struct kernel_totals {
+	struct pq_watched_kernel record;
+	ARRAY_OF(struct kernel_line) lines;
+	uint64_t launch_count;
+	double items, covered_items, timed_items; /* covered: of launches in which any was timed */
+	double point_cycles;			  /* summed over the timed work-items */
+};
+
+struct kernel_list {
+	ARRAY_OF(struct kernel_source) sources;
+	ARRAY_OF(struct kernel_totals) kernels;
+	uint32_t flags;
+};
+
+/* Returns -ENODATA, logged, if no watched kernel ran. Clear the list whatever it returns. */
+int
+kernel_list_read(struct kernel_list *list, const struct view_request *request);
+
+const struct kernel_source *
+kernel_list_find_source(const struct kernel_list *list, uint64_t id);
+
+void
+kernel_list_clear(struct kernel_list *list);
+
+/* Logs that a record is not what its type promises, and returns -EINVAL. */
+int
+kernel_record_fail(const struct view_request *request, const struct pq_record *record);
+
+/* A file may hold anything in a name's field. */
+#define terminate_name(name) ((name)[sizeof(name) - 1] = '\0')

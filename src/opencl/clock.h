@@ -1,0 +1,13 @@
+/* The clocks that kernels can read. */
+#pragma once
+
+#include "opencl/layer.h"
+
+struct device_clock {
+	const char *name; /* what follows PERFQUERY_CLOCK_ in runtime.cl */
+	bool takes_turns; /* one thread runs the work-items of a group one after another */
+};
+
+/* NULL if the device has none. */
+const struct device_clock *
+clock_of_device(cl_device_id device);

@@ -1,0 +1,26 @@
+/* Selected kernels. What the program sets on one is kept, to be set on its twin at a launch. */
+#pragma once
+
+#include "opencl/program.h"
+
+struct kernel;
+
+/* NULL unless it is selected. */
+struct kernel *
+kernel_find(cl_kernel handle);
+
+/* A twin that is ready to launch, but for the layer's own arguments. */
+struct twin_kernel {
+	cl_context context;
+	cl_kernel handle;
+	cl_uint first_own_argument;
+	struct profile *profile;
+};
+
+/* False, said, if the kernel must run unchanged. Else call kernel_unlock_twin() after the launch.
+ */
+bool
+kernel_lock_twin(struct kernel *kernel, cl_command_queue queue, struct twin_kernel *out);
+
+void
+kernel_unlock_twin(struct kernel *kernel);

@@ -1,0 +1,153 @@
+#include "opencl/layer.h"
+
+#include <search.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "opencl/launch.h"
+#include "opencl/print.h"
+#include "opencl/words.h"
+#include "perfquery/recording/spool.h"
+#include "util/nearest.h"
+
+cl_icd_dispatch next;
+struct settings settings;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct words said, kernels;
+static pid_t process;
+
+static void
+load_selection(const char *variable, enum selection_syntax syntax)
+{
+	const char *text = getenv(variable);
+	char error[SELECTION_ERROR_BYTES];
+
+	if (text && *text && !selection_parse(&settings.selection, text, syntax, error))
+		layer_say("%s=%s", variable, error);
+}
+
+bool
+settings_load(void)
+{
+	const char *items = getenv(LINES_ITEMS_VARIABLE);
+
+	load_selection(LINES_VARIABLE, SELECTION_PLAIN);
+	load_selection(BEIGNET_VARIABLE, SELECTION_BEIGNET);
+	settings.most_items = items ? strtoull(items, NULL, 10) : 0;
+	settings.is_recording = pq_spool_is_active();
+	return settings.selection.selectors.count;
+}
+
+void
+layer_say(const char *format, ...)
+{
+	char line[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+
+	pthread_mutex_lock(&lock);
+	if (words_add_new(&said, line, strlen(line)))
+		fprintf(stderr, "perfquery: %s\n", line);
+	pthread_mutex_unlock(&lock);
+}
+
+void
+layer_note_kernel(const char *name)
+{
+	pthread_mutex_lock(&lock);
+	words_add_new(&kernels, name, strlen(name));
+	pthread_mutex_unlock(&lock);
+}
+
+static void
+tell_if_unmatched(const struct selector *selector)
+{
+	struct nearest nearest = { .wanted = selector->pattern };
+	bool is_unmatched;
+
+	pthread_mutex_lock(&lock);
+	is_unmatched = kernels.count;
+	array_for_each(name, &kernels) {
+		is_unmatched &= !selector_matches(selector, *name);
+		nearest_offer(&nearest, *name);
+	}
+	pthread_mutex_unlock(&lock);
+	if (is_unmatched)
+		layer_say("no kernel matches \"%s\"%s", selector->pattern,
+			  nearest_format(&nearest));
+}
+
+static void
+finish(void)
+{
+	/* A forked child has our records, but not the driver's threads. */
+	if (getpid() != process)
+		return;
+	launches_finish();
+	print_profiles();
+	array_for_each(selector, &settings.selection.selectors)
+		tell_if_unmatched(selector);
+}
+
+void
+layer_expect_exit(void)
+{
+	pthread_mutex_lock(&lock);
+	if (!process && atexit(finish) == 0)
+		process = getpid();
+	pthread_mutex_unlock(&lock);
+}
+
+static int
+compare_handles(const void *left, const void *right)
+{
+	uintptr_t a = (uintptr_t) * (void *const *)left, b = (uintptr_t) * (void *const *)right;
+
+	return (a > b) - (a < b);
+}
+
+void *
+handles_find(struct handles *handles, const void *handle)
+{
+	pthread_mutex_lock(&handles->lock);
+	void **node = tfind(&handle, &handles->root, compare_handles);
+	void *record = node ? *node : NULL;
+	pthread_mutex_unlock(&handles->lock);
+	return record;
+}
+
+bool
+handles_add(struct handles *handles, void *record)
+{
+	pthread_mutex_lock(&handles->lock);
+	void **node = tsearch(record, &handles->root, compare_handles);
+	if (node)
+		*node = record;
+	pthread_mutex_unlock(&handles->lock);
+	return node;
+}
+
+void
+handles_remove(struct handles *handles, void *record)
+{
+	pthread_mutex_lock(&handles->lock);
+	tdelete(record, &handles->root, compare_handles);
+	pthread_mutex_unlock(&handles->lock);
+}
+
+cl_int
+info_answer(const void *value, size_t size, size_t room, void *out, size_t *size_out)
+{
+	if (out && room < size)
+		return CL_INVALID_VALUE;
+	if (out && size)
+		memcpy(out, value, size);
+	if (size_out)
+		*size_out = size;
+	return CL_SUCCESS;
+}
