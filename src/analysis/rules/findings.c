@@ -1,0 +1,198 @@
+#include "analysis/rules/findings.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/rules/survey.h"
+
+void
+findings_add_totals(struct findings *findings, struct pq_result *result)
+{
+	const struct rule_subject subject = { .result = result, .is_run = true };
+	struct rule_evidence evidence[RULES_MAX];
+	struct rule_verdict verdict = rules_judge(findings->rules, &subject, evidence);
+	double busy = rules_read_counter(result, "GpuBusy");
+
+	findings->checked |= verdict.checked;
+	findings->flags |= pq_result_get_flags(result);
+	findings->catalog = result->set->catalog;
+	for (size_t i = 0; i < findings->rules->list.count; i++) {
+		bool is_of_run = findings->rules->list.items[i].level == RULE_RUN;
+
+		if (verdict.found >> i & 1)
+			findings->of_rule[i] = (struct finding){
+				.place = FINDING_IN_TOTALS,
+				.count = 1,
+				.share = is_of_run ? 100 : MIN(100, busy),
+				.evidence = evidence[i],
+			};
+	}
+}
+
+size_t
+findings_sort(const struct findings *findings, size_t order[RULES_MAX])
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < findings->rules->list.count; i++) {
+		const struct finding *finding = &findings->of_rule[i];
+
+		if (finding->place == FINDING_NOWHERE || finding->share < FINDING_MIN_SHARE)
+			continue;
+
+		size_t at = count++;
+		for (; at && findings->of_rule[order[at - 1]].share < finding->share; at--)
+			order[at] = order[at - 1];
+		order[at] = i;
+	}
+	return count;
+}
+
+bool
+findings_get_gap(const struct findings *findings, size_t rule, char **command)
+{
+	struct rule *wanted = &findings->rules->list.items[rule];
+	const char *program = findings->command ? findings->command : "COMMAND";
+	int length = -1;
+
+	if (findings->checked >> rule & 1 || !wanted->cases.count || wanted->level == RULE_RUN ||
+	    (wanted->level == RULE_FRAME && !findings->wants_frames))
+		return false;
+	if (wanted->level == RULE_FRAME) {
+		length = asprintf(command, "perfquery-cli record --calls -- %s", program);
+	} else if (!findings->catalog) {
+		length = asprintf(command, "%s -s RenderBasic -- %s", findings->verb, program);
+	} else {
+		const char *set = rules_find_set(findings->rules, wanted, findings->catalog);
+
+		if (set)
+			length = asprintf(command, "%s -s %s -- %s", findings->verb, set, program);
+	}
+	if (length < 0)
+		*command = NULL;
+	return true;
+}
+
+static void
+print_line(FILE *file, const char *before, const char *text, const char *after)
+{
+	fputs(before, file);
+	output_terminal_text(file, text);
+	fputs(after, file);
+}
+
+static void
+print_finding(FILE *file, const struct rule *rule, const struct finding *finding)
+{
+	print_line(file, "  ", rule->title, "");
+	if (!isnan(finding->share))
+		fprintf(file, ": %.0f %% of the %s", finding->share,
+			finding->place == FINDING_IN_TOTALS ? "time" : "frame time");
+	if (finding->place != FINDING_IN_TOTALS)
+		fprintf(file, ", in %" PRIu64 " %s%s; the worst is in frame %" PRIu32,
+			finding->count, finding->place == FINDING_IN_DRAWS ? "draw" : "frame",
+			finding->count == 1 ? "" : "s", finding->frame);
+	fputc('\n', file);
+	for (size_t i = 0; i < finding->evidence.held->tests.count; i++) {
+		const struct rule_test *test = &finding->evidence.held->tests.items[i];
+
+		print_line(file, "    ", test->title, ": ");
+		fprintf(file, "%.1f%s, %s %g", finding->evidence.values[i],
+			strcmp(test->unit, "percent") == 0 ? " %" : "",
+			test->is_above ? "above" : "below", test->threshold);
+		array_for_each(input, &test->inputs)
+			print_line(file, input == test->inputs.items ? " (" : ", ", input->name, "");
+		fputs(")\n", file);
+	}
+	if (*rule->advice)
+		print_line(file, "    Try: ", rule->advice, "\n");
+}
+
+static bool
+is_same(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* Rules that one command would serve share a line. */
+static void
+print_gaps(FILE *file, const struct findings *findings)
+{
+	const struct rules *rules = findings->rules;
+	char *commands[RULES_MAX] = { 0 };
+	bool is_gap[RULES_MAX] = { 0 };
+
+	for (size_t i = 0; i < rules->list.count; i++)
+		is_gap[i] = findings_get_gap(findings, i, &commands[i]);
+	for (size_t i = 0; i < rules->list.count; i++) {
+		if (!is_gap[i])
+			continue;
+		for (size_t j = i; j < rules->list.count; j++) {
+			if (!is_gap[j] || !is_same(commands[i], commands[j]))
+				continue;
+			print_line(file, j == i ? "  Not checked: " : ", ", rules->list.items[j].name,
+				   "");
+			is_gap[j] = false;
+		}
+		if (!commands[i])
+			fputs("; no set of this GPU has the counters\n", file);
+		else if (findings->catalog || rules->list.items[i].level == RULE_FRAME)
+			print_line(file, "; run: ", commands[i], "\n");
+		else
+			print_line(file, "; on an Intel GPU, run: ", commands[i], "\n");
+	}
+	for (size_t i = 0; i < rules->list.count; i++)
+		free(commands[i]);
+}
+
+static void
+print_all(FILE *file, const struct findings *findings)
+{
+	size_t order[RULES_MAX];
+	size_t count = findings_sort(findings, order);
+
+	fprintf(file, "\nFindings%s:\n",
+		findings->flags & PQ_RESULT_SIMULATED ? " (from simulated values)" : "");
+	for (size_t i = 0; i < count; i++)
+		print_finding(file, &findings->rules->list.items[order[i]],
+			      &findings->of_rule[order[i]]);
+	if (!count && findings->checked)
+		fputs("  No rule that could be checked finds a bottleneck.\n", file);
+	print_gaps(file, findings);
+}
+
+int
+findings_print_passes(FILE *file, struct pq_result *const *results, size_t count, const char *verb)
+{
+	struct findings findings = { .verb = verb };
+
+	if (!count)
+		return 0;
+
+	int ret = rules_open(results[0]->set->catalog->context, NULL, &findings.rules);
+	if (ret)
+		return ret;
+	for (size_t i = 0; i < count; i++)
+		findings_add_totals(&findings, results[i]);
+	print_all(file, &findings);
+	rules_close(findings.rules);
+	return 0;
+}
+
+int
+findings_print(FILE *file, struct pq_result *result, const char *verb)
+{
+	return findings_print_passes(file, &result, 1, verb);
+}
+
+int
+findings_print_recording(FILE *file, const struct view_request *request)
+{
+	struct survey survey;
+	int ret = survey_take(&survey, request);
+
+	if (!ret)
+		print_all(file, &survey.findings);
+	survey_release(&survey);
+	return ret;
+}

@@ -1,0 +1,61 @@
+/* What the rules found in a run, and how to tell people. */
+#pragma once
+
+#include "analysis/rules/rules.h"
+#include "analysis/view.h"
+
+enum finding_place {
+	FINDING_NOWHERE,
+	FINDING_IN_TOTALS,
+	FINDING_IN_FRAMES,
+	FINDING_IN_DRAWS,
+};
+
+/* The evidence, frame and call are those of the costliest instance. */
+struct finding {
+	enum finding_place place;
+	uint64_t count; /* of frames or draws */
+	double share;	/* percent of all frames' time, or of the totals' span; NAN if unknown */
+	struct rule_evidence evidence;
+	uint64_t worst_ns;
+	uint32_t process, frame;
+	uint64_t call;
+};
+
+/* Start with `rules` and `verb` set and the rest zero. */
+struct findings {
+	struct rules *rules;
+	const char *verb;	    /* how to measure again, such as "perfquery-cli stat" */
+	const char *command;	    /* what was measured, or NULL */
+	struct pq_catalog *catalog; /* of the GPU, if its counters were recorded */
+	bool wants_frames;	    /* whether it is worth saying that they were not recorded */
+	uint64_t checked;
+	uint32_t flags; /* enum pq_result_flag */
+	struct finding of_rule[RULES_MAX];
+};
+
+/* Findings in less than this percentage of the time are left out. */
+#define FINDING_MIN_SHARE 1.0
+
+/* Judges the totals of a run. */
+void
+findings_add_totals(struct findings *findings, struct pq_result *result);
+
+/* Puts the numbers of the rules found in @order, the greatest share first. Returns how many. */
+size_t
+findings_sort(const struct findings *findings, size_t order[RULES_MAX]);
+
+/*
+ * Whether a rule that should have been checked was not. Then @command is what would record its
+ * counters, which the caller frees, or NULL if this GPU has none.
+ */
+bool
+findings_get_gap(const struct findings *findings, size_t rule, char **command);
+
+/* For under a table. These return 0 or a negative errno, logged. */
+int
+findings_print(FILE *file, struct pq_result *result, const char *verb);
+int
+findings_print_passes(FILE *file, struct pq_result *const *results, size_t count, const char *verb);
+int
+findings_print_recording(FILE *file, const struct view_request *request);

@@ -1,0 +1,206 @@
+/* Applies rules to counters and frame times. */
+#include <fnmatch.h>
+#include <math.h>
+
+#include "analysis/rules/rules.h"
+#include "perfquery/result.h"
+
+static bool
+matches(const char *pattern, const char *name)
+{
+	return (pattern[0] == '*' || ((pattern[0] ^ name[0]) & ~0x20) == 0) &&
+	       fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+}
+
+/* If memory runs out the input stays unbound, and its rule is reported as not checked. */
+static bool
+bind_input(struct rule_input *input, const struct pq_metric_set *set)
+{
+	size_t index;
+
+	input->counters.count = 0;
+	if (input->fact != FACT_COUNT)
+		return true;
+	if (!array_reserve(&input->counters, set->info.counter_count + 1))
+		return false;
+	if (strchr(input->name, '*')) {
+		for (index = 0; index < set->info.counter_count; index++) {
+			if (matches(input->name, set->counters[index].name))
+				input->counters.items[input->counters.count++] = index;
+		}
+	} else if (pq_metric_set_find_counter(set, input->name, &index) == 0) {
+		input->counters.items[input->counters.count++] = index;
+	}
+	if (input->is_peak && input->counters.count &&
+	    set->linked.counters.items[input->counters.items[0]].max_node == OA_NO_NODE)
+		input->counters.count = 0;
+	return input->counters.count > 0;
+}
+
+/* Whether @set has every counter that the case reads. */
+static bool
+bind_case(struct rule_case *one, const struct pq_metric_set *set)
+{
+	bool is_complete = true;
+
+	array_for_each(test, &one->tests) {
+		array_for_each(input, &test->inputs)
+			is_complete = bind_input(input, set) && is_complete;
+	}
+	return is_complete;
+}
+
+static void
+bind_all(struct rules *rules, const struct pq_metric_set *set)
+{
+	array_for_each(rule, &rules->list) {
+		array_for_each(one, &rule->cases)
+			bind_case(one, set);
+	}
+	rules->bound = set;
+}
+
+static double
+read_counter(struct pq_result *result, size_t index, bool is_peak)
+{
+	struct oa_value value = pq_result_get_value(result, index);
+
+	if (value.reason || !is_peak)
+		return value.reason ? NAN : value.real;
+
+	struct oa_value peak = pq_result_get_maximum(result, index);
+	return peak.reason || peak.real <= 0 ? NAN : value.real * 100 / peak.real;
+}
+
+static double
+read_input(const struct rule_input *input, const struct rule_subject *subject)
+{
+	double greatest = NAN;
+
+	if (input->fact != FACT_COUNT)
+		return subject->facts[input->fact];
+	for (size_t i = 0; subject->result && i < input->counters.count; i++)
+		greatest = fmax(greatest, read_counter(subject->result, input->counters.items[i],
+						       input->is_peak));
+	return greatest;
+}
+
+/* False if an input is unknown. After a division by zero *value is NAN, which passes no test. */
+static bool
+evaluate(struct rule_test *test, const struct rule_subject *subject, double *value)
+{
+	size_t last = test->nodes.count - 1;
+
+	array_for_each(input, &test->inputs) {
+		double real = read_input(input, subject);
+
+		if (isnan(real))
+			return false;
+		memcpy(&test->nodes.items[input->node].bits, &real, sizeof(real));
+	}
+	oa_nodes_evaluate(test->nodes.items, test->nodes.count, NULL, test->numbers);
+
+	struct oa_value found = oa_number_to_value(&test->nodes.items[last], &test->numbers[last]);
+	*value = found.reason ? NAN : found.real;
+	return true;
+}
+
+/* Sets *is_checked if any case could be evaluated. */
+static bool
+holds(struct rule *rule, const struct rule_subject *subject, bool *is_checked,
+      struct rule_evidence *evidence)
+{
+	array_for_each(one, &rule->cases) {
+		bool is_known = true, passes = true;
+
+		for (size_t i = 0; is_known && i < one->tests.count; i++) {
+			struct rule_test *test = &one->tests.items[i];
+			double value = NAN;
+
+			is_known = evaluate(test, subject, &value);
+			passes &= test->is_above ? value > test->threshold : value < test->threshold;
+			evidence->values[i] = value;
+		}
+		*is_checked |= is_known;
+		evidence->held = one;
+		if (passes)
+			return true;
+	}
+	return false;
+}
+
+double
+rules_read_counter(struct pq_result *result, const char *name)
+{
+	size_t index;
+
+	return result && pq_metric_set_find_counter(result->set, name, &index) == 0
+		       ? read_counter(result, index, false)
+		       : NAN;
+}
+
+struct rule_verdict
+rules_judge(struct rules *rules, const struct rule_subject *subject, struct rule_evidence *evidence)
+{
+	struct pq_result *result = subject->result;
+	double busy_clocks = rules_read_counter(result, "GpuCoreClocks") * rules_read_counter(result, "GpuBusy") / 100;
+	struct rule_verdict verdict = { 0 };
+	uint64_t fallbacks = 0, causes = 0;
+
+	if (result && result->set != rules->bound)
+		bind_all(rules, result->set);
+	for (size_t i = 0; i < rules->list.count; i++) {
+		struct rule *rule = &rules->list.items[i];
+		struct rule_evidence unused;
+		uint64_t bit = UINT64_C(1) << i;
+		bool is_checked = false;
+
+		if ((rule->level == RULE_FRAME && !subject->facts) ||
+		    (rule->level == RULE_RUN && !subject->is_run))
+			continue;
+		if (holds(rule, subject, &is_checked, evidence ? &evidence[i] : &unused) &&
+		    !(busy_clocks < (double)rule->min_clocks))
+			verdict.found |= bit;
+		verdict.checked |= is_checked ? bit : 0;
+		fallbacks |= rule->is_fallback ? bit : 0;
+		causes |= !rule->is_fallback && rule->level == RULE_WORK ? bit : 0;
+	}
+	if (verdict.found & causes)
+		verdict.found &= ~fallbacks;
+	return verdict;
+}
+
+/* Linking a thousand sets takes long, so look at the names in their tables first. */
+static bool
+may_have(const struct pq_catalog *catalog, const struct oa_entry *entry, const char *name)
+{
+	const struct oa_list *counters = oa_list(entry->tables, entry->def->counters);
+	bool is_pattern = strchr(name, '*');
+
+	for (uint32_t i = 0; entry->def->counters && i < counters->count; i++) {
+		const struct oa_counter_def *def = oa_record(entry->tables, counters->items[i]);
+		const char *own = oa_string(entry->tables, def->name);
+
+		if (matches(name, own) ||
+		    (!is_pattern && oa_names_are_aliases(&catalog->sources, name, own)))
+			return true;
+	}
+	return false;
+}
+
+const char *
+rules_find_set(struct rules *rules, struct rule *rule, struct pq_catalog *catalog)
+{
+	rules->bound = NULL;
+	for (size_t i = 0; i < catalog->slots.count; i++) {
+		array_for_each(one, &rule->cases) {
+			const char *first = one->tests.items[0].inputs.items[0].name;
+			const struct pq_metric_set *set;
+
+			if (may_have(catalog, catalog->slots.items[i].entry, first) &&
+			    pq_catalog_get_set(catalog, i, &set) == 0 && bind_case(one, set))
+				return set->info.name;
+		}
+	}
+	return NULL;
+}
