@@ -1,0 +1,218 @@
+/* The calls of the frames that keep them, with their shaders and threads. */
+#include <inttypes.h>
+
+#include "analysis/html/page.h"
+
+#define SHADER_BYTES 1500000
+
+struct call_writer {
+	struct page *page;
+	struct id_map shaders, threads; /* those seen */
+	uint64_t end_bytes, partial_room_bytes;
+	uint64_t left_out;
+	const struct pq_metric_set *set;
+};
+
+/* Calls with no work for the GPU end after the scope. */
+static const char call_fields[] =
+	"frame number function thread start cpu scope gpu gpuStart gap shader target pixels upload "
+	"measure";
+
+static uint64_t
+intern_shader(struct call_writer *writer, const struct gl_call *call)
+{
+	char name[17];
+
+	if (!call->shader || (call->kind != PQ_CALL_DRAW && call->kind != PQ_CALL_DISPATCH))
+		return UINT64_MAX;
+	writer->page->lacks_memory |= !id_map_set(&writer->shaders, call->shader, 1);
+	snprintf(name, sizeof(name), "%016" PRIx64, call->shader);
+	return page_intern(writer->page, name);
+}
+
+static uint64_t
+intern_target(struct page *page, const struct gl_call *call)
+{
+	const char *label = call_log_get_label(page->survey.log, PQ_LABEL_FRAMEBUFFER, call->process,
+					       call->group, call->framebuffer);
+	char name[32];
+
+	if (call->kind != PQ_CALL_DRAW && call->kind != PQ_CALL_CLEAR && call->kind != PQ_CALL_BLIT)
+		return UINT64_MAX;
+	snprintf(name, sizeof(name), "Framebuffer %" PRIu32, call->framebuffer);
+	return page_intern(page, label ? label : call->framebuffer ? name : "The window");
+}
+
+static uint64_t
+intern_upload(struct page *page, const struct gl_call *call)
+{
+	bool is_texture = call->kind == PQ_CALL_TEXTURE_UPLOAD;
+	char text[400], size[32] = "size unknown", extent[96] = "";
+
+	if (!is_texture && call->kind != PQ_CALL_BUFFER_UPLOAD)
+		return UINT64_MAX;
+
+	const char *label =
+		call_log_get_label(page->survey.log, is_texture ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
+				   call->process, call->group, call->object);
+	if (call->size_bytes != PQ_CALL_UNKNOWN)
+		output_format_cell(&cell_uint(call->size_bytes), "bytes", size, sizeof(size));
+	if (call->width)
+		snprintf(extent, sizeof(extent),
+			 ", %" PRIu32 " x %" PRIu32 " x %" PRIu32 ", format 0x%04" PRIx32, call->width,
+			 call->height, call->depth, call->format);
+	snprintf(text, sizeof(text), "%s %" PRIu32 "%s%.200s, %s%s", is_texture ? "Texture" : "Buffer",
+		 call->object, label ? " " : "", label ? label : "", size, extent);
+	return page_intern(page, text);
+}
+
+static void
+write_work(struct call_writer *writer, const struct gl_call *call)
+{
+	struct page *page = writer->page;
+	struct json *json = page->json;
+
+	json_uint(json, NULL, call->gpu_ns);
+	json_cell(json, NULL, page_time(page, call->gpu_start_ns));
+	json_uint(json, NULL,
+		  call->gap && call->gpu_ns == PQ_CALL_UNKNOWN
+			  ? page_intern(page, call_gap_get_reason(call->gap))
+			  : UINT64_MAX);
+	json_uint(json, NULL, intern_shader(writer, call));
+	json_uint(json, NULL, intern_target(page, call));
+	json_uint(json, NULL, call->pixels);
+	json_uint(json, NULL, intern_upload(page, call));
+	if (call->counters && call->counters->set == writer->set) {
+		struct rule_evidence evidence[RULES_MAX];
+		struct rule_verdict verdict =
+			rules_judge(page->survey.findings.rules,
+				    &(struct rule_subject){ .result = call->counters }, evidence);
+
+		page_write_measure(page, NULL, call->counters, verdict.found, evidence);
+	}
+}
+
+static uint64_t
+used_bytes(const struct page *page)
+{
+	return json_get_size_bytes(page->json) + page->string_bytes;
+}
+
+static int
+on_call(void *data, const struct gl_call *call)
+{
+	struct call_writer *writer = data;
+	struct page *page = writer->page;
+	struct json *json = page->json;
+	const struct page_frame *frame = page_find_frame(page, call->process, call->frame);
+	uint64_t before_bytes = used_bytes(page);
+
+	/* As in the survey, the first set is the page's. */
+	if (frame && call->counters && !writer->set)
+		writer->set = call->counters->set;
+	if (!frame || !frame->has_calls)
+		return 0;
+	if (before_bytes > writer->end_bytes ||
+	    (frame->is_partial &&
+	     (survey_get_cost_class(call) < page->least_cost || !writer->partial_room_bytes))) {
+		writer->left_out++;
+		return 0;
+	}
+	json_begin(json, NULL, "[");
+	json_uint(json, NULL, frame->index);
+	json_uint(json, NULL, call->number);
+	json_uint(json, NULL, page_intern(page, call->function));
+	json_uint(json, NULL, call->thread);
+	json_cell(json, NULL, page_time(page, call->start_ns));
+	json_uint(json, NULL, call->cpu_ns);
+	json_uint(json, NULL, page_intern(page, call->scope));
+	if (call->kind != PQ_CALL_OTHER || call->gpu_ns != PQ_CALL_UNKNOWN)
+		write_work(writer, call);
+	json_end(json, "]");
+	if (frame->is_partial)
+		writer->partial_room_bytes -=
+			MIN(writer->partial_room_bytes, used_bytes(page) - before_bytes);
+	return id_map_set(&writer->threads, call->thread, 1) ? 0 : -ENOMEM;
+}
+
+static void
+write_shaders(struct page *page, const struct id_map *shaders)
+{
+	uint64_t end_bytes = json_get_size_bytes(page->json) + SHADER_BYTES;
+	size_t left_out = 0;
+
+	json_begin(page->json, "shaders", "{");
+	for (size_t i = 0; i < shaders->capacity; i++) {
+		uint64_t shader = shaders->slots[i].key;
+		char name[17];
+
+		if (!shaders->slots[i].value)
+			continue;
+
+		const char *source = call_log_get_shader_source(page->survey.log, shader);
+		if (source && json_get_size_bytes(page->json) + strlen(source) > end_bytes) {
+			source = NULL;
+			left_out++;
+		}
+		snprintf(name, sizeof(name), "%016" PRIx64, shader);
+		json_begin(page->json, name, "{");
+		json_text(page->json, "label",
+			  call_log_get_label(page->survey.log, PQ_LABEL_SHADER, 0, 0, shader));
+		json_text(page->json, "source", source);
+		json_end(page->json, "}");
+	}
+	json_end(page->json, "}");
+	if (left_out)
+		page_summarise(page, "The source of %zu shaders is left out.", left_out);
+}
+
+static void
+write_threads(struct page *page, const struct id_map *threads)
+{
+	json_begin(page->json, "threads", "{");
+	for (size_t i = 0; i < threads->capacity; i++) {
+		char key[16], text[96];
+
+		if (!threads->slots[i].value)
+			continue;
+
+		uint32_t thread = threads->slots[i].key;
+		const char *name = call_log_get_thread_name(page->survey.log, thread);
+		snprintf(key, sizeof(key), "%" PRIu32, thread);
+		snprintf(text, sizeof(text), "%.64s (%s)", name ? name : "Thread", key);
+		json_text(page->json, key, text);
+	}
+	json_end(page->json, "}");
+}
+
+int
+page_write_calls(struct page *page)
+{
+	struct call_writer writer = {
+		.page = page,
+		.end_bytes = used_bytes(page) + page->call_bytes,
+		.partial_room_bytes = page->call_bytes / 2,
+	};
+	struct call_log *log =
+		call_log_create(&(struct call_handlers){ .call = on_call, .data = &writer });
+	int ret = log ? 0 : pq_fail_memory(page->request->context);
+
+	json_begin(page->json, "calls", "{");
+	json_text(page->json, "fields", call_fields);
+	json_begin(page->json, "rows", "[");
+	if (!ret && page->survey.call_count)
+		ret = survey_read_calls(page->request, log, &page->survey.reader);
+	json_end(page->json, "]");
+	json_end(page->json, "}");
+	call_log_destroy(log);
+	survey_close_reader(&page->survey);
+
+	write_shaders(page, &writer.shaders);
+	write_threads(page, &writer.threads);
+	if (writer.left_out)
+		page_summarise(page, "%" PRIu64 " calls are left out of frames too large to keep whole.",
+			       writer.left_out);
+	id_map_clear(&writer.shaders);
+	id_map_clear(&writer.threads);
+	return ret;
+}

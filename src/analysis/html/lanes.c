@@ -1,0 +1,327 @@
+/* The timeline's lanes, from the trace events of other modules: batches, launches, scopes. */
+#include <inttypes.h>
+
+#include "analysis/html/page.h"
+
+#define MOST_SPANS 10000
+#define MOST_LANES 64
+#define MOST_ARGS 10
+#define STEPS 1024
+#define SCOPE_GPU_TID 1 /* in process 0 */
+
+struct lane {
+	uint32_t pid, tid;
+	uint64_t step_ns;
+	uint64_t busy_ns[STEPS]; /* of the spans left out */
+};
+
+/* Texts are copies from keep_text(). */
+struct span {
+	struct lane *lane;
+	const char *name, *category;
+	uint64_t start_ns, duration_ns;
+	uint32_t flags;
+	bool is_in_kept_frame;
+	size_t arg_count;
+	struct trace_arg args[MOST_ARGS];
+};
+
+struct window {
+	uint64_t start_ns, end_ns;
+};
+
+struct lanes {
+	struct trace_listener listener;
+	struct page *page;
+	struct id_map names; /* of processes and threads */
+	struct id_map texts;
+	ARRAY_OF(struct window) windows; /* the frames that keep their calls */
+	struct lane lanes[MOST_LANES];
+	size_t lane_count;
+	struct span spans[2 * MOST_SPANS];
+	size_t span_count;
+	uint64_t left_out;
+};
+
+static uint64_t
+lane_key(uint32_t pid, uint32_t tid)
+{
+	return (uint64_t)pid << 32 | tid;
+}
+
+/* A copy that lives as long as @lanes. */
+static const char *
+keep_text(struct lanes *lanes, const char *text)
+{
+	if (!text)
+		return NULL;
+
+	size_t length = strlen(text);
+	char *copy = id_map_obtain(&lanes->texts, hash_bytes(length, text, length), length + 1);
+	lanes->page->lacks_memory |= !copy;
+	if (copy && !*copy)
+		memcpy(copy, text, length + 1);
+	return copy ? copy : "";
+}
+
+static void
+on_name(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char *name)
+{
+	struct lanes *lanes = (struct lanes *)listener;
+
+	lanes->page->lacks_memory |=
+		!id_map_set(&lanes->names, lane_key(pid, tid), (uintptr_t)keep_text(lanes, name));
+}
+
+static struct lane *
+obtain_lane(struct lanes *lanes, uint32_t pid, uint32_t tid)
+{
+	for (struct lane *lane = lanes->lanes; lane < lanes->lanes + lanes->lane_count; lane++) {
+		if (lane->pid == pid && lane->tid == tid)
+			return lane;
+	}
+	if (lanes->lane_count == MOST_LANES)
+		return NULL;
+
+	struct lane *lane = &lanes->lanes[lanes->lane_count++];
+	*lane = (struct lane){ pid, tid, .step_ns = 1000 };
+	return lane;
+}
+
+static void
+add_busy_time(struct lane *lane, uint64_t start_ns, uint64_t end_ns)
+{
+	for (; end_ns / lane->step_ns >= STEPS; lane->step_ns *= 2) {
+		for (size_t i = 0; i < STEPS; i++)
+			lane->busy_ns[i] =
+				i < STEPS / 2 ? lane->busy_ns[2 * i] + lane->busy_ns[2 * i + 1] : 0;
+	}
+	while (start_ns < end_ns) {
+		uint64_t step = start_ns / lane->step_ns;
+		uint64_t ns = MIN(end_ns - start_ns, lane->step_ns - start_ns % lane->step_ns);
+
+		lane->busy_ns[step] += ns;
+		start_ns += ns;
+	}
+}
+
+static int
+compare_worth(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	if (a->is_in_kept_frame != b->is_in_kept_frame)
+		return b->is_in_kept_frame - a->is_in_kept_frame;
+	return (a->duration_ns < b->duration_ns) - (a->duration_ns > b->duration_ns);
+}
+
+static void
+thin_out(struct lanes *lanes)
+{
+	qsort(lanes->spans, lanes->span_count, sizeof(lanes->spans[0]), compare_worth);
+	for (; lanes->span_count > MOST_SPANS; lanes->left_out++) {
+		const struct span *span = &lanes->spans[--lanes->span_count];
+		uint64_t start_ns = span->start_ns - MIN(span->start_ns, lanes->page->origin_ns);
+
+		add_busy_time(span->lane, start_ns, start_ns + span->duration_ns);
+	}
+}
+
+static int
+compare_to_window(const void *key, const void *item)
+{
+	const struct trace_event *event = key;
+	const struct window *window = item;
+
+	return event->start_ns + event->duration_ns < window->start_ns ? -1
+								       : event->start_ns > window->end_ns;
+}
+
+static void
+on_span(struct trace_listener *listener, const struct trace_event *event)
+{
+	struct lanes *lanes = (struct lanes *)listener;
+	struct lane *lane = obtain_lane(lanes, event->pid, event->tid);
+
+	lanes->page->flags |= event->flags;
+	if (!lane) {
+		lanes->left_out++;
+		return;
+	}
+	if (lanes->span_count == ARRAY_SIZE(lanes->spans))
+		thin_out(lanes);
+
+	struct span *span = &lanes->spans[lanes->span_count++];
+	*span = (struct span){
+		.lane = lane,
+		.name = keep_text(lanes, event->name),
+		.category = keep_text(lanes, event->category),
+		.start_ns = event->start_ns,
+		.duration_ns = event->duration_ns,
+		.flags = event->flags,
+		.is_in_kept_frame = lanes->windows.count &&
+				    bsearch(event, lanes->windows.items, lanes->windows.count,
+					    sizeof(struct window), compare_to_window),
+		.arg_count = MIN(event->arg_count, MOST_ARGS),
+	};
+	for (size_t i = 0; i < span->arg_count; i++) {
+		struct cell value = event->args[i].value;
+
+		if (value.type == CELL_NULL || value.type == CELL_TEXT || value.type == CELL_JSON)
+			value.text = keep_text(lanes, value.text);
+		span->args[i] = (struct trace_arg){ keep_text(lanes, event->args[i].name), value };
+	}
+}
+
+/* Counter tracks come from the samples. */
+static void
+on_counter(struct trace_listener *listener, const char *name, uint64_t time_ns, struct cell value)
+{
+}
+
+static void
+write_span(struct page *page, const struct span *span)
+{
+	struct json *json = page->json;
+
+	json_begin(json, NULL, "{");
+	json_cell(json, "start", page_time(page, span->start_ns));
+	json_uint(json, "duration", span->duration_ns);
+	json_text(json, "name", span->name);
+	json_text(json, "category", span->category);
+	json_flags(json, "flags", span->flags);
+	json_begin(json, "args", "{");
+	for (size_t i = 0; i < span->arg_count; i++) {
+		if (span->args[i].value.type != CELL_ABSENT)
+			json_cell(json, span->args[i].name, span->args[i].value);
+	}
+	json_end(json, "}");
+	json_end(json, "}");
+}
+
+static void
+write_lane(const struct lanes *lanes, const struct lane *lane)
+{
+	const char *process = id_map_get_pointer(&lanes->names, lane_key(lane->pid, 0));
+	const char *thread = id_map_get_pointer(&lanes->names, lane_key(lane->pid, lane->tid));
+	struct json *json = lanes->page->json;
+	char name[160], number[32];
+	size_t steps = STEPS;
+
+	snprintf(number, sizeof(number), "thread %" PRIu32, lane->tid);
+	snprintf(name, sizeof(name), "%.64s%s%.64s", process ? process : "", process ? ": " : "",
+		 thread ? thread : number);
+	json_begin(json, NULL, "{");
+	json_text(json, "name", name);
+	json_uint(json, "step", lane->step_ns);
+	json_begin(json, "busy", "[");
+	while (steps && !lane->busy_ns[steps - 1])
+		steps--;
+	for (size_t i = 0; i < steps; i++)
+		json_uint(json, NULL, (lane->busy_ns[i] * 100 + lane->step_ns - 1) / lane->step_ns);
+	json_end(json, "]");
+	json_begin(json, "spans", "[");
+	for (size_t i = 0; i < lanes->span_count; i++) {
+		if (lanes->spans[i].lane == lane)
+			write_span(lanes->page, &lanes->spans[i]);
+	}
+	json_end(json, "]");
+	json_end(json, "}");
+}
+
+/* The first process's frames are in order of time. The GPU may be a frame behind. */
+static void
+list_windows(struct lanes *lanes)
+{
+	const struct survey *survey = &lanes->page->survey;
+
+	for (size_t i = 0; i < survey->frames.count; i++) {
+		const struct pq_frame_record *record = &survey->frames.items[i].costs->record;
+		struct window window = { record->start_ns, record->start_ns + 2 * record->duration_ns };
+
+		if (record->process != survey->frames.items[0].costs->record.process)
+			break;
+		if (lanes->page->frames[i].has_calls)
+			lanes->page->lacks_memory |= !array_push(&lanes->windows, window);
+	}
+}
+
+/* Calls and samples have parts of their own. */
+static bool
+has_own_part(const struct view_module *module)
+{
+	for (const struct view *view = module->views; view && view->name; view++) {
+		if (strcmp(view->name, "call") == 0 || strcmp(view->name, "sample") == 0)
+			return true;
+	}
+	return false;
+}
+
+static int
+on_scope(void *data, const struct pq_scope_record *scope, const char *path)
+{
+	struct lanes *lanes = data;
+	struct trace_event event = { path, "scope", scope->process, scope->thread, scope->start_ns,
+				     scope->cpu_ns };
+
+	if (!page_find_frame(lanes->page, scope->process, scope->frame))
+		return 0;
+	if (scope->cpu_ns != PQ_CALL_UNKNOWN)
+		on_span(&lanes->listener, &event);
+	if (scope->gpu_start_ns != PQ_CALL_UNKNOWN && scope->gpu_ns != PQ_CALL_UNKNOWN)
+		on_span(&lanes->listener, &(struct trace_event){ path, "scope", 0, SCOPE_GPU_TID,
+								 scope->gpu_start_ns, scope->gpu_ns });
+	return 0;
+}
+
+static int
+collect(struct lanes *lanes)
+{
+	struct page *page = lanes->page;
+	struct trace *trace = trace_open_listener(&lanes->listener);
+	struct call_log *log =
+		call_log_create(&(struct call_handlers){ .scope = on_scope, .data = lanes });
+	int ret = trace && log ? 0 : pq_fail_memory(page->request->context);
+
+	on_name(&lanes->listener, 0, SCOPE_GPU_TID, "Scopes on the GPU");
+	if (!ret && page->survey.frames.count)
+		ret = survey_read_calls(page->request, log, &page->survey.reader);
+	call_log_destroy(log);
+	survey_close_reader(&page->survey);
+	for (const struct view_module *const *module = view_modules; !ret && *module; module++) {
+		if ((*module)->trace && !has_own_part(*module))
+			ret = (*module)->trace(page->request, trace);
+	}
+	if (trace)
+		trace_close(trace);
+	return ret;
+}
+
+int
+page_write_lanes(struct page *page)
+{
+	struct lanes *lanes = calloc(1, sizeof(*lanes));
+
+	if (!lanes)
+		return pq_fail_memory(page->request->context);
+	lanes->listener = (struct trace_listener){ on_name, on_span, on_counter };
+	lanes->page = page;
+	list_windows(lanes);
+
+	int ret = collect(lanes);
+	thin_out(lanes);
+	json_begin(page->json, "lanes", "[");
+	for (size_t i = 0; i < lanes->lane_count; i++)
+		write_lane(lanes, &lanes->lanes[i]);
+	json_end(page->json, "]");
+	if (lanes->left_out)
+		page_summarise(page,
+			       "The timeline leaves out %" PRIu64
+			       " short batches, launches and scopes, and shows in grey the time that they take. report --format trace has them all.",
+			       lanes->left_out);
+	id_map_clear(&lanes->names);
+	id_map_destroy_all(&lanes->texts, free);
+	free(lanes->windows.items);
+	free(lanes);
+	return ret;
+}

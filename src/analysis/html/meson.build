@@ -1,0 +1,40 @@
+dygraphs = ''
+foreach folder : ['/usr/share/javascript/dygraphs', get_option('prefix') / 'share/javascript/dygraphs']
+  if fs.is_file(folder / 'dygraph.min.js')
+    dygraphs = folder
+  endif
+endforeach
+has_module = get_option('html').require(dygraphs != '',
+  error_message: 'install libjs-dygraphs, or put dygraph.min.js and dygraph.css in PREFIX/share/javascript/dygraphs',
+).allowed()
+has_html = has_module
+summary('The frame analyzer\'s page', has_html, bool_yn: true)
+if not has_html
+  subdir_done()
+endif
+
+analysis_sources += files(
+  'calls.c',
+  'findings.c',
+  'frames.c',
+  'json.c',
+  'lanes.c',
+  'page.c',
+  'samples.c',
+  'tables.c',
+)
+
+# The scripts share one scope; page.js starts them, so it comes last.
+foreach name, inputs : {
+  'template': ['page/page.html'],
+  'style': [dygraphs / 'dygraph.css', 'page/page.css'],
+  'script': [dygraphs / 'dygraph.min.js', 'page/dom.js', 'page/table.js', 'page/findings.js',
+    'page/graph.js', 'page/frame.js', 'page/lanes.js', 'page/timeline.js', 'page/page.js'],
+}
+  analysis_sources += custom_target(
+    input: inputs,
+    output: 'embedded-@0@.c'.format(name),
+    command: [embed, '@OUTPUT@', 'html_' + name, '@INPUT@'],
+  )
+endforeach
+analysis_dependencies += declare_dependency(compile_args: '-DHAVE_HTML')

@@ -1,0 +1,142 @@
+/* Elements and numbers. Text from a recording only ever becomes text nodes. */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, any>} attributes functions become listeners: {click: ...}
+ * @param {...(Content | Content[])} children
+ */
+function make(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") {
+      element.addEventListener(name, value);
+    } else if (value !== undefined && value !== null) {
+      element.setAttribute(name, String(value));
+    }
+  }
+  fill(element, ...children);
+  return element;
+}
+
+/** @param {Element} element @param {...(Content | Content[])} children */
+function fill(element, ...children) {
+  element.replaceChildren();
+  for (const child of children.flat()) {
+    if (child) {
+      element.append(child);
+    }
+  }
+}
+
+/** @param {string} name of a colour in page.css */
+function color(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/**
+ * Canvases do not follow the style sheet.
+ * @param {() => void} redraw
+ */
+function onThemeChange(redraw) {
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+}
+
+/** @param {string} text */
+function muted(text) {
+  return make("p", { class: "muted" }, text);
+}
+
+/** @param {string} colorName @param {string} text */
+function legend(colorName, text) {
+  return make("span", {}, make("span", { class: "key", style: `background: var(--${colorName})` }), text);
+}
+
+/** @param {string} className @param {[string, Content | Content[]][]} pairs left out if empty */
+function definitions(className, pairs) {
+  const items = pairs.filter(([, value]) => value)
+    .map(([name, value]) => [make("dt", {}, name), make("dd", { "data-name": name }, value)]);
+  return make("dl", { class: className },
+    className === "tiles" ? items.map((item) => make("div", {}, item)) : items.flat());
+}
+
+/** @param {string} label @param {string[]} choices @param {() => void} change */
+function chooser(label, choices, change) {
+  const select = make("select", { change, "aria-label": label }, choices.map((text) => make("option", {}, text)));
+  return { select, element: make("label", {}, `${label} `, select) };
+}
+
+const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const SHORT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+
+/** @type {Record<string, [number, string[]]>} */
+const SCALES = {
+  ns: [1000, ["ns", "µs", "ms", "s"]],
+  hz: [1000, ["Hz", "kHz", "MHz", "GHz"]],
+  bytes: [1024, ["B", "KiB", "MiB", "GiB", "TiB"]],
+};
+
+/** @param {number} value @param {string} [unit] */
+function formatNumber(value, unit = "") {
+  if (unit === "percent") {
+    return `${value.toFixed(1)} %`;
+  }
+  let suffix = "";
+  if (Object.keys(SCALES).includes(unit)) {
+    const [base, names] = SCALES[unit];
+    let power = 0;
+    for (; Math.abs(value) >= base && power < names.length - 1; power++) {
+      value /= base;
+    }
+    suffix = ` ${names[power]}`;
+  }
+  return (Math.abs(value) >= 100 ? WHOLE : SHORT).format(value) + suffix;
+}
+
+/** @param {number | null} ns */
+function formatTime(ns) {
+  return ns === null ? "unknown" : formatNumber(ns, "ns");
+}
+
+/** @param {Cell} cell @param {string} [unit] "id" for numbers that name things */
+function formatCell(cell, unit) {
+  if (typeof cell === "number" && unit !== "id") {
+    return formatNumber(cell, unit);
+  }
+  return cell === null ? "" : typeof cell === "object" ? "unknown" : String(cell);
+}
+
+/**
+ * A value for people, with the exact one at hand.
+ * @param {Cell} cell
+ * @param {string} [unit]
+ */
+function showCell(cell, unit) {
+  if (cell !== null && typeof cell === "object") {
+    return make("span", { class: "muted", title: cell.reason }, "unknown");
+  }
+  return make("data", { value: cell, title: cell }, formatCell(cell, unit));
+}
+
+/** @param {number} count @param {string} noun */
+function plural(count, noun) {
+  return `${WHOLE.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @template T @param {T[]} items not empty @param {(item: T) => number} score */
+function best(items, score) {
+  return items.reduce((a, b) => score(b) > score(a) ? b : a);
+}
+
+/** @template T, K @param {T[]} items @param {(item: T) => K} keyOf @returns {Map<K, T[]>} */
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) {
+      groups.set(key, []);
+    }
+    groups.get(key).push(item);
+  }
+  return groups;
+}

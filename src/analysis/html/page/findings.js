@@ -1,0 +1,136 @@
+/* Findings, flags and counters: what says how far to trust a number, and what it means. */
+
+/** @type {Record<string, string>} */
+const FLAG_MEANINGS = {
+  "simulated": "These values come from a simulated GPU. They say nothing about real hardware.",
+  "reports-lost": "Some counter reports were lost, so totals may be wrong.",
+  "truncated": "The recording ends before the program did.",
+  "preempted": "Other work ran in between. It is left out.",
+  "shared-gpu": "Other programs' work may be included.",
+  "frequency-changed": "The GPU's clock changed during the measurement.",
+  "multi-pass": "Counters come from different runs.",
+  "separate-batch": "Time between batches dilutes the GPU's times and shares.",
+  "estimated": "Some values are inferred, not measured.",
+  "implausible": "Some value is impossible for this GPU.",
+  "incomplete": "Some work or some counters were not counted.",
+};
+
+/** @param {string[]} flags */
+function showBadges(flags = []) {
+  return flags.map((flag) => make("span", { class: "badge", title: FLAG_MEANINGS[flag] }, flag));
+}
+
+/** @param {string[]} flags */
+function showFlags(flags) {
+  return flags.length > 0 && make("div", { class: "notice flags" },
+    flags.map((flag) => make("p", {}, showBadges([flag]), " ", FLAG_MEANINGS[flag])));
+}
+
+/** @param {Test} test @param {number} value */
+function showTest(test, value) {
+  const names = new Set(test.equation.match(/\$\S+/g));
+  return make("li", { title: test.equation }, `${test.title}: `, make("b", {}, showCell(value, test.unit)),
+    `, ${test.above ? "above" : "below"} ${test.threshold} `,
+    make("code", { class: "muted" }, [...names].join(" ").replace(/\$/g, "")));
+}
+
+/** @param {Run} run @param {Evidence} evidence @param {string} extent @param {Content} [action] */
+function showFinding(run, evidence, extent, action) {
+  const rule = run.rules[evidence.rule];
+  const source = rule.source && /^https?:\/\//.test(rule.source.url) &&
+    make("a", { href: rule.source.url, title: rule.source.title, rel: "noreferrer" }, "Background");
+  return make("article", { class: "finding", "data-rule": rule.name },
+    make("h3", {}, rule.title, make("span", { class: "muted" }, extent && ` · ${extent}`)),
+    make("ul", {}, rule.cases[evidence.case].map((test, at) => showTest(test, evidence.values[at]))),
+    make("p", {}, rule.advice, " ", source),
+    action);
+}
+
+/** @param {View} view @param {Finding} finding */
+function showRunFinding(view, finding) {
+  const inTotals = finding.place === "totals";
+  const frame = !inTotals && view.frames.find((one) => one.process === finding.process && one.number === finding.frame);
+  const call = frame && finding.place === "draws" ? frame.calls.find((one) => one.number === finding.call) : undefined;
+  const extent = [
+    finding.share !== null && `${finding.share.toFixed(0)} % of the ${inTotals ? "time" : "frame time"}`,
+    !inTotals && plural(finding.count, finding.place.slice(0, -1)),
+  ];
+  return showFinding(view.run, finding.evidence, extent.filter(Boolean).join(", "),
+    frame && make("button", { class: "plain link", click: () => view.pick(frame, call) },
+      `The figures are the worst case's: show ${call ? "that draw in " : ""}frame ${frame.number}`));
+}
+
+/** @param {Run} run */
+function showGaps(run) {
+  const lines = [...groupBy(run.gaps, (gap) => gap.command)].map(([command, gaps]) => make("p", {},
+    gaps.map((gap) => run.rules[gap.rule].title).join("; "),
+    command ? [": ", make("code", {}, command)] : ": no set of this GPU has the counters."));
+  return lines.length > 0 && make("details", { class: "gaps", open: run.checked ? null : "" },
+    make("summary", { class: "muted" }, `${plural(run.gaps.length, "rule")} not checked, and how to record what is missing`),
+    !run.counters.length && muted("Hardware counters need an Intel GPU."), lines);
+}
+
+/** @param {View} view */
+function showStutters(view) {
+  const { statistics, strings } = view.run;
+  const stutters = view.frames.filter((frame) => frame.stutter);
+  if (!statistics || !stutters.length) {
+    return null;
+  }
+  const worst = best(stutters, (frame) => frame.duration - frame.usual);
+  return make("article", { class: "finding", style: "border-color: var(--stutter)" },
+    make("h3", {}, plural(statistics.stutters, "stutter")),
+    make("p", {}, `Frame ${worst.number} took ${formatTime(worst.duration)}; ${formatTime(worst.usual)} is usual there.`),
+    showCauses(strings, worst),
+    make("button", { class: "plain link", click: () => view.pick(worst) }, `Show frame ${worst.number}`));
+}
+
+/** @param {string[]} strings @param {Frame} frame */
+function showCauses(strings, frame) {
+  return make("ul", { class: "causes" }, frame.causes.map(([what, excess, onGpu]) =>
+    make("li", {}, `${strings[what]}: `, make("b", {}, `+${formatTime(excess)}`), onGpu ? " on the GPU" : " on the CPU")));
+}
+
+/** @param {View} view */
+function showFindings(view) {
+  const { run } = view;
+  return make("section", { class: "summary" }, make("h2", {}, "Findings"),
+    make("div", { class: "findings" }, run.findings.map((finding) => showRunFinding(view, finding)), showStutters(view)),
+    !run.findings.length && run.checked && make("p", {}, "No rule that could be checked finds a bottleneck."),
+    showGaps(run));
+}
+
+/** @param {Run} run @param {Measure | null} measure @param {number} at @returns {Cell} */
+function counterCell(run, measure, at) {
+  if (!measure || !measure.values) {
+    return { reason: "It has no counters." };
+  }
+  const value = measure.values[at];
+  return Array.isArray(value) ? { reason: run.strings[value[0]] } : value;
+}
+
+/** @param {Counter[]} counters @param {Cell[]} cells */
+function showCounters(counters, cells) {
+  const meaning = make("div", { class: "meaning", role: "status" }, "Pick a counter for its meaning and equation.");
+
+  /** @param {number} at */
+  function explain(at) {
+    const counter = counters[at];
+    const cell = cells[at];
+    fill(meaning, make("b", {}, counter.title), make("p", {}, counter.description), definitions("facts", [
+      ["Value", cell !== null && typeof cell === "object" ? `unknown: ${cell.reason}` : String(cell)],
+      ["Unit", counter.unit],
+      ["Equation", make("code", {}, counter.equation)],
+    ]));
+  }
+
+  const rows = counters.map((counter, at) => [counter.name, cells[at], counter.unit]);
+  const columns = [{ name: "Counter" }, { name: "Value" }, { name: "Unit" }];
+  return make("div", {}, meaning, makeTable("counters", columns, rows, { pick: explain }));
+}
+
+/** @param {Run} run @param {Measure | null} measure */
+function showMeasure(run, measure) {
+  return measure && measure.values && make("div", {}, make("h3", {}, "Counters ", showBadges(measure.flags)),
+    showCounters(run.counters, run.counters.map((_, at) => counterCell(run, measure, at))));
+}

@@ -1,0 +1,280 @@
+/* One frame: where its time went, its draws as bars, and the call that is picked. */
+
+const MOST_BARS = 2000;
+const GROUPINGS = ["Nothing", "Scope", "Shader", "Render target"];
+
+/** @typedef {{name: string, unit: string, of: (call: Call) => Cell}} Height */
+
+/** @param {Run} run @param {number | null} index */
+function stringAt(run, index) {
+  return index === null ? "" : run.strings[index];
+}
+
+/** @param {Run} run @param {Call} call @returns {Cell} */
+function gpuCell(run, call) {
+  return call.gap !== null ? { reason: run.strings[call.gap] } : call.gpu;
+}
+
+/** @param {Run} run @param {Call} call */
+function shaderName(run, call) {
+  const hash = stringAt(run, call.shader);
+  return hash && (run.shaders[hash].label || hash.slice(0, 8));
+}
+
+/** @param {Call} call */
+function isWork(call) {
+  return call.gpu !== null || call.gap !== null || call.measure !== null || call.target !== null;
+}
+
+/** @param {View} view @returns {Height[]} */
+function listHeights({ run, calls }) {
+  /** @type {Height[]} */
+  const heights = [
+    { name: "GPU time", unit: "ns", of: (call) => call.gpu },
+    { name: "CPU time", unit: "ns", of: (call) => call.cpu },
+    { name: "Pixels drawn", unit: "", of: (call) => call.pixels },
+    ...run.counters.map(({ name, unit }, at) =>
+      ({ name, unit, of: (/** @type {Call} */ call) => call.measure && counterCell(run, call.measure, at) })),
+  ];
+  return heights.filter((height, at) => at === 1 || calls.some((call) => height.of(call) !== null));
+}
+
+/** @param {Run} run @param {Call} call @param {string} grouping */
+function groupName(run, call, grouping) {
+  switch (grouping) {
+  case "Scope": return stringAt(run, call.scope) || "Outside any scope";
+  case "Shader": return shaderName(run, call) || "No shader";
+  case "Render target": return stringAt(run, call.target) || "No render target";
+  default: return "In the order of the calls";
+  }
+}
+
+/**
+ * The bars are one stop for the Tab key; arrows move among them.
+ * @param {KeyboardEvent} event
+ */
+function stepBars(event) {
+  const bars = [.../** @type {HTMLElement} */ (event.currentTarget).querySelectorAll("button")];
+  const at = bars.indexOf(/** @type {HTMLButtonElement} */ (event.target));
+  /** @type {Record<string, number>} */
+  const moves = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: bars.length - 1 };
+  const next = bars[moves[event.key]];
+  if (next) {
+    event.preventDefault();
+    next.focus();
+    next.click();
+  }
+}
+
+/** @param {View} view @param {Frame} frame @param {Height} height @param {string} grouping */
+function showBars(view, frame, height, grouping) {
+  const { run } = view;
+  const size = (/** @type {Call} */ call) => Number(height.of(call)) || 0;
+  const work = frame.calls.filter(isWork);
+  const shown = [...work].sort((a, b) => size(b) - size(a)).slice(0, MOST_BARS).sort((a, b) => a.number - b.number);
+  if (!shown.length) {
+    return muted("This frame has no draws.");
+  }
+  const top = size(best(shown, size));
+
+  /** @param {Call} call */
+  function makeBar(call) {
+    const value = height.of(call);
+    const isKnown = typeof value === "number";
+    const label = `${stringAt(run, call.function)}, call ${call.number}: ${isKnown ? formatCell(value, height.unit) : "unknown"}`;
+    return make("button", {
+      "class": `bar${isKnown ? "" : " unknown"}${call.measure && call.measure.evidence.length ? " found" : ""}`,
+      "title": label, "aria-label": label, "data-call": call.number, "click": () => view.pick(frame, call),
+    }, make("span", { style: isKnown ? `height: ${top ? 100 * size(call) / top : 0}%` : null }));
+  }
+
+  const groups = [...groupBy(shown, (call) => groupName(run, call, grouping))].map(([name, calls]) => {
+    const total = calls.reduce((sum, call) => sum + size(call), 0);
+    const canAdd = height.unit === "ns" && calls.every((call) => typeof height.of(call) === "number");
+    return make("div", { class: "group", style: `flex-grow: ${calls.length}` },
+      make("div", {}, calls.map(makeBar)), make("p", { title: name }, name),
+      muted(plural(calls.length, "call") + (canAdd ? `, ${formatTime(total)}` : "")));
+  });
+  return make("div", {},
+    make("div", { class: "controls muted" }, `The tallest is ${formatNumber(top, height.unit)}.`,
+      shown.length < work.length && ` These are the tallest of ${plural(work.length, "call")}.`,
+      shown.some((call) => call.measure && call.measure.evidence.length) && legend("finding", "Has a finding"),
+      legend("cpu", "Picked")),
+    make("div", { "class": "bars", "role": "toolbar", "aria-label": "Draws", "keydown": stepBars }, groups));
+}
+
+/**
+ * The batch of this process that was running in the middle of the call's GPU time.
+ * @param {View} view
+ * @param {Call} call
+ */
+function findBatch({ run, frames }, call) {
+  const time = Number(call.gpuStart) + Number(call.gpu) / 2;
+  return call.gpuStart === null ? undefined : run.lanes.flatMap((lane) => lane.spans).find((span) =>
+    span.category === "batch" && span.start <= time && time <= span.start + span.duration &&
+    (!span.args || !("pid" in span.args) || span.args.pid === frames[call.frame].process));
+}
+
+/** @param {View} view @param {Frame} frame @param {Call} call */
+function showCall(view, frame, call) {
+  const { run } = view;
+  const shader = run.shaders[stringAt(run, call.shader)];
+  const batch = findBatch(view, call);
+  const share = call.gpu === null ? "" : `${(100 * call.gpu / frame.duration).toFixed(0)} % of the frame`;
+  return make("div", {},
+    make("h3", {}, `${stringAt(run, call.function)}, call ${call.number}`),
+    definitions("facts", [
+      ["CPU time", call.cpu !== null && showCell(call.cpu, "ns")],
+      ["GPU time", call.gap !== null ? `unknown: ${run.strings[call.gap]}` : call.gpu !== null && showCell(call.gpu, "ns")],
+      ["Pixels drawn", call.pixels !== null && showCell(call.pixels)],
+      ["Scope", stringAt(run, call.scope)],
+      ["Shader", shaderName(run, call)],
+      ["Render target", stringAt(run, call.target)],
+      ["Upload", stringAt(run, call.upload)],
+      ["Thread", run.threads[call.thread]],
+      ["Batch", batch && [describeSpan(batch), " ", ...showBadges(batch.flags)]],
+    ]),
+    call.measure && call.measure.evidence.map((evidence) => showFinding(run, evidence, share)),
+    shader && make("details", { open: call.measure ? null : "" }, make("summary", {}, "Shader source"),
+      shader.source === null ? muted("The source is not in this page.") : make("pre", { tabindex: 0 }, shader.source)),
+    showMeasure(run, call.measure));
+}
+
+/** @param {Frame} frame */
+function showSplit(frame) {
+  /** @type {[string, string, number][]} */
+  const parts = [
+    ["cpu", "GL calls", frame.gl - frame.swap], ["other", "Swap", frame.swap],
+    ["finding", "The program", frame.program], ["idle", "The profiler", frame.profiler],
+  ];
+  return frame.count > 0 && make("div", {},
+    make("div", { class: "split" }, parts.map(([name, , ns]) =>
+      make("span", { style: `flex: ${1000 * ns / frame.duration}; background: var(--${name})` }))),
+    make("div", { class: "controls" }, parts.map(([name, text, ns]) => legend(name, `${text} ${formatTime(ns)}`))));
+}
+
+/** @param {View} view @param {Frame} frame @returns {[string, () => Element][]} */
+function listFramePanels(view, frame) {
+  const { run } = view;
+  const times = [{ name: "CPU time", unit: "ns" }, { name: "GPU time", unit: "ns" }];
+  /** @type {[string, () => Element][]} */
+  const panels = [];
+
+  if (frame.calls.length) {
+    panels.push(["Calls", () => makeTable("calls",
+      [{ name: "Function" }, { name: "Call", unit: "id" }, ...times, { name: "Scope" }],
+      frame.calls.map((call) =>
+        [stringAt(run, call.function), call.number, call.cpu, gpuCell(run, call), stringAt(run, call.scope)]),
+      { pick: (at) => view.pick(frame, frame.calls[at]), sortBy: 2 })]);
+  }
+  if (frame.cells.length) {
+    panels.push(["Costliest functions", () => makeTable("functions of the frame",
+      [{ name: "Function" }, { name: "Calls" }, ...times],
+      frame.cells.map(([what, ...costs]) => [run.strings[what], ...costs]))]);
+  }
+  if (frame.measure && frame.measure.values) {
+    panels.push(["The frame's counters", () => make("div", {}, showMeasure(run, frame.measure))]);
+  }
+  return panels;
+}
+
+/** @param {Run} run @param {Frame} frame */
+function showFrameFacts(run, frame) {
+  return [
+    definitions("tiles", [
+      ["Time", showCell(frame.duration, "ns")],
+      ["Usual here", frame.usual > 0 && showCell(frame.usual, "ns")],
+      ["GPU work", showCell(frame.gpu === null ? { reason: "Not all of its calls have a GPU time." } : frame.gpu, "ns")],
+      ["Calls", showCell(frame.count)],
+    ]),
+    showSplit(frame),
+    frame.causes.length > 0 && make("div", {}, "Longer than usual:", showCauses(run.strings, frame)),
+    frame.measure && frame.measure.evidence.length > 0 && make("details", {},
+      make("summary", {}, frame.rules.map((rule) => run.rules[rule].title).join("; ")),
+      frame.measure.evidence.map((evidence) => showFinding(run, evidence, ""))),
+    !frame.measure && make("p", {}, frame.rules.map((rule) => run.rules[rule].title).join("; ")),
+    frame.calls.length < frame.count && make("p", { class: "notice" },
+      `This page has ${WHOLE.format(frame.calls.length)} of the frame's ${plural(frame.count, "call")}. For all: `,
+      make("code", {}, `perfquery-cli report ${run.name} --frames ${frame.number} ` +
+        (frame.whole ? "--by call" : "--format html -o frame.html"))),
+  ];
+}
+
+/** @param {View} view @param {() => Frame} current */
+function showFrameControls(view, current) {
+  /** @param {number} direction @param {(frame: Frame) => unknown} wanted */
+  function step(direction, wanted) {
+    let at = view.frames.indexOf(current()) + direction;
+    while (view.frames[at] && !wanted(view.frames[at])) {
+      at += direction;
+    }
+    view.pick(view.frames[at] || view.frames.find(wanted) || current());
+  }
+
+  const number = make("input", {
+    "type": "number", "min": 0, "style": "width: 7em", "aria-label": "Frame number",
+    "change": () => view.pick(best(view.frames.filter((frame) => frame.process === current().process),
+      (frame) => -Math.abs(frame.number - Number(number.value)))),
+  });
+  view.listeners.push((frame) => {
+    number.value = String(frame.number);
+  });
+  return [
+    make("button", { click: () => step(-1, () => true) }, "Previous"), number,
+    make("button", { click: () => step(1, () => true) }, "Next"),
+    view.frames.some((frame) => frame.stutter) &&
+      make("button", { click: () => step(1, (frame) => frame.stutter) }, "Next stutter"),
+    view.frames.some((frame) => frame.count && !frame.whole) &&
+      make("button", { click: () => step(1, (frame) => frame.whole) }, "Next frame with its calls"),
+  ];
+}
+
+/** @param {View} view */
+function showFrame(view) {
+  const heights = listHeights(view);
+  const height = chooser("Height", heights.map((one) => one.name), drawBars);
+  const grouping = chooser("Group by", GROUPINGS, drawBars);
+  const [title, facts, bars, tables] = [make("h2"), make("div"), make("div"), make("div")];
+  const draws = make("div", {}, make("div", { class: "controls" }, height.element, grouping.element), bars);
+  const details = make("div", { class: "call" });
+  /** @type {Frame} */
+  let frame;
+  /** @type {Call | undefined} */
+  let call;
+
+  function markBar() {
+    const all = [...bars.querySelectorAll("button")];
+    const picked = all.find((bar) => call && bar.dataset.call === String(call.number));
+    for (const bar of all) {
+      bar.setAttribute("aria-pressed", String(bar === picked));
+      bar.tabIndex = bar === (picked || all[0]) ? 0 : -1;
+    }
+  }
+
+  function drawBars() {
+    fill(bars, showBars(view, frame, heights[height.select.selectedIndex], grouping.select.value));
+    markBar();
+  }
+
+  grouping.select.value = view.calls.some((one) => stringAt(view.run, one.scope)) ? "Scope" : "Shader";
+  view.listeners.push((nextFrame, nextCall) => {
+    if (nextFrame !== frame) {
+      frame = nextFrame;
+      const panels = listFramePanels(view, frame);
+      fill(title, `Frame ${frame.number} `, frame.stutter > 0 && make("span", { class: "badge stutter" }, "stutter"),
+        frame.unfinished > 0 && make("span", { class: "badge" }, "no swap ended it"));
+      fill(facts, showFrameFacts(view.run, frame));
+      fill(tables, panels.length > 0 && makeTabs(panels));
+      draws.hidden = !frame.calls.length;
+      drawBars();
+    }
+    call = nextCall || (frame.calls.length ?
+      best(frame.calls, (one) => Math.max(Number(one.cpu), Number(one.gpu))) : undefined);
+    details.hidden = !call;
+    fill(details, call && showCall(view, frame, call));
+    markBar();
+  });
+  return make("section", { class: "frame" },
+    make("div", { class: "controls" }, title, showFrameControls(view, () => frame)), facts,
+    make("div", { class: "panes" }, make("div", {}, draws, tables), details));
+}

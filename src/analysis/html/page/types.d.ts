@@ -1,0 +1,78 @@
+// The data that src/analysis/html/*.c write. Times are nanoseconds since the recording began.
+
+declare const Dygraph: any;
+
+type Content = Node | string | null | false | undefined;
+type Cell = number | string | boolean | null | { reason: string };
+
+/** Rows as arrays, of which trailing nulls are left out. */
+interface Packed { fields: string; rows: any[][] }
+
+interface Column { name: string; unit?: string }
+interface Table { name: string; columns: Column[]; rows: Cell[][]; total: number; notes: [string, Cell][] }
+interface Counter { name: string; title: string; unit: string; description: string; equation: string }
+interface Test { title: string; unit: string; equation: string; above: boolean; threshold: number }
+interface Rule { name: string; title: string; advice: string; source?: { title: string; url: string }; cases: Test[][] }
+interface Evidence { rule: number; case: number; values: number[] }
+
+interface Finding {
+  evidence: Evidence; place: "totals" | "frames" | "draws";
+  share: number | null; count: number; process: number; frame: number; call: number;
+}
+
+/** An unknown value is an array that holds its reason, as an index into `strings`. */
+interface Measure { values?: (number | [number])[]; flags?: string[]; evidence: Evidence[] }
+
+interface Frame {
+  process: number; number: number; start: number; duration: number; gpu: number | null;
+  gl: number; swap: number; profiler: number; program: number; count: number; usual: number;
+  stutter: number; unfinished: number; whole: number; rules: number[];
+  /** What, excess time, whether on the GPU. */
+  causes: [number, number, number][];
+  /** What, count, CPU time, GPU time. */
+  cells: [number, number, number, number | null][];
+  measure: Measure | null;
+  calls: Call[];
+}
+
+/** Function, scope, gap, shader, target and upload are indexes into `strings`. */
+interface Call {
+  frame: number; number: number; function: number; thread: number; start: number;
+  cpu: number | null; scope: number; gpu: number | null;
+  gpuStart: number | null; gap: number | null; shader: number | null; target: number | null;
+  pixels: number | null; upload: number | null; measure: Measure | null;
+}
+
+interface Span {
+  start: number; duration: number; name: string; category?: string;
+  args?: Record<string, Cell>; flags?: string[];
+  color?: string; pick?: () => void; depth?: number;
+}
+
+/** `busy` is the percentage of each `step` that spans too short to keep take up. */
+interface Lane { name: string; spans: Span[]; step?: number; busy?: number[] }
+
+interface Run {
+  name: string; facts: Record<string, string>; flags: string[]; summarised: string[];
+  rules: Rule[]; findings: Finding[]; checked: boolean; gaps: { rule: number; command: string | null }[];
+  counters: Counter[]; strings: string[];
+  statistics: { count: number; median: number; p99: number; worst: number; stutters: number } | null;
+  frames: Packed; calls: Packed;
+  scopes: { path: string; measure: Measure }[];
+  shaders: Record<string, { label: string | null; source: string | null }>;
+  threads: Record<string, string>;
+  lanes: Lane[];
+  samples: { counters: Counter[]; times: number[]; end: number; values: (number | null)[][] } | null;
+  tables: Table[];
+}
+
+interface Page { runs: Run[]; comparison?: Table }
+
+/** A run, unpacked, and the means by which its parts follow each other. */
+interface View {
+  run: Run; frames: Frame[]; calls: Call[];
+  pick(frame: Frame, call?: Call): void;
+  listeners: ((frame: Frame, call?: Call) => void)[];
+  /** Called once the run's elements are in the document and have a size. */
+  starters: (() => void)[];
+}

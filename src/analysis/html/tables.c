@@ -1,0 +1,171 @@
+/* The tables of `report`'s views, as they are. */
+#include <inttypes.h>
+
+#include "analysis/html/page.h"
+
+#define MOST_CELLS 20000
+#define MOST_SOURCE_CELLS 150000
+
+/* Keeps the first rows, which are the most important. */
+struct first_rows {
+	struct row_sink sink;
+	struct rows rows;
+	uint64_t total, most_cells;
+};
+
+static struct row_sink *
+inner(struct row_sink *sink)
+{
+	return &((struct first_rows *)sink)->rows.sink;
+}
+
+static int
+on_begin(struct row_sink *sink, const struct table *table)
+{
+	return inner(sink)->begin(inner(sink), table);
+}
+
+static int
+on_row(struct row_sink *sink, const struct row *row)
+{
+	struct first_rows *first = (struct first_rows *)sink;
+	uint64_t number = first->total++;
+
+	return number * first->rows.table.column_count < first->most_cells
+		       ? inner(sink)->row(inner(sink), row)
+		       : 0;
+}
+
+static int
+on_note(struct row_sink *sink, const char *name, struct cell value)
+{
+	return inner(sink)->note(inner(sink), name, value);
+}
+
+static int
+on_end(struct row_sink *sink, uint32_t flags)
+{
+	return inner(sink)->end(inner(sink), flags);
+}
+
+static void
+write_column(struct json *json, const char *name, const char *unit)
+{
+	json_begin(json, NULL, "{");
+	json_text(json, "name", name);
+	if (unit)
+		json_text(json, "unit", unit);
+	json_end(json, "}");
+}
+
+static void
+write_row(struct json *json, const struct table *table, const struct row *row)
+{
+	json_begin(json, NULL, "[");
+	for (size_t i = 0; i < table->column_count; i++)
+		json_cell(json, NULL, row->cells[i]);
+	json_begin(json, NULL, "\"");
+	pen_put_flags(&json->pen, row->flags, "", " ");
+	json_end(json, "\"");
+	json_end(json, "]");
+}
+
+void
+page_write_rows(struct json *json, const char *key, const char *name, const struct rows *rows,
+		uint64_t total)
+{
+	const struct table *table = &rows->table;
+
+	json_begin(json, key, "{");
+	json_text(json, "name", name);
+	json_uint(json, "total", total);
+	json_begin(json, "columns", "[");
+	for (const struct column *column = table->columns;
+	     column < table->columns + table->column_count; column++)
+		write_column(json, column->name,
+			     column->kind == COLUMN_KEY && !column->unit ? "id" : column->unit);
+	write_column(json, "flags", NULL);
+	json_end(json, "]");
+	json_begin(json, "rows", "[");
+	array_for_each(row, &rows->rows)
+		write_row(json, table, row);
+	json_end(json, "]");
+	json_begin(json, "notes", "[");
+	array_for_each(note, &rows->notes) {
+		json_begin(json, NULL, "[");
+		json_text(json, NULL, note->name);
+		json_cell(json, NULL, note->value);
+		json_end(json, "]");
+	}
+	json_end(json, "]");
+	json_end(json, "}");
+}
+
+/* These have parts of their own. */
+static bool
+is_shown_elsewhere(const struct view *view)
+{
+	static const char *const names[] = { "call", "sample", "frame", "finding" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcmp(view->name, names[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Most views have nothing to say about a given recording, which is no fault here. */
+static void
+keep_message(void *user, enum pq_log_level level, const char *message)
+{
+	oa_error_set(user, "%s", message);
+}
+
+static int
+write_view(struct page *page, const struct view *view, const struct view_request *request,
+	   const struct oa_error *error)
+{
+	struct first_rows first = {
+.sink = { on_begin, on_row, on_note, on_end },
+.most_cells = strcmp(view->name, "source") == 0 ? MOST_SOURCE_CELLS : MOST_CELLS,
+};
+
+	rows_init(&first.rows);
+
+	int ret = view->run(request, &first.sink);
+	if (!ret && first.total)
+		page_write_rows(page->json, NULL, view->name, &first.rows, first.total);
+	if (!ret && first.total > first.rows.rows.count)
+		page_summarise(page, "The table by %s has the first %zu of %" PRIu64 " rows.",
+			       view->name, first.rows.rows.count, first.total);
+	if (ret && ret != -ENODATA)
+		page_summarise(page, "There is no table by %s: %s", view->name, error->message);
+	page->flags |= first.rows.flags;
+	rows_release(&first.rows);
+	return ret == -ENOMEM ? pq_fail_memory(page->request->context) : 0;
+}
+
+int
+page_write_tables(struct page *page)
+{
+	struct oa_error error = { "" };
+	const struct pq_context_options options = {
+		.size = sizeof(options),
+		.log = keep_message,
+		.log_user = &error,
+	};
+	struct view_request request = *page->request;
+
+	if (pq_context_create(&options, &request.context))
+		return pq_fail_memory(page->request->context);
+
+	int ret = 0;
+	json_begin(page->json, "tables", "[");
+	for (const struct view_module *const *module = view_modules; *module; module++) {
+		for (const struct view *view = (*module)->views; !ret && view && view->name; view++)
+			ret = is_shown_elsewhere(view) ? 0 : write_view(page, view, &request, &error);
+	}
+	json_end(page->json, "]");
+	pq_context_destroy(request.context);
+	return ret;
+}
