@@ -2,10 +2,11 @@
 
 import re
 import shlex
+from xml.etree import ElementTree
 
 import pytest
 from analyzer_support import SCENE, invent, rows, simulated
-from support.harness import ROOT, cli, program, run
+from support.harness import CLI, ROOT, cli, run
 
 # Events for each cycle, of the raw counters that the sets' equations read. Skylake GT2 has 24 EUs.
 QUIET = "; ".join(f"rate {bank}{n} 0.02" for bank in "BC" for n in range(8))
@@ -26,11 +27,12 @@ BOTTLENECKS = [
     ("memory", "sklgt2", "HDCAndSF", "rate PERFCNT0 0.6"),
     ("backend", "sklgt2", "RasterizerAndPixelBackend", "rate C7 0.6"),
 ]
+WORK_RULES = {case[0] for case in BOTTLENECKS}
 
 
 def record(path, platform, set_name, script):
     run(*simulated(platform, "--driver", "crocus" if platform == "hsw" else "iris", "--script", script),
-        "perfquery-cli", "record", "--calls", "-s", set_name, "-o", path, "--", SCENE, 2, 0)
+        CLI, "record", "--calls", "-s", set_name, "-o", path, "--", SCENE, 2, 0)
     return path
 
 
@@ -38,5 +40,109 @@ def findings(recording, *options, status="found"):
     return {row["finding"]: row for row in rows(recording, "finding", *options) if row["status"] == status}
 
 
-def test_placeholder():
-    pass
+@pytest.mark.parametrize("rule, platform, set_name, script", BOTTLENECKS)
+def test_a_bottleneck_triggers_its_rule_and_no_other(rule, platform, set_name, script, tmp_path):
+    found = findings(record(tmp_path / "r", platform, set_name, f"{BALANCED}; {script}"))
+    assert set(found) & WORK_RULES == {rule}
+    assert 0 < found[rule]["share"] <= 100
+    assert found[rule]["advice"] and found[rule]["call"] > 0
+
+
+@pytest.mark.parametrize("platform, set_name", sorted({case[1:3] for case in BOTTLENECKS}))
+def test_a_balanced_workload_triggers_none(platform, set_name, tmp_path):
+    recording = record(tmp_path / "r", platform, set_name, f"{BALANCED}; rate A13 15")
+    assert not set(findings(recording)) & WORK_RULES
+    assert "alu" not in findings(recording, status="not checked")
+
+
+def test_every_built_in_rule_has_a_test_and_a_source():
+    rules = ElementTree.parse(ROOT / "xml/rules.xml").findall("rule")
+    assert {rule.get("name") for rule in rules} == WORK_RULES | {"cpu", "vsync", "idle"}
+    assert all(rule.get("source") and rule.get("advice") for rule in rules)
+
+
+@pytest.mark.parametrize("frame_us, swap_us, gpu_us, expected", [
+    (20000, 100, 3000, {"cpu"}),
+    (16667, 12000, 3000, {"vsync"}),
+    (6944, 4000, 2000, {"vsync"}),
+    (25000, 12000, 3000, set()),  # a slow swap, at no display's rate
+    (16667, 12000, 16000, set()),  # the swap waits for the GPU
+    (10500, 100, 9500, set()),
+])
+def test_frames_are_classified_by_their_times(frame_us, swap_us, gpu_us, expected, tmp_path):
+    found = findings(invent(tmp_path / "r", frames=60, frame_us=frame_us, swap_us=swap_us, gpu_us=gpu_us))
+    assert set(found) == expected
+    assert all(row["share"] == pytest.approx(100) and row["count"] == 60 for row in found.values())
+
+
+def test_a_program_that_thinks_long_is_cpu_bound(tmp_path):
+    run(*simulated("sklgt2"), CLI, "record", "--calls", "-o", tmp_path / "r", "--", SCENE, 4, 150)
+    assert set(findings(tmp_path / "r")) == {"cpu"}
+    assert "CPU-bound" in cli("report", tmp_path / "r", "--by", "frame").stdout
+
+
+def test_the_evidence_is_the_scripted_value(tmp_path):
+    row = findings(record(tmp_path / "r", "sklgt2", "RenderBasic", f"{BALANCED}; eu-active 0.9"))["alu"]
+    assert (row["value"], row["limit"], row["threshold"]) == (pytest.approx(90, abs=1), "above", 80)
+    assert "$EuActive" in row["equation"]
+
+
+def test_the_command_for_a_missing_counter_records_it(tmp_path):
+    script = f"{BALANCED}; rate C7 0.6"
+    gaps = findings(record(tmp_path / "r", "sklgt2", "RenderBasic", script), status="not checked")
+    words = shlex.split(gaps["backend"]["command"])
+    assert words[:2] == ["perfquery-cli", "record"]
+    run(*simulated("sklgt2", "--script", script), CLI, "record", "-o", "again", *words[2:], cwd=tmp_path)
+    assert "backend" in findings(tmp_path / "again")
+
+
+def test_the_tables_of_stat_and_report_end_with_findings(tmp_path):
+    on_gpu = simulated("sklgt2", "--script", f"{BALANCED}; eu-active 0.95")
+    stat = run(*on_gpu, CLI, "stat", "-a", "--", SCENE, 2, 200)
+    run(*on_gpu, CLI, "record", "-a", "-o", tmp_path / "r", "--", SCENE, 2, 200)
+    for text in (stat.stdout + stat.stderr, cli("report", tmp_path / "r", "--by", "total").stdout):
+        assert "Findings (from simulated values)" in text
+        assert re.search(r"Limited by shader arithmetic: \d+ % of the time\n.*above 80 \(EuActive", text)
+        assert "The GPU is mostly idle" in text
+        assert re.search(r"Not checked: backend; run: .* -s RasterizerAndPixelBackend", text)
+
+
+def test_users_add_replace_and_turn_off_rules(tmp_path):
+    recording = invent(tmp_path / "r", frame_us=20000, gpu_us=3000)
+    mine = tmp_path / "mine.xml"
+    mine.write_text("""<rules><rule name="cpu" title="off"/>
+        <rule name="budget" title="Over budget" level="frame">
+          <when><test title="Frame" unit="ns" above="33e6" equation="$FrameTime"/></when>
+        </rule></rules>""")
+    run("xmllint", "--noout", "--schema", ROOT / "xml/rules.xsd", mine)
+    found = findings(recording, "--rules", mine)
+    assert list(found) == ["budget"]
+    assert (found["budget"]["frame"], found["budget"]["count"], found["budget"]["value"]) == (70, 1, 70e6)
+    assert found["budget"]["share"] == pytest.approx(100 * 70 / 2050)
+    assert "Over budget" in cli("report", recording, "--by", "frame", env={"PERFQUERY_RULES": mine}).stdout
+
+
+def in_rule(test):
+    return f'<rules><rule name="a" title="b"><when>{test}</when></rule></rules>'
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("<rules>", "broken XML"),
+    ("<metrics/>", "<metrics> does not belong here"),
+    ('<rules><rule name="a"/></rules>', 'needs the attribute "title"'),
+    ('<rules><rule name="a" title="b" levle="frame"/></rules>', 'no attribute "levle"'),
+    ('<rules><rule name="a" title="b" level="draw"/></rules>', 'level cannot be "draw"'),
+    ('<rules><rule name="a" title="b" source="c"/></rules>', "no earlier <source>"),
+    (in_rule(""), "<when> needs a <test>"),
+    (in_rule('<test title="t" equation="$A"/>'), 'either "above" or "below"'),
+    (in_rule('<test title="t" above="x" equation="$A"/>'), "not a number"),
+    (in_rule('<test title="t" above="1" equation="$A $B"/>'), "unbalanced"),
+    (in_rule('<test title="t" above="1" equation="A 7 READ"/>'), "not raw counters"),
+    (in_rule('<test title="t" above="1" equation="2"/>'), "reads no $name"),
+    (in_rule('<test title="t" above="1" equation="$FrameTime"/>'), 'level="frame"'),
+])
+def test_a_bad_rule_is_refused_with_its_place(text, cause, tmp_path):
+    (tmp_path / "bad.xml").write_text(text)
+    done = cli("report", invent(tmp_path / "r", frames=1), "--by", "finding", "--rules", tmp_path / "bad.xml",
+               status=1)
+    assert "bad.xml:1: " in done.stderr and cause in done.stderr

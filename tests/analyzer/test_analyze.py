@@ -1,0 +1,44 @@
+"""`analyze`, as a newcomer meets it."""
+
+from analyzer_support import SCENE, rows, simulated
+from support.harness import CLI, cli, run
+
+
+def counters_of_a_draw(recording):
+    return next(row for row in rows(recording, "call") if row["function"] == "glDrawArrays")["counters"]
+
+
+def test_without_an_intel_gpu_it_takes_portable_counters(tmp_path):
+    done = cli("analyze", "--", SCENE, 2, 0, cwd=tmp_path)
+    assert "portable counters" in done.stderr and "open report.html" in done.stderr
+    assert counters_of_a_draw(tmp_path / "report.rec")["IaVertices"] in (240, 480, 720)
+
+
+def test_without_privilege_it_prints_the_fix_and_goes_on(tmp_path):
+    done = run(*simulated("tglgt2", "--unprivileged"), CLI, "analyze", "-o", "r.html", "--", SCENE, 2, 0, cwd=tmp_path)
+    assert "sudo sysctl dev.i915.perf_stream_paranoid=0" in done.stderr
+    assert "EuActive" not in counters_of_a_draw(tmp_path / "r.rec")
+    assert (tmp_path / "r.html").read_text().endswith("</html>\n")
+
+
+def test_it_keeps_to_the_frames_asked_for(tmp_path):
+    cli("analyze", "--frames", "2-3", "--", SCENE, 6, 0, cwd=tmp_path)
+    assert {row["frame"] for row in rows(tmp_path / "report.rec", "call")} == {2, 3}
+
+
+def test_a_failing_program_keeps_its_status_and_gets_a_page(tmp_path):
+    cli("analyze", "--", "sh", "-c", "exit 7", status=7, cwd=tmp_path)
+    assert (tmp_path / "report.html").exists()
+
+
+def test_a_page_that_cannot_be_written_is_refused_before_the_program_runs(tmp_path):
+    done = cli("analyze", "-o", "no/such/folder.html", "--", "touch", "ran", status=1, cwd=tmp_path)
+    assert "cannot write no/such/folder.html" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_program_leaves_an_earlier_page_alone(tmp_path):
+    (tmp_path / "report.html").write_text("earlier")
+    done = cli("analyze", "--", "no-such-program", status=None, cwd=tmp_path)
+    assert done.returncode and "no-such-program" in done.stderr
+    assert (tmp_path / "report.html").read_text() == "earlier"

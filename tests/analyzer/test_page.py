@@ -1,0 +1,245 @@
+"""The page in a browser, against `report --format json`."""
+
+import json
+import re
+
+import pytest
+from analyzer_support import SCENE, Browser, invent, make_page, rows, simulated
+from selenium.webdriver import ActionChains, Keys
+from support.harness import CLI, PIGLIT, cli, run
+
+MARKUP = "</script><!--<img src=x onerror=alert(1)>&amp;\"'"
+ON_IRIS = simulated("sklgt2", "--script", "draw-time 500us")
+
+
+@pytest.fixture(scope="module")
+def session():
+    browser = Browser()
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def browser(session):
+    yield session
+    session.assert_quiet()
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    """A recording on simulated iris, with its page beside it."""
+    folder = tmp_path_factory.mktemp("scene")
+    run(*ON_IRIS, CLI, "analyze", "-o", folder / "scene.html", "--", SCENE, 6, 1)
+    return folder / "scene.rec"
+
+
+def page_data(page):
+    return json.loads(re.search(r'id="data">(.*?)</script>', page.read_text())[1])["runs"][0]
+
+
+def pick_frame(browser, number):
+    browser.find('input[aria-label="Frame number"]').send_keys(Keys.CONTROL, "a", Keys.NULL, number, Keys.ENTER)
+    assert browser.find(".frame h2").text.split()[1] == str(number)
+
+
+def draws_of(recording, frame):
+    calls = rows(recording, "call", "--frames", frame)
+    return sorted((row for row in calls if row["function"] == "glDrawArrays"), key=lambda row: row["call"])
+
+
+def test_from_frame_to_draw_to_counter(browser, scene):
+    browser.open(scene.with_suffix(".html"))
+    browser.click(".tables button", "By frame")
+    browser.click('[data-table="frames"] td button', "3")
+    frame, = rows(scene, "frame", "--frames", 3)
+    assert browser.value('.frame [data-name="Time"]') == frame["duration_ns"]
+    assert browser.value('.frame [data-name="GPU work"]') == frame["gpu_ns"]
+    assert browser.value('.frame .tiles [data-name="Calls"]') == frame["count"]
+
+    draws = draws_of(scene, 3)
+    assert [draw["counters"]["VsThreads"] for draw in draws] == [240 // 8, 240 // 8, 480 // 8, 720 // 8]
+    for draw in draws:
+        browser.find(f'.bar[data-call="{draw["call"]}"]').click()
+        assert browser.value('.call [data-name="GPU time"]') == draw["gpu_ns"]
+        assert browser.value('.call [data-name="CPU time"]') == draw["cpu_ns"]
+        shown = browser.driver.execute_script("""return [...document.querySelectorAll(".call tbody tr")].map(
+            row => [row.cells[0].textContent, (row.cells[1].firstChild.value || "null")])""")
+        assert {name: json.loads(value) for name, value in shown} == draw["counters"]
+
+    browser.click(".call td button", "EuActive")
+    listed = json.loads(cli("list", "EuActive", "--platform", "sklgt2", "--set", "RenderBasic", "--format", "json").stdout)
+    counter = next(one for one in listed["platforms"][0]["sets"][0]["counters"] if one["name"] == "EuActive")
+    assert float(browser.find('.meaning [data-name="Value"]').text) == draws[-1]["counters"]["EuActive"]
+    assert browser.texts('.meaning [data-name="Equation"]') == [counter["equation"]]
+    assert browser.texts('.meaning [data-name="Unit"]') == ["percent"]
+    assert counter["description"] in browser.find(".meaning").text
+    assert "vec4(0.75)" in browser.texts(".call pre")[0]
+    assert browser.find('.call [data-name="Batch"]').text
+
+
+def test_bars_take_any_counter_and_any_grouping(browser, scene):
+    browser.open(scene.with_suffix(".html"))
+    pick_frame(browser, 2)
+    browser.choose("Height", "VsThreads")
+    heights = [browser.find(f'.bar[data-call="{draw["call"]}"] span').size["height"] for draw in draws_of(scene, 2)]
+    assert heights == pytest.approx([50, 50, 100, 150], abs=1)
+    for grouping, names in [("Scope", {"shadow", "main"}), ("Shader", {"shadow", "main"}),
+                            ("Render target", {"shadow map", "The window"})]:
+        browser.choose("Group by", grouping)
+        assert names <= set(browser.texts(".group p[title]"))
+
+
+def test_it_opens_on_flags_and_findings(browser, scene):
+    browser.open(scene.with_suffix(".html"))
+    assert "simulated GPU" in browser.find("header .flags").text
+    found = {row["finding"] for row in rows(scene, "finding") if row["status"] == "found"}
+    assert "sampler" in found
+    assert {one.get_attribute("data-rule") for one in browser.all(".summary [data-rule]")} == found
+    assert "-s RasterizerAndPixelBackend" in browser.texts(".gaps")[0]
+    browser.find('.summary [data-rule="sampler"] button').click()
+    assert "% of the frame" in browser.find('.call [data-rule="sampler"]').text
+    browser.click(".tables button", "Findings by scope")
+    assert all("sampler" in text for text in browser.texts('[data-table="scope findings"] [data-name="Findings"]'))
+
+
+def test_the_keyboard_moves_among_draws_and_zooms_the_timeline(browser, scene):
+    browser.open(scene.with_suffix(".html"))
+    bars = browser.all(".bar")
+    browser.find('.bar[tabindex="0"]').send_keys(Keys.HOME)
+    ActionChains(browser.driver).send_keys(Keys.RIGHT).perform()
+    assert browser.find(".call h3").text.endswith("call " + bars[1].get_attribute("data-call"))
+
+    timeline = browser.find(".timeline")
+    timeline.send_keys("0")
+    whole = float(timeline.get_attribute("data-span"))
+    timeline.send_keys("++")
+    assert float(timeline.get_attribute("data-span")) == pytest.approx(whole / 4)
+    lanes = "\n".join(browser.texts(".timeline li"))
+    assert all(name in lanes.lower() for name in ("frames", "scene", "gl calls on the gpu", "render"))
+    assert len(browser.all(".track")) == 2
+
+
+def test_tables_sort_and_search(browser, scene):
+    browser.open(scene.with_suffix(".html"))
+    browser.click(".tables button", "By function")
+    table = '[data-table="function"]'
+    functions = rows(scene, "function")
+    browser.click(f"{table} th button", "count")
+    assert browser.value(f'{table} td[data-name="count"]') == max(row["count"] for row in functions)
+    browser.click(f"{table} th button", "count")
+    assert browser.value(f'{table} td[data-name="count"]') == 1
+    browser.find(f"{table} input").send_keys("debuggroup")
+    assert set(browser.texts(f'{table} td[data-name="function"]')) == {"glPushDebugGroup", "glPopDebugGroup"}
+
+
+def test_a_stutter_is_marked_and_a_click_on_the_graph_picks_it(browser, tmp_path):
+    browser.open(make_page(invent(tmp_path / "r", frames=141)))
+    assert browser.value('.frames [data-name="Stutters"]') == 1
+    assert browser.value('.frames [data-name="Median"]') == 10e6
+    assert "glUniform1f: +50 ms" in browser.find(".summary .causes").text
+    pick_frame(browser, 5)
+    graph = browser.find(".frames .graph")
+    # Frame 70 is in the middle of the plot, which leaves out the axis on the left and 5 px on the right.
+    ActionChains(browser.driver).move_to_element_with_offset(graph, (66 - 5) // 2, 0).click().perform()
+    assert browser.find(".frame h2").text == "Frame 70 stutter"
+
+
+def test_text_from_the_program_stays_text(browser, tmp_path):
+    run(CLI, "analyze", "-o", tmp_path / "r.html", "--", SCENE, 3, 0, MARKUP)
+    browser.open(tmp_path / "r.html")
+    pick_frame(browser, 1)
+    browser.find(f'.bar[data-call="{draws_of(tmp_path / "r.rec", 1)[-1]["call"]}"]').click()
+    assert browser.texts('.call [data-name="Shader"]') == [MARKUP]
+    assert MARKUP in browser.texts(".call pre")[0]
+    assert any(MARKUP[:15] in lane for lane in browser.texts(".timeline li"))
+    for tab in browser.all(".tables > div > .controls > button"):
+        tab.click()
+        assert not browser.all("img")
+    assert len(browser.all("script")) == 2
+
+
+def test_counters_with_no_frames(browser, tmp_path):
+    recording = invent(tmp_path / "r", frames=0, samples=5000)
+    browser.open(make_page(recording))
+    assert "perfquery-cli analyze" in browser.find(".frames").text
+    browser.click(".tables button", "Totals")
+    browser.click(".tables td button", "GpuCoreClocks")
+    total = rows(recording, "total")[0]["counters"]
+    assert float(browser.find('.meaning [data-name="Value"]').text) == total["GpuCoreClocks"]
+
+    samples = page_data(recording.with_suffix(".html"))["samples"]
+    clocks = [counter["name"] for counter in samples["counters"]].index("GpuCoreClocks")
+    assert sum(values[clocks] for values in samples["values"]) == total["GpuCoreClocks"]
+    assert "adds up 4 of the 5000 samples" in browser.texts(".summarised")[0]
+
+
+def test_a_recording_of_nothing_says_what_to_record(browser, tmp_path):
+    browser.open(make_page(invent(tmp_path / "r", frames=0)))
+    assert "record --calls" in browser.find(".gaps").text
+
+
+def test_a_cut_recording_says_so(browser, tmp_path):
+    recording = invent(tmp_path / "r")
+    recording.write_bytes(recording.read_bytes()[:50001])
+    browser.open(make_page(recording))
+    assert "truncated" in browser.find("header .flags").text
+    assert browser.all(".bar")
+
+
+@pytest.mark.unsanitized
+def test_a_large_recording_keeps_its_worst_frames_whole(browser, tmp_path):
+    page = make_page(invent(tmp_path / "r", frames=400, calls=999))
+    browser.open(page)
+    assert page.stat().st_size < 20e6
+    assert "of the 400 frames keep their calls" in browser.texts(".summarised")[0]
+    kept = [row[0] for row in page_data(page)["calls"]["rows"]]
+    assert all(kept.count(frame) == 1000 for frame in (70, 170, 270, 370))
+    pick_frame(browser, min(set(range(400)) - set(kept)))
+    assert "--frames" in browser.find(".frame .notice").text
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("frames, calls", [(1, 400000), (60000, 2)])
+def test_extreme_shapes_fit(frames, calls, tmp_path):
+    page = make_page(invent(tmp_path / "r", frames=frames, calls=calls, frame_us=10000 if calls == 2 else 10**6))
+    data = page_data(page)
+    assert page.stat().st_size < 20e6
+    assert data["calls"]["rows"] and data["summarised"]
+    assert data["statistics"]["count"] == frames
+    stutter = data["frames"]["fields"].split().index("stutter")
+    assert sum(row[stutter] for row in data["frames"]["rows"]) == frames // 100
+
+
+@pytest.mark.unsanitized
+def test_opencl_source_has_heat_by_line(browser, tmp_path):
+    cli("analyze", "--lines", "*", "-o", tmp_path / "r.html", "--", PIGLIT / "bin/cl-program-tester",
+        PIGLIT / "tests/cl/program/execute/for-loop.cl")
+    browser.open(tmp_path / "r.html")
+    line = next(row for row in rows(tmp_path / "r.rec", "line") if row["line"] and row["cycles"] is not None)
+    browser.click(".kernels .controls button", line["kernel"])
+    assert browser.value(f'.source [data-line="{line["line"]}"] [data-name="cycles"]') == line["cycles"]
+    assert line["source"].strip() in browser.texts(f'.source [data-line="{line["line"]}"]')[0]
+    assert browser.texts(".timeline li")
+
+
+def test_diff_puts_two_runs_side_by_side(browser, tmp_path):
+    before, after = invent(tmp_path / "before"), invent(tmp_path / "after", frame_us=14000)
+    cli("diff", before, after, "--format", "html", "-o", tmp_path / "diff.html")
+    browser.open(tmp_path / "diff.html")
+    left, right = browser.all(".run")
+    assert left.location["y"] == right.location["y"] and left.location["x"] < right.location["x"]
+    assert browser.texts('.frames [data-name="Median"]') == ["10 ms", "14 ms"]
+    changes = json.loads(cli("diff", before, after, "--format", "json").stdout)["rows"]
+    assert browser.texts('.comparison td[data-name="verdict"]') == [row["verdict"] for row in changes]
+
+
+def test_the_page_follows_the_dark_scheme(browser, scene):
+    browser.open(scene.with_suffix(".html"))
+    brightness = {}
+    for scheme in ("dark", "light"):
+        browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
+                                       {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        brightness[scheme] = [int(re.search(r"\d+", browser.find("body").value_of_css_property(name))[0])
+                              for name in ("background-color", "color")]
+    assert brightness["dark"][0] < 50 < 200 < brightness["dark"][1]
+    assert brightness["light"][1] < 50 < 200 < brightness["light"][0]
