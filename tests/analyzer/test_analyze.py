@@ -11,19 +11,19 @@ def counters_of_a_draw(recording):
 def test_without_an_intel_gpu_it_takes_portable_counters(tmp_path):
     done = cli("analyze", "--", SCENE, 2, 0, cwd=tmp_path)
     assert "portable counters" in done.stderr and "open report.html" in done.stderr
-    assert counters_of_a_draw(tmp_path / "report.rec")["IaVertices"] in (240, 480, 720)
+    assert counters_of_a_draw(tmp_path / "report.record")["IaVertices"] in (240, 480, 720)
 
 
 def test_without_privilege_it_prints_the_fix_and_goes_on(tmp_path):
     done = run(*simulated("tglgt2", "--unprivileged"), CLI, "analyze", "-o", "r.html", "--", SCENE, 2, 0, cwd=tmp_path)
     assert "sudo sysctl dev.i915.perf_stream_paranoid=0" in done.stderr
-    assert "EuActive" not in counters_of_a_draw(tmp_path / "r.rec")
+    assert "EuActive" not in counters_of_a_draw(tmp_path / "r.record")
     assert (tmp_path / "r.html").read_text().endswith("</html>\n")
 
 
 def test_it_keeps_to_the_frames_asked_for(tmp_path):
     cli("analyze", "--frames", "2-3", "--", SCENE, 6, 0, cwd=tmp_path)
-    assert {row["frame"] for row in rows(tmp_path / "report.rec", "call")} == {2, 3}
+    assert {row["frame"] for row in rows(tmp_path / "report.record", "call")} == {2, 3}
 
 
 def test_a_failing_program_keeps_its_status_and_gets_a_page(tmp_path):

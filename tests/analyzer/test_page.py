@@ -30,7 +30,7 @@ def scene(tmp_path_factory):
     """A recording on simulated iris, with its page beside it."""
     folder = tmp_path_factory.mktemp("scene")
     run(*ON_IRIS, CLI, "analyze", "-o", folder / "scene.html", "--", SCENE, 6, 1)
-    return folder / "scene.rec"
+    return folder / "scene.record"
 
 
 def page_data(page):
@@ -148,7 +148,7 @@ def test_text_from_the_program_stays_text(browser, tmp_path):
     run(CLI, "analyze", "-o", tmp_path / "r.html", "--", SCENE, 3, 0, MARKUP)
     browser.open(tmp_path / "r.html")
     pick_frame(browser, 1)
-    browser.find(f'.bar[data-call="{draws_of(tmp_path / "r.rec", 1)[-1]["call"]}"]').click()
+    browser.find(f'.bar[data-call="{draws_of(tmp_path / "r.record", 1)[-1]["call"]}"]').click()
     assert browser.texts('.call [data-name="Shader"]') == [MARKUP]
     assert MARKUP in browser.texts(".call pre")[0]
     assert any(MARKUP[:15] in lane for lane in browser.texts(".timeline li"))
@@ -215,7 +215,7 @@ def test_opencl_source_has_heat_by_line(browser, tmp_path):
     cli("analyze", "--lines", "*", "-o", tmp_path / "r.html", "--", PIGLIT / "bin/cl-program-tester",
         PIGLIT / "tests/cl/program/execute/for-loop.cl")
     browser.open(tmp_path / "r.html")
-    line = next(row for row in rows(tmp_path / "r.rec", "line") if row["line"] and row["cycles"] is not None)
+    line = next(row for row in rows(tmp_path / "r.record", "line") if row["line"] and row["cycles"] is not None)
     browser.click(".kernels .controls button", line["kernel"])
     assert browser.value(f'.source [data-line="{line["line"]}"] [data-name="cycles"]') == line["cycles"]
     assert line["source"].strip() in browser.texts(f'.source [data-line="{line["line"]}"]')[0]

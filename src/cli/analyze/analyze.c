@@ -80,7 +80,7 @@ static int
 record(const struct analysis *analysis)
 {
 	const char *const settings[][2] = {
-		{ "--output", analysis->recording }, { "--set", analysis->set },
+		{ "-o", analysis->recording }, { "-s", analysis->set },
 		{ "--device", analysis->device },    { "--frames", analysis->frames },
 		{ "--lines", analysis->lines },	     { "--xml", analysis->xml },
 	};
@@ -206,7 +206,7 @@ run(int argc, char **argv)
 
 	const char *dot = strrchr(analysis.page, '.');
 	size_t length = strlen(analysis.page) - (dot && strcmp(dot, ".html") == 0 ? strlen(dot) : 0);
-	if (asprintf(&analysis.recording, "%.*s.rec", (int)length, analysis.page) < 0)
+	if (asprintf(&analysis.recording, "%.*s.record", (int)length, analysis.page) < 0)
 		return cli_fail("out of memory");
 	choose_set(&analysis);
 
@@ -227,7 +227,7 @@ const struct cli_verb cli_verb_analyze = {
 		"\n"
 		"Records the GL calls, batches and counters of COMMAND, and writes one HTML page that\n"
 		"needs no server. Without an Intel GPU, or without privilege, it uses portable counters.\n"
-		"The recording stays beside the page, with .rec in place of .html.\n"
+		"The recording stays beside the page, with .record in place of .html.\n"
 		"\n"
 		"  -o, --output FILE  the page (report.html)\n"
 		"  --frames A-B       only these frames, counting from 0\n"
