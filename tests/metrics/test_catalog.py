@@ -49,7 +49,7 @@ MEDIA_SETS = {"MediaSet1", "MediaSet2", "TestOam"}
 
 
 def reads(counter):
-    return set(re.findall(r"\b(?:A|PEC|C) \d+ READ", counter["equation"]))
+    return set(re.findall(r"\b(?:A|PEC|B|C) \d+ READ", counter["equation"]))
 
 
 @pytest.mark.parametrize("platform", PLATFORMS)
@@ -61,7 +61,7 @@ def test_core_reads_only_what_means_the_same_in_all_of_intels_sets(platform, eve
               for c in counters.values()]
     core = everything[platform]["Core"]
     assert {"GpuTime", "GpuCoreClocks", "IaVertices"} <= core.keys()
-    for counter in filter(reads, core.values()):
+    for counter in (c for c in core.values() if reads(c) - {"B 7 READ"}):  # Core programs B7
         own, synonyms = reads(counter), SAME_EVENT.get(counter["name"], "").split()
         assert {(name, equation) for raw, name, equation in intels
                 if raw == own and name not in synonyms} == {(counter["name"], counter["equation"])}

@@ -1,0 +1,1 @@
+executable('unit-advice', 'unit-advice.c', dependencies: unit_dep)
