@@ -7,8 +7,11 @@
 #include <perfquery/device.h>
 #include <perfquery/gl.h>
 #include <perfquery/metrics.h>
+#include <perfquery/plan.h>
 #include <perfquery/query.h>
+#include <perfquery/recording.h>
 #include <perfquery/result.h>
 #include <perfquery/sink.h>
+#include <perfquery/stream.h>
 
 #endif

@@ -1,27 +1,25 @@
 #include "layer/drm/hook.h"
 
-#include <dlfcn.h>
 #include <drm.h>
+#include <fcntl.h>
 #include <linux/kcmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "layer/batches/bracket.h"
 #include "layer/layer.h"
 
 /* Other threads submit too. Only the queue that we are after gets a batch in every round. */
 #define MAX_ROUNDS 64
 #define MAX_QUEUES 256
 
-static const struct layer_kernel *const kernels[] = { &layer_i915 };
-
-struct known_device {
-	int fd;
-	struct pq_device *device;
-};
+static const struct layer_kernel *const kernels[] = { &layer_i915, &layer_xe };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct layer_queue queues[MAX_QUEUES]; /* one with no submissions is free */
 static _Thread_local unsigned int pause_depth;
 
@@ -37,27 +35,17 @@ layer_drm_resume(void)
 	pause_depth--;
 }
 
-static int
-next_ioctl(int fd, unsigned long request, void *argument)
+static void
+reset_locks(void)
 {
-	static void *cached;
-	void *next = __atomic_load_n(&cached, __ATOMIC_RELAXED);
-
-	if (!next) {
-		next = layer_real_dlsym(RTLD_NEXT, "ioctl");
-		__atomic_store_n(&cached, next, __ATOMIC_RELAXED);
-	}
-	return LAYER_CAST(__typeof__(&ioctl), next)(fd, request, argument);
+	pthread_mutex_init(&lock, NULL);
+	pthread_mutex_init(&devices_lock, NULL);
 }
 
-/* Drivers number their ioctls alike, so ask whose this one is. */
-static bool
-is_driven_by(int fd, const struct layer_kernel *kernel)
+__attribute__((constructor)) static void
+watch_forks(void)
 {
-	char name[16] = "";
-	struct drm_version version = { .name = name, .name_len = sizeof(name) - 1 };
-
-	return next_ioctl(fd, DRM_IOCTL_VERSION, &version) == 0 && strcmp(name, kernel->name) == 0;
+	pthread_atfork(NULL, NULL, reset_locks);
 }
 
 static bool
@@ -68,12 +56,17 @@ is_on(const struct layer_queue *queue, int fd, uint32_t context)
 }
 
 static void
-note_submission(int fd, const struct layer_kernel *kernel, const struct pq_kernel_target *target)
+note_submission(int fd, const struct layer_submission *submission)
 {
+	const struct pq_kernel_target *target = &submission->target;
 	struct layer_queue *found = NULL, *unused = NULL;
 
 	for (struct layer_queue *queue = queues; queue < queues + MAX_QUEUES; queue++) {
 		if (!is_on(queue, fd, target->context)) {
+			/* On xe a context's engines are separate queues. iris makes the one for compute next. */
+			if (target->vm && is_on(queue, fd, queue->target.context) &&
+			    queue->target.vm == target->vm && queue->target.context + 1 == target->context)
+				queue->side_submissions++;
 			if (!unused && !queue->references &&
 			    (!queue->submissions || queue->is_destroyed))
 				unused = queue;
@@ -85,29 +78,77 @@ note_submission(int fd, const struct layer_kernel *kernel, const struct pq_kerne
 	}
 	if (found)
 		found->submissions++;
-	else if (unused && is_driven_by(fd, kernel))
+	else if (unused)
 		*unused = (struct layer_queue){ .fd = fd, .target = *target, .submissions = 1 };
 }
 
-static void
-watch(int fd, unsigned long request, const void *argument)
+static int
+pass_batch(int fd, unsigned long request, void *argument, const struct layer_submission *submission)
 {
-	struct pq_kernel_target target;
-	uint32_t context;
+	struct bracket bracket;
+
+	bracket_open(&bracket, fd, submission);
+
+	int ret = layer_next_ioctl(fd, request, argument);
+	int error = errno;
+	bracket_close(&bracket, ret == 0);
+	if (ret == 0) {
+		pthread_mutex_lock(&lock);
+		note_submission(fd, submission);
+		pthread_mutex_unlock(&lock);
+	}
+	errno = error;
+	return ret;
+}
+
+static int
+destroy(int fd, unsigned long request, void *argument, uint32_t context)
+{
+	bracket_end_context(fd, context);
+
+	int ret = layer_next_ioctl(fd, request, argument);
+	pthread_mutex_lock(&lock);
+	for (struct layer_queue *queue = queues; ret == 0 && queue < queues + MAX_QUEUES; queue++)
+		queue->is_destroyed |= is_on(queue, fd, context);
+	pthread_mutex_unlock(&lock);
+	return ret;
+}
+
+static int
+pass_on(int fd, unsigned long request, void *argument)
+{
+	struct layer_submission submission;
+	uint32_t id;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kernels); i++) {
-		if (kernels[i]->get_target(fd, request, argument, &target)) {
-			pthread_mutex_lock(&lock);
-			note_submission(fd, kernels[i], &target);
-			pthread_mutex_unlock(&lock);
-		} else if (kernels[i]->get_destroyed(request, argument, &context)) {
-			pthread_mutex_lock(&lock);
-			for (struct layer_queue *queue = queues; queue < queues + MAX_QUEUES;
-			     queue++)
-				queue->is_destroyed |= is_on(queue, fd, context);
-			pthread_mutex_unlock(&lock);
-		}
+		const struct layer_kernel *kernel = kernels[i];
+
+		if (kernel->get_submission(fd, request, argument, &submission))
+			return pass_batch(fd, request, argument, &submission);
+		if (kernel->get_destroyed(request, argument, &id))
+			return destroy(fd, request, argument, id);
+		if (kernel->takes_addresses && kernel->takes_addresses(fd, request, argument, &id))
+			bracket_leave_space(fd, id);
 	}
+	return layer_next_ioctl(fd, request, argument);
+}
+
+static int
+watch(int fd, unsigned long request, void *argument)
+{
+	int saved = errno;
+
+	layer_drm_pause();
+
+	int ret = pass_on(fd, request, argument);
+	if (ret < 0)
+		saved = errno;
+	for (size_t i = 0; ret == 0 && i < ARRAY_SIZE(kernels); i++)
+		kernels[i]->observe(fd, request, argument);
+	bracket_collect();
+	layer_drm_resume();
+	errno = saved;
+	return ret;
 }
 
 EXPORT int
@@ -119,10 +160,9 @@ ioctl(int fd, unsigned long request, ...)
 	void *argument = va_arg(args, void *);
 	va_end(args);
 
-	int ret = next_ioctl(fd, request, argument);
-	if (ret == 0 && _IOC_TYPE(request) == DRM_IOCTL_BASE && !pause_depth)
-		watch(fd, (uint32_t)request, argument);
-	return ret;
+	if (_IOC_TYPE(request) != DRM_IOCTL_BASE || !argument || pause_depth)
+		return layer_next_ioctl(fd, request, argument);
+	return watch(fd, (uint32_t)request, argument);
 }
 
 struct layer_queue *
@@ -182,28 +222,33 @@ layer_queue_read(const struct layer_queue *queue)
 
 /* A driver that has closed its descriptor may get the same number for another open file. */
 static bool
-is_same_file(const struct known_device *known, int fd)
+is_same_file(const struct pq_device *device, int fd)
 {
-	long order = syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, fd, known->device->fd);
+	long order = syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, fd, device->fd);
 
-	return order < 0 ? known->fd == fd : order == 0;
+	if (order >= 0)
+		return order == 0;
+
+	/* Sandboxes forbid that call. This setting belongs to the open file, and DRM ignores it. */
+	bool is_same = fcntl(device->fd, F_SETSIG, SIGIO) == 0 && fcntl(fd, F_GETSIG) == SIGIO;
+	fcntl(device->fd, F_SETSIG, 0);
+	return is_same;
 }
 
 struct pq_device *
 layer_device_get(int fd)
 {
-	static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
-	static ARRAY_OF(struct known_device) devices;
+	static ARRAY_OF(struct pq_device *) devices;
 	struct pq_device *device = NULL;
 
 	pthread_mutex_lock(&devices_lock);
 	array_for_each(known, &devices) {
-		if (is_same_file(known, fd))
-			device = known->device;
+		if (is_same_file(*known, fd))
+			device = *known;
 	}
 	if (!device && layer_context() && array_reserve(&devices, 1) &&
 	    pq_device_open_fd(layer_context(), fd, &device) == 0)
-		devices.items[devices.count++] = (struct known_device){ fd, device };
+		devices.items[devices.count++] = device;
 	pthread_mutex_unlock(&devices_lock);
 	return device;
 }

@@ -13,18 +13,6 @@ struct layer_queue {
 	unsigned int references;
 };
 
-/* What the hook needs to know of one kernel driver's ioctls. */
-struct layer_kernel {
-	const char *name;
-	/* Whether the call submits a batch; if so, fills in where to. */
-	bool (*get_target)(int fd, unsigned long request, const void *argument,
-			   struct pq_kernel_target *target);
-	/* Whether the call destroys a context; if so, which. */
-	bool (*get_destroyed)(unsigned long request, const void *argument, uint32_t *context);
-};
-
-extern const struct layer_kernel layer_i915;
-
 /* The layer's own ioctls, between these two calls on a thread, are not watched. They nest. */
 void
 layer_drm_pause(void);

@@ -1,5 +1,5 @@
 /* i915: contexts, buffers and submission. */
-#include "perfquery/kernel/i915.h"
+#include "perfquery/kernel/i915-inherit.h"
 
 /* Cherryview's address space has 32 bits. */
 #define OWN_ADDRESS_BASE (UINT64_C(1) << 28)
@@ -170,7 +170,7 @@ pq_i915_submit(struct pq_device *device, const struct pq_kernel_target *target,
 			.flags = target->engine,
 			.rsvd1 = target->context,
 		};
-		ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_EXECBUFFER2, &execute);
+		ret = submission->waits ? pq_i915_execute_after(device, &execute, submission->waits) : pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_EXECBUFFER2, &execute);
 	}
 	free(objects);
 	free(relocations);

@@ -1,5 +1,6 @@
 perfquery_sources += files(
   'i915-gem.c',
+  'i915-inherit.c',
   'i915-perf.c',
   'i915.c',
   'ioctl.c',

@@ -1,75 +1,99 @@
 #include "perfquery/stream/clock.h"
 
 #include "oa-metrics/wrap.h"
-#include "perfquery/kernel/i915.h"
 
 /* The reading lies somewhere within its call, so the quickest of a few is the best. */
-#define MAX_TRIES 8
-#define QUICK_NS 20000
+#define MAX_TRIES 16
+#define GOOD_ENOUGH_NS 15000
 
-static int
-read_clock(struct pq_device *device, uint64_t *ticks, uint64_t *cpu_ns)
-{
-	struct drm_i915_reg_read read = { .offset = 0x2358 | 1 };
-	uint64_t before = monotonic_ns();
-	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_REG_READ, &read);
+/* Extended ticks start here, so that earlier ones can be expressed too. */
+#define FIRST_TICKS (UINT64_C(1) << 48)
 
-	*cpu_ns = (before + monotonic_ns()) / 2;
-	*ticks = read.val;
-	return ret;
-}
+/* 200 ppm: two crystals at opposite ends of their tolerance. */
+#define WORST_DRIFT_DIVISOR 5000
 
 int
 pq_clock_correlate(struct pq_device *device, struct pq_clock_point *point)
 {
-	struct pq_clock_point best = { 0 };
-	uint64_t best_ns = UINT64_MAX;
+	struct pq_kernel_clock best = { .uncertainty_ns = UINT64_MAX };
 
-	for (unsigned int i = 0; i < MAX_TRIES && best_ns > QUICK_NS; i++) {
-		uint64_t start_ns = monotonic_ns(), ticks, cpu_ns;
+	for (unsigned int i = 0; i < MAX_TRIES && best.uncertainty_ns > GOOD_ENOUGH_NS; i++) {
+		struct pq_kernel_clock reading;
 
-		int ret = read_clock(device, &ticks, &cpu_ns);
+		int ret = device->kernel->read_clock(device, &reading);
 		if (ret)
 			return ret;
-
-		uint64_t took_ns = monotonic_ns() - start_ns;
-		if (took_ns < best_ns) {
-			best = (struct pq_clock_point){ cpu_ns, ticks & PQ_CLOCK_MASK, 0 };
-			best_ns = took_ns;
-		}
+		if (reading.uncertainty_ns < best.uncertainty_ns)
+			best = reading;
 	}
-	best.report_ticks = scale_u64(best.command_ticks, device->gpu.timestamp_hz,
-				      device->command_timestamp_hz);
-	*point = best;
+
+	uint64_t ticks = best.ticks & PQ_CLOCK_MASK;
+	*point = (struct pq_clock_point){
+		.cpu_ns = best.cpu_ns,
+		.command_ticks = ticks,
+		.report_ticks = scale_u64(ticks, device->gpu.timestamp_hz, device->command_timestamp_hz),
+		.uncertainty_ns = best.uncertainty_ns,
+	};
 	return 0;
 }
 
-/* From @from to @to, the shorter way round. */
-static int64_t
-ticks_between(uint64_t from, uint64_t to)
+bool
+pq_clock_add(struct pq_clock *clock, struct pq_clock_point point)
 {
-	return (int64_t)oa_extend_near(0, to - from, PQ_CLOCK_MASK);
+	if (!clock->points.count) {
+		point.command_ticks += FIRST_TICKS;
+		return array_push(&clock->points, point);
+	}
+
+	const struct pq_clock_point *last = &clock->points.items[clock->points.count - 1];
+	point.command_ticks = oa_extend_near(pq_clock_to_ticks(clock, point.cpu_ns),
+					     point.command_ticks, PQ_CLOCK_MASK);
+	if (point.command_ticks <= last->command_ticks || point.cpu_ns <= last->cpu_ns ||
+	    point.uncertainty_ns >
+		    last->uncertainty_ns + (point.cpu_ns - last->cpu_ns) / WORST_DRIFT_DIVISOR)
+		return true;
+	return array_push(&clock->points, point);
 }
 
-static uint64_t
-extrapolate(const struct pq_clock_point *point, uint64_t hz, uint64_t command_ticks)
+void
+pq_clock_forget(struct pq_clock *clock, uint64_t cpu_ns)
 {
-	int64_t ticks = ticks_between(point->command_ticks, command_ticks);
+	size_t count = 0;
 
-	return ticks < 0 ? point->cpu_ns - scale_u64(-ticks, NS_PER_S, hz)
-			 : point->cpu_ns + scale_u64(ticks, NS_PER_S, hz);
+	while (count + 1 < clock->points.count && clock->points.items[count + 1].cpu_ns <= cpu_ns)
+		count++;
+	array_erase(&clock->points, 0, count);
+}
+
+/* @base plus (@to - @from) * @numerator / @denominator. */
+static uint64_t
+project(uint64_t base, uint64_t from, uint64_t to, uint64_t numerator, uint64_t denominator)
+{
+	return to >= from ? base + scale_u64(to - from, numerator, denominator)
+			  : base - scale_u64(from - to, numerator, denominator);
 }
 
 uint64_t
-pq_clock_to_cpu_ns(const struct pq_clock_point *before, const struct pq_clock_point *after,
-		   uint64_t hz, uint64_t command_ticks)
+pq_clock_to_ticks(const struct pq_clock *clock, uint64_t cpu_ns)
 {
-	uint64_t span = (after->command_ticks - before->command_ticks) & PQ_CLOCK_MASK;
-	uint64_t ticks = (command_ticks - before->command_ticks) & PQ_CLOCK_MASK;
+	const struct pq_clock_point *last = &clock->points.items[clock->points.count - 1];
 
-	if (ticks < span)
-		return before->cpu_ns + (uint64_t)((double)(after->cpu_ns - before->cpu_ns) *
-						   (double)ticks / (double)span);
-	return extrapolate(ticks_between(after->command_ticks, command_ticks) >= 0 ? after : before,
-			   hz, command_ticks);
+	return project(last->command_ticks, last->cpu_ns, cpu_ns, clock->hz, NS_PER_S);
+}
+
+uint64_t
+pq_clock_to_cpu_ns(const struct pq_clock *clock, uint64_t extended_ticks)
+{
+	const struct pq_clock_point *last = &clock->points.items[clock->points.count - 1];
+	const struct pq_clock_point *before = last;
+
+	while (before > clock->points.items && before->command_ticks > extended_ticks)
+		before--;
+	if (before == last || before->command_ticks > extended_ticks)
+		return project(before->cpu_ns, before->command_ticks, extended_ticks, NS_PER_S,
+			       clock->hz);
+
+	double share = (double)(extended_ticks - before->command_ticks) /
+		       (double)(before[1].command_ticks - before->command_ticks);
+	return before->cpu_ns + (uint64_t)(share * (double)(before[1].cpu_ns - before->cpu_ns));
 }

@@ -6,14 +6,15 @@
 #include "oa-metrics/wrap.h"
 
 void
-pq_split_init(struct pq_split *split, const struct oa_gpu *gpu)
+pq_split_init(struct pq_split *split, const struct oa_gpu *gpu, const struct oa_format *format)
 {
 	*split = (struct pq_split){
 		.gpu = gpu,
 		.safe_ticks = scale_u64(oa_gpu_get_wrap_ns(gpu), gpu->timestamp_hz, NS_PER_S),
 		.running = OA_NO_CONTEXT,
 	};
-	oa_format_get_masks(gpu->platform.generation->stream_format, split->masks);
+	oa_accumulator_init(&split->accumulator, format, oa_isa_detect());
+	oa_format_get_masks(format, split->masks);
 }
 
 void
@@ -41,43 +42,92 @@ running_row(struct pq_split *split)
 	return &split->rows.items[split->rows.count - 1];
 }
 
-static int
-add_span(struct pq_split *split, const struct oa_sample *next)
+static uint32_t
+load_u32(const uint8_t *report, size_t offset_bytes)
 {
-	const struct oa_sample *last = &split->last;
-	uint64_t ticks =
-		(next->values[OA_RAW_TIME] - last->values[OA_RAW_TIME]) & split->masks[OA_RAW_TIME];
+	uint32_t value;
 
-	/* A span in which counters may have wrapped is left out whole, so that ratios stay true. */
-	if (split->follows_loss || ticks > split->safe_ticks)
-		split->flags |= PQ_RESULT_REPORTS_LOST;
-	if (ticks > split->safe_ticks)
-		return 0;
+	memcpy(&value, report + offset_bytes, sizeof(value));
+	return value;
+}
 
+static uint32_t
+ticks_of(const struct pq_split *split, const uint8_t *report)
+{
+	return load_u32(report, split->accumulator.format->runs[0].offset_bytes);
+}
+
+uint32_t
+pq_split_get_last_ticks(const struct pq_split *split)
+{
+	return ticks_of(split, split->last);
+}
+
+static uint32_t
+context_after(const struct pq_split *split, const uint8_t *report)
+{
+	const struct oa_format *format = split->accumulator.format;
+	uint32_t context = split->running;
+	struct oa_sample sample;
+
+	sample.header = load_u32(report, 0);
+	sample.context = load_u32(report, format->context_offset_bytes);
+	if (!format->is_media)
+		oa_sample_get_context(split->gpu->platform.generation, &sample, &context);
+	return context;
+}
+
+static bool
+is_too_long(const struct pq_split *split, const uint8_t *before, const uint8_t *report)
+{
+	return ticks_of(split, report) - ticks_of(split, before) > split->safe_ticks;
+}
+
+/* Adds the leading spans that are one context's, and leaves their number in block->count. */
+static int
+add_run(struct pq_split *split, struct oa_block *block)
+{
+	const uint8_t *before = block->previous, *report = block->first;
 	struct pq_split_row *row = running_row(split);
+	size_t count = 0;
+
 	if (!row)
 		return -ENOMEM;
-	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++)
-		row->values[i] += (next->values[i] - last->values[i]) & split->masks[i];
-	if (split->gpu->platform.generation->has_clock_ratio &&
-	    ((next->header ^ last->header) & OA_REPORT_CLOCK_RATIO_MASK))
-		row->flags |= PQ_RESULT_FREQUENCY_CHANGED;
+	while (count < block->count && split->running == row->context &&
+	       !is_too_long(split, before, report)) {
+		if (split->gpu->platform.generation->has_clock_ratio &&
+		    ((load_u32(before, 0) ^ load_u32(report, 0)) & OA_REPORT_CLOCK_RATIO_MASK))
+			row->flags |= PQ_RESULT_FREQUENCY_CHANGED;
+		split->running = context_after(split, report);
+		before = report;
+		report += block->stride_bytes;
+		count++;
+	}
+	block->count = count;
+	oa_accumulate(&split->accumulator, block, row->values);
 	return 0;
 }
 
 int
 pq_split_add(struct pq_split *split, const uint8_t *first, size_t stride_bytes, size_t count)
 {
-	const struct oa_generation *generation = split->gpu->platform.generation;
+	for (size_t done = 0; done < count;) {
+		struct oa_block block = { split->last, first + done * stride_bytes, count - done,
+					  stride_bytes };
+		bool is_gap = split->has_last && is_too_long(split, split->last, block.first);
 
-	for (size_t i = 0; i < count; i++) {
-		struct oa_sample sample;
-
-		oa_report_decode(generation->stream_format, first + i * stride_bytes, &sample);
-		if (split->has_last && add_span(split, &sample))
+		if (split->follows_loss || is_gap)
+			split->flags |= PQ_RESULT_REPORTS_LOST;
+		/* A span in which counters may have wrapped is left out, so that ratios stay true. */
+		if (is_gap || !split->has_last) {
+			split->running = context_after(split, block.first);
+			block.count = 1;
+		} else if (add_run(split, &block)) {
 			return -ENOMEM;
-		oa_sample_get_context(generation, &sample, &split->running);
-		split->last = sample;
+		}
+		done += block.count;
+		memcpy(split->last, first + (done - 1) * stride_bytes,
+		       split->accumulator.format->size_bytes);
 		split->has_last = true;
 		split->follows_loss = false;
 	}

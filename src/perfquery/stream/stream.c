@@ -11,6 +11,7 @@
 
 #define DEFAULT_PERIOD_NS NS_PER_MS
 #define LONGEST_PERIOD_NS (100 * NS_PER_MS)
+#define MEDIA_DELAY_NS (10 * NS_PER_MS) /* twice the kernel's time to notice a report */
 #define READ_BYTES 131072
 
 /* Waiting is counted in naps and not by the clock, so a stopped process does not time out. */
@@ -27,14 +28,13 @@ struct pq_stream {
 	struct pq_split open, ended; /* the interval being summed, and the one last read */
 	int (*tap)(void *user, const struct pq_kernel_reports *reports);
 	void *tap_user;
-	uint8_t last_report[OA_REPORT_MAX_BYTES];
 	uint8_t buffer[READ_BYTES];
 };
 
 static const struct oa_format *
 format_of(const struct pq_stream *stream)
 {
-	return stream->device->gpu.platform.generation->stream_format;
+	return oa_gpu_get_format(&stream->device->gpu, stream->set->linked.format);
 }
 
 static int
@@ -51,10 +51,6 @@ take_reports(struct pq_stream *stream, const struct pq_kernel_reports *reports)
 {
 	if (pq_split_add(&stream->open, reports->first, reports->stride_bytes, reports->count))
 		return pq_fail_memory(stream->device->context);
-	if (reports->count)
-		memcpy(stream->last_report,
-		       reports->first + (reports->count - 1) * reports->stride_bytes,
-		       format_of(stream)->size_bytes);
 	stream->report_count += reports->count;
 	return stream->tap ? stream->tap(stream->tap_user, reports) : 0;
 }
@@ -84,12 +80,17 @@ pq_stream_drain(struct pq_stream *stream)
 	return stream->error;
 }
 
-/* By the low 32 bits, which are all that most reports have. */
+/* Whether a report from after @now has come. There had been @old_count by then. */
 static bool
-has_report_since(const struct pq_stream *stream, const struct pq_clock_point *point)
+is_current(const struct pq_stream *stream, uint64_t old_count, const struct pq_clock_point *now)
 {
-	uint32_t ahead = stream->open.last.values[OA_RAW_TIME] - point->report_ticks;
+	uint32_t ahead = pq_split_get_last_ticks(&stream->open) - now->report_ticks;
 
+	if (stream->report_count == old_count)
+		return false;
+	/* The media unit's timestamp is another than the render engine's. */
+	if (format_of(stream)->is_media)
+		return monotonic_ns() - now->cpu_ns > pq_stream_get_period_ns(stream) + MEDIA_DELAY_NS;
 	return ahead <= INT32_MAX;
 }
 
@@ -114,7 +115,7 @@ pq_stream_sync(struct pq_stream *stream)
 			poll(NULL, 0, NAP_MS);
 		if (pq_stream_drain(stream))
 			return stream->error;
-		if (stream->report_count > old_count && has_report_since(stream, &now))
+		if (is_current(stream, old_count, &now))
 			return 0;
 		/* Reports that never catch up show that the two clocks are not what we take them for. */
 		naps += stream->report_count == count ||
@@ -159,8 +160,8 @@ start(struct pq_device *device, const struct pq_metric_set *set, uint32_t expone
 	stream->set = set;
 	stream->fd = fd;
 	stream->exponent = exponent;
-	pq_split_init(&stream->open, &device->gpu);
-	pq_split_init(&stream->ended, &device->gpu);
+	pq_split_init(&stream->open, &device->gpu, format_of(stream));
+	pq_split_init(&stream->ended, &device->gpu, format_of(stream));
 
 	int ret = pq_stream_sync(stream);
 	if (ret) {
@@ -183,7 +184,7 @@ open_stream(struct pq_device *device, const struct pq_stream_options *given, boo
 		return ret;
 
 	struct pq_kernel_stream_config config = {
-		.format = device->gpu.platform.generation->stream_format,
+		.format = oa_gpu_get_format(&device->gpu, options.set->linked.format),
 		.is_sampling = true,
 		.exponent = pq_oa_get_exponent(&device->gpu, options.period_ns),
 	};
@@ -241,7 +242,7 @@ pq_stream_set_tap(struct pq_stream *stream,
 		  int (*tap)(void *user, const struct pq_kernel_reports *reports), void *user)
 {
 	const struct pq_kernel_reports last = {
-		.first = stream->last_report,
+		.first = stream->open.last,
 		.count = 1,
 		.stride_bytes = format_of(stream)->size_bytes,
 	};
@@ -292,9 +293,9 @@ pq_stream_read_context(struct pq_stream *stream, size_t index, uint32_t *id,
 {
 	if (check_result(stream, result))
 		return -EINVAL;
-	if (!stream->device->gpu.platform.generation->context_mask)
+	if (!stream->device->gpu.platform.generation->context_mask || format_of(stream)->is_media)
 		return pq_fail(stream->device->context, -ENOTSUP,
-			       "Haswell's samples do not say which context ran");
+			       "the samples of set %s on this GPU do not say which context ran", stream->set->info.name);
 	if (index >= stream->ended.rows.count)
 		return -ENOENT;
 	*id = stream->ended.rows.items[index].context;

@@ -1,0 +1,241 @@
+/* `report --by batch`, and the batches of a trace. */
+#include "analysis/batches/views.h"
+
+/* Engines are threads of the GPU's process in a trace. */
+#define FIRST_ENGINE_TID 0x1000
+
+/* A submission is a moment, but an arrow needs a span to start from. */
+#define SUBMISSION_NS 1000
+
+static const struct column columns[] = {
+	{ "batch", NULL, COLUMN_KEY, false },	     { "process", NULL, COLUMN_PLAIN, false },
+	{ "name", NULL, COLUMN_PLAIN, false },	     { "thread", NULL, COLUMN_PLAIN, true },
+	{ "context", NULL, COLUMN_PLAIN, false },    { "engine", NULL, COLUMN_PLAIN, false },
+	{ "count", NULL, COLUMN_PLAIN, true },	     { "submitted_ns", "ns", COLUMN_PLAIN, true },
+	{ "started_ns", "ns", COLUMN_PLAIN, true },  { "finished_ns", "ns", COLUMN_PLAIN, true },
+	{ "retired_ns", "ns", COLUMN_PLAIN, true },  { "time_ns", "ns", COLUMN_PLAIN, false },
+	{ "queued_ns", "ns", COLUMN_PLAIN, false },  { "gpu_ns", "ns", COLUMN_PLAIN, false },
+};
+
+struct lister {
+	const struct view_request *request;
+	struct row_sink *sink;
+	struct timeline timeline;
+	struct sheet sheet;
+	size_t seen_count;
+	bool has_begun;
+};
+
+static struct cell
+time_cell(const struct pq_batch_record *batch, bool is_known, uint64_t ns)
+{
+	return is_known ? cell_uint(ns) : cell_null(timeline_describe_gap(batch->gap));
+}
+
+static void
+fill_cells(const struct timeline *timeline, const struct timeline_batch *batch,
+	   const char *engine, struct cell *cells)
+{
+	const struct pq_batch_record *record = &batch->record;
+	const char *name = timeline_get_process_name(timeline, record->process);
+	uint64_t submitted_ns = record->submitted_ns, started_ns = record->started_ns;
+	const struct cell filled[ARRAY_SIZE(columns)] = {
+		cell_uint(batch->number),
+		cell_uint(record->process),
+		name ? cell_text(name) : cell_null("the recording does not name the process"),
+		cell_uint(record->thread),
+		cell_uint(record->context),
+		cell_text(engine),
+		cell_uint(1),
+		time_cell(record, submitted_ns, submitted_ns),
+		time_cell(record, started_ns, started_ns),
+		time_cell(record, record->finished_ns, record->finished_ns),
+		time_cell(record, record->retired_ns, record->retired_ns),
+		time_cell(record, submitted_ns, submitted_ns - MIN(submitted_ns, timeline->start_ns)),
+		time_cell(record, submitted_ns && started_ns >= submitted_ns, started_ns - submitted_ns),
+		time_cell(record, started_ns && record->finished_ns, batch->gpu_ns),
+	};
+
+	memcpy(cells, filled, sizeof(filled));
+}
+
+static int
+list_batch(struct lister *lister, const struct timeline_batch *batch, struct pq_result *result)
+{
+	char engine[TIMELINE_ENGINE_NAME_BYTES];
+	const char *reason = "the OA unit does not see this engine, or was in use by another process";
+
+	if (!batch->is_shown)
+		return 0;
+	if (batch->record.gap)
+		reason = timeline_describe_gap(batch->record.gap);
+	else if (batch->record.source != PQ_BATCH_FROM_LAYER)
+		reason = "only the command's own batches are counted";
+	timeline_name_engine(&batch->record, engine);
+	fill_cells(&lister->timeline, batch, engine, lister->sheet.cells);
+	return sheet_add_row(&lister->sheet, result, reason, batch->record.flags, lister->sink);
+}
+
+/* The columns are known at the first batch that has counts; those before it follow then. */
+static int
+begin_listing(struct lister *lister, const struct pq_metric_set *set, size_t earlier_count)
+{
+	lister->has_begun = true;
+	lister->sheet.set = set;
+
+	int ret = sheet_begin(&lister->sheet, lister->request, &lister->timeline, columns,
+			      ARRAY_SIZE(columns), lister->sink);
+	for (size_t i = 0; !ret && i < earlier_count; i++)
+		ret = list_batch(lister, &lister->timeline.batches.items[i], NULL);
+	return ret;
+}
+
+static int
+visit(void *user, struct pq_reader *reader, const struct pq_record *record)
+{
+	struct lister *lister = user;
+	struct pq_result *result;
+
+	/* The file may have grown since it was first read. */
+	if (!timeline_get_batch(record) || lister->seen_count == lister->timeline.batches.count)
+		return 0;
+
+	size_t index = lister->seen_count++;
+	int ret = sheet_get_totals(reader, record, sizeof(struct pq_batch_record), &result);
+	if (!ret && result && !lister->has_begun)
+		ret = begin_listing(lister, result->set, index);
+	if (!ret && lister->has_begun)
+		ret = list_batch(lister, &lister->timeline.batches.items[index], result);
+	return ret;
+}
+
+static int
+view_by_batch(const struct view_request *request, struct row_sink *sink)
+{
+	struct lister *lister = calloc(1, sizeof(*lister));
+	struct pq_reader *reader = NULL;
+
+	if (!lister)
+		return pq_fail_memory(request->context);
+	lister->request = request;
+	lister->sink = sink;
+
+	int ret = timeline_load(request, &lister->timeline);
+	if (!ret && !lister->timeline.batches.count)
+		ret = sheet_fail_no_batches(request);
+	if (!ret)
+		ret = view_scan(request, visit, lister, &reader);
+	if (!ret && !lister->has_begun)
+		ret = begin_listing(lister, NULL, lister->seen_count);
+	if (!ret)
+		ret = sink->end(sink, lister->timeline.flags);
+	pq_reader_close(reader);
+	timeline_release(&lister->timeline);
+	free(lister);
+	return ret;
+}
+
+struct track {
+	uint32_t tid;
+	uint64_t end_ns;
+};
+
+struct tracks {
+	ARRAY_OF(struct track) list;
+};
+
+static struct track *
+get_track(struct tracks *tracks, const struct pq_batch_record *batch, const char *engine,
+	  struct trace *trace)
+{
+	uint32_t tid = FIRST_ENGINE_TID + (batch->engine_class << 8 | batch->engine_instance);
+
+	array_for_each(track, &tracks->list) {
+		if (track->tid == tid)
+			return track;
+	}
+	if (!array_push(&tracks->list, (struct track){ tid, 0 }))
+		return NULL;
+	trace_name_thread(trace, TRACE_GPU_PID, tid, engine);
+	return &tracks->list.items[tracks->list.count - 1];
+}
+
+static bool
+trace_batch(const struct timeline *timeline, const struct timeline_batch *batch,
+	    struct tracks *tracks, struct trace *trace)
+{
+	const struct pq_batch_record *record = &batch->record;
+	const char *name = timeline_get_process_name(timeline, record->process);
+	char engine[TIMELINE_ENGINE_NAME_BYTES];
+	struct cell cells[ARRAY_SIZE(columns)];
+	struct trace_arg args[ARRAY_SIZE(columns)];
+
+	timeline_name_engine(record, engine);
+	fill_cells(timeline, batch, engine, cells);
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		args[i] = (struct trace_arg){ columns[i].name, cells[i] };
+
+	const struct trace_event submission = {
+		"submit batch", "submit", record->process, record->thread, record->submitted_ns,
+		SUBMISSION_NS,	args,	  1,		   record->flags,
+	};
+	if (record->submitted_ns)
+		trace_span(trace, &submission);
+	if (!record->started_ns || !record->finished_ns)
+		return true;
+
+	struct track *track = get_track(tracks, record, engine, trace);
+	if (!track)
+		return false;
+
+	/* Viewers drop a span that partly overlaps another. Its arguments keep the true start. */
+	uint64_t start_ns = record->started_ns;
+	if (start_ns < track->end_ns && record->finished_ns > track->end_ns)
+		start_ns = track->end_ns;
+	track->end_ns = MAX(track->end_ns, record->finished_ns);
+
+	const struct trace_event run = {
+		name ? name : "batch",		"batch", TRACE_GPU_PID,	      track->tid,    start_ns,
+		record->finished_ns - start_ns, args,	 ARRAY_SIZE(columns), record->flags,
+	};
+	trace_span(trace, &run);
+	if (record->submitted_ns)
+		trace_flow(trace, &submission, &run);
+	return true;
+}
+
+static int
+trace_batches(const struct view_request *request, struct trace *trace)
+{
+	struct tracks tracks = { 0 };
+	struct timeline timeline;
+	bool has_memory = true;
+
+	int ret = timeline_load(request, &timeline);
+	if (!ret && timeline.batches.count) {
+		trace_add_flags(trace, timeline.flags);
+		trace_name_process(trace, TRACE_GPU_PID, "GPU");
+		array_for_each(process, &timeline.processes) {
+			if (process->name[0])
+				trace_name_process(trace, process->id, process->name);
+		}
+		array_for_each(batch, &timeline.by_start)
+			has_memory &= !(*batch)->is_shown || trace_batch(&timeline, *batch, &tracks, trace);
+		array_for_each(batch, &timeline.batches) {
+			if (batch->is_shown && (!batch->record.started_ns || !batch->record.finished_ns))
+				trace_batch(&timeline, batch, &tracks, trace);
+		}
+	}
+	free(tracks.list.items);
+	timeline_release(&timeline);
+	return has_memory ? ret : pq_fail_memory(request->context);
+}
+
+static const struct view views[] = {
+	{ "batch", view_by_batch, false },
+	{ "process", view_by_process, false },
+	{ "command", view_by_command, false },
+	{ 0 },
+};
+
+const struct view_module view_module_batches = { .views = views, .trace = trace_batches };

@@ -1,0 +1,1 @@
+analysis_sources += files('batches.c', 'processes.c', 'sheet.c', 'timeline.c')

@@ -1,0 +1,254 @@
+#include "analysis/batches/timeline.h"
+
+#include "perfquery/recording/call-records.h"
+
+/* Neighbours can seem to overlap by the error of the clocks' correlation. */
+#define TOLERANCE_NS 50000
+
+struct loader {
+	const struct view_request *request;
+	struct timeline *timeline;
+	struct view_range frames_ns;
+};
+
+const char *
+timeline_describe_gap(enum pq_batch_gap gap)
+{
+	static const char *const sentences[PQ_BATCH_GAP_COUNT] = {
+		[PQ_BATCH_TIMED] = "the kernel's events do not tell",
+		[PQ_BATCH_NOT_COLLECTED] = "the process or the measurement ended before the batch did",
+		[PQ_BATCH_DROPPED] = "the GPU did not write the timestamps: it hung, or was unplugged",
+		[PQ_BATCH_LONG_RUNNING] = "long-running submissions pass untouched",
+		[PQ_BATCH_PARALLEL] = "parallel submissions pass untouched",
+		[PQ_BATCH_PROTECTED] = "protected submissions pass untouched",
+		[PQ_BATCH_UNKNOWN_ADDRESSES] = "the context's addresses are not known to leave room "
+					       "for timestamps",
+		[PQ_BATCH_NO_RESOURCES] = "the kernel refused the timestamps' batch or its memory, or "
+					  "too many batches were in flight",
+	};
+
+	return gap < PQ_BATCH_GAP_COUNT ? sentences[gap] : "it was not timed";
+}
+
+void
+timeline_name_engine(const struct pq_batch_record *batch, char name[TIMELINE_ENGINE_NAME_BYTES])
+{
+	static const char *const classes[] = { "render",	"copy",	   "video",
+					       "video-enhance", "compute", "unknown" };
+
+	snprintf(name, TIMELINE_ENGINE_NAME_BYTES, "%s%.0u",
+		 classes[MIN(batch->engine_class, PQ_ENGINE_UNKNOWN)], batch->engine_instance);
+}
+
+const struct pq_batch_record *
+timeline_get_batch(const struct pq_record *record)
+{
+	return record->type == PQ_RECORD_BATCH && record->size_bytes >= sizeof(struct pq_batch_record)
+		       ? record->data
+		       : NULL;
+}
+
+static struct timeline_process *
+find_process(const struct timeline *timeline, uint32_t id)
+{
+	for (size_t i = timeline->processes.count; i--;) {
+		if (timeline->processes.items[i].id == id)
+			return &timeline->processes.items[i];
+	}
+	return NULL;
+}
+
+const char *
+timeline_get_process_name(const struct timeline *timeline, uint32_t id)
+{
+	const struct timeline_process *process = find_process(timeline, id);
+
+	return process && process->name[0] ? process->name : NULL;
+}
+
+static struct timeline_process *
+get_process(struct timeline *timeline, uint32_t id)
+{
+	if (!find_process(timeline, id) &&
+	    !array_push(&timeline->processes, (struct timeline_process){ .id = id }))
+		return NULL;
+	return find_process(timeline, id);
+}
+
+static bool
+add_batch(struct timeline *timeline, const struct pq_batch_record *record)
+{
+	struct timeline_process *process = get_process(timeline, record->process);
+	struct timeline_batch batch = { *record };
+
+	if (!process)
+		return false;
+	process->has_layer |= record->source == PQ_BATCH_FROM_LAYER;
+	if (record->finished_ns && record->finished_ns < record->started_ns) {
+		batch.record.flags |= PQ_RESULT_IMPLAUSIBLE;
+		batch.record.started_ns = 0;
+	}
+	if (batch.record.started_ns && record->finished_ns)
+		batch.gpu_ns = record->finished_ns - record->started_ns;
+	return array_push(&timeline->batches, batch);
+}
+
+static void
+add_frame(struct loader *loader, const struct pq_frame_record *frame)
+{
+	struct view_range *range = &loader->frames_ns;
+
+	if (!view_range_includes(&loader->request->frames, frame->frame))
+		return;
+	range->first = range->is_set ? MIN(range->first, frame->start_ns) : frame->start_ns;
+	range->last = MAX(range->last, frame->start_ns + frame->duration_ns);
+	range->is_set = true;
+}
+
+static int
+visit(void *user, struct pq_reader *reader, const struct pq_record *record)
+{
+	struct loader *loader = user;
+	const struct pq_batch_record *batch = timeline_get_batch(record);
+	const struct pq_process_record *named = record->data;
+
+	if (batch && !add_batch(loader->timeline, batch))
+		return pq_fail_memory(loader->request->context);
+	if (record->type == PQ_RECORD_PROCESS && record->size_bytes >= sizeof(*named)) {
+		struct timeline_process *process = get_process(loader->timeline, named->process);
+
+		if (!process)
+			return pq_fail_memory(loader->request->context);
+		memcpy(process->name, named->name, sizeof(named->name));
+	}
+	if (record->type == PQ_RECORD_FRAME && record->size_bytes >= sizeof(struct pq_frame_record))
+		add_frame(loader, record->data);
+	loader->timeline->has_process_totals |= record->type == PQ_RECORD_PROCESS_TOTALS;
+	return 0;
+}
+
+static int
+set_range(const struct loader *loader, const struct pq_reader *reader)
+{
+	const struct view_request *request = loader->request;
+	struct timeline *timeline = loader->timeline;
+	struct view_range *range = &timeline->range_ns;
+	uint64_t start_ns = pq_reader_get_start_ns(reader);
+
+	*range = (struct view_range){ request->time_ns.is_set || request->frames.is_set, 0, UINT64_MAX };
+	if (request->time_ns.is_set) {
+		range->first = start_ns + MIN(request->time_ns.first, UINT64_MAX - start_ns);
+		range->last = start_ns + MIN(request->time_ns.last, UINT64_MAX - start_ns);
+	}
+	if (!request->frames.is_set || (!timeline->batches.count && !timeline->has_process_totals))
+		return 0;
+	if (!loader->frames_ns.is_set)
+		return pq_fail(request->context, -EINVAL,
+			       "%s has none of these frames; `record --calls` records frames",
+			       request->input->name);
+	range->first = MAX(range->first, loader->frames_ns.first);
+	range->last = MIN(range->last, loader->frames_ns.last);
+	return 0;
+}
+
+static int
+compare_starts(const void *left, const void *right)
+{
+	const struct pq_batch_record *a = &(*(struct timeline_batch *const *)left)->record;
+	const struct pq_batch_record *b = &(*(struct timeline_batch *const *)right)->record;
+
+	return (a->started_ns > b->started_ns) - (a->started_ns < b->started_ns);
+}
+
+/* An engine runs one batch at a time, so @inner took its time from within @outer's brackets. */
+static void
+note_overlap(struct timeline_batch *outer, struct timeline_batch *inner)
+{
+	bool is_within = inner->record.finished_ns <= outer->record.finished_ns;
+
+	if (is_within && inner->record.source == PQ_BATCH_FROM_LAYER) {
+		outer->record.flags |= PQ_RESULT_PREEMPTED;
+		outer->gpu_ns -=
+			MIN(outer->gpu_ns, inner->record.finished_ns - inner->record.started_ns);
+	} else if (is_within || inner->record.source == PQ_BATCH_FROM_LAYER) {
+		outer->record.flags |= PQ_RESULT_SHARED_GPU;
+		inner->record.flags |= is_within ? 0 : PQ_RESULT_SHARED_GPU;
+	}
+}
+
+static bool
+separate_overlaps(struct timeline *timeline)
+{
+	ARRAY_OF(struct timeline_batch *) open = { 0 }; /* of every engine, the innermost last */
+	bool has_memory = true;
+
+	array_for_each(next, &timeline->by_start) {
+		const struct pq_batch_record *batch = &(*next)->record;
+
+		for (size_t i = open.count; i--;) {
+			const struct pq_batch_record *other = &open.items[i]->record;
+
+			if (other->finished_ns <= batch->started_ns + TOLERANCE_NS) {
+				array_erase(&open, i, 1);
+			} else if (other->engine_class == batch->engine_class &&
+				   other->engine_instance == batch->engine_instance) {
+				note_overlap(open.items[i], *next);
+				break;
+			}
+		}
+		if (batch->source == PQ_BATCH_FROM_LAYER)
+			has_memory &= array_push(&open, *next);
+	}
+	free(open.items);
+	return has_memory;
+}
+
+static bool
+arrange(struct timeline *timeline)
+{
+	size_t count = 0;
+
+	if (!array_reserve(&timeline->by_start, timeline->batches.count))
+		return false;
+	array_for_each(batch, &timeline->batches) {
+		const struct pq_batch_record *record = &batch->record;
+
+		if (record->source != PQ_BATCH_FROM_LAYER &&
+		    find_process(timeline, record->process)->has_layer)
+			continue;
+		batch->number = count++;
+		batch->is_shown = view_range_includes(&timeline->range_ns, record->submitted_ns);
+		if (record->started_ns && record->finished_ns)
+			timeline->by_start.items[timeline->by_start.count++] = batch;
+	}
+	qsort(timeline->by_start.items, timeline->by_start.count, sizeof(struct timeline_batch *),
+	      compare_starts);
+	return separate_overlaps(timeline);
+}
+
+int
+timeline_load(const struct view_request *request, struct timeline *timeline)
+{
+	struct loader loader = { request, timeline };
+	struct pq_reader *reader;
+
+	*timeline = (struct timeline){ 0 };
+
+	int ret = view_scan(request, visit, &loader, &reader);
+	if (ret)
+		return ret;
+	timeline->start_ns = pq_reader_get_start_ns(reader);
+	timeline->flags = pq_reader_get_flags(reader);
+	timeline->device_count = view_get_device(reader, &timeline->device);
+	ret = set_range(&loader, reader);
+	pq_reader_close(reader);
+	return ret || arrange(timeline) ? ret : pq_fail_memory(request->context);
+}
+
+void
+timeline_release(struct timeline *timeline)
+{
+	free(timeline->batches.items);
+	free(timeline->by_start.items);
+	free(timeline->processes.items);
+}

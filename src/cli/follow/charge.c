@@ -1,0 +1,144 @@
+/* Turns what the brackets of one batch wrote into its times and counts. */
+#include "cli/follow/state.h"
+#include "oa-metrics/wrap.h"
+
+/* The most that the clocks' correlation should be off. */
+#define TOLERANCE_NS 1000000
+
+/* A batch ran between its submission and its retirement, whatever error the correlation has. */
+static void
+set_times(const struct follow *follow, const uint64_t ticks[2], struct pq_batch_record *record)
+{
+	uint64_t started_ns = pq_clock_to_cpu_ns(&follow->clock, ticks[0]);
+	uint64_t room_ns = record->retired_ns - record->submitted_ns;
+	uint64_t gpu_ns = scale_u64(ticks[1] - ticks[0], NS_PER_S, follow->clock.hz);
+	uint64_t span_ns = pq_clock_to_cpu_ns(&follow->clock, ticks[1]) - started_ns;
+
+	/* A short batch is timed better by the GPU's clock alone than by two correlations. */
+	if (gpu_ns < 100 * NS_PER_MS)
+		span_ns = gpu_ns;
+	if (span_ns > room_ns + TOLERANCE_NS)
+		record->flags |= PQ_RESULT_IMPLAUSIBLE;
+	span_ns = MIN(span_ns, room_ns);
+	record->started_ns =
+		MIN(MAX(started_ns, record->submitted_ns), record->retired_ns - span_ns);
+	record->finished_ns = record->started_ns + span_ns;
+	if (MAX(started_ns, record->started_ns) - MIN(started_ns, record->started_ns) > TOLERANCE_NS)
+		record->flags |= PQ_RESULT_ESTIMATED;
+}
+
+static void
+charge_from_history(struct follow *follow, const struct bracket_finished *finished,
+		    const struct pending_batch *next, struct history_charge *charge)
+{
+	const struct oa_generation *generation = follow->options.device->gpu.platform.generation;
+	struct oa_sample samples[2];
+	uint64_t ticks[2];
+
+	/* From Gen12 on, a snapshot cannot read the global counters. */
+	bool has_snapshots = generation->scope != OA_SCOPE_CONTEXT;
+	for (size_t i = 0; i < 2; i++) {
+		ticks[i] = follow_to_report_ticks(follow, finished->ticks[i]);
+		if (!has_snapshots)
+			continue;
+		oa_report_decode(generation->query_format, finished->snapshots[i].report, &samples[i]);
+		ticks[i] = oa_extend_near(ticks[i], samples[i].values[OA_RAW_TIME], UINT32_MAX);
+	}
+
+	const struct history_claim claim = {
+		.begin_ticks = ticks[0],
+		.end_ticks = ticks[1],
+		.next_ticks =
+			next ? follow_to_report_ticks(follow, next->finished->ticks[0]) : UINT64_MAX,
+		.snapshots = has_snapshots ? samples : NULL,
+	};
+	history_charge(&follow->history, &claim, charge);
+}
+
+static void
+add_registers(const struct follow *follow, const struct pq_snapshot_slot slots[2],
+	      struct history_charge *charge)
+{
+	const struct oa_set *set = &follow->options.set->linked;
+	struct oa_raw *raw = &charge->raw;
+
+	for (unsigned int i = 0; i < OA_STAT_COUNT; i++) {
+		/* A driver resets the stream-out counts, and a hang resets them all. */
+		if (set->reads[OA_RAW_STAT + i] && slots[1].statistics[i] < slots[0].statistics[i])
+			raw->reasons[OA_RAW_STAT + i] = OA_NEGATIVE;
+		else if (set->reads[OA_RAW_STAT + i])
+			raw->values[OA_RAW_STAT + i] = slots[1].statistics[i] - slots[0].statistics[i];
+	}
+	for (unsigned int i = 0; i < 2; i++) {
+		if (!follow->options.device->gpu.platform.generation->has_perfcnt)
+			raw->reasons[OA_RAW_PERFCNT + i] = OA_NOT_MEASURED;
+		else if (follow->mode != BRACKET_MARKERS)
+			raw->reasons[OA_RAW_PERFCNT + i] = OA_NEEDS_PRIVILEGE;
+		else if (set->reads[OA_RAW_PERFCNT + i])
+			raw->values[OA_RAW_PERFCNT + i] =
+				(slots[1].perfcnt[i] - slots[0].perfcnt[i]) & PQ_PERFCNT_MASK;
+		/* These count for everyone, and no report has them. */
+		if (raw->values[OA_RAW_PERFCNT + i] && (charge->flags & PQ_RESULT_PREEMPTED))
+			charge->flags |= PQ_RESULT_SHARED_GPU;
+	}
+}
+
+/* False if the layer sent no counts. */
+static bool
+get_counts(struct follow *follow, const struct pending_batch *batch,
+	   const struct pending_batch *next, struct history_charge *charge)
+{
+	const struct bracket_finished *finished = batch->finished;
+	size_t size_bytes = batch->finished_bytes - offsetof(struct bracket_finished, snapshots);
+
+	*charge = (struct history_charge){ .context = OA_NO_CONTEXT };
+	if (follow->mode == BRACKET_QUERIES) {
+		charge->raw = finished->query.raw;
+		charge->flags = finished->query.flags;
+		return size_bytes >= sizeof(finished->query.flags) + sizeof(finished->query.raw.values);
+	}
+	if (size_bytes < sizeof(finished->snapshots))
+		return false;
+	if (follow->mode == BRACKET_MARKERS) {
+		charge_from_history(follow, finished, next, charge);
+	} else {
+		charge->raw.values[OA_RAW_TIME] =
+			follow_to_report_ticks(follow, finished->ticks[1] - finished->ticks[0]);
+		oa_raw_mark(&charge->raw, OA_RAW_CLOCK, OA_RAW_PERFCNT, OA_NEEDS_PRIVILEGE);
+	}
+	add_registers(follow, finished->snapshots, charge);
+	return true;
+}
+
+void
+follow_charge(struct follow *follow, const struct pending_batch *batch,
+	      const struct pending_batch *next, struct followed_batch *out)
+{
+	uint32_t flags = pq_device_get_result_flags(follow->options.device);
+	uint8_t engine = batch->record.engine_class;
+	struct history_charge charge;
+
+	*out = (struct followed_batch){ .record = batch->record, .context_id = OA_NO_CONTEXT };
+	if (!batch->finished && !batch->record.gap)
+		out->record.gap = PQ_BATCH_NOT_COLLECTED;
+	if (out->record.gap == PQ_BATCH_NOT_COLLECTED)
+		flags |= PQ_RESULT_TRUNCATED;
+	else
+		flags |= out->record.gap ? PQ_RESULT_INCOMPLETE : PQ_RESULT_SEPARATE_BATCH;
+	out->record.flags = flags;
+	if (!out->record.gap)
+		set_times(follow, batch->finished->ticks, &out->record);
+
+	/* The OA unit does not see the copy and video engines. */
+	if (!follow->options.set ||
+	    (engine != PQ_ENGINE_RENDER && engine != PQ_ENGINE_COMPUTE && engine != PQ_ENGINE_UNKNOWN))
+		return;
+	if (out->record.gap || !get_counts(follow, batch, next, &charge)) {
+		out->is_uncounted = true;
+		return;
+	}
+	pq_result_set_raw(follow->result, &charge.raw, charge.flags | flags);
+	out->result = follow->result;
+	out->context_id = charge.context;
+	out->is_divided = charge.is_divided;
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether --batches was given. */
+bool
+record_batches_wanted(void);

@@ -1,0 +1,364 @@
+/* perfquery-cli stat: the options, the passes, and the runs of each. */
+#include "cli/stat/stat.h"
+
+#include <perfquery/plan.h>
+
+#include "analysis/rules/findings.h"
+#include "util/nearest.h"
+
+/* A shell gives these statuses to a command that it could not run, or that a signal ended. */
+#define FIRST_FATAL_STATUS 126
+
+enum {
+	FORMAT = 256,
+	DEVICE,
+	XML,
+	BY,
+	INTERVAL_COUNT,
+	RULES,
+};
+
+static const struct option options[] = {
+	{ "set", required_argument, NULL, 's' },
+	{ "counters", required_argument, NULL, 'e' },
+	{ "all", no_argument, NULL, 'a' },
+	{ "interval", required_argument, NULL, 'I' },
+	{ "repeat", required_argument, NULL, 'r' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "format", required_argument, NULL, FORMAT },
+	{ "device", required_argument, NULL, DEVICE },
+	{ "xml", required_argument, NULL, XML },
+	{ "by", required_argument, NULL, BY },
+	{ "interval-count", required_argument, NULL, INTERVAL_COUNT },
+	{ "rules", required_argument, NULL, RULES },
+	{ 0 },
+};
+
+struct request {
+	const char *set_name, *device_name, *output_path;
+	ARRAY_OF(const char *) names;
+	enum output_format format;
+};
+
+static void
+add_names(struct request *request, const char *list)
+{
+	size_t old_count = request->names.count;
+
+	for (list += strspn(list, ", "); *list; list += strspn(list, ", ")) {
+		size_t length = strcspn(list, ", ");
+		char *name = strndup(list, length);
+
+		if (!name || !array_push(&request->names, name))
+			exit(cli_fail("out of memory"));
+		list += length;
+	}
+	if (request->names.count == old_count)
+		cli_usage_error("-e needs the names of counters; `perfquery-cli list` shows them");
+}
+
+static void
+set_option(int option, struct request *request, struct stat_job *job)
+{
+	static const char *const groupings[] = { "total", "context", "process", NULL };
+
+	switch (option) {
+	case 's':
+		request->set_name = optarg;
+		break;
+	case 'e':
+		add_names(request, optarg);
+		break;
+	case 'a':
+		job->is_system_wide = true;
+		break;
+	case 'I':
+		job->interval_ns = cli_parse_number("-I", optarg, 1, INT32_MAX) * NS_PER_MS;
+		break;
+	case 'r':
+		job->repeat_count = cli_parse_number("-r", optarg, 1, 1000000);
+		break;
+	case 'o':
+		request->output_path = optarg;
+		break;
+	case FORMAT:
+		request->format = cli_parse_choice("--format", optarg, output_format_names);
+		break;
+	case DEVICE:
+		request->device_name = optarg;
+		break;
+	case XML:
+		cli_load_xml(optarg);
+		break;
+	case BY:
+		job->grouping = cli_parse_choice("--by", optarg, groupings);
+		break;
+	case INTERVAL_COUNT:
+		job->interval_limit = cli_parse_number("--interval-count", optarg, 1, UINT64_MAX);
+		break;
+	default:
+		setenv(RULES_VARIABLE, optarg, 1);
+	}
+}
+
+static void
+check_usage(const struct stat_job *job)
+{
+	if (job->repeat_count > 1 && (job->interval_ns || job->grouping != STAT_BY_TOTAL))
+		cli_usage_error("-r averages totals, so it cannot go with -I or --by");
+	if (job->repeat_count > 1 && !job->command)
+		cli_usage_error("-r needs a command to repeat");
+	if (job->interval_limit && (!job->interval_ns || job->command))
+		cli_usage_error("--interval-count goes with -a and -I, and no command");
+	if (job->grouping == STAT_BY_CONTEXT && !job->is_system_wide)
+		cli_usage_error("--by context divides the whole GPU's counts, so it needs -a");
+	if (job->grouping == STAT_BY_PROCESS && job->is_system_wide)
+		cli_usage_error("--by process divides a command's counts, so it cannot go with -a");
+}
+
+/* A counter that is named twice, perhaps by an alias, is shown once. */
+static int
+add_counter(struct stat_job *job, size_t pass, size_t index)
+{
+	array_for_each(known, &job->counters) {
+		if (known->pass == pass && known->index == index)
+			return CLI_DONE;
+	}
+	return array_push(&job->counters, (struct stat_counter){ .pass = pass, .index = index })
+		       ? CLI_DONE
+		       : cli_fail("out of memory");
+}
+
+static int
+add_pass(struct stat_job *job, const struct pq_metric_set *set)
+{
+	return array_push(&job->passes, (struct stat_pass){ .set = set }) ? CLI_DONE
+									  : cli_fail("out of memory");
+}
+
+static int
+fail_not_in_set(const struct pq_metric_set *set, const char *name)
+{
+	struct nearest nearest = { .wanted = name };
+
+	for (size_t i = 0; i < set->info.counter_count; i++)
+		nearest_offer(&nearest, set->counters[i].name);
+	return cli_fail("set %s has no counter \"%s\"%s. Without -s, every set is searched",
+			set->info.name, name, nearest_format(&nearest));
+}
+
+static int
+choose_from_set(const struct request *request, struct stat_job *job)
+{
+	struct pq_catalog *catalog = pq_device_get_catalog(job->device);
+	const struct pq_metric_set *set;
+
+	if (request->set_name ? pq_catalog_find_set(catalog, request->set_name, &set)
+			      : pq_catalog_get_default_set(catalog, &set))
+		return CLI_FAILED;
+
+	int status = add_pass(job, set);
+	size_t count = request->names.count ? request->names.count : set->info.counter_count;
+	for (size_t i = 0; !status && i < count; i++) {
+		size_t index = i;
+
+		if (request->names.count &&
+		    pq_metric_set_find_counter(set, request->names.items[i], &index))
+			return fail_not_in_set(set, request->names.items[i]);
+		status = add_counter(job, 0, index);
+	}
+	return status;
+}
+
+static int
+choose_by_plan(const struct request *request, struct stat_job *job)
+{
+	const struct pq_metric_set *set;
+	struct pq_plan *plan;
+	size_t pass, index;
+	int status = CLI_DONE;
+
+	if (pq_plan_create(pq_device_get_catalog(job->device), request->names.items,
+			   request->names.count, &plan))
+		return CLI_FAILED;
+	for (size_t i = 0; !status && (set = pq_plan_get_pass(plan, i)); i++)
+		status = add_pass(job, set);
+	for (size_t i = 0; !status && !pq_plan_locate(plan, i, &pass, &index); i++)
+		status = add_counter(job, pass, index);
+	pq_plan_destroy(plan);
+	if (!status && job->passes.count > 1 &&
+	    (!job->command || job->interval_ns || job->grouping != STAT_BY_TOTAL))
+		return cli_fail("no one set has all these counters (they need %s, %s%s), and passes "
+				"need a command to run again, without -I or --by",
+				job->passes.items[0].set->info.name,
+				job->passes.items[1].set->info.name,
+				job->passes.count > 2 ? " and more" : "");
+	return status;
+}
+
+static int
+add_run(struct stat_job *job, size_t pass_index, const struct tally *run)
+{
+	struct stat_pass *pass = &job->passes.items[pass_index];
+
+	pass->sum.flags |= run->flags;
+	if (!run->result) {
+		pass->sum.flags |= PQ_RESULT_INCOMPLETE;
+		pass->empty_count++;
+		return CLI_DONE;
+	}
+	pass->run_count++;
+	array_for_each(counter, &job->counters) {
+		double value;
+
+		if (counter->pass != pass_index ||
+		    pq_result_get_double(run->result, counter->index, &value))
+			continue;
+
+		double step = value - counter->mean;
+		counter->mean += step / (double)++counter->known_count;
+		counter->squares += step * (value - counter->mean);
+	}
+	return tally_add_result(&pass->sum, run->result) ? CLI_DONE : CLI_FAILED;
+}
+
+static int
+print_findings(const struct stat_job *job, FILE *file)
+{
+	struct pq_result **results = calloc(job->passes.count, sizeof(struct pq_result *));
+	size_t count = 0;
+
+	if (!results)
+		return cli_fail("out of memory");
+	array_for_each(pass, &job->passes) {
+		if (pass->sum.result)
+			results[count++] = pass->sum.result;
+	}
+
+	int ret = count ? findings_print_passes(file, results, count, "perfquery-cli stat") : 0;
+	free(results);
+	return ret ? CLI_FAILED : CLI_DONE;
+}
+
+/* Passes take turns, so that a machine that warms up or slows down affects them alike. */
+static int
+measure(struct stat_job *job, int *command_status)
+{
+	bool has_summary = !job->interval_ns && job->grouping == STAT_BY_TOTAL;
+	bool has_failed = false;
+	uint64_t elapsed_ns = 0;
+
+	for (uint64_t i = 0; i < job->repeat_count * job->passes.count && !has_failed &&
+			     *command_status < FIRST_FATAL_STATUS;
+	     i++) {
+		struct stat_outcome outcome = { 0 };
+		size_t pass = i % job->passes.count;
+
+		int status = stat_run(job, job->passes.items[pass].set, &outcome);
+		if (!status && has_summary)
+			status = add_run(job, pass, &outcome.tallies.list.items[0]);
+		else if (!status && !job->interval_ns)
+			status = stat_print_outcome(job, &outcome);
+		tallies_release(&outcome.tallies);
+		if (status && !i)
+			return status;
+		has_failed = status || outcome.has_failed;
+		elapsed_ns += outcome.elapsed_ns;
+		if (outcome.command_status)
+			*command_status = outcome.command_status;
+	}
+	if (has_summary && stat_print_summary(job, elapsed_ns))
+		return CLI_FAILED;
+	if (!job->has_values)
+		return cli_fail("nothing was counted");
+	return has_failed ? CLI_FAILED : CLI_DONE;
+}
+
+static int
+measure_to_output(const struct request *request, struct stat_job *job)
+{
+	const char *path = request->output_path;
+	FILE *file = path && strcmp(path, "-") != 0 ? fopen(path, "we") : stdout;
+	bool is_lines = job->interval_ns && request->format == OUTPUT_JSON;
+	int command_status = 0;
+
+	if (!file)
+		return cli_fail("cannot write %s: %s", path, strerror(errno));
+	job->sink = output_open(file, is_lines ? OUTPUT_JSON_LINES : request->format);
+
+	int status = job->sink ? measure(job, &command_status) : cli_fail("out of memory");
+	if (!status && request->format == OUTPUT_TABLE)
+		status = print_findings(job, file);
+	output_close(job->sink);
+	if (file != stdout && fclose(file) && !status)
+		status = cli_fail("cannot write %s: %s", path, strerror(errno));
+	return command_status ? command_status : status;
+}
+
+static int
+prepare(const struct request *request, struct stat_job *job)
+{
+	if (pq_device_open(cli_context(), request->device_name, &job->device))
+		return CLI_FAILED;
+	if (job->grouping == STAT_BY_CONTEXT && !job->device->gpu.platform.generation->context_mask)
+		return cli_fail("Haswell's samples do not say which context ran; use `stat --by "
+				"process -- CMD`");
+
+	int status = request->names.count && !request->set_name ? choose_by_plan(request, job)
+								: choose_from_set(request, job);
+	return status || job->is_system_wide ? status : cli_use_layer();
+}
+
+static int
+run_stat(int argc, char **argv)
+{
+	struct stat_job job = { .repeat_count = 1 };
+	struct request request = { 0 };
+
+	for (int option; (option = cli_next_option(argc, argv, "+s:e:aI:r:o:", options)) != -1;)
+		set_option(option, &request, &job);
+	if (!job.is_system_wide || optind < argc)
+		job.command = cli_take_command(argc, argv);
+	check_usage(&job);
+
+	int status = prepare(&request, &job);
+	if (!status)
+		status = measure_to_output(&request, &job);
+	array_for_each(pass, &job.passes)
+		pq_result_destroy(pass->sum.result);
+	array_for_each(name, &request.names)
+		free((char *)*name);
+	free(job.passes.items);
+	free(job.counters.items);
+	free(request.names.items);
+	pq_device_close(job.device);
+	return status;
+}
+
+const struct cli_verb cli_verb_stat = {
+	.name = "stat",
+	.summary = "count what a command, or the whole GPU, does",
+	.help = "usage: perfquery-cli stat [OPTION...] -- CMD [ARG...]\n"
+		"       perfquery-cli stat -a [OPTION...] [-- CMD [ARG...]]\n"
+		"\n"
+		"Prints the GPU counts of CMD and its children.\n"
+		"\n"
+		"  -s, --set SET          the metric set (default: RenderBasic)\n"
+		"  -e, --counters A,B,... these counters, from any sets; CMD runs once for each set\n"
+		"  -a, --all              count the whole GPU, until CMD ends or until Ctrl-C\n"
+		"  -I, --interval MS      print the counts of every MS milliseconds\n"
+		"      --interval-count N stop after N intervals\n"
+		"  -r, --repeat N         run CMD N times; print means and standard deviations\n"
+		"      --by GROUP         total (default), process, or with -a context\n"
+		"  -o, --output FILE      write there, not to standard output\n"
+		"      --format FORMAT    table (default), csv or json\n"
+		"      --device GPU       a PCI address or a node in /dev/dri\n"
+		"      --xml FILE         load more sets and counters\n"
+		"      --rules FILE       other rules for the findings under the table\n"
+		"\n"
+		"Examples:\n"
+		"  perfquery-cli stat -- glmark2\n"
+		"  perfquery-cli stat -e GpuTime,EuActive,L3Misses -r 5 -- ./app\n"
+		"  perfquery-cli stat -a -I 1000 -e GpuBusy --by context --format json\n",
+	.run = run_stat,
+};

@@ -1,0 +1,31 @@
+/*
+ * Under `stat` and `record`, puts a small batch before and after each of the program's, on the
+ * same context. Otherwise these do nothing. Call them with the ioctl hook paused.
+ */
+#pragma once
+
+#include "layer/drm/contexts.h"
+
+struct bracket {
+	bool holds_lock, is_announced;
+	struct lane *lane; /* NULL if the batch passes untouched */
+	struct pq_batch_record batch;
+};
+
+/* The batch is submitted between these two, which keep other threads' batches out. */
+void
+bracket_open(struct bracket *bracket, int fd, const struct layer_submission *submission);
+void
+bracket_close(struct bracket *bracket, bool was_submitted);
+
+/* Passes on the batches that have finished. Never waits. */
+void
+bracket_collect(void);
+
+/* The driver is about to destroy this context. */
+void
+bracket_end_context(int fd, uint32_t context);
+
+/* The driver is about to use the layer's addresses in this address space. */
+void
+bracket_leave_space(int fd, uint32_t space);

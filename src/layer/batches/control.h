@@ -1,0 +1,21 @@
+/* The layer's end of the file through which the CLI directs it. Callers hold bracket.c's lock. */
+#pragma once
+
+#include "layer/batches/protocol.h"
+
+/* Whether the process was started under `stat` or `record`. Needs no lock. */
+bool
+bracket_is_wanted(void);
+
+/* The CLI's wishes; NULL once it no longer listens, which is also when its OA stream ends. */
+const struct bracket_control *
+bracket_get_control(void);
+
+/*
+ * Keeps the other processes of the command from submitting between a batch and its brackets.
+ * Taking the turn waits for at most 50 ms, as its holder may have been stopped or killed.
+ */
+void
+bracket_take_turn(void);
+void
+bracket_give_turn(void);

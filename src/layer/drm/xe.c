@@ -1,0 +1,128 @@
+/* Reads xe's address spaces, queues and submissions. */
+#include "layer/drm/contexts.h"
+#include "perfquery/kernel/xe-uapi.h"
+
+#define POINTER(address) ((const void *)(uintptr_t)(address))
+
+/* Every GPU that we know has this much. */
+#define SPACE_BYTES (UINT64_C(1) << 48)
+
+static void
+observe_space(int fd, const struct pq_xe_vm_create *create)
+{
+	const struct layer_object space = {
+		.fd = fd,
+		.kind = LAYER_XE_SPACE,
+		.id = create->vm_id,
+		.address_base = layer_choose_address_base(SPACE_BYTES),
+		.obstacle = create->flags & PQ_XE_VM_CREATE_FLAG_LR_MODE ? PQ_BATCH_LONG_RUNNING : 0,
+	};
+
+	if (layer_is_driven_by(fd, "xe"))
+		layer_object_store(&space);
+}
+
+static void
+observe_queue(int fd, const struct pq_xe_exec_queue_create *create)
+{
+	if (!layer_is_driven_by(fd, "xe"))
+		return;
+
+	const struct pq_xe_engine_class_instance *engine = POINTER(create->instances);
+	struct layer_object queue = {
+		.fd = fd,
+		.kind = LAYER_XE_QUEUE,
+		.id = create->exec_queue_id,
+		.space = create->vm_id,
+		.engines = { { MIN(engine->engine_class, PQ_ENGINE_UNKNOWN), engine->engine_instance,
+			       create->width > 1 ? PQ_BATCH_PARALLEL : 0 } },
+	};
+
+	/* Past priority and timeslice, the first property that kernels gained is protection. */
+	for (const struct pq_xe_ext_set_property *set = POINTER(create->extensions); set;
+	     set = POINTER(set->base.next_extension)) {
+		if (set->property > PQ_XE_EXEC_QUEUE_SET_PROPERTY_TIMESLICE && set->value)
+			queue.engines[0].obstacle = PQ_BATCH_PROTECTED;
+	}
+	layer_object_store(&queue);
+}
+
+static void
+observe(int fd, unsigned long request, const void *argument)
+{
+	if (request == PQ_IOCTL_XE_VM_CREATE)
+		observe_space(fd, argument);
+	else if (request == PQ_IOCTL_XE_EXEC_QUEUE_CREATE)
+		observe_queue(fd, argument);
+	else if (request == PQ_IOCTL_XE_VM_DESTROY)
+		layer_object_remove(fd, LAYER_XE_SPACE,
+				    ((const struct pq_xe_vm_destroy *)argument)->vm_id);
+	else if (request == PQ_IOCTL_XE_EXEC_QUEUE_DESTROY)
+		layer_object_remove(fd, LAYER_XE_QUEUE,
+				    ((const struct pq_xe_exec_queue_destroy *)argument)->exec_queue_id);
+}
+
+static bool
+get_submission(int fd, unsigned long request, const void *argument,
+	       struct layer_submission *submission)
+{
+	const struct pq_xe_exec *execute = argument;
+
+	/* With no batch, the call only asks to be told when the queue is idle. */
+	if (request != PQ_IOCTL_XE_EXEC || !execute->num_batch_buffer)
+		return false;
+
+	struct layer_object queue = { fd, LAYER_XE_QUEUE, execute->exec_queue_id,
+				      .engines = { { PQ_ENGINE_UNKNOWN } } };
+	if (!layer_object_load(&queue) && !layer_is_driven_by(fd, "xe"))
+		return false;
+
+	struct layer_object space = { fd, LAYER_XE_SPACE, queue.space,
+				      .obstacle = PQ_BATCH_UNKNOWN_ADDRESSES };
+	layer_object_load(&space);
+	*submission = (struct layer_submission){
+		.target = { .context = queue.id, .vm = queue.space, .address_base = space.address_base },
+		.engine = queue.engines[0],
+		.waits = POINTER(execute->syncs),
+		.wait_count = execute->syncs ? execute->num_syncs : 0,
+	};
+	if (space.obstacle)
+		submission->engine.obstacle = space.obstacle;
+	return true;
+}
+
+static bool
+get_destroyed(unsigned long request, const void *argument, uint32_t *context)
+{
+	if (request != PQ_IOCTL_XE_EXEC_QUEUE_DESTROY)
+		return false;
+	*context = ((const struct pq_xe_exec_queue_destroy *)argument)->exec_queue_id;
+	return true;
+}
+
+/* A binding, or an unbinding, replaces whatever was at its addresses. */
+static bool
+takes_addresses(int fd, unsigned long request, const void *argument, uint32_t *id)
+{
+	const struct pq_xe_vm_bind *bind = argument;
+
+	if (request != PQ_IOCTL_XE_VM_BIND)
+		return false;
+
+	const struct pq_xe_vm_bind_op *operations =
+		bind->num_binds > 1 ? POINTER(bind->vector_of_binds) : &bind->bind;
+	struct layer_object space = { fd, LAYER_XE_SPACE, bind->vm_id };
+	if (!operations || !layer_object_load(&space) || space.obstacle)
+		return false;
+	for (uint32_t i = 0; i < bind->num_binds; i++) {
+		if (layer_range_overlaps(space.address_base, operations[i].addr, operations[i].range)) {
+			space.obstacle = PQ_BATCH_UNKNOWN_ADDRESSES;
+			layer_object_store(&space);
+			*id = space.id;
+			return true;
+		}
+	}
+	return false;
+}
+
+const struct layer_kernel layer_xe = { get_submission, get_destroyed, observe, takes_addresses };
