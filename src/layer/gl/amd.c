@@ -69,8 +69,14 @@ list_ids(size_t count, GLint *count_out, GLsizei room, GLuint *ids)
 static void
 give_string(const char *text, GLsizei room, GLsizei *length, GLchar *to)
 {
-	size_t copied = room > 0 && to ? layer_copy_string(to, room, text) : strlen(text);
+	size_t copied = strlen(text);
 
+	/* apitrace offers just the length that it was told, and Mesa then leaves the terminator
+	 * out. */
+	if (to && room > 0 && (size_t)room == copied)
+		memcpy(to, text, copied); /* NOLINT(bugprone-not-null-terminated-result) */
+	else if (to && room > 0)
+		copied = layer_copy_string(to, room, text);
 	if (length)
 		*length = (GLsizei)copied;
 }
@@ -393,10 +399,11 @@ layer_glGetPerfMonitorCounterDataAMD(GLuint name, GLenum what, GLsizei room, GLu
 
 #define ENTRY_POINTS(X)                                                                            \
 	X(glGetPerfMonitorGroupsAMD)                                                               \
-	X(glGetPerfMonitorCountersAMD) X(glGetPerfMonitorGroupStringAMD)                           \
-		X(glGetPerfMonitorCounterStringAMD) X(glGetPerfMonitorCounterInfoAMD)              \
-			X(glGenPerfMonitorsAMD) X(glDeletePerfMonitorsAMD)                         \
-				X(glSelectPerfMonitorCountersAMD) X(glBeginPerfMonitorAMD)         \
-					X(glEndPerfMonitorAMD) X(glGetPerfMonitorCounterDataAMD)
+	X(glGetPerfMonitorCountersAMD)                                                             \
+	X(glGetPerfMonitorGroupStringAMD) X(glGetPerfMonitorCounterStringAMD)                      \
+		X(glGetPerfMonitorCounterInfoAMD) X(glGenPerfMonitorsAMD)                          \
+			X(glDeletePerfMonitorsAMD) X(glSelectPerfMonitorCountersAMD)               \
+				X(glBeginPerfMonitorAMD) X(glEndPerfMonitorAMD)                    \
+					X(glGetPerfMonitorCounterDataAMD)
 
 LAYER_DEFINE_HOOKS(layer_amd_hooks, ENTRY_POINTS);

@@ -48,13 +48,19 @@ layer_glGetFirstPerfQueryIdINTEL(GLuint *query_id)
 		layer_gl_raise(context, GL_INVALID_OPERATION, layer_last_error());
 }
 
+/*
+ * The order is 1, then from the highest id down to 2. apitrace takes a counter from the last query
+ * that has its name, and refuses a query whose id exceeds its number of counters.
+ */
 static void
 layer_glGetNextPerfQueryIdINTEL(GLuint query_id, GLuint *next_id)
 {
 	LAYER_ENTER(glGetNextPerfQueryIdINTEL, query_id, next_id)
-	if (has_output(context, next_id) && find_layout(context, query_id) &&
-	    query_id < context->sets.count)
-		*next_id = query_id + 1;
+	if (!has_output(context, next_id) || !find_layout(context, query_id))
+		return;
+
+	GLuint next = query_id == 1 ? context->sets.count : query_id - 1;
+	*next_id = next > 1 ? next : 0;
 }
 
 static void
@@ -206,8 +212,9 @@ layer_glGetPerfQueryDataINTEL(GLuint handle, GLuint flags, GLsizei data_size, vo
 
 #define ENTRY_POINTS(X)                                                                            \
 	X(glGetFirstPerfQueryIdINTEL)                                                              \
-	X(glGetNextPerfQueryIdINTEL) X(glGetPerfQueryIdByNameINTEL) X(glGetPerfQueryInfoINTEL)     \
-		X(glGetPerfCounterInfoINTEL) X(glCreatePerfQueryINTEL) X(glDeletePerfQueryINTEL)   \
-			X(glBeginPerfQueryINTEL) X(glEndPerfQueryINTEL) X(glGetPerfQueryDataINTEL)
+	X(glGetNextPerfQueryIdINTEL)                                                               \
+	X(glGetPerfQueryIdByNameINTEL) X(glGetPerfQueryInfoINTEL) X(glGetPerfCounterInfoINTEL)     \
+		X(glCreatePerfQueryINTEL) X(glDeletePerfQueryINTEL) X(glBeginPerfQueryINTEL)       \
+			X(glEndPerfQueryINTEL) X(glGetPerfQueryDataINTEL)
 
 LAYER_DEFINE_HOOKS(layer_intel_hooks, ENTRY_POINTS);

@@ -8,6 +8,8 @@ struct layer_sink {
 	struct layer_queue *queue;
 	struct pq_batch *batch;
 	const struct pq_sink *own; /* the batch's */
+	bool has_compute_context;  /* all but i965 */
+	uint64_t side_dispatches;
 };
 
 /*
@@ -145,6 +147,7 @@ layer_sink_create(const struct pq_gl *gl, struct pq_sampler **sampler)
 	if (!sink)
 		return NULL;
 	sink->gl = gl;
+	sink->has_compute_context = strncmp(renderer, "Mesa DRI", 8) != 0;
 	if (attach(sink, sampler))
 		return sink;
 	layer_sink_destroy(sink);
@@ -164,5 +167,11 @@ layer_sink_destroy(struct layer_sink *sink)
 uint64_t
 layer_sink_count_side_submissions(const struct layer_sink *sink)
 {
-	return sink ? layer_queue_read(sink->queue).side_submissions : 0;
+	return sink ? layer_queue_read(sink->queue).side_submissions + sink->side_dispatches : 0;
+}
+
+void
+layer_sink_note_dispatch(struct layer_sink *sink)
+{
+	sink->side_dispatches += sink->has_compute_context;
 }

@@ -16,3 +16,7 @@ layer_sink_destroy(struct layer_sink *sink);
 /* Grows whenever the driver sends work to another hardware context, as iris does for compute. */
 uint64_t
 layer_sink_count_side_submissions(const struct layer_sink *sink);
+
+/* The program has dispatched compute work. */
+void
+layer_sink_note_dispatch(struct layer_sink *sink);

@@ -1,7 +1,8 @@
-/* The core GL calls whose answers the two extensions change. */
+/* The core GL calls whose answers the two extensions change, or that they must know of. */
 #include <stdio.h>
 
 #include "layer/gl/context.h"
+#include "layer/gl/sink.h"
 #include "perfquery/gl/portable.h"
 
 #define INTEL_EXTENSION "GL_INTEL_performance_query"
@@ -115,6 +116,41 @@ layer_glBeginQueryIndexed(GLenum target, GLuint index, GLuint query)
 	LAYER_NEXT(glBeginQueryIndexed)(target, index, query);
 }
 
+/* crocus and iris run these in a hardware context of their own, which snapshots do not see. */
+static void
+note_dispatch(void)
+{
+	struct layer_gl_context *context = layer_gl_current();
+
+	if (context && context->sink)
+		layer_sink_note_dispatch(context->sink);
+}
+
+static void
+layer_glDispatchCompute(GLuint x, GLuint y, GLuint z)
+{
+	note_dispatch();
+	LAYER_NEXT(glDispatchCompute)(x, y, z);
+}
+
+static void
+layer_glDispatchComputeIndirect(GLintptr offset)
+{
+	note_dispatch();
+	LAYER_NEXT(glDispatchComputeIndirect)(offset);
+}
+
+static void
+layer_glDispatchComputeGroupSizeARB(GLuint x, GLuint y, GLuint z, GLuint width, GLuint height,
+				    GLuint depth)
+{
+	note_dispatch();
+	LAYER_NEXT(glDispatchComputeGroupSizeARB)(x, y, z, width, height, depth);
+}
+
+LAYER_EXPORT(glDispatchCompute);
+LAYER_EXPORT(glDispatchComputeIndirect);
+LAYER_EXPORT(glDispatchComputeGroupSizeARB);
 LAYER_EXPORT(glGetError);
 LAYER_EXPORT(glGetString);
 LAYER_EXPORT(glGetStringi);
@@ -122,6 +158,9 @@ LAYER_EXPORT(glBeginQuery);
 LAYER_EXPORT(glBeginQueryIndexed);
 
 const struct layer_hook layer_state_hooks[] = {
+	LAYER_HOOK(glDispatchCompute),
+	LAYER_HOOK(glDispatchComputeIndirect),
+	LAYER_HOOK(glDispatchComputeGroupSizeARB),
 	LAYER_HOOK(glGetError),
 	LAYER_HOOK(glGetString),
 	LAYER_HOOK(glGetStringi),
