@@ -9,7 +9,7 @@ unit_dep = declare_dependency(dependencies: [test_dep, perfquery_private_dep, cm
 
 # A folder for each topic. test_units.py runs each unit-*.c in them as a cmocka program.
 if cmocka.found()
-  foreach part : ['gl', 'kernels', 'metrics', 'doctor', 'streams', 'timeline', 'mesa',
+  foreach part : ['gl', 'oracles', 'kernels', 'metrics', 'doctor', 'streams', 'timeline', 'mesa',
       'recordings', 'diff', 'monitor', 'telemetry', 'calls', 'opencl', 'analyzer', 'robustness',
       'packaging']
     if fs.exists(part / 'meson.build')

@@ -1,0 +1,1 @@
+executable('evaluate', 'evaluate.c', dependencies: perfquery_private_dep)
