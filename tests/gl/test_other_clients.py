@@ -30,5 +30,5 @@ def trace(tmp_path_factory):
 def test_apitrace_profiles_each_draw(driver: Driver, backend, trace, sim):
     output = run(*driver.prefix(sim), "eglretrace", "--headless",
                  f"--pdrawcalls={backend}:VS Threads Dispatched", trace).stdout
-    draws = [line.split() for line in output.splitlines() if line.endswith("glDrawArrays")]
-    assert [int(words[-2]) for words in draws] == [300, 6]
+    draws = [line.split() for line in output.splitlines() if "glDrawArrays" in line]
+    assert [int(words[-1]) for words in draws] == [300, 6]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from support.gl import GL, Driver
-from support.harness import CLI, difference, program, run
+from support.harness import CLI, ONE_IGT_RECORDER, difference, program, run
 from support.reference import assert_same, expected, intel_sets
 
 STOCK = [Driver(name, platform, ("--allow-faults",), has_layer=False) for name, platform in
@@ -46,7 +46,7 @@ def test_igts_recorder_and_reader(platform, sim, tmp_path):
         done
         printf 'open\\ncontext 0\\ndraw 2400\\nflush\\nsleep 300\\n' | {program('drive')}
         kill -INT $recorder; wait $recorder"""
-    run(*sim.command(platform, "--ledger-reports"), "bash", "-mc", script)
+    run(*ONE_IGT_RECORDER, *sim.command(platform, "--ledger-reports"), "bash", "-mc", script)
     output = run("i915-perf-reader", "-c", "all", path).stdout
     (busy,) = (span for span in output.split("Time: CPU=")[1:] if "VsThreads: 300" in span)
     read = {name: float(value) for name, value in re.findall(r"^   (\w+): ([\d.]+)$", busy, re.M)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from .harness import BUILD, CLI, Script, program
+from .harness import BUILD, CLI, DEPS, Script, program
 from .reference import assert_same, expected, intel_sets
 
 NO_ERROR, INVALID_ENUM, INVALID_VALUE, INVALID_OPERATION = 0, 0x500, 0x501, 0x502
@@ -41,6 +41,11 @@ def layered(name, platform):
     return pytest.param(Driver(name, platform), id=f"{name}-{platform}")
 
 
+def on_xe(platform):
+    options = ("--kernel", "xe", "--mesa", DEPS / "mesa-backports")
+    return pytest.param(Driver("iris", platform, options), id=f"iris-xe-{platform}")
+
+
 def patched(name, platform):
     return pytest.param(Driver(name, platform, ("--mesa", BUILD / "mesa"), has_layer=False),
                         id=f"patched-{name}-{platform}", marks=pytest.mark.mesa)
@@ -48,7 +53,8 @@ def patched(name, platform):
 
 LLVMPIPE = Driver("llvmpipe")
 LAYERED = [layered("i965", "hsw"), layered("i965", "sklgt2"), layered("crocus", "hsw"),
-           layered("iris", "bdw"), layered("iris", "sklgt2"), layered("iris", "tglgt2")]
+           layered("iris", "bdw"), layered("iris", "sklgt2"), layered("iris", "tglgt2"),
+           on_xe("tglgt2"), on_xe("bmg")]
 PATCHED = [patched("crocus", "hsw"), patched("iris", "sklgt2"), patched("iris", "tglgt2")]
 INTEL = LAYERED + PATCHED
 

@@ -13,6 +13,9 @@ MESA_SOURCE = DEPS / "mesa-25.0.7"
 PIGLIT = Path("/usr/lib/x86_64-linux-gnu/piglit")
 TIMEOUT = 300
 
+# Goes before a command that runs i915-perf-recorder, which has one fixed FIFO for the machine.
+ONE_IGT_RECORDER = ["flock", "/tmp/.perfquery-igt-recorder.lock"]
+
 # The sanitizers' runtime, when BUILD has them: programs of others need it preloaded.
 SANITIZER = os.environ.get("PERFQUERY_SANITIZER")
 
