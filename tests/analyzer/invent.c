@@ -14,7 +14,11 @@
 #define STUTTER_NS (50 * NS_PER_MS)
 #define TIMESTAMP_HZ 12000000
 
-enum { DRAW, UNIFORM, SWAP };
+enum {
+	DRAW,
+	UNIFORM,
+	SWAP
+};
 
 static struct pq_writer *writer;
 static uint64_t frames, calls, samples, frame_ns, swap_ns, gpu_ns;
@@ -60,7 +64,7 @@ add_call(uint16_t function, uint64_t start_ns, uint64_t cpu_ns)
 		.process = ID,
 		.number = call.number,
 		.start_ns = start_ns + cpu_ns,
-		.gpu_ns = gpu_ns / ((calls + 3) / 4),
+		.gpu_ns = gpu_ns / MAX(1, (calls + 3) / 4),
 		.pixels = PQ_CALL_UNKNOWN,
 	};
 
@@ -87,8 +91,16 @@ add_frame(uint32_t number, uint64_t start_ns)
 	now_ns += swap_ns;
 
 	const struct pq_frame_record frame = {
-		ID, ID, number, 0, start_ns, now_ns - start_ns,
-		PQ_CALL_UNKNOWN, PQ_CALL_UNKNOWN, PQ_CALL_UNKNOWN, PQ_CALL_UNKNOWN,
+		ID,
+		ID,
+		number,
+		0,
+		start_ns,
+		now_ns - start_ns,
+		PQ_CALL_UNKNOWN,
+		PQ_CALL_UNKNOWN,
+		PQ_CALL_UNKNOWN,
+		PQ_CALL_UNKNOWN,
 	};
 	pq_writer_add(writer, PQ_RECORD_FRAME, &frame, sizeof(frame));
 	return now_ns;
@@ -131,8 +143,9 @@ main(int argc, char **argv)
 		return 2;
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		*numbers[i] = strtoull(argv[2 + i], NULL, 10) * (i < 3 ? 1 : 1000);
-	if (samples && (pq_device_open(context, NULL, &options.device) ||
-			pq_catalog_get_default_set(pq_device_get_catalog(options.device), &options.set)))
+	if (samples &&
+	    (pq_device_open(context, NULL, &options.device) ||
+	     pq_catalog_get_default_set(pq_device_get_catalog(options.device), &options.set)))
 		return 1;
 	if (pq_writer_create(context, creat(argv[1], 0644), &options, &writer))
 		return 1;

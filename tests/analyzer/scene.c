@@ -34,8 +34,9 @@ make_current(EGLDisplay display)
 static GLuint
 make_program(const char *label, const char *color)
 {
-	const char *vertex = "#version 300 es\nvoid main() {\n"
-			     "\tgl_Position = vec4(gl_VertexID % 3 == 1, gl_VertexID % 3 == 2, 0, 1);\n}\n";
+	const char *vertex =
+		"#version 300 es\nvoid main() {\n"
+		"\tgl_Position = vec4(gl_VertexID % 3 == 1, gl_VertexID % 3 == 2, 0, 1);\n}\n";
 	const char *fragment[] = { "#version 300 es\n// ", label,
 				   "\nout lowp vec4 color;\nvoid main() { color = vec4(", color,
 				   "); }\n" };

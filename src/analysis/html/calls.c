@@ -33,8 +33,8 @@ intern_shader(struct call_writer *writer, const struct gl_call *call)
 static uint64_t
 intern_target(struct page *page, const struct gl_call *call)
 {
-	const char *label = call_log_get_label(page->survey.log, PQ_LABEL_FRAMEBUFFER, call->process,
-					       call->group, call->framebuffer);
+	const char *label = call_log_get_label(page->survey.log, PQ_LABEL_FRAMEBUFFER,
+					       call->process, call->group, call->framebuffer);
 	char name[32];
 
 	if (call->kind != PQ_CALL_DRAW && call->kind != PQ_CALL_CLEAR && call->kind != PQ_CALL_BLIT)
@@ -52,17 +52,18 @@ intern_upload(struct page *page, const struct gl_call *call)
 	if (!is_texture && call->kind != PQ_CALL_BUFFER_UPLOAD)
 		return UINT64_MAX;
 
-	const char *label =
-		call_log_get_label(page->survey.log, is_texture ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
-				   call->process, call->group, call->object);
+	const char *label = call_log_get_label(page->survey.log,
+					       is_texture ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
+					       call->process, call->group, call->object);
 	if (call->size_bytes != PQ_CALL_UNKNOWN)
 		output_format_cell(&cell_uint(call->size_bytes), "bytes", size, sizeof(size));
 	if (call->width)
 		snprintf(extent, sizeof(extent),
-			 ", %" PRIu32 " x %" PRIu32 " x %" PRIu32 ", format 0x%04" PRIx32, call->width,
-			 call->height, call->depth, call->format);
-	snprintf(text, sizeof(text), "%s %" PRIu32 "%s%.200s, %s%s", is_texture ? "Texture" : "Buffer",
-		 call->object, label ? " " : "", label ? label : "", size, extent);
+			 ", %" PRIu32 " x %" PRIu32 " x %" PRIu32 ", format 0x%04" PRIx32,
+			 call->width, call->height, call->depth, call->format);
+	snprintf(text, sizeof(text), "%s %" PRIu32 "%s%.200s, %s%s",
+		 is_texture ? "Texture" : "Buffer", call->object, label ? " " : "",
+		 label ? label : "", size, extent);
 	return page_intern(page, text);
 }
 
@@ -210,7 +211,8 @@ page_write_calls(struct page *page)
 	write_shaders(page, &writer.shaders);
 	write_threads(page, &writer.threads);
 	if (writer.left_out)
-		page_summarise(page, "%" PRIu64 " calls are left out of frames too large to keep whole.",
+		page_summarise(page,
+			       "%" PRIu64 " calls are left out of frames too large to keep whole.",
 			       writer.left_out);
 	id_map_clear(&writer.shaders);
 	id_map_clear(&writer.threads);

@@ -22,7 +22,8 @@ page_write_counters(struct json *json, const struct pq_metric_set *set)
 }
 
 static void
-write_evidence(struct page *page, const char *key, size_t rule, const struct rule_evidence *evidence)
+write_evidence(struct page *page, const char *key, size_t rule,
+	       const struct rule_evidence *evidence)
 {
 	struct json *json = page->json;
 

@@ -104,7 +104,9 @@ choose_frames_with_calls(struct page *page, const size_t *order, size_t count)
 	}
 	if (kept < count && page->survey.call_count)
 		page_summarise(page,
-			       "%zu of the %zu frames keep their calls: the longest, the stutters and a usual one. The others keep their times and costliest functions. Every figure about the whole run counts all %" PRIu64
+			       "%zu of the %zu frames keep their calls: the longest, the stutters "
+			       "and a usual one. The others keep their times and costliest "
+			       "functions. Every figure about the whole run counts all %" PRIu64
 			       " calls.",
 			       kept, count, page->survey.call_count);
 }
@@ -129,8 +131,10 @@ number_frames(struct page *page)
 				i == longest || page->frames[i].has_calls ? next++ : UINT32_MAX;
 	}
 	if (group > 1)
-		page_summarise(page, "The graph and the table of frames have the longest of every %zu frames.",
-			       group);
+		page_summarise(
+			page,
+			"The graph and the table of frames have the longest of every %zu frames.",
+			group);
 }
 
 /* Percentiles by nearest rank, of the frames that a swap ended. Overwrites @order. */
@@ -172,7 +176,8 @@ write_causes(struct page *page, const struct call_frame *frame)
 	json_begin(page->json, NULL, "[");
 	for (const struct call_cause *cause = frame->causes;
 	     cause < frame->causes + frame->cause_count; cause++) {
-		const char *other = cause->is_profiler ? "The profiler" : "The program, between calls";
+		const char *other =
+			cause->is_profiler ? "The profiler" : "The program, between calls";
 
 		json_begin(page->json, NULL, "[");
 		if (cause->cell)

@@ -133,8 +133,9 @@ compare_to_window(const void *key, const void *item)
 	const struct trace_event *event = key;
 	const struct window *window = item;
 
-	return event->start_ns + event->duration_ns < window->start_ns ? -1
-								       : event->start_ns > window->end_ns;
+	return event->start_ns + event->duration_ns < window->start_ns
+		       ? -1
+		       : event->start_ns > window->end_ns;
 }
 
 static void
@@ -237,7 +238,8 @@ list_windows(struct lanes *lanes)
 
 	for (size_t i = 0; i < survey->frames.count; i++) {
 		const struct pq_frame_record *record = &survey->frames.items[i].costs->record;
-		struct window window = { record->start_ns, record->start_ns + 2 * record->duration_ns };
+		struct window window = { record->start_ns,
+					 record->start_ns + 2 * record->duration_ns };
 
 		if (record->process != survey->frames.items[0].costs->record.process)
 			break;
@@ -261,16 +263,17 @@ static int
 on_scope(void *data, const struct pq_scope_record *scope, const char *path)
 {
 	struct lanes *lanes = data;
-	struct trace_event event = { path, "scope", scope->process, scope->thread, scope->start_ns,
-				     scope->cpu_ns };
+	struct trace_event event = { path,	    "scope",	     scope->process,
+				     scope->thread, scope->start_ns, scope->cpu_ns };
 
 	if (!page_find_frame(lanes->page, scope->process, scope->frame))
 		return 0;
 	if (scope->cpu_ns != PQ_CALL_UNKNOWN)
 		on_span(&lanes->listener, &event);
 	if (scope->gpu_start_ns != PQ_CALL_UNKNOWN && scope->gpu_ns != PQ_CALL_UNKNOWN)
-		on_span(&lanes->listener, &(struct trace_event){ path, "scope", 0, SCOPE_GPU_TID,
-								 scope->gpu_start_ns, scope->gpu_ns });
+		on_span(&lanes->listener,
+			&(struct trace_event){ path, "scope", 0, SCOPE_GPU_TID, scope->gpu_start_ns,
+					       scope->gpu_ns });
 	return 0;
 }
 
@@ -317,7 +320,8 @@ page_write_lanes(struct page *page)
 	if (lanes->left_out)
 		page_summarise(page,
 			       "The timeline leaves out %" PRIu64
-			       " short batches, launches and scopes, and shows in grey the time that they take. report --format trace has them all.",
+			       " short batches, launches and scopes, and shows in grey the time "
+			       "that they take. report --format trace has them all.",
 			       lanes->left_out);
 	id_map_clear(&lanes->names);
 	id_map_destroy_all(&lanes->texts, free);

@@ -18,7 +18,7 @@ struct page {
 	uint64_t origin_ns;
 	uint64_t call_bytes;	   /* the room for calls */
 	struct page_frame *frames; /* one for each of the survey's */
-	unsigned int least_cost;   /* the class below which the calls of a huge frame are left out */
+	unsigned int least_cost; /* the class below which the calls of a huge frame are left out */
 	uint32_t flags;
 	ARRAY_OF(char *) strings;
 	struct id_map string_index; /* a hash, to the position plus one */

@@ -1,4 +1,5 @@
-/* The OA stream as counter tracks. Raw counts are added up and then evaluated, in every interval. */
+/* The OA stream as counter tracks. Raw counts are added up and then evaluated, in every interval.
+ */
 #include <inttypes.h>
 
 #include "analysis/html/page.h"
@@ -109,10 +110,11 @@ page_write_samples(struct page *page)
 	else
 		json_text(page->json, "samples", NULL);
 	if (samples->samples_per_interval > 1)
-		page_summarise(page,
-			       "Each step of a counter track adds up %" PRIu64 " of the %" PRIu64
-			       " samples. report --time A-B --format html shows a part in more detail.",
-			       samples->samples_per_interval, samples->sample_count);
+		page_summarise(
+			page,
+			"Each step of a counter track adds up %" PRIu64 " of the %" PRIu64
+			" samples. report --time A-B --format html shows a part in more detail.",
+			samples->samples_per_interval, samples->sample_count);
 	pq_result_destroy(result);
 	pq_reader_close(reader);
 	free(samples);

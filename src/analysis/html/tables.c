@@ -126,9 +126,9 @@ write_view(struct page *page, const struct view *view, const struct view_request
 	   const struct oa_error *error)
 {
 	struct first_rows first = {
-.sink = { on_begin, on_row, on_note, on_end },
-.most_cells = strcmp(view->name, "source") == 0 ? MOST_SOURCE_CELLS : MOST_CELLS,
-};
+		.sink = { on_begin, on_row, on_note, on_end },
+		.most_cells = strcmp(view->name, "source") == 0 ? MOST_SOURCE_CELLS : MOST_CELLS,
+	};
 
 	rows_init(&first.rows);
 
@@ -163,7 +163,8 @@ page_write_tables(struct page *page)
 	json_begin(page->json, "tables", "[");
 	for (const struct view_module *const *module = view_modules; *module; module++) {
 		for (const struct view *view = (*module)->views; !ret && view && view->name; view++)
-			ret = is_shown_elsewhere(view) ? 0 : write_view(page, view, &request, &error);
+			ret = is_shown_elsewhere(view) ? 0
+						       : write_view(page, view, &request, &error);
 	}
 	json_end(page->json, "]");
 	pq_context_destroy(request.context);

@@ -101,7 +101,8 @@ print_finding(FILE *file, const struct rule *rule, const struct finding *finding
 			strcmp(test->unit, "percent") == 0 ? " %" : "",
 			test->is_above ? "above" : "below", test->threshold);
 		array_for_each(input, &test->inputs)
-			print_line(file, input == test->inputs.items ? " (" : ", ", input->name, "");
+			print_line(file, input == test->inputs.items ? " (" : ", ", input->name,
+				   "");
 		fputs(")\n", file);
 	}
 	if (*rule->advice)
@@ -130,8 +131,8 @@ print_gaps(FILE *file, const struct findings *findings)
 		for (size_t j = i; j < rules->list.count; j++) {
 			if (!is_gap[j] || !is_same(commands[i], commands[j]))
 				continue;
-			print_line(file, j == i ? "  Not checked: " : ", ", rules->list.items[j].name,
-				   "");
+			print_line(file, j == i ? "  Not checked: " : ", ",
+				   rules->list.items[j].name, "");
 			is_gap[j] = false;
 		}
 		if (!commands[i])

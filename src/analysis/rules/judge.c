@@ -118,7 +118,8 @@ holds(struct rule *rule, const struct rule_subject *subject, bool *is_checked,
 			double value = NAN;
 
 			is_known = evaluate(test, subject, &value);
-			passes &= test->is_above ? value > test->threshold : value < test->threshold;
+			passes &=
+				test->is_above ? value > test->threshold : value < test->threshold;
 			evidence->values[i] = value;
 		}
 		*is_checked |= is_known;
@@ -143,7 +144,8 @@ struct rule_verdict
 rules_judge(struct rules *rules, const struct rule_subject *subject, struct rule_evidence *evidence)
 {
 	struct pq_result *result = subject->result;
-	double busy_clocks = rules_read_counter(result, "GpuCoreClocks") * rules_read_counter(result, "GpuBusy") / 100;
+	double busy_clocks = rules_read_counter(result, "GpuCoreClocks") *
+			     rules_read_counter(result, "GpuBusy") / 100;
 	struct rule_verdict verdict = { 0 };
 	uint64_t fallbacks = 0, causes = 0;
 

@@ -18,8 +18,10 @@ struct loader {
 #define fail(loader, ...) oa_fail(&(loader)->error, -EINVAL, __VA_ARGS__)
 
 static const char *const fact_names[FACT_COUNT] = {
-	[FACT_FRAME_TIME] = "FrameTime",	  [FACT_FRAME_GPU_TIME] = "FrameGpuTime",
-	[FACT_FRAME_SWAP_TIME] = "FrameSwapTime", [FACT_FRAME_SYNC_TIME] = "FrameSyncTime",
+	[FACT_FRAME_TIME] = "FrameTime",
+	[FACT_FRAME_GPU_TIME] = "FrameGpuTime",
+	[FACT_FRAME_SWAP_TIME] = "FrameSwapTime",
+	[FACT_FRAME_SYNC_TIME] = "FrameSyncTime",
 	[FACT_FRAME_PROFILER_TIME] = "FrameProfilerTime",
 	[FACT_FRAME_PACING] = "FramePacing",
 };

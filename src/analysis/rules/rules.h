@@ -1,4 +1,5 @@
-/* Bottleneck rules: those of xml/rules.xml and of the user's files. docs/rules.md has the format. */
+/* Bottleneck rules: those of xml/rules.xml and of the user's files. docs/rules.md has the format.
+ */
 #pragma once
 
 #include <perfquery/perfquery.h>

@@ -53,8 +53,9 @@ add_to_scopes(struct survey *survey, const struct gl_call *call)
 		if (call->scope[end] && call->scope[end] != '/')
 			continue;
 
-		struct survey_sum *sum = add_to_sum(survey, &survey->scope_sums,
-						    hash_bytes(0, call->scope, end), call->counters);
+		struct survey_sum *sum =
+			add_to_sum(survey, &survey->scope_sums, hash_bytes(0, call->scope, end),
+				   call->counters);
 		if (!sum)
 			return -ENOMEM;
 		sum->path = call->scope;
@@ -104,13 +105,12 @@ judge_draw(struct survey *survey, const struct gl_call *call, struct survey_sum 
 		uint64_t ns = call->gpu_ns != PQ_CALL_UNKNOWN ? call->gpu_ns
 							      : (uint64_t)busy_ns(call->counters);
 		sum->rule_ns[i] += ns;
-		note_instance(&findings->of_rule[i],
-			      &(struct finding){ .place = FINDING_IN_DRAWS,
-						 .evidence = evidence[i],
-						 .worst_ns = ns,
-						 .process = call->process,
-						 .frame = call->frame,
-						 .call = call->number });
+		note_instance(&findings->of_rule[i], &(struct finding){ .place = FINDING_IN_DRAWS,
+									.evidence = evidence[i],
+									.worst_ns = ns,
+									.process = call->process,
+									.frame = call->frame,
+									.call = call->number });
 	}
 }
 
@@ -276,8 +276,8 @@ survey_judge_frame(struct survey *survey, const struct survey_frame *frame,
 		   struct rule_evidence *evidence)
 {
 	const struct call_frame *costs = frame->costs;
-	bool has_all_calls =
-		costs->count && !(call_log_get_info(survey->log)->thread_flags & PQ_THREAD_FILTERED);
+	bool has_all_calls = costs->count &&
+			     !(call_log_get_info(survey->log)->thread_flags & PQ_THREAD_FILTERED);
 	bool has_gpu_time = costs->record.gpu_ns != PQ_CALL_UNKNOWN && !costs->gpu_missing &&
 			    (has_all_calls || !costs->count);
 	const double facts[FACT_COUNT] = {
@@ -362,11 +362,13 @@ copy_facts(struct survey *survey)
 	findings->flags |=
 		pq_reader_get_flags(survey->reader) | call_log_get_info(survey->log)->result_flags;
 	findings->command = survey->command = command ? strdup(command) : NULL;
-	findings->verb = survey->call_count ? "perfquery-cli record --calls" : "perfquery-cli record";
+	findings->verb =
+		survey->call_count ? "perfquery-cli record --calls" : "perfquery-cli record";
 	findings->catalog = NULL;
-	return survey->scratch ? pq_catalog_create(context, &survey->scratch->set->catalog->sources.gpu,
-						   &findings->catalog)
-			       : 0;
+	return survey->scratch
+		       ? pq_catalog_create(context, &survey->scratch->set->catalog->sources.gpu,
+					   &findings->catalog)
+		       : 0;
 }
 
 int
@@ -375,8 +377,8 @@ survey_take(struct survey *survey, const struct view_request *request)
 	*survey = (struct survey){
 		.request = request,
 		.findings.wants_frames = true,
-		.log = call_log_create(
-			&(struct call_handlers){ .call = on_call, .frame = on_frame, .data = survey }),
+		.log = call_log_create(&(struct call_handlers){
+			.call = on_call, .frame = on_frame, .data = survey }),
 		.profile = call_profile_create(),
 	};
 	if (!survey->log || !survey->profile)

@@ -80,9 +80,9 @@ static int
 record(const struct analysis *analysis)
 {
 	const char *const settings[][2] = {
-		{ "-o", analysis->recording }, { "-s", analysis->set },
-		{ "--device", analysis->device },    { "--frames", analysis->frames },
-		{ "--lines", analysis->lines },	     { "--xml", analysis->xml },
+		{ "-o", analysis->recording },	  { "-s", analysis->set },
+		{ "--device", analysis->device }, { "--frames", analysis->frames },
+		{ "--lines", analysis->lines },	  { "--xml", analysis->xml },
 	};
 	size_t words = 0;
 	int count = 0;
@@ -205,7 +205,8 @@ run(int argc, char **argv)
 		return CLI_FAILED;
 
 	const char *dot = strrchr(analysis.page, '.');
-	size_t length = strlen(analysis.page) - (dot && strcmp(dot, ".html") == 0 ? strlen(dot) : 0);
+	size_t length =
+		strlen(analysis.page) - (dot && strcmp(dot, ".html") == 0 ? strlen(dot) : 0);
 	if (asprintf(&analysis.recording, "%.*s.record", (int)length, analysis.page) < 0)
 		return cli_fail("out of memory");
 	choose_set(&analysis);
@@ -225,8 +226,10 @@ const struct cli_verb cli_verb_analyze = {
 	.summary = "record a program and write a page that explains its frames",
 	.help = "usage: perfquery-cli analyze [OPTION...] -- COMMAND\n"
 		"\n"
-		"Records the GL calls, batches and counters of COMMAND, and writes one HTML page that\n"
-		"needs no server. Without an Intel GPU, or without privilege, it uses portable counters.\n"
+		"Records the GL calls, batches and counters of COMMAND, and writes one HTML page "
+		"that\n"
+		"needs no server. Without an Intel GPU, or without privilege, it uses portable "
+		"counters.\n"
 		"The recording stays beside the page, with .record in place of .html.\n"
 		"\n"
 		"  -o, --output FILE  the page (report.html)\n"

@@ -30,7 +30,7 @@ function showFlags(flags) {
 function showTest(test, value) {
   const names = new Set(test.equation.match(/\$\S+/g));
   return make("li", { title: test.equation }, `${test.title}: `, make("b", {}, showCell(value, test.unit)),
-    `, ${test.above ? "above" : "below"} ${test.threshold} `,
+    `, ${test.above ? "above" : "below"} ${formatNumber(test.threshold, test.unit)} `,
     make("code", { class: "muted" }, [...names].join(" ").replace(/\$/g, "")));
 }
 

@@ -18,7 +18,7 @@ function gpuCell(run, call) {
 /** @param {Run} run @param {Call} call */
 function shaderName(run, call) {
   const hash = stringAt(run, call.shader);
-  return hash && (run.shaders[hash].label || hash.slice(0, 8));
+  return hash && (run.shaders[hash].label || `Shader ${hash.slice(0, 8)}`);
 }
 
 /** @param {Call} call */

@@ -52,7 +52,9 @@ function startFrameGraph(view, holder, readout) {
   /** @type {Frame[]} */
   let shown = [];
 
+  const style = () => ({ ...graphOptions("ns"), colors: [color("cpu"), color("gpu")] });
   const graph = new Dygraph(holder, [[0, 0, 0]], {
+    ...style(),
     labels: ["frame", "time", "gpu"],
     xRangePad: 8,
     underlayCallback: (/** @type {any} */ pen, /** @type {any} */ _, /** @type {any} */ self) =>
@@ -66,10 +68,8 @@ function startFrameGraph(view, holder, readout) {
       view.pick(best(near, (frame) => frame.duration));
     },
   });
-  const restyle = () => graph.updateOptions({ ...graphOptions("ns"), colors: [color("cpu"), color("gpu")] });
 
-  restyle();
-  onThemeChange(restyle);
+  onThemeChange(() => graph.updateOptions(style()));
   view.listeners.push((frame) => {
     const isOtherProcess = !shown.length || frame.process !== picked.process;
     picked = frame;
