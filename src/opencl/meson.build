@@ -17,10 +17,11 @@ endif
 clang_headers = run_command(clang, '-print-resource-dir', check: true).stdout().strip() / 'include'
 
 opencl_selection = static_library('opencl-selection', 'selection.c')
+opencl_files = files('files.c')
 opencl_args = ['-DCL_TARGET_OPENCL_VERSION=300', '-DCL_USE_DEPRECATED_OPENCL_1_2_APIS']
 
 executable('perfquery-instrument',
-  'files.c',
+  opencl_files,
   'instrument/main.c',
   'instrument/syntax.c',
   'instrument/text.c',
@@ -38,7 +39,7 @@ runtime_text = runtime_text.replace('\\', '\\\\').replace('"', '\\"').replace('\
 shared_module('perfquery-opencl',
   'clock.c',
   'entry.c',
-  'files.c',
+  opencl_files,
   'kernel.c',
   'launch.c',
   'layer.c',
