@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "perfquery/recording/recording.h"
 #include "util/array.h"
 #include "util/id-map.h"
 
@@ -16,6 +17,7 @@ struct thread {
 	struct gl_call next; /* all that is known of its next call */
 	const char *name;
 	uint32_t call_cost_ns;
+	bool has_state; /* a flight recording may begin in the middle of a frame */
 	ARRAY_OF(struct function) functions;
 };
 
@@ -28,7 +30,13 @@ struct source {
 	ARRAY_OF(char) text;
 };
 
+struct earlier {
+	ARRAY_OF(struct pq_result *) results;
+};
+
 struct call_log {
+	struct pq_reader *reader;
+	struct id_map earlier;
 	struct call_handlers handlers;
 	struct call_log_info info;
 	struct id_map strings;
@@ -108,8 +116,13 @@ obtain_thread(struct call_log *log, uint32_t id)
 }
 
 static int
-deliver(struct call_log *log, const struct gl_call *call)
+deliver(struct call_log *log, struct gl_call *call)
 {
+	const struct earlier *earlier = id_map_get_pointer(&log->earlier, call->number);
+
+	call->earlier_counters = earlier ? earlier->results.items : NULL;
+	call->earlier_count = earlier ? earlier->results.count : 0;
+	call->number &= (UINT64_C(1) << PQ_CALL_NUMBER_BITS) - 1;
 	return log->handlers.call ? log->handlers.call(log->handlers.data, call) : 0;
 }
 
@@ -125,7 +138,7 @@ destroy_waiting(void *data)
 static uint64_t
 call_key(uint32_t process, uint64_t number)
 {
-	return (uint64_t)process << 40 ^ number;
+	return hash_u64(hash_u64(0, process), number);
 }
 
 static int
@@ -152,8 +165,8 @@ release(struct call_log *log, struct waiting_call *waiting, unsigned int arrived
 	if (waiting->lacks)
 		return 0;
 
-	int status = deliver(log, &waiting->call);
 	id_map_remove(&log->waiting, call_key(waiting->call.process, waiting->call.number));
+	int status = deliver(log, &waiting->call);
 	destroy_waiting(waiting);
 	return status;
 }
@@ -171,6 +184,8 @@ add_call(struct call_log *log, const struct payload *payload)
 	struct thread *thread = obtain_thread(log, record->thread);
 	if (!thread)
 		return -ENOMEM;
+	if (!thread->has_state)
+		return 0;
 	if (record->function >= thread->functions.count ||
 	    !thread->functions.items[record->function].name)
 		return -EBADMSG;
@@ -182,6 +197,7 @@ add_call(struct call_log *log, const struct payload *payload)
 	call->number = record->number;
 	call->start_ns = record->start_ns;
 	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
+	call->lacks_counters = record->flags & (PQ_CALL_COUNTERS_FOLLOW | PQ_CALL_COUNTERS_FAILED);
 	call->profiler_ns += thread->call_cost_ns;
 
 	unsigned int lacks = record->flags & FOLLOWERS;
@@ -224,7 +240,7 @@ add_function(struct call_log *log, const struct payload *payload)
 }
 
 static int
-add_state(struct call_log *log, const struct payload *payload)
+change_state(struct call_log *log, const struct payload *payload)
 {
 	const struct pq_call_state_record *record = &payload->fixed->state;
 	struct thread *thread = obtain_thread(log, record->thread);
@@ -238,6 +254,16 @@ add_state(struct call_log *log, const struct payload *payload)
 	thread->next.framebuffer = record->framebuffer;
 	thread->next.shader = record->shader;
 	return 0;
+}
+
+static int
+add_state(struct call_log *log, const struct payload *payload)
+{
+	int status = change_state(log, payload);
+
+	if (!status)
+		log->last_thread->has_state = true;
+	return status;
 }
 
 static int
@@ -286,6 +312,56 @@ add_gpu(struct call_log *log, const struct payload *payload)
 	waiting->call.gpu_ns = record->gpu_ns;
 	waiting->call.pixels = record->pixels;
 	return release(log, waiting, PQ_CALL_GPU_FOLLOWS);
+}
+
+/* Gives NULL if the record has no totals. */
+static int
+copy_totals(struct call_log *log, const struct payload *payload, struct pq_result **out)
+{
+	struct pq_result *lent;
+
+	*out = NULL;
+	if (!log->reader || !payload->rest_size)
+		return 0;
+	if (pq_reader_decode_totals(log->reader, payload->rest, payload->rest_size, &lent))
+		return -EBADMSG;
+	if (pq_result_create(lent->set, out))
+		return -ENOMEM;
+	pq_result_set_raw(*out, &lent->raw, lent->flags);
+	return 0;
+}
+
+static int
+keep_earlier(struct call_log *log, uint64_t number, struct pq_result *result)
+{
+	struct earlier *earlier = id_map_obtain(&log->earlier, number, sizeof(*earlier));
+
+	if (earlier && array_push(&earlier->results, result))
+		return 0;
+	pq_result_destroy(result);
+	return -ENOMEM;
+}
+
+static int
+add_counters(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_counters_record *record = &payload->fixed->counters;
+	struct pq_result *result;
+
+	int status = copy_totals(log, payload, &result);
+	if (status)
+		return status;
+	if (record->flags & PQ_COUNTERS_EARLIER_PASS)
+		return result ? keep_earlier(log, record->number, result) : 0;
+
+	struct waiting_call *waiting = id_map_get_pointer(&log->waiting, call_key(record->process, record->number));
+	if (!waiting || waiting->call.counters) {
+		pq_result_destroy(result);
+		return 0;
+	}
+	waiting->call.counters = result;
+	waiting->call.lacks_counters = !result;
+	return release(log, waiting, PQ_CALL_COUNTERS_FOLLOW);
 }
 
 static int
@@ -365,6 +441,8 @@ static const struct {
 	READER(PQ_RECORD_CALL_SCOPE_PATH, pq_call_scope_path_record, add_scope_path),
 	READER(PQ_RECORD_CALL_DETAIL, pq_call_detail_record, add_detail),
 	READER(PQ_RECORD_CALL_GPU, pq_call_gpu_record, add_gpu),
+	READER(PQ_RECORD_CALL_STATE_CHANGE, pq_call_state_record, change_state),
+	READER(PQ_RECORD_CALL_COUNTERS, pq_call_counters_record, add_counters),
 	READER(PQ_RECORD_FRAME, pq_frame_record, add_frame),
 	READER(PQ_RECORD_SCOPE, pq_scope_record, add_scope),
 	READER(PQ_RECORD_SHADER, pq_shader_record, add_shader),
@@ -390,10 +468,16 @@ call_log_add(struct call_log *log, uint32_t type, const void *bytes, size_t size
 	return readers[index].add(log, &payload);
 }
 
+void
+call_log_set_reader(struct call_log *log, struct pq_reader *reader)
+{
+	log->reader = reader;
+}
+
 int
 call_log_finish(struct call_log *log)
 {
-	const struct waiting_call *waiting;
+	struct waiting_call *waiting;
 	int status = 0;
 
 	for (size_t at = 0; !status && (waiting = id_map_next_pointer(&log->waiting, &at));)
@@ -426,6 +510,17 @@ destroy_source(void *source)
 	free(source);
 }
 
+static void
+destroy_earlier(void *data)
+{
+	struct earlier *earlier = data;
+
+	array_for_each(result, &earlier->results)
+		pq_result_destroy(*result);
+	free(earlier->results.items);
+	free(earlier);
+}
+
 void
 call_log_destroy(struct call_log *log)
 {
@@ -436,6 +531,7 @@ call_log_destroy(struct call_log *log)
 	id_map_destroy_all(&log->threads, destroy_thread);
 	id_map_destroy_all(&log->waiting, destroy_waiting);
 	id_map_destroy_all(&log->sources, destroy_source);
+	id_map_destroy_all(&log->earlier, destroy_earlier);
 	id_map_clear(&log->labels);
 	free(log);
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include <perfquery/result.h>
+#include <perfquery/recording.h>
 #include <stdbool.h>
 
 #include "perfquery/recording/call-records.h"
@@ -41,7 +41,11 @@ struct gl_call {
 	uint64_t gpu_start_ns;
 	uint64_t gpu_ns;
 	uint64_t pixels;
-	struct pq_result *counters; /* NULL if none; only valid during the handler */
+	/* These results are only valid during the handler. */
+	struct pq_result *counters;		    /* NULL if there are none */
+	struct pq_result *const *earlier_counters; /* of other sets, from earlier replays */
+	size_t earlier_count;
+	bool lacks_counters; /* they were asked for, and could not be had */
 };
 
 /* Any may be NULL. Each returns 0, or a negative errno that stops the reading. */
@@ -67,9 +71,15 @@ call_log_create(const struct call_handlers *handlers);
 void
 call_log_destroy(struct call_log *log);
 
-/* Takes any record, and skips those of other types. Returns 0, -EBADMSG, -ENOMEM or a handler's. */
+/*
+ * Takes any record, and skips those of other types. Returns 0, -EBADMSG, -ENOMEM or a handler's
+ * error. Calls have counters only if the log was given the reader, which must then stay open.
+ */
 int
 call_log_add(struct call_log *log, uint32_t type, const void *payload, size_t size);
+
+void
+call_log_set_reader(struct call_log *log, struct pq_reader *reader);
 
 /* Hands over the calls whose GPU times never came. */
 int

@@ -138,7 +138,10 @@ offer_cell(struct call_frame *frame, const struct call_cell *cell,
 			sorted_insert(&gpu, same ? same->gpu_ns : 0);
 	}
 	offer(frame, (struct call_cause){.cell = cell}, cell->cpu_ns, &cpu);
-	if (gpu.count)
+
+	/* While the CPU is held up between a call's two timestamps, the GPU only waits for it. */
+	uint64_t cpu_excess_ns = cell->cpu_ns - MIN(cell->cpu_ns, sorted_median(&cpu));
+	if (gpu.count && cell->gpu_ns > sorted_median(&gpu) + 2 * cpu_excess_ns)
 		offer(frame, (struct call_cause){.cell = cell, .on_gpu = true}, cell->gpu_ns, &gpu);
 }
 

@@ -45,12 +45,19 @@ layer_gl_next(const char *name)
 	return get ? get(name) : NULL;
 }
 
+__attribute__((weak)) pq_gl_function
+layer_gl_wrap(const char *name, pq_gl_function function)
+{
+	return function;
+}
+
 static pq_gl_function
 get_proc_address(get_proc_address_function next, const char *name)
 {
 	pq_gl_function hook = name ? layer_gl_find_hook(name) : NULL;
+	pq_gl_function function = hook || !next ? hook : next(name);
 
-	return hook || !next ? hook : next(name);
+	return name && function ? layer_gl_wrap(name, function) : function;
 }
 
 static pq_gl_function
@@ -103,6 +110,11 @@ layer_replace_symbol(void *handle, const char *name)
 	if (strncmp(name, "gl", 2) != 0 && strncmp(name, "egl", 3) != 0)
 		return NULL;
 
+	pq_gl_function real = LAYER_CAST(pq_gl_function, layer_real_dlsym(handle, name));
+	if (!real)
+		return NULL;
+
 	pq_gl_function hook = layer_gl_find_hook(name);
-	return hook && layer_real_dlsym(handle, name) ? LAYER_CAST(void *, hook) : NULL;
+	pq_gl_function given = layer_gl_wrap(name, hook ? hook : real);
+	return hook || given != real ? LAYER_CAST(void *, given) : NULL;
 }

@@ -22,6 +22,10 @@ struct layer_hook {
 pq_gl_function
 layer_gl_find_hook(const char *name);
 
+/* What the program gets in place of @function: the same, unless the call recorder is linked in. */
+pq_gl_function
+layer_gl_wrap(const char *name, pq_gl_function function);
+
 /* The real GL, EGL or GLX function, or NULL if no library that has it is loaded. */
 pq_gl_function
 layer_gl_next(const char *name);

@@ -23,10 +23,14 @@ enum pq_call_record_type {
 	PQ_RECORD_SHADER = 0x2030a,
 	PQ_RECORD_LABEL = 0x2030b,
 	PQ_RECORD_GL_DRIVER = 0x2030c,
+	PQ_RECORD_CALL_STATE_CHANGE = 0x2030d,
 };
 
 /* In any 64-bit time or count: not measured. */
 #define PQ_CALL_UNKNOWN UINT64_MAX
+
+/* The fact that holds the names which `record --calls -e` was given. */
+#define PQ_FACT_DRAW_COUNTERS "draw-counters"
 
 enum pq_call_kind {
 	PQ_CALL_OTHER,
@@ -47,6 +51,7 @@ enum pq_call_flag {
 	PQ_CALL_GPU_FOLLOWS = 1 << 0,	   /* a PQ_RECORD_CALL_GPU comes later */
 	PQ_CALL_COUNTERS_FOLLOW = 1 << 1,  /* a PQ_RECORD_CALL_COUNTERS comes later */
 	PQ_CALL_NOT_REPLAYED = 1 << 2,	   /* it is in the trace, but the replayer left it out */
+	PQ_CALL_COUNTERS_FAILED = 1 << 3,
 	PQ_CALL_GPU_GAP_SHIFT = 8,	   /* the high byte is an enum pq_call_gap */
 };
 
@@ -63,6 +68,9 @@ enum pq_call_gap {
 	PQ_GAP_COUNT,
 };
 
+/* A replay that loops repeats numbers. It counts its rounds in the bits above these. */
+#define PQ_CALL_NUMBER_BITS 40
+
 struct pq_call_record {
 	uint32_t thread;
 	uint16_t function; /* named by this thread's PQ_RECORD_CALL_FUNCTION */
@@ -75,6 +83,7 @@ struct pq_call_record {
 enum pq_call_thread_flag {
 	PQ_THREAD_REPLAY = 1 << 0,   /* it replays a trace */
 	PQ_THREAD_FILTERED = 1 << 1, /* only some functions are recorded */
+	PQ_THREAD_COUNTS_PIXELS = 1 << 2,
 };
 
 /* Comes before a thread's other call records. Frames and scopes do not need it. */
@@ -93,7 +102,10 @@ struct pq_call_function_record {
 	char name[];
 };
 
-/* Holds for the thread's calls from here on. */
+/*
+ * Holds for the thread's calls from here on. It is a PQ_RECORD_CALL_STATE before the thread's first
+ * call in a frame, and a PQ_RECORD_CALL_STATE_CHANGE later in that frame.
+ */
 struct pq_call_state_record {
 	uint32_t thread;
 	uint32_t context; /* from 1 in each process; 0 if none is current */
@@ -132,10 +144,15 @@ struct pq_call_gpu_record {
 	uint64_t pixels;
 };
 
-/* Followed by a result. */
+enum pq_call_counters_flag {
+	/* From an earlier replay of the same trace, which recorded nothing else. */
+	PQ_COUNTERS_EARLIER_PASS = 1 << 0,
+};
+
+/* Followed by totals, as pq_totals_encode() writes them, unless the query failed. */
 struct pq_call_counters_record {
 	uint32_t process;
-	uint32_t reserved;
+	uint32_t flags;
 	uint64_t number;
 };
 

@@ -1,0 +1,230 @@
+/* report --by call. Only the costliest calls are kept, so memory stays flat. */
+#include "analysis/calls/scan.h"
+
+#define DEFAULT_LIMIT 50000
+
+enum {
+	CALL, FRAME, FUNCTION, CPU, GPU, THREAD_CPU, PIXELS, SHADER, OBJECT, LABEL, SIZE, FORMAT, SCOPE,
+	COUNT, KIND, START, GPU_START, PROCESS, THREAD, CONTEXT, PROGRAM, FRAMEBUFFER, WIDTH, HEIGHT, DEPTH,
+};
+
+#define DETAIL(name, unit) {name, unit, COLUMN_PLAIN, true}
+
+static const struct column columns[] = {
+	[CALL] = {"call", NULL, COLUMN_KEY},
+	[FRAME] = {"frame", NULL, COLUMN_KEY},
+	[FUNCTION] = {"function"},
+	[CPU] = {"cpu_ns", "ns"},
+	[GPU] = {"gpu_ns", "ns"},
+	[THREAD_CPU] = {"thread_cpu_ns", "ns"},
+	[PIXELS] = {"pixels"},
+	[SHADER] = {"shader"},
+	[OBJECT] = {"object"},
+	[LABEL] = {"label"},
+	[SIZE] = {"size_bytes", "bytes"},
+	[FORMAT] = {"format"},
+	[SCOPE] = {"scope"},
+	[COUNT] = DETAIL("count", NULL),
+	[KIND] = DETAIL("kind", NULL),
+	[START] = DETAIL("start_ns", "ns"),
+	[GPU_START] = DETAIL("gpu_start_ns", "ns"),
+	[PROCESS] = DETAIL("process", NULL),
+	[THREAD] = DETAIL("thread", NULL),
+	[CONTEXT] = DETAIL("context", NULL),
+	[PROGRAM] = DETAIL("program", NULL),
+	[FRAMEBUFFER] = DETAIL("framebuffer", NULL),
+	[WIDTH] = DETAIL("width", NULL),
+	[HEIGHT] = DETAIL("height", NULL),
+	[DEPTH] = DETAIL("depth", NULL),
+};
+
+struct kept {
+	uint64_t cost_ns;
+	struct gl_call call;
+	struct call_totals totals;
+};
+
+struct view_state {
+	struct call_scan scan;
+	ARRAY_OF(struct kept) calls;
+	uint64_t seen;
+	uint64_t least_ns; /* that a call must cost to be kept */
+};
+
+static int
+compare_times(const void *left, const void *right)
+{
+	const struct gl_call *a = &((const struct kept *)left)->call, *b = &((const struct kept *)right)->call;
+
+	return a->start_ns != b->start_ns ? ORDER(a->start_ns, b->start_ns) : ORDER(a->number, b->number);
+}
+
+static int
+compare_costs(const void *left, const void *right)
+{
+	const struct kept *a = left, *b = right;
+
+	return a->cost_ns != b->cost_ns ? ORDER(b->cost_ns, a->cost_ns) : compare_times(a, b);
+}
+
+static void
+keep_costliest(struct view_state *view, size_t count)
+{
+	if (view->calls.count)
+		qsort(view->calls.items, view->calls.count, sizeof(struct kept), compare_costs);
+	while (view->calls.count > count) {
+		struct kept *last = &view->calls.items[--view->calls.count];
+
+		view->least_ns = last->cost_ns + 1;
+		call_totals_clear(&last->totals);
+	}
+}
+
+static uint64_t
+or_zero(uint64_t value)
+{
+	return value == PQ_CALL_UNKNOWN ? 0 : value;
+}
+
+static int
+add_call(void *data, const struct gl_call *call)
+{
+	struct view_state *view = data;
+	uint64_t cost_ns = or_zero(call->cpu_ns) + or_zero(call->gpu_ns);
+
+	view->seen++;
+	if (cost_ns < view->least_ns)
+		return 0;
+	if (!array_push(&view->calls, (struct kept){cost_ns, *call}))
+		return -ENOMEM;
+
+	int status = call_totals_add(&view->calls.items[view->calls.count - 1].totals, &view->scan, call);
+	if (view->calls.count >= 2 * view->scan.limit)
+		keep_costliest(view, view->scan.limit);
+	return status;
+}
+
+static const char *
+format_enum(uint32_t value, char *text, size_t size)
+{
+	static const struct {
+		uint32_t value;
+		const char *name;
+	} names[] = {
+		{0x1902, "GL_DEPTH_COMPONENT"}, {0x1903, "GL_RED"}, {0x1906, "GL_ALPHA"}, {0x1907, "GL_RGB"},
+		{0x1908, "GL_RGBA"}, {0x1909, "GL_LUMINANCE"}, {0x8051, "GL_RGB8"}, {0x8058, "GL_RGBA8"},
+		{0x80e0, "GL_BGR"}, {0x80e1, "GL_BGRA"}, {0x8227, "GL_RG"}, {0x8229, "GL_R8"}, {0x822b, "GL_RG8"},
+		{0x8814, "GL_RGBA32F"}, {0x881a, "GL_RGBA16F"}, {0x88e0, "GL_STREAM_DRAW"},
+		{0x88e4, "GL_STATIC_DRAW"}, {0x88e8, "GL_DYNAMIC_DRAW"}, {0x8c43, "GL_SRGB8_ALPHA8"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (names[i].value == value)
+			return names[i].name;
+	}
+	snprintf(text, size, "0x%04X", value);
+	return text;
+}
+
+static struct cell
+cell_unless_zero(uint64_t value)
+{
+	return cell_if_known(value ? value : PQ_CALL_UNKNOWN);
+}
+
+static struct cell
+cell_of_time(const struct call_scan *scan, uint64_t time_ns)
+{
+	return cell_uint(time_ns - MIN(time_ns, pq_reader_get_start_ns(scan->reader)));
+}
+
+static void
+fill_gpu_work(const struct call_scan *scan, const struct gl_call *call)
+{
+	struct cell *cells = scan->cells;
+
+	if (call->gpu_ns == PQ_CALL_UNKNOWN && !call->gap)
+		return;
+	cells[GPU] = cell_or_null(call->gpu_ns, call_gap_get_reason(call->gap));
+	if (call->gpu_start_ns != PQ_CALL_UNKNOWN)
+		cells[GPU_START] = cell_of_time(scan, call->gpu_start_ns);
+	else
+		cells[GPU_START] = cell_null(call->gap ? call_gap_get_reason(call->gap) : "the GPU's clock could not be matched with the CPU's");
+	if (call->kind == PQ_CALL_DRAW && call_log_get_info(scan->log)->thread_flags & PQ_THREAD_COUNTS_PIXELS)
+		cells[PIXELS] = cell_or_null(call->pixels, call->gap ? call_gap_get_reason(call->gap) : PIXELS_REASON);
+}
+
+static int
+give_row(struct call_scan *scan, const struct kept *kept)
+{
+	const struct gl_call *call = &kept->call;
+	struct cell *cells = scan->cells;
+	char shader[SHADER_NAME_BYTES], format[16];
+	const char *label = NULL;
+
+	cells[CALL] = cell_uint(call->number);
+	cells[FRAME] = cell_uint(call->frame);
+	cells[FUNCTION] = cell_text(call->function);
+	cells[CPU] = cell_or_null(call->cpu_ns, NOT_REPLAYED_REASON);
+	cells[THREAD_CPU] = cell_if_known(call->thread_cpu_ns);
+	cells[COUNT] = cell_uint(1);
+	cells[KIND] = cell_text(call_kind_get_name(call->kind));
+	cells[START] = cell_of_time(scan, call->start_ns);
+	cells[PROCESS] = cell_uint(call->process);
+	cells[THREAD] = cell_uint(call->thread);
+	cells[CONTEXT] = cell_unless_zero(call->context);
+	cells[PROGRAM] = cell_uint(call->program);
+	cells[FRAMEBUFFER] = cell_uint(call->framebuffer);
+	cells[OBJECT] = cell_unless_zero(call->object);
+	cells[SIZE] = cell_if_known(call->size_bytes);
+	cells[WIDTH] = cell_unless_zero(call->width);
+	cells[HEIGHT] = cell_unless_zero(call->height);
+	cells[DEPTH] = cell_unless_zero(call->depth);
+	fill_gpu_work(scan, call);
+	if (call->format)
+		cells[FORMAT] = cell_text(format_enum(call->format, format, sizeof(format)));
+	if (*call->scope)
+		cells[SCOPE] = cell_text(call->scope);
+	if (call->kind == PQ_CALL_DRAW || call->kind == PQ_CALL_DISPATCH) {
+		cells[SHADER] = cell_text(format_shader(call->shader, shader));
+		label = call_log_get_label(scan->log, PQ_LABEL_SHADER, 0, 0, call->shader);
+	} else if (call->object) {
+		label = call_log_get_label(scan->log, call->kind == PQ_CALL_TEXTURE_UPLOAD ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
+					   call->process, call->group, call->object);
+	}
+	if (label)
+		cells[LABEL] = cell_text(label);
+	return call_scan_row(scan, &kept->totals, 0);
+}
+
+static int
+give_rows(struct view_state *view, struct row_sink *sink)
+{
+	keep_costliest(view, view->scan.limit);
+	if (view->scan.sorts_by_time && view->calls.count)
+		qsort(view->calls.items, view->calls.count, sizeof(struct kept), compare_times);
+
+	int status = call_scan_begin(&view->scan, sink, columns, ARRAY_SIZE(columns));
+	for (size_t i = 0; !status && i < view->calls.count; i++)
+		status = give_row(&view->scan, &view->calls.items[i]);
+	return status ? status : call_scan_end(&view->scan, view->seen);
+}
+
+int
+view_by_call(const struct view_request *request, struct row_sink *sink)
+{
+	struct view_state view = {.seen = 0};
+	const struct call_handlers handlers = {.call = add_call, .data = &view};
+
+	int status = call_scan_init(&view.scan, request, &handlers, DEFAULT_LIMIT);
+	if (!status)
+		status = call_scan_read(&view.scan);
+	if (!status)
+		status = call_scan_check(&view.scan, true);
+	if (!status)
+		status = give_rows(&view, sink);
+	keep_costliest(&view, 0);
+	free(view.calls.items);
+	call_scan_close(&view.scan);
+	return status;
+}

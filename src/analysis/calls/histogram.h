@@ -1,0 +1,24 @@
+/* Percentiles in fixed memory, to within 1 %. A zeroed histogram is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct histogram {
+	uint64_t count;
+	uint64_t sum;
+	uint64_t least;
+	uint64_t most;
+	uint64_t *octaves[64]; /* each made when a value first falls in it */
+};
+
+/* False if memory ran out. */
+bool
+histogram_add(struct histogram *histogram, uint64_t value);
+
+/* The least value that @percent of all are at or below. The histogram must not be empty. */
+uint64_t
+histogram_get_percentile(const struct histogram *histogram, unsigned int percent);
+
+void
+histogram_clear(struct histogram *histogram);

@@ -1,0 +1,243 @@
+#!/usr/bin/env python3
+"""Writes a wrapper for every GL, GLES, GLX and EGL function, and a table that describes them.
+
+GL, GLES and GLX come from the Khronos registry. Distributions do not package the registry's EGL
+part, so EGL comes from the headers that Khronos generates from it.
+"""
+
+import argparse
+import re
+import xml.etree.ElementTree as ElementTree
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+# Types that are passed as something other than a pointer or a plain int. The wrappers use these in
+# place of the real ones, since no one set of headers declares every function.
+C_TYPES = {
+    "void": "void",
+    "float": "float GLfloat GLclampf",
+    "double": "GLdouble GLclampd",
+    "int8_t": "GLbyte",
+    "uint8_t": "GLubyte GLboolean",
+    "int16_t": "GLshort",
+    "uint16_t": "GLushort GLhalfNV",
+    "int32_t": "int Bool Status GLint GLsizei GLfixed GLclampx EGLint EGLNativeFileDescriptorKHR "
+               "VLNode VLPath",
+    "uint32_t": "unsigned_int GLenum GLuint GLbitfield GLhandleARB EGLBoolean EGLenum "
+                "GLXVideoDeviceNV",
+    "int64_t": "int64_t GLint64 GLint64EXT EGLnsecsANDROID",
+    "uint64_t": "GLuint64 GLuint64EXT EGLTime EGLTimeKHR EGLTimeNV EGLuint64KHR EGLuint64NV",
+    "intptr_t": "GLintptr GLintptrARB GLsizeiptr GLsizeiptrARB GLvdpauSurfaceNV EGLAttrib "
+                "EGLAttribKHR EGLsizeiANDROID",
+    "uintptr_t": "unsigned_long Colormap Font Pixmap Window GLXContextID GLXDrawable GLXPbuffer "
+                 "GLXPbufferSGIX GLXPixmap GLXVideoCaptureDeviceNV GLXVideoSourceSGIX GLXWindow "
+                 "EGLNativePixmapType EGLNativeWindowType",
+    "void *": "GLDEBUGPROC GLDEBUGPROCAMD GLDEBUGPROCARB GLDEBUGPROCKHR GLVULKANPROCNV GLsync "
+              "GLeglClientBufferEXT GLeglImageOES DMbuffer VLServer GLXContext GLXFBConfig "
+              "GLXFBConfigSGIX __GLXextFuncPtr EGLDisplay EGLConfig EGLSurface EGLContext "
+              "EGLClientBuffer EGLSync EGLSyncKHR EGLSyncNV EGLImage EGLImageKHR EGLLabelKHR "
+              "EGLObjectKHR EGLDEBUGPROCKHR EGLStreamKHR EGLSetBlobFuncANDROID "
+              "EGLGetBlobFuncANDROID EGLDeviceEXT EGLOutputLayerEXT EGLOutputPortEXT "
+              "EGLNativeDisplayType __eglMustCastToProperFunctionPointerType",
+}
+BY_REGISTRY_TYPE = {name: c_type for c_type, names in C_TYPES.items() for name in names.split()}
+
+# Patterns match a whole name, less its vendor suffix. The first match counts.
+KINDS = {
+    "OTHER": r"glDrawBuffers?(Indexed)?|glClear(Accum|Color|Depth|Index|Stencil).*",
+    "DRAW": r"gl(Multi)?(Mode)?Draw.*|glEnd|glCallLists?|glCallCommandList|glRect.v?|glBitmap"
+            r"|glEvalMesh[12]|gl(Stencil|Cover|StencilThenCover)(Fill|Stroke)Path.*",
+    "CLEAR": r"glClear.*",
+    "BLIT": r"glBlit.*|glCopy(Pixels|.*Image.*|.*BufferSubData)|glGenerate.*Mipmap|glAccum"
+            r"|glNamedCopyBufferSubData|glResolveMultisampleFramebuffer",
+    "DISPATCH": r"glDispatchCompute.*",
+    "TEXTURE_UPLOAD": r"gl(Compressed)?(Tex|Texture|MultiTex)(Sub)?Image[123]D",
+    "BUFFER_UPLOAD": r"gl(Named)?Buffer(Data|SubData|Storage)"
+                     r"|gl(Map|Unmap|FlushMapped)(Named)?Buffer(Range)?",
+    "BIND_FRAMEBUFFER": r"glBindFramebuffer",
+    "SWAP": r"(egl|glX)SwapBuffers.*|eglPostSubBuffer|glFrameTerminator",
+    "COMPILE": r"gl(CompileShader.*|LinkProgram|SpecializeShader|CreateShaderProgramv?"
+               r"|ProgramBinary|ProgramString)",
+    "WAIT": r"gl(Finish(Fence)?|Readn?Pixels|Getn?(Compressed)?Tex(ture)?(Sub)?Image"
+            r"|Get(Named)?BufferSubData|GetQueryObject.*)|e?glClientWaitSync"
+            r"|(egl|glX)Wait(GL|X|Client|Native|For.*|VideoSync)",
+}
+
+# What the recorder must follow, whether or not the function is timed.
+ROLES = {
+    "BEGIN": r"glBegin",
+    "END": r"glEnd",
+    "NEW_LIST": r"glNewList",
+    "END_LIST": r"glEndList",
+    "CALL_LIST": r"glCallLists?",
+    "BEGIN_QUERY": r"glBeginQuery(Indexed)?",
+    "END_QUERY": r"glEndQuery(Indexed)?",
+    "GET_INTEGER": r"glGetIntegerv",
+    "GET_INTEGER64": r"glGetInteger64v",
+    "GET_BOOLEAN": r"glGetBooleanv",
+    "USE_PROGRAM": r"glUseProgram(Object)?",
+    "LINK_PROGRAM": r"glLinkProgram",
+    "PROGRAM_BINARY": r"glProgramBinary",
+    "CREATE_SHADER_PROGRAM": r"glCreateShaderProgramv",
+    "BIND_PIPELINE": r"glBindProgramPipeline",
+    "USE_STAGES": r"glUseProgramStages",
+    "BIND_FRAMEBUFFER": r"glBindFramebuffer",
+    "DELETE_FRAMEBUFFERS": r"glDeleteFramebuffers",
+    "PUSH_GROUP": r"glPushDebugGroup",
+    "POP_GROUP": r"glPopDebugGroup",
+    "LABEL": r"glObjectLabel",
+    "SWAP": KINDS["SWAP"],
+    "CREATE_CONTEXT": r"eglCreateContext|glXCreate(Context(Attribs|WithConfig)?|NewContext)",
+    "MAKE_CURRENT": r"eglMakeCurrent|eglReleaseThread|glXMake(Context)?Current(Read)?",
+    "DESTROY_CONTEXT": r"(egl|glX)DestroyContext",
+    "TERMINATE": r"eglTerminate",
+}
+
+# The members of struct call_upload, and the parameters that can fill each.
+UPLOAD_MEMBERS = {
+    "target": ["target"],
+    "object": ["texture", "buffer"],
+    "format": ["internalformat", "internalFormat", "format", "usage"],
+    "pixel_format": ["format"],
+    "pixel_type": ["type"],
+    "width": ["width"],
+    "height": ["height"],
+    "depth": ["depth"],
+    "size_bytes": ["imageSize", "size", "length"],
+}
+CONTEXT_PARAMETERS = ["ctx", "share_context", "shareList", "share_list"]
+MAX_ARGUMENTS = 4
+
+# The loader has its own hooks for these.
+LEFT_OUT = {"eglGetProcAddress", "glXGetProcAddress", "glXGetProcAddressARB"}
+
+
+@dataclass
+class Function:
+    name: str
+    result: str
+    parameters: dict[str, str]
+    is_exported: bool = True
+
+    def classify(self, patterns: dict[str, str], default: str) -> str:
+        for key, pattern in patterns.items():
+            if re.fullmatch(f"({pattern})([A-Z]{{2,}})?", self.name):
+                return key
+        return default
+
+    @property
+    def kind(self) -> str:
+        return self.classify(KINDS, "OTHER")
+
+    @property
+    def role(self) -> str:
+        return self.classify(ROLES, "NONE")
+
+    def argument(self, names: list[str]) -> str:
+        """The first of these parameters that the function has, as the wrapper calls it."""
+        order = list(self.parameters)
+        return next((f"a{order.index(name)}" for name in names if name in order), "")
+
+
+def parse_declaration(text: str) -> tuple[str, str]:
+    """Gives the name and the C type of a parameter, or of a function less its parameters."""
+    match = re.fullmatch(r"(.*?)(\w+)(\[.*\])?", text.strip(), re.DOTALL)
+    if not match:
+        raise SystemExit(f"cannot read the declaration '{text}'")
+    declared, name, is_array = match.groups()
+    if is_array or "*" in declared:
+        return name, "void *"
+    key = "_".join(word for word in declared.split() if word != "const")
+    if key not in BY_REGISTRY_TYPE:
+        raise SystemExit(f"add the type of '{text}' to C_TYPES in {__file__}")
+    return name, BY_REGISTRY_TYPE[key]
+
+
+def make_function(prototype: str, parameters: list[str], is_exported: bool = True) -> Function:
+    name, result = parse_declaration(prototype)
+    return Function(name, result, dict(map(parse_declaration, parameters)), is_exported)
+
+
+def read_registry(path: Path) -> Iterator[Function]:
+    for command in ElementTree.parse(path).getroot().iterfind("commands/command"):
+        prototype, *parameters = ("".join(part.itertext()) for part in command
+                                  if part.tag in ("proto", "param"))
+        yield make_function(prototype, parameters)
+
+
+def read_egl_header(path: Path, is_exported: bool) -> Iterator[Function]:
+    for result, name, listed in re.findall(r"^EGLAPI (.*?)EGLAPIENTRY (\w+) ?\((.*)\);",
+                                           path.read_text(), re.MULTILINE):
+        parameters = [] if listed == "void" else listed.split(",")
+        yield make_function(result + name, parameters, is_exported)
+
+
+def describe_arguments(function: Function) -> str:
+    """The statement that gives the recorder what it needs of a call's arguments."""
+    if function.kind.endswith("_UPLOAD"):
+        found = {member: function.argument(names) for member, names in UPLOAD_MEMBERS.items()}
+        for member, default in [("height", "1"), ("depth", "1"), ("size_bytes", "-1")]:
+            found[member] = found[member] or default
+        if "texunit" in function.parameters:
+            del found["target"]  # of another unit than the active one, so it names no texture
+        members = ", ".join(f".{member} = {value}" for member, value in found.items() if value)
+        return f"\tcall.upload = (struct call_upload){{{members}}};\n"
+    if function.role.endswith(("_CONTEXT", "_CURRENT")):
+        values = [function.argument(CONTEXT_PARAMETERS) or "0", function.argument(["dpy"]) or "0"]
+    elif function.role not in ("NONE", "SWAP"):
+        values = [f"a{index}" for index in range(min(len(function.parameters), MAX_ARGUMENTS))]
+    else:
+        values = []
+    return "".join(f"\tcall.arguments[{index}] = (uintptr_t){value};\n"
+                   for index, value in enumerate(values))
+
+
+def write_wrapper(index: int, function: Function) -> str:
+    types = list(function.parameters.values())
+    declared = ", ".join(f"{c_type} a{at}" for at, c_type in enumerate(types)) or "void"
+    passed = ", ".join(f"a{at}" for at in range(len(types)))
+    cast = f"({function.result} (*)({declared}))"
+    direct = f"({cast}direct)({passed});"
+    timed = f"({cast}call_enter(&call, {index}))({passed});"
+    if function.result == "void":
+        direct, timed = f"{{ {direct} return; }}", f"{timed}\n\tcall_leave(&call);"
+    else:
+        keep = "" if function.role == "NONE" else "\tcall.result = (uintptr_t)result;\n"
+        direct = f"return {direct}"
+        timed = f"{function.result} result = {timed}\n{keep}\tcall_leave(&call);\n\treturn result;"
+    return (f"{'EXPORT' if function.is_exported else 'static'} {function.result}\n"
+            f"{function.name}({declared})\n{{\n"
+            f"\tcall_pointer direct = call_get_direct({index});\n\tif (direct) {direct}\n"
+            f"\tstruct call call;\n{describe_arguments(function)}\t{timed}\n}}\n")
+
+
+def write_source(functions: list[Function]) -> str:
+    rows = (f'\t{{"{function.name}", (call_pointer){function.name}, PQ_CALL_{function.kind}, '
+            f"ROLE_{function.role}}},\n" for function in functions)
+    return "".join([
+        '/* Made by generate.py. */\n#include "layer/gl/calls/wrappers.h"\n\n',
+        *(write_wrapper(index, function) for index, function in enumerate(functions)),
+        "const struct call_function call_functions[] = {\n", *rows, "};\n",
+        f"const unsigned int call_function_count = {len(functions)};\n",
+        f'_Static_assert({len(functions)} <= CALL_MAX_WRAPPERS, "too many functions");\n',
+    ])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("registry", type=Path, help="the folder of gl.xml and glx.xml")
+    parser.add_argument("egl", type=Path, help="the folder of egl.h and eglext.h")
+    parser.add_argument("output", type=Path)
+    options = parser.parse_args()
+
+    functions = [*read_registry(options.registry / "gl.xml"),
+                 *read_registry(options.registry / "glx.xml"),
+                 *read_egl_header(options.egl / "egl.h", is_exported=True),
+                 *read_egl_header(options.egl / "eglext.h", is_exported=False)]
+    by_name = {function.name: function for function in functions if function.name not in LEFT_OUT}
+    options.output.write_text(write_source([by_name[name] for name in sorted(by_name)]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,249 @@
+/*
+ * Follows GL state from the calls that change it. Asking the driver would make a threaded one
+ * wait, and is not allowed between glBegin and glEnd.
+ */
+#include <stdio.h>
+
+#include "layer/gl/calls/recorder.h"
+
+#define GL_GPU_DISJOINT_EXT 0x8fbb
+
+#define NUMBER(index) ((uint32_t)call->arguments[index])
+#define POINTER(index) ((void *)call->arguments[index])
+
+/* GL's strings come with a length, which is negative if they end in a NUL. */
+static size_t
+text_length(const char *text, uint32_t length)
+{
+	if (!text)
+		return 0;
+	return (int32_t)length < 0 ? strlen(text) : strnlen(text, length);
+}
+
+static void
+push_scope(struct call_scopes *scopes, const char *name, size_t length, uint64_t now_ns)
+{
+	unsigned int depth = scopes->depth++;
+	if (depth >= CALL_MAX_SCOPE_DEPTH)
+		return;
+
+	size_t used = strlen(scopes->path);
+	scopes->stack[depth].outer_length = used;
+	scopes->stack[depth].start_ns = now_ns;
+	snprintf(scopes->path + used, sizeof(scopes->path) - used, "%s%.*s", depth ? "/" : "",
+		 length ? (int)MIN(length, sizeof(scopes->path)) : -1, length ? name : "(unnamed)");
+}
+
+static void
+pop_scope(const struct call_thread *thread, struct call_scopes *scopes, uint64_t now_ns)
+{
+	if (!scopes->depth || --scopes->depth >= CALL_MAX_SCOPE_DEPTH)
+		return;
+
+	const struct pq_scope_record record = {
+		.process = thread->process,
+		.thread = thread->id,
+		.frame = call_get_frame(),
+		.start_ns = scopes->stack[scopes->depth].start_ns,
+		.cpu_ns = now_ns - scopes->stack[scopes->depth].start_ns,
+		.gpu_start_ns = PQ_CALL_UNKNOWN,
+		.gpu_ns = PQ_CALL_UNKNOWN,
+	};
+	if (call_options_include_frame(record.frame) && !call_options.is_earlier_pass)
+		pq_spool_add(PQ_RECORD_SCOPE, &record, sizeof(record), scopes->path,
+			     strlen(scopes->path) + 1);
+	scopes->path[scopes->stack[scopes->depth].outer_length] = '\0';
+}
+
+static void
+label(const struct call_thread *thread, const struct call *call)
+{
+	const char *text = POINTER(3);
+	size_t length = text_length(text, NUMBER(2));
+	struct pq_label_record record = {
+		.process = thread->process,
+		.group = thread->context->group->id,
+		.object = NUMBER(1),
+	};
+
+	if (NUMBER(0) == GL_TEXTURE) {
+		record.kind = PQ_LABEL_TEXTURE;
+	} else if (NUMBER(0) == GL_BUFFER) {
+		record.kind = PQ_LABEL_BUFFER;
+	} else if (NUMBER(0) == GL_FRAMEBUFFER) {
+		record.kind = PQ_LABEL_FRAMEBUFFER;
+	} else {
+		if (NUMBER(0) == GL_PROGRAM)
+			call_program_label(thread->context, NUMBER(1), text, length);
+		return;
+	}
+	pq_spool_add(PQ_RECORD_LABEL | PQ_RECORD_KEEP, &record, sizeof(record), text, length);
+}
+
+/* Reading the flag clears it, so the program and we each pass on what we saw. */
+static void
+share_disjoint(struct call_context *context, enum call_role role, void *value)
+{
+	if (role == ROLE_GET_INTEGER && call_timer_share_disjoint(context, *(GLint *)value))
+		*(GLint *)value = 1;
+	if (role == ROLE_GET_INTEGER64 && call_timer_share_disjoint(context, *(GLint64 *)value))
+		*(GLint64 *)value = 1;
+	if (role == ROLE_GET_BOOLEAN && call_timer_share_disjoint(context, *(GLboolean *)value))
+		*(GLboolean *)value = GL_TRUE;
+}
+
+static bool
+is_occlusion(GLenum target)
+{
+	return target == GL_SAMPLES_PASSED || target == GL_ANY_SAMPLES_PASSED ||
+	       target == GL_ANY_SAMPLES_PASSED_CONSERVATIVE;
+}
+
+/* Notes what calling the list will do behind our back. */
+static void
+follow_into_list(struct call_context *context, enum call_role role)
+{
+	struct call_group *group = context->group;
+
+	if ((role == ROLE_END && !context->list_is_in_primitive) ||
+	    (role == ROLE_END_LIST && context->list_is_in_primitive))
+		group->lists_split_primitives = true;
+	if (role == ROLE_BEGIN || role == ROLE_END || role == ROLE_END_LIST)
+		context->list_is_in_primitive = role == ROLE_BEGIN;
+	group->lists_use_programs |= role == ROLE_USE_PROGRAM;
+	group->lists_use_queries |= role == ROLE_BEGIN_QUERY;
+}
+
+/* The commands that a display list can hold. */
+static void
+follow_listable(struct call_context *context, const struct call *call, enum call_role role)
+{
+	GLint program = 0;
+
+	if (role == ROLE_BEGIN || role == ROLE_END) {
+		context->is_in_primitive = role == ROLE_BEGIN;
+	} else if ((role == ROLE_BEGIN_QUERY || role == ROLE_END_QUERY) && is_occlusion(NUMBER(0))) {
+		context->has_occlusion_query = role == ROLE_BEGIN_QUERY;
+	} else if (role == ROLE_USE_PROGRAM) {
+		call_program_use(context, NUMBER(0));
+	} else if (role == ROLE_CALL_LIST && context->group->lists_use_programs &&
+		   !context->group->lists_split_primitives && call_context_is_usable(context)) {
+		context->gl.GetIntegerv(GL_CURRENT_PROGRAM, &program);
+		call_program_use(context, (uint32_t)program);
+	}
+}
+
+static void
+forget_framebuffers(struct call_context *context, int32_t count, const GLuint *names)
+{
+	for (int32_t i = 0; names && i < count; i++) {
+		if (names[i] == context->framebuffer)
+			context->framebuffer = 0;
+	}
+}
+
+static void
+follow_in_context(struct call_thread *thread, const struct call *call, enum call_role role,
+		  uint64_t end_ns)
+{
+	struct call_context *context = thread->context;
+
+	if (context->list_mode)
+		follow_into_list(context, role);
+	if (context->list_mode != GL_COMPILE)
+		follow_listable(context, call, role);
+
+	switch (role) {
+	case ROLE_NEW_LIST:
+		if (!context->list_mode && NUMBER(0) &&
+		    (NUMBER(1) == GL_COMPILE || NUMBER(1) == GL_COMPILE_AND_EXECUTE))
+			context->list_mode = NUMBER(1);
+		break;
+	case ROLE_END_LIST:
+		context->list_mode = 0;
+		break;
+	case ROLE_GET_INTEGER:
+	case ROLE_GET_INTEGER64:
+	case ROLE_GET_BOOLEAN:
+		if (NUMBER(0) == GL_GPU_DISJOINT_EXT && POINTER(1) && context->timer)
+			share_disjoint(context, role, POINTER(1));
+		break;
+	case ROLE_PROGRAM_BINARY:
+		call_program_load_binary(context, NUMBER(0), POINTER(2), (int)NUMBER(3));
+		break;
+	case ROLE_CREATE_SHADER_PROGRAM:
+		call_program_create(context, (uint32_t)call->result, NUMBER(0), (int)NUMBER(1),
+				    POINTER(2));
+		break;
+	case ROLE_BIND_PIPELINE:
+		call_pipeline_bind(context, NUMBER(0));
+		break;
+	case ROLE_USE_STAGES:
+		call_pipeline_use_stages(context, NUMBER(0), NUMBER(1), NUMBER(2));
+		break;
+	case ROLE_BIND_FRAMEBUFFER:
+		if (NUMBER(0) != GL_READ_FRAMEBUFFER)
+			context->framebuffer = NUMBER(1);
+		break;
+	case ROLE_DELETE_FRAMEBUFFERS:
+		forget_framebuffers(context, (int32_t)NUMBER(0), POINTER(1));
+		break;
+	case ROLE_PUSH_GROUP:
+		push_scope(&context->scopes, POINTER(3), text_length(POINTER(3), NUMBER(2)), end_ns);
+		thread->has_stale_path = true;
+		break;
+	case ROLE_POP_GROUP:
+		pop_scope(thread, &context->scopes, end_ns);
+		thread->has_stale_path = true;
+		break;
+	case ROLE_LABEL:
+		label(thread, call);
+		break;
+	case ROLE_SWAP:
+		context->swaps_while_current++;
+		context->is_in_primitive = false;
+		break;
+	default:
+		break;
+	}
+}
+
+void
+call_follow_before(struct call_thread *thread, const struct call *call)
+{
+	enum call_role role = call_functions[call->function].role;
+
+	if (role == ROLE_MAKE_CURRENT)
+		call_context_prepare_switch(thread, POINTER(0));
+	else if (role == ROLE_DESTROY_CONTEXT && POINTER(0))
+		call_context_destroy(thread, POINTER(1), POINTER(0));
+	else if (role == ROLE_TERMINATE && POINTER(0))
+		call_context_destroy(thread, POINTER(0), NULL);
+	/* Afterwards, asking about the program would wait for a link that runs in the background. */
+	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(thread->context))
+		call_program_link(thread->context, NUMBER(0));
+}
+
+void
+call_follow_after(struct call_thread *thread, const struct call *call, uint64_t end_ns)
+{
+	const struct call_function *about = &call_functions[call->function];
+
+	if (about->role == ROLE_CREATE_CONTEXT && call->result)
+		call_context_create(POINTER(1), (void *)call->result, POINTER(0));
+	else if (about->role == ROLE_MAKE_CURRENT && call->result)
+		call_context_switch(thread, POINTER(1), POINTER(0));
+	else if (about->role != ROLE_NONE && thread->context)
+		follow_in_context(thread, call, about->role, end_ns);
+
+	/* A replayer's own swaps end no frame of the trace. */
+	if (about->role == ROLE_SWAP && (!call_options.is_replay || call->ends_trace_frame))
+		call_frames_end(thread, end_ns);
+
+	/* The driver has just flushed, so asking for results makes it do nothing more. */
+	if ((about->kind == PQ_CALL_SWAP || about->kind == PQ_CALL_WAIT) &&
+	    call_context_is_usable(thread->context)) {
+		call_timer_collect(thread->context, false);
+		call_counters_collect(thread->context, false);
+	}
+}

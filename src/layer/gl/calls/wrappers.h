@@ -1,0 +1,103 @@
+/* What the generated wrappers and the recorder know of each other. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "perfquery/recording/call-records.h"
+
+#ifndef EXPORT
+#define EXPORT __attribute__((visibility("default")))
+#endif
+
+#define CALL_MAX_WRAPPERS 4096
+
+typedef void (*call_pointer)(void);
+
+/* What a function does to the state that the recorder follows. */
+enum call_role {
+	ROLE_NONE,
+	ROLE_BEGIN,
+	ROLE_END,
+	ROLE_NEW_LIST,
+	ROLE_END_LIST,
+	ROLE_CALL_LIST,
+	ROLE_BEGIN_QUERY,
+	ROLE_END_QUERY,
+	ROLE_GET_INTEGER,
+	ROLE_GET_INTEGER64,
+	ROLE_GET_BOOLEAN,
+	ROLE_USE_PROGRAM,
+	ROLE_LINK_PROGRAM,
+	ROLE_PROGRAM_BINARY,
+	ROLE_CREATE_SHADER_PROGRAM,
+	ROLE_BIND_PIPELINE,
+	ROLE_USE_STAGES,
+	ROLE_BIND_FRAMEBUFFER,
+	ROLE_DELETE_FRAMEBUFFERS,
+	ROLE_PUSH_GROUP,
+	ROLE_POP_GROUP,
+	ROLE_LABEL,
+	ROLE_SWAP, /* from here on, those of the window system */
+	ROLE_CREATE_CONTEXT, /* this and the next two get the context, then the display */
+	ROLE_MAKE_CURRENT,
+	ROLE_DESTROY_CONTEXT,
+	ROLE_TERMINATE,
+};
+
+struct call_function {
+	const char *name;
+	call_pointer wrapper;
+	uint8_t kind; /* enum pq_call_kind */
+	uint8_t role; /* enum call_role */
+};
+
+/* What the function does not take is 0, or 1 for the height and the depth. */
+struct call_upload {
+	uint32_t target;
+	uint32_t object;
+	uint32_t format;
+	uint32_t pixel_format;
+	uint32_t pixel_type;
+	int32_t width;
+	int32_t height;
+	int32_t depth;
+	int64_t size_bytes; /* negative if the function does not take it */
+};
+
+/* One call, on its wrapper's stack. */
+struct call {
+	/* The wrapper fills these, for an upload or for a function with a role. */
+	union {
+		struct call_upload upload;
+		uintptr_t arguments[4];
+	};
+	uintptr_t result;
+
+	struct call_thread *thread; /* NULL if the call only passes through */
+	uint16_t function;
+	uint16_t recorded_as; /* in a replay, the trace may have another API's function */
+	uint16_t flags;	      /* enum pq_call_flag */
+	bool is_recorded;
+	bool ends_trace_frame;
+	bool is_plain; /* nothing but its wall time is wanted */
+	uint64_t number;
+	uint64_t entered_ns;
+	uint64_t start_ns;
+	uint64_t start_thread_cpu_ns;
+};
+
+/* Sorted by name. */
+extern const struct call_function call_functions[];
+extern const unsigned int call_function_count;
+
+/* The real function, for those that are neither timed nor followed, once they have been called. */
+extern __attribute__((visibility("hidden"))) call_pointer call_direct[CALL_MAX_WRAPPERS];
+
+#define call_get_direct(function) __atomic_load_n(&call_direct[function], __ATOMIC_RELAXED)
+
+/* Gives the function to call. Neither changes errno. */
+call_pointer
+call_enter(struct call *call, unsigned int function);
+void
+call_leave(struct call *call);
