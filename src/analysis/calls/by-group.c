@@ -314,7 +314,7 @@ run(const struct view_request *request, struct row_sink *sink, enum grouping gro
 	if (!status)
 		status = call_scan_check(&view.scan, grouping != BY_SCOPE);
 	if (!status && grouping == BY_SCOPE && !view.groups.count)
-		pq_log_warning(request->context, "there are no scopes; a program makes them with glPushDebugGroup");
+		pq_log(request->context, PQ_LOG_WARNING, "there are no scopes; a program makes them with glPushDebugGroup");
 	if (!status)
 		status = give_rows(&view, sink);
 	id_map_destroy_all(&view.groups, destroy_group);

@@ -276,10 +276,10 @@ call_scan_end(struct call_scan *scan, uint64_t row_count)
 	int status = 0;
 
 	if (info->lacks_timers)
-		pq_log_warning(scan->request->context, "the driver has no timer queries, so there are CPU times only");
+		pq_log(scan->request->context, PQ_LOG_WARNING, "the driver has no timer queries, so there are CPU times only");
 	if (row_count > scan->limit) {
 		if (!view_get_setting(scan->request, "limit"))
-			pq_log_warning(scan->request->context, "these are the costliest %zu of %" PRIu64 " rows; --limit 0 gives all, --frames A-B fewer",
+			pq_log(scan->request->context, PQ_LOG_WARNING, "these are the costliest %zu of %" PRIu64 " rows; --limit 0 gives all, --frames A-B fewer",
 				       scan->limit, row_count);
 		status = sink->note(sink, "rows_left_out", cell_uint(row_count - scan->limit));
 	}

@@ -1,0 +1,7 @@
+if has_layer
+  executable('calls-scene', 'scene.c', 'stage.c', dependencies: [egl, gl, threads])
+  shared_module('faulty-driver', 'faulty-driver.c',
+    dependencies: [libdl, gl.partial_dependency(compile_args: true)],
+  )
+endif
+executable('unit-calls', 'unit-calls.c', dependencies: [unit_dep, analysis_dep])

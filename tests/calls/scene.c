@@ -1,0 +1,359 @@
+/* GL programs for the call profiler's tests and benchmarks: calls-scene SCENE [COUNT] */
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "stage.h"
+
+#define GL_GPU_DISJOINT_EXT 0x8fbb
+
+static struct stage stage;
+static int count;
+
+static void
+draw(int times)
+{
+	for (int i = 0; i < times; i++)
+		glDrawArrays(GL_TRIANGLES, 0, 3);
+}
+
+static void
+draw_frames(int frames)
+{
+	for (int frame = 0; frame < frames; frame++) {
+		draw(1);
+		stage_swap(&stage);
+	}
+}
+
+static uint64_t
+cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* Two textures, a buffer and a draw in each frame. */
+static void
+uploads(void)
+{
+	static const char pixels[32 * 16 * 4];
+	const GLuint textures[] = {stage_make_texture("font", 32), stage_make_texture("atlas", 32)};
+
+	glViewport(0, 0, 8, 8);
+	stage_link(1);
+	glBindBuffer(GL_ARRAY_BUFFER, 5);
+	for (int frame = 0; frame < count; frame++) {
+		for (size_t i = 0; i < ARRAY_SIZE(textures); i++) {
+			glBindTexture(GL_TEXTURE_2D, textures[i]);
+			glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 32, 16, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+		}
+		glBufferData(GL_ARRAY_BUFFER, 100, pixels, GL_STREAM_DRAW);
+		draw_frames(1);
+	}
+}
+
+/* Prints each heavy draw's wall time to glFinish. */
+static void
+heavy(void)
+{
+	stage_link(count);
+	for (int frame = 0; frame < 6; frame++) {
+		glFinish();
+
+		uint64_t start_ns = monotonic_ns();
+		draw(1);
+		glFinish();
+		printf("%" PRIu64 "\n", monotonic_ns() - start_ns);
+		stage_swap(&stage);
+	}
+}
+
+/* Prints all that a program could notice of the profiler's queries. */
+static void
+queries(void)
+{
+	GLuint names[2], samples, buffer;
+	GLuint64 elapsed_ns;
+	GLint bound, stored[4] = {0};
+	uint8_t pixel[4];
+
+	stage_link(3);
+	glGenQueries(2, names);
+	glGenBuffers(1, &buffer);
+	draw(1);
+	glBeginQuery(GL_TIME_ELAPSED, names[0]);
+	glBeginQuery(GL_SAMPLES_PASSED, names[1]);
+	draw(2);
+	glEndQuery(GL_SAMPLES_PASSED);
+	glEndQuery(GL_TIME_ELAPSED);
+	glGetQueryObjectui64v(names[0], GL_QUERY_RESULT, &elapsed_ns);
+	glGetQueryObjectuiv(names[1], GL_QUERY_RESULT, &samples);
+	printf("samples %u, timed %d, error %x\n", samples, elapsed_ns > 0, glGetError());
+
+	glBindBuffer(GL_QUERY_BUFFER, buffer);
+	glBufferData(GL_QUERY_BUFFER, sizeof(stored), stored, GL_STATIC_READ);
+	glEnable(0);
+	errno = EDOM;
+	glViewport(0, 0, STAGE_SIZE, STAGE_SIZE);
+	printf("errno %d\n", errno);
+	draw_frames(2);
+	glReadPixels(9, 9, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+	glGetIntegerv(GL_QUERY_BUFFER_BINDING, &bound);
+	glGetBufferSubData(GL_QUERY_BUFFER, 0, sizeof(stored), stored);
+	printf("bound %d, stored %d, pixel %d, error %x\n", bound, stored[0], pixel[0], glGetError());
+	printf("then %x\n", glGetError());
+}
+
+static void
+quad(void)
+{
+	glBegin(GL_QUADS);
+	glVertex2f(-1, -1);
+	glVertex2f(0, -1);
+	glVertex2f(0, 1);
+	glVertex2f(-1, 1);
+	glEnd();
+}
+
+static void
+lists(void)
+{
+	GLuint program = stage_link(1);
+
+	glUseProgram(0);
+	quad();
+	glNewList(1, GL_COMPILE);
+	quad();
+	glUseProgram(program);
+	glEndList();
+	stage_swap(&stage);
+
+	glNewList(2, GL_COMPILE_AND_EXECUTE);
+	quad();
+	glEndList();
+	stage_swap(&stage);
+
+	glCallList(1);
+	draw_frames(1);
+}
+
+static void
+kinds(void)
+{
+	GLuint framebuffer, texture = stage_make_texture("target", 16);
+	GLuint cheap = stage_link(1), dear = stage_link(50), compute = stage_link_compute();
+
+	glObjectLabel(GL_PROGRAM, dear, 4, "dear, and no more");
+	glGenFramebuffers(1, &framebuffer);
+	glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+	glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, texture, 0);
+	for (int frame = 0; frame < count; frame++) {
+		glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, "world");
+		glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
+		glClear(GL_COLOR_BUFFER_BIT);
+		glUseProgram(cheap);
+		draw(2);
+		glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, "=\"light\"\033");
+		glUseProgram(compute);
+		glDispatchCompute(4, 1, 1);
+		glPopDebugGroup();
+		glPopDebugGroup();
+		glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0);
+		glBlitFramebuffer(0, 0, 16, 16, 0, 0, 16, 16, GL_COLOR_BUFFER_BIT, GL_NEAREST);
+		glUseProgram(dear);
+		draw_frames(1);
+	}
+}
+
+static void *
+draw_on_thread(void *program)
+{
+	struct stage own = stage_open(EGL_OPENGL_API, stage.context);
+
+	glViewport(0, 0, 8, 8);
+	glUseProgram(*(GLuint *)program);
+	draw(count);
+	stage_close(&own);
+	return NULL;
+}
+
+/* Two threads draw with a shared program. A context apart has another under the same name. */
+static void
+threads(void)
+{
+	GLuint program = stage_link(1);
+	pthread_t workers[2];
+
+	glFinish();
+	for (size_t i = 0; i < ARRAY_SIZE(workers); i++)
+		CHECK(pthread_create(&workers[i], NULL, draw_on_thread, &program) == 0);
+	for (size_t i = 0; i < ARRAY_SIZE(workers); i++)
+		pthread_join(workers[i], NULL);
+	stage = stage_open(EGL_OPENGL_API, EGL_NO_CONTEXT);
+	CHECK(stage_link(2) == program);
+	draw_frames(1);
+}
+
+/* Frame 10 sleeps between calls. Frames end without a swap. */
+static void
+idle(void)
+{
+	void (*end_frame)(void) = eglGetProcAddress("glFrameTerminatorGREMEDY");
+
+	for (int frame = 0; frame < 20; frame++) {
+		glClear(GL_COLOR_BUFFER_BIT);
+		if (frame == 10)
+			nanosleep(&(struct timespec){.tv_nsec = 300 * NS_PER_MS}, NULL);
+		end_frame();
+	}
+}
+
+static void
+crash(void)
+{
+	stage_link(1);
+	draw_frames(count);
+	draw(1);
+	raise(SIGKILL);
+}
+
+static void
+forks(void)
+{
+	int status;
+
+	stage_link(1);
+	draw_frames(count);
+	if (!fork()) {
+		eglGetError();
+		exit(0);
+	}
+	CHECK(wait(&status) > 0 && status == 0);
+	draw_frames(count);
+}
+
+/* The context is destroyed while it is current and the program's query is open. */
+static void
+destroy(void)
+{
+	GLuint query;
+
+	stage_link(1);
+	glGenQueries(1, &query);
+	glBeginQuery(GL_TIME_ELAPSED, query);
+	draw(count);
+	CHECK(eglDestroyContext(stage.display, stage.context));
+	draw(1);
+	stage = stage_open(EGL_OPENGL_API, EGL_NO_CONTEXT);
+}
+
+/* Prints the disjoint flag after each frame. */
+static void
+disjoint(void)
+{
+	stage = stage_open(EGL_OPENGL_ES_API, EGL_NO_CONTEXT);
+	stage_link(1);
+	for (int frame = 0; frame < count; frame++) {
+		GLint is_disjoint;
+
+		draw(1);
+		glFinish();
+		stage_swap(&stage);
+		glFinish();
+		glGetIntegerv(GL_GPU_DISJOINT_EXT, &is_disjoint);
+		printf("%d", is_disjoint);
+	}
+}
+
+/* Prints the CPU time of this thread for each of @count operations, and the peak memory. */
+static void
+measure(void (*operate)(int index))
+{
+	struct rusage usage;
+
+	operate(0);
+	glFinish();
+
+	uint64_t start_ns = cpu_ns();
+	for (int i = 1; i <= count; i++)
+		operate(i);
+	glFinish();
+	getrusage(RUSAGE_SELF, &usage);
+	printf("%.1f ns, %ld KiB\n", (double)(cpu_ns() - start_ns) / count, usage.ru_maxrss);
+}
+
+static void
+set_colour(int index)
+{
+	glClearColor((float)(index & 1), 0, 0, 1);
+	if (index % 10000 == 0)
+		stage_swap(&stage);
+}
+
+static void
+draw_once(int index)
+{
+	draw(1);
+}
+
+static void
+draw_in_frames(int index)
+{
+	draw(1);
+	if (index % 500 == 0)
+		stage_swap(&stage);
+}
+
+static void
+cheap_calls(void)
+{
+	measure(set_colour);
+}
+
+static void
+never_swap(void)
+{
+	glViewport(0, 0, 1, 1);
+	stage_link(1);
+	measure(draw_once);
+}
+
+static void
+small_draws(void)
+{
+	glViewport(0, 0, 1, 1);
+	stage_link(1);
+	measure(draw_in_frames);
+}
+
+int
+main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*play)(void);
+	} scenes[] = {
+		{"uploads", uploads}, {"heavy", heavy}, {"queries", queries}, {"lists", lists}, {"kinds", kinds},
+		{"threads", threads}, {"idle", idle}, {"crash", crash}, {"fork", forks}, {"destroy", destroy},
+		{"disjoint", disjoint}, {"cheap-calls", cheap_calls}, {"never-swap", never_swap},
+		{"small-draws", small_draws},
+	};
+
+	count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 3;
+	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(scenes); i++) {
+		if (strcmp(argv[1], scenes[i].name) == 0) {
+			stage = stage_open(EGL_OPENGL_API, EGL_NO_CONTEXT);
+			scenes[i].play();
+			CHECK(glGetError() == GL_NO_ERROR);
+			return 0;
+		}
+	}
+	return 2;
+}
