@@ -73,7 +73,7 @@ test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
 
 	for (uint32_t i = 0; i < 1000; i++) {
 		uint64_t time_ns = (i >= 600 || (i >= 200 && i <= 260) ? 30 : 10) * NS_PER_MS;
-		const struct gl_call call = {.function = "glDrawArrays", .kind = PQ_CALL_DRAW, .frame = i, .shader = 7, .cpu_ns = 1000, .gpu_ns = time_ns};
+		const struct gl_call call = {.function = "glDrawArrays", .kind = PQ_CALL_DRAW, .frame = i, .shader = 7, .cpu_ns = 1000, .gpu_ns = 2 * time_ns};
 		const struct pq_frame_record frame = {.frame = i, .duration_ns = time_ns, .gpu_ns = PQ_CALL_UNKNOWN};
 		const struct gl_call swap = {.function = "eglSwapBuffers", .kind = PQ_CALL_SWAP, .frame = i, .cpu_ns = time_ns - 5000, .gpu_ns = 0};
 
@@ -90,7 +90,7 @@ test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
 	assert_int_equal(frames[230].cause_count, 2);
 	assert_true(frames[230].causes[0].on_gpu);
 	assert_int_equal(frames[230].causes[0].cell->shader, 7);
-	assert_int_equal(frames[230].causes[0].excess_ns, 20 * NS_PER_MS);
+	assert_int_equal(frames[230].causes[0].excess_ns, 40 * NS_PER_MS);
 	call_profile_destroy(profile);
 }
 
