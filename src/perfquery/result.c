@@ -1,10 +1,5 @@
 #include "perfquery/result.h"
 
-/* Counters are not all sampled in the same cycle, so a share may pass its limits a little. */
-#define PERCENT_SLACK 2.0
-#define FREQUENCY_SLACK 1.5
-#define SLACK_TICKS 2
-
 const char *
 pq_result_flag_get_name(uint32_t flag)
 {
@@ -68,20 +63,15 @@ node_value(const struct pq_result *result, uint32_t node)
 	return oa_number_to_value(&result->set->linked.nodes.items[node], &result->numbers[node]);
 }
 
-/* The limit in sysfs can be lowered below what the GPU boosts to, hence the wide slack. */
 static bool
 is_clock_implausible(const struct pq_result *result)
 {
-	const struct oa_gpu *gpu = &result->set->catalog->sources.gpu;
 	const struct oa_raw *raw = &result->raw;
 
-	if (!gpu->max_frequency_hz || raw->reasons[OA_RAW_CLOCK] || raw->reasons[OA_RAW_TIME])
-		return false;
-
-	double seconds =
-		(double)(raw->values[OA_RAW_TIME] + SLACK_TICKS) / (double)gpu->timestamp_hz;
-	return (double)raw->values[OA_RAW_CLOCK] >
-	       seconds * (double)gpu->max_frequency_hz * FREQUENCY_SLACK;
+	return !raw->reasons[OA_RAW_CLOCK] && !raw->reasons[OA_RAW_TIME] &&
+	       pq_are_clocks_implausible(&result->set->catalog->sources.gpu,
+					 (double)raw->values[OA_RAW_TIME],
+					 (double)raw->values[OA_RAW_CLOCK]);
 }
 
 static void
@@ -97,7 +87,7 @@ evaluate(struct pq_result *result)
 	result->is_implausible = is_clock_implausible(result);
 	for (size_t i = 0; i < set->info.counter_count; i++) {
 		struct oa_value value = node_value(result, set->linked.counters.items[i].node);
-		bool is_outside = value.real < -PERCENT_SLACK || value.real > 100 + PERCENT_SLACK;
+		bool is_outside = value.real < -PQ_PERCENT_SLACK || value.real > 100 + PQ_PERCENT_SLACK;
 
 		if (value.reason == OA_NEGATIVE ||
 		    (is_outside && strcmp(set->counters[i].unit, "percent") == 0))

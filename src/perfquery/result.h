@@ -4,6 +4,20 @@
 
 #include "perfquery/catalog.h"
 
+/* Counters are not all sampled in the same cycle, so a share may pass its limits a little. */
+#define PQ_PERCENT_SLACK 2.0
+#define PQ_FREQUENCY_SLACK 1.5
+#define PQ_SLACK_TICKS 2
+
+/* The limit in sysfs can be lowered below what the GPU boosts to, hence the wide slack. */
+static inline bool
+pq_are_clocks_implausible(const struct oa_gpu *gpu, double ticks, double clocks)
+{
+	return gpu->max_frequency_hz &&
+	       clocks * (double)gpu->timestamp_hz >
+		       (ticks + PQ_SLACK_TICKS) * (double)gpu->max_frequency_hz * PQ_FREQUENCY_SLACK;
+}
+
 struct pq_result {
 	const struct pq_metric_set *set;
 	struct oa_raw raw;

@@ -234,7 +234,6 @@ trace_batches(const struct view_request *request, struct trace *trace)
 static const struct view views[] = {
 	{ "batch", view_by_batch, false },
 	{ "process", view_by_process, false },
-	{ "command", view_by_command, false },
 	{ 0 },
 };
 

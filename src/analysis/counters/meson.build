@@ -1,1 +1,1 @@
-analysis_sources += files('facts.c', 'module.c', 'scan.c', 'totals.c')
+analysis_sources += files('facts.c', 'module.c', 'samples.c', 'scan.c', 'totals.c', 'tracks.c')

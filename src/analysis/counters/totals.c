@@ -1,4 +1,5 @@
 /* --by total and --by context. */
+#include "analysis/batches/views.h"
 #include "analysis/counters/scan.h"
 
 /* No GPU has more ids in use, so a file that does is damaged. */
@@ -142,7 +143,6 @@ run(const struct view_request *request, struct row_sink *sink, bool is_by_contex
 int
 counters_by_total(const struct view_request *request, struct row_sink *sink)
 {
-	const struct view *of_command = view_find("command");
 	struct pq_reader *header;
 
 	int ret = view_read_header(request, &header);
@@ -151,7 +151,7 @@ counters_by_total(const struct view_request *request, struct row_sink *sink)
 
 	bool is_whole_command = counters_are_of_command(header) && !request->time_ns.is_set && !request->frames.is_set;
 	pq_reader_close(header);
-	ret = of_command && is_whole_command ? of_command->run(request, sink) : -ENODATA;
+	ret = is_whole_command ? view_by_command(request, sink) : -ENODATA;
 	return ret == -ENODATA ? run(request, sink, false) : ret;
 }
 

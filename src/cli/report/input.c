@@ -7,6 +7,7 @@
 
 #include "cli/cli.h"
 #include "cli/report/unpack.h"
+#include "perfquery/recording/reader.h"
 #include "perfquery/recording/writer.h"
 
 /* So much of any pipe is copied, so that its header can be read twice. */
@@ -22,6 +23,7 @@ struct input {
 	int copy_fd;		 /* of a pipe's start, else -1 */
 	uint64_t piped_bytes, copied_bytes;
 	bool keeps_all;
+	bool has_warned;
 	struct unpacker *unpacker;
 	uint64_t progress_ns; /* when to show it next */
 	bool shows_progress;
@@ -118,7 +120,11 @@ open_reader(struct view_input *base, struct pq_reader **out)
 		return pq_fail(cli_context(), -ENOTSUP, "%s is compressed, and this build lacks zlib and libzstd; pipe it through %s", base->name, is_zstd ? "zstdcat" : "zcat");
 #endif
 	}
-	return pq_reader_create(cli_context(), &options, out);
+
+	int ret = pq_reader_create(cli_context(), &options, out);
+	if (!ret)
+		(*out)->has_warned = &input->has_warned;
+	return ret;
 }
 
 /* Not /tmp, which is often memory. */

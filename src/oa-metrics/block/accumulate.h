@@ -7,7 +7,7 @@
 #include "oa-metrics/block/block.h"
 
 struct oa_accumulator {
-	const struct oa_format *format;
+	struct oa_layout layout;
 	enum oa_isa isa;
 };
 

@@ -34,6 +34,10 @@ static int
 end_early(struct pq_reader *reader, const char *how, size_t at)
 {
 	reader->flags |= PQ_RESULT_TRUNCATED;
+	if (reader->has_warned && *reader->has_warned)
+		return -ENODATA;
+	if (reader->has_warned)
+		*reader->has_warned = true;
 	pq_log(reader->context, PQ_LOG_WARNING, "%s is truncated: it %s at byte %" PRIu64 "; the whole records before that are used", reader->igt.name, how, reader->buffer_offset + at);
 	return -ENODATA;
 }

@@ -23,6 +23,7 @@ struct pq_reader {
 	struct pq_record record;
 	bool is_held; /* the next call lends `record` again */
 
+	bool *has_warned; /* of truncation; the readers of one file may share it. May be NULL. */
 	bool is_ours;
 	uint32_t last_type;
 	uint32_t flags;

@@ -18,7 +18,7 @@ load_u32(const uint8_t *bytes)
 static uint32_t
 report_ticks(const struct pq_runs *runs, const void *report)
 {
-	return load_u32((const uint8_t *)report + runs->accumulator.format->runs[0].offset_bytes);
+	return load_u32((const uint8_t *)report + runs->accumulator.layout.format->runs[0].offset_bytes);
 }
 
 /* The register may be 32, 36 or 64 bits wide; the CPU's clock tells how often it has wrapped. */
@@ -75,7 +75,7 @@ context_after(const struct pq_runs *runs, const uint8_t *report)
 {
 	const struct oa_generation *generation = runs->gpu->platform.generation;
 	uint32_t header = load_u32(report);
-	uint32_t id = load_u32(report + runs->accumulator.format->context_offset_bytes);
+	uint32_t id = load_u32(report + runs->accumulator.layout.format->context_offset_bytes);
 
 	if (!generation->context_mask || (generation->context_only_in_switches && !(header & OA_REPORT_CONTEXT_SWITCH)))
 		return runs->context;
@@ -152,7 +152,7 @@ start(struct pq_reader *reader, const struct pq_run_limits *limits)
 	const struct oa_gpu *gpu = &reader->set->catalog->sources.gpu;
 	runs->gpu = gpu;
 	oa_accumulator_init(&runs->accumulator, gpu->platform.generation->stream_format, oa_isa_detect());
-	oa_format_get_masks(runs->accumulator.format, runs->masks);
+	oa_format_get_masks(runs->accumulator.layout.format, runs->masks);
 	runs->safe_ticks = scale_u64(oa_gpu_get_wrap_ns(gpu), gpu->timestamp_hz, NS_PER_S);
 	memcpy(runs->reports[0], reader->record.data, reader->record.size_bytes);
 	/* Room below, for correlations that come before the first report. */

@@ -54,7 +54,7 @@ load_u32(const uint8_t *report, size_t offset_bytes)
 static uint32_t
 ticks_of(const struct pq_split *split, const uint8_t *report)
 {
-	return load_u32(report, split->accumulator.format->runs[0].offset_bytes);
+	return load_u32(report, split->accumulator.layout.format->runs[0].offset_bytes);
 }
 
 uint32_t
@@ -66,7 +66,7 @@ pq_split_get_last_ticks(const struct pq_split *split)
 static uint32_t
 context_after(const struct pq_split *split, const uint8_t *report)
 {
-	const struct oa_format *format = split->accumulator.format;
+	const struct oa_format *format = split->accumulator.layout.format;
 	uint32_t context = split->running;
 	struct oa_sample sample;
 
@@ -127,7 +127,7 @@ pq_split_add(struct pq_split *split, const uint8_t *first, size_t stride_bytes, 
 		}
 		done += block.count;
 		memcpy(split->last, first + (done - 1) * stride_bytes,
-		       split->accumulator.format->size_bytes);
+		       split->accumulator.layout.format->size_bytes);
 		split->has_last = true;
 		split->follows_loss = false;
 	}
