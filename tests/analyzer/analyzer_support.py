@@ -25,7 +25,8 @@ def invent(path, frames=100, calls=20, samples=0, frame_us=10000, swap_us=100, g
 
 
 def rows(recording, by, *options):
-    return json.loads(cli("report", recording, "--by", by, "--format", "json", *options).stdout)["rows"]
+    return json.loads(cli("report", recording, "--by", by, "--format", "json",
+                          *options).stdout)["rows"]
 
 
 def make_page(recording, *options):
@@ -45,7 +46,8 @@ class Browser:
         if os.geteuid() == 0:
             options.add_argument("--no-sandbox")
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
+                                       options=options)
 
     def open(self, page):
         """Returns the milliseconds until the page had been built."""

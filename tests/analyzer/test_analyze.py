@@ -5,7 +5,8 @@ from support.harness import CLI, cli, run
 
 
 def counters_of_a_draw(recording):
-    return next(row for row in rows(recording, "call") if row["function"] == "glDrawArrays")["counters"]
+    return next(row for row in rows(recording, "call")
+                if row["function"] == "glDrawArrays")["counters"]
 
 
 def test_without_an_intel_gpu_it_takes_portable_counters(tmp_path):
@@ -15,7 +16,8 @@ def test_without_an_intel_gpu_it_takes_portable_counters(tmp_path):
 
 
 def test_without_privilege_it_prints_the_fix_and_goes_on(tmp_path):
-    done = run(*simulated("tglgt2", "--script", "paranoid 1"), CLI, "analyze", "-o", "r.html", "--", SCENE, 2, 0, cwd=tmp_path)
+    done = run(*simulated("tglgt2", "--script", "paranoid 1"), CLI, "analyze", "-o", "r.html", "--",
+               SCENE, 2, 0, cwd=tmp_path)
     assert "sudo sysctl dev.i915.perf_stream_paranoid=0" in done.stderr
     assert "EuActive" not in counters_of_a_draw(tmp_path / "r.record")
     assert (tmp_path / "r.html").read_text().endswith("</html>\n")

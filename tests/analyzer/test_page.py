@@ -38,13 +38,15 @@ def page_data(page):
 
 
 def pick_frame(browser, number):
-    browser.find('input[aria-label="Frame number"]').send_keys(Keys.CONTROL, "a", Keys.NULL, number, Keys.ENTER)
+    browser.find('input[aria-label="Frame number"]').send_keys(Keys.CONTROL, "a", Keys.NULL, number,
+                                                               Keys.ENTER)
     assert browser.find(".frame h2").text.split()[1] == str(number)
 
 
 def draws_of(recording, frame):
     calls = rows(recording, "call", "--frames", frame)
-    return sorted((row for row in calls if row["function"] == "glDrawArrays"), key=lambda row: row["call"])
+    return sorted((row for row in calls if row["function"] == "glDrawArrays"),
+                  key=lambda row: row["call"])
 
 
 def test_from_frame_to_draw_to_counter(browser, scene):
@@ -57,19 +59,24 @@ def test_from_frame_to_draw_to_counter(browser, scene):
     assert browser.value('.frame .tiles [data-name="Calls"]') == frame["count"]
 
     draws = draws_of(scene, 3)
-    assert [draw["counters"]["VsThreads"] for draw in draws] == [240 // 8, 240 // 8, 480 // 8, 720 // 8]
+    assert [draw["counters"]["VsThreads"] for draw in draws] == [240 // 8, 240 // 8, 480 // 8,
+                                                                 720 // 8]
     for draw in draws:
         browser.find(f'.bar[data-call="{draw["call"]}"]').click()
         assert browser.value('.call [data-name="GPU time"]') == draw["gpu_ns"]
         assert browser.value('.call [data-name="CPU time"]') == draw["cpu_ns"]
-        shown = browser.driver.execute_script("""return [...document.querySelectorAll(".call tbody tr")].map(
+        shown = browser.driver.execute_script(
+            """return [...document.querySelectorAll(".call tbody tr")].map(
             row => [row.cells[0].textContent, (row.cells[1].firstChild.value || "null")])""")
         assert {name: json.loads(value) for name, value in shown} == draw["counters"]
 
     browser.click(".call td button", "EuActive")
-    listed = json.loads(cli("list", "EuActive", "--platform", "sklgt2", "--set", "RenderBasic", "--format", "json").stdout)
-    counter = next(one for one in listed["platforms"][0]["sets"][0]["counters"] if one["name"] == "EuActive")
-    assert float(browser.find('.meaning [data-name="Value"]').text) == draws[-1]["counters"]["EuActive"]
+    listed = json.loads(cli("list", "EuActive", "--platform", "sklgt2", "--set", "RenderBasic",
+                            "--format", "json").stdout)
+    counter = next(one for one in listed["platforms"][0]["sets"][0]["counters"]
+                   if one["name"] == "EuActive")
+    assert float(browser.find('.meaning [data-name="Value"]').text) == \
+        draws[-1]["counters"]["EuActive"]
     assert browser.texts('.meaning [data-name="Equation"]') == [counter["equation"]]
     assert browser.texts('.meaning [data-name="Unit"]') == ["percent"]
     assert counter["description"] in browser.find(".meaning").text
@@ -81,7 +88,8 @@ def test_bars_take_any_counter_and_any_grouping(browser, scene):
     browser.open(scene.with_suffix(".html"))
     pick_frame(browser, 2)
     browser.choose("Height", "VsThreads")
-    heights = [browser.find(f'.bar[data-call="{draw["call"]}"] span').size["height"] for draw in draws_of(scene, 2)]
+    heights = [browser.find(f'.bar[data-call="{draw["call"]}"] span').size["height"]
+               for draw in draws_of(scene, 2)]
     assert heights == pytest.approx([50, 50, 100, 150], abs=1)
     for grouping, names in [("Scope", {"shadow", "main"}), ("Shader", {"shadow", "main"}),
                             ("Render target", {"shadow map", "The window"})]:
@@ -99,7 +107,8 @@ def test_it_opens_on_flags_and_findings(browser, scene):
     browser.find('.summary [data-rule="sampler"] button').click()
     assert "% of the frame" in browser.find('.call [data-rule="sampler"]').text
     browser.click(".tables button", "Findings by scope")
-    assert all("sampler" in text for text in browser.texts('[data-table="scope findings"] [data-name="Findings"]'))
+    assert all("sampler" in text
+               for text in browser.texts('[data-table="scope findings"] [data-name="Findings"]'))
 
 
 def test_the_keyboard_moves_among_draws_and_zooms_the_timeline(browser, scene):
@@ -115,7 +124,8 @@ def test_the_keyboard_moves_among_draws_and_zooms_the_timeline(browser, scene):
     timeline.send_keys("++")
     assert float(timeline.get_attribute("data-span")) == pytest.approx(whole / 4)
     lanes = "\n".join(browser.texts(".timeline li"))
-    assert all(name in lanes.lower() for name in ("frames", "scene", "gl calls on the gpu", "render"))
+    assert all(name in lanes.lower()
+               for name in ("frames", "scene", "gl calls on the gpu", "render"))
     assert len(browser.all(".track")) == 2
 
 
@@ -129,7 +139,8 @@ def test_tables_sort_and_search(browser, scene):
     browser.click(f"{table} th button", "count")
     assert browser.value(f'{table} td[data-name="count"]') == 1
     browser.find(f"{table} input").send_keys("debuggroup")
-    assert set(browser.texts(f'{table} td[data-name="function"]')) == {"glPushDebugGroup", "glPopDebugGroup"}
+    assert set(browser.texts(f'{table} td[data-name="function"]')) == {"glPushDebugGroup",
+                                                                       "glPopDebugGroup"}
 
 
 def test_a_stutter_is_marked_and_a_click_on_the_graph_picks_it(browser, tmp_path):
@@ -139,8 +150,9 @@ def test_a_stutter_is_marked_and_a_click_on_the_graph_picks_it(browser, tmp_path
     assert "glUniform1f: +50 ms" in browser.find(".summary .causes").text
     pick_frame(browser, 5)
     graph = browser.find(".frames .graph")
-    # Frame 70 is in the middle of the plot, which leaves out the axis on the left and 5 px on the right.
-    ActionChains(browser.driver).move_to_element_with_offset(graph, (66 - 5) // 2, 0).click().perform()
+    # Frame 70 is in the middle of the plot, between margins of 66 and 5 px.
+    ActionChains(browser.driver).move_to_element_with_offset(graph, (66 - 5) // 2,
+                                                             0).click().perform()
     assert browser.find(".frame h2").text == "Frame 70 stutter"
 
 
@@ -201,7 +213,8 @@ def test_a_large_recording_keeps_its_worst_frames_whole(browser, tmp_path):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("frames, calls", [(1, 400000), (60000, 2)])
 def test_extreme_shapes_fit(frames, calls, tmp_path):
-    page = make_page(invent(tmp_path / "r", frames=frames, calls=calls, frame_us=10000 if calls == 2 else 10**6))
+    page = make_page(invent(tmp_path / "r", frames=frames, calls=calls, frame_us=10000
+                            if calls == 2 else 10**6))
     data = page_data(page)
     assert page.stat().st_size < 20e6
     assert data["calls"]["rows"] and data["summarised"]
@@ -212,12 +225,15 @@ def test_extreme_shapes_fit(frames, calls, tmp_path):
 
 @pytest.mark.unsanitized
 def test_opencl_source_has_heat_by_line(browser, tmp_path):
-    cli("analyze", "--lines", "*", "-o", tmp_path / "r.html", "--", PIGLIT / "bin/cl-program-tester",
+    cli("analyze", "--lines", "*", "-o", tmp_path / "r.html", "--",
+        PIGLIT / "bin/cl-program-tester",
         PIGLIT / "tests/cl/program/execute/for-loop.cl")
     browser.open(tmp_path / "r.html")
-    line = next(row for row in rows(tmp_path / "r.record", "line") if row["line"] and row["cycles"] is not None)
+    line = next(row for row in rows(tmp_path / "r.record", "line")
+                if row["line"] and row["cycles"] is not None)
     browser.click(".kernels .controls button", line["kernel"])
-    assert browser.value(f'.source [data-line="{line["line"]}"] [data-name="cycles"]') == line["cycles"]
+    assert browser.value(f'.source [data-line="{line["line"]}"] [data-name="cycles"]') == \
+        line["cycles"]
     assert line["source"].strip() in browser.texts(f'.source [data-line="{line["line"]}"]')[0]
     assert browser.texts(".timeline li")
 
@@ -230,7 +246,8 @@ def test_diff_puts_two_runs_side_by_side(browser, tmp_path):
     assert left.location["y"] == right.location["y"] and left.location["x"] < right.location["x"]
     assert browser.texts('.frames [data-name="Median"]') == ["10 ms", "14 ms"]
     changes = json.loads(cli("diff", before, after, "--format", "json").stdout)["rows"]
-    assert browser.texts('.comparison td[data-name="verdict"]') == [row["verdict"] for row in changes]
+    assert browser.texts('.comparison td[data-name="verdict"]') == [row["verdict"]
+                                                                    for row in changes]
 
 
 def test_the_page_follows_the_dark_scheme(browser, scene):
@@ -238,8 +255,10 @@ def test_the_page_follows_the_dark_scheme(browser, scene):
     brightness = {}
     for scheme in ("dark", "light"):
         browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia",
-                                       {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
-        brightness[scheme] = [int(re.search(r"\d+", browser.find("body").value_of_css_property(name))[0])
+                                       {"features": [{"name": "prefers-color-scheme",
+                                                      "value": scheme}]})
+        brightness[scheme] = [int(re.search(r"\d+",
+                                            browser.find("body").value_of_css_property(name))[0])
                               for name in ("background-color", "color")]
     assert brightness["dark"][0] < 50 < 200 < brightness["dark"][1]
     assert brightness["light"][1] < 50 < 200 < brightness["light"][0]

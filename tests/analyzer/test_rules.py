@@ -31,13 +31,15 @@ WORK_RULES = {case[0] for case in BOTTLENECKS}
 
 
 def record(path, platform, set_name, script):
-    run(*simulated(platform, "--driver", "crocus" if platform == "hsw" else "iris", "--script", script),
+    run(*simulated(platform, "--driver", "crocus" if platform == "hsw" else "iris", "--script",
+                   script),
         CLI, "record", "--calls", "-s", set_name, "-o", path, "--", SCENE, 2, 0)
     return path
 
 
 def findings(recording, *options, status="found"):
-    return {row["finding"]: row for row in rows(recording, "finding", *options) if row["status"] == status}
+    return {row["finding"]: row for row in rows(recording, "finding", *options)
+            if row["status"] == status}
 
 
 @pytest.mark.parametrize("rule, platform, set_name, script", BOTTLENECKS)
@@ -70,7 +72,8 @@ def test_every_built_in_rule_has_a_test_and_a_source():
     (10500, 100, 9500, set()),
 ])
 def test_frames_are_classified_by_their_times(frame_us, swap_us, gpu_us, expected, tmp_path):
-    found = findings(invent(tmp_path / "r", frames=60, frame_us=frame_us, swap_us=swap_us, gpu_us=gpu_us))
+    found = findings(invent(tmp_path / "r", frames=60, frame_us=frame_us, swap_us=swap_us,
+                            gpu_us=gpu_us))
     assert set(found) == expected
     assert all(row["share"] == pytest.approx(100) and row["count"] == 60 for row in found.values())
 
@@ -82,7 +85,8 @@ def test_a_program_that_thinks_long_is_cpu_bound(tmp_path):
 
 
 def test_the_evidence_is_the_scripted_value(tmp_path):
-    row = findings(record(tmp_path / "r", "sklgt2", "RenderBasic", f"{BALANCED}; eu-active 0.9"))["alu"]
+    row = findings(record(tmp_path / "r", "sklgt2", "RenderBasic",
+                          f"{BALANCED}; eu-active 0.9"))["alu"]
     assert (row["value"], row["limit"], row["threshold"]) == (pytest.approx(90, abs=1), "above", 80)
     assert "$EuActive" in row["equation"]
 
@@ -92,7 +96,8 @@ def test_the_command_for_a_missing_counter_records_it(tmp_path):
     gaps = findings(record(tmp_path / "r", "sklgt2", "RenderBasic", script), status="not checked")
     words = shlex.split(gaps["backend"]["command"])
     assert words[:2] == ["perfquery-cli", "record"]
-    run(*simulated("sklgt2", "--script", script), CLI, "record", "-o", "again", *words[2:], cwd=tmp_path)
+    run(*simulated("sklgt2", "--script", script), CLI, "record", "-o", "again", *words[2:],
+        cwd=tmp_path)
     assert "backend" in findings(tmp_path / "again")
 
 
@@ -102,7 +107,8 @@ def test_the_tables_of_stat_and_report_end_with_findings(tmp_path):
     run(*on_gpu, CLI, "record", "-a", "-o", tmp_path / "r", "--", SCENE, 2, 200)
     for text in (stat.stdout + stat.stderr, cli("report", tmp_path / "r", "--by", "total").stdout):
         assert "Findings (from simulated values)" in text
-        assert re.search(r"Limited by shader arithmetic: \d+ % of the time\n.*above 80 \(EuActive", text)
+        assert re.search(r"Limited by shader arithmetic: \d+ % of the time\n.*above 80 \(EuActive",
+                         text)
         assert "The GPU is mostly idle" in text
         assert re.search(r"Not checked: backend; run: .* -s RasterizerAndPixelBackend", text)
 
@@ -117,9 +123,11 @@ def test_users_add_replace_and_turn_off_rules(tmp_path):
     run("xmllint", "--noout", "--schema", ROOT / "xml/rules.xsd", mine)
     found = findings(recording, "--rules", mine)
     assert list(found) == ["budget"]
-    assert (found["budget"]["frame"], found["budget"]["count"], found["budget"]["value"]) == (70, 1, 70e6)
+    assert (found["budget"]["frame"], found["budget"]["count"], found["budget"]["value"]) == (70, 1,
+                                                                                              70e6)
     assert found["budget"]["share"] == pytest.approx(100 * 70 / 2050)
-    assert "Over budget" in cli("report", recording, "--by", "frame", env={"PERFQUERY_RULES": mine}).stdout
+    assert "Over budget" in cli("report", recording, "--by", "frame",
+                                env={"PERFQUERY_RULES": mine}).stdout
 
 
 def in_rule(test):
@@ -143,6 +151,7 @@ def in_rule(test):
 ])
 def test_a_bad_rule_is_refused_with_its_place(text, cause, tmp_path):
     (tmp_path / "bad.xml").write_text(text)
-    done = cli("report", invent(tmp_path / "r", frames=1), "--by", "finding", "--rules", tmp_path / "bad.xml",
+    done = cli("report", invent(tmp_path / "r", frames=1), "--by", "finding", "--rules",
+               tmp_path / "bad.xml",
                status=1)
     assert "bad.xml:1: " in done.stderr and cause in done.stderr
