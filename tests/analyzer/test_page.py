@@ -54,7 +54,7 @@ def test_from_frame_to_draw_to_counter(browser, scene):
     browser.click(".tables button", "By frame")
     browser.click('[data-table="frames"] td button', "3")
     frame, = rows(scene, "frame", "--frames", 3)
-    assert browser.value('.frame [data-name="Time"]') == frame["duration_ns"]
+    assert browser.value('.frame [data-name="Time"]') == frame["cpu_ns"]
     assert browser.value('.frame [data-name="GPU work"]') == frame["gpu_ns"]
     assert browser.value('.frame .tiles [data-name="Calls"]') == frame["count"]
 
@@ -179,9 +179,9 @@ def test_counters_with_no_frames(browser, tmp_path):
     total = rows(recording, "total")[0]["counters"]
     assert float(browser.find('.meaning [data-name="Value"]').text) == total["GpuCoreClocks"]
 
-    samples = page_data(recording.with_suffix(".html"))["samples"]
-    clocks = [counter["name"] for counter in samples["counters"]].index("GpuCoreClocks")
-    assert sum(values[clocks] for values in samples["values"]) == total["GpuCoreClocks"]
+    data = page_data(recording.with_suffix(".html"))
+    clocks = [counter["name"] for counter in data["counters"]].index("GpuCoreClocks")
+    assert sum(step["values"][clocks] for step in data["samples"]) == total["GpuCoreClocks"]
     assert "adds up 4 of the 5000 samples" in browser.texts(".summarised")[0]
 
 

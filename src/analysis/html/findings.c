@@ -3,8 +3,8 @@
 
 #define MOST_SCOPES 500
 
-void
-page_write_counters(struct json *json, const struct pq_metric_set *set)
+static void
+write_counters(struct json *json, const struct pq_metric_set *set)
 {
 	json_begin(json, "counters", "[");
 	for (size_t i = 0; set && i < set->info.counter_count; i++) {
@@ -160,7 +160,7 @@ page_write_findings(struct page *page)
 	size_t order[RULES_MAX];
 	size_t count = findings_sort(findings, order);
 
-	page_write_counters(json, page->survey.scratch ? page->survey.scratch->set : NULL);
+	write_counters(json, page->survey.scratch ? page->survey.scratch->set : NULL);
 	json_begin(json, "rules", "[");
 	array_for_each(rule, &findings->rules->list)
 		write_rule(json, rule);

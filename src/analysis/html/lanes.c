@@ -5,12 +5,17 @@
 
 #define MOST_SPANS 10000
 #define MOST_LANES 64
-#define MOST_ARGS 10
+#define MOST_ARGS 6
 #define STEPS 1024
 #define SCOPE_GPU_TID 1 /* in process 0 */
 
+/* The span's place and name already say these. */
+#define UNWANTED_ARGS "name thread count time_ns gpu_ns submitted_ns started_ns finished_ns retired_ns"
+
 struct lane {
 	uint32_t pid, tid;
+	uint64_t owner; /* the process of an engine's batches */
+	const char *owner_name;
 	uint64_t step_ns;
 	uint64_t busy_ns[STEPS]; /* of the spans left out */
 };
@@ -73,18 +78,26 @@ on_name(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char 
 		!id_map_set(&lanes->names, lane_key(pid, tid), (uintptr_t)keep_text(lanes, name));
 }
 
+/* An engine has a lane for each process. */
 static struct lane *
-obtain_lane(struct lanes *lanes, uint32_t pid, uint32_t tid)
+obtain_lane(struct lanes *lanes, const struct trace_event *event)
 {
+	uint64_t owner = 0;
+
+	for (size_t i = 0; event->pid == TRACE_GPU_PID && i < event->arg_count; i++) {
+		if (event->args[i].value.type == CELL_UINT && strcmp(event->args[i].name, "process") == 0)
+			owner = event->args[i].value.uint;
+	}
 	for (struct lane *lane = lanes->lanes; lane < lanes->lanes + lanes->lane_count; lane++) {
-		if (lane->pid == pid && lane->tid == tid)
+		if (lane->pid == event->pid && lane->tid == event->tid && lane->owner == owner)
 			return lane;
 	}
 	if (lanes->lane_count == MOST_LANES)
 		return NULL;
 
 	struct lane *lane = &lanes->lanes[lanes->lane_count++];
-	*lane = (struct lane){ pid, tid, .step_ns = 1000 };
+	*lane = (struct lane){ event->pid, event->tid, owner,
+			       owner ? keep_text(lanes, event->name) : NULL, .step_ns = 1000 };
 	return lane;
 }
 
@@ -142,7 +155,7 @@ static void
 on_span(struct trace_listener *listener, const struct trace_event *event)
 {
 	struct lanes *lanes = (struct lanes *)listener;
-	struct lane *lane = obtain_lane(lanes, event->pid, event->tid);
+	struct lane *lane = obtain_lane(lanes, event);
 
 	lanes->page->flags |= event->flags;
 	if (!lane) {
@@ -163,14 +176,15 @@ on_span(struct trace_listener *listener, const struct trace_event *event)
 		.is_in_kept_frame = lanes->windows.count &&
 				    bsearch(event, lanes->windows.items, lanes->windows.count,
 					    sizeof(struct window), compare_to_window),
-		.arg_count = MIN(event->arg_count, MOST_ARGS),
 	};
-	for (size_t i = 0; i < span->arg_count; i++) {
+	for (size_t i = 0; i < event->arg_count && span->arg_count < MOST_ARGS; i++) {
 		struct cell value = event->args[i].value;
 
+		if (value.type == CELL_ABSENT || oa_words_include(UNWANTED_ARGS, event->args[i].name))
+			continue;
 		if (value.type == CELL_NULL || value.type == CELL_TEXT || value.type == CELL_JSON)
 			value.text = keep_text(lanes, value.text);
-		span->args[i] = (struct trace_arg){ keep_text(lanes, event->args[i].name), value };
+		span->args[span->arg_count++] = (struct trace_arg){ keep_text(lanes, event->args[i].name), value };
 	}
 }
 
@@ -192,10 +206,8 @@ write_span(struct page *page, const struct span *span)
 	json_text(json, "category", span->category);
 	json_flags(json, "flags", span->flags);
 	json_begin(json, "args", "{");
-	for (size_t i = 0; i < span->arg_count; i++) {
-		if (span->args[i].value.type != CELL_ABSENT)
-			json_cell(json, span->args[i].name, span->args[i].value);
-	}
+	for (size_t i = 0; i < span->arg_count; i++)
+		json_cell(json, span->args[i].name, span->args[i].value);
 	json_end(json, "}");
 	json_end(json, "}");
 }
@@ -210,8 +222,10 @@ write_lane(const struct lanes *lanes, const struct lane *lane)
 	size_t steps = STEPS;
 
 	snprintf(number, sizeof(number), "thread %" PRIu32, lane->tid);
-	snprintf(name, sizeof(name), "%.64s%s%.64s", process ? process : "", process ? ": " : "",
-		 thread ? thread : number);
+	if (lane->owner)
+		snprintf(name, sizeof(name), "%.64s: %.64s (%" PRIu64 ")", thread ? thread : number, lane->owner_name, lane->owner);
+	else
+		snprintf(name, sizeof(name), "%.64s%s%.64s", process ? process : "", process ? ": " : "", thread ? thread : number);
 	json_begin(json, NULL, "{");
 	json_text(json, "name", name);
 	json_uint(json, "step", lane->step_ns);

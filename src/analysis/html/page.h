@@ -38,9 +38,6 @@ PRINTF_LIKE(2) void page_summarise(struct page *page, const char *format, ...);
 struct cell
 page_time(const struct page *page, uint64_t cpu_ns);
 
-void
-page_write_counters(struct json *json, const struct pq_metric_set *set);
-
 /* Counters, if @result is not NULL, and why the rules in @found hold. */
 void
 page_write_measure(struct page *page, const char *key, struct pq_result *result, uint64_t found,

@@ -7,7 +7,7 @@
 #define MOST_INTERVALS 2048
 
 struct interval {
-	int64_t start_ns;
+	uint64_t start_ns, end_ns;
 	struct oa_raw raw;
 };
 
@@ -15,8 +15,15 @@ struct samples {
 	struct interval intervals[MOST_INTERVALS];
 	size_t count;
 	uint64_t sample_count, samples_per_interval;
-	int64_t end_ns;
+	struct pq_result *result;
 };
+
+static void
+extend(struct interval *interval, const struct oa_raw *raw, uint64_t end_ns)
+{
+	oa_raw_add(&interval->raw, raw);
+	interval->end_ns = end_ns;
+}
 
 static void
 halve(struct samples *samples)
@@ -24,99 +31,67 @@ halve(struct samples *samples)
 	samples->count /= 2;
 	samples->samples_per_interval *= 2;
 	for (size_t i = 0; i < samples->count; i++) {
+		const struct interval *second = &samples->intervals[2 * i + 1];
+
 		samples->intervals[i] = samples->intervals[2 * i];
-		oa_raw_add(&samples->intervals[i].raw, &samples->intervals[2 * i + 1].raw);
+		extend(&samples->intervals[i], &second->raw, second->end_ns);
 	}
-}
-
-static void
-add(struct samples *samples, int64_t start_ns, const struct pq_reader_span *span)
-{
-	samples->end_ns = start_ns + (int64_t)(span->end_ns - span->start_ns);
-	if (samples->sample_count++ % samples->samples_per_interval) {
-		oa_raw_add(&samples->intervals[samples->count - 1].raw, &span->result->raw);
-		return;
-	}
-	if (samples->count == MOST_INTERVALS)
-		halve(samples);
-	samples->intervals[samples->count++] = (struct interval){ start_ns, span->result->raw };
-}
-
-static void
-write_samples(struct json *json, const struct samples *samples, struct pq_result *result)
-{
-	json_begin(json, "samples", "{");
-	page_write_counters(json, result->set);
-	json_cell(json, "end", cell_int(samples->end_ns));
-	json_begin(json, "times", "[");
-	for (size_t i = 0; i < samples->count; i++)
-		json_cell(json, NULL, cell_int(samples->intervals[i].start_ns));
-	json_end(json, "]");
-	json_begin(json, "values", "[");
-	for (size_t i = 0; i < samples->count; i++) {
-		pq_result_set_raw(result, &samples->intervals[i].raw, 0);
-		json_begin(json, NULL, "[");
-		for (size_t counter = 0; counter < result->set->info.counter_count; counter++) {
-			struct cell cell = cell_of_counter(result, counter);
-
-			json_cell(json, NULL, cell.type == CELL_NULL ? (struct cell){ 0 } : cell);
-		}
-		json_end(json, "]");
-	}
-	json_end(json, "]");
-	json_end(json, "}");
 }
 
 static int
-read_samples(struct page *page, struct pq_reader *reader, struct samples *samples)
+add(void *user, struct pq_result *counts, uint64_t start_ns, uint64_t end_ns)
 {
-	const struct pq_reader_span *span;
-	int64_t offset_ns = 0; /* from the GPU's clock to the page's */
-	int ret;
+	struct samples *samples = user;
 
-	while ((ret = pq_reader_next_span(reader, &span)) == 0) {
-		if (span->cpu_ns && page->origin_ns)
-			offset_ns = (int64_t)(span->cpu_ns - page->origin_ns - span->start_ns);
-
-		int64_t start_ns = (int64_t)span->start_ns + offset_ns;
-		if (!view_range_includes(&page->request->time_ns, MAX(start_ns, 0)))
-			continue;
-		page->flags |= span->result->flags;
-		add(samples, start_ns, span);
+	if (samples->sample_count++ % samples->samples_per_interval) {
+		extend(&samples->intervals[samples->count - 1], &counts->raw, end_ns);
+		return 0;
 	}
-	return ret == -ENODATA ? 0 : ret;
+	if (samples->count == MOST_INTERVALS)
+		halve(samples);
+	samples->intervals[samples->count++] = (struct interval){ start_ns, end_ns, counts->raw };
+	return samples->result ? 0 : pq_result_create(counts->set, &samples->result);
+}
+
+static void
+write_interval(struct json *json, const struct interval *interval, struct pq_result *result)
+{
+	pq_result_set_raw(result, &interval->raw, 0);
+	json_begin(json, NULL, "{");
+	json_uint(json, "start", interval->start_ns);
+	json_uint(json, "end", interval->end_ns);
+	json_begin(json, "values", "[");
+	for (size_t i = 0; i < result->set->info.counter_count; i++) {
+		struct cell cell = cell_of_counter(result, i);
+
+		json_cell(json, NULL, cell.type == CELL_NULL ? (struct cell){ 0 } : cell);
+	}
+	json_end(json, "]");
+	json_end(json, "}");
 }
 
 int
 page_write_samples(struct page *page)
 {
 	struct samples *samples = calloc(1, sizeof(*samples));
-	const struct pq_metric_set *set;
-	struct pq_reader *reader = NULL;
-	struct pq_result *result = NULL;
+	int ret = 0;
 
 	if (!samples)
 		return pq_fail_memory(page->request->context);
 	samples->samples_per_interval = 1;
-
-	int ret = page->request->input->open(page->request->input, &reader);
-	if (!ret && page->survey.has_reports) {
-		ret = pq_reader_get_set(reader, &set);
-		ret = ret ? ret : pq_result_create(set, &result);
-		ret = ret ? ret : read_samples(page, reader, samples);
-	}
-	if (!ret && result && samples->count)
-		write_samples(page->json, samples, result);
-	else
-		json_text(page->json, "samples", NULL);
+	if (page->survey.has_reports)
+		ret = survey_read_reports(page->request, 1, add, samples, &page->survey.reader);
+	json_begin(page->json, "samples", "[");
+	for (size_t i = 0; !ret && i < samples->count; i++)
+		write_interval(page->json, &samples->intervals[i], samples->result);
+	json_end(page->json, "]");
 	if (samples->samples_per_interval > 1)
-		page_summarise(
-			page,
-			"Each step of a counter track adds up %" PRIu64 " of the %" PRIu64
-			" samples. report --time A-B --format html shows a part in more detail.",
-			samples->samples_per_interval, samples->sample_count);
-	pq_result_destroy(result);
-	pq_reader_close(reader);
+		page_summarise(page,
+			       "Each step of a counter track adds up %" PRIu64 " of the %" PRIu64
+			       " samples. report --time A-B --format html shows a part in more detail.",
+			       samples->samples_per_interval, samples->sample_count);
+	pq_result_destroy(samples->result);
+	survey_close_reader(&page->survey);
 	free(samples);
 	return ret;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/html/page.h"
 
+#define VIEWS_WITH_OWN_PART "call sample frame finding"
 #define MOST_CELLS 20000
 #define MOST_SOURCE_CELLS 150000
 
@@ -48,13 +49,17 @@ on_end(struct row_sink *sink, uint32_t flags)
 	return inner(sink)->end(inner(sink), flags);
 }
 
+/* Keys and the like name things, so their digits are not grouped. */
 static void
-write_column(struct json *json, const char *name, const char *unit)
+write_column(struct json *json, const struct column *column)
 {
+	bool is_name = !column->unit && (column->kind == COLUMN_KEY ||
+					 oa_words_include("process pid thread context", column->name));
+
 	json_begin(json, NULL, "{");
-	json_text(json, "name", name);
-	if (unit)
-		json_text(json, "unit", unit);
+	json_text(json, "name", column->name);
+	json_text(json, "unit", is_name ? "id" : column->unit ? column->unit : "");
+	json_cell(json, "detail", cell_bool(column->is_detail));
 	json_end(json, "}");
 }
 
@@ -80,11 +85,9 @@ page_write_rows(struct json *json, const char *key, const char *name, const stru
 	json_text(json, "name", name);
 	json_uint(json, "total", total);
 	json_begin(json, "columns", "[");
-	for (const struct column *column = table->columns;
-	     column < table->columns + table->column_count; column++)
-		write_column(json, column->name,
-			     column->kind == COLUMN_KEY && !column->unit ? "id" : column->unit);
-	write_column(json, "flags", NULL);
+	for (size_t i = 0; i < table->column_count; i++)
+		write_column(json, &table->columns[i]);
+	write_column(json, &(struct column){ "flags" });
 	json_end(json, "]");
 	json_begin(json, "rows", "[");
 	array_for_each(row, &rows->rows)
@@ -99,19 +102,6 @@ page_write_rows(struct json *json, const char *key, const char *name, const stru
 	}
 	json_end(json, "]");
 	json_end(json, "}");
-}
-
-/* These have parts of their own. */
-static bool
-is_shown_elsewhere(const struct view *view)
-{
-	static const char *const names[] = { "call", "sample", "frame", "finding" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (strcmp(view->name, names[i]) == 0)
-			return true;
-	}
-	return false;
 }
 
 /* Most views have nothing to say about a given recording, which is no fault here. */
@@ -156,6 +146,7 @@ page_write_tables(struct page *page)
 	};
 	struct view_request request = *page->request;
 
+	request.counters = NULL;
 	if (pq_context_create(&options, &request.context))
 		return pq_fail_memory(page->request->context);
 
@@ -163,7 +154,7 @@ page_write_tables(struct page *page)
 	json_begin(page->json, "tables", "[");
 	for (const struct view_module *const *module = view_modules; *module; module++) {
 		for (const struct view *view = (*module)->views; !ret && view && view->name; view++)
-			ret = is_shown_elsewhere(view) ? 0
+			ret = oa_words_include(VIEWS_WITH_OWN_PART, view->name) ? 0
 						       : write_view(page, view, &request, &error);
 	}
 	json_end(page->json, "]");

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/counters/scan.h"
+
 /* FramePacing looks this many frames to each side, and allows this much jitter. */
 #define PACING_REACH 15
 #define PACING_TOLERANCE 0.05
@@ -204,44 +206,83 @@ find_frame(const struct survey *survey, size_t *at, uint64_t cpu_ns)
 	return NULL;
 }
 
+int
+survey_read_reports(const struct view_request *request, size_t most, survey_visit visit, void *user,
+		    struct pq_reader **out)
+{
+	struct view_request all = *request;
+	struct pq_result *result = NULL;
+	struct scan *scan;
+	struct pq_run run;
+
+	all.counters = NULL;
+	all.frames.is_set = false;
+
+	int ret = scan_open(&all, &scan);
+	if (ret)
+		return ret == -ENODATA ? request->input->open(request->input, out) : ret;
+	ret = scan->set ? pq_result_create(scan->set, &result) : -ENODATA;
+	while (!ret && (ret = scan_next(scan, most, &run)) == 0) {
+		struct oa_raw raw;
+
+		pq_reader_clear_raw(scan->reader, &raw);
+		/* As in the totals, a gap in which counters may have wrapped is left out whole. */
+		if (!run.is_long || !(run.flags & PQ_RESULT_REPORTS_LOST))
+			pq_reader_add_run(scan->reader, &run, &raw);
+		pq_result_set_raw(result, &raw, run.flags);
+		ret = visit(user, result, scan_get_time_ns(scan, run.start_ticks),
+			    scan_get_time_ns(scan, run.end_ticks));
+	}
+	pq_result_destroy(result);
+	*out = scan->reader;
+	scan->reader = NULL;
+	scan_close(scan);
+	return ret == -ENOMEM ? pq_fail_memory(request->context) : ret == -ENODATA ? 0 : ret;
+}
+
+struct report_adder {
+	struct survey *survey;
+	uint64_t origin_ns;
+	size_t frame;
+};
+
+static int
+add_reports(void *user, struct pq_result *part, uint64_t start_ns, uint64_t end_ns)
+{
+	struct report_adder *adder = user;
+	struct survey *survey = adder->survey;
+	const struct pq_frame_record *frame =
+		find_frame(survey, &adder->frame, adder->origin_ns + start_ns);
+
+	survey->has_reports = true;
+	if (!survey->scratch && pq_result_create(part->set, &survey->scratch))
+		return -ENOMEM;
+	pq_result_add(survey->scratch, part);
+	if (!frame)
+		return 0;
+
+	struct survey_sum *sum = add_to_sum(survey, &survey->frame_sums,
+					    frame_key(frame->process, frame->frame), part);
+	if (sum)
+		sum->flags |= PQ_RESULT_ESTIMATED;
+	return sum ? 0 : -ENOMEM;
+}
+
 static int
 read_reports(struct survey *survey)
 {
-	const struct view_request *request = survey->request;
-	const struct pq_reader_span *span;
-	struct pq_result *total = NULL;
-	size_t at = 0;
+	struct report_adder adder = { survey, pq_reader_get_start_ns(survey->reader) };
 
 	survey_close_reader(survey);
 
-	int ret = request->input->open(request->input, &survey->reader);
-	while (!ret && (ret = pq_reader_next_span(survey->reader, &span)) == 0) {
-		const struct pq_frame_record *frame = find_frame(survey, &at, span->cpu_ns);
-
-		if (!total && (pq_result_create(span->result->set, &total) ||
-			       pq_result_create(span->result->set, &survey->scratch))) {
-			ret = pq_fail_memory(request->context);
-			break;
-		}
-		if (span->cpu_ns ? view_includes_time(request, survey->reader, span->cpu_ns)
-				 : view_range_includes(&request->time_ns, span->start_ns))
-			pq_result_add(total, span->result);
-		if (!frame)
-			continue;
-
-		struct survey_sum *sum =
-			add_to_sum(survey, &survey->frame_sums,
-				   frame_key(frame->process, frame->frame), span->result);
-		if (sum)
-			sum->flags |= PQ_RESULT_ESTIMATED;
-		else
-			ret = pq_fail_memory(request->context);
-	}
-	survey->has_reports = total != NULL;
-	if (total && !survey->frame_sums.count)
-		findings_add_totals(&survey->findings, total);
-	pq_result_destroy(total);
-	return ret == -ENODATA ? 0 : ret;
+	int ret = survey_read_reports(survey->request, survey->frames.count ? 1 : SIZE_MAX,
+				      add_reports, &adder, &survey->reader);
+	if (ret || !survey->scratch)
+		return ret;
+	survey->findings.flags |= survey->scratch->flags;
+	if (!survey->frame_sums.count)
+		findings_add_totals(&survey->findings, survey->scratch);
+	return 0;
 }
 
 /* The common refresh rate of which a frame lasts one period, or 0. */

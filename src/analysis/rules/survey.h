@@ -65,3 +65,11 @@ survey_get_cost_class(const struct gl_call *call);
 /* Gives the whole recording to @log, and then the reader, which the caller closes. */
 int
 survey_read_calls(const struct view_request *request, struct call_log *log, struct pq_reader **out);
+
+/* Times are since the recording began. Returns 0 or -ENOMEM. */
+typedef int (*survey_visit)(void *user, struct pq_result *counts, uint64_t start_ns, uint64_t end_ns);
+
+/* The same for the OA reports that `report` counts, up to @most samples at a time. */
+int
+survey_read_reports(const struct view_request *request, size_t most, survey_visit visit, void *user,
+		    struct pq_reader **out);

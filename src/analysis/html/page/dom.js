@@ -118,6 +118,14 @@ function showCell(cell, unit) {
   return make("data", { value: cell, title: cell }, formatCell(cell, unit));
 }
 
+/**
+ * A value whose unit only its name tells.
+ * @param {string} name @param {Cell} cell
+ */
+function formatField(name, cell) {
+  return formatCell(cell, name.endsWith("_ns") ? "ns" : "id");
+}
+
 /** @param {number} count @param {string} noun */
 function plural(count, noun) {
   return `${WHOLE.format(count)} ${noun}${count === 1 ? "" : "s"}`;

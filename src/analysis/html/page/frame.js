@@ -28,6 +28,7 @@ function isWork(call) {
 
 /** @param {View} view @returns {Height[]} */
 function listHeights({ run, calls }) {
+  const work = calls.filter(isWork);
   /** @type {Height[]} */
   const heights = [
     { name: "GPU time", unit: "ns", of: (call) => call.gpu },
@@ -36,7 +37,7 @@ function listHeights({ run, calls }) {
     ...run.counters.map(({ name, unit }, at) =>
       ({ name, unit, of: (/** @type {Call} */ call) => call.measure && counterCell(run, call.measure, at) })),
   ];
-  return heights.filter((height, at) => at === 1 || calls.some((call) => height.of(call) !== null));
+  return heights.filter((height, at) => at === 1 || work.some((call) => height.of(call) !== null));
 }
 
 /** @param {Run} run @param {Call} call @param {string} grouping */
@@ -112,7 +113,7 @@ function findBatch({ run, frames }, call) {
   const time = Number(call.gpuStart) + Number(call.gpu) / 2;
   return call.gpuStart === null ? undefined : run.lanes.flatMap((lane) => lane.spans).find((span) =>
     span.category === "batch" && span.start <= time && time <= span.start + span.duration &&
-    (!span.args || !("pid" in span.args) || span.args.pid === frames[call.frame].process));
+    span.args && span.args.process === frames[call.frame].process);
 }
 
 /** @param {View} view @param {Frame} frame @param {Call} call */

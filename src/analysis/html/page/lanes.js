@@ -4,8 +4,7 @@ const MOST_DEPTH = 6;
 
 /** @param {Span} span */
 function describeSpan(span) {
-  const args = Object.entries(span.args || {})
-    .map(([name, cell]) => name.endsWith("_ns") ? `${name.slice(0, -3)} ${formatCell(cell, "ns")}` : `${name} ${formatCell(cell, "id")}`);
+  const args = Object.entries(span.args || {}).map(([name, cell]) => `${name.replace(/_ns$/, "")} ${formatField(name, cell)}`);
   return [`${span.name}: ${formatTime(span.duration)}`, ...args].join(", ");
 }
 
@@ -56,28 +55,24 @@ function listLanes(view) {
 }
 
 /**
- * The OA stream's counters if it was recorded, else the draws'.
- * @param {View} view
+ * The OA stream's values if it was recorded, else the draws'.
+ * @param {View} view @param {number} at @returns {{start: number, end: number, value: Cell}[]}
  */
-function listTrackCounters({ run, calls }) {
-  return run.samples ? run.samples.counters : calls.some((call) => call.measure) ? run.counters : [];
+function listSteps({ run, calls }, at) {
+  if (run.samples.length) {
+    return run.samples.map(({ start, end, values }) => ({ start, end, value: values[at] }));
+  }
+  return calls.filter((call) => call.measure).map((call) => {
+    const start = call.gpuStart === null ? call.start : call.gpuStart;
+    return { start, end: start + Number(call.gpu === null ? call.cpu : call.gpu), value: counterCell(run, call.measure, at) };
+  }).sort((a, b) => a.start - b.start);
 }
 
-/** @param {View} view @param {number} at @returns {[number, number | null][]} */
-function listTrackPoints({ run, calls }, at) {
-  const { samples } = run;
-  if (samples) {
-    const last = samples.times.length - 1;
-    return [...samples.times, samples.end].map((time, index) => [time, samples.values[Math.min(index, last)][at]]);
-  }
-  /** @type {[number, number | null][]} */
-  const points = [];
-  for (const call of calls.filter((one) => one.measure)) {
-    const value = counterCell(run, call.measure, at);
-    const start = call.gpuStart === null ? call.start : call.gpuStart;
+/** @param {View} view @param {number} at */
+function listTrackPoints(view, at) {
+  return listSteps(view, at).flatMap(({ start, end, value }, index, steps) => {
     const known = typeof value === "number" ? value : null;
-    const end = start + Number(call.gpu === null ? call.cpu : call.gpu);
-    points.push([start, known], [end, known], [end, null]);
-  }
-  return points.sort((a, b) => a[0] - b[0]);
+    const hasGap = index + 1 === steps.length || steps[index + 1].start > end;
+    return hasGap ? [[start, known], [end, known], [end, null]] : [[start, known]];
+  });
 }

@@ -94,7 +94,7 @@ function showFrameTable(view) {
  */
 function showTotals(run, table) {
   const cellOf = (/** @type {Counter} */ counter) => table.rows[0][table.columns.findIndex(({ name }) => name === counter.name)];
-  const counters = (run.samples ? run.samples.counters : run.counters).filter((counter) => cellOf(counter) !== undefined);
+  const counters = run.counters.filter((counter) => cellOf(counter) !== undefined);
   return table.rows.length === 1 && counters.length ? showCounters(counters, counters.map(cellOf)) : showTable(table);
 }
 

@@ -79,16 +79,25 @@ function makeTable(name, columns, rows, { pick, sortBy = -1 } = {}) {
 }
 
 /**
- * One of `report`'s views, without the columns that are empty.
+ * One of `report`'s views. Empty columns are left out, and details until they are asked for.
  * @param {Table} table
  */
 function showTable(table) {
-  const used = [...table.columns.keys()]
-    .filter((at) => table.rows.some((row) => row[at] !== null && row[at] !== ""));
-  return make("div", {},
-    makeTable(table.name, used.map((at) => table.columns[at]), table.rows.map((row) => used.map((at) => row[at]))),
+  const used = [...table.columns.keys()].filter((at) => table.rows.some((row) => row[at] !== null && row[at] !== ""));
+  const holder = make("div");
+  const all = make("input", { type: "checkbox", change: draw });
+
+  function draw() {
+    const shown = used.filter((at) => all.checked || !table.columns[at].detail);
+    const columns = shown.map((at) => ({ ...table.columns[at], name: table.columns[at].name.replace(/_ns$/, " time") }));
+    fill(holder, makeTable(table.name, columns, table.rows.map((row) => shown.map((at) => row[at]))));
+  }
+
+  draw();
+  return make("div", {}, holder,
+    used.some((at) => table.columns[at].detail) && make("label", {}, all, " All columns"),
     table.total > table.rows.length && muted(`These are the first of ${plural(table.total, "row")}.`),
-    definitions("facts", table.notes.map(([name, cell]) => [name.replace("[]", ""), formatCell(cell)])));
+    definitions("facts", table.notes.map(([name, cell]) => [name.replace("[]", ""), formatField(name, cell)])));
 }
 
 /**

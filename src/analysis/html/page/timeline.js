@@ -33,7 +33,7 @@ class Timeline {
   /** @param {Lane[]} lanes */
   measure(lanes) {
     const { samples } = this.view.run;
-    let [from, to] = samples ? [samples.times[0], samples.end] : [Infinity, -Infinity];
+    let [from, to] = samples.length ? [samples[0].start, samples[samples.length - 1].end] : [Infinity, -Infinity];
     for (const { spans, busy = [], step = 0 } of lanes) {
       for (const span of spans) {
         from = Math.min(from, span.start);
@@ -242,7 +242,7 @@ class Timeline {
 /** @param {View} view */
 function showTimeline(view) {
   const lanes = listLanes(view);
-  const counters = listTrackCounters(view);
+  const counters = view.run.samples.length || view.calls.some((call) => call.measure) ? view.run.counters : [];
   if (!lanes.length && !counters.length) {
     return null;
   }

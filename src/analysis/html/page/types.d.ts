@@ -8,7 +8,7 @@ type Cell = number | string | boolean | null | { reason: string };
 /** Rows as arrays, of which trailing nulls are left out. */
 interface Packed { fields: string; rows: any[][] }
 
-interface Column { name: string; unit?: string }
+interface Column { name: string; unit?: string; detail?: boolean }
 interface Table { name: string; columns: Column[]; rows: Cell[][]; total: number; notes: [string, Cell][] }
 interface Counter { name: string; title: string; unit: string; description: string; equation: string }
 interface Test { title: string; unit: string; equation: string; above: boolean; threshold: number }
@@ -62,7 +62,7 @@ interface Run {
   shaders: Record<string, { label: string | null; source: string | null }>;
   threads: Record<string, string>;
   lanes: Lane[];
-  samples: { counters: Counter[]; times: number[]; end: number; values: (number | null)[][] } | null;
+  samples: { start: number; end: number; values: (number | null)[] }[];
   tables: Table[];
 }
 
