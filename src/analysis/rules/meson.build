@@ -21,6 +21,3 @@ if xmllint.found()
 endif
 
 install_data(rules_xml, rules_xsd)
-if not fs.exists('../calls/meson.build')
-  analysis_sources += files('../calls/log.c', '../calls/names.c', '../calls/profile.c', '../calls/stutters.c')
-endif

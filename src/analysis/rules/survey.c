@@ -160,6 +160,8 @@ survey_read_calls(const struct view_request *request, struct call_log *log, stru
 	const struct pq_record *record;
 	int ret = request->input->open(request->input, out);
 
+	if (!ret)
+		call_log_set_reader(log, *out);
 	while (!ret && (ret = pq_reader_next(*out, &record)) == 0) {
 		ret = call_log_add(log, record->type, record->data, record->size_bytes);
 		if (ret)
