@@ -175,3 +175,9 @@ pq_device_get_result_flags(const struct pq_device *device)
 {
 	return device->info.is_simulated ? PQ_RESULT_SIMULATED : 0;
 }
+
+unsigned int
+pq_device_get_card_number(const struct pq_device *device)
+{
+	return strtoul(strrchr(device->card_folder, '/') + strlen("/card"), NULL, 10);
+}

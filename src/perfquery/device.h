@@ -28,3 +28,7 @@ struct pq_device {
 /* The flags that every result from this device carries. */
 uint32_t
 pq_device_get_result_flags(const struct pq_device *device);
+
+/* The N of /dev/dri/cardN. */
+unsigned int
+pq_device_get_card_number(const struct pq_device *device);

@@ -47,6 +47,8 @@ inject(struct sim_device *device, const char *fault, const char *text)
 		return "a count is a number";
 	if (strcmp(fault, "lost-report") == 0)
 		device->gpu.oa->reports_to_lose = (unsigned int)count;
+	else if (strcmp(fault, "lost-event") == 0)
+		device->gpu.sim->events_to_lose = (unsigned int)count;
 	else if (strcmp(fault, "overflow") == 0)
 		device->gpu.oa->has_overflowed = true;
 	else if (strcmp(fault, "busy") == 0)
@@ -62,7 +64,8 @@ inject(struct sim_device *device, const char *fault, const char *text)
 	else if (strcmp(fault, "wrong-clock") == 0)
 		device->gpu.script.has_wrong_clock = count != 0;
 	else
-		return "the faults are: lost-report, overflow, busy, eintr, hang, unplug, "
+		return "the faults are: lost-report, lost-event, overflow, busy, eintr, hang, "
+		       "unplug, "
 		       "wrong-layout, wrong-clock";
 	return NULL;
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "sim/kernel/stream.h"
+#include "sim/kernel/trace.h"
 #include "sim/ledger.h"
 #include "sim/server.h"
 #include "util/nearest.h"
@@ -275,6 +276,7 @@ main(int argc, char **argv)
 
 	parse_options(argc, argv, &options);
 	make_root();
+	sim_trace_populate(&sim);
 	array_for_each(platform, &options.platforms)
 		add_device(&options, *platform);
 	if (!sim.has_old_kernel)

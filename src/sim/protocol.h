@@ -12,7 +12,7 @@
 
 /* The folder with the socket, the clock and the fake /dev, /sys and /proc. */
 #define SIM_ROOT_VARIABLE "PERFQUERY_SIM"
-/* If set, the process has CAP_PERFMON and CAP_SYS_ADMIN in the simulated kernel. */
+/* If set, the process is root to the simulated kernel, with CAP_PERFMON. */
 #define SIM_CAPABLE_VARIABLE "PERFQUERY_SIM_CAPABLE"
 
 #define SIM_KERNEL_SOCKET "kernel"
@@ -27,12 +27,15 @@
 #define SIM_ARGUMENT_BYTES 256
 
 enum sim_operation {
-	SIM_OPEN,     /* number: the minor */
-	SIM_IOCTL,    /* number: the request; address: the argument, also copied to `argument` */
-	SIM_READ,     /* address, size */
-	SIM_MMAP,     /* address: the offset; size. The reply's descriptor is to be mapped. */
-	SIM_IDENTIFY, /* address: a pid; number: its descriptor. The result is the node's minor. */
-	SIM_FDINFO,   /* the same; the reply's descriptor has the text of /proc/PID/fdinfo/N */
+	SIM_OPEN,      /* number: the minor */
+	SIM_IOCTL,     /* number: the request; address: the argument, also copied to `argument` */
+	SIM_READ,      /* address, size */
+	SIM_MMAP,      /* address: the offset; size. The reply's descriptor is to be mapped. */
+	SIM_IDENTIFY,  /* address: a pid; number: its descriptor. The result is the node's minor. */
+	SIM_FDINFO,    /* the same; the reply's descriptor has the text of /proc/PID/fdinfo/N */
+	SIM_OPEN_PATH, /* argument: the path of a file of root's; number: the flags */
+	SIM_MKDIR,     /* argument: the name of a tracefs instance */
+	SIM_RMDIR,
 };
 
 /* Laid out alike for 32-bit and 64-bit programs. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "sim/kernel/drm.h"
+#include "sim/kernel/privileged.h"
 #include "sim/kernel/stream.h"
 
 /* Programs that watch mapped memory see the GPU's writes at least this often. */
@@ -145,6 +146,8 @@ dispatch(struct sim_call *call)
 		return sim_drm_open(call);
 	if (call->request.operation == SIM_IDENTIFY || call->request.operation == SIM_FDINFO)
 		return sim_drm_inspect(call);
+	if (call->request.operation >= SIM_OPEN_PATH)
+		return sim_privileged_call(call);
 	call->file = sim_file_find(call->request.file);
 	if (!call->file)
 		return -EBADF;
@@ -255,7 +258,7 @@ static uint64_t
 notify(struct sim *sim)
 {
 	uint64_t next_ns = SIM_NEVER;
-	bool has_waiter = false, has_work = false;
+	bool has_waiter = false, has_work = false, is_watched = false;
 
 	array_for_each(open, &server.files) {
 		struct sim_file *file = &(*open)->file;
@@ -273,6 +276,8 @@ notify(struct sim *sim)
 		}
 	}
 	array_for_each(device, &sim->devices) {
+		sim_device_show_registers(*device);
+		is_watched |= (*device)->forcewake_count != 0;
 		next_ns = MIN(next_ns, sim_device_next_event_ns(*device));
 		has_work |= sim_gpu_next_command_ns(&(*device)->gpu) != SIM_NEVER;
 	}
@@ -282,7 +287,7 @@ notify(struct sim *sim)
 		sim_advance(sim, next_ns > now_ns ? next_ns - now_ns : 0);
 		return 0;
 	}
-	return MAX(next_ns, now_ns + SHORTEST_SLEEP_NS);
+	return MAX(is_watched ? 0 : next_ns, now_ns + SHORTEST_SLEEP_NS);
 }
 
 /* Files come last: a close() that came before a call must be seen when the call is. */

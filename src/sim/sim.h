@@ -23,7 +23,8 @@ struct sim {
 	bool ledger_has_reports;
 	bool faults_are_quiet;
 	unsigned int fault_count;
-	unsigned int interruptions; /* calls that are still to fail with EINTR */
+	unsigned int interruptions;  /* calls that are still to fail with EINTR */
+	unsigned int events_to_lose; /* trace events */
 };
 
 /* Simulated CLOCK_MONOTONIC. */

@@ -161,6 +161,7 @@ const struct pq_kernel_ops pq_i915_ops = {
 	.paranoid_path = "/proc/sys/dev/i915/perf_stream_paranoid",
 	.min_frequency_file = "gt_min_freq_mhz",
 	.max_frequency_file = "gt_max_freq_mhz",
+	.forcewake_file = "i915_forcewake_user",
 	.probe = probe,
 	.read_clock = read_clock,
 	.add_config = pq_i915_add_config,

@@ -69,6 +69,7 @@ struct pq_kernel_ops {
 	const char *paranoid_sysctl; /* as sysctl(8) names it */
 	const char *paranoid_path;
 	const char *min_frequency_file, *max_frequency_file; /* in MHz, under the card's folder */
+	const char *forcewake_file; /* in debugfs; the GPU stays awake while it is open */
 
 	/* Fills device->gpu, apart from its ids and frequency limits, and the clock rates. */
 	int (*probe)(struct pq_device *device);

@@ -186,6 +186,7 @@ const struct pq_kernel_ops pq_xe_ops = {
 	.paranoid_path = "/proc/sys/dev/xe/observation_paranoid",
 	.min_frequency_file = "device/tile0/gt0/freq0/min_freq",
 	.max_frequency_file = "device/tile0/gt0/freq0/max_freq",
+	.forcewake_file = "forcewake_all",
 	.probe = probe,
 	.read_clock = read_clock,
 	.add_config = pq_xe_add_config,

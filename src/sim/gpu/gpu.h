@@ -76,7 +76,13 @@ struct sim_job {
 	struct sim_counts counts_at_start;
 	ARRAY_OF(const char *) commands; /* the notable ones, for the ledger */
 	uint64_t command_count;
-	bool hangs, has_ended;
+	bool was_ready, hangs, has_ended;
+};
+
+enum sim_job_phase {
+	SIM_JOB_SUBMITTED,
+	SIM_JOB_READY, /* nothing but the engine holds it back */
+	SIM_JOB_FINISHED,
 };
 
 /* One draw or dispatch in progress. */
@@ -85,6 +91,7 @@ struct sim_work {
 	uint64_t events[SIM_COUNTERS]; /* spread evenly over it */
 	double rates[SIM_COUNTERS];    /* for each clock cycle */
 	uint64_t counted[SIM_COUNTERS];
+	bool is_dispatch;
 };
 
 struct sim_engine {
@@ -126,6 +133,8 @@ struct sim_gpu {
 	struct sim_oa *oa;
 	uint32_t context_count;
 	uint64_t job_count;
+	void (*tell_kernel)(struct sim_gpu *gpu, const struct sim_job *job,
+			    enum sim_job_phase phase);
 };
 
 void
@@ -202,6 +211,10 @@ uint64_t
 sim_work_draw(struct sim_gpu *gpu, uint32_t topology, uint64_t vertices, uint64_t instances);
 uint64_t
 sim_work_dispatch(struct sim_gpu *gpu, uint64_t threads, unsigned int simd_width);
+
+/* The bits of the render engine's INSTDONE, then the slice's, whose units are busy now. */
+uint64_t
+sim_work_busy_units(const struct sim_gpu *gpu);
 
 /* The counter of cycles in which the render engine has a job. */
 enum sim_counter

@@ -82,6 +82,24 @@ load(struct sim_gpu *gpu, struct sim_context *context)
 }
 
 static bool
+waits_for_fence(const struct sim_job *job)
+{
+	array_for_each(fence, &job->dependencies) {
+		if (!sim_fence_is_signalled(*fence))
+			return true;
+	}
+	return false;
+}
+
+static void
+note_ready(struct sim_gpu *gpu, struct sim_job *job)
+{
+	if (!job->was_ready)
+		gpu->tell_kernel(gpu, job, SIM_JOB_READY);
+	job->was_ready = true;
+}
+
+static bool
 is_ready(const struct sim_engine *engine, size_t index)
 {
 	const struct sim_job *job = engine->queue.items[index];
@@ -90,11 +108,7 @@ is_ready(const struct sim_engine *engine, size_t index)
 		if (engine->queue.items[i]->context == job->context)
 			return false;
 	}
-	array_for_each(fence, &job->dependencies) {
-		if (!sim_fence_is_signalled(*fence))
-			return false;
-	}
-	return true;
+	return !waits_for_fence(job);
 }
 
 static void
@@ -112,6 +126,7 @@ start_next(struct sim_gpu *gpu, struct sim_engine *engine)
 		load(gpu, job ? job->context : NULL);
 	if (!job)
 		return;
+	note_ready(gpu, job);
 	job->started_ns = gpu->now_ns;
 	job->counts_at_start = job->context->counts;
 	engine->resume_ns = gpu->now_ns + START_NS;
@@ -136,6 +151,9 @@ sim_gpu_submit(struct sim_gpu *gpu, struct sim_job *job)
 {
 	job->id = ++gpu->job_count;
 	job->submitted_ns = gpu->now_ns;
+	gpu->tell_kernel(gpu, job, SIM_JOB_SUBMITTED);
+	if (!waits_for_fence(job))
+		note_ready(gpu, job);
 	sim_push(&gpu->engines[job->context->engine % SIM_QUEUES].queue, job);
 	start_all(gpu);
 }
@@ -165,6 +183,7 @@ resume(struct sim_gpu *gpu, struct sim_engine *engine)
 	job->context->busy_ns += gpu->now_ns - job->started_ns;
 	job->context->is_unstalled = false; /* the kernel flushes after every batch */
 	job->fence->is_signalled = true;
+	gpu->tell_kernel(gpu, job, SIM_JOB_FINISHED);
 	sim_ledger_batch(gpu, job);
 	destroy_job(job);
 	engine->job = NULL;

@@ -163,6 +163,34 @@ sim_work_dispatch(struct sim_gpu *gpu, uint64_t threads, unsigned int simd_width
 	uint64_t ns = start(gpu, 4000 + 100 * threads);
 
 	set_events(gpu, roles_of(gpu)->cs_threads, threads);
+	gpu->work.is_dispatch = true;
 	gpu->work.events[SIM_CS_INVOCATIONS] = threads * simd_width;
 	return ns;
+}
+
+uint64_t
+sim_work_busy_units(const struct sim_gpu *gpu)
+{
+	static const struct {
+		unsigned int bit;
+		unsigned int percent[2]; /* of a draw, and of a dispatch */
+	} units[] = {
+		{ 1, { 25, 0 } },	 /* VFG */
+		{ 2, { 100, 0 } },	 /* VS */
+		{ 8, { 50, 0 } },	 /* CL */
+		{ 16, { 0, 100 } },	 /* VFE */
+		{ 32 + 9, { 75, 0 } },	 /* RCC */
+		{ 32 + 16, { 10, 50 } }, /* DC0 */
+	};
+	const unsigned int command_streamer = 21;
+	uint64_t busy = gpu->engines[SIM_RENDER].job ? BIT(command_streamer) : 0;
+
+	for (size_t i = 0; gpu->now_ns < gpu->work.end_ns && i < ARRAY_SIZE(units); i++) {
+		uint64_t chance =
+			((gpu->now_ns + i * 7919) * UINT64_C(0x9e3779b97f4a7c15) >> 32) % 100;
+
+		if (chance < units[i].percent[gpu->work.is_dispatch])
+			busy |= BIT(units[i].bit);
+	}
+	return busy;
 }

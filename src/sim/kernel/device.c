@@ -43,6 +43,20 @@ sim_tree_write(const struct sim *sim, const char *folder, const char *name, cons
 	fclose(file);
 }
 
+int
+sim_tree_peek(const struct sim *sim, const char *folder, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s/%s", sim->root, folder, name);
+
+	FILE *file = fopen(path, "re");
+	int first = file ? fgetc(file) : EOF;
+	if (file)
+		fclose(file);
+	return first;
+}
+
 static void
 link_to(const struct sim *sim, const char *folder, const char *name, const char *target)
 {
@@ -102,6 +116,7 @@ add_pci_device(const struct sim *sim, const struct sim_device *device, const cha
 	sim_tree_write(sim, folder, "uevent",
 		       "DRIVER=%s\nPCI_CLASS=30000\nPCI_ID=8086:%04X\nPCI_SLOT_NAME=%s\n",
 		       device->driver->name, model->pci_id, device->pci_address);
+	sim_tree_write(sim, folder, "resource0", "%s", "");
 	sim_tree_write(sim, folder, "perfquery_simulated", "1\n");
 	snprintf(driver, sizeof(driver), "sys/bus/pci/drivers/%s", device->driver->name);
 	sim_tree_write(sim, driver, "/", "%s", "");
@@ -134,6 +149,14 @@ sim_device_set_asleep(struct sim_device *device, bool is_asleep)
 			 device->pci_address);
 }
 
+static void
+tell_kernel(struct sim_gpu *gpu, const struct sim_job *job, enum sim_job_phase phase)
+{
+	const struct sim_device *device = gpu->sim->devices.items[gpu->index];
+
+	device->driver->trace_job(device, job, phase);
+}
+
 struct sim_device *
 sim_device_create(struct sim *sim, const struct sim_model *model, const struct sim_driver *driver)
 {
@@ -142,6 +165,7 @@ sim_device_create(struct sim *sim, const struct sim_model *model, const struct s
 	char folder[64];
 
 	sim_gpu_init(&device->gpu, sim, index, model);
+	device->gpu.tell_kernel = tell_kernel;
 	device->driver = driver;
 	device->next_mmap_offset = UINT64_C(1) << 32;
 	if (index == 0 && model->memory != SIM_DISCRETE)
@@ -169,13 +193,6 @@ sim_device_create(struct sim *sim, const struct sim_model *model, const struct s
 bool
 sim_call_is_denied(const struct sim_call *call)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%s", call->sim->root, call->device->driver->paranoid_file);
-
-	FILE *file = fopen(path, "re");
-	bool is_paranoid = !file || fgetc(file) != '0';
-	if (file)
-		fclose(file);
-	return is_paranoid && !call->request.is_capable;
+	return !call->request.is_capable &&
+	       sim_tree_peek(call->sim, ".", call->device->driver->paranoid_file) != '0';
 }

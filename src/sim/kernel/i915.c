@@ -1,6 +1,8 @@
 /* i915: the driver's entry, and its parameters (i915_getparam.c, i915_ioctl.c). */
 #include "sim/kernel/i915.h"
 
+#include "sim/kernel/trace.h"
+
 #define PARAM_OA_TIMESTAMP_FREQUENCY 57
 #define RENDER_TIMESTAMP 0x2358
 
@@ -164,10 +166,12 @@ const struct sim_driver sim_i915_driver = {
 	.paranoid_file = "proc/sys/dev/i915/perf_stream_paranoid",
 	.frequency_files = { "gt_min_freq_mhz", "gt_max_freq_mhz", "gt_cur_freq_mhz",
 			     "gt_act_freq_mhz" },
+	.forcewake_file = "i915_forcewake_user",
 	.supports = supports,
 	.populate = populate,
 	.open = sim_i915_open,
 	.release = sim_i915_release,
 	.ioctl = i915_ioctl,
 	.show_usage = show_usage,
+	.trace_job = sim_i915_trace_job,
 };

@@ -49,6 +49,7 @@ struct sim_driver {
 	int version_major, version_minor;
 	const char *paranoid_file;	/* under the root */
 	const char *frequency_files[4]; /* under the card: min, max, requested, actual */
+	const char *forcewake_file;	/* in debugfs */
 	bool has_timelines;		/* of sync objects */
 	bool (*supports)(const struct sim_model *model);
 	void (*populate)(struct sim_device *device); /* its other files; may be NULL */
@@ -56,6 +57,8 @@ struct sim_driver {
 	void (*release)(struct sim_file *file);
 	int64_t (*ioctl)(struct sim_call *call);
 	void (*show_usage)(const struct sim_file *file, FILE *out); /* its part of fdinfo */
+	void (*trace_job)(const struct sim_device *device, const struct sim_job *job,
+			  enum sim_job_phase phase);
 };
 
 struct sim_config {
@@ -71,6 +74,8 @@ struct sim_device {
 	char card_folder[96]; /* under the root */
 	bool is_unplugged, is_asleep;
 	unsigned int requested_mhz;
+	struct sim_buffer *registers; /* once a program has opened them */
+	unsigned int forcewake_count;
 	uint64_t next_mmap_offset, next_placed_address;
 
 	ARRAY_OF(struct sim_config) configs;
@@ -97,6 +102,10 @@ PRINTF_LIKE(4)
 void
 sim_tree_write(const struct sim *sim, const char *folder, const char *name, const char *format,
 	       ...);
+
+/* The first character of a file under the root, or EOF. */
+int
+sim_tree_peek(const struct sim *sim, const char *folder, const char *name);
 
 /* Removes a file or folder under the root, or with "" and "" the root. */
 void

@@ -1,6 +1,8 @@
 /* xe: the driver's entry, and its files (xe_device.c, xe_drm_client.c, xe_gt_freq.c). */
 #include "sim/kernel/xe.h"
 
+#include "sim/kernel/trace.h"
+
 bool
 sim_xe_has_bits(const void *bytes, size_t size_bytes)
 {
@@ -90,10 +92,12 @@ const struct sim_driver sim_xe_driver = {
 	.paranoid_file = "proc/sys/dev/xe/observation_paranoid",
 	.frequency_files = { "device/tile0/gt0/freq0/min_freq", "device/tile0/gt0/freq0/max_freq",
 			     "device/tile0/gt0/freq0/cur_freq", "device/tile0/gt0/freq0/act_freq" },
+	.forcewake_file = "forcewake_all",
 	.has_timelines = true,
 	.supports = supports,
 	.open = open_client,
 	.release = release_client,
 	.ioctl = xe_ioctl,
 	.show_usage = show_usage,
+	.trace_job = sim_xe_trace_job,
 };

@@ -15,6 +15,12 @@ __read_chk(int fd, void *buffer, size_t size, size_t buffer_size);
 /* Until then, read() need not ask whose a descriptor is. */
 static bool may_have_streams;
 
+void
+shim_expect_reads(void)
+{
+	__atomic_store_n(&may_have_streams, true, __ATOMIC_RELAXED);
+}
+
 static void *
 map_and_close(int memory, void *address, size_t size, int protection, int flags, uint64_t offset)
 {
@@ -54,7 +60,7 @@ forward_ioctl(int fd, const struct shim_file *file, unsigned int number, void *a
 	int64_t result = shim_call(&request, &reply, &received);
 	take_tokens(fd, reply.tokens);
 	if (received >= 0 && reply.fd_use == SIM_FD_RESULT)
-		__atomic_store_n(&may_have_streams, true, __ATOMIC_RELAXED);
+		shim_expect_reads();
 	if (received >= 0 && reply.fd_use == SIM_FD_ARGUMENT)
 		memcpy(reply.argument + reply.fd_offset, &received, sizeof(received));
 	if (received >= 0 && reply.fd_use == SIM_FD_MAP) {

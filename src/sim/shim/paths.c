@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 static const char *const redirected[] = {
-	"/dev/dri",	      "/sys/dev/char/226:", "/sys/class/drm",
-	"/proc/sys/dev/i915", "/proc/sys/dev/xe",
+	"/dev/dri",	    "/sys/dev/char/226:",  "/sys/class/drm",	"/proc/sys/dev/i915",
+	"/proc/sys/dev/xe", "/sys/kernel/tracing", "/sys/kernel/debug",
 };
 
 /* libc declares these arguments non-null, yet programs pass NULL and expect EFAULT. */
@@ -92,6 +92,60 @@ read_link(const char *path, char *text, size_t size)
 	return (ssize_t)MIN((size_t)length, size);
 }
 
+#define INSTANCES "/sys/kernel/tracing/instances/"
+
+static bool
+is_denied(const char *path)
+{
+	return (starts_with(path, "/sys/kernel/tracing/") ||
+		starts_with(path, "/sys/kernel/debug/")) &&
+	       shim_root() && !getenv(SIM_CAPABLE_VARIABLE);
+}
+
+/* Files that the simulator serves itself, because they are more than text. */
+static bool
+is_served(const char *path)
+{
+	const char *name =
+		starts_with(path, "/sys/") && REDIRECT(path) != path ? strrchr(path, '/') : "";
+
+	return strcmp(name, "/resource0") == 0 || strcmp(name, "/trace_pipe_raw") == 0 ||
+	       strstr(name, "forcewake");
+}
+
+static int
+call_with_path(enum sim_operation operation, const char *path, int flags)
+{
+	struct sim_request request = { .operation = operation, .number = flags };
+	struct sim_reply reply;
+	int fd;
+
+	memcpy(request.argument, path, strnlen(path, sizeof(request.argument)));
+
+	int64_t result = shim_call(&request, &reply, &fd);
+	if (fd >= 0)
+		fcntl(fd, F_SETFL, flags & O_NONBLOCK);
+	shim_expect_reads();
+	return (int)shim_result(result);
+}
+
+static int
+open_served(const char *path, int flags)
+{
+	char resolved[PATH_MAX];
+
+	/* The simulator knows a GPU's registers by its PCI address. */
+	if (strstr(path, "/resource0") && realpath(path, resolved))
+		path = resolved + strlen(shim_root());
+	return call_with_path(SIM_OPEN_PATH, path, flags);
+}
+
+static bool
+is_instance(const char *path)
+{
+	return starts_with(path, INSTANCES) && shim_root();
+}
+
 static int
 open_path(int folder, const char *path, int flags, mode_t mode)
 {
@@ -100,6 +154,10 @@ open_path(int folder, const char *path, int flags, mode_t mode)
 
 	if (usage >= 0)
 		return usage;
+	if (is_denied(path))
+		return (int)shim_result(-EACCES);
+	if (is_served(path))
+		return open_served(path, flags);
 	return minor >= 0 ? shim_open_node(minor, flags)
 			  : NEXT(openat64)(folder, REDIRECT(path), flags, mode);
 }
@@ -137,7 +195,12 @@ DEFINE(int, __open64_2, (const char *path, int flags), open_path(AT_FDCWD, path,
 DEFINE(FILE *, fopen, (const char *path, const char *mode), open_stdio(path, mode))
 DEFINE(FILE *, fopen64, (const char *path, const char *mode), open_stdio(path, mode))
 FORWARD(DIR *, opendir, (const char *path), REDIRECT(path))
-FORWARD(int, access, (const char *path, int mode), REDIRECT(path), mode)
+DEFINE(int, access, (const char *path, int mode),
+	is_denied(path) ? (int)shim_result(-EACCES) : NEXT(access)(REDIRECT(path), mode))
+DEFINE(int, mkdir, (const char *path, mode_t mode), is_instance(path)
+	? call_with_path(SIM_MKDIR, path + strlen(INSTANCES), 0) : NEXT(mkdir)(path, mode))
+DEFINE(int, rmdir, (const char *path), is_instance(path)
+	? call_with_path(SIM_RMDIR, path + strlen(INSTANCES), 0) : NEXT(rmdir)(path))
 FORWARD(int, faccessat, (int folder, const char *path, int mode, int flags),
 	folder, REDIRECT(path), mode, flags)
 DEFINE(ssize_t, readlink, (const char *path, char *text, size_t size), read_link(path, text, size))

@@ -44,6 +44,10 @@ shim_call(struct sim_request *request, struct sim_reply *reply, int *received_fd
 int
 shim_open_node(int minor, int flags);
 
+/* From now on read() may meet a file of the simulated kernel. */
+void
+shim_expect_reads(void);
+
 /* The libc convention: -1 and errno for a negative errno. */
 static inline long
 shim_result(int64_t result)
