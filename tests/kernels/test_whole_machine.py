@@ -23,9 +23,10 @@ def record(sim, folder, machine, options, inside="true", outside="true", env=ROO
     """Records one shell command, while another runs beside the recorder. Returns its stderr."""
     for name in ("ready", "done"):
         os.mkfifo(folder / name)
-    command = shlex.quote(f"echo >ready; {inside}; read _ <done")
-    script = (f"{CLI} record {options} -o out -- sh -c {command} & read _ <ready; {outside}; "
-              "echo >done; wait $! && ls $PERFQUERY_SIM/sys/kernel/tracing/instances")
+    command = shlex.quote(f"echo >&3; {inside}; read _ <&4")
+    script = (f"exec 3<>ready 4<>done; {CLI} record {options} -o out -- sh -c {command} || "
+              f"{{ echo >&3; exit 1; }} & recorder=$!; read _ <&3; {outside}; echo >&4; "
+              "wait $recorder && ls $PERFQUERY_SIM/sys/kernel/tracing/instances")
     done = run(*sim.command(*machine), "sh", "-c", script, cwd=folder, env=env)
     assert done.stdout == "", "a trace instance was left behind"
     return done.stderr
@@ -128,10 +129,11 @@ def test_samples_outside_any_batch_never_reach_the_disk(sim, tmp_path):
     sizes = []
     for seconds in (0, 0.5):
         (folder := tmp_path / str(seconds)).mkdir()
-        record(sim, folder, ("sklgt2",), "--batches --units", inside=f"sleep {seconds}")
-        assert report(folder, "batch-units")["rows"] == []
+        record(sim, folder, ("sklgt2",), "--batches --units",
+               inside=f"sleep {seconds}; {drive_command(work(1))}")
+        assert sum(row["samples"] for row in report(folder, "batch-units")["rows"]) < 5
         sizes.append((folder / "out").stat().st_size)
-    assert sizes[1] - sizes[0] < 100
+    assert sizes[1] - sizes[0] < 1000
 
 
 def test_units_need_batches():

@@ -2,6 +2,7 @@
 #include "sim/kernel/trace.h"
 
 #include <limits.h>
+#include <unistd.h>
 
 /* Processes submit on the first, and interrupts come to the second. */
 #define CPUS 2
@@ -70,13 +71,19 @@ write_format(const struct sim *sim, const char *folder, const struct sim_trace_e
 }
 
 static void
-populate(const struct sim *sim, const char *folder)
+write_page_header(const struct sim *sim, const char *folder)
 {
 	sim_tree_write(sim, folder, "events/header_page", "%s",
 		       "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
 		       "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
 		       "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
 		       "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n");
+}
+
+static void
+populate(const struct sim *sim, const char *folder)
+{
+	write_page_header(sim, folder);
 	sim_tree_write(sim, folder, "tracing_on", "1\n");
 	sim_tree_write(sim, folder, "trace_clock", "[local] global counter mono boot\n");
 	sim_tree_write(sim, folder, "options/record-tgid", "0\n");
@@ -89,6 +96,7 @@ populate(const struct sim *sim, const char *folder)
 void
 sim_trace_populate(const struct sim *sim)
 {
+	write_page_header(sim, SIM_TRACE_FOLDER);
 	sim_tree_write(sim, SIM_TRACE_FOLDER, "instances/", "%s", "");
 }
 
@@ -270,7 +278,8 @@ sim_trace_write(const struct sim_device *device, const char *name, pid_t pid,
 		event++;
 	snprintf(enable, sizeof(enable), "events/%s/%s/enable", event->system, event->name);
 	array_for_each(instance, &instances) {
-		struct buffer *buffer = &(*instance)->buffers[pid == 0];
+		struct buffer *buffer =
+			&(*instance)->buffers[pid == 0 && sysconf(_SC_NPROCESSORS_CONF) > 1];
 		struct entry entry = encode(device, event, pid, values);
 
 		if (sim_tree_peek(sim, (*instance)->folder, enable) != '1' ||

@@ -1,4 +1,5 @@
 /* Events' fields are no stable interface, so each is found by name in its event's format file. */
+#include <kbuffer.h>
 #include <tracefs.h>
 #include <unistd.h>
 
@@ -104,6 +105,9 @@ struct tracer {
 	struct tep_handle *parser;
 	struct event events[MAX_EVENTS];
 	size_t event_count;
+	ARRAY_OF(struct tracefs_cpu *) cpus;
+	struct kbuffer *decoder;
+	void *page;
 	void (*take)(void *user, struct step *step);
 	void *user;
 };
@@ -150,6 +154,27 @@ add_event(struct tracer *tracer, const struct event_kind *kind)
 	       0;
 }
 
+/* A CPU that the machine could have, but lacks, may have no buffer. */
+static bool
+open_cpus(struct tracer *tracer)
+{
+	for (int index = 0; index < sysconf(_SC_NPROCESSORS_CONF); index++) {
+		struct tracefs_cpu *cpu = tracefs_cpu_open(tracer->instance, index, true);
+
+		if (cpu && !array_push(&tracer->cpus, cpu)) {
+			tracefs_cpu_close(cpu);
+			return false;
+		}
+	}
+	if (!tracer->cpus.count)
+		return false;
+	tracer->page = malloc(tracefs_cpu_read_size(tracer->cpus.items[0]));
+	tracer->decoder = kbuffer_alloc(
+		tep_get_header_page_size(tracer->parser) == 8 ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4,
+		KBUFFER_ENDIAN_LITTLE);
+	return tracer->page && tracer->decoder;
+}
+
 static bool
 set_up(struct tracer *tracer)
 {
@@ -167,7 +192,7 @@ set_up(struct tracer *tracer)
 		if (strcmp(kinds[i].kernel, tracer->device->kernel->name) == 0)
 			is_ready = add_event(tracer, &kinds[i]);
 	}
-	return is_ready && tracefs_trace_on(tracer->instance) == 0;
+	return is_ready && open_cpus(tracer) && tracefs_trace_on(tracer->instance) == 0;
 }
 
 int
@@ -218,20 +243,17 @@ is_of_device(const struct tracer *tracer, const struct event *event, struct tep_
 	return address && strncmp(address, tracer->device->pci_address, length) == 0;
 }
 
-static int
-on_event(struct tep_event *format, struct tep_record *record, int cpu, void *data)
+static void
+take_event(struct tracer *tracer, struct tep_record *record)
 {
-	struct tracer *tracer = data;
+	int id = tep_data_type(tracer->parser, record);
 	const struct event *event = tracer->events;
 	uint64_t values[MAX_FIELDS] = { 0 };
 
-	if (record->missed_events)
-		tracer->take(tracer->user,
-			     &(struct step){ .kind = STEP_LOST, .time_ns = record->ts });
-	while (event < tracer->events + tracer->event_count && event->format != format)
+	while (event < tracer->events + tracer->event_count && event->format->id != id)
 		event++;
 	if (event == tracer->events + tracer->event_count || !is_of_device(tracer, event, record))
-		return 0;
+		return;
 	for (size_t i = 0; i < MAX_FIELDS && event->fields[i]; i++) {
 		unsigned long long value = 0;
 
@@ -244,7 +266,23 @@ on_event(struct tep_event *format, struct tep_record *record, int cpu, void *dat
 			     .thread = tep_data_pid(tracer->parser, record) };
 	if (event->kind->decode(values, &step))
 		tracer->take(tracer->user, &step);
-	return 0;
+}
+
+static void
+take_page(struct tracer *tracer)
+{
+	struct tep_record record = { 0 };
+
+	kbuffer_load_subbuffer(tracer->decoder, tracer->page);
+	if (kbuffer_missed_events(tracer->decoder))
+		tracer->take(tracer->user,
+			     &(struct step){ .kind = STEP_LOST,
+					     .time_ns = kbuffer_timestamp(tracer->decoder) });
+	for (record.data = kbuffer_read_event(tracer->decoder, &record.ts); record.data;
+	     record.data = kbuffer_next_event(tracer->decoder, &record.ts)) {
+		record.size = kbuffer_event_size(tracer->decoder);
+		take_event(tracer, &record);
+	}
 }
 
 int
@@ -252,10 +290,15 @@ tracer_read(struct tracer *tracer, void (*take)(void *user, struct step *step), 
 {
 	tracer->take = take;
 	tracer->user = user;
-	return tracefs_iterate_raw_events(tracer->parser, tracer->instance, NULL, 0, on_event,
-					  tracer) < 0
-		       ? -EIO
-		       : 0;
+	array_for_each(cpu, &tracer->cpus) {
+		int length;
+
+		while ((length = tracefs_cpu_read(*cpu, tracer->page, true)) > 0)
+			take_page(tracer);
+		if (length < 0 && errno != EAGAIN && errno != EINTR)
+			return -EIO;
+	}
+	return 0;
 }
 
 void
@@ -263,6 +306,12 @@ tracer_close(struct tracer *tracer)
 {
 	if (!tracer)
 		return;
+	array_for_each(cpu, &tracer->cpus)
+		tracefs_cpu_close(*cpu);
+	if (tracer->decoder)
+		kbuffer_free(tracer->decoder);
+	free(tracer->cpus.items);
+	free(tracer->page);
 	if (tracer->instance) {
 		tracefs_instance_destroy(tracer->instance);
 		tracefs_instance_free(tracer->instance);

@@ -33,7 +33,7 @@ struct unit_sampler {
 	uint64_t period_ns;
 	int forcewake_fd;
 	const volatile uint32_t *registers;
-	struct pq_clock_point drained;
+	struct pq_clock clock;
 
 	pthread_t thread;
 	bool has_thread, must_stop;
@@ -127,6 +127,15 @@ start_thread(struct unit_sampler *sampler)
 	return ret;
 }
 
+static int
+correlate(struct unit_sampler *sampler)
+{
+	struct pq_clock_point point;
+
+	int ret = pq_clock_correlate(sampler->device, &point);
+	return ret ? ret : pq_clock_add(&sampler->clock, point) ? 0 : -ENOMEM;
+}
+
 static const char *
 explain(int error)
 {
@@ -147,13 +156,14 @@ unit_sampler_start(struct pq_device *device, const struct instdone_layout *layou
 
 	if (!ret) {
 		*sampler = (struct unit_sampler){ device, layout, NS_PER_S / rate_hz,
+						  .clock.hz = device->command_timestamp_hz,
 						  .lock = PTHREAD_MUTEX_INITIALIZER };
 		ret = keep_awake(sampler);
 	}
 	if (!ret)
 		ret = map_registers(sampler);
 	if (!ret)
-		ret = pq_clock_correlate(device, &sampler->drained);
+		ret = correlate(sampler);
 	if (!ret)
 		ret = start_thread(sampler);
 	if (ret) {
@@ -168,26 +178,23 @@ unit_sampler_start(struct pq_device *device, const struct instdone_layout *layou
 int
 unit_sampler_drain(struct unit_sampler *sampler, int (*take)(const struct unit_sample *sample))
 {
-	struct pq_clock_point now;
+	uint64_t now_ns = monotonic_ns();
 
 	pthread_mutex_lock(&sampler->lock);
 	struct readings readings = sampler->waiting;
 	sampler->waiting = (struct readings){ 0 };
 	pthread_mutex_unlock(&sampler->lock);
 
-	int ret = pq_clock_correlate(sampler->device, &now);
+	int ret = correlate(sampler);
+	uint64_t now_ticks = pq_clock_to_ticks(&sampler->clock, now_ns);
 	for (size_t i = 0; !ret && i < readings.count; i++) {
 		const struct reading *reading = &readings.items[i];
-		uint64_t ticks = oa_extend_near(now.command_ticks, reading->ticks, UINT32_MAX) &
-				 PQ_CLOCK_MASK;
+		uint64_t ticks = oa_extend_near(now_ticks, reading->ticks, UINT32_MAX);
 
-		ret = take(&(struct unit_sample){
-			pq_clock_to_cpu_ns(&sampler->drained, &now,
-					   sampler->device->command_timestamp_hz, ticks),
-			{ reading->done[0], reading->done[1] } });
+		ret = take(&(struct unit_sample){ pq_clock_to_cpu_ns(&sampler->clock, ticks),
+						  { reading->done[0], reading->done[1] } });
 	}
-	if (!ret)
-		sampler->drained = now;
+	pq_clock_forget(&sampler->clock, now_ns);
 	free(readings.items);
 	return ret;
 }
@@ -205,5 +212,6 @@ unit_sampler_stop(struct unit_sampler *sampler)
 	if (sampler->forcewake_fd >= 0)
 		close(sampler->forcewake_fd);
 	free(sampler->waiting.items);
+	free(sampler->clock.points.items);
 	free(sampler);
 }

@@ -20,8 +20,9 @@ static struct {
 
 static const struct record_option options[] = {
 	{ "units", optional_argument,
-	  "  --units[=HZ]         with --batches, as root: sample which units of the GPU are busy\n"
-	  "                       (about 10,000 times a second); see `report --by "
+	  "      --units[=HZ]       with --batches, as root: sample which units of the GPU are "
+	  "busy\n"
+	  "                         (about 10,000 times a second); see `report --by "
 	  "process-units`\n" },
 	{ 0 },
 };
@@ -115,9 +116,9 @@ find_first_from(uint64_t time_ns)
 void
 record_units_add_batch(struct record_session *session, const struct pq_batch_record *batch)
 {
-	if (!state.sampler || batch->engine_class != PQ_ENGINE_RENDER || !batch->finished_ns)
+	if (!state.unit_count || batch->engine_class != PQ_ENGINE_RENDER || !batch->finished_ns)
 		return;
-	if (batch->finished_ns >= state.drained_ns)
+	if (state.sampler && batch->finished_ns >= state.drained_ns)
 		drain();
 
 	struct {
@@ -145,13 +146,6 @@ record_units_add_batch(struct record_session *session, const struct pq_batch_rec
 							     : 0));
 }
 
-static void
-observe(struct record_session *session, const struct pq_record *record)
-{
-	if (record->type == PQ_RECORD_BATCH && record->size_bytes >= sizeof(struct pq_batch_record))
-		record_units_add_batch(session, record->data);
-}
-
 static int
 poll_samples(struct record_session *session)
 {
@@ -160,15 +154,15 @@ poll_samples(struct record_session *session)
 	return CLI_DONE;
 }
 
+/* The samples stay, because sources that finish later still bring batches. */
 static int
 finish(struct record_session *session)
 {
-	int error = state.error;
-
+	poll_samples(session);
 	unit_sampler_stop(state.sampler);
-	free(state.samples.items);
-	memset(&state, 0, sizeof(state));
-	return error ? cli_fail("sampling the GPU's units failed: %s", strerror(-error)) : CLI_DONE;
+	state.sampler = NULL;
+	return state.error ? cli_fail("sampling the GPU's units failed: %s", strerror(-state.error))
+			   : CLI_DONE;
 }
 
 const struct record_source record_source_units = {
@@ -177,6 +171,5 @@ const struct record_source record_source_units = {
 	.configure = configure,
 	.prepare = prepare,
 	.poll = poll_samples,
-	.observe = observe,
 	.finish = finish,
 };

@@ -41,6 +41,6 @@ unit_sampler_drain(struct unit_sampler *sampler, int (*take)(const struct unit_s
 void
 unit_sampler_stop(struct unit_sampler *sampler);
 
-/* For sources whose batches do not pass through the spool. Does nothing without --units. */
+/* Sources call this for each batch that they record. Does nothing without --units. */
 void
 record_units_add_batch(struct record_session *session, const struct pq_batch_record *batch);

@@ -1,0 +1,37 @@
+"""The simulator is as strict as the kernel's source, and tells what the kernel tells."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from support.harness import CLI, cli, run
+
+
+@pytest.mark.unsanitized
+def test_xe_refuses_what_the_kernel_refuses(sim):
+    done = run(*sim.command("bmg"), sys.executable, Path(__file__).with_name("xe_calls.py"))
+    refusals = {name: outcome for name, outcome in json.loads(done.stdout).items()
+                if outcome != "EINVAL"}
+    assert refusals == {"coherent binding": "ok", "same uuid": "EADDRINUSE", "inherited": True,
+                        "unknown queue": "ENOENT", "second stream": "EBUSY"}
+
+
+@pytest.mark.parametrize("options, message", [
+    (["--platform", "bmg", "--kernel", "i915"], "does not drive bmg"),
+    (["--platform", "icl", "--kernel", "xe"], "does not drive icl"),
+    (["--platform", "bdw", "--old-kernel"], "is for hsw"),
+    (["--platform", "bmgg"], "nearest: bmg"),
+    (["--script", "inject nothing"], "the faults are")])
+def test_wrong_options_are_named(options, message):
+    assert message in cli("sim", *options, "--", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("platform, name", [("sklgt2", "gt_{}_freq_mhz"),
+                                            ("bmg", "device/tile0/gt0/freq0/{}_freq")])
+def test_frequencies_and_sleep_show_in_sysfs(platform, name, sim):
+    show = "(cd $PERFQUERY_SIM/sys/class/drm/card0; cat {} {} device/power/runtime_status)".format(
+        name.format("cur"), name.format("act"))
+    script = f"{show}; {CLI} sim --control 'suspend 1'; {show}; : </dev/dri/card0; {show}"
+    done = run(*sim.command(platform, "--script", "request 900; frequency 600"), "sh", "-c", script)
+    assert done.stdout.split() == "900 600 active 900 0 suspended 900 600 active".split()
