@@ -206,7 +206,11 @@ static void
 idle(void)
 {
 	void (*end_frame)(void) = eglGetProcAddress("glFrameTerminatorGREMEDY");
+	GLint extensions;
 
+	glGetIntegerv(GL_NUM_EXTENSIONS, &extensions);
+	CHECK(strstr((const char *)glGetStringi(GL_EXTENSIONS, extensions - 1), "frame_terminator"));
+	CHECK(strstr((const char *)glGetString(GL_EXTENSIONS), "GL_GREMEDY_frame_terminator "));
 	for (int frame = 0; frame < 20; frame++) {
 		glClear(GL_COLOR_BUFFER_BIT);
 		if (frame == 10)

@@ -38,7 +38,7 @@ find_real(unsigned int function)
 		return LOAD(reals[function]);
 
 	const char *name = call_functions[function].name;
-	call_pointer real = layer_gl_find_hook(name);
+	call_pointer real = call_find_hook(name);
 	if (!real)
 		real = layer_gl_next(name);
 	if (!real || real == call_functions[function].wrapper)
@@ -53,13 +53,13 @@ layer_gl_wrap(const char *name, pq_gl_function real)
 	int function = call_find_function(name);
 
 	/* What a driver looks up for itself is none of the program's. */
-	if (function < 0 || (call_this_thread && call_this_thread->is_inside))
+	if (function < 0 || (call_this_thread && call_this_thread->is_inside && call_this_thread->looked_up != name))
 		return real;
 
 	call_options_load();
 	if (real != call_functions[function].wrapper && !LOAD(reals[function]))
-		set_real((unsigned int)function, real);
-	return LOAD(call_direct[function]) ? real : call_functions[function].wrapper;
+		set_real((unsigned int)function, call_find_hook(name) ? call_find_hook(name) : real);
+	return LOAD(call_direct[function]) && !call_find_hook(name) ? real : call_functions[function].wrapper;
 }
 
 static inline void

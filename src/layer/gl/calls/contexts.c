@@ -49,6 +49,7 @@ free_context(struct call_context *context)
 	call_timer_destroy(context->timer);
 	call_counters_release(context->counters);
 	id_map_destroy_all(&context->pipelines, free);
+	free(context->extensions);
 	free(context);
 }
 

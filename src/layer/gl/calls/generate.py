@@ -76,6 +76,7 @@ ROLES = {
     "GET_INTEGER": r"glGetIntegerv",
     "GET_INTEGER64": r"glGetInteger64v",
     "GET_BOOLEAN": r"glGetBooleanv",
+    "GET_PROC_ADDRESS": r"(egl|glX)GetProcAddress",
     "USE_PROGRAM": r"glUseProgram(Object)?",
     "LINK_PROGRAM": r"glLinkProgram",
     "PROGRAM_BINARY": r"glProgramBinary",
@@ -108,9 +109,6 @@ UPLOAD_MEMBERS = {
 }
 CONTEXT_PARAMETERS = ["ctx", "share_context", "shareList", "share_list"]
 MAX_ARGUMENTS = 4
-
-# The loader has its own hooks for these.
-LEFT_OUT = {"eglGetProcAddress", "glXGetProcAddress", "glXGetProcAddressARB"}
 
 
 @dataclass
@@ -235,7 +233,7 @@ def main() -> None:
                  *read_registry(options.registry / "glx.xml"),
                  *read_egl_header(options.egl / "egl.h", is_exported=True),
                  *read_egl_header(options.egl / "eglext.h", is_exported=False)]
-    by_name = {function.name: function for function in functions if function.name not in LEFT_OUT}
+    by_name = {function.name: function for function in functions}
     options.output.write_text(write_source([by_name[name] for name in sorted(by_name)]))
 
 

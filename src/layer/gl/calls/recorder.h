@@ -58,6 +58,7 @@ struct call_context {
 
 	bool is_loaded;
 	struct pq_gl gl;
+	char *extensions;
 	GLenum list_mode; /* 0 unless a display list is being compiled */
 	bool is_in_primitive;
 	bool list_is_in_primitive;
@@ -78,6 +79,7 @@ struct call_thread {
 	uint32_t process;
 	bool is_inside; /* of a GL call; what that calls in turn is not the program's */
 	bool has_stale_path;
+	const char *looked_up; /* the name that the program is asking GetProcAddress for */
 	uint32_t ready_frame; /* in which plain calls need no other record; or CALL_NO_FRAME */
 	uint64_t overhead_ns; /* ours, and not yet in a record */
 	struct call_context *context;
@@ -231,6 +233,10 @@ void
 call_counters_collect(struct call_context *context, bool wait);
 void
 call_counters_release(struct call_counters *counters);
+
+/* terminator.c. Its own function for a name, else the layer's, else NULL. */
+pq_gl_function
+call_find_hook(const char *name);
 
 /* replay.c */
 void

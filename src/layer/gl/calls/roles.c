@@ -92,6 +92,16 @@ share_disjoint(struct call_context *context, enum call_role role, void *value)
 		*(GLboolean *)value = GL_TRUE;
 }
 
+/* For the extension that terminator.c adds. */
+static void
+count_terminator(enum call_role role, void *count)
+{
+	if (role == ROLE_GET_INTEGER)
+		++*(GLint *)count;
+	else if (role == ROLE_GET_INTEGER64)
+		++*(GLint64 *)count;
+}
+
 static bool
 is_occlusion(GLenum target)
 {
@@ -167,6 +177,8 @@ follow_in_context(struct call_thread *thread, const struct call *call, enum call
 	case ROLE_GET_BOOLEAN:
 		if (NUMBER(0) == GL_GPU_DISJOINT_EXT && POINTER(1) && context->timer)
 			share_disjoint(context, role, POINTER(1));
+		if (NUMBER(0) == GL_NUM_EXTENSIONS && POINTER(1) && context->gl.version >= 30)
+			count_terminator(role, POINTER(1));
 		break;
 	case ROLE_PROGRAM_BINARY:
 		call_program_load_binary(context, NUMBER(0), POINTER(2), (int)NUMBER(3));
@@ -213,6 +225,7 @@ call_follow_before(struct call_thread *thread, const struct call *call)
 {
 	enum call_role role = call_functions[call->function].role;
 
+	thread->looked_up = role == ROLE_GET_PROC_ADDRESS ? POINTER(0) : NULL;
 	if (role == ROLE_MAKE_CURRENT)
 		call_context_prepare_switch(thread, POINTER(0));
 	else if (role == ROLE_DESTROY_CONTEXT && POINTER(0))

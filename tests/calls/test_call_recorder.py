@@ -1,0 +1,174 @@
+"""record --calls on llvmpipe, with the scenes of scene.c."""
+
+import re
+import statistics
+
+import pytest
+from support.harness import cli, run
+
+DRAW = {"function": "glDrawArrays"}
+SCREEN = 256 * 256
+
+
+def test_every_call_has_its_number_frame_and_time(record):
+    recording = record("uploads 5", "--thread-cpu")
+    calls = recording.rows("call")
+    assert [call["call"] for call in calls] == list(range(len(calls)))
+    assert [call["function"] for call in calls if call["frame"] == 3] == [
+        "glBindTexture", "glTexSubImage2D", "glBindTexture", "glTexSubImage2D", "glBufferData",
+        "glDrawArrays", "eglSwapBuffers"]
+    for call, following in zip(calls, calls[1:]):
+        assert 0 < call["cpu_ns"] <= following["start_ns"] - call["start_ns"]
+        assert call["thread_cpu_ns"] > 0
+        assert ("gpu_ns" in call) == (call["kind"] not in ("other", "compile", "wait"))
+        assert call.get("gpu_start_ns", call["start_ns"]) > call["start_ns"] - 10**9
+
+
+def test_uploads_name_their_object_size_and_format(record):
+    def describe(call):
+        return [call.get(key) for key in ("object", "label", "size_bytes", "format", "width", "height")]
+
+    calls = record("uploads 1").rows("call")
+    assert [describe(call) for call in calls if call["kind"].endswith("upload")] == [
+        [1, "font", 4096, "GL_RGBA8", 32, 32], [2, "atlas", 4096, "GL_RGBA8", 32, 32],
+        [1, "font", 2048, "GL_RGBA", 32, 16], [2, "atlas", 2048, "GL_RGBA", 32, 16],
+        [5, None, 100, "GL_STREAM_DRAW", None, None]]
+
+
+@pytest.mark.parametrize("options", [[], ["--no-gpu-time"]])
+def test_globs_and_frames_limit_what_is_recorded(record, options):
+    recording = record("uploads 9", "--calls=glDraw*,glBufferData", "--frames", "2-4", *options)
+    assert recording.counts() == {"glBufferData": 3, "glDrawArrays": 3}
+    frames = recording.rows("frame")
+    assert [frame["frame"] for frame in frames] == [2, 3, 4]
+    assert frames[0]["program_ns"] is None
+    assert all((draw["gpu_ns"] is None) == bool(options) for draw in recording.rows("call"))
+    assert recording.rows("shader")[0]["shader"] != "none"
+
+
+def test_a_heavy_draw_takes_its_wall_time_on_the_gpu(record):
+    recording = record("heavy 300")
+    walls = [int(line) for line in recording.stdout.split()]
+    ratios = [draw["gpu_ns"] / wall for draw, wall in zip(recording.rows("call", **DRAW), walls)]
+    assert 0.75 < statistics.median(ratios[1:]) <= 1
+
+
+@pytest.mark.parametrize("options", [[], ["--pixels"]])
+def test_the_programs_queries_and_errors_are_as_without_us(record, scene, options):
+    alone = run(scene, "queries").stdout
+    assert f"samples {2 * SCREEN}, timed 1, error 0" in alone and "error 500" in alone
+    recording = record("queries", *options)
+    assert recording.stdout == alone
+    draws = recording.rows("call", **DRAW)
+    assert all(draw["gpu_ns"] > 0 for draw in draws)
+    if options:
+        assert [draw["pixels"] for draw in draws] == [SCREEN, None, None, SCREEN, SCREEN]
+
+
+def test_begin_to_end_is_one_draw_and_lists_work(record):
+    draws = record("lists", "--pixels").rows("call", kind="draw")
+    assert [(draw["function"], draw.get("pixels", "no work")) for draw in draws] == [
+        ("glEnd", SCREEN // 2), ("glEnd", "no work"), ("glEnd", None), ("glCallList", SCREEN // 2),
+        ("glDrawArrays", SCREEN)]
+    assert "display list" in draws[2]["reasons"]["gpu_ns"]
+    assert [draw["program"] for draw in draws] == [0, 0, 0, 0, 1]
+
+
+def test_threads_and_shared_contexts(record):
+    recording = record("threads 500")
+    draws = recording.rows("call", **DRAW)
+    assert len({draw["thread"] for draw in draws}) == len({draw["context"] for draw in draws}) == 3
+    assert all(draw["gpu_ns"] is not None for draw in draws)
+    assert [(row["program"], row["count"]) for row in recording.rows("shader")] == [(1, 1000), (1, 1)]
+    assert recording.rows("frame")[0]["other_threads_gl_ns"] > 0
+
+
+def test_a_disjoint_time_is_null_and_the_program_hears_of_it(record):
+    recording = record("disjoint 6", faults={"DISJOINT_FRAME": 3})
+    assert recording.stdout == "001000"
+    unknown = [call for call in recording.rows("call") if call.get("gpu_ns", 0) is None]
+    assert [call["frame"] for call in unknown] == [2]
+    assert "disjoint" in unknown[0]["reasons"]["gpu_ns"]
+
+
+@pytest.mark.unsanitized
+def test_overhead_100000_draws_use_a_bounded_pool_and_never_wait(record):
+    recording = record("never-swap 100000", faults={"COUNT": 1}, env={"LP_NUM_THREADS": 0})
+    assert re.search("queries 16384, waits 0", recording.stdout)
+    report = recording.report("function")
+    draws = report["rows"][0]
+    assert (draws["count"], draws["gpu_missing"]) == (100001, 0)
+    assert report["profiler_ns"] > 0
+
+
+def test_a_full_pool_costs_times_but_no_wait(record):
+    recording = record("never-swap 9000", "--calls=glDrawArrays", faults={"COUNT": 1, "GPU_BEHIND": 1},
+                       env={"LP_NUM_THREADS": 0})
+    assert "queries 16384, waits 0" in recording.stdout
+    draws, = recording.rows("function")
+    assert (draws["count"], draws["gpu_missing"], draws["flags"]) == (9001, 9001 - 8192, ["incomplete"])
+
+
+def test_a_crash_keeps_every_call(record):
+    recording = record("crash 4", status=128 + 9)
+    draws = recording.rows("call", **DRAW)
+    assert [draw["frame"] for draw in draws] == [0, 1, 2, 3, 4]
+    assert draws[-1]["gpu_ns"] is None
+    assert len(recording.rows("frame")) == 4
+
+
+def test_a_child_is_a_process_of_its_own(record):
+    recording = record("fork 3")
+    child, = recording.rows("call", function="eglGetError")
+    draws = recording.rows("call", **DRAW)
+    assert [draw["frame"] for draw in draws] == list(range(6))
+    assert (child["call"], child["frame"]) == (0, 0) and child["process"] != draws[0]["process"]
+
+
+def test_a_program_that_never_swaps_has_one_unfinished_frame(record):
+    frame, = record("never-swap 10").rows("frame")
+    assert frame["unfinished"] and frame["gpu_ns"] > 0 and not frame["stutter"]
+
+
+def test_a_context_destroyed_with_queries_open_keeps_its_times(record):
+    draws = record("destroy 3").rows("call", **DRAW)
+    assert [draw["gpu_ns"] > 0 for draw in draws] == [True] * 4
+
+
+def test_no_timer_queries_gives_cpu_times_and_says_so(record):
+    recording = record("uploads 2", env={"MESA_EXTENSION_OVERRIDE": "-GL_ARB_timer_query"})
+    assert "no timer queries" in recording.stderr
+    row, = recording.rows("function", **DRAW)
+    assert row["cpu_ns"] > 0 and row["gpu_ns"] is None
+    assert "no timer queries" in row["reasons"]["gpu_ns"]
+
+
+@pytest.mark.parametrize("command, options, status, message", [
+    (["true"], [], 1, "made no GL call"),
+    ("uploads 1", ["--calls=glNope*"], 1, "no GL call that matches"),
+    ("uploads 1", ["--calls="], 2, "needs functions"),
+    ("uploads 1", ["--pixels", "--no-gpu-time"], 2, "--pixels needs"),
+    ("uploads 1", ["-s", "RenderBasic"], 1, "-s Portable"),
+])
+def test_mistakes_are_named(record, command, options, status, message):
+    assert message in record(command, *options, status=status).stderr
+
+
+def test_an_option_of_calls_needs_calls(tmp_path):
+    assert "goes with --calls" in cli("record", "--pixels", "-o", tmp_path / "x", "true", status=2).stderr
+
+
+def test_the_portable_set_counts_each_draw(record):
+    draws = record("uploads 3", "-s", "Portable").rows("call", **DRAW)
+    assert [draw["counters"]["IaVertices"] for draw in draws] == [3, 3, 3]
+
+
+@pytest.mark.parametrize("platform", ["hsw", "sklgt2"])
+def test_each_draw_has_oa_counters(record, sim, platform):
+    recording = record("uploads 4", "-s", "RenderBasic", under=sim.command(platform))
+    draws = recording.rows("call", **DRAW)
+    clocks = [draw["counters"]["GpuCoreClocks"] for draw in draws]
+    assert clocks == [sim.ledger.span(2 * index, 2 * index + 1)["GPU_CLOCK"] for index in range(4)]
+    assert all("simulated" in draw["flags"] and draw["gpu_ns"] > 0 for draw in draws)
+    for by in "shader", "frame":
+        assert sum(row["counters"]["GpuCoreClocks"] for row in recording.rows(by)) == sum(clocks)
