@@ -1,5 +1,6 @@
 # pytest runs everything (scripts/test). These are the programs that it needs.
-test_support = static_library('test-support', 'support/script.c', include_directories: includes)
+test_support = static_library('test-support', 'support/script.c', 'support/script-result.c',
+  include_directories: includes)
 test_dep = declare_dependency(link_with: test_support, include_directories: '.')
 
 executable('drive', 'programs/drive.c', dependencies: [test_dep, perfquery_dep, threads])

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from support.gl import (GL, INVALID_ENUM, INVALID_OPERATION, LAYERED, LLVMPIPE, Driver, Out,
-                        assert_true_to_ledger, flags_of)
+                        assert_true_to_ledger, flags_of, layered, on_xe)
 from support.harness import BUILD, CLI, ROOT, cli, run
 from support.reference import assert_same, expected, intel_sets
 
@@ -40,6 +40,14 @@ def test_gl_and_gles_linked_or_loaded(driver, api, executable, sim):
         values = gl.read(query, gl.measure(query))
     assert_true_to_ledger(sim.ledger, values)
     assert dict(values)["VS Threads Dispatched"] == 300
+
+
+@pytest.mark.parametrize("driver", [layered("iris", "acmgt3"), on_xe("mtlgt3"), on_xe("bmg")])
+def test_the_newest_gpus(driver, sim):
+    with GL(driver, sim) as gl:
+        query = gl.query_id("RenderBasic")
+        values = gl.read(query, gl.measure(query))
+    assert_true_to_ledger(sim.ledger, values)
 
 
 @pytest.mark.parametrize("executable", ["gl-drive", "gl-drive-dlopen"])

@@ -54,7 +54,7 @@ def patched(name, platform):
 LLVMPIPE = Driver("llvmpipe")
 LAYERED = [layered("i965", "hsw"), layered("i965", "sklgt2"), layered("crocus", "hsw"),
            layered("iris", "bdw"), layered("iris", "sklgt2"), layered("iris", "tglgt2"),
-           on_xe("tglgt2"), on_xe("bmg")]
+           on_xe("tglgt2")]
 PATCHED = [patched("crocus", "hsw"), patched("iris", "sklgt2"), patched("iris", "tglgt2")]
 INTEL = LAYERED + PATCHED
 

@@ -1,6 +1,7 @@
 #include "perfquery/gl/functions.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "oa-metrics/gpu.h"
 #include "util/util.h"
@@ -55,6 +56,7 @@ pq_gl_load(struct pq_gl *gl, pq_gl_function (*get_proc_address)(const char *name
 	sscanf(version + strcspn(version, "0123456789"), "%2d.%1d", &major, &minor);
 	gl->version = major * 10 + minor;
 	gl->is_software = strstr(renderer, "llvmpipe") != NULL;
+	gl->result_flags = strstr(renderer, "Intel") ? pq_machine_get_result_flags() : 0;
 
 	if (gl->is_es) {
 		gl->has_timers = pq_gl_has_extension(gl, "GL_EXT_disjoint_timer_query");
@@ -90,4 +92,13 @@ pq_gl_read_query(const struct pq_gl *gl, unsigned int query, bool wait, uint64_t
 	if (bound)
 		gl->BindBuffer(GL_QUERY_BUFFER, bound);
 	return is_available;
+}
+
+/* A simulation replaces all of a machine's GPUs, so its first card speaks for them. */
+uint32_t
+pq_machine_get_result_flags(void)
+{
+	return access("/sys/class/drm/card0/device/perfquery_simulated", F_OK)
+		       ? 0
+		       : PQ_RESULT_SIMULATED;
 }

@@ -8,7 +8,8 @@ struct pq_gl {
 	bool is_es;
 	int version; /* 46 for 4.6 */
 	bool has_timers, has_statistics, has_query_buffers;
-	bool is_software; /* llvmpipe takes a timestamp only when it flushes */
+	bool is_software;      /* llvmpipe takes a timestamp only when it flushes */
+	uint32_t result_flags; /* for everything measured through this driver */
 
 	const unsigned char *(*GetString)(unsigned int name);
 	const unsigned char *(*GetStringi)(unsigned int name, unsigned int index);
@@ -34,3 +35,7 @@ pq_gl_has_extension(const struct pq_gl *gl, const char *name);
 /* A query's result. False if it is not there yet, and @wait is false. */
 bool
 pq_gl_read_query(const struct pq_gl *gl, unsigned int query, bool wait, uint64_t *value);
+
+/* The flags of what is measured with no pq_device to ask. */
+uint32_t
+pq_machine_get_result_flags(void);

@@ -179,7 +179,7 @@ portable_read(struct pq_query *base, bool wait, struct pq_result *result)
 		raw.values[OA_RAW_STAT + targets[i].statistic] = end->counts[i] - begin->counts[i];
 		raw.reasons[OA_RAW_STAT + targets[i].statistic] = OA_KNOWN;
 	}
-	pq_result_set_raw(result, &raw, 0);
+	pq_result_set_raw(result, &raw, sampler_of(base)->gl.result_flags);
 	return 0;
 }
 

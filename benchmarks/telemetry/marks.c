@@ -1,0 +1,85 @@
+/* The render thread's CPU time for a mark, with no GL, beside the clock readings that it needs. */
+#include <perfquery/telemetry.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "util/util.h"
+
+/* Each burst fits the ring, so no frame takes the shorter way of being left out. */
+#define BURST 100
+#define BURSTS 200
+#define SCOPES 20
+
+static double
+cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static double
+time_burst(struct pq_telemetry *telemetry, int scopes)
+{
+	usleep(25000);
+
+	double start_ns = cpu_ns();
+	for (int frame = 0; frame < BURST; frame++) {
+		for (int i = 0; i < scopes; i++) {
+			pq_telemetry_begin_scope(telemetry, "shadow maps");
+			pq_telemetry_end_scope(telemetry);
+		}
+		pq_telemetry_mark_frame(telemetry);
+	}
+	return cpu_ns() - start_ns;
+}
+
+static double
+time_clock(void)
+{
+	double start_ns = cpu_ns();
+
+	for (int i = 0; i < BURST * SCOPES; i++)
+		monotonic_ns();
+	return cpu_ns() - start_ns;
+}
+
+static long
+peak_kib_after(struct pq_telemetry *telemetry, long frames)
+{
+	struct rusage usage;
+
+	while (frames--) {
+		pq_telemetry_begin_scope(telemetry, "scope");
+		pq_telemetry_mark_frame(telemetry);
+		pq_telemetry_poll(telemetry);
+	}
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_maxrss;
+}
+
+int
+main(void)
+{
+	struct pq_telemetry *telemetry;
+	double frames = 0, scopes = 0, clocks = 0;
+
+	if (pq_telemetry_open(NULL, &telemetry))
+		return 1;
+	for (int i = 0; i < BURSTS; i++) {
+		frames += time_burst(telemetry, 0) / BURST / BURSTS;
+		scopes += time_burst(telemetry, SCOPES) / BURST / BURSTS;
+		clocks += time_clock() / BURST / SCOPES / BURSTS;
+	}
+	scopes = (scopes - frames) / SCOPES;
+	printf("clock_gettime        %5.1f ns\n", clocks);
+	printf("frame mark           %5.1f ns, %.1f clock readings\n", frames, frames / clocks);
+	printf("scope, begin and end %5.1f ns, %.1f clock readings\n", scopes, scopes / clocks);
+	printf("peak memory after 1,000 more frames: %ld KiB\n", peak_kib_after(telemetry, 1000));
+	printf("and after 1,000,000 more:            %ld KiB\n",
+	       peak_kib_after(telemetry, 1000000));
+	pq_telemetry_close(telemetry);
+	return 0;
+}

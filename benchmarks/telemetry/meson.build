@@ -1,0 +1,1 @@
+executable('marks', 'marks.c', dependencies: perfquery_dep)

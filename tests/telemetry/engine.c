@@ -1,0 +1,139 @@
+/* Drives telemetry from a script, through the header that loads the library if it is there. */
+#include <EGL/egl.h>
+#include <inttypes.h>
+#include <perfquery/telemetry-loader.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "gl/gl-drive.h"
+
+static struct pq_telemetry_api pq;
+static struct pq_telemetry *telemetry;
+static unsigned long delivered;
+
+static void
+count_frame(void *user, const struct pq_frame *frame)
+{
+	delivered++;
+}
+
+/* open gl|none poll|callback RECORDING|- MAX_SCOPES [COUNTER...] */
+static long
+open_telemetry(char **words)
+{
+	const char *counters[8] = { 0 };
+	const struct pq_telemetry_options options = {
+		.size = sizeof(options),
+		.get_proc_address = strcmp(words[0], "gl") == 0 ? eglGetProcAddress : NULL,
+		.on_frame = strcmp(words[1], "callback") == 0 ? count_frame : NULL,
+		.recording_path = strcmp(words[2], "-") != 0 ? words[2] : NULL,
+		.max_scopes = script_number(words[3]),
+		.counters = counters,
+		.log = script_log,
+	};
+
+	for (size_t i = 0; i < 7 && *words[4 + i]; i++)
+		counters[i] = words[4 + i];
+	return pq.open(&options, &telemetry);
+}
+
+static long
+close_telemetry(char **words)
+{
+	pq.close(telemetry);
+	telemetry = NULL;
+	return (long)delivered;
+}
+
+static long
+mark(char **words)
+{
+	if (eglGetCurrentContext())
+		GL(glFlush)();
+	pq.mark_frame(telemetry);
+	return 0;
+}
+
+static long
+begin(char **words)
+{
+	pq.begin_scope(telemetry, words[0]);
+	return 0;
+}
+
+static long
+end(char **words)
+{
+	pq.end_scope(telemetry);
+	return 0;
+}
+
+static void
+print_measure(struct pq_measure measure)
+{
+	if (measure.source)
+		printf("{\"value\": %.17g, \"source\": %u, \"flags\": %u}", measure.value,
+		       measure.source, measure.flags);
+	else
+		fputs("null", stdout);
+}
+
+static long
+poll_frame(char **words)
+{
+	const struct pq_frame *frame = pq.poll(telemetry);
+
+	if (!frame)
+		return 0;
+	printf("\"number\": %" PRIu64 ", \"frame_ns\": %" PRIu64 ", \"flags\": %u, \"gpu\": ",
+	       frame->number, frame->cpu_ns, frame->flags);
+	print_measure(frame->gpu_ns);
+	fputs(", \"busy\": ", stdout);
+	print_measure(frame->busy_ns);
+	fputs(", \"counters\": [", stdout);
+	for (size_t i = 0; i < frame->counter_count; i++) {
+		fputs(i ? ", " : "", stdout);
+		print_measure(frame->counters[i]);
+	}
+	fputs("], \"scopes\": [", stdout);
+	for (size_t i = 0; i < frame->scope_count; i++) {
+		fputs(i ? ", {\"name\": " : "{\"name\": ", stdout);
+		script_print_text(frame->scopes[i]->name);
+		printf(", \"depth\": %u, \"cpu_ns\": %" PRIu64 ", \"gpu\": ",
+		       frame->scopes[i]->depth, frame->scopes[i]->cpu_ns);
+		print_measure(frame->scopes[i]->gpu_ns);
+		putchar('}');
+	}
+	fputs("], ", stdout);
+	return 1;
+}
+
+static long
+percentile(char **words)
+{
+	uint64_t ns;
+	int ret = pq.get_percentile(telemetry, (double)script_number(words[0]), &ns);
+
+	return ret ? ret : (long)ns;
+}
+
+int
+main(void)
+{
+	static const struct script_command commands[] = {
+		{ "context", use_context },
+		{ "draw", draw },
+		{ "open", open_telemetry },
+		{ "close", close_telemetry },
+		{ "frame", mark },
+		{ "begin", begin },
+		{ "end", end },
+		{ "poll", poll_frame },
+		{ "percentile", percentile },
+		{ 0 },
+	};
+
+	pq = pq_telemetry_load();
+	script_run(commands);
+	return 0;
+}

@@ -1,0 +1,133 @@
+"""Engine telemetry."""
+
+import errno
+import json
+import math
+
+import pytest
+from support.gl import FLAGS, Driver
+from support.harness import BUILD, Script, cli, program, run
+
+GL_QUERY, KERNEL, OA_QUERY, OA_STREAM = 1, 2, 3, 4
+LIBRARY = {"LD_LIBRARY_PATH": BUILD / "src/perfquery"}
+STOCK_IRIS = Driver("iris", "sklgt2", has_layer=False)
+FRAME = "begin world; draw 2400; begin shadows; draw 240; end; end; frame"
+
+
+def engine(*prefix):
+    return Script(*prefix, program("telemetry/engine"), env=LIBRARY)
+
+
+def flags(measure):
+    return {flag for bit, flag in enumerate(FLAGS) if measure["flags"] >> bit & 1}
+
+
+def collect(game, count):
+    """Marks empty frames until the first `count` have been delivered."""
+    frames = []
+    for _ in range(2000):
+        answer = game("poll")
+        frames += [answer] * answer["status"]
+        if len(frames) == count:
+            return frames
+        if not answer["status"]:
+            game("sleep 15; frame")
+    pytest.fail("the frames never came")
+
+
+def test_scopes_and_statistics_on_llvmpipe():
+    with engine() as game:
+        game(f"context 0; open gl poll - 0 IaVertices; {FRAME}; {FRAME}")
+        frames = collect(game, 2)
+    for number, frame in enumerate(frames):
+        world, shadows = frame["scopes"]
+        assert [(scope["name"], scope["depth"]) for scope in frame["scopes"]] == [("world", 0), ("shadows", 1)]
+        assert frame["number"] == number and frame["frame_ns"] > world["cpu_ns"] > shadows["cpu_ns"]
+        assert frame["gpu"]["value"] >= world["gpu"]["value"] > shadows["gpu"]["value"] > 0
+        assert frame["counters"] == [{"value": 2640, "source": GL_QUERY, "flags": 0}]
+        assert frame["busy"] is None
+
+
+def test_by_default_timers_and_busy_time_leave_the_oa_unit_alone(sim):
+    with engine(*STOCK_IRIS.prefix(sim, "--script", "draw-time 20ms")) as game:
+        game(f"context 0; open gl poll - 0; sleep 100; frame; {FRAME}; sleep 200; frame; frame")
+        frames = collect(game, 3)
+    shadows = frames[1]["scopes"][1]["gpu"]
+    assert shadows["value"] == pytest.approx(20e6, rel=0.01) and flags(shadows) == {"simulated"}
+    busy = [frame["busy"] for frame in frames[1:]]
+    assert sum(part["value"] for part in busy) == pytest.approx(40e6, rel=0.3)
+    assert busy[0]["source"] == KERNEL and flags(busy[0]) == {"simulated", "estimated"}
+    assert not sim.ledger.events("stream-open")
+
+
+def test_oa_counters_are_exact_through_the_layer(sim):
+    with engine(*Driver("iris", "sklgt2").prefix(sim)) as game:
+        game(f"context 0; open gl poll - 0 VsThreads EuActive; {FRAME}")
+        threads, active = collect(game, 1)[0]["counters"]
+    assert (threads["value"], threads["source"]) == (330, OA_QUERY) and 0 < active["value"] <= 60
+
+
+def test_with_nothing_preloaded_oa_counters_are_the_whole_gpus(sim):
+    with engine(*STOCK_IRIS.prefix(sim)) as game:
+        game(f"context 0; open gl poll - 0 VsThreads; sleep 100; {FRAME}; sleep 300; frame; frame")
+        threads = [frame["counters"][0] for frame in collect(game, 2)]
+    assert sum(part["value"] for part in threads) == pytest.approx(330, abs=2)
+    assert threads[0]["source"] == OA_STREAM and flags(threads[0]) == {"simulated", "shared-gpu", "estimated"}
+
+
+def test_counters_that_cannot_be_had_are_unknown_and_the_rest_works(sim):
+    with engine(*STOCK_IRIS.prefix(sim, "--script", "inject busy")) as game:
+        assert "busy" in game("context 0; open gl poll - 0 EuActive")["log"]
+        (frame,) = collect(game, 1)
+    assert frame["counters"] == [None] and frame["gpu"]["source"] == GL_QUERY
+
+
+def test_without_gl_and_with_too_many_scopes():
+    with engine() as game:
+        game(f"open none poll - 2; end; begin {'é' * 40}; begin b; begin c; frame; begin d; end; frame")
+        first, second = collect(game, 2)
+    assert [scope["name"] for scope in first["scopes"]] == ["é" * 31, "b"]
+    assert flags(first) == {"truncated"} and first["gpu"] is None
+    assert [(scope["name"], scope["depth"]) for scope in second["scopes"]] == [("d", 0)]
+    assert not flags(second)
+
+
+def test_percentiles_are_nearest_ranks():
+    with engine() as game:
+        game("open none poll - 0")
+        assert game.attempt("percentile 50")["status"] == -errno.ENODATA
+        for pause in range(20):
+            game(f"sleep {pause * 7 % 5}; frame")
+        answers = {percent: game(f"percentile {percent}")["status"] for percent in (0, 50, 91, 100)}
+        times = sorted(frame["frame_ns"] for frame in collect(game, 20))
+        assert game.attempt("percentile 101")["status"] == -errno.EINVAL
+    assert answers == {percent: times[max(math.ceil(percent / 5), 1) - 1] for percent in answers}
+
+
+def test_closing_delivers_and_records_every_frame(tmp_path):
+    path = tmp_path / "frames.pq"
+    with engine() as game:
+        game(f"context 0; open gl callback {path} 0; {FRAME}; {FRAME}; {FRAME}")
+        assert game("close")["status"] == 3
+        assert game.attempt(f"open gl poll {path} 0")["status"] == -errno.EEXIST
+    frames, scopes = (json.loads(cli("report", path, "--by", view, "--format", "json").stdout)
+                      for view in ("frame", "scope"))
+    assert sorted(row["frame"] for row in frames["rows"]) == [0, 1, 2] and not frames["flags"]
+    assert {row["scope"]: row["count"] for row in scopes["rows"]} == {"world": 3, "world/shadows": 3}
+
+
+def test_a_game_starts_where_the_library_is_absent():
+    with Script(program("telemetry/engine"), env={"LD_LIBRARY_PATH": ""}) as game:
+        assert game.attempt("open none poll - 0")["status"] == -errno.ENOSYS
+        assert game("begin a; end; frame; poll")["status"] == 0
+
+
+@pytest.mark.unsanitized
+def test_the_render_thread_makes_no_allocation_and_no_system_call(tmp_path):
+    run(program("telemetry/render-thread"), tmp_path / "frames.pq")
+    assert (tmp_path / "frames.pq").stat().st_size > 300 * 100
+
+
+def test_the_example():
+    output = run(BUILD / "examples/engine-loop").stdout
+    assert output.count("240 vertices") == 3 and "99th percentile" in output
