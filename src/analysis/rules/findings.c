@@ -5,6 +5,12 @@
 
 #include "analysis/rules/survey.h"
 
+struct pq_catalog *
+findings_get_catalog(const struct pq_result *result)
+{
+	return strcmp(result->set->info.name, "Portable") == 0 ? NULL : result->set->catalog;
+}
+
 void
 findings_add_totals(struct findings *findings, struct pq_result *result)
 {
@@ -15,7 +21,7 @@ findings_add_totals(struct findings *findings, struct pq_result *result)
 
 	findings->checked |= verdict.checked;
 	findings->flags |= pq_result_get_flags(result);
-	findings->catalog = result->set->catalog;
+	findings->catalog = findings_get_catalog(result);
 	for (size_t i = 0; i < findings->rules->list.count; i++) {
 		bool is_of_run = findings->rules->list.items[i].level == RULE_RUN;
 

@@ -37,6 +37,10 @@ struct findings {
 /* Findings in less than this percentage of the time are left out. */
 #define FINDING_MIN_SHARE 1.0
 
+/* The catalog of the Intel GPU that gave @result; NULL for portable counters. */
+struct pq_catalog *
+findings_get_catalog(const struct pq_result *result);
+
 /* Judges the totals of a run. */
 void
 findings_add_totals(struct findings *findings, struct pq_result *result);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/batches/views.h"
 #include "analysis/counters/scan.h"
 
 /* FramePacing looks this many frames to each side, and allows this much jitter. */
@@ -144,6 +145,7 @@ on_call(void *data, const struct gl_call *call)
 	    !view_includes_time(survey->request, survey->reader, call->start_ns))
 		return ret;
 	survey->call_count++;
+	survey->findings.flags |= call->lacks_counters ? PQ_RESULT_INCOMPLETE : 0;
 	survey->cost_counts[survey_get_cost_class(call)]++;
 	return call->counters ? add_counters(survey, call) : 0;
 }
@@ -154,21 +156,35 @@ on_frame(void *data, const struct pq_frame_record *frame)
 	return call_profile_add_frame(((struct survey *)data)->profile, frame);
 }
 
-int
-survey_read_calls(const struct view_request *request, struct call_log *log, struct pq_reader **out)
+/* Unlike view_scan(), this leaves the reader open on failure too, for the results that need it. */
+static int
+read_records(const struct view_request *request,
+	     int (*visit)(void *user, struct pq_reader *reader, const struct pq_record *record),
+	     void *user, struct pq_reader **out)
 {
 	const struct pq_record *record;
 	int ret = request->input->open(request->input, out);
 
-	if (!ret)
-		call_log_set_reader(log, *out);
-	while (!ret && (ret = pq_reader_next(*out, &record)) == 0) {
-		ret = call_log_add(log, record->type, record->data, record->size_bytes);
-		if (ret)
-			return pq_fail(request->context, ret, "%s: cannot read its calls: %s",
-				       request->input->name, strerror(-ret));
-	}
-	return ret == -ENODATA ? call_log_finish(log) : ret;
+	while (!ret && (ret = pq_reader_next(*out, &record)) == 0)
+		ret = visit(user, *out, record);
+	return ret == -ENODATA ? 0 : ret;
+}
+
+static int
+add_to_log(void *log, struct pq_reader *reader, const struct pq_record *record)
+{
+	call_log_set_reader(log, reader);
+
+	int ret = call_log_add(log, record->type, record->data, record->size_bytes);
+	return ret ? pq_fail(reader->context, ret, "%s: cannot read its calls: %s", pq_reader_get_name(reader), strerror(-ret)) : 0;
+}
+
+int
+survey_read_calls(const struct view_request *request, struct call_log *log, struct pq_reader **out)
+{
+	int ret = read_records(request, add_to_log, log, out);
+
+	return ret ? ret : call_log_finish(log);
 }
 
 static int
@@ -285,6 +301,39 @@ read_reports(struct survey *survey)
 	if (!survey->frame_sums.count)
 		findings_add_totals(&survey->findings, survey->scratch);
 	return 0;
+}
+
+static int
+add_batch(void *user, struct pq_reader *reader, const struct pq_record *record)
+{
+	struct survey *survey = user;
+	const struct pq_batch_record *batch = timeline_get_batch(record);
+	const struct pq_process_totals_record *period = record->data;
+	struct pq_result *part;
+
+	if (!batch && (record->type != PQ_RECORD_PROCESS_TOTALS || record->size_bytes < sizeof(*period)))
+		return 0;
+
+	int ret = sheet_get_totals(reader, record, batch ? sizeof(*batch) : sizeof(*period), &part);
+	if (ret || !part || !view_includes_time(survey->request, reader, batch ? batch->submitted_ns : period->time_ns))
+		return ret;
+	if (!survey->scratch && pq_result_create(part->set, &survey->scratch))
+		return pq_fail_memory(survey->request->context);
+	if (pq_result_add(survey->scratch, part))
+		survey->findings.flags |= PQ_RESULT_INCOMPLETE;
+	return 0;
+}
+
+/* The last resort: the counters that the layer took around the command's batches. */
+static int
+read_batches(struct survey *survey)
+{
+	survey_close_reader(survey);
+
+	int ret = read_records(survey->request, add_batch, survey, &survey->reader);
+	if (!ret && survey->scratch)
+		findings_add_totals(&survey->findings, survey->scratch);
+	return ret;
 }
 
 /* The common refresh rate of which a frame lasts one period, or 0. */
@@ -408,10 +457,9 @@ copy_facts(struct survey *survey)
 	findings->verb =
 		survey->call_count ? "perfquery-cli record --calls" : "perfquery-cli record";
 	findings->catalog = NULL;
-	return survey->scratch
-		       ? pq_catalog_create(context, &survey->scratch->set->catalog->sources.gpu,
-					   &findings->catalog)
-		       : 0;
+	if (!survey->scratch || !findings_get_catalog(survey->scratch))
+		return 0;
+	return pq_catalog_create(context, &survey->scratch->set->catalog->sources.gpu, &findings->catalog);
 }
 
 int
@@ -433,6 +481,8 @@ survey_take(struct survey *survey, const struct view_request *request)
 	ret = ret ? ret : select_frames(survey);
 	if (!ret && !survey->scratch && pq_reader_get_gpu(survey->reader))
 		ret = read_reports(survey);
+	if (!ret && !survey->scratch && !request->frames.is_set && pq_reader_get_gpu(survey->reader))
+		ret = read_batches(survey);
 	if (ret) {
 		survey->findings.catalog = NULL;
 		return ret;

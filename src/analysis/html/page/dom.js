@@ -126,6 +126,14 @@ function formatField(name, cell) {
   return formatCell(cell, name.endsWith("_ns") ? "ns" : "id");
 }
 
+/**
+ * A key of `report`'s JSON, for people.
+ * @param {string} name
+ */
+function titleOf(name) {
+  return name.replace(/(_ns|\[\])$/, "").replace(/_/g, " ").replace(/\b[cg]pu\b/g, (word) => word.toUpperCase());
+}
+
 /** @param {number} count @param {string} noun */
 function plural(count, noun) {
   return `${WHOLE.format(count)} ${noun}${count === 1 ? "" : "s"}`;

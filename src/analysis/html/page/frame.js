@@ -44,7 +44,7 @@ function listHeights({ run, calls }) {
 function groupName(run, call, grouping) {
   switch (grouping) {
   case "Scope": return stringAt(run, call.scope) || "Outside any scope";
-  case "Shader": return shaderName(run, call) || "No shader";
+  case "Shader": return shaderName(run, call) || "Clears and others";
   case "Render target": return stringAt(run, call.target) || "No render target";
   default: return "In the order of the calls";
   }
@@ -71,7 +71,9 @@ function stepBars(event) {
 function showBars(view, frame, height, grouping) {
   const { run } = view;
   const size = (/** @type {Call} */ call) => Number(height.of(call)) || 0;
-  const work = frame.calls.filter(isWork);
+  // Binds and swaps would crowd out the draws, so they get a bar only if they are costly.
+  const work = frame.calls.filter((call) => call.target !== null || call.shader !== null || call.measure ||
+    Number(call.gpu) > Number(frame.gpu) / 50);
   const shown = [...work].sort((a, b) => size(b) - size(a)).slice(0, MOST_BARS).sort((a, b) => a.number - b.number);
   if (!shown.length) {
     return muted("This frame has no draws.");
@@ -129,7 +131,7 @@ function showCall(view, frame, call) {
       ["GPU time", call.gap !== null ? `unknown: ${run.strings[call.gap]}` : call.gpu !== null && showCell(call.gpu, "ns")],
       ["Pixels drawn", call.pixels !== null && showCell(call.pixels)],
       ["Scope", stringAt(run, call.scope)],
-      ["Shader", shaderName(run, call)],
+      ["Shader", shaderName(run, call).replace(/^Shader /, "")],
       ["Render target", stringAt(run, call.target)],
       ["Upload", stringAt(run, call.upload)],
       ["Thread", run.threads[call.thread]],

@@ -30,7 +30,7 @@ function describeFrame(frame) {
  */
 function usualCeiling(frames) {
   const times = Float64Array.from(frames, (frame) => frame.duration).sort();
-  return 1.1 * Math.min(times[times.length - 1], 4 * times[Math.floor(0.98 * (times.length - 1))]);
+  return 1.1 * Math.min(times[times.length - 1], 3 * times[Math.floor(0.9 * (times.length - 1))]);
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {any} graph @param {Frame[]} frames @param {Frame} picked */

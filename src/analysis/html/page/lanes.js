@@ -4,7 +4,7 @@ const MOST_DEPTH = 6;
 
 /** @param {Span} span */
 function describeSpan(span) {
-  const args = Object.entries(span.args || {}).map(([name, cell]) => `${name.replace(/_ns$/, "")} ${formatField(name, cell)}`);
+  const args = Object.entries(span.args || {}).map(([name, cell]) => `${titleOf(name)} ${formatField(name, cell)}`);
   return [`${span.name}: ${formatTime(span.duration)}`, ...args].join(", ");
 }
 

@@ -89,7 +89,7 @@ function showTable(table) {
 
   function draw() {
     const shown = used.filter((at) => all.checked || !table.columns[at].detail);
-    const columns = shown.map((at) => ({ ...table.columns[at], name: table.columns[at].name.replace(/_ns$/, " time") }));
+    const columns = shown.map((at) => ({ ...table.columns[at], name: titleOf(table.columns[at].name) }));
     fill(holder, makeTable(table.name, columns, table.rows.map((row) => shown.map((at) => row[at]))));
   }
 
@@ -97,7 +97,7 @@ function showTable(table) {
   return make("div", {}, holder,
     used.some((at) => table.columns[at].detail) && make("label", {}, all, " All columns"),
     table.total > table.rows.length && muted(`These are the first of ${plural(table.total, "row")}.`),
-    definitions("facts", table.notes.map(([name, cell]) => [name.replace("[]", ""), formatField(name, cell)])));
+    definitions("facts", table.notes.map(([name, cell]) => [titleOf(name), formatField(name, cell)])));
 }
 
 /**
