@@ -177,6 +177,10 @@ sim_context_create(struct sim_gpu *gpu, enum sim_engine_class engine, pid_t pid)
 void
 sim_context_put(struct sim_context *context);
 
+/* With the job that is running. */
+uint64_t
+sim_context_get_busy_ns(const struct sim_gpu *gpu, const struct sim_context *context);
+
 /* Takes references to the context and the space. */
 struct sim_job *
 sim_job_create(struct sim_context *context, struct sim_space *space, uint64_t address, pid_t pid);

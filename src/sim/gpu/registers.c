@@ -2,6 +2,7 @@
 #include "sim/gpu/oa.h"
 
 #define TIMESTAMP 0x2358
+#define CONTEXT_TIMESTAMP 0x23a8
 #define RPSTAT 0xa01c
 
 static const struct {
@@ -27,6 +28,15 @@ is_timestamp(uint32_t address)
 	return (address & 0xff8) == (TIMESTAMP & 0xfff);
 }
 
+/* It runs only with its context, and on Gen11 from a clock of its own. */
+static uint32_t
+read_context_timestamp(const struct sim_gpu *gpu, const struct sim_context *context)
+{
+	return scale_u64(sim_context_get_busy_ns(gpu, context),
+			 gpu->model->version == 110 ? 13750000 : gpu->model->timestamp_hz,
+			 NS_PER_S);
+}
+
 uint32_t
 sim_register_read(const struct sim_gpu *gpu, const struct sim_context *context, uint32_t address)
 {
@@ -47,6 +57,8 @@ sim_register_read(const struct sim_gpu *gpu, const struct sim_context *context, 
 			     (UINT64_MAX >> 20)) |
 				    UINT64_C(0xe04) << 52,
 			    address);
+	if (version >= 80 && address == CONTEXT_TIMESTAMP)
+		return read_context_timestamp(gpu, context);
 	if (address == RPSTAT)
 		return version <= 80 ? gpu->mhz / 50 << 7 : gpu->mhz * 3 / 50 << 23;
 	if (version >= 120 && address >= 0xda94 && address < 0xdad4)
@@ -64,6 +76,17 @@ sim_register_read(const struct sim_gpu *gpu, const struct sim_context *context, 
 void
 sim_register_write(struct sim_context *context, uint32_t address, uint32_t value)
 {
+	/* Statistics count on from what is written. */
+	for (size_t i = 0; i < ARRAY_SIZE(statistics); i++) {
+		uint64_t count = context->counts.of[statistics[i].counter];
+		uint64_t *origin = &context->counts_at_reset.of[statistics[i].counter];
+		uint32_t halves[2] = { count - *origin, (count - *origin) >> 32 };
+
+		if ((address & ~7u) != statistics[i].address)
+			continue;
+		halves[address / 4 % 2] = value;
+		*origin = count - (halves[0] | (uint64_t)halves[1] << 32);
+	}
 	array_for_each(known, &context->registers) {
 		if (known->address == address) {
 			known->value = value;

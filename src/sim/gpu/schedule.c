@@ -25,6 +25,15 @@ sim_context_put(struct sim_context *context)
 	free(context);
 }
 
+uint64_t
+sim_context_get_busy_ns(const struct sim_gpu *gpu, const struct sim_context *context)
+{
+	const struct sim_job *job = gpu->engines[context->engine % SIM_QUEUES].job;
+
+	return context->busy_ns +
+	       (job && job->context == context ? gpu->now_ns - job->started_ns : 0);
+}
+
 struct sim_job *
 sim_job_create(struct sim_context *context, struct sim_space *space, uint64_t address, pid_t pid)
 {

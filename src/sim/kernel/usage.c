@@ -17,16 +17,11 @@ uint64_t
 sim_drm_get_busy_ns(const struct sim_file *file, enum sim_engine_class engine)
 {
 	const struct sim_client *client = file->data;
-	const struct sim_gpu *gpu = &file->device->gpu;
-	const struct sim_job *running = gpu->engines[engine % SIM_QUEUES].job;
 	uint64_t ns = 0;
 
 	array_for_each(context, &client->contexts) {
-		if ((*context)->engine != engine)
-			continue;
-		ns += (*context)->busy_ns;
-		if (running && running->context == *context)
-			ns += gpu->now_ns - running->started_ns;
+		if ((*context)->engine == engine)
+			ns += sim_context_get_busy_ns(&file->device->gpu, *context);
 	}
 	return ns;
 }
