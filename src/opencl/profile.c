@@ -84,7 +84,7 @@ make_room_for(struct profile *profile, uint32_t index)
 }
 
 struct profile *
-profile_create(const char *kernel, const char *device, bool shares_stopwatch)
+profile_create(const char *kernel, const char *device, bool takes_turns, bool waits)
 {
 	struct profile *profile = calloc(1, sizeof(*profile));
 
@@ -92,7 +92,8 @@ profile_create(const char *kernel, const char *device, bool shares_stopwatch)
 		return NULL;
 	snprintf(profile->record.name, sizeof(profile->record.name), "%s", kernel);
 	snprintf(profile->record.device, sizeof(profile->record.device), "%s", device);
-	profile->shares_stopwatch = shares_stopwatch;
+	profile->takes_turns = takes_turns;
+	profile->waits = waits;
 	array_for_each(selector, &settings.selection.selectors) {
 		if (!selector_matches(selector, kernel))
 			continue;
@@ -136,7 +137,7 @@ profile_intern(struct profile *profile)
 
 	id = hash(id, profile->lines.items, line_bytes);
 	id = hash(id, profile->points.items, profile->points.count * sizeof(struct profile_point));
-	profile->record.id = hash(id, &profile->shares_stopwatch, sizeof(bool));
+	profile->record.id = hash(id, &profile->waits, sizeof(bool));
 	profile->total.kernel = profile->record.id;
 	profile->times = calloc(profile->lines.count, sizeof(*profile->times));
 

@@ -19,7 +19,8 @@ struct profile_point {
 struct profile {
 	struct pq_watched_kernel record;
 	char *name;
-	bool shares_stopwatch;
+	bool takes_turns; /* as in struct device_clock */
+	bool waits; /* at a barrier */
 	bool has_chosen_lines;
 	uint32_t modes; /* a bit for each enum print_mode */
 	uint32_t slot_bytes;
@@ -41,7 +42,7 @@ const struct source *
 source_find(uint64_t id);
 
 struct profile *
-profile_create(const char *kernel, const char *device, bool shares_stopwatch);
+profile_create(const char *kernel, const char *device, bool takes_turns, bool waits);
 
 bool
 profile_add_point(struct profile *profile, uint32_t index, const struct source *source,

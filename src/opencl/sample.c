@@ -3,31 +3,49 @@
 #define DEFAULT_BYTES (32u << 20)
 #define MOST_BYTES (1u << 30)
 
-/* Whoever names a few lines wants the kernel to run at its usual speed. */
-#define DEFAULT_ITEMS_FOR_CHOSEN_LINES 4096
+/*
+ * Whoever names a few lines wants the kernel to run at its usual speed. A CPU pays for each timed
+ * work-item in turn, so a launch too large to time whole gets a smaller sample there.
+ */
+#define CHOSEN_LINES_GPU_ITEMS 4096
+#define CHOSEN_LINES_CPU_ITEMS 1024
+#define CHOSEN_LINES_CPU_SAMPLE 256
+
+/* Runs of 64 keep a GPU's hardware threads whole. */
+#define GPU_RUN_LOG2 6
+
+static uint64_t
+default_items(const struct profile *profile, uint64_t items)
+{
+	if (!profile->has_chosen_lines)
+		return items;
+	if (!profile->takes_turns)
+		return CHOSEN_LINES_GPU_ITEMS;
+	return items <= CHOSEN_LINES_CPU_ITEMS ? items : CHOSEN_LINES_CPU_SAMPLE;
+}
 
 struct sample_plan
 sample_plan(const struct profile *profile, uint64_t items, uint64_t group_items,
 	    uint64_t most_items, uint32_t seed)
 {
+	bool by_group = profile->takes_turns && profile->waits;
+	uint32_t run_log2 = profile->takes_turns ? 0 : GPU_RUN_LOG2, shift = 0;
 	uint64_t room = (most_items ? MOST_BYTES : DEFAULT_BYTES) / profile->slot_bytes;
-	uint64_t width = profile->shares_stopwatch ? group_items : PERFQUERY_RUN_ITEMS;
-	uint32_t shift = 0;
+	uint64_t width = by_group ? group_items : 1u << run_log2;
 
 	if (!most_items)
-		most_items = profile->has_chosen_lines ? DEFAULT_ITEMS_FOR_CHOSEN_LINES : room;
+		most_items = default_items(profile, items);
 
-	uint64_t wanted = MAX(MIN(MAX(most_items, width), room), 1);
+	/* The driver may choose groups as large as the launch, and a sample must hold one. */
+	uint64_t wanted = MAX(MIN(width ? MAX(most_items, width) : items, room), 1);
 	while (shift < 31 && (items - 1) >> shift >= wanted)
 		shift++;
 
-	uint64_t count = wanted;
-	if (width)
-		count = MIN(((((items - 1) / width) >> shift) + 1) * width, wanted + width);
+	uint64_t count = width ? ((((items - 1) / width) >> shift) + 1) * width : wanted;
 	return (struct sample_plan){
 		.slot_bytes = profile->slot_bytes,
 		.slot_count = (uint32_t)MIN(MIN(count, items), MOST_BYTES / profile->slot_bytes),
-		.stride = shift | (profile->shares_stopwatch ? PERFQUERY_PLAN_BY_GROUP : 0),
+		.stride = shift | (by_group ? PERFQUERY_PLAN_BY_GROUP : run_log2 << PERFQUERY_PLAN_RUN_SHIFT),
 		.seed = seed,
 	};
 }

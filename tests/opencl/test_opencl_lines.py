@@ -103,7 +103,7 @@ def test_chosen_lines_alone_are_watched(record, plain):
         0: None, **{line: counts[line] for line in (12, 30, 31, 32, 52, 59)}}
     assert recording.seen == plain(CONTROL)
     listing = recording.report("--by", "source")["rows"]
-    assert [row["source"] for row in listing[1:]] == CONTROL.read_text().splitlines()
+    assert [row["source"] for row in listing[1:]] == CONTROL.read_text().expandtabs(4).splitlines()
 
 
 def test_time_of_an_unwatched_line_is_not_charged_to_the_one_before(record):
@@ -133,7 +133,7 @@ def test_a_large_launch_is_sampled_and_says_so(record, tmp_path):
     source = write(tmp_path, "k.cl", "kernel void k(global uint *out, int n) {\n"
                    "if (get_global_id(0) >= 5 + 256)\n out[0] = 1;\n}")
     rows = record("k:2,3", "-x1024", "-y1024", "-f5", source).lines
-    assert (rows[2]["items"], rows[2]["timed_items"], rows[2]["count"]) == (2**20, 4096, 2**20)
+    assert (rows[2]["items"], rows[2]["timed_items"], rows[2]["count"]) == (2**20, 256, 2**20)
     assert rows[3]["reached"] == pytest.approx(75, abs=10) and rows[3]["flags"] == ["estimated"]
 
     rows = record("k:2,3", "-x1024", "-y16", "-f5", source, options=["--lines-items=16384"]).lines

@@ -5,6 +5,8 @@
 
 #include "perfquery/context.h"
 
+#define TAB_COLUMNS 4
+
 struct reading {
 	struct kernel_list *list;
 	const struct view_request *request;
@@ -37,6 +39,22 @@ find_kernel(struct kernel_list *list, uint64_t id)
 	return NULL;
 }
 
+/* Outputs would show a tab as an escape. */
+static char *
+expand_tabs(const char *text, size_t size)
+{
+	char *expanded = calloc(size + 1, TAB_COLUMNS), *end = expanded;
+
+	for (size_t i = 0, column = 0; expanded && i < size && text[i]; i++) {
+		size_t width = text[i] == '\t' ? TAB_COLUMNS - column % TAB_COLUMNS : 1;
+
+		memset(end, text[i] == '\t' ? ' ' : text[i], width);
+		end += width;
+		column = text[i] == '\n' ? 0 : column + width;
+	}
+	return expanded;
+}
+
 static int
 read_source(struct kernel_list *list, const struct pq_record *record)
 {
@@ -51,7 +69,7 @@ read_source(struct kernel_list *list, const struct pq_record *record)
 
 	struct kernel_source *source = &list->sources.items[list->sources.count - 1];
 	terminate_name(source->record.name);
-	source->text = strndup((const char *)(head + 1), record->size_bytes - sizeof(*head));
+	source->text = expand_tabs((const char *)(head + 1), record->size_bytes - sizeof(*head));
 	for (char *rest = source->text; rest && *rest;) {
 		char *line = strsep(&rest, "\n");
 

@@ -159,15 +159,15 @@ perfquery_begin(perfquery_bytes slots, uint4 plan)
 
 		item = item * get_global_size(1) + get_global_id(1) - get_global_offset(1);
 		item = item * get_global_size(0) + get_global_id(0) - get_global_offset(0);
-		width = PERFQUERY_RUN_ITEMS;
-		run = item / PERFQUERY_RUN_ITEMS;
-		lane = item % PERFQUERY_RUN_ITEMS;
+		width = 1u << (plan.z >> PERFQUERY_PLAN_RUN_SHIFT);
+		run = item >> (plan.z >> PERFQUERY_PLAN_RUN_SHIFT);
+		lane = item & (width - 1);
 	}
 
 	uint shift = plan.z & 31;
 	ulong stride = run >> shift, index = stride * width + lane;
 	uint place = ((uint)stride + plan.w) * 0x9e3779b1u;
-	if (((uint)run ^ place ^ place >> 15) & ((1u << shift) - 1) || index >= plan.y)
+	if (((uint)run ^ place >> 7 ^ place >> 19) & ((1u << shift) - 1) || index >= plan.y)
 		return 0;
 
 	perfquery_bytes self = slots + index * plan.x;

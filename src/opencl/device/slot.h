@@ -20,12 +20,14 @@ enum {
 	PERFQUERY_POINT_FIRST,
 };
 
-/* Work-items are sampled in runs of this many, so that hardware threads stay whole. */
-#define PERFQUERY_RUN_ITEMS 64
 #define PERFQUERY_UNKNOWN 0xffffffffu
 
-/* In the third word of the plan, above the logarithm of the sampling stride. */
+/*
+ * Work-items are sampled in runs. The third word of the plan holds the logarithm of the stride
+ * between runs, and above it either the logarithm of their length or that they are whole groups.
+ */
 #define PERFQUERY_PLAN_BY_GROUP 0x100u
+#define PERFQUERY_PLAN_RUN_SHIFT 16
 
 struct perfquery_point {
 	perfquery_u64 cycles;
