@@ -79,6 +79,11 @@ def test_glretrace_and_the_display_servers_time(record, tmp_path):
     assert sum(frame["display_cpu_ns"] for frame in recording.rows("frame")[1:]) > 0
 
 
+def test_a_program_that_ends_by_closing_the_display_keeps_its_last_times(record):
+    recording = record([*XVFB, "glmark2", "-s", "64x64", "-b", "clear:nframes=5"], env=X11)
+    assert [swap["gpu_ns"] > 0 for swap in recording.rows("call", kind="swap")] == [True] * 5
+
+
 @pytest.mark.parametrize("name", ["glmark2", "glmark2-es2"])
 def test_glmark2_validates_as_it_does_alone(record, name):
     command = [*XVFB, name, "--validate"]

@@ -7,6 +7,7 @@
 #include "cli/record/source.h"
 #include "layer/gl/calls/variables.h"
 #include "perfquery/recording/call-records.h"
+#include "util/abi.h"
 #include "util/array.h"
 #include "util/preload.h"
 
@@ -179,12 +180,13 @@ prepare(struct record_session *session)
 {
 	const char *library = cli_find_file("src/layer/gl/calls/" CALLS_LIBRARY);
 	bool replays = is_replay(session->command);
+	char buffer[PATH_MAX];
 
 	if (!library)
 		return CLI_FAILED;
 	program = session->command[0];
 	drop_plain_layer();
-	if (preload_add(library, PRELOAD_FIRST) || setenv(CALLS_VARIABLE, globs, true))
+	if (preload_add(path_for_every_abi(library, buffer), PRELOAD_FIRST) || setenv(CALLS_VARIABLE, globs, true))
 		return cli_fail("out of memory");
 	if ((session->takes_counters && choose_sets(session, replays)) || (replays && prepare_replay(session)))
 		return CLI_FAILED;

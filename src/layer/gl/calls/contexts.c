@@ -1,4 +1,5 @@
 /* Follows contexts from creation to destruction, and saves their last GPU times. */
+#include <dlfcn.h>
 #include <stdio.h>
 
 #include "layer/drm/hook.h"
@@ -78,7 +79,7 @@ void
 call_context_create(void *display, void *handle, void *shared_with)
 {
 	pthread_mutex_lock(&call_lock);
-	/* Closing an X display destroys its contexts without a call that we see. */
+	/* A driver reuses only the handle of a context that is gone, whether we saw it go or not. */
 	struct call_context *stale = find(handle);
 	if (stale)
 		stale->is_destroyed = true;
@@ -214,6 +215,31 @@ call_context_destroy(struct call_thread *thread, void *display, void *handle)
 		(*context)->is_destroyed |= is_doomed(*context, display, handle);
 	sweep();
 	pthread_mutex_unlock(&call_lock);
+}
+
+EXPORT int
+XCloseDisplay(void *display);
+
+/* Closing an X display destroys its contexts, and many programs end that way. */
+EXPORT int
+XCloseDisplay(void *display)
+{
+	struct call_thread *thread = call_this_thread;
+
+	if (thread && !thread->is_inside && display) {
+		thread->is_inside = true;
+		call_context_destroy(thread, display, NULL);
+		if (thread->context && thread->context->is_destroyed)
+			call_context_switch(thread, NULL, NULL);
+		thread->is_inside = false;
+	}
+
+	/* A library that was loaded with RTLD_LOCAL is not among the next ones. */
+	void *next = layer_real_dlsym(RTLD_NEXT, "XCloseDisplay");
+	void *library = next ? NULL : dlopen("libX11.so.6", RTLD_LAZY | RTLD_NOLOAD);
+	if (library)
+		next = layer_real_dlsym(library, "XCloseDisplay");
+	return next ? LAYER_CAST(int (*)(void *), next)(display) : 0;
 }
 
 void

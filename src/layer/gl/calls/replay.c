@@ -1,31 +1,32 @@
 /*
  * A trace's own call numbers. Run with -v, apitrace's replayer prints each call just before it
- * makes it: "12 @0 glClear(mask = ...)". We take its standard output, and read that here.
+ * makes it: "12 @0 glClear(mask = ...)". We read that out of the buffer of its
+ * standard output, before it is written anywhere.
  *
  * Each call of the trace gets one record. The replayer's own calls get none.
  */
 #include <ctype.h>
-#include <fcntl.h>
+#include <dlfcn.h>
 #include <fnmatch.h>
 #include <stdio.h>
-#include <sys/mman.h>
+#include <stdio_ext.h>
 #include <unistd.h>
 
 #include "layer/gl/calls/recorder.h"
 
-#define MAX_KEPT_BYTES (1 << 20)
+/* For all that is printed between two GL calls. Only what is used takes memory. */
+#define BUFFER_BYTES (64 << 20)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
 	pid_t process;
-	int real_fd; /* the replayer's standard output, as it was */
-	off_t offset;
+	char *buffer;
 	ARRAY_OF(char) line;
 	bool is_call; /* the line, of which only the start is then kept */
 	bool is_quoted;
 	bool is_escaped;
-} input = {.real_fd = -1};
+} input;
 
 /* The call that the replayer is at. */
 static struct {
@@ -82,7 +83,7 @@ declare(struct call_thread *thread)
 				 : is_foreign		   ? PQ_CALL_OTHER
 							   : call_functions[current.function].kind;
 
-	return call_options_include(name) &&
+	return (!call_options.is_filtered || call_options_include(name)) &&
 	       call_thread_declare(thread, (unsigned int)current.function, name, kind);
 }
 
@@ -143,7 +144,7 @@ end_line(void)
 
 	if (!input.is_call && size > 1 && !memmem(line, size, " <- ", 4) &&
 	    !memmem(line, size, " -> ", 4) && strncmp(line, "region ", MIN(size, 7)) != 0)
-		(void)!write(input.real_fd, line, size);
+		(void)!write(STDOUT_FILENO, line, size);
 	input.line.count = 0;
 	input.is_call = false;
 }
@@ -172,19 +173,11 @@ take_character(struct call_thread *thread, char character)
 static void
 catch_up(struct call_thread *thread)
 {
-	char buffer[4096];
-	ssize_t size;
-
-	fflush(stdout);
-	do {
-		size = pread(STDOUT_FILENO, buffer, sizeof(buffer), input.offset);
-		for (ssize_t i = 0; i < size; i++)
-			take_character(thread, buffer[i]);
-		input.offset += MAX(size, 0);
-	} while (size == sizeof(buffer));
-
-	if (input.offset > MAX_KEPT_BYTES && ftruncate(STDOUT_FILENO, 0) == 0)
-		input.offset = lseek(STDOUT_FILENO, 0, SEEK_SET);
+	flockfile(stdout);
+	for (size_t i = 0, size = __fpending(stdout); i < size; i++)
+		take_character(thread, input.buffer[i]);
+	__fpurge(stdout);
+	funlockfile(stdout);
 }
 
 /* The replayer may use another window system than the trace did. */
@@ -218,16 +211,28 @@ call_replay_match(struct call_thread *thread, struct call *call)
 void
 call_replay_start(void)
 {
-	int memory = memfd_create("perfquery-replay", MFD_CLOEXEC);
-
 	input.process = getpid();
-	input.real_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-	if (memory < 0 || dup2(memory, STDOUT_FILENO) < 0) {
-		layer_log("the trace's call numbers cannot be read: %s", strerror(errno));
+	input.buffer = malloc(BUFFER_BYTES);
+	if (!input.buffer || setvbuf(stdout, input.buffer, _IOFBF, BUFFER_BYTES)) {
+		layer_log("out of memory: calls do not have the trace's numbers");
 		call_options.is_replay = false;
 	}
-	if (memory >= 0)
-		close(memory);
+}
+
+/* The replayer flushes after each call that it prints. */
+EXPORT int
+fflush(FILE *stream)
+{
+	static void *cached;
+	void *next = __atomic_load_n(&cached, __ATOMIC_RELAXED);
+
+	if (call_options.is_replay && stream == stdout)
+		return 0;
+	if (!next) {
+		next = layer_real_dlsym(RTLD_NEXT, "fflush");
+		__atomic_store_n(&cached, next, __ATOMIC_RELAXED);
+	}
+	return LAYER_CAST(int (*)(FILE *), next)(stream);
 }
 
 __attribute__((destructor)) static void
@@ -242,7 +247,6 @@ finish(void)
 	catch_up(thread);
 	leave_current(thread);
 	end_line();
-	dup2(input.real_fd, STDOUT_FILENO);
 	call_options.is_replay = false;
 	pthread_mutex_unlock(&lock);
 }
