@@ -1,0 +1,1 @@
+executable('stream', 'stream.c', dependencies: [test_dep, perfquery_private_dep])
