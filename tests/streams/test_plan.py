@@ -6,11 +6,11 @@ import json
 import random
 
 import pytest
-from support.harness import Script, cli, program
+from support.harness import CLI, Script, program, run
 
 
-def counters_by_set(platform):
-    listing = json.loads(cli("list", "--platform", platform, "--format", "json").stdout)
+def counters_by_set(sim, platform):
+    listing = json.loads(run(*sim.command(platform), CLI, "list", "--format", "json").stdout)
     return {entry["name"]: {counter["name"] for counter in entry["counters"]}
             for entry in listing["platforms"][0]["sets"]}
 
@@ -18,14 +18,12 @@ def counters_by_set(platform):
 @pytest.mark.parametrize("platform", ["hsw", "sklgt2", "tglgt2", "acmgt3", "bmg"])
 def test_no_fewer_sets_hold_the_counters(platform, sim):
     chance = random.Random(platform)
-    sets = counters_by_set(platform)
+    sets = counters_by_set(sim, platform)
     everything = sorted(set().union(*sets.values()))
     lengths = set()
     with Script(*sim.command(platform), program("streams/stream")) as gpu:
         for _ in range(25):
-            # Those of fused-off units are listed for the platform, but this GPU lacks them.
-            names = {name for name in chance.sample(everything, chance.randint(1, 8))
-                     if gpu.attempt(f"plan {name}")["status"] > 0} | {"GpuTime"}
+            names = {*chance.sample(everything, chance.randint(1, 8)), "GpuTime"}
             plan = gpu("plan " + " ".join(sorted(names)))
             assert all(plan[name][1] in sets[plan[name][0]] for name in names)
             assert len({plan[name][0] for name in names}) == plan["status"]

@@ -54,7 +54,7 @@ def test_a_command_and_its_children_are_counted_and_others_are_not(platform, ker
     batches = drawing(sim.ledger)
     own = batches[:3] + batches[4:]
     wanted = expected(sim.ledger.device, "RenderBasic", total(own))
-    name = "IA_VERTEX" if platform == "bmg" else next(n for n in wanted if n in ("VsThreads", "VS_THREADS"))
+    name = WORK.get(platform, "VsThreads")
     assert len(own) == 4 and row["counters"][name] == wanted[name] > 0
     # Each batch's brackets add a few microseconds, and on Haswell the time between submissions.
     assert row["counters"]["GpuTime"] >= wanted["GpuTime"]
@@ -79,7 +79,7 @@ def test_ten_seconds_at_full_load(platform, kernel, sim):
                       ["--script", "draw-time 10s; eu-active 1"]))
     active = "XVE_ACTIVE" if platform == "bmg" else "EuActive"
     assert row["counters"]["GpuTime"] == pytest.approx(10e9, rel=0.01)
-    assert row["counters"][active] == pytest.approx(100, rel=0.01)
+    assert row["counters"][active] == pytest.approx(truth(sim, active, drawing(sim.ledger)), rel=0.01)
     assert "reports-lost" not in row["flags"]
 
 
@@ -145,14 +145,14 @@ def test_intervals_until_interrupted_or_counted(sim):
     command = [*sim.command("bmg"), CLI, "stat", "-a", "-I", "20", "-e", "GpuBusy", "--format"]
     assert len(list(csv.DictReader(run(*command, "csv", "--interval-count", 3).stdout.splitlines()))) == 3
     with subprocess.Popen([*map(str, command), "json"], stdout=subprocess.PIPE, env=environment()) as process:
-        assert json.loads(process.stdout.readline())["rows"][0]["counters"] == {"GpuBusy": 0}
+        assert json.loads(process.stdout.readline())["rows"][0]["counters"] == {"GPU_BUSY": 0}
         process.send_signal(signal.SIGTERM)
         process.communicate(timeout=TIMEOUT)
     assert process.returncode == 0
 
 
 def test_counters_of_several_sets_take_passes(sim):
-    done = stat(sim, "sklgt2", "-e vsthreads,L3Lookups -e GtiRingAccesses,VsThreads,Sampler0InputAvailable",
+    done = stat(sim, "sklgt2", "-e vsthreads,L3Lookups -e GtiRingAccesses,VsThreads,Sampler00InputAvailable",
                 drive("draw 8000; flush"))
     document = json.loads(done.stdout)
     assert len(document["sets"]) == len(sim.ledger.events("stream-open")) == len(drawing(sim.ledger)) > 1
@@ -192,7 +192,7 @@ def test_another_gpu_than_the_commands(sim):
 
 
 def test_a_users_counter(sim, tmp_path):
-    (tmp_path / "own.xml").write_text("""<metrics><set symbol_name="Own" name="Own" platforms="all"
+    (tmp_path / "own.xml").write_text("""<metrics><set symbol_name="Own" name="Own" chipset="all"
         extends="RenderBasic"><counter symbol_name="Twice" name="Twice" data_type="uint64" units="threads"
         equation="$VsThreads 2 UMUL"/></set></metrics>""")
     for before in "", unprivileged():

@@ -13,7 +13,7 @@ KERNELS = {platform: [kernel for kernel, first, last in (("i915", "hsw", "arlgt2
            for index, platform in enumerate(PLATFORMS)}
 
 
-def start(sim, platform, kernel, *options, timestamp=0):
+def start(sim, platform, kernel, *options, timestamp=1000):
     return Script(*sim.command(platform, "--kernel", kernel, "--ledger-reports", "--timestamp",
                                timestamp, *options), program("streams/stream"))
 
@@ -21,7 +21,7 @@ def start(sim, platform, kernel, *options, timestamp=0):
 class Truth:
     """The ledger's counts between the two reports that an answer names."""
 
-    def __init__(self, ledger, timestamp=0):
+    def __init__(self, ledger, timestamp=1000):
         self.device = ledger.device
         epoch = timestamp * self.device["oa_timestamp_hz"] // self.device["timestamp_hz"]
         self.reports = {(epoch + report["all"].get("GPU_TIME", 0)) % 2**32: report["all"]

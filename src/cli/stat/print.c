@@ -123,7 +123,7 @@ mean_cell(const struct stat_job *job, const struct stat_counter *counter)
 		return cell_null("the command was stopped before the pass that counts it");
 
 	struct cell of_mean_raw = cell_of_tally(&pass->sum, counter->index);
-	if (pass->run_count == 1 || counter->known_count != pass->run_count ||
+	if (pass->run_count <= 1 || counter->known_count != pass->run_count ||
 	    description->type == PQ_COUNTER_DOUBLE || description->semantic == PQ_SEMANTIC_RATIO ||
 	    strcmp(description->unit, "hz") == 0 || strcmp(description->unit, "percent") == 0)
 		return of_mean_raw;

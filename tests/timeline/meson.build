@@ -1,0 +1,6 @@
+executable('submit', 'submit.c', dependencies: [test_dep, perfquery_private_dep, threads])
+executable('unit-clock', 'unit-clock.c', dependencies: unit_dep)
+executable('unit-contexts', 'unit-contexts.c',
+  files('../../src/layer/drm/contexts.c', '../../src/layer/drm/i915.c', '../../src/layer/drm/xe.c'),
+  dependencies: unit_dep,
+)
