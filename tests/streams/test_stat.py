@@ -192,7 +192,7 @@ def test_another_gpu_than_the_commands(sim):
 
 
 def test_a_users_counter(sim, tmp_path):
-    (tmp_path / "own.xml").write_text("""<metrics><set symbol_name="Own" name="Own" chipset="all"
+    (tmp_path / "own.xml").write_text("""<metrics><set symbol_name="Own" name="Own" chipset="hsw"
         extends="RenderBasic"><counter symbol_name="Twice" name="Twice" data_type="uint64" units="threads"
         equation="$VsThreads 2 UMUL"/></set></metrics>""")
     for before in "", unprivileged():

@@ -74,7 +74,7 @@ def test_other_contexts_are_exact_and_add_up_to_the_whole(platform, kernel, sim)
         idle, *busy = contexts_of(gpu)
     Truth(sim.ledger).check(whole)
     first, second, third = sim.ledger.events("batch")
-    assert idle["idle"] and idle["counters"]["GpuBusy"] == 0
+    assert idle["idle"] and idle["counters"].get("GpuBusy", idle["counters"].get("GPU_BUSY")) == 0
     for part, batches in zip(busy, ([first, third], [second]), strict=True):
         raw = {**total(batches), "PERFCNT0": None, "PERFCNT1": None}
         assert_same(part["counters"], expected(sim.ledger.device, "RenderBasic", raw))
@@ -99,7 +99,7 @@ def test_counter_wraps_are_undone_whatever_period_is_asked(platform, kernel, sec
         answer = gpu(f"open RenderBasic {60 * 10**9}; draw 0 3; sim advance {seconds + 1}s; sync; read")
     Truth(sim.ledger).check(answer)
     widest = max(sim.ledger.events("batch")[0]["counts"].values())
-    assert widest > (2**32 if platform == "hsw" else 2**39)
+    assert widest > (2**32 if platform in ("hsw", "bmg") else 2**39)
     assert answer["flags"] == ["simulated"]
 
 

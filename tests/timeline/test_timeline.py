@@ -61,11 +61,16 @@ def assert_ordered(row):
     assert row["submitted_ns"] <= row["started_ns"] <= row["finished_ns"] <= row["retired_ns"]
 
 
-def assert_timed(row, batch):
-    """A GPU that had run dry waits for the CPU between the brackets, which only adds time."""
+def assert_timed(row, batch, platform):
+    """Without a context's own clock, an idle GPU's waits for the CPU add time, which is flagged."""
     assert_ordered(row)
     assert row["engine"] == batch["engine"] and row["process"] == batch["pid"]
-    assert row["gpu_ns"] >= duration(batch) - 1000
+    if "estimated" in row["flags"] and (platform == "hsw" or row["engine"] != "render"):
+        assert row["gpu_ns"] >= duration(batch) - 1000
+    elif duration(batch) < 1e9:
+        assert row["gpu_ns"] == pytest.approx(duration(batch), abs=BRACKETS_NS)
+    else:
+        assert row["gpu_ns"] == pytest.approx(duration(batch), abs=2 * CORRELATION_NS)
 
 
 def gl_program(draws):
@@ -73,48 +78,31 @@ def gl_program(draws):
     return f"echo {shlex.quote(chr(10).join(lines))} | {program('gl/gl-drive')} >/dev/null"
 
 
-def bracket_span(ledger, batch):
-    """From the end of the opening bracket to the start of the closing one."""
-    lane = ledger.events("batch", context=batch["context"])
-    index = lane.index(batch)
-    return lane[index - 1]["time_ns"], lane[index + 1]["started_ns"]
-
-
 @pytest.mark.parametrize("platform, machine", [
     ("hsw", ["--driver", "i965"]), ("hsw", ["--driver", "crocus"]), ("sklgt2", ["--driver", "iris"]),
     ("sklgt2", ["--driver", "i965"]), ("tglgt2", ["--driver", "iris"]), ("bmg", ["--driver", "iris", *MESA_25])])
 def test_two_gl_programs_are_each_charged_their_own_batches(platform, machine, recording, sim):
     shell = f"{gl_program(range(24, 24 * 21, 24))} & {gl_program(range(2400, 2400 * 21, 2400))}; wait"
-    done = run(*recording.command(platform, [*machine, "--script", "draw-time 25ms"],
+    done = run(*recording.command(platform, [*machine, "--script", "draw-time 10ms"],
                                   ["--batches", "-s", "RenderBasic"]), "sh", "-c", shell)
     assert "warning" not in done.stderr
     ledger, rows, processes = sim.ledger, recording.rows(), recording.rows("process")
-    counter, exact_count = WORK[platform], 0
+    counter = WORK[platform]
     assert len(processes) == 2
     for process in processes:
         batches = between_brackets(ledger, process["process"])
         own = sorted((row for row in rows if row["process"] == process["process"]),
                      key=lambda row: row["submitted_ns"])
         for row, batch in zip(own, batches, strict=True):
-            assert_timed(row, batch)
-            if "draw" not in batch["commands"]:
-                continue
-            is_queued = bracket_span(ledger, batch) == (batch["started_ns"], batch["time_ns"])
-            if is_queued and "estimated" not in row["flags"]:
-                assert row["gpu_ns"] == pytest.approx(duration(batch), abs=BRACKETS_NS)
+            assert_timed(row, batch, platform)
+            assert ("shared-gpu" in row["flags"]) == (platform == "hsw")
+            # Tiger Lake's batches can neither read nor mark the global counters.
+            if platform != "tglgt2" or "estimated" not in row["flags"]:
                 assert row["counters"][counter] == expected(ledger.device, "RenderBasic", batch["counts"])[counter]
-                exact_count += 1
-            elif is_queued:
-                assert platform == "tglgt2"  # its batches can neither read nor mark the global counters
-                assert row["gpu_ns"] == pytest.approx(duration(batch), abs=BRACKETS_NS)
-                exact_count += 1
-            assert ("shared-gpu" in row["flags"]) == (platform == "hsw") or not is_queued
         assert process["name"] == "gl-drive" and process["count"] == len(batches)
         assert process["gpu_ns"] == sum(row["gpu_ns"] for row in own)
         assert process["counters"][counter] == expected(ledger.device, "RenderBasic", total(batches))[counter] > 0
-    assert exact_count >= 30
-    pids = [batch["pid"] for batch in drawing(ledger)]
-    assert len(pids) == 40
+    assert len(drawing(ledger)) == 40
 
 
 @pytest.mark.parametrize("platform, kernel, how", [
@@ -126,20 +114,30 @@ def test_waiting_on_a_fence_is_queued_not_running(platform, kernel, how, recordi
         gpu(f"work 0; work 1 0 {how}; sim advance 201s; wait 1")
     copy, render = rows = sorted(recording.rows(), key=lambda row: row["submitted_ns"])
     for row, batch in zip(rows, between_brackets(sim.ledger, pid), strict=True):
-        assert_timed(row, batch)
+        assert_timed(row, batch, platform)
     assert (copy["engine"], render["engine"], render["thread"]) == ("copy", "render", pid)
     assert render["queued_ns"] > 90e9
     assert render["gpu_ns"] == pytest.approx(100e9, abs=2 * CORRELATION_NS)
 
 
-def test_a_batch_that_ran_between_anothers_brackets_is_left_out(recording, sim):
+@pytest.mark.parametrize("platform", ["hsw", "bmg"])
+def test_a_batch_that_ran_between_anothers_brackets_is_left_out(platform, recording, sim):
     """The long batch's brackets are submitted first, but its own turn comes when the copy ends."""
-    with recording.submit("bmg", "--script", "draw-time 50s") as gpu:
+    with recording.submit(platform, "--script", "draw-time 50s") as gpu:
         gpu("lane 0 copy; lane 1 render; lane 2 render; work 0; work 1 0; sim draw-time 100s; work 2")
         gpu("sim advance 300s; wait 1")
     rows = sorted(recording.rows(), key=lambda row: row["submitted_ns"])
     assert "preempted" in rows[2]["flags"] and "preempted" not in rows[1]["flags"]
     assert [row["gpu_ns"] for row in rows[1:]] == pytest.approx([100e9, 100e9], rel=0.02)
+
+
+@on([("bdw", "i915"), ("icl", "i915"), ("acmgt3", "i915"), ("bmg", "xe")])
+def test_short_batches_on_an_idle_gpu_get_their_own_time(platform, kernel, recording, sim):
+    with recording.submit(platform, "--script", "draw-time 20us") as gpu:
+        pid = gpu("lane 0 render")["pid"]
+        gpu("series 0 30")
+    for row, batch in zip(recording.rows(), between_brackets(sim.ledger, pid), strict=True):
+        assert_timed(row, batch, platform)
 
 
 @pytest.mark.parametrize("platform, ppm", [("hsw", 100), ("tglgt2", -100), ("acmgt3", 100), ("bmg", 100)])
@@ -153,6 +151,8 @@ def test_an_hour_of_drift(platform, ppm, recording, sim):
     for row, batch in zip(rows, between_brackets(sim.ledger, pid), strict=True):
         assert_ordered(row)
         assert row["finished_ns"] == pytest.approx(batch["time_ns"], abs=CORRELATION_NS)
+        assert row["started_ns"] == pytest.approx(batch["started_ns"], abs=CORRELATION_NS) or (
+            platform == "hsw" and "estimated" in row["flags"])
     assert rows[-1]["retired_ns"] - rows[0]["submitted_ns"] > 3500e9
 
 

@@ -128,9 +128,12 @@ list_sum(struct summer *summer, const struct sum *sum, struct row_sink *sink)
 				  : cell_null(sum->has_time ? "it needs `record --batches`" : untimed),
 	};
 
+	/* The command's row has no times, and so no estimates of them. */
+	uint32_t flags = sum->flags & ~(summer->is_whole_command ? PQ_RESULT_ESTIMATED : 0);
+
 	memcpy(summer->sheet.cells, cells, summer->sheet.fixed_count * sizeof(*cells));
 	return sheet_add_row(&summer->sheet, sum->result, "none of its batches was counted",
-			     sum->flags, sink);
+flags, sink);
 }
 
 static int

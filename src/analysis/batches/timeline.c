@@ -88,8 +88,7 @@ add_batch(struct timeline *timeline, const struct pq_batch_record *record)
 		batch.record.flags |= PQ_RESULT_IMPLAUSIBLE;
 		batch.record.started_ns = 0;
 	}
-	if (batch.record.started_ns && record->finished_ns)
-		batch.gpu_ns = record->finished_ns - record->started_ns;
+	batch.gpu_ns = pq_batch_record_get_gpu_ns(record);
 	return array_push(&timeline->batches, batch);
 }
 
@@ -166,13 +165,15 @@ note_overlap(struct timeline_batch *outer, struct timeline_batch *inner)
 {
 	bool is_within = inner->record.finished_ns <= outer->record.finished_ns;
 
+	if (outer->record.running_ns)
+		return; /* its context's clock has left the other out */
 	if (is_within && inner->record.source == PQ_BATCH_FROM_LAYER) {
 		outer->record.flags |= PQ_RESULT_PREEMPTED;
 		outer->gpu_ns -=
-			MIN(outer->gpu_ns, inner->record.finished_ns - inner->record.started_ns);
+			MIN(outer->gpu_ns, inner->gpu_ns);
 	} else if (is_within || inner->record.source == PQ_BATCH_FROM_LAYER) {
 		outer->record.flags |= PQ_RESULT_SHARED_GPU;
-		inner->record.flags |= is_within ? 0 : PQ_RESULT_SHARED_GPU;
+		inner->record.flags |= is_within || inner->record.running_ns ? 0 : PQ_RESULT_SHARED_GPU;
 	}
 }
 

@@ -2,29 +2,78 @@
 #include "cli/follow/state.h"
 #include "oa-metrics/wrap.h"
 
-/* The most that the clocks' correlation should be off. */
+/* The most that the clocks' correlation should be off, and what it usually stays within. */
 #define TOLERANCE_NS 1000000
+#define SLACK_NS 50000
+
+/* intel_gt_init_clock_frequency(): elsewhere CTX_TIMESTAMP ticks as TIMESTAMP does. */
+#define GEN11_CONTEXT_HZ 13750000
+
+/* The batch's time by its context's clock, or 0 if that does not tell. */
+static uint64_t
+get_running_ns(const struct follow *follow, const struct bracket_finished *finished,
+	       uint64_t between_ns)
+{
+	const char *generation = follow->options.device->gpu.platform.generation->name;
+	uint64_t hz = strcmp(generation, "gen11") == 0 ? GEN11_CONTEXT_HZ : follow->clock.hz;
+	uint64_t running_ns =
+		scale_u64(finished->context_ticks[1] - finished->context_ticks[0], NS_PER_S, hz);
+	bool may_have_wrapped = between_ns >= scale_u64(UINT32_MAX, NS_PER_S, hz);
+
+	if (may_have_wrapped || running_ns > between_ns + between_ns / 1000 + SLACK_NS)
+		return 0;
+	return MIN(running_ns, between_ns);
+}
 
 /* A batch ran between its submission and its retirement, whatever error the correlation has. */
 static void
-set_times(const struct follow *follow, const uint64_t ticks[2], struct pq_batch_record *record)
+place_brackets(const struct follow *follow, const uint64_t ticks[2], struct pq_batch_record *record)
 {
 	uint64_t started_ns = pq_clock_to_cpu_ns(&follow->clock, ticks[0]);
 	uint64_t room_ns = record->retired_ns - record->submitted_ns;
-	uint64_t gpu_ns = scale_u64(ticks[1] - ticks[0], NS_PER_S, follow->clock.hz);
-	uint64_t span_ns = pq_clock_to_cpu_ns(&follow->clock, ticks[1]) - started_ns;
+	uint64_t span_ns = scale_u64(ticks[1] - ticks[0], NS_PER_S, follow->clock.hz);
 
 	/* A short batch is timed better by the GPU's clock alone than by two correlations. */
-	if (gpu_ns < 100 * NS_PER_MS)
-		span_ns = gpu_ns;
+	if (span_ns > 100 * NS_PER_MS)
+		span_ns = pq_clock_to_cpu_ns(&follow->clock, ticks[1]) - started_ns;
 	if (span_ns > room_ns + TOLERANCE_NS)
 		record->flags |= PQ_RESULT_IMPLAUSIBLE;
 	span_ns = MIN(span_ns, room_ns);
-	record->started_ns =
-		MIN(MAX(started_ns, record->submitted_ns), record->retired_ns - span_ns);
+	record->started_ns = MIN(MAX(started_ns, record->submitted_ns), record->retired_ns - span_ns);
 	record->finished_ns = record->started_ns + span_ns;
 	if (MAX(started_ns, record->started_ns) - MIN(started_ns, record->started_ns) > TOLERANCE_NS)
 		record->flags |= PQ_RESULT_ESTIMATED;
+}
+
+/*
+ * An idle GPU runs the opening bracket at once, and then waits for the CPU to submit the batch,
+ * and perhaps again for the closing bracket. This takes those waits out as far as they are known.
+ */
+static void
+set_times(const struct follow *follow, const struct bracket_finished *finished,
+	  struct pq_batch_record *record)
+{
+	const struct bracket_calls *calls = &finished->calls;
+
+	place_brackets(follow, finished->ticks, record);
+
+	uint64_t opened_ns = record->started_ns, closed_ns = record->finished_ns;
+	uint64_t running_ns = record->running_ns = get_running_ns(follow, finished, closed_ns - opened_ns);
+	if (!running_ns) {
+		if (calls->entered_ns > opened_ns + SLACK_NS)
+			record->started_ns = MIN(calls->entered_ns - SLACK_NS, closed_ns);
+		if (opened_ns < calls->returned_ns)
+			record->flags |= PQ_RESULT_ESTIMATED;
+		return;
+	}
+
+	uint64_t latest_ns = closed_ns - running_ns;
+	if (latest_ns <= MAX(calls->closed_ns, opened_ns) + SLACK_NS + running_ns / 1000) {
+		record->started_ns = MAX(MIN(latest_ns, calls->returned_ns + SLACK_NS), opened_ns);
+		record->finished_ns = record->started_ns + running_ns;
+	} else {
+		record->flags |= PQ_RESULT_PREEMPTED;
+	}
 }
 
 static void
@@ -86,7 +135,7 @@ add_registers(const struct follow *follow, const struct pq_snapshot_slot slots[2
 /* False if the layer sent no counts. */
 static bool
 get_counts(struct follow *follow, const struct pending_batch *batch,
-	   const struct pending_batch *next, struct history_charge *charge)
+	   const struct pending_batch *next, uint64_t gpu_ns, struct history_charge *charge)
 {
 	const struct bracket_finished *finished = batch->finished;
 	size_t size_bytes = batch->finished_bytes - offsetof(struct bracket_finished, snapshots);
@@ -103,7 +152,7 @@ get_counts(struct follow *follow, const struct pending_batch *batch,
 		charge_from_history(follow, finished, next, charge);
 	} else {
 		charge->raw.values[OA_RAW_TIME] =
-			follow_to_report_ticks(follow, finished->ticks[1] - finished->ticks[0]);
+			scale_u64(gpu_ns, follow->options.device->gpu.timestamp_hz, NS_PER_S);
 		oa_raw_mark(&charge->raw, OA_RAW_CLOCK, OA_RAW_PERFCNT, OA_NEEDS_PRIVILEGE);
 	}
 	add_registers(follow, finished->snapshots, charge);
@@ -127,13 +176,13 @@ follow_charge(struct follow *follow, const struct pending_batch *batch,
 		flags |= out->record.gap ? PQ_RESULT_INCOMPLETE : PQ_RESULT_SEPARATE_BATCH;
 	out->record.flags = flags;
 	if (!out->record.gap)
-		set_times(follow, batch->finished->ticks, &out->record);
+		set_times(follow, batch->finished, &out->record);
 
 	/* The OA unit does not see the copy and video engines. */
 	if (!follow->options.set ||
 	    (engine != PQ_ENGINE_RENDER && engine != PQ_ENGINE_COMPUTE && engine != PQ_ENGINE_UNKNOWN))
 		return;
-	if (out->record.gap || !get_counts(follow, batch, next, &charge)) {
+	if (out->record.gap || !get_counts(follow, batch, next, pq_batch_record_get_gpu_ns(&out->record), &charge)) {
 		out->is_uncounted = true;
 		return;
 	}

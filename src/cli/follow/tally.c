@@ -26,10 +26,9 @@ tally_add_batch(struct tally *tally, const struct followed_batch *batch)
 	if (!tally)
 		return false;
 	tally->batch_count++;
-	tally->gpu_ns += batch->record.finished_ns - batch->record.started_ns;
+	tally->gpu_ns += pq_batch_record_get_gpu_ns(&batch->record);
 	tally->last_submitted_ns = MAX(tally->last_submitted_ns, batch->record.submitted_ns);
-	/* Where a batch lies on the CPU's clock does not matter to a sum. */
-	tally->flags |= batch->record.flags & ~PQ_RESULT_ESTIMATED;
+	tally->flags |= batch->record.flags;
 	if (batch->is_uncounted)
 		tally->flags |= PQ_RESULT_INCOMPLETE;
 	return !batch->result || tally_add_result(tally, batch->result);

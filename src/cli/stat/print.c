@@ -78,7 +78,8 @@ end(struct printer *printer, int ret)
 static uint32_t
 flags_of(const struct tally *tally)
 {
-	return tally->flags | (tally->result ? pq_result_get_flags(tally->result) : 0);
+	/* That a batch's start is an estimate does not bear on its counts. */
+	return (tally->flags & ~PQ_RESULT_ESTIMATED) | (tally->result ? pq_result_get_flags(tally->result) : 0);
 }
 
 static struct cell

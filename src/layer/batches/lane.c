@@ -9,11 +9,13 @@
 /* Haswell's forms. From Gen8 on, a second address dword makes each one longer. */
 #define PIPE_CONTROL 0x7a000003
 #define MI_FLUSH_DW 0x13000002
+#define MI_STORE_REGISTER_MEM 0x12000001
 #define WRITE_TIMESTAMP (3u << 14)
 #define COMMAND_STREAMER_STALL (1u << 20)
 
 #define MI_LOAD_REGISTER_IMM 0x11000001
 #define OAG_MMIO_TRIGGER 0xdb1c
+#define RENDER_CTX_TIMESTAMP 0x23a8
 
 #define NOT_WRITTEN UINT64_MAX
 
@@ -24,7 +26,8 @@
 struct slot_memory {
 	struct pq_snapshot_slot snapshots[2];
 	uint64_t ticks[2];
-	uint64_t padding[6];
+	uint32_t context_ticks[2];
+	uint64_t padding[5];
 };
 
 static_assert(sizeof(struct slot_memory) % 64 == 0, "reports need 64-byte alignment");
@@ -146,6 +149,22 @@ emit_timestamp(struct lane *lane, const struct lane_flight *flight, size_t side)
 					  .address_count = 1 });
 }
 
+/* From Gen8 on, each context has a clock that runs only while it does. */
+static int
+emit_context_time(struct lane *lane, const struct lane_flight *flight, size_t side)
+{
+	const uint32_t store[] = { MI_STORE_REGISTER_MEM + 1, RENDER_CTX_TIMESTAMP,
+				   flight->slot.offset_bytes + offsetof(struct slot_memory, context_ticks) +
+					   side * sizeof(uint32_t),
+				   0 };
+	const uint16_t address_index = 2;
+
+	if (lane->engine_class != PQ_ENGINE_RENDER ||
+	    lane->device->gpu.platform.generation->address_dwords == 1)
+		return 0;
+	return emit(lane, flight, (struct pq_commands){ store, ARRAY_SIZE(store), NULL, &address_index, 1 });
+}
+
 static bool
 takes_snapshots(const struct lane *lane)
 {
@@ -208,14 +227,15 @@ lane_prepare(struct lane *lane, const struct pq_batch_record *batch)
 					.slot = lane->free_slots.items[--lane->free_slots.count],
 					.id = lane->last_id };
 	memory_of(flight)->ticks[0] = memory_of(flight)->ticks[1] = NOT_WRITTEN;
+	memset(memory_of(flight)->context_ticks, 0, sizeof(memory_of(flight)->context_ticks));
 	if (lane->sampler && (pq_query_create(lane->sampler, lane->set, &flight->query) ||
 			      pq_query_begin(flight->query))) {
 		lane_report_problem();
 		drop_query(flight);
 	}
 	/* Whatever is not emitted is not written, which collecting finds out. */
-	if (emit_snapshot(lane, flight, 0) == 0)
-		emit_timestamp(lane, flight, 0);
+	if (emit_snapshot(lane, flight, 0) == 0 && emit_timestamp(lane, flight, 0) == 0)
+		emit_context_time(lane, flight, 0);
 	return true;
 }
 
@@ -224,8 +244,10 @@ lane_open(struct lane *lane, const struct layer_submission *submission)
 {
 	struct lane_flight *flight = newest(lane);
 
-	if (pq_batch_flush_after(lane->batch, submission->waits, submission->wait_count) == 0)
+	if (pq_batch_flush_after(lane->batch, submission->waits, submission->wait_count) == 0) {
+		flight->calls.entered_ns = monotonic_ns();
 		return true;
+	}
 	drop_query(flight);
 	lane->free_slots.items[lane->free_slots.count++] = flight->slot;
 	lane->flights.count--;
@@ -238,11 +260,14 @@ lane_close(struct lane *lane, bool was_submitted)
 	struct lane_flight *flight = newest(lane);
 
 	flight->is_refused = !was_submitted;
-	if (emit_timestamp(lane, flight, 1) == 0)
+	flight->calls.returned_ns = monotonic_ns();
+	/* The kernel has flushed the batch, and the timestamp's landing vouches for this store. */
+	if (emit_context_time(lane, flight, 1) == 0 && emit_timestamp(lane, flight, 1) == 0)
 		emit_snapshot(lane, flight, 1);
 	if (flight->query && pq_query_end(flight->query))
 		drop_query(flight);
 	pq_batch_flush(lane->batch);
+	flight->calls.closed_ns = monotonic_ns();
 }
 
 static bool
@@ -289,6 +314,8 @@ send_result(struct lane *lane, struct lane_flight *flight)
 		return false;
 	message.batch = flight->batch;
 	memcpy(message.ticks, memory->ticks, sizeof(message.ticks));
+	memcpy(message.context_ticks, memory->context_ticks, sizeof(message.context_ticks));
+	message.calls = flight->calls;
 	if (ret == 0) {
 		message.query.flags = lane->result->flags;
 		message.query.raw = lane->result->raw;

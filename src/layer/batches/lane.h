@@ -13,6 +13,7 @@ struct lane_slot {
 
 struct lane_flight {
 	struct pq_batch_record batch;
+	struct bracket_calls calls;
 	struct lane_slot slot;
 	uint32_t id;
 	struct pq_query *query; /* in BRACKET_QUERIES, if it could begin */

@@ -32,10 +32,18 @@ enum bracket_message_type {
 	BRACKET_PROBLEM,	  /* text: why something was not measured */
 };
 
+/* CLOCK_MONOTONIC around the three submissions, in between which the GPU may run dry. */
+struct bracket_calls {
+	uint64_t entered_ns, returned_ns; /* the program's own call */
+	uint64_t closed_ns;		  /* the closing bracket has been submitted */
+};
+
 /* The message ends with as much of the union as the mode fills; with none if that failed. */
 struct bracket_finished {
 	struct pq_batch_record batch; /* process and submitted_ns identify it */
 	uint64_t ticks[2];	      /* the engine's TIMESTAMP, before and after */
+	uint32_t context_ticks[2];    /* its CTX_TIMESTAMP; equal if there is none */
+	struct bracket_calls calls;
 	union {
 		struct pq_snapshot_slot snapshots[2];
 		struct {

@@ -1,7 +1,7 @@
 /* Minimum set cover by branch and bound: few sets hold any one counter, so the tree is narrow. */
 #include <perfquery/plan.h>
 
-#include "perfquery/catalog.h"
+#include "perfquery/result.h"
 #include "util/nearest.h"
 
 #define MAX_STEPS 1000000
@@ -113,16 +113,30 @@ fail_unknown(const struct search *search, struct pq_catalog *catalog, const char
 		       catalog->sources.gpu.platform.name, name, nearest_format(&nearest));
 }
 
-/* A set whose signals are not routed on this GPU gives no value, so it is the last resort. */
+/* Whether the counter's signals reach the OA unit on this GPU. If not, it has no value. */
 static bool
-find_holders(struct search *search, size_t name_index, const char *name, bool lacks_routing)
+is_routed(const struct pq_metric_set *set, size_t counter)
+{
+	struct pq_result *result;
+
+	if (!set->linked.lacks_routing || pq_result_create(set, &result))
+		return !set->linked.lacks_routing;
+	pq_result_set_raw(result, &(struct oa_raw){ 0 }, 0);
+
+	bool has_value = pq_result_get_value(result, counter).reason != OA_NOT_ROUTED;
+	pq_result_destroy(result);
+	return has_value;
+}
+
+static bool
+find_holders(struct search *search, size_t name_index, const char *name, bool must_be_routed)
 {
 	for (size_t i = 0; i < search->candidate_count; i++) {
 		struct candidate *candidate = &search->candidates[i];
 		size_t counter;
 
-		if (candidate->set->linked.lacks_routing != lacks_routing ||
-		    pq_metric_set_find_counter(candidate->set, name, &counter))
+		if (pq_metric_set_find_counter(candidate->set, name, &counter) ||
+		    (must_be_routed && !is_routed(candidate->set, counter)))
 			continue;
 		if (!array_push(&candidate->names, name_index) ||
 		    !array_push(&search->wanted[name_index].holders, i))
@@ -143,8 +157,8 @@ prepare(struct search *search, struct pq_catalog *catalog, const char *const *na
 	for (size_t i = 0; i < search->wanted_count; i++) {
 		const struct wanted *wanted = &search->wanted[i];
 
-		if (!find_holders(search, i, names[i], false) ||
-		    (!wanted->holders.count && !find_holders(search, i, names[i], true)))
+		if (!find_holders(search, i, names[i], true) ||
+		    (!wanted->holders.count && !find_holders(search, i, names[i], false)))
 			return pq_fail_memory(catalog->context);
 		if (!wanted->holders.count)
 			return fail_unknown(search, catalog, names[i]);

@@ -52,7 +52,17 @@ struct pq_batch_record {
 	uint64_t started_ns;
 	uint64_t finished_ns;
 	uint64_t retired_ns; /* when the CPU saw that it had finished */
+	uint64_t running_ns; /* by its context's own clock, which stops while others run */
 };
+
+/* How long the batch ran; 0 if that is unknown. */
+static inline uint64_t
+pq_batch_record_get_gpu_ns(const struct pq_batch_record *batch)
+{
+	if (!batch->started_ns || batch->finished_ns < batch->started_ns)
+		return 0;
+	return batch->running_ns ? batch->running_ns : batch->finished_ns - batch->started_ns;
+}
 
 /* Names a process. A later one, as after an exec, replaces it. */
 struct pq_process_record {
