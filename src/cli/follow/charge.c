@@ -18,11 +18,13 @@ get_running_ns(const struct follow *follow, const struct bracket_finished *finis
 	uint64_t hz = strcmp(generation, "gen11") == 0 ? GEN11_CONTEXT_HZ : follow->clock.hz;
 	uint64_t running_ns =
 		scale_u64(finished->context_ticks[1] - finished->context_ticks[0], NS_PER_S, hz);
-	bool may_have_wrapped = between_ns >= scale_u64(UINT32_MAX, NS_PER_S, hz);
+	uint64_t whole_ns = scale_u64(finished->ticks[1] - finished->ticks[0], NS_PER_S, follow->clock.hz);
+	bool may_have_wrapped = whole_ns >= scale_u64(UINT32_MAX, NS_PER_S, hz);
 
-	if (may_have_wrapped || running_ns > between_ns + between_ns / 1000 + SLACK_NS)
+	if (may_have_wrapped || !whole_ns || running_ns > whole_ns + whole_ns / 1000 + SLACK_NS)
 		return 0;
-	return MIN(running_ns, between_ns);
+	/* Both are by the GPU's crystal, so their ratio has no drift. */
+	return (uint64_t)((double)between_ns * (double)MIN(running_ns, whole_ns) / (double)whole_ns);
 }
 
 /* A batch ran between its submission and its retirement, whatever error the correlation has. */
@@ -62,13 +64,13 @@ set_times(const struct follow *follow, const struct bracket_finished *finished,
 	if (!running_ns) {
 		if (calls->entered_ns > opened_ns + SLACK_NS)
 			record->started_ns = MIN(calls->entered_ns - SLACK_NS, closed_ns);
-		if (opened_ns < calls->returned_ns)
+		if (opened_ns < calls->closed_ns + SLACK_NS)
 			record->flags |= PQ_RESULT_ESTIMATED;
 		return;
 	}
 
 	uint64_t latest_ns = closed_ns - running_ns;
-	if (latest_ns <= MAX(calls->closed_ns, opened_ns) + SLACK_NS + running_ns / 1000) {
+	if (latest_ns <= MAX(calls->closed_ns, opened_ns) + SLACK_NS) {
 		record->started_ns = MAX(MIN(latest_ns, calls->returned_ns + SLACK_NS), opened_ns);
 		record->finished_ns = record->started_ns + running_ns;
 	} else {

@@ -7,6 +7,7 @@
 #include "analysis/batches/timeline.h"
 #include "cli/cli.h"
 #include "cli/follow/state.h"
+#include "layer/variables.h"
 #include "oa-metrics/wrap.h"
 #include "perfquery/oa/open.h"
 #include "perfquery/sysfs.h"
@@ -103,6 +104,11 @@ follow_create(const struct follow_options *options, struct follow **out)
 		status = CLI_FAILED;
 	if (!status)
 		status = publish_control(follow);
+	/* Another part of the recording may be passing on the layer's messages already. */
+	if (!status && !getenv(LAYER_LOG_VARIABLE)) {
+		status = cli_layer_log_open(&follow->log);
+		follow->has_log = !status;
+	}
 	if (status)
 		follow_destroy(follow);
 	else
@@ -191,20 +197,12 @@ note_batch(struct follow *follow, const struct pq_record *record)
 		batch->is_announced = true;
 }
 
-static void
-copy_text(char *to, size_t size_bytes, const struct pq_record *record)
-{
-	snprintf(to, size_bytes, "%.*s", (int)MIN(record->size_bytes, size_bytes),
-		 (const char *)record->data);
-}
-
 void
 follow_add_record(struct follow *follow, const struct pq_record *record)
 {
 	if (record->type == BRACKET_OTHER_GPU)
-		copy_text(follow->other_gpu, sizeof(follow->other_gpu), record);
-	else if (record->type == BRACKET_PROBLEM && !follow->problem[0])
-		copy_text(follow->problem, sizeof(follow->problem), record);
+		snprintf(follow->other_gpu, sizeof(follow->other_gpu), "%.*s",
+			 (int)MIN(record->size_bytes, sizeof(follow->other_gpu) - 1), (const char *)record->data);
 	else if (record->type >= BRACKET_SUBMITTING && record->type <= BRACKET_FINISHED)
 		note_batch(follow, record);
 }
@@ -342,19 +340,28 @@ follow_is_waiting(const struct follow *follow)
 	return false;
 }
 
+static void
+close_log(struct follow *follow)
+{
+	if (!follow->has_log)
+		return;
+	cli_layer_log_close(&follow->log, NULL);
+	unsetenv(LAYER_LOG_VARIABLE);
+	follow->has_log = false;
+}
+
 void
 follow_finish(struct follow *follow)
 {
 	follow_stop(follow);
 	read_clock(follow);
 	hand_over(follow, true);
+	close_log(follow);
 	for (unsigned int gap = PQ_BATCH_TIMED + 1; gap < PQ_BATCH_GAP_COUNT; gap++) {
 		if (follow->gap_counts[gap])
 			cli_say("warning: batches not measured: %" PRIu64 "; %s",
 				follow->gap_counts[gap], timeline_describe_gap(gap));
 	}
-	if (follow->problem[0])
-		cli_say("warning: in the command: %s", follow->problem);
 	if (follow->other_gpu[0])
 		cli_say("warning: the command used the GPU at %s, but %s was measured; choose with "
 			"--device",
@@ -386,6 +393,7 @@ follow_destroy(struct follow *follow)
 	if (!follow)
 		return;
 	follow_stop(follow);
+	close_log(follow);
 	array_for_each(batch, &follow->pending)
 		free(batch->finished);
 	pq_result_destroy(follow->result);

@@ -3,6 +3,7 @@
 
 #include "cli/follow/follow.h"
 #include "cli/follow/history.h"
+#include "cli/layer-log.h"
 #include "perfquery/stream/clock.h"
 
 struct pending_batch {
@@ -31,7 +32,8 @@ struct follow {
 
 	bool has_layer, has_batches, lacks_memory;
 	char other_gpu[16];
-	char problem[512];
+	bool has_log;
+	struct cli_layer_log log;
 	uint64_t gap_counts[PQ_BATCH_GAP_COUNT];
 };
 

@@ -4,6 +4,7 @@
 #include "cli/follow/tally.h"
 #include "cli/record/batches.h"
 #include "cli/record/source.h"
+#include "cli/record/units/units.h"
 #include "perfquery/recording/spool.h"
 
 #define TOTALS_PERIOD_NS (100 * NS_PER_MS)
@@ -60,6 +61,7 @@ take_batch(void *user, const struct followed_batch *batch)
 	if (batch->is_divided)
 		batch->result->flags |= PQ_RESULT_ESTIMATED;
 	write_record(PQ_RECORD_BATCH, &record, sizeof(record), batch->result);
+	record_units_add_batch(state.session, &record);
 }
 
 static void
@@ -151,7 +153,7 @@ finish(struct record_session *session)
 	follow_finish(state.follow);
 	write_totals();
 
-	bool has_data = follow_explain_if_empty(state.follow, session->command[0]) ||
+	bool has_data = session->is_system_wide || follow_explain_if_empty(state.follow, session->command[0]) ||
 			session->has_stream || session->takes_counters;
 	follow_destroy(state.follow);
 	free(state.contexts.items);

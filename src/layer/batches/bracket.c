@@ -134,10 +134,8 @@ get_lane(struct pq_device *device, const struct layer_submission *submission,
 static bool
 is_followed(const struct pq_device *device, const struct bracket_control *control)
 {
-	if (!device) {
-		lane_report_problem();
+	if (!device)
 		return false;
-	}
 	if (strncmp(device->pci_address, control->pci_address, sizeof(control->pci_address)) == 0)
 		return true;
 	if (!state.has_told_other_gpu)
@@ -211,8 +209,6 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 	} else if (bracket->batch.gap) {
 		pq_spool_add(BRACKET_FINISHED, &untouched, offsetof(struct bracket_finished, snapshots),
 			     NULL, 0);
-		if (bracket->batch.gap == PQ_BATCH_NO_RESOURCES)
-			lane_report_problem();
 	}
 	if (bracket->holds_lock)
 		pthread_mutex_unlock(&lock);

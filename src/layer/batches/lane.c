@@ -3,7 +3,6 @@
 
 #include <assert.h>
 
-#include "layer/layer.h"
 #include "perfquery/recording/spool.h"
 
 /* Haswell's forms. From Gen8 on, a second address dword makes each one longer. */
@@ -38,16 +37,6 @@ static struct slot_memory *
 memory_of(const struct lane_flight *flight)
 {
 	return (void *)((char *)flight->slot.buffer.map + flight->slot.offset_bytes);
-}
-
-void
-lane_report_problem(void)
-{
-	static unsigned int count;
-
-	/* The CLI shows only the first, and a program may fail in every batch. */
-	if (count++ < 4)
-		pq_spool_add(BRACKET_PROBLEM, layer_last_error(), strlen(layer_last_error()), NULL, 0);
 }
 
 static int
@@ -229,10 +218,8 @@ lane_prepare(struct lane *lane, const struct pq_batch_record *batch)
 	memory_of(flight)->ticks[0] = memory_of(flight)->ticks[1] = NOT_WRITTEN;
 	memset(memory_of(flight)->context_ticks, 0, sizeof(memory_of(flight)->context_ticks));
 	if (lane->sampler && (pq_query_create(lane->sampler, lane->set, &flight->query) ||
-			      pq_query_begin(flight->query))) {
-		lane_report_problem();
+			      pq_query_begin(flight->query)))
 		drop_query(flight);
-	}
 	/* Whatever is not emitted is not written, which collecting finds out. */
 	if (emit_snapshot(lane, flight, 0) == 0 && emit_timestamp(lane, flight, 0) == 0)
 		emit_context_time(lane, flight, 0);

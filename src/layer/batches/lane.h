@@ -63,7 +63,3 @@ lane_collect(struct lane *lane, bool asks_kernel);
 /* Sleeps until the oldest batch's brackets have run, or for at most this long. */
 void
 lane_wait(struct lane *lane, uint64_t timeout_ns);
-
-/* Passes the library's last error on this thread to the CLI. */
-void
-lane_report_problem(void);

@@ -29,7 +29,6 @@ enum bracket_message_type {
 	BRACKET_REFUSED,	  /* the same: the kernel did not take it */
 	BRACKET_FINISHED,	  /* struct bracket_finished */
 	BRACKET_OTHER_GPU,	  /* the PCI address of a GPU that is used, but not followed */
-	BRACKET_PROBLEM,	  /* text: why something was not measured */
 };
 
 /* CLOCK_MONOTONIC around the three submissions, in between which the GPU may run dry. */
