@@ -73,8 +73,8 @@ def assert_timed(row, batch, platform):
         assert row["gpu_ns"] == pytest.approx(duration(batch), abs=2 * CORRELATION_NS)
 
 
-def gl_program(draws):
-    lines = ["context 0 egl"] + [f"draw {vertices}\ncall glFlush" for vertices in draws] + ["call glFinish"]
+def gl_program(draws, *more):
+    lines = ["context 0 egl", *more] + [f"draw {vertices}\ncall glFlush" for vertices in draws] + ["call glFinish"]
     return f"echo {shlex.quote(chr(10).join(lines))} | {program('gl/gl-drive')} >/dev/null"
 
 
@@ -95,6 +95,8 @@ def test_two_gl_programs_are_each_charged_their_own_batches(platform, machine, r
                      key=lambda row: row["submitted_ns"])
         for row, batch in zip(own, batches, strict=True):
             assert_timed(row, batch, platform)
+            if row["engine"] != "render":
+                continue
             assert ("shared-gpu" in row["flags"]) == (platform == "hsw")
             # Tiger Lake's batches can neither read nor mark the global counters.
             if platform != "tglgt2" or "estimated" not in row["flags"]:
@@ -103,6 +105,22 @@ def test_two_gl_programs_are_each_charged_their_own_batches(platform, machine, r
         assert process["gpu_ns"] == sum(row["gpu_ns"] for row in own)
         assert process["counters"][counter] == expected(ledger.device, "RenderBasic", total(batches))[counter] > 0
     assert len(drawing(ledger)) == 40
+
+
+@pytest.mark.parametrize("platform, machine", [("tglgt2", []), ("bmg", MESA_25)])
+def test_stat_counts_a_dispatch_in_whichever_context_it_runs(platform, machine, sim):
+    def stat(*more):
+        done = run(*sim.command(platform, *machine), CLI, "stat", "--format", "json", "--", "sh", "-c",
+                   gl_program([2400], *more))
+        (row,) = json.loads(done.stdout)["rows"]
+        wanted = expected(sim.ledger.device, "RenderBasic", total(sim.ledger.events("batch")))
+        active = "XVE_ACTIVE" if platform == "bmg" else "EuActive"
+        assert row["counters"][WORK[platform]] == wanted[WORK[platform]] and row["counters"][active] > 0
+        return row
+
+    assert set(stat()["flags"]) == {"simulated", "separate-batch"}
+    row = stat("dispatch 64")
+    assert "shared-gpu" in row["flags"] if platform == "bmg" else row["counters"]["CsThreads"] > 0
 
 
 @pytest.mark.parametrize("platform, kernel, how", [
@@ -143,7 +161,7 @@ def test_short_batches_on_an_idle_gpu_get_their_own_time(platform, kernel, recor
 @pytest.mark.parametrize("platform, ppm", [("hsw", 100), ("tglgt2", -100), ("acmgt3", 100), ("bmg", 100)])
 def test_an_hour_of_drift(platform, ppm, recording, sim):
     with recording.submit(platform, "--drift", ppm, "--timestamp", 2**36 - 10**9,
-                          "--script", "draw-time 1s") as gpu:
+                          "--script", "draw-time 50ms") as gpu:
         pid = gpu("lane 0 render")["pid"]
         for _ in range(4):
             gpu("work 0; sim advance 900s; wait 0; sleep 30")

@@ -63,7 +63,7 @@ static int
 list_batch(struct lister *lister, const struct timeline_batch *batch, struct pq_result *result)
 {
 	char engine[TIMELINE_ENGINE_NAME_BYTES];
-	const char *reason = "the OA unit does not see this engine, or was in use by another process";
+	const char *reason = "only the render engine's batches are counted, and not while another process has the OA unit";
 
 	if (!batch->is_shown)
 		return 0;

@@ -161,12 +161,22 @@ get_counts(struct follow *follow, const struct pending_batch *batch,
 	return true;
 }
 
+/* The OA unit does not see the copy and video engines. */
+static bool
+may_have_counts(const struct pending_batch *batch, enum pq_batch_gap gap)
+{
+	uint8_t engine = batch->record.engine_class;
+
+	if (engine == PQ_ENGINE_COMPUTE)
+		return gap || batch->finished->invocations[0] != batch->finished->invocations[1];
+	return engine == PQ_ENGINE_RENDER || engine == PQ_ENGINE_UNKNOWN;
+}
+
 void
 follow_charge(struct follow *follow, const struct pending_batch *batch,
 	      const struct pending_batch *next, struct followed_batch *out)
 {
 	uint32_t flags = pq_device_get_result_flags(follow->options.device);
-	uint8_t engine = batch->record.engine_class;
 	struct history_charge charge;
 
 	*out = (struct followed_batch){ .record = batch->record, .context_id = OA_NO_CONTEXT };
@@ -180,9 +190,7 @@ follow_charge(struct follow *follow, const struct pending_batch *batch,
 	if (!out->record.gap)
 		set_times(follow, batch->finished, &out->record);
 
-	/* The OA unit does not see the copy and video engines. */
-	if (!follow->options.set ||
-	    (engine != PQ_ENGINE_RENDER && engine != PQ_ENGINE_COMPUTE && engine != PQ_ENGINE_UNKNOWN))
+	if (!follow->options.set || !may_have_counts(batch, out->record.gap))
 		return;
 	if (out->record.gap || !get_counts(follow, batch, next, pq_batch_record_get_gpu_ns(&out->record), &charge)) {
 		out->is_uncounted = true;

@@ -15,6 +15,8 @@
 #define MI_LOAD_REGISTER_IMM 0x11000001
 #define OAG_MMIO_TRIGGER 0xdb1c
 #define RENDER_CTX_TIMESTAMP 0x23a8
+#define CS_INVOCATION_COUNT 0x290
+#define ENGINE_RELATIVE (1u << 19)
 
 #define NOT_WRITTEN UINT64_MAX
 
@@ -26,7 +28,8 @@ struct slot_memory {
 	struct pq_snapshot_slot snapshots[2];
 	uint64_t ticks[2];
 	uint32_t context_ticks[2];
-	uint64_t padding[5];
+	uint32_t invocations[2];
+	uint64_t padding[4];
 };
 
 static_assert(sizeof(struct slot_memory) % 64 == 0, "reports need 64-byte alignment");
@@ -138,20 +141,34 @@ emit_timestamp(struct lane *lane, const struct lane_flight *flight, size_t side)
 					  .address_count = 1 });
 }
 
-/* From Gen8 on, each context has a clock that runs only while it does. */
 static int
-emit_context_time(struct lane *lane, const struct lane_flight *flight, size_t side)
+emit_store(struct lane *lane, const struct lane_flight *flight, uint32_t flags, uint32_t address,
+	   size_t offset_in_slot)
 {
-	const uint32_t store[] = { MI_STORE_REGISTER_MEM + 1, RENDER_CTX_TIMESTAMP,
-				   flight->slot.offset_bytes + offsetof(struct slot_memory, context_ticks) +
-					   side * sizeof(uint32_t),
-				   0 };
+	const uint32_t store[] = { (MI_STORE_REGISTER_MEM + 1) | flags, address,
+				   flight->slot.offset_bytes + offset_in_slot, 0 };
 	const uint16_t address_index = 2;
 
+	return emit(lane, flight, (struct pq_commands){ store, ARRAY_SIZE(store), NULL, &address_index, 1 });
+}
+
+/*
+ * From Gen8 on, a render context has a clock that runs only while it does. A compute engine tells
+ * whether the batch did any work: iris sends one its state even in programs that never use it.
+ */
+static int
+emit_registers(struct lane *lane, const struct lane_flight *flight, size_t side)
+{
+	size_t offset = side * sizeof(uint32_t);
+
+	if (lane->engine_class == PQ_ENGINE_COMPUTE)
+		return emit_store(lane, flight, ENGINE_RELATIVE, CS_INVOCATION_COUNT,
+				  offsetof(struct slot_memory, invocations) + offset);
 	if (lane->engine_class != PQ_ENGINE_RENDER ||
 	    lane->device->gpu.platform.generation->address_dwords == 1)
 		return 0;
-	return emit(lane, flight, (struct pq_commands){ store, ARRAY_SIZE(store), NULL, &address_index, 1 });
+	return emit_store(lane, flight, 0, RENDER_CTX_TIMESTAMP,
+			  offsetof(struct slot_memory, context_ticks) + offset);
 }
 
 static bool
@@ -222,7 +239,7 @@ lane_prepare(struct lane *lane, const struct pq_batch_record *batch)
 		drop_query(flight);
 	/* Whatever is not emitted is not written, which collecting finds out. */
 	if (emit_snapshot(lane, flight, 0) == 0 && emit_timestamp(lane, flight, 0) == 0)
-		emit_context_time(lane, flight, 0);
+		emit_registers(lane, flight, 0);
 	return true;
 }
 
@@ -249,7 +266,7 @@ lane_close(struct lane *lane, bool was_submitted)
 	flight->is_refused = !was_submitted;
 	flight->calls.returned_ns = monotonic_ns();
 	/* The kernel has flushed the batch, and the timestamp's landing vouches for this store. */
-	if (emit_context_time(lane, flight, 1) == 0 && emit_timestamp(lane, flight, 1) == 0)
+	if (emit_registers(lane, flight, 1) == 0 && emit_timestamp(lane, flight, 1) == 0)
 		emit_snapshot(lane, flight, 1);
 	if (flight->query && pq_query_end(flight->query))
 		drop_query(flight);
@@ -302,6 +319,7 @@ send_result(struct lane *lane, struct lane_flight *flight)
 	message.batch = flight->batch;
 	memcpy(message.ticks, memory->ticks, sizeof(message.ticks));
 	memcpy(message.context_ticks, memory->context_ticks, sizeof(message.context_ticks));
+	memcpy(message.invocations, memory->invocations, sizeof(message.invocations));
 	message.calls = flight->calls;
 	if (ret == 0) {
 		message.query.flags = lane->result->flags;

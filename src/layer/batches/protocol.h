@@ -42,6 +42,7 @@ struct bracket_finished {
 	struct pq_batch_record batch; /* process and submitted_ns identify it */
 	uint64_t ticks[2];	      /* the engine's TIMESTAMP, before and after */
 	uint32_t context_ticks[2];    /* its CTX_TIMESTAMP; equal if there is none */
+	uint32_t invocations[2];      /* on a compute engine: CS_INVOCATION_COUNT */
 	struct bracket_calls calls;
 	union {
 		struct pq_snapshot_slot snapshots[2];
