@@ -1,10 +1,7 @@
 """What the tests of this folder share."""
 
 import pytest
-from support.reference import PLATFORMS, assert_same, expected
-
-ON_I915 = [(platform, "i915") for platform in PLATFORMS[:PLATFORMS.index("lnl")]]
-ON_XE = [(platform, "xe") for platform in PLATFORMS[PLATFORMS.index("tglgt1"):]]
+from support.reference import assert_same, expected
 
 # Every report format and scheme of context ids, on each kernel driver that has it.
 GENERATIONS = [("hsw", "i915"), ("bdw", "i915"), ("sklgt2", "i915"), ("icl", "i915"),

@@ -80,7 +80,7 @@ read_topology(struct pq_device *device)
 	void *info = NULL;
 	int length = query(device, DRM_I915_QUERY_TOPOLOGY_INFO, &info);
 
-	if (length >= (int)sizeof(struct drm_i915_query_topology_info))
+	if (info && length >= (int)sizeof(struct drm_i915_query_topology_info))
 		add_topology(&device->gpu, info,
 			     length - sizeof(struct drm_i915_query_topology_info));
 	free(info);

@@ -205,7 +205,7 @@ load_register(const struct command *command, uint32_t address, uint32_t value)
 		sim_register_write(command->job->context, address, value);
 	else if (!sim_oa_trigger(command->gpu, value))
 		fault(command, "forbidden",
-		      "OAG_MMIOTRIGGER needs DG2 or later, and an open stream that samples");
+		      "OAG_MMIOTRIGGER needs xe, DG2 or later, and an open stream that samples");
 }
 
 static void

@@ -228,7 +228,7 @@ loaded_tag(const struct sim_gpu *gpu)
 bool
 sim_oa_trigger(struct sim_gpu *gpu, uint32_t marker)
 {
-	if (gpu->model->version < 125 || !gpu->oa->setup.is_sampling || gpu->oa->setup.is_media)
+	if (gpu->model->version < 125 || !gpu->oa->setup.allows_trigger || gpu->oa->setup.is_media)
 		return false;
 	if (gpu->oa->is_enabled)
 		append_report(gpu, SIM_REASON_MMIO, marker);

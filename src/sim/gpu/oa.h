@@ -17,7 +17,8 @@ struct sim_oa_setup {
 	struct sim_context *context; /* or NULL; a reference is kept */
 	bool is_sampling;	     /* the global unit writes reports */
 	bool is_periodic;
-	bool is_media; /* the video engines' unit stands in for the global one */
+	bool allows_trigger; /* only xe lets batches write OAG_MMIOTRIGGER */
+	bool is_media;	     /* the video engines' unit stands in for the global one */
 	uint32_t exponent;
 };
 

@@ -263,6 +263,7 @@ open_stream(struct sim_call *call, uint64_t address)
 		.context = queue ? queue->context : NULL,
 		.is_sampling = value[SIM_XE_OA_PROPERTY_SAMPLE_OA],
 		.is_periodic = properties.given >> SIM_XE_OA_PROPERTY_OA_PERIOD_EXPONENT & 1,
+		.allows_trigger = value[SIM_XE_OA_PROPERTY_SAMPLE_OA],
 		.is_media = value[SIM_XE_OA_PROPERTY_OA_UNIT_ID],
 		.exponent = value[SIM_XE_OA_PROPERTY_OA_PERIOD_EXPONENT],
 	};

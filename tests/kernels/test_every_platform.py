@@ -1,0 +1,74 @@
+"""Every set of every platform, as a query, on each kernel driver."""
+
+import errno
+
+import pytest
+from support.gl import GL, Driver
+from support.harness import DEPS, MESA_SOURCE, difference
+from support.reference import PLATFORMS, assert_same, expected, intel_sets
+
+pytestmark = pytest.mark.unsanitized
+
+ON_I915 = PLATFORMS[:PLATFORMS.index("lnl")]
+ON_XE = PLATFORMS[PLATFORMS.index("tglgt1"):]
+MEDIA_SETS = {"MediaSet1", "MediaSet2", "TestOam"}
+
+
+@pytest.fixture(scope="module", params=PLATFORMS)
+def platform(request):
+    """A platform's tests run together, so its XML is read once."""
+    return request.param
+
+
+def check_every_set(platform, kernel, drive, sim):
+    media = MEDIA_SETS if platform.startswith("arl") else set()
+    with drive(platform, "--kernel", kernel, "--skip-waits") as gpu:
+        answers = {name: gpu(f"begin 0 {name}; draw {300 + 3 * index}; end 0; wait 0")
+                   for index, name in enumerate(intel_sets(platform)) if name not in media}
+        for name in media:
+            refusal = gpu.attempt(f"begin 0 {name}")
+            assert refusal["status"] == -errno.ENOTSUP and "stat -a" in refusal["log"]
+
+    device, snapshots = sim.ledger.device, sim.ledger.events("snapshot")
+    assert device["kernel"] == kernel and len(snapshots) == 2 * len(answers) > 0
+    for (name, answer), begin, end in zip(answers.items(), snapshots[::2], snapshots[1::2]):
+        assert_same(answer["counters"],
+                    expected(device, name, difference(begin["own"], end["own"])))
+        assert answer["flags"] == ["simulated"], name
+
+
+def test_every_set_gives_the_ledgers_values(platform, drive, sim):
+    for kernel in ["i915"] * (platform in ON_I915) + ["xe"] * (platform in ON_XE):
+        check_every_set(platform, kernel, drive, sim)
+
+
+def stock_driver(platform):
+    """Mesa 25 misreads the reports of Gen8 to Gen11, and Mesa 22 does not know xe."""
+    if platform in ON_XE:
+        options = ("--kernel", "xe", "--mesa", DEPS / "mesa-backports")
+        return Driver("iris", platform, options, has_layer=False)
+    if platform in ("hsw", "chv"):
+        # On Haswell it stores registers that the command parser does not list.
+        return Driver("crocus", platform, ("--allow-faults",), has_layer=False)
+    return Driver("iris", platform, has_layer=False)
+
+
+def title_of_render_basic(platform):
+    with open(MESA_SOURCE / f"src/intel/perf/oa-{platform}.xml") as xml:
+        head = xml.read(4096)
+    assert 'symbol_name="RenderBasic"' in head
+    return head.split('<set name="')[1].split('"')[0]
+
+
+def test_mesas_own_queries_agree_with_the_ledger(platform, sim):
+    """Mesa works on real hardware, so this checks the simulator."""
+    with GL(stock_driver(platform), sim) as gl:
+        query = gl.query_id(title_of_render_basic(platform))
+        values = dict(gl.read(query, gl.measure(query)))
+
+    counters = intel_sets(platform)["RenderBasic"]
+    truth = expected(sim.ledger.device, "RenderBasic", sim.ledger.span())
+    counts = {name: value for name, value in truth.items()
+              if counters[name]["equation"].endswith("READ") and value}
+    assert len(counts) >= 3
+    assert {name: values[counters[name]["name"]] for name in counts} == counts
