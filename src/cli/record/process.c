@@ -5,6 +5,7 @@
 #include "cli/record/batches.h"
 #include "cli/record/source.h"
 #include "cli/record/units/units.h"
+#include "layer/gl/calls/variables.h"
 #include "perfquery/recording/spool.h"
 
 #define TOTALS_PERIOD_NS (100 * NS_PER_MS)
@@ -110,7 +111,10 @@ prepare(struct record_session *session)
 	state.session = session;
 	if ((!described && pq_catalog_get_default_set(device->catalog, &described)) ||
 	    pq_writer_define_set(session->writer, described, &state.set_id) ||
-	    pq_writer_add_flags(session->writer, pq_device_get_result_flags(device)) || cli_use_layer())
+	    pq_writer_add_flags(session->writer, pq_device_get_result_flags(device)))
+		return CLI_FAILED;
+	/* The call recorder has the layer built in, and two would bracket each other's batches. */
+	if (!getenv(CALLS_VARIABLE) && cli_use_layer())
 		return CLI_FAILED;
 	return follow_create(&options, &state.follow);
 }
