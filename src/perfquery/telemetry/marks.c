@@ -1,6 +1,8 @@
 /* What runs on the render thread, and the other calls that must be as cheap. */
 #include "perfquery/telemetry/telemetry.h"
 
+#define CACHE_LINE_BYTES 64
+
 /* If the pool is full the targets stay 0, which is unknown. */
 static void
 stamp(struct pq_telemetry *telemetry, uint64_t *first, uint64_t *second)
@@ -58,6 +60,11 @@ begin_frame(struct pq_telemetry *telemetry, uint64_t now_ns, struct pq_frame_slo
 		telemetry->ended - pq_load(&telemetry->finished) < PQ_FRAME_RING
 			? &telemetry->ring[index]
 			: NULL;
+
+	/* The worker had the next slot last, so it is in another core's cache. */
+	const char *next = (const char *)&telemetry->ring[(index + 1) % PQ_FRAME_RING];
+	for (size_t at = 0; at < sizeof(*slot) + CACHE_LINE_BYTES; at += CACHE_LINE_BYTES)
+		__builtin_prefetch(next + at, 1);
 
 	telemetry->current = slot;
 	telemetry->frame_start_ns = now_ns;
