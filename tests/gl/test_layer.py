@@ -108,6 +108,12 @@ def test_a_hang_gives_an_error_and_no_number(name, platform, sim):
     assert written == 0
 
 
+def test_a_program_may_exit_with_snapshots_queued(sim):
+    with GL(Driver("iris", "sklgt2"), sim, "--script", "draw-time 500ms") as gl:
+        gl.measure(3)
+    assert len(sim.ledger.events("snapshot")) == 2 and not sim.ledger.events("fault")
+
+
 def test_portable_counts_are_exact_and_overlap(sim):
     with GL(LLVMPIPE, sim) as gl:
         assert gl.query_info(1)[0] == "Portable" and gl.query_ids() == [1]

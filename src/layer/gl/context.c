@@ -52,6 +52,16 @@ forget_contexts(void)
 	generation++;
 }
 
+/* Exiting closes the OA stream, and a snapshot that runs after that can hang the GPU. */
+__attribute__((destructor)) static void
+await_snapshots(void)
+{
+	pthread_mutex_lock(&lock);
+	array_for_each(context, &contexts)
+		layer_sink_await_snapshots((*context)->sink);
+	pthread_mutex_unlock(&lock);
+}
+
 static struct layer_gl_context *
 create_context(void *handle)
 {

@@ -3,6 +3,8 @@
 #include "layer/drm/hook.h"
 #include "layer/gl/loader.h"
 
+#define EXIT_PATIENCE_NS (5 * NS_PER_S)
+
 struct layer_sink {
 	const struct pq_gl *gl;
 	struct layer_queue *queue;
@@ -10,6 +12,7 @@ struct layer_sink {
 	const struct pq_sink *own; /* the batch's */
 	bool has_compute_context;  /* all but i965 */
 	uint64_t side_dispatches;
+	struct pq_buffer last_written;
 };
 
 /*
@@ -89,6 +92,7 @@ sink_emit(void *user, const struct pq_commands *commands, uint64_t *batch)
 	int ret = sink->own->emit(sink->own->user, commands, batch);
 	if (!ret)
 		ret = pq_batch_flush(sink->batch);
+	sink->last_written = *commands->buffer;
 	layer_drm_resume();
 	return ret;
 }
@@ -174,4 +178,11 @@ void
 layer_sink_note_dispatch(struct layer_sink *sink)
 {
 	sink->side_dispatches += sink->has_compute_context;
+}
+
+void
+layer_sink_await_snapshots(struct layer_sink *sink)
+{
+	if (sink && sink->last_written.handle)
+		sink_wait(sink, &sink->last_written, EXIT_PATIENCE_NS);
 }

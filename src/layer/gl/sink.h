@@ -20,3 +20,7 @@ layer_sink_count_side_submissions(const struct layer_sink *sink);
 /* The program has dispatched compute work. */
 void
 layer_sink_note_dispatch(struct layer_sink *sink);
+
+/* Sleeps, for a few seconds at most, until the GPU has taken every snapshot. Accepts NULL. */
+void
+layer_sink_await_snapshots(struct layer_sink *sink);
