@@ -1,0 +1,249 @@
+/* perfquery-cli doctor: its options, how findings are shown, and the course of a self-test. */
+#include "cli/doctor/doctor.h"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "analysis/output.h"
+
+#define DEFAULT_RECORDING "perfquery-selftest.rec"
+
+static const char *const verdict_names[VERDICTS] = { "ok", "locked", "absent", "asleep", "failed" };
+
+static const struct column columns[] = {
+	{ "device", NULL, COLUMN_KEY },
+	{ "check", NULL, COLUMN_KEY },
+	{ "status" },
+	{ "detail" },
+};
+
+void
+doctor_say(struct doctor *doctor, const char *check, enum verdict verdict, const char *format, ...)
+{
+	char fact[1200];
+	va_list args;
+	int start = snprintf(fact, sizeof(fact), "%s: ", verdict_names[verdict]);
+
+	va_start(args, format);
+	vsnprintf(fact + start, sizeof(fact) - start, format, args);
+	va_end(args);
+	doctor->counts[verdict]++;
+	if (doctor->writer)
+		pq_writer_add_fact(doctor->writer, check, fact);
+	if (!doctor->sink) {
+		printf("%-12s  %-16s  %-6s  ", doctor->gpu_name ? doctor->gpu_name : "", check,
+		       verdict_names[verdict]);
+		output_terminal_text(stdout, fact + start);
+		putchar('\n');
+		fflush(stdout); /* if the GPU hangs the machine, the last line says where */
+		return;
+	}
+
+	const struct cell cells[] = { doctor->gpu_name ? cell_text(doctor->gpu_name)
+						       : (struct cell){ CELL_ABSENT },
+				      cell_text(check), cell_text(verdict_names[verdict]),
+				      cell_text(fact + start) };
+	const struct row row = { cells,
+				 doctor->device ? pq_device_get_result_flags(doctor->device) : 0 };
+	doctor->sink->row(doctor->sink, &row);
+}
+
+void
+doctor_say_error(struct doctor *doctor, const char *check, int error)
+{
+	enum verdict verdict = error == -EACCES			       ? VERDICT_LOCKED
+			       : error == -ENODEV || error == -ENOTSUP ? VERDICT_ABSENT
+								       : VERDICT_FAILED;
+
+	doctor_say(doctor, check, verdict, "%s",
+		   doctor->message[0] ? doctor->message : strerror(-error));
+	doctor->message[0] = '\0';
+}
+
+bool
+doctor_open(struct doctor *doctor, const char *name)
+{
+	int ret = pq_device_open(doctor->context, name, &doctor->device);
+
+	if (ret) {
+		doctor_say_error(doctor, "gpu", ret);
+		return false;
+	}
+
+	const struct pq_device_info *info = &doctor->device->info;
+	doctor->gpu_name = info->pci_address;
+	doctor_say(doctor, "gpu", VERDICT_OK, "%s%s (%s, PCI id 0x%04x) with %u EUs, on %s",
+		   info->is_simulated ? "simulated " : "", info->title, info->platform,
+		   info->pci_id, info->eu_count, info->kernel_driver);
+	return true;
+}
+
+void
+doctor_close(struct doctor *doctor)
+{
+	pq_device_close(doctor->device);
+	doctor->device = NULL;
+	doctor->gpu_name = NULL;
+}
+
+/* The events differ from TestOa's in each place, so registers left over from it cannot pass. */
+static int
+load_own_sets(struct doctor *doctor, const char *name)
+{
+	char events[640] = "", xml[1024];
+
+	if (pq_device_open(doctor->context, name, &doctor->device))
+		return 0; /* opening it again will say why */
+	if (doctor->device->gpu.platform.generation->stream_format != &oa_format_pec64)
+		snprintf(events, sizeof(events),
+			 "<set symbol_name='" EVENTS_SET "' chipset='%s' extends='%s'>"
+			 "<event symbol_name='Counter0' counter='0' comparison='ge' value='0' "
+			 "mask='0xffff'/>"
+			 "<event symbol_name='Counter1' counter='1' comparison='lt' value='0' "
+			 "mask='0xffff'/>"
+			 "<event symbol_name='Counter2' counter='2' comparison='eq' value='0' "
+			 "mask='0xfffb' source='boolean'/></set>",
+			 doctor->device->info.platform,
+			 doctor_find_set(doctor, "RenderBasic") ? "RenderBasic" : "Core");
+	doctor_close(doctor);
+	snprintf(xml, sizeof(xml),
+		 "<metrics><set symbol_name='" TIMER_SET
+		 "' chipset='all' extends='Time Stages'/>%s</metrics>",
+		 events);
+	return pq_context_load_xml_data(doctor->context, "self-test", xml, strlen(xml));
+}
+
+static int
+test_and_record(struct doctor *doctor, int fd)
+{
+	struct pq_writer_options options = { sizeof(options), doctor->device,
+					     doctor_find_set(doctor, "TestOa") };
+	struct utsname system;
+
+	int ret =
+		options.set ? 0 : pq_catalog_get_default_set(doctor->device->catalog, &options.set);
+	if (!ret)
+		ret = pq_writer_create(doctor->context, fd, &options, &doctor->writer);
+	if (ret)
+		return ret;
+	if (!uname(&system))
+		pq_writer_add_fact(doctor->writer, "kernel", system.release);
+	doctor_test_stream(doctor, options.set);
+	doctor_test_queries(doctor);
+	ret = pq_writer_finish(doctor->writer);
+	pq_writer_destroy(doctor->writer);
+	doctor->writer = NULL;
+	return ret;
+}
+
+static int
+run_selftest(struct doctor *doctor, const char *name, const char *path)
+{
+	if (load_own_sets(doctor, name))
+		return cli_fail("%s", doctor->message);
+	if (!doctor_open(doctor, name))
+		return CLI_FAILED;
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	int ret = fd < 0 ? -errno : test_and_record(doctor, fd);
+	if (fd >= 0 && close(fd) && !ret)
+		ret = -errno;
+	doctor_close(doctor);
+	if (ret)
+		return cli_fail("cannot write %s: %s", path, strerror(-ret));
+
+	size_t not_run = doctor->counts[VERDICT_LOCKED] + doctor->counts[VERDICT_ABSENT];
+	if (doctor->counts[VERDICT_FAILED])
+		return cli_fail("%zu checks failed: do not trust this GPU's values; please attach "
+				"%s to a bug report",
+				doctor->counts[VERDICT_FAILED], path);
+	if (not_run)
+		return cli_fail(
+			"%zu checks could not run, so the self-test is not complete; wrote %s",
+			not_run, path);
+	cli_say("all checks passed; wrote %s", path);
+	return CLI_DONE;
+}
+
+static void
+keep_error(void *user, enum pq_log_level level, const char *message)
+{
+	struct doctor *doctor = user;
+
+	if (level == PQ_LOG_ERROR)
+		snprintf(doctor->message, sizeof(doctor->message), "%s", message);
+}
+
+static int
+examine(struct doctor *doctor, enum output_format format, const char *device, const char *recording)
+{
+	const struct table table = { columns, ARRAY_SIZE(columns) };
+
+	if (format != OUTPUT_TABLE) {
+		doctor->sink = output_open(stdout, format);
+		if (!doctor->sink || doctor->sink->begin(doctor->sink, &table))
+			return cli_fail("out of memory");
+	}
+
+	int status = recording			     ? run_selftest(doctor, device, recording)
+		     : doctor_survey(doctor, device) ? CLI_DONE
+						     : CLI_FAILED;
+	return doctor->sink && doctor->sink->end(doctor->sink, 0) ? CLI_FAILED : status;
+}
+
+static int
+run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "selftest", no_argument, NULL, 't' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "device", required_argument, NULL, 'd' },
+		{ "format", required_argument, NULL, 'f' },
+		{ 0 },
+	};
+	enum output_format format = OUTPUT_TABLE;
+	const char *device = NULL, *path = NULL;
+	bool is_selftest = false;
+	struct doctor doctor = { 0 };
+	const struct pq_context_options logging = { sizeof(logging), keep_error, &doctor };
+
+	for (int option; (option = cli_next_option(argc, argv, "o:", options)) != -1;) {
+		if (option == 't')
+			is_selftest = true;
+		else if (option == 'o')
+			path = optarg;
+		else if (option == 'd')
+			device = optarg;
+		else
+			format = cli_parse_choice("--format", optarg, output_format_names);
+	}
+	if (optind < argc)
+		cli_usage_error("doctor takes only options, not \"%s\"", argv[optind]);
+	if (path && !is_selftest)
+		cli_usage_error("-o names the recording of --selftest");
+	if (pq_context_create(&logging, &doctor.context))
+		return cli_fail("out of memory");
+
+	int status =
+		examine(&doctor, format, device, is_selftest && !path ? DEFAULT_RECORDING : path);
+	output_close(doctor.sink);
+	pq_context_destroy(doctor.context);
+	return status;
+}
+
+const struct cli_verb cli_verb_doctor = {
+	"doctor",
+	"say what works here, and how to fix the rest",
+	"usage: perfquery-cli doctor [--selftest [-o FILE]] [OPTION...]\n\n"
+	"Tries each kind of measurement on each Intel GPU. It fails if there is no GPU to use.\n\n"
+	"  --selftest         check one GPU's counters against known answers; fails unless all "
+	"hold\n"
+	"  -o, --output FILE  the self-test's recording (default " DEFAULT_RECORDING ")\n"
+	"  --device GPU       a PCI address or node\n"
+	"  --format FORMAT    table, csv or json\n\n"
+	"examples:\n"
+	"  perfquery-cli doctor\n"
+	"  sudo perfquery-cli doctor --selftest -o my-gpu.rec\n",
+	run,
+};

@@ -1,0 +1,139 @@
+/* perfquery-cli top: its options, and what its two front ends share. */
+#include "cli/top/top.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t is_stopped;
+
+static void
+stop(int signal_number)
+{
+	is_stopped = true;
+}
+
+bool
+top_is_over(const struct top *top)
+{
+	return is_stopped ||
+	       (top->interval_limit && top->monitor.sample_count > top->interval_limit);
+}
+
+struct cell
+top_get_counter(const struct pq_monitor_gpu *gpu, const char *name)
+{
+	size_t index;
+	const char *reason = pq_monitor_get_counter(gpu, name, &index);
+
+	return reason ? cell_null(reason) : cell_of_counter(gpu->counters.result, index);
+}
+
+uint32_t
+top_get_flags(const struct top *top, const struct pq_monitor_gpu *gpu)
+{
+	uint32_t flags = gpu->counters.is_measured ? pq_result_get_flags(gpu->counters.result) : 0;
+
+	if (gpu->engine_count && !gpu->is_asleep &&
+	    (gpu->is_incomplete || top->monitor.hidden_processes))
+		flags |= PQ_RESULT_INCOMPLETE;
+	return flags | (gpu->is_simulated ? PQ_RESULT_SIMULATED : 0);
+}
+
+struct choices {
+	const char *device;
+	bool has_format, is_without_counters;
+	enum output_format format;
+};
+
+static int
+parse(int argc, char **argv, struct top *top, struct choices *choices)
+{
+	static const struct option options[] = {
+		{ "set", required_argument, NULL, 's' },
+		{ "counters", required_argument, NULL, 'e' },
+		{ "no-counters", no_argument, NULL, 'N' },
+		{ "interval", required_argument, NULL, 'I' },
+		{ "count", required_argument, NULL, 'n' },
+		{ "device", required_argument, NULL, 'd' },
+		{ "xml", required_argument, NULL, 'x' },
+		{ "proc", required_argument, NULL, 'p' },
+		{ "format", required_argument, NULL, 'f' },
+		{ 0 },
+	};
+
+	for (int option; (option = cli_next_option(argc, argv, "s:e:I:n:", options)) != -1;) {
+		if (option == 's')
+			top->set_name = optarg;
+		else if (option == 'e')
+			top->counters = optarg;
+		else if (option == 'N')
+			choices->is_without_counters = true;
+		else if (option == 'I')
+			top->monitor.interval_ns =
+				cli_parse_number("-I", optarg, 20, 3600000) * NS_PER_MS;
+		else if (option == 'n')
+			top->interval_limit = cli_parse_number("-n", optarg, 1, UINT32_MAX);
+		else if (option == 'd')
+			choices->device = optarg;
+		else if (option == 'p')
+			top->monitor.proc = optarg;
+		else if (option == 'f')
+			choices->format = cli_parse_choice("--format", optarg, output_format_names);
+		else if (pq_context_load_xml(top->monitor.context, optarg))
+			return -EINVAL;
+		choices->has_format |= option == 'f';
+	}
+	if (optind < argc)
+		cli_usage_error("top takes only options, not \"%s\"", argv[optind]);
+	if (choices->is_without_counters && (top->set_name || top->counters))
+		cli_usage_error("--no-counters does not go with -s or -e");
+	return 0;
+}
+
+static int
+run(int argc, char **argv)
+{
+	const struct sigaction on_signal = { .sa_handler = stop };
+	struct choices choices = { .format = OUTPUT_JSON };
+	static struct top top;
+
+	int ret = pq_monitor_init(&top.monitor);
+	if (!ret)
+		ret = parse(argc, argv, &top, &choices);
+	if (!ret)
+		ret = pq_monitor_find_gpus(&top.monitor, choices.device);
+	if (!ret && !choices.is_without_counters)
+		ret = pq_monitor_choose_set(&top.monitor, top.set_name, top.counters);
+	sigaction(SIGINT, &on_signal, NULL);
+	sigaction(SIGTERM, &on_signal, NULL);
+	if (!ret)
+		ret = !choices.has_format && isatty(STDOUT_FILENO)
+			      ? top_show_screen(&top)
+			      : top_print_lines(&top, choices.format);
+	if (ret)
+		cli_say("%s", top.monitor.message);
+	pq_monitor_release(&top.monitor);
+	return ret ? CLI_FAILED : CLI_DONE;
+}
+
+const struct cli_verb cli_verb_top = {
+	"top",
+	"watch every GPU, its counters and its processes",
+	"usage: perfquery-cli top [OPTION...]\n\n"
+	"Shows each GPU's engines, frequency, OA counters and processes. When piped, it prints a\n"
+	"line of JSON for each interval. Keys: s and S change the set, c turns the OA counters on\n"
+	"or off, the arrows scroll them, q quits.\n\n"
+	"  -s, --set NAME             the set to start with (default RenderBasic)\n"
+	"  -e, --counters NAME,...    only these counters, which one set must hold\n"
+	"  --no-counters              leave the OA unit to others, and let the GPU fall asleep\n"
+	"  -I, --interval MS          time between samples (default 1000)\n"
+	"  -n, --count N              stop after N intervals\n"
+	"  --device GPU               a PCI address or node (default: every Intel GPU)\n"
+	"  --xml FILE                 add the sets of your own file\n"
+	"  --proc DIR                 the host's /proc, from inside a container\n"
+	"  --format FORMAT            print table, csv or json, even on a terminal\n\n"
+	"examples:\n"
+	"  perfquery-cli top -e GpuBusy,EuActive\n"
+	"  perfquery-cli top -I 500 -n 10 | jq .rows[0].engines\n",
+	run,
+};

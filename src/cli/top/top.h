@@ -1,0 +1,28 @@
+#pragma once
+
+#include "analysis/output.h"
+#include "cli/cli.h"
+#include "perfquery/usage/monitor.h"
+
+struct top {
+	struct pq_monitor monitor;
+	const char *set_name, *counters; /* as given, or NULL */
+	uint64_t interval_limit;	 /* 0 for none */
+};
+
+/* Whether the last interval has been shown, or a signal asks for the end. */
+bool
+top_is_over(const struct top *top);
+
+/* A counter of the GPU's wanted set over the last interval, or null with the reason. */
+struct cell
+top_get_counter(const struct pq_monitor_gpu *gpu, const char *name);
+
+uint32_t
+top_get_flags(const struct top *top, const struct pq_monitor_gpu *gpu);
+
+/* The two front ends. They return 0, or a negative errno with the monitor's message set. */
+int
+top_show_screen(struct top *top);
+int
+top_print_lines(struct top *top, enum output_format format);

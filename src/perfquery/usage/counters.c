@@ -1,0 +1,219 @@
+/* The monitor's OA counters. A GPU is open only while they are wanted. */
+#include <math.h>
+
+#include "perfquery/result.h"
+#include "perfquery/usage/monitor.h"
+#include "util/nearest.h"
+
+#define SAMPLES_BETWEEN_TRIES 5
+#define REPORTS_PER_INTERVAL 50
+
+#define set_reason(counters, ...)                                                                  \
+	snprintf((counters)->reason, sizeof((counters)->reason), __VA_ARGS__)
+
+static void
+close_gpu(struct pq_monitor_counters *counters)
+{
+	pq_result_destroy(counters->result);
+	pq_stream_close(counters->stream);
+	pq_device_close(counters->device);
+	counters->result = NULL;
+	counters->stream = NULL;
+	counters->device = NULL;
+	counters->is_measured = false;
+}
+
+void
+pq_monitor_change_set(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu,
+		      const struct pq_metric_set *set)
+{
+	close_gpu(&gpu->counters);
+	gpu->counters.wanted = set;
+	gpu->counters.samples_to_retry = 0;
+	gpu->average_hz = NAN;
+	set_reason(&gpu->counters, "%s",
+		   set			   ? "waiting for a whole interval"
+		   : gpu->counters.catalog ? "OA counters are off"
+					   : "Intel publishes no OA counters for this GPU");
+}
+
+/* Copies the next of the comma-separated names. False after the last. */
+static bool
+next_name(const char **cursor, char name[128])
+{
+	*cursor += strspn(*cursor, ", ");
+
+	size_t length = strcspn(*cursor, ", ");
+	snprintf(name, 128, "%.*s", (int)MIN(length, 127), *cursor);
+	*cursor += length;
+	return length > 0;
+}
+
+bool
+pq_monitor_is_chosen(const struct pq_metric_set *set, size_t index, const char *counters)
+{
+	size_t found;
+
+	for (char name[128]; counters && next_name(&counters, name);) {
+		if (!pq_metric_set_find_counter(set, name, &found) && found == index)
+			return true;
+	}
+	return !counters;
+}
+
+static bool
+has_all(const struct pq_metric_set *set, const char *counters)
+{
+	size_t index;
+
+	for (char name[128]; counters && next_name(&counters, name);) {
+		if (pq_metric_set_find_counter(set, name, &index))
+			return false;
+	}
+	return set->linked.uuid[0];
+}
+
+static int
+explain_no_set(struct pq_catalog *catalog, const char *counters)
+{
+	const char *platform = catalog->sources.gpu.platform.name;
+
+	for (char name[128]; next_name(&counters, name);) {
+		struct nearest nearest = { .wanted = name };
+		const struct pq_metric_set *set;
+		bool is_found = false;
+
+		for (size_t i = 0; !is_found && !pq_catalog_get_set(catalog, i, &set); i++) {
+			is_found = has_all(set, name);
+			for (size_t j = 0; j < set->info.counter_count; j++)
+				nearest_offer(&nearest, set->counters[j].name);
+		}
+		if (!is_found)
+			return pq_fail(catalog->context, -ENOENT, "%s has no OA counter \"%s\"%s",
+				       platform, name, nearest_format(&nearest));
+	}
+	return pq_fail(
+		catalog->context, -ENOENT,
+		"no one set of %s has all these counters, and the GPU counts one set at a time",
+		platform);
+}
+
+static int
+find_set(struct pq_catalog *catalog, const char *name, const char *counters,
+	 const struct pq_metric_set **set)
+{
+	int ret = name ? pq_catalog_find_set(catalog, name, set)
+		       : pq_catalog_get_default_set(catalog, set);
+
+	if (ret || has_all(*set, counters))
+		return ret;
+	if (name || !counters)
+		return pq_fail(catalog->context, -ENOENT, "set %s %s", (*set)->info.name,
+			       (*set)->linked.uuid[0] ? "lacks some of these counters"
+						      : "cannot be sampled for the whole GPU");
+	for (size_t i = 0; !pq_catalog_get_set(catalog, i, set); i++) {
+		if (has_all(*set, counters))
+			return 0;
+	}
+	return explain_no_set(catalog, counters);
+}
+
+int
+pq_monitor_choose_set(struct pq_monitor *monitor, const char *set_name, const char *counters)
+{
+	bool is_found = false;
+
+	snprintf(monitor->message, sizeof(monitor->message),
+		 "Intel publishes no OA counters for this GPU");
+	array_for_each(gpu, &monitor->gpus) {
+		const struct pq_metric_set *set;
+
+		if (!gpu->counters.catalog)
+			continue;
+
+		int ret = find_set(gpu->counters.catalog, set_name, counters, &set);
+		pq_monitor_change_set(monitor, gpu, ret ? NULL : set);
+		if (ret)
+			set_reason(&gpu->counters, "%s", monitor->message);
+		is_found |= !ret;
+	}
+	return is_found || (!set_name && !counters) ? 0 : -ENOENT;
+}
+
+static int
+open_gpu(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu)
+{
+	struct pq_monitor_counters *counters = &gpu->counters;
+	struct pq_stream_options options = {
+		.size = sizeof(options),
+		.period_ns = MAX(monitor->interval_ns / REPORTS_PER_INTERVAL, NS_PER_MS)
+	};
+
+	int ret = pq_device_open(monitor->context, gpu->pci_address, &counters->device);
+	if (ret)
+		return ret;
+	/* Some platforms share PCI ids, and only the open GPU tells which it is. */
+	gpu->platform = counters->device->info.platform;
+	gpu->title = counters->device->info.title;
+	ret = pq_catalog_find_set(counters->device->catalog, counters->wanted->info.name,
+				  &options.set);
+	if (!ret)
+		ret = pq_result_create(options.set, &counters->result);
+	return ret ? ret : pq_stream_open(counters->device, &options, &counters->stream);
+}
+
+const char *
+pq_monitor_get_counter(const struct pq_monitor_gpu *gpu, const char *name, size_t *result_index)
+{
+	const struct pq_monitor_counters *counters = &gpu->counters;
+
+	if (!counters->is_measured)
+		return counters->reason;
+	if (pq_metric_set_find_counter(counters->result->set, name, result_index))
+		return "this GPU lacks the unit that it counts";
+	return pq_result_get_reason(counters->result, *result_index);
+}
+
+static int
+read_interval(struct pq_monitor_gpu *gpu)
+{
+	struct pq_monitor_counters *counters = &gpu->counters;
+	size_t index;
+
+	int ret = pq_stream_drain(counters->stream);
+	if (!ret)
+		ret = pq_stream_read(counters->stream, counters->result);
+	counters->is_measured = !ret && counters->result->raw.values[OA_RAW_TIME];
+	if (!counters->is_measured)
+		set_reason(counters, "the GPU gave no sample in this interval");
+	if (!pq_monitor_get_counter(gpu, "AvgGpuCoreFrequency", &index))
+		pq_result_get_double(counters->result, index, &gpu->average_hz);
+	return ret;
+}
+
+void
+pq_monitor_sample_counters(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu)
+{
+	struct pq_monitor_counters *counters = &gpu->counters;
+	int ret = 0;
+
+	gpu->average_hz = NAN;
+	if (!counters->wanted)
+		return;
+	if (gpu->is_asleep) {
+		pq_monitor_change_set(monitor, gpu, counters->wanted);
+		set_reason(counters, "the GPU is asleep");
+	} else if (counters->stream) {
+		ret = read_interval(gpu);
+	} else if (counters->samples_to_retry) {
+		counters->samples_to_retry--;
+	} else {
+		set_reason(counters, "waiting for a whole interval");
+		ret = open_gpu(monitor, gpu);
+	}
+	if (!ret)
+		return;
+	close_gpu(counters);
+	counters->samples_to_retry = SAMPLES_BETWEEN_TRIES - 1;
+	set_reason(counters, "%s", monitor->message);
+}

@@ -1,0 +1,215 @@
+/* The monitor's GPUs, their state in sysfs, and the rhythm of samples. */
+#include "perfquery/usage/monitor.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <math.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "perfquery/sysfs.h"
+
+/* The kernel's buffer holds seconds of reports, even when contexts switch very often. */
+#define DRAIN_MS 500
+
+static void
+keep_error(void *user, enum pq_log_level level, const char *message)
+{
+	struct pq_monitor *monitor = user;
+
+	if (level == PQ_LOG_ERROR)
+		snprintf(monitor->message, sizeof(monitor->message), "%s", message);
+}
+
+int
+pq_monitor_init(struct pq_monitor *monitor)
+{
+	const struct pq_context_options options = { sizeof(options), keep_error, monitor };
+
+	*monitor = (struct pq_monitor){ .proc = "/proc",
+					.interval_ns = NS_PER_S,
+					.message = "out of memory" };
+	return pq_context_create(&options, &monitor->context);
+}
+
+void
+pq_monitor_release(struct pq_monitor *monitor)
+{
+	array_for_each(gpu, &monitor->gpus) {
+		pq_monitor_change_set(monitor, gpu, NULL);
+		pq_catalog_close(gpu->counters.catalog);
+	}
+	free(monitor->gpus.items);
+	free(monitor->processes.items);
+	free(monitor->clients.items);
+	pq_context_destroy(monitor->context);
+}
+
+static int
+read_card_file(const struct pq_monitor_gpu *gpu, const char *file, char *text, size_t size)
+{
+	char folder[48];
+
+	snprintf(folder, sizeof(folder), "/sys/class/drm/%s", gpu->card);
+	return pq_sysfs_read(folder, file, text, size);
+}
+
+static void
+identify(struct pq_monitor_gpu *gpu)
+{
+	char path[64], text[PATH_MAX] = "";
+
+	snprintf(path, sizeof(path), "/sys/class/drm/%s/device/drm", gpu->render_node);
+
+	DIR *nodes = opendir(path);
+	for (struct dirent *entry; nodes && (entry = readdir(nodes));) {
+		if (strncmp(entry->d_name, "card", 4) == 0)
+			snprintf(gpu->card, sizeof(gpu->card), "%.15s", entry->d_name);
+	}
+	if (nodes)
+		closedir(nodes);
+	snprintf(path, sizeof(path), "/sys/class/drm/%s/device/driver", gpu->render_node);
+	if (readlink(path, text, sizeof(text) - 1) > 0)
+		snprintf(gpu->driver, sizeof(gpu->driver), "%.15s", basename(text));
+	gpu->is_simulated = read_card_file(gpu, "device/perfquery_simulated", text, 8) != -ENOENT;
+}
+
+struct search {
+	struct pq_monitor *monitor;
+	const char *name;
+	char others[256];
+};
+
+static bool
+is_named(const struct pq_monitor_gpu *gpu, const char *name)
+{
+	char node[PATH_MAX];
+
+	if (name[0] != '/')
+		return strcasecmp(name, gpu->pci_address) == 0 ||
+		       strcasecmp(name, strchr(gpu->pci_address, ':') + 1) == 0;
+	return realpath(name, node) && (strcmp(basename(node), gpu->card) == 0 ||
+					strcmp(basename(node), gpu->render_node) == 0);
+}
+
+static int
+add_gpu(void *user, const struct pq_device_address *address)
+{
+	struct search *search = user;
+	struct pq_monitor *monitor = search->monitor;
+	struct pq_monitor_gpu gpu = { .platform = "unknown", .title = "Intel GPU" };
+	struct oa_platform platform;
+	size_t used = strlen(search->others);
+
+	snprintf(gpu.pci_address, sizeof(gpu.pci_address), "%s", address->pci_address);
+	snprintf(gpu.render_node, sizeof(gpu.render_node), "%s", basename(address->node));
+	snprintf(search->others + used, sizeof(search->others) - used, " %s", gpu.pci_address);
+	identify(&gpu);
+	if (search->name && !is_named(&gpu, search->name))
+		return 0;
+	if (oa_platform_by_pci_id(&oa_builtin_tables, address->pci_id, 0, &platform)) {
+		gpu.platform = platform.name;
+		gpu.title = platform.title;
+		if (pq_catalog_open(monitor->context, platform.name, &gpu.counters.catalog))
+			return -ENOMEM;
+	}
+	pq_monitor_change_set(monitor, &gpu, NULL);
+	if (array_push(&monitor->gpus, gpu))
+		return 0;
+	pq_catalog_close(gpu.counters.catalog);
+	return pq_fail_memory(monitor->context);
+}
+
+int
+pq_monitor_find_gpus(struct pq_monitor *monitor, const char *name)
+{
+	struct search search = { monitor, name };
+
+	int ret = pq_device_for_each(add_gpu, &search);
+	if (ret || monitor->gpus.count)
+		return ret;
+	if (search.others[0])
+		return pq_fail(monitor->context, -ENODEV,
+			       "no Intel GPU at \"%s\"; this machine has:%s", name, search.others);
+	return pq_fail(monitor->context, -ENODEV,
+		       "no Intel GPU found in /dev/dri; `perfquery-cli sim -- COMMAND` gives a "
+		       "simulated one");
+}
+
+static double
+read_hz(const struct pq_monitor_gpu *gpu, const char *i915_file, const char *xe_file)
+{
+	char text[32];
+	uint64_t mhz;
+
+	if (gpu->is_asleep ||
+	    read_card_file(gpu, strcmp(gpu->driver, "xe") == 0 ? xe_file : i915_file, text,
+			   sizeof(text)))
+		return NAN;
+	return oa_parse_integer(text, &mhz) ? (double)mhz * 1e6 : NAN;
+}
+
+static void
+sample_sysfs(struct pq_monitor_gpu *gpu)
+{
+	char status[16] = "";
+
+	read_card_file(gpu, "device/power/runtime_status", status, sizeof(status));
+	gpu->is_asleep = strcmp(status, "suspended") == 0 || strcmp(status, "suspending") == 0;
+	/* What the kernel calls the current frequency is only its request. */
+	gpu->requested_hz = read_hz(gpu, "gt_cur_freq_mhz", "device/tile0/gt0/freq0/cur_freq");
+	gpu->actual_hz = read_hz(gpu, "gt_act_freq_mhz", "device/tile0/gt0/freq0/act_freq");
+}
+
+int
+pq_monitor_sample(struct pq_monitor *monitor)
+{
+	/* Opening a stream takes time, which must not shorten the interval that starts here. */
+	array_for_each(gpu, &monitor->gpus) {
+		sample_sysfs(gpu);
+		pq_monitor_sample_counters(monitor, gpu);
+	}
+
+	uint64_t now = monotonic_ns();
+	bool is_on_time =
+		monitor->sample_count && now - monitor->due_ns < monitor->interval_ns / 10;
+
+	monitor->elapsed_ns = monitor->sample_count++ ? now - monitor->sampled_ns : 0;
+	monitor->sampled_ns = now;
+	monitor->due_ns = (is_on_time ? monitor->due_ns : now) + monitor->interval_ns;
+	return pq_monitor_sample_clients(monitor);
+}
+
+int
+pq_monitor_get_timeout_ms(const struct pq_monitor *monitor)
+{
+	uint64_t now = monotonic_ns();
+
+	if (now >= monitor->due_ns)
+		return 0;
+	return (int)MIN((monitor->due_ns - now) / NS_PER_MS + 1, DRAIN_MS);
+}
+
+void
+pq_monitor_drain(struct pq_monitor *monitor)
+{
+	/* An error stays with the stream, for the next sample to find. */
+	array_for_each(gpu, &monitor->gpus) {
+		if (gpu->counters.stream)
+			pq_stream_drain(gpu->counters.stream);
+	}
+}
+
+const char *
+pq_monitor_explain_engines(const struct pq_monitor *monitor, const struct pq_monitor_gpu *gpu)
+{
+	if (gpu->is_asleep)
+		return "the GPU is asleep";
+	if (gpu->engine_count)
+		return NULL;
+	array_for_each(client, &monitor->clients) {
+		if (&monitor->gpus.items[client->gpu] == gpu)
+			return "the kernel does not tell busy time on this GPU";
+	}
+	return "no process that you may see has the GPU open";
+}
