@@ -51,7 +51,6 @@ judge_counts(struct doctor *doctor, struct pq_result *result)
 	double least = (double)info->min_frequency_hz / 1e6,
 	       most = (double)info->max_frequency_hz / 1e6;
 	double busy = doctor_get_value(result, "GpuBusy");
-	double threads = 0;
 	size_t index;
 
 	/* The limits in sysfs are those of requests: a GPU may throttle below, or boost above. */
@@ -60,13 +59,25 @@ judge_counts(struct doctor *doctor, struct pq_result *result)
 	if (!pq_metric_set_find_counter(result->set, "GpuBusy", &index))
 		doctor_judge(doctor, "query-busy", busy >= 50 && busy <= 102,
 			     "%.1f %% busy during its own batch", busy);
+}
+
+static void
+judge_idle_units(struct doctor *doctor, struct pq_result *result)
+{
+	double threads = 0;
+	size_t counted = 0;
+
 	for (size_t i = 0; i < result->set->info.counter_count; i++) {
 		if (strcmp(result->set->counters[i].unit, "threads") == 0 &&
-		    !pq_result_get_reason(result, i))
+		    !pq_result_get_reason(result, i)) {
 			threads += pq_result_get_value(result, i).real;
+			counted++;
+		}
 	}
-	doctor_judge(doctor, "query-idle-units", threads == 0,
-		     "%.0f threads in a batch that starts none", threads);
+	if (counted)
+		doctor_judge(doctor, "query-idle-units", threads == 0,
+			     "%.0f threads on %zu counters, in a batch that starts none", threads,
+			     counted);
 }
 
 static void
@@ -98,6 +109,7 @@ test_default_set(struct doctor *doctor, const struct pq_metric_set *timer)
 		if (is_done) {
 			judge_time(doctor, results);
 			judge_counts(doctor, results[COUNTERS]);
+			judge_idle_units(doctor, results[COUNTERS]);
 		}
 		for (size_t i = 0; i < NESTED; i++)
 			pq_result_destroy(results[i]);

@@ -1,0 +1,1 @@
+executable('unit-fdinfo', 'unit-fdinfo.c', dependencies: unit_dep)
