@@ -12,7 +12,7 @@ struct job {
 };
 
 static const struct column columns[] = {
-	{ "device", NULL, COLUMN_KEY },
+	{ "pci_address", NULL, COLUMN_KEY },
 	{ "set", NULL, COLUMN_KEY },
 	{ "uuid" },
 	{ "state" },

@@ -30,7 +30,7 @@ def test_with_privilege_everything_works(platform, sim):
 @pytest.mark.parametrize("platform, sysctl", [("sklgt2", "i915.perf_stream"),
                                               ("bmg", "xe.observation")])
 def test_without_it_the_rest_is_listed_as_locked_with_the_fix(platform, sysctl, sim):
-    rows = [row for row in doctor(sim, platform, "paranoid 1") if "device" in row]
+    rows = [row for row in doctor(sim, platform, "paranoid 1") if "pci_address" in row]
     assert {"statistics", "busy-time"} <= having("ok", rows)
     assert having("locked", rows) == {"queries", "whole-gpu"}
     assert all(f"dev.{sysctl}_paranoid=0" in row["detail"]

@@ -42,7 +42,8 @@ def test_every_counter_of_intels_is_listed_as_intel_wrote_it(everything):
 # Other names of Intel's for the same event, and its sets for the media engines' own OA unit.
 SAME_EVENT = {"SamplerTexels": "SamplerAccesses SAMPLER_2X2_READ", "SamplesWritten": "PIXEL_WRITE",
               "CsThreads": "XVE_COMPUTE_THREAD_COUNT", "SamplesBlended": "PIXEL_BLEND",
-              "RasterizedPixels": "RASTERIZER_SAMPLE_OUTPUT", "SamplesKilledInPs": "SHADER_PIX_KILL",
+              "RasterizedPixels": "RASTERIZER_SAMPLE_OUTPUT",
+              "SamplesKilledInPs": "SHADER_PIX_KILL",
               "ShaderAtomics": "XVE_ATOMIC_ACCESS_COUNT",
               "ShaderBarriers": "XVE_BARRIER_MESSAGE_COUNT"}
 MEDIA_SETS = {"MediaSet1", "MediaSet2", "TestOam"}
@@ -136,8 +137,8 @@ def test_intels_registers_pass_the_allow_list_as_a_users_file(platform):
 
 def test_a_build_without_intels_sets_offers_core_and_names_the_option():
     bare = BUILD / "tests/metrics/cli-without-intel"
-    assert {platform: set(sets) for platform, sets in catalog("--platform=all", program=bare).items()
-            } == dict.fromkeys(PLATFORMS, {"Core", "PipelineStatistics"})
+    offered = {name: set(sets) for name, sets in catalog("--platform=all", program=bare).items()}
+    assert offered == dict.fromkeys(PLATFORMS, {"Core", "PipelineStatistics"})
     for options in (["--platform=hsw", "-s", "RenderBasic"], ["--platform=all", "-s", "TestOa"],
                     ["--xml", ROOT / "xml/examples/events.xml"]):
         assert "-Dmesa-source" in run(bare, "list", *options, status=1).stderr

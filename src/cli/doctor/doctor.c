@@ -12,7 +12,7 @@
 static const char *const verdict_names[VERDICTS] = { "ok", "locked", "absent", "asleep", "failed" };
 
 static const struct column columns[] = {
-	{ "device", NULL, COLUMN_KEY },
+	{ "pci_address", NULL, COLUMN_KEY },
 	{ "check", NULL, COLUMN_KEY },
 	{ "status" },
 	{ "detail" },

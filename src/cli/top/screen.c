@@ -265,8 +265,7 @@ draw(struct screen *screen)
 	clrtoeol();
 	put(screen, 0, COLS, "q quit  s/S set  c counters  arrows scroll");
 	if (monitor->hidden_processes)
-		put_format(screen, 45, "hidden processes: %zu",
-			   monitor->hidden_processes);
+		put_format(screen, 45, "hidden processes: %zu", monitor->hidden_processes);
 	refresh();
 }
 
