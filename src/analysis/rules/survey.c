@@ -238,7 +238,7 @@ survey_read_reports(const struct view_request *request, size_t most, survey_visi
 
 	int ret = scan_open(&all, &scan);
 	if (ret)
-		return ret == -ENODATA ? request->input->open(request->input, out) : ret;
+		return ret == -ENODATA ? 0 : ret;
 	ret = scan->set ? pq_result_create(scan->set, &result) : -ENODATA;
 	while (!ret && (ret = scan_next(scan, most, &run)) == 0) {
 		struct oa_raw raw;
@@ -315,7 +315,7 @@ add_batch(void *user, struct pq_reader *reader, const struct pq_record *record)
 		return 0;
 
 	int ret = sheet_get_totals(reader, record, batch ? sizeof(*batch) : sizeof(*period), &part);
-	if (ret || !part || !view_includes_time(survey->request, reader, batch ? batch->submitted_ns : period->time_ns))
+	if (ret || !part || survey->request->frames.is_set || !view_includes_time(survey->request, reader, batch ? batch->submitted_ns : period->time_ns))
 		return ret;
 	if (!survey->scratch && pq_result_create(part->set, &survey->scratch))
 		return pq_fail_memory(survey->request->context);
@@ -479,10 +479,11 @@ survey_take(struct survey *survey, const struct view_request *request)
 			     &survey->findings.rules);
 	ret = ret ? ret : survey_read_calls(request, survey->log, &survey->reader);
 	ret = ret ? ret : select_frames(survey);
-	if (!ret && !survey->scratch && pq_reader_get_gpu(survey->reader))
+	if (!ret && !survey->scratch && pq_reader_get_gpu(survey->reader)) {
 		ret = read_reports(survey);
-	if (!ret && !survey->scratch && !request->frames.is_set && pq_reader_get_gpu(survey->reader))
-		ret = read_batches(survey);
+		if (!ret && !survey->scratch)
+			ret = read_batches(survey);
+	}
 	if (ret) {
 		survey->findings.catalog = NULL;
 		return ret;

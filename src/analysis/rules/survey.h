@@ -69,7 +69,7 @@ survey_read_calls(const struct view_request *request, struct call_log *log, stru
 /* Times are since the recording began. Returns 0 or -ENOMEM. */
 typedef int (*survey_visit)(void *user, struct pq_result *counts, uint64_t start_ns, uint64_t end_ns);
 
-/* The same for the OA reports that `report` counts, up to @most samples at a time. */
+/* The same for the OA reports that `report` counts, up to @most samples at a time. With none, *out stays as it is. */
 int
 survey_read_reports(const struct view_request *request, size_t most, survey_visit visit, void *user,
 		    struct pq_reader **out);
