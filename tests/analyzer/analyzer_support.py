@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 from selenium import webdriver
@@ -33,6 +34,10 @@ def make_page(recording, *options):
     page = recording.with_suffix(".html")
     cli("report", recording, "--format", "html", "-o", page, *options)
     return page
+
+
+def page_data(page):
+    return json.loads(re.search(r'id="data">(.*?)</script>', page.read_text())[1])["runs"][0]
 
 
 class Browser:

@@ -84,11 +84,11 @@ int
 main(int argc, char **argv)
 {
 	const char *text = argc > 3 ? argv[3] : "main";
-	EGLDisplay display = eglGetDisplay(EGL_DEFAULT_DISPLAY);
 
 	if (argc > 3)
 		prctl(PR_SET_NAME, text);
 
+	EGLDisplay display = eglGetDisplay(EGL_DEFAULT_DISPLAY);
 	EGLSurface surface = make_current(display);
 	if (argc < 3 || surface == EGL_NO_SURFACE) {
 		fputs("scene: too few arguments, or no GLES 3 context\n", stderr);

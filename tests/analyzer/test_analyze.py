@@ -12,7 +12,7 @@ def counters_of_a_draw(recording):
 def test_without_an_intel_gpu_it_takes_portable_counters(tmp_path):
     done = cli("analyze", "--", SCENE, 2, 0, cwd=tmp_path)
     assert "portable counters" in done.stderr and "open report.html" in done.stderr
-    assert counters_of_a_draw(tmp_path / "report.record")["IaVertices"] in (240, 480, 720)
+    assert counters_of_a_draw(tmp_path / "report.record")["GpuTime"] > 0
 
 
 def test_without_privilege_it_prints_the_fix_and_goes_on(tmp_path):

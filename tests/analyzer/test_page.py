@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from analyzer_support import SCENE, Browser, invent, make_page, rows, simulated
+from analyzer_support import SCENE, Browser, invent, make_page, page_data, rows, simulated
 from selenium.webdriver import ActionChains, Keys
 from support.harness import CLI, PIGLIT, cli, run
 
@@ -31,10 +31,6 @@ def scene(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scene")
     run(*ON_IRIS, CLI, "analyze", "-o", folder / "scene.html", "--", SCENE, 6, 1)
     return folder / "scene.record"
-
-
-def page_data(page):
-    return json.loads(re.search(r'id="data">(.*?)</script>', page.read_text())[1])["runs"][0]
 
 
 def pick_frame(browser, number):

@@ -5,7 +5,7 @@ import shlex
 from xml.etree import ElementTree
 
 import pytest
-from analyzer_support import SCENE, invent, rows, simulated
+from analyzer_support import SCENE, invent, make_page, page_data, rows, simulated
 from support.harness import CLI, ROOT, cli, run
 
 # Events for each cycle, of the raw counters that the sets' equations read. Skylake GT2 has 24 EUs.
@@ -55,6 +55,16 @@ def test_a_balanced_workload_triggers_none(platform, set_name, tmp_path):
     recording = record(tmp_path / "r", platform, set_name, f"{BALANCED}; rate A13 15")
     assert not set(findings(recording)) & WORK_RULES
     assert "alu" not in findings(recording, status="not checked")
+
+
+def test_short_draws_are_not_taken_for_an_empty_gpu(tmp_path):
+    recording = record(tmp_path / "r", "sklgt2", "RenderBasic", f"{BALANCED}; draw-time 2us")
+    frame = rows(recording, "frame", "--frames", 1)[0]["counters"]
+    assert frame["GpuCoreClocks"] > 20000 and frame["EuActive"] + frame["EuStall"] < 40
+    data = page_data(make_page(recording))
+    at = data["frames"]["fields"].split().index("rules")
+    found = {data["rules"][rule]["name"] for row in data["frames"]["rows"] for rule in row[at]}
+    assert "occupancy" not in found
 
 
 def test_every_built_in_rule_has_a_test_and_a_source():

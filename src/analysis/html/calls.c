@@ -86,8 +86,7 @@ write_work(struct call_writer *writer, const struct gl_call *call)
 	if (call->counters && call->counters->set == writer->set) {
 		struct rule_evidence evidence[RULES_MAX];
 		struct rule_verdict verdict =
-			rules_judge(page->survey.findings.rules,
-				    &(struct rule_subject){ .result = call->counters }, evidence);
+			survey_judge_call(&page->survey, call, evidence);
 
 		page_write_measure(page, NULL, call->counters, verdict.found, evidence);
 	}

@@ -16,6 +16,7 @@ struct lane {
 	uint32_t pid, tid;
 	uint64_t owner; /* the process of an engine's batches */
 	const char *owner_name;
+	const char *category; /* of its first span */
 	uint64_t step_ns;
 	uint64_t busy_ns[STEPS]; /* of the spans left out */
 };
@@ -97,7 +98,7 @@ obtain_lane(struct lanes *lanes, const struct trace_event *event)
 
 	struct lane *lane = &lanes->lanes[lanes->lane_count++];
 	*lane = (struct lane){ event->pid, event->tid, owner,
-			       owner ? keep_text(lanes, event->name) : NULL, .step_ns = 1000 };
+			       owner ? keep_text(lanes, event->name) : NULL, keep_text(lanes, event->category), .step_ns = 1000 };
 	return lane;
 }
 
@@ -221,7 +222,7 @@ write_lane(const struct lanes *lanes, const struct lane *lane)
 	char name[160], number[32];
 	size_t steps = STEPS;
 
-	snprintf(number, sizeof(number), "thread %" PRIu32, lane->tid);
+	snprintf(number, sizeof(number), "%.12s (%" PRIu32 ")", lane->category ? lane->category : "thread", lane->tid);
 	if (lane->owner)
 		snprintf(name, sizeof(name), "%.64s: %.64s (%" PRIu64 ")", thread ? thread : number, lane->owner_name, lane->owner);
 	else

@@ -5,6 +5,9 @@
 #include "analysis/rules/rules.h"
 #include "perfquery/result.h"
 
+/* How much longer than the work a measurement of it may last before its shares are too low. */
+#define MOST_DILUTION 1.25
+
 static bool
 matches(const char *pattern, const char *name)
 {
@@ -140,6 +143,20 @@ rules_read_counter(struct pq_result *result, const char *name)
 		       : NAN;
 }
 
+/* The stalls around a short draw lower its shares of time, which can only fool a test for less. */
+static bool
+is_fooled(const struct rule *rule, const struct rule_case *held, const struct rule_subject *subject)
+{
+	if (rule->level != RULE_WORK || !subject->work_ns ||
+	    !(rules_read_counter(subject->result, "GpuTime") > MOST_DILUTION * (double)subject->work_ns))
+		return false;
+	array_for_each(test, &held->tests) {
+		if (!test->is_above)
+			return true;
+	}
+	return false;
+}
+
 struct rule_verdict
 rules_judge(struct rules *rules, const struct rule_subject *subject, struct rule_evidence *evidence)
 {
@@ -153,14 +170,14 @@ rules_judge(struct rules *rules, const struct rule_subject *subject, struct rule
 		bind_all(rules, result->set);
 	for (size_t i = 0; i < rules->list.count; i++) {
 		struct rule *rule = &rules->list.items[i];
-		struct rule_evidence unused;
+		struct rule_evidence unused, *why = evidence ? &evidence[i] : &unused;
 		uint64_t bit = UINT64_C(1) << i;
 		bool is_checked = false;
 
 		if ((rule->level == RULE_FRAME && !subject->facts) ||
 		    (rule->level == RULE_RUN && !subject->is_run))
 			continue;
-		if (holds(rule, subject, &is_checked, evidence ? &evidence[i] : &unused) &&
+		if (holds(rule, subject, &is_checked, why) && !is_fooled(rule, why->held, subject) &&
 		    !(busy_clocks < (double)rule->min_clocks))
 			verdict.found |= bit;
 		verdict.checked |= is_checked ? bit : 0;

@@ -34,7 +34,7 @@ survey_evaluate(struct survey *survey, const struct survey_sum *sum)
 }
 
 static struct survey_sum *
-add_to_sum(struct survey *survey, struct id_map *sums, uint64_t key, struct pq_result *part)
+add_to_sum(struct survey *survey, struct id_map *sums, uint64_t key, struct pq_result *part, uint64_t work_ns)
 {
 	size_t rule_count = survey->findings.rules->list.count;
 	struct survey_sum *sum =
@@ -44,6 +44,7 @@ add_to_sum(struct survey *survey, struct id_map *sums, uint64_t key, struct pq_r
 		oa_raw_add(&sum->raw, &part->raw);
 		sum->flags |= part->flags;
 		sum->count++;
+		sum->work_ns += work_ns == PQ_CALL_UNKNOWN ? 0 : work_ns;
 	}
 	return sum;
 }
@@ -57,8 +58,7 @@ add_to_scopes(struct survey *survey, const struct gl_call *call)
 			continue;
 
 		struct survey_sum *sum =
-			add_to_sum(survey, &survey->scope_sums, hash_bytes(0, call->scope, end),
-				   call->counters);
+			add_to_sum(survey, &survey->scope_sums, hash_bytes(0, call->scope, end), call->counters, call->gpu_ns);
 		if (!sum)
 			return -ENOMEM;
 		sum->path = call->scope;
@@ -91,13 +91,20 @@ note_instance(struct finding *finding, const struct finding *instance)
 	finding->share = share;
 }
 
+struct rule_verdict
+survey_judge_call(struct survey *survey, const struct gl_call *call, struct rule_evidence *evidence)
+{
+	const struct rule_subject subject = { .result = call->counters, .work_ns = MAX(call->gpu_ns, 1) };
+
+	return rules_judge(survey->findings.rules, &subject, evidence);
+}
+
 static void
 judge_draw(struct survey *survey, const struct gl_call *call, struct survey_sum *sum)
 {
 	struct findings *findings = &survey->findings;
 	struct rule_evidence evidence[RULES_MAX];
-	struct rule_verdict verdict = rules_judge(
-		findings->rules, &(struct rule_subject){ .result = call->counters }, evidence);
+	struct rule_verdict verdict = survey_judge_call(survey, call, evidence);
 
 	findings->checked |= verdict.checked;
 	findings->flags |= pq_result_get_flags(call->counters);
@@ -128,7 +135,7 @@ add_counters(struct survey *survey, const struct gl_call *call)
 	}
 
 	struct survey_sum *sum = add_to_sum(survey, &survey->frame_sums,
-					    frame_key(call->process, call->frame), call->counters);
+					    frame_key(call->process, call->frame), call->counters, call->gpu_ns);
 	if (!sum)
 		return -ENOMEM;
 	judge_draw(survey, call, sum);
@@ -280,7 +287,7 @@ add_reports(void *user, struct pq_result *part, uint64_t start_ns, uint64_t end_
 		return 0;
 
 	struct survey_sum *sum = add_to_sum(survey, &survey->frame_sums,
-					    frame_key(frame->process, frame->frame), part);
+					    frame_key(frame->process, frame->frame), part, 0);
 	if (sum)
 		sum->flags |= PQ_RESULT_ESTIMATED;
 	return sum ? 0 : -ENOMEM;
@@ -383,6 +390,7 @@ survey_judge_frame(struct survey *survey, const struct survey_frame *frame,
 	const struct rule_subject subject = {
 		.result = survey_evaluate(survey, frame->sum),
 		.facts = costs->record.flags & PQ_FRAME_UNFINISHED ? NULL : facts,
+		.work_ns = frame->sum ? frame->sum->work_ns : 0,
 	};
 
 	return rules_judge(survey->findings.rules, &subject, evidence);

@@ -10,6 +10,7 @@ struct survey_sum {
 	struct oa_raw raw;
 	uint32_t flags;
 	uint64_t count;
+	uint64_t work_ns; /* as in struct rule_subject */
 	const char *path; /* of a scope; it ends after path_length bytes */
 	size_t path_length;
 	uint64_t rule_ns[]; /* of a frame: GPU time of the draws in which each rule holds */
@@ -54,6 +55,8 @@ survey_close_reader(struct survey *survey);
 struct pq_result *
 survey_evaluate(struct survey *survey, const struct survey_sum *sum);
 
+struct rule_verdict
+survey_judge_call(struct survey *survey, const struct gl_call *call, struct rule_evidence *evidence);
 struct rule_verdict
 survey_judge_frame(struct survey *survey, const struct survey_frame *frame,
 		   struct rule_evidence *evidence);

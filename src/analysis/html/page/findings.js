@@ -57,7 +57,7 @@ function showRunFinding(view, finding) {
   ];
   return showFinding(view.run, finding.evidence, extent.filter(Boolean).join(", "),
     frame && make("button", { class: "plain link", click: () => view.pick(frame, call) },
-      `The figures are the worst case's: show ${call ? "that draw in " : ""}frame ${frame.number}`));
+      `Show the worst: ${call ? "a draw in " : ""}frame ${frame.number}`));
 }
 
 /** @param {Run} run */
@@ -70,6 +70,22 @@ function showGaps(run) {
     (!run.counters.length || run.facts.set === "Portable") && muted("Hardware counters need an Intel GPU."), lines);
 }
 
+/**
+ * How much longer than usual a stutter took. The first frame is long in every program.
+ * @param {Frame} frame
+ */
+function severityOf(frame) {
+  return frame.number ? frame.duration - frame.usual : 0;
+}
+
+/** @param {View} view */
+function showOverhead({ frames }) {
+  const share = 100 * frames.reduce((ns, frame) => ns + frame.profiler, 0) / frames.reduce((ns, frame) => ns + frame.duration, 0);
+  return share > 25 && make("p", { class: "notice overhead" },
+    `Measuring took ${share.toFixed(0)} % of the frames' time, so the program is faster on its own. `,
+    "For truer frame times, record without counters: ", make("code", {}, "perfquery-cli record --calls"));
+}
+
 /** @param {View} view */
 function showStutters(view) {
   const { statistics, strings } = view.run;
@@ -77,7 +93,7 @@ function showStutters(view) {
   if (!statistics || !stutters.length) {
     return null;
   }
-  const worst = best(stutters, (frame) => frame.duration - frame.usual);
+  const worst = best(stutters, severityOf);
   return make("article", { class: "finding", style: "border-color: var(--stutter)" },
     make("h3", {}, plural(statistics.stutters, "stutter")),
     make("p", {}, `Frame ${worst.number} took ${formatTime(worst.duration)}; ${formatTime(worst.usual)} is usual there.`),
@@ -97,7 +113,7 @@ function showFindings(view) {
   return make("section", { class: "summary" }, make("h2", {}, "Findings"),
     make("div", { class: "findings" }, run.findings.map((finding) => showRunFinding(view, finding)), showStutters(view)),
     !run.findings.length && run.checked && make("p", {}, "No rule that could be checked finds a bottleneck."),
-    showGaps(run));
+    showOverhead(view), showGaps(run));
 }
 
 /** @param {Run} run @param {Measure | null} measure @param {number} at @returns {Cell} */

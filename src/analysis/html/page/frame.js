@@ -232,6 +232,16 @@ function showFrameControls(view, current) {
   ];
 }
 
+/**
+ * A call that takes much of the frame, or else the costliest draw.
+ * @param {Frame} frame
+ */
+function findTellingCall({ calls, duration }) {
+  const weight = (/** @type {Call} */ call) => Math.max(Number(call.cpu), Number(call.gpu)) > duration / 4 ?
+    duration + Number(call.cpu) + Number(call.gpu) : Number(call.gpu);
+  return calls.length ? best(calls, weight) : undefined;
+}
+
 /** @param {View} view */
 function showFrame(view) {
   const heights = listHeights(view);
@@ -271,8 +281,7 @@ function showFrame(view) {
       draws.hidden = !frame.calls.length;
       drawBars();
     }
-    call = nextCall || (frame.calls.length ?
-      best(frame.calls, (one) => Math.max(Number(one.cpu), Number(one.gpu))) : undefined);
+    call = nextCall || findTellingCall(frame);
     details.hidden = !call;
     fill(details, call && showCall(view, frame, call));
     markBar();

@@ -149,7 +149,7 @@ function pickFirstFrame({ frames, run, pick }) {
   const whole = frames.filter((frame) => frame.calls.length && !frame.unfinished);
   const median = run.statistics ? run.statistics.median : 0;
   pick(best(whole.length ? whole : frames,
-    (frame) => frame.stutter ? frame.duration - frame.usual : -Math.abs(frame.duration - median)));
+    (frame) => frame.stutter ? severityOf(frame) : -Math.abs(frame.duration - median)));
 }
 
 function start() {
