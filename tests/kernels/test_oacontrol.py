@@ -1,10 +1,12 @@
 """OACONTROL: derived by the kernel from a stream's properties, or loaded by a batch."""
 
 import errno
+import json
 from collections import Counter
 
 import pytest
 from kernel_support import GENERATIONS, on
+from support.harness import CLI, run
 from support.reference import assert_same, expected
 
 UNROUTED = dict.fromkeys(f"{kind}{index}" for kind in "BC" for index in range(8))
@@ -97,3 +99,14 @@ def test_the_simulator_refuses_what_the_parser_does(options, message, drive, sim
     with drive("hsw", *options, status=1) as gpu:
         gpu("emit 0x11000001 0x2360 0x15; flush")
     assert message in sim.ledger.events("fault")[0]["message"]
+
+
+@pytest.mark.parametrize("kernel", ["i915", "xe"])
+def test_a_media_set_goes_to_the_media_unit(kernel, sim):
+    done = run(*sim.command("arlgt1", "--kernel", kernel), CLI, "stat", "-a", "-s", "TestOam",
+               "--format", "json", "--", "sleep", "0.1")
+    control = sim.ledger.events("oacontrol")[0]
+    assert (control["address"], field(control["value"], 3, 1)) == (0x393194, 2)
+    counters = json.loads(done.stdout)["rows"][0]["counters"]
+    shares = [counters[f"Counter{index}"] / counters["GpuCoreClocks"] for index in range(7)]
+    assert shares == pytest.approx([0, 1, 1, 1 / 2, 1 / 3, 1 / 3, 1 / 6], abs=1e-4)

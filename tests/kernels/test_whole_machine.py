@@ -136,5 +136,14 @@ def test_samples_outside_any_batch_never_reach_the_disk(sim, tmp_path):
     assert sizes[1] - sizes[0] < 1000
 
 
+def test_units_can_be_chosen_and_times_selected(sim, tmp_path):
+    record(sim, tmp_path, ("sklgt2",), "--batches --units", inside=drive_command(work(1)))
+    command = ("report", tmp_path / "out", "--by", "batch-units", "--format", "csv")
+    lines = cli(*command, "-e", "rcc,VS,vs").stdout.splitlines()
+    assert ",samples,RCC,VS," in lines[0] + "," and len(lines) == 3
+    assert len(cli(*command, "--time", "1000-2000").stdout.splitlines()) == 1
+    assert "nearest: RCC" in cli(*command, "-e", "RCCX", status=None).stderr
+
+
 def test_units_need_batches():
     assert "--batches" in cli("record", "--units", "-o", "/dev/null", "--", "true", status=2).stderr

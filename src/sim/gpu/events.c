@@ -110,7 +110,7 @@ sim_oa_count(struct sim_gpu *gpu, struct sim_counts *step)
 	for (size_t i = 0; i < ARRAY_SIZE(oa->events); i++) {
 		const struct sim_event *event = &oa->events[i];
 
-		if (event->is_programmed)
+		if (event->is_programmed && !gpu->script.has_rate[SIM_B + i])
 			step->of[SIM_B + i] = fired_before(event, clock + step->of[SIM_CLOCK]) -
 					      fired_before(event, clock);
 	}

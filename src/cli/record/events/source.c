@@ -8,9 +8,12 @@
 
 /* Threads are looked up again after this long: ids are reused, and an exec changes the name. */
 #define THREAD_MEMORY_NS NS_PER_S
+#define MAX_THREADS 1024
 
 struct known_thread {
-	uint32_t thread, process;
+	uint32_t thread;
+	uint64_t found_ns;
+	struct pq_process_record process;
 };
 
 static struct {
@@ -21,7 +24,7 @@ static struct {
 	ARRAY_OF(struct step) steps; /* read, and not yet joined */
 	uint64_t step_count;
 	ARRAY_OF(struct known_thread) threads;
-	uint64_t read_ns, threads_since_ns;
+	uint64_t read_ns;
 	bool has_told_of_loss;
 	int error;
 } state;
@@ -33,28 +36,49 @@ note_error(int error)
 		state.error = error;
 }
 
-static uint32_t
-process_of(uint32_t thread)
+/* NULL if memory ran out. */
+static struct known_thread *
+get_thread(uint32_t thread)
 {
 	array_for_each(known, &state.threads) {
 		if (known->thread == thread)
-			return known->process;
+			return known;
 	}
+	if (state.threads.count == MAX_THREADS)
+		array_erase(&state.threads, 0, MAX_THREADS / 2);
+	return array_push(&state.threads, (struct known_thread){ thread })
+		       ? &state.threads.items[state.threads.count - 1]
+		       : NULL;
+}
 
-	struct pq_process_record found = thread_find_process(thread);
-	if (found.name[0])
+/* Also records the process's name when it is new. */
+static uint32_t
+process_of(const struct step *step)
+{
+	struct known_thread *known = get_thread(step->thread);
+
+	if (!known) {
+		note_error(-ENOMEM);
+		return step->thread;
+	}
+	if (known->found_ns && step->time_ns < known->found_ns + THREAD_MEMORY_NS)
+		return known->process.process;
+
+	struct pq_process_record found = thread_find_process(step->thread);
+	if (found.name[0] && memcmp(&found, &known->process, sizeof(found)) != 0)
 		note_error(pq_writer_add(state.session->writer, PQ_RECORD_PROCESS | PQ_RECORD_KEEP,
 					 &found, sizeof(found)));
-	if (!array_push(&state.threads, (struct known_thread){ thread, found.process }))
-		note_error(-ENOMEM);
-	return found.process;
+	if (found.name[0] || !known->found_ns)
+		known->process = found;
+	known->found_ns = step->time_ns;
+	return known->process.process;
 }
 
 static void
 take_step(void *unused, struct step *step)
 {
 	if (step->kind == STEP_SUBMITTED)
-		step->process = process_of(step->thread);
+		step->process = process_of(step);
 	if (step->kind == STEP_LOST && !state.has_told_of_loss) {
 		cli_say("the kernel dropped trace events, so some batches are missing");
 		note_error(pq_writer_add_flags(state.session->writer, PQ_RESULT_REPORTS_LOST));
@@ -139,10 +163,6 @@ poll_events(struct record_session *session)
 
 	if (!state.tracer || now_ns - state.read_ns < READ_PERIOD_NS)
 		return CLI_DONE;
-	if (now_ns - state.threads_since_ns > THREAD_MEMORY_NS) {
-		state.threads.count = 0;
-		state.threads_since_ns = now_ns;
-	}
 	state.read_ns = now_ns;
 	return status_of(read_steps(now_ns));
 }
