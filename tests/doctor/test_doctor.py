@@ -92,6 +92,14 @@ def test_a_self_test_that_is_locked_out_does_not_pass(sim):
     assert not having("failed", rows)
 
 
+def test_a_kernel_with_no_i915_perf_is_named_and_is_no_fault_of_the_gpu(sim):
+    start = [*sim.command("hsw", "--old-kernel"), CLI, "doctor", "--format", "json"]
+    for options, status in (([], 0), (["--selftest", "-o", "/dev/null"], 1)):
+        rows = json.loads(run(*start, *options, status=status).stdout)["rows"]
+        assert not having("failed", rows) and having("ok", rows) & {"queries", "query-time"}
+        assert any("no i915-perf" in row["detail"] for row in rows if row["status"] == "absent")
+
+
 def test_the_self_test_needs_none_of_intels_sets(sim):
     rows = doctor(sim, "sklgt2", "paranoid 0", "--selftest",
                   program=BUILD / "tests/metrics/cli-without-intel")

@@ -46,7 +46,7 @@ def test_the_first_line_is_the_golden_one_and_spans_a_whole_interval(sim, tmp_pa
     for row in interval["rows"]:
         assert row.pop("time_ns") == row.pop("interval_ns") >= 200e6
     assert interval == json.loads(Path(__file__).with_name("top.golden.json").read_text())
-    assert not sim.ledger.events("wake") and not sim.ledger.events("open", gpu=1)
+    assert not sim.ledger.events("wake") and not sim.ledger.events("open", device=1)
 
 
 @pytest.mark.parametrize("platform", ["sklgt2", "bmg"])

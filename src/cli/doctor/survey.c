@@ -46,9 +46,14 @@ check_queries(struct doctor *doctor, const struct pq_metric_set *set)
 	}
 	for (size_t i = 0; i < set->info.counter_count; i++)
 		locked += pq_result_get_value(result, i).reason == OA_NEEDS_PRIVILEGE;
-	doctor_say(doctor, "queries", VERDICT_OK,
-		   "OA counters of a program's own work (`run`, `stat`), tried with %s",
-		   set->info.name);
+	if (doctor->device->batches_control_oa)
+		doctor_say(doctor, "queries", VERDICT_OK,
+			   "only A counters, and only in a program that owns its batches: the "
+			   "kernel has no i915-perf");
+	else
+		doctor_say(doctor, "queries", VERDICT_OK,
+			   "OA counters of a program's own work (`run`, `stat`), tried with %s",
+			   set->info.name);
 	if (locked)
 		doctor_say(doctor, "global-counters", VERDICT_LOCKED,
 			   "%zu of its %zu counters come from the whole GPU's unit, and need what "
@@ -121,7 +126,7 @@ visit(void *user, const struct pq_device_address *gpu)
 static void
 check_tracing(struct doctor *doctor)
 {
-	if (access("/sys/kernel/tracing/trace_pipe", R_OK) == 0)
+	if (access("/sys/kernel/tracing/instances", W_OK) == 0)
 		doctor_say(doctor, "trace-events", VERDICT_OK,
 			   "other processes' batches (`record --batches -a`)");
 	else if (errno == EACCES)

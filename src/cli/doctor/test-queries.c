@@ -108,7 +108,9 @@ test_default_set(struct doctor *doctor, const struct pq_metric_set *timer)
 				   !(pq_result_get_flags(results[COUNTERS]) & DISTURBED));
 		if (is_done) {
 			judge_time(doctor, results);
-			judge_counts(doctor, results[COUNTERS]);
+			/* With no set in the kernel, Haswell counts no clock. */
+			if (!doctor->device->batches_control_oa)
+				judge_counts(doctor, results[COUNTERS]);
 			judge_idle_units(doctor, results[COUNTERS]);
 		}
 		for (size_t i = 0; i < NESTED; i++)
@@ -127,6 +129,10 @@ test_ratios(struct doctor *doctor, const char *check, const char *set_name)
 	/* From Gen12 on a query stores B counters one after another, too far apart for ratios. */
 	if (!set || doctor->device->gpu.platform.generation->scope == OA_SCOPE_CONTEXT)
 		return;
+	if (doctor->device->batches_control_oa) {
+		doctor_say(doctor, check, VERDICT_ABSENT, "this kernel cannot program B counters");
+		return;
+	}
 
 	int ret = doctor_measure(doctor, &set, 1, &result);
 	if (ret)

@@ -86,6 +86,11 @@ explain_denied_config(struct pq_device *device, const struct pq_metric_set *set)
 int
 pq_oa_get_config(struct pq_device *device, const struct pq_metric_set *set, uint64_t *id)
 {
+	if (device->batches_control_oa)
+		return pq_fail(device->context, -ENODEV,
+			       "this kernel has no i915-perf, so it takes no sets and gives no "
+			       "streams; only a program that owns its batches can count. Update to "
+			       "Linux 4.14 or later");
 	if (!pq_oa_find_config(device, set, id))
 		return 0;
 
