@@ -3,7 +3,8 @@
  *
  *   FAULT_SLOW_TEXTURE=N   uploads to it take 20 ms longer in frames 200 to 260
  *   FAULT_DISJOINT_FRAME=N the timer is disjoint once, in that frame
- *   FAULT_GPU_BEHIND=1     no query's result is ever available without waiting
+ *   FAULT_GPU_BEHIND=1     no query's result is available until glGetError, which scenes call last
+ *   FAULT_GPU_HUNG=1       none ever is, and waiting for one aborts
  *   FAULT_COUNT=1          glGetError prints how many queries were made, and how many waited for
  */
 #define GL_GLEXT_PROTOTYPES
@@ -25,7 +26,7 @@
 
 static long frame, query_count, wait_count;
 static GLuint known_available;
-static bool was_disjoint;
+static bool was_disjoint, has_ended;
 
 static long
 setting(const char *name)
@@ -74,9 +75,11 @@ glGetQueryObjectui64v(GLuint id, GLenum pname, GLuint64 *params)
 	NEXT(glGetQueryObjectui64v)(id, pname, params);
 	if (pname == GL_QUERY_RESULT) {
 		wait_count += id != known_available;
+		if (setting("FAULT_GPU_HUNG") == 1)
+			abort();
 		return;
 	}
-	if (setting("FAULT_GPU_BEHIND") == 1)
+	if (setting("FAULT_GPU_HUNG") == 1 || (setting("FAULT_GPU_BEHIND") == 1 && !has_ended))
 		*params = 0;
 	known_available = *params ? id : 0;
 }
@@ -84,7 +87,7 @@ glGetQueryObjectui64v(GLuint id, GLenum pname, GLuint64 *params)
 EXPORT GLenum
 glGetError(void)
 {
-	/* The scenes call this last. Waiting after it, at exit, holds up no frame. */
+	has_ended = true;
 	if (setting("FAULT_COUNT") == 1)
 		fprintf(stdout, "queries %ld, waits %ld\n", query_count, wait_count);
 	return NEXT(glGetError)();

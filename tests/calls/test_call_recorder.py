@@ -109,6 +109,11 @@ def test_a_full_pool_costs_times_but_no_wait(record):
     assert (draws["count"], draws["gpu_missing"], draws["flags"]) == (9001, 9001 - 8192, ["incomplete"])
 
 
+def test_a_hung_gpu_does_not_end_the_program(record):
+    draw, = record("uploads 1", faults={"GPU_HUNG": 1}).rows("call", **DRAW)
+    assert draw["gpu_ns"] is None and "before the time was read" in draw["reasons"]["gpu_ns"]
+
+
 def test_a_crash_keeps_every_call(record):
     recording = record("crash 4", status=128 + 9)
     draws = recording.rows("call", **DRAW)
@@ -156,6 +161,19 @@ def test_mistakes_are_named(record, command, options, status, message):
 
 def test_an_option_of_calls_needs_calls(tmp_path):
     assert "goes with --calls" in cli("record", "--pixels", "-o", tmp_path / "x", "true", status=2).stderr
+
+
+def test_a_flight_recording_begins_with_a_whole_frame(record):
+    recording = record("uploads 262", "--last", "0.4", faults={"SLOW_TEXTURE": 2})
+    frames = [frame for frame in recording.rows("frame") if "count" in frame]
+    assert 200 < frames[0]["frame"] < frames[-1]["frame"] == 261
+    assert {frame["count"] for frame in frames} == {7}
+
+
+def test_calls_and_batches_share_one_layer(record, sim):
+    recording = record("uploads 4", "--batches", under=sim.command("sklgt2"))
+    assert recording.counts()["eglSwapBuffers"] == 4
+    assert recording.report("batch")["rows"]
 
 
 def test_the_portable_set_counts_each_draw(record):

@@ -9,6 +9,7 @@
 
 #include "analysis/calls/histogram.h"
 #include "analysis/calls/profile.h"
+#include "layer/gl/calls/clock.h"
 #include "util/id-map.h"
 
 static uint64_t
@@ -94,6 +95,20 @@ test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
 	call_profile_destroy(profile);
 }
 
+static void
+test_the_fast_clock_stays_with_the_real_one(void **state)
+{
+	struct call_clock clock = {0};
+
+	for (uint64_t end_ns = monotonic_ns() + 100 * NS_PER_MS, after_ns = 0; after_ns < end_ns;) {
+		uint64_t before_ns = monotonic_ns();
+		uint64_t now_ns = call_clock_now_ns(&clock);
+
+		after_ns = monotonic_ns();
+		assert_in_range(now_ns, before_ns - 1000, after_ns + 1000);
+	}
+}
+
 static int
 profile_call(void *profile, const struct gl_call *call)
 {
@@ -142,6 +157,7 @@ main(void)
 		cmocka_unit_test(test_percentiles_are_within_one_percent),
 		cmocka_unit_test(test_map_agrees_with_an_array),
 		cmocka_unit_test(test_a_slow_range_is_a_stutter_and_a_new_scene_is_not),
+		cmocka_unit_test(test_the_fast_clock_stays_with_the_real_one),
 		cmocka_unit_test(test_random_records_are_read_or_refused),
 	};
 

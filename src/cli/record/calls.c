@@ -219,6 +219,9 @@ finish(struct record_session *session)
 		cli_say("warning: the driver has no timer queries, so there are CPU times only");
 	if (!call_count && has_context)
 		return cli_fail("%s made no GL call that matches --calls='%s'%s", program, globs, session->frames.is_set ? " in those frames" : "");
+	/* With --lines as well, an OpenCL program is no mistake. */
+	if (!call_count && strcmp(session->default_view, "line") == 0)
+		return CLI_DONE;
 	if (!call_count)
 		return cli_fail("%s made no GL call", program);
 	if (session->takes_counters && !has_counters)

@@ -214,13 +214,13 @@ enter_fully(struct call *call, unsigned int function)
 		thread->is_inside = true;
 		call->is_plain = call->ends_trace_frame = false;
 		call->flags = 0;
-		call->entered_ns = monotonic_ns();
+		call->entered_ns = call_clock_now_ns(&thread->clock);
 		call->is_recorded = admit(thread, call) && call_thread_write_state(thread);
 		call_follow_before(thread, call);
 		begin_gpu_work(thread->context, call);
 		if (call_options.wants_thread_cpu)
 			call->start_thread_cpu_ns = call_thread_cpu_ns();
-		call->start_ns = monotonic_ns();
+		call->start_ns = call_clock_now_ns(&thread->clock);
 	}
 	errno = saved_errno;
 	return real;
@@ -241,7 +241,7 @@ call_enter(struct call *call, unsigned int function)
 	call->is_plain = true;
 	call->flags = gap_flags(thread->plain[function] - 1);
 	call->number = __atomic_fetch_add(&next_number, 1, __ATOMIC_RELAXED);
-	call->start_ns = monotonic_ns();
+	call->start_ns = call_clock_now_ns(&thread->clock);
 	return LOAD(reals[function]);
 }
 
@@ -285,7 +285,7 @@ leave_fully(struct call *call, uint64_t end_ns)
 	call_follow_after(thread, call, end_ns);
 	if (call_options_include_frame(call_get_frame())) {
 		call_thread_write_state(thread);
-		thread->overhead_ns += monotonic_ns() - end_ns;
+		thread->overhead_ns += call_clock_now_ns(&thread->clock) - end_ns;
 	} else {
 		thread->overhead_ns = 0;
 	}
@@ -298,7 +298,7 @@ call_leave(struct call *call)
 	if (!call->thread)
 		return;
 
-	uint64_t end_ns = monotonic_ns();
+	uint64_t end_ns = call_clock_now_ns(&call->thread->clock);
 	if (call->is_plain)
 		write_call(call, end_ns);
 	else

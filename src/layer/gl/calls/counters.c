@@ -80,7 +80,9 @@ find_set(struct layer_gl_context *layer, size_t *index)
 	struct pq_catalog *catalog = pq_sampler_get_catalog(layer->sampler);
 	const struct pq_metric_set *wanted, *set;
 
-	if (pq_catalog_find_set(catalog, call_options.set_name, &wanted))
+	/* A sampler with no sink is the GL driver's, which has just that set. */
+	const char *name = call_options.may_fall_back && !layer->sink ? "Portable" : call_options.set_name;
+	if (pq_catalog_find_set(catalog, name, &wanted))
 		return false;
 	for (*index = 0; pq_catalog_get_set(catalog, *index, &set) == 0; ++*index) {
 		if (set == wanted)

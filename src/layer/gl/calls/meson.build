@@ -24,6 +24,7 @@ call_wrappers = static_library('call-wrappers', call_wrappers_source,
 
 calls_layer = shared_module('perfquery-calls',
   'call.c',
+  'clock.c',
   'contexts.c',
   'counters.c',
   'cpu-time.c',

@@ -32,6 +32,7 @@ load(void)
 
 	options->globs = copy_variable(CALLS_VARIABLE);
 	options->set_name = copy_variable(CALLS_SET_VARIABLE);
+	options->may_fall_back = secure_getenv(CALLS_FALLBACK_VARIABLE);
 	options->is_on = options->globs && pq_spool_is_active();
 	options->is_filtered = options->globs && strcmp(options->globs, "*") != 0;
 	options->is_earlier_pass = secure_getenv(CALLS_EARLIER_PASS_VARIABLE);

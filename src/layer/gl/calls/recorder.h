@@ -1,6 +1,7 @@
 /* What the parts of the call recorder share. */
 #pragma once
 
+#include "layer/gl/calls/clock.h"
 #include "layer/gl/calls/wrappers.h"
 #include "layer/gl/context.h"
 #include "perfquery/recording/spool.h"
@@ -22,6 +23,7 @@ struct call_options {
 	bool is_earlier_pass; /* only counters are recorded */
 	char *globs;
 	char *set_name;
+	bool may_fall_back; /* to the set Portable */
 	uint32_t first_frame;
 	uint32_t last_frame;
 };
@@ -82,6 +84,7 @@ struct call_thread {
 	const char *looked_up; /* the name that the program is asking GetProcAddress for */
 	uint32_t ready_frame; /* in which plain calls need no other record; or CALL_NO_FRAME */
 	uint64_t overhead_ns; /* ours, and not yet in a record */
+	struct call_clock clock;
 	struct call_context *context;
 	struct pq_call_state_record state; /* as last written */
 	/* For each function: 0, or 1 plus its gap if it can be recorded as a plain call. */

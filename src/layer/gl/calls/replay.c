@@ -98,7 +98,7 @@ leave_current(struct call_thread *thread)
 		.function = (uint16_t)current.function,
 		.flags = PQ_CALL_NOT_REPLAYED,
 		.number = current.number,
-		.start_ns = monotonic_ns(),
+		.start_ns = call_clock_now_ns(&thread->clock),
 	};
 	if (!call_options.is_earlier_pass && declare(thread) && call_thread_write_state(thread))
 		pq_spool_add(PQ_RECORD_CALL, &record, sizeof(record), NULL, 0);

@@ -36,8 +36,8 @@ start_child(void)
 }
 
 /*
- * A plain call has about one reading of the clock inside its own time, and another outside it,
- * which would otherwise be charged to the program.
+ * Between the times of two plain calls lie a record and a reading of the fast clock, which would be
+ * charged to the program. Together they cost about as much as a reading of the real one.
  */
 static uint32_t
 measure_call_cost(void)

@@ -10,6 +10,10 @@
 #define BACKLOG (SPAN_COUNT / 4)
 #define POLL_INTERVAL 256
 
+/* At the end of a context, this gives up on a result after two seconds. */
+#define NAP_NS NS_PER_MS
+#define MOST_NAPS 2000
+
 #define CORRELATION_INTERVAL_NS (100 * NS_PER_MS)
 
 /* How far off the clocks' correlation can be before a start time counts as wrong. */
@@ -141,20 +145,20 @@ to_cpu_time(const struct call_timer *timer, const struct span *span, uint64_t no
 }
 
 static bool
-collect_one(struct call_context *context, bool wait)
+collect_one(struct call_context *context)
 {
 	struct call_timer *timer = context->timer;
 	uint64_t end_ns;
 
 	if (!timer->has_start) {
-		int status = pq_gl_pool_collect(timer->pool, wait, &timer->start_ns);
+		int status = pq_gl_pool_collect(timer->pool, false, &timer->start_ns);
 		if (status == -EAGAIN)
 			return false;
 		timer->has_start = true;
 		timer->start_is_valid = status == 0;
 	}
 
-	int status = pq_gl_pool_collect(timer->pool, wait, &end_ns);
+	int status = pq_gl_pool_collect(timer->pool, false, &end_ns);
 	if (status == -EAGAIN)
 		return false;
 
@@ -186,8 +190,18 @@ call_timer_collect(struct call_context *context, bool wait)
 	if (!timer || timer->collected == timer->begun)
 		return;
 	correlate(&context->gl, timer);
-	while (timer->collected < timer->begun && collect_one(context, wait))
-		;
+	if (wait)
+		context->gl.Flush();
+
+	/* Not GL's own wait: on a GPU that has hung, some drivers end that by aborting the program. */
+	for (unsigned int naps = 0; timer->collected < timer->begun;) {
+		if (collect_one(context))
+			naps = 0;
+		else if (!wait || naps++ == MOST_NAPS)
+			break;
+		else
+			nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+	}
 }
 
 bool

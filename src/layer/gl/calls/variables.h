@@ -15,3 +15,6 @@
 
 /* The metric set to count for each draw. */
 #define CALLS_SET_VARIABLE "PERFQUERY_CALLS_SET"
+
+/* If set, a driver that lacks that set counts Portable: the program may use another GPU. */
+#define CALLS_FALLBACK_VARIABLE "PERFQUERY_CALLS_FALLBACK"
