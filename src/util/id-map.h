@@ -58,7 +58,8 @@ static inline bool
 id_map_set(struct id_map *map, uint64_t key, uint64_t value)
 {
 	if (map->count * 2 >= map->capacity) {
-		struct id_map grown = {.count = map->count, .capacity = MAX(map->capacity * 2, 16)};
+		struct id_map grown = { .count = map->count,
+					.capacity = MAX(map->capacity * 2, 16) };
 
 		grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
 		if (!grown.slots)
@@ -73,7 +74,7 @@ id_map_set(struct id_map *map, uint64_t key, uint64_t value)
 
 	struct id_map_slot *slot = id_map_probe(map, key);
 	map->count += !slot->value;
-	*slot = (struct id_map_slot){key, value};
+	*slot = (struct id_map_slot){ key, value };
 	return true;
 }
 
@@ -101,7 +102,7 @@ static inline void
 id_map_clear(struct id_map *map)
 {
 	free(map->slots);
-	*map = (struct id_map){0};
+	*map = (struct id_map){ 0 };
 }
 
 static inline void *

@@ -25,8 +25,10 @@ def test_a_group_has_its_whole_set_with_the_ledgers_values(driver, sim):
         gl.EndPerfMonitorAMD(monitor)
         values = gl.read_monitor(monitor)
         busy = [name for name, _ in values].index("GPU Busy")
-        assert gl.GetPerfMonitorCounterInfoAMD(RENDER_BASIC, busy, COUNTER_TYPE, Out("I")) == PERCENTAGE
-        assert gl.GetPerfMonitorCounterInfoAMD(RENDER_BASIC, busy, COUNTER_RANGE, Out("2f")) == [0, 100]
+        assert gl.GetPerfMonitorCounterInfoAMD(RENDER_BASIC, busy, COUNTER_TYPE,
+                                               Out("I")) == PERCENTAGE
+        assert gl.GetPerfMonitorCounterInfoAMD(RENDER_BASIC, busy, COUNTER_RANGE,
+                                               Out("2f")) == [0, 100]
     assert_true_to_ledger(sim.ledger, values)
 
 
@@ -35,7 +37,8 @@ def test_strings_and_lists_stay_within_their_buffers(driver, sim):
     with GL(driver, sim) as gl:
         name = gl.group_names()[0]
         assert gl.GetPerfMonitorGroupStringAMD(0, 0, Out("i"), None) == len(name)
-        assert gl.GetPerfMonitorGroupStringAMD(0, 4, Out("i"), Out("4s")) == [3, name[:3].encode() + b"\0"]
+        assert gl.GetPerfMonitorGroupStringAMD(0, 4, Out("i"),
+                                               Out("4s")) == [3, name[:3].encode() + b"\0"]
         assert gl.GetPerfMonitorCounterStringAMD(0, 0, 4, Out("i"), Out("4s")) == [3, b"GPU\0"]
         assert gl.GetPerfMonitorGroupsAMD(None, 1, Out("I")) == 0
         assert gl.GetPerfMonitorCountersAMD(0, None, None, 2, Out("2I")) == [0, 1]
@@ -53,7 +56,8 @@ def test_results_come_and_go_as_the_text_says(driver, sim):
         assert dict(gl.read_monitor(monitor))["N vertices submitted"] == 30
         assert state(gl, monitor) == [1, 32]
         for room, whole in ((0, 0), (12, 0), (20, 16), (31, 16)):
-            assert gl.GetPerfMonitorCounterDataAMD(monitor, RESULT, room, Out(f"{room}s"), Out("i"))[1] == whole
+            assert gl.GetPerfMonitorCounterDataAMD(monitor, RESULT, room, Out(f"{room}s"),
+                                                   Out("i"))[1] == whole
         gl.SelectPerfMonitorCountersAMD(monitor, False, 0, 1, ids(0))
         assert state(gl, monitor) == [0, 0]
 

@@ -28,7 +28,9 @@ def test_each_of_many_queries_in_flight_counts_only_its_own_draw(driver, glthrea
     with GL(driver, sim, env={"mesa_glthread": glthread}) as gl:
         query = gl.query_ids()[2]
         gl(f"series {query} 100")
-        threads = [dict(gl.read(query, handle))["VS Threads Dispatched"] for handle in range(1, 101)]
+        threads = [
+            dict(gl.read(query, handle))["VS Threads Dispatched"] for handle in range(1, 101)
+        ]
     assert threads == [3 * handle for handle in range(1, 101)]
 
 
@@ -49,7 +51,8 @@ def test_enumeration(driver, sim):
         gl.GetPerfCounterInfoINTEL(queries[0], 1, 0, None, 0, None, None, None, None, None, None)
         short = gl.GetPerfCounterInfoINTEL(queries[0], 1, 4, Out("4s"), 1, Out("1s"), *[None] * 5)
         assert short == [b"GPU\0", b"\0"]
-        assert [gl.GetIntegerv(name, Out("i")) for name in (0x94FD, 0x94FE, 0x94FF)] == [256, 256, 1024]
+        assert [gl.GetIntegerv(name, Out("i"))
+                for name in (0x94FD, 0x94FE, 0x94FF)] == [256, 256, 1024]
         assert gl.GetBooleanv(0x9500, Out("B")) in (0, 1)
 
 

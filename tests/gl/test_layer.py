@@ -63,7 +63,8 @@ def test_glx(executable, display, sim):
 @pytest.mark.parametrize("name, platform", [("i965", "hsw"), ("crocus", "hsw"), ("iris", "sklgt2")])
 def test_glx_on_intel_drivers(name, platform, sim, tmp_path):
     driver = Driver(name, platform, wrapper=(ROOT / "tests/gl/with-xwayland.sh",))
-    with GL(driver, sim, api="glx", executable="gl-drive-dlopen", env={"XDG_RUNTIME_DIR": tmp_path}) as gl:
+    with GL(driver, sim, api="glx", executable="gl-drive-dlopen", env={"XDG_RUNTIME_DIR":
+                                                                       tmp_path}) as gl:
         assert_lists_both_extensions(gl)
         values = gl.read(3, gl.measure(3))
     assert_true_to_ledger(sim.ledger, values)
@@ -89,7 +90,8 @@ def test_two_contexts_take_turns_and_the_unit_is_released_when_idle(driver, sim)
 @pytest.mark.parametrize("driver", LAYERED)
 def test_compute_is_counted_or_flagged(driver, sim):
     with GL(driver, sim, api="gles") as gl:
-        before, compute, after = (gl.read(3, gl.measure(3, work)) for work in ("draw 24", "dispatch 500", "draw 48"))
+        before, compute, after = (gl.read(3, gl.measure(3, work))
+                                  for work in ("draw 24", "dispatch 500", "draw 48"))
     assert [dict(values)["VS Threads Dispatched"] for values in (before, after)] == [3, 6]
     assert "incomplete" not in flags_of(before) | flags_of(after)
     assert (dict(compute)["CS Threads Dispatched"] == 500) != ("incomplete" in flags_of(compute))
@@ -104,7 +106,8 @@ def test_a_hang_gives_an_error_and_no_number(name, platform, sim):
         gl.BeginPerfQueryINTEL(handle)
         gl("sleep 20; sim inject hang; draw 3")
         gl.EndPerfQueryINTEL(handle, error=None)
-        _, written = gl.GetPerfQueryDataINTEL(handle, 0x83FB, size, Out(f"{size}s"), Out("I"), error=INVALID_OPERATION)
+        _, written = gl.GetPerfQueryDataINTEL(handle, 0x83FB, size, Out(f"{size}s"), Out("I"),
+                                              error=INVALID_OPERATION)
     assert written == 0
 
 
@@ -181,7 +184,8 @@ def test_the_example_without_gl(sim):
 @pytest.mark.parametrize("script, advice", [("inject busy", "close the other profiler"),
                                             ("paranoid 1", "perf_stream_paranoid=0")])
 def test_run_says_why_a_query_failed(script, advice, sim):
-    done = run(*Driver("i965", "sklgt2").prefix(sim, "--script", script), BUILD / "examples/intel-query", status=1)
+    done = run(*Driver("i965", "sklgt2").prefix(sim, "--script", script),
+               BUILD / "examples/intel-query", status=1)
     assert advice in done.stderr
 
 

@@ -23,7 +23,8 @@ def test_gpu_time_spans_every_interval_in_the_right_layout(driver, sim):
 def test_a_short_buffer_is_not_overrun(driver, sim):
     with GL(driver, sim) as gl:
         handle = gl.measure(gl.query_ids()[2])
-        _, written = gl.GetPerfQueryDataINTEL(handle, WAIT, 8, Out("8s"), Out("I"), error=INVALID_VALUE)
+        _, written = gl.GetPerfQueryDataINTEL(handle, WAIT, 8, Out("8s"), Out("I"),
+                                              error=INVALID_VALUE)
     assert written == 0
 
 
@@ -77,7 +78,8 @@ def test_the_opens_that_the_kernel_allows_anyone_are_used(driver, sim):
         never_registered, query = gl.query_ids()[1:3]
         gl.read(query, gl.measure(query))
         gl("sim paranoid 1")
-        gl.BeginPerfQueryINTEL(gl.CreatePerfQueryINTEL(never_registered, Out("I")), error=INVALID_OPERATION)
+        gl.BeginPerfQueryINTEL(gl.CreatePerfQueryINTEL(never_registered, Out("I")),
+                               error=INVALID_OPERATION)
         if driver.platform not in ("hsw", "tglgt2"):
             return
         gl("sleep 300")

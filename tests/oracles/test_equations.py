@@ -58,7 +58,8 @@ int main(void) {
 
 
 def build_mesas_evaluator(platform, threads, executable):
-    spec = importlib.util.spec_from_file_location("gen_perf", MESA_SOURCE / "src/intel/perf/gen_perf.py")
+    spec = importlib.util.spec_from_file_location("gen_perf",
+                                                  MESA_SOURCE / "src/intel/perf/gen_perf.py")
     generator = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(generator)
     generator.c_file = io.StringIO()
@@ -118,7 +119,8 @@ def test_equations(platform, tmp_path, monkeypatch):
                 wanted = reference.value_of(counter, counters, variables, raw)
                 assert names == [set_name, name]
                 assert value == wanted or math.isclose(value, wanted, rel_tol=1e-12), names
-                if value is None or overflows_in_mesa(counter, counters, variables, raw, monkeypatch):
+                if value is None or overflows_in_mesa(counter, counters, variables, raw,
+                                                      monkeypatch):
                     continue
                 # Mesa's floats have 24 bits.
                 assert value == mesa or isinstance(value, float) and math.isclose(

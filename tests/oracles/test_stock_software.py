@@ -32,7 +32,8 @@ def test_stock_drivers(driver, sim):
     assert_same({name: dict(values)[name] for name in common},
                 {name: wanted[name] for name in common}, tolerance=1e-6)
     faults = {event["message"][:39] for event in sim.ledger.events("fault")}
-    assert faults == ({"Haswell's command parser does not allow"} if driver.name == "crocus" else set())
+    assert faults == ({"Haswell's command parser does not allow"}
+                      if driver.name == "crocus" else set())
 
 
 @pytest.mark.unsanitized
@@ -52,8 +53,12 @@ def test_igts_recorder_and_reader(platform, sim, tmp_path):
     read = {name: float(value) for name, value in re.findall(r"^   (\w+): ([\d.]+)$", busy, re.M)}
 
     # The reader names its first and last report by their timestamps, which start at a million.
-    reports = {event["all"]["GPU_TIME"] + 10**6: event["all"] for event in sim.ledger.events("report")}
-    first, last = (reports[int(ticks, 16)] for ticks in re.search(r"GPU=(\w+)-(\w+)", busy).groups())
+    reports = {
+        event["all"]["GPU_TIME"] + 10**6: event["all"]
+        for event in sim.ledger.events("report")
+    }
+    first, last = (reports[int(ticks, 16)]
+                   for ticks in re.search(r"GPU=(\w+)-(\w+)", busy).groups())
     wanted = expected(sim.ledger.device, "RenderBasic", difference(first, last))
     common = {name for name in read if wanted.get(name) is not None}
     assert len(common) > 30

@@ -11,7 +11,8 @@ from .reference import assert_same, expected, intel_sets
 NO_ERROR, INVALID_ENUM, INVALID_VALUE, INVALID_OPERATION = 0, 0x500, 0x501, 0x502
 DONOT_FLUSH, FLUSH, WAIT = 0x83F9, 0x83FA, 0x83FB
 DATA_FORMATS = {0x94F8: "I", 0x94F9: "Q", 0x94FA: "f", 0x94FB: "d", 0x94FC: "I"}
-COUNTER_TYPE, COUNTER_RANGE, UINT64, PERCENTAGE, AVAILABLE, RESULT_SIZE, RESULT = range(0x8BC0, 0x8BC7)
+COUNTER_TYPE, COUNTER_RANGE, UINT64, PERCENTAGE, AVAILABLE, RESULT_SIZE, RESULT = range(
+    0x8BC0, 0x8BC7)
 FLAGS = """simulated reports-lost truncated preempted shared-gpu frequency-changed multi-pass
     separate-batch estimated implausible incomplete""".split()
 
@@ -154,7 +155,8 @@ class GL(Script):
         return monitor
 
     def read_monitor(self, monitor):
-        data, size = self.GetPerfMonitorCounterDataAMD(monitor, RESULT, 4096, Out("4096s"), Out("i"))
+        data, size = self.GetPerfMonitorCounterDataAMD(monitor, RESULT, 4096, Out("4096s"),
+                                                       Out("i"))
         values, at = [], 0
         while at < size:
             group, counter = struct.unpack_from("<II", data, at)
@@ -163,7 +165,8 @@ class GL(Script):
             layout = "<Q" if kind == UINT64 else "<f"
             values.append((text_of(name), struct.unpack_from(layout, data, at + 8)[0]))
             at += 8 + struct.calcsize(layout)
-        assert at == size == self.GetPerfMonitorCounterDataAMD(monitor, RESULT_SIZE, 4, Out("I"), None)
+        assert at == size == self.GetPerfMonitorCounterDataAMD(monitor, RESULT_SIZE, 4, Out("I"),
+                                                               None)
         return values
 
 

@@ -41,7 +41,8 @@ def test_scopes_and_statistics_on_llvmpipe():
         frames = collect(game, 2)
     for number, frame in enumerate(frames):
         world, shadows = frame["scopes"]
-        assert [(scope["name"], scope["depth"]) for scope in frame["scopes"]] == [("world", 0), ("shadows", 1)]
+        assert [(scope["name"], scope["depth"]) for scope in frame["scopes"]] == [("world", 0),
+                                                                                  ("shadows", 1)]
         assert frame["number"] == number and frame["frame_ns"] > world["cpu_ns"] > shadows["cpu_ns"]
         assert frame["gpu"]["value"] >= world["gpu"]["value"] > shadows["gpu"]["value"] > 0
         assert frame["counters"] == [{"value": 2640, "source": GL_QUERY, "flags": 0}]
@@ -72,7 +73,8 @@ def test_with_nothing_preloaded_oa_counters_are_the_whole_gpus(sim):
         game(f"context 0; open gl poll - 0 VsThreads; sleep 100; {FRAME}; sleep 300; frame; frame")
         threads = [frame["counters"][0] for frame in collect(game, 2)]
     assert sum(part["value"] for part in threads) == pytest.approx(330, abs=2)
-    assert threads[0]["source"] == OA_STREAM and flags(threads[0]) == {"simulated", "shared-gpu", "estimated"}
+    assert threads[0]["source"] == OA_STREAM and flags(
+        threads[0]) == {"simulated", "shared-gpu", "estimated"}
 
 
 def test_counters_that_cannot_be_had_are_unknown_and_the_rest_works(sim):
@@ -84,7 +86,9 @@ def test_counters_that_cannot_be_had_are_unknown_and_the_rest_works(sim):
 
 def test_without_gl_and_with_too_many_scopes():
     with engine() as game:
-        game(f"open none poll - 2; end; begin {'é' * 40}; begin b; begin c; frame; begin d; end; frame")
+        game(
+            f"open none poll - 2; end; begin {'é' * 40}; begin b; begin c; frame; begin d; end; frame"
+        )
         first, second = collect(game, 2)
     assert [scope["name"] for scope in first["scopes"]] == ["é" * 31, "b"]
     assert flags(first) == {"truncated"} and first["gpu"] is None
@@ -113,7 +117,11 @@ def test_closing_delivers_and_records_every_frame(tmp_path):
     frames, scopes = (json.loads(cli("report", path, "--by", view, "--format", "json").stdout)
                       for view in ("frame", "scope"))
     assert sorted(row["frame"] for row in frames["rows"]) == [0, 1, 2] and not frames["flags"]
-    assert {row["scope"]: row["count"] for row in scopes["rows"]} == {"world": 3, "world/shadows": 3}
+    assert {row["scope"]: row["count"]
+            for row in scopes["rows"]} == {
+                "world": 3,
+                "world/shadows": 3
+            }
 
 
 def test_a_game_starts_where_the_library_is_absent():

@@ -400,10 +400,10 @@ layer_glGetPerfMonitorCounterDataAMD(GLuint name, GLenum what, GLsizei room, GLu
 #define ENTRY_POINTS(X)                                                                            \
 	X(glGetPerfMonitorGroupsAMD)                                                               \
 	X(glGetPerfMonitorCountersAMD)                                                             \
-	X(glGetPerfMonitorGroupStringAMD) X(glGetPerfMonitorCounterStringAMD)                      \
-		X(glGetPerfMonitorCounterInfoAMD) X(glGenPerfMonitorsAMD)                          \
-			X(glDeletePerfMonitorsAMD) X(glSelectPerfMonitorCountersAMD)               \
-				X(glBeginPerfMonitorAMD) X(glEndPerfMonitorAMD)                    \
-					X(glGetPerfMonitorCounterDataAMD)
+	X(glGetPerfMonitorGroupStringAMD)                                                          \
+	X(glGetPerfMonitorCounterStringAMD) X(glGetPerfMonitorCounterInfoAMD)                      \
+		X(glGenPerfMonitorsAMD) X(glDeletePerfMonitorsAMD)                                 \
+			X(glSelectPerfMonitorCountersAMD) X(glBeginPerfMonitorAMD)                 \
+				X(glEndPerfMonitorAMD) X(glGetPerfMonitorCounterDataAMD)
 
 LAYER_DEFINE_HOOKS(layer_amd_hooks, ENTRY_POINTS);

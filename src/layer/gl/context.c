@@ -128,8 +128,8 @@ is_patched(const struct layer_gl_context *context)
 	(query, sizeof(name), name, &unused, &counters, &unused, &unused);
 	if (counters)
 		LAYER_NEXT(glGetPerfCounterInfoINTEL)
-		(query, counters, sizeof(name), name, sizeof(description), description, &unused,
-		 &unused, &unused, &unused, &maximum);
+	(query, counters, sizeof(name), name, sizeof(description), description, &unused, &unused,
+	 &unused, &unused, &maximum);
 	return strcmp(name, PQ_GL_FLAGS_COUNTER) == 0;
 }
 
@@ -168,8 +168,7 @@ layer_gl_raise(struct layer_gl_context *context, GLenum error, const char *why)
 	}
 	if (why && !context->gl.is_es && pq_gl_has_extension(&context->gl, "GL_KHR_debug"))
 		LAYER_NEXT(glDebugMessageInsert)
-		(GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_ERROR, error, GL_DEBUG_SEVERITY_HIGH,
-		 -1, why);
+	(GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_ERROR, error, GL_DEBUG_SEVERITY_HIGH, -1, why);
 }
 
 bool

@@ -213,8 +213,9 @@ layer_glGetPerfQueryDataINTEL(GLuint handle, GLuint flags, GLsizei data_size, vo
 #define ENTRY_POINTS(X)                                                                            \
 	X(glGetFirstPerfQueryIdINTEL)                                                              \
 	X(glGetNextPerfQueryIdINTEL)                                                               \
-	X(glGetPerfQueryIdByNameINTEL) X(glGetPerfQueryInfoINTEL) X(glGetPerfCounterInfoINTEL)     \
-		X(glCreatePerfQueryINTEL) X(glDeletePerfQueryINTEL) X(glBeginPerfQueryINTEL)       \
-			X(glEndPerfQueryINTEL) X(glGetPerfQueryDataINTEL)
+	X(glGetPerfQueryIdByNameINTEL)                                                             \
+	X(glGetPerfQueryInfoINTEL) X(glGetPerfCounterInfoINTEL) X(glCreatePerfQueryINTEL)          \
+		X(glDeletePerfQueryINTEL) X(glBeginPerfQueryINTEL) X(glEndPerfQueryINTEL)          \
+			X(glGetPerfQueryDataINTEL)
 
 LAYER_DEFINE_HOOKS(layer_intel_hooks, ENTRY_POINTS);
