@@ -1,0 +1,4 @@
+foreach name : ['blocks', 'lengthen']
+  executable(name, name + '.c', 'pattern.c', dependencies: [perfquery_private_dep, libdl])
+endforeach
+executable('spool', 'spool.c', dependencies: perfquery_private_dep)

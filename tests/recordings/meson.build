@@ -1,0 +1,5 @@
+executable('unit-blocks', 'unit-blocks.c', dependencies: unit_dep)
+executable('unit-output', 'unit-output.c', dependencies: [unit_dep, analysis_dep])
+executable('unit-records', 'unit-records.c', dependencies: unit_dep)
+executable('spooler', 'spooler.c', dependencies: perfquery_private_dep)
+executable('read-back', 'read-back.c', dependencies: perfquery_dep)
