@@ -26,3 +26,17 @@ cli_parse_times(const char *option, const char *text);
 /* A time above 0, in the same form, or a usage error. */
 uint64_t
 cli_parse_duration(const char *option, const char *text);
+
+/* For -o: the standard output if @path is NULL or "-". NULL, said, if it is one of @inputs. */
+FILE *
+cli_output_open(const char *path, const char *const *inputs, size_t input_count);
+
+/* @ret is the 0 or negative errno of whatever wrote to it. Returns a status, said. */
+int
+cli_output_close(FILE *file, const char *path, int ret);
+
+/* These accept NULL. */
+bool
+cli_output_has_suffix(const char *path, const char *suffix);
+enum output_format
+cli_output_guess_format(const char *path);

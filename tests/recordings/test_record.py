@@ -8,10 +8,10 @@ import struct
 
 import pytest
 from recording_files import ORIGIN, SAMPLE, report, split
-from support.harness import BUILD, CLI, ONE_IGT_RECORDER, cli, program, run
-from support.reference import assert_same, difference, expected
+from support.harness import CLI, ONE_IGT_RECORDER, cli, difference, program, run
+from support.reference import assert_same, expected
 
-WORK = BUILD / "examples/own-batch"
+WORK = ["sh", "-c", f"printf 'open\\ncontext 0\\ndraw 3000\\nflush\\n' | {program('drive')} >/dev/null; sleep 0.03"]
 SPOOLER = program("recordings/spooler")
 USER = 0x30000
 CUSTOM = """<metrics><set symbol_name="Mine" name="Mine" chipset="sklgt2" extends="RenderBasic">
@@ -46,11 +46,11 @@ def assert_true_to_ledger(sim, path):
 
 @pytest.mark.parametrize("platform", ["hsw", "sklgt2", "tglgt2", "acmgt3", "bmg"])
 def test_the_whole_gpu_gives_the_ledgers_totals(platform, sim, path):
-    run(*sim.command(platform, "--ledger-reports"), CLI, "record", "-a", "-o", path, "--", WORK)
+    run(*sim.command(platform, "--ledger-reports"), CLI, "record", "-a", "-o", path, "--", *WORK)
     assert assert_true_to_ledger(sim, path)["GpuCoreClocks"] > 0
     assert report(path)["flags"] == ["simulated"]
     facts = {row["fact"]: row["value"] for row in report(path, "--facts")["rows"]}
-    assert facts["command"] == str(WORK) and os.uname().release in facts["kernel"]
+    assert facts["command"] == shlex.join(WORK) and os.uname().release in facts["kernel"]
     assert facts["kernel_driver"] == ("xe" if platform == "bmg" else "i915")
     assert report(path, "--by", "sample")["rows"][0]["monotonic_ns"] > 0
 
@@ -58,7 +58,7 @@ def test_the_whole_gpu_gives_the_ledgers_totals(platform, sim, path):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("platform", ["hsw", "sklgt2", "tglgt2"])
 def test_igt_reads_ours_and_agrees(platform, sim, path):
-    run(*sim.command(platform), CLI, "record", "-a", "-o", path, "--", WORK)
+    run(*sim.command(platform), CLI, "record", "-a", "-o", path, "--", *WORK)
     text = run("i915-perf-reader", "-c", "all", "-r", path).stdout
     theirs = {}
     for block in re.split(r"^ report\d+ = .*$", text, flags=re.M)[1:]:
@@ -86,7 +86,7 @@ def test_a_custom_set_reads_back_without_its_xml(sim, path, tmp_path):
     xml = tmp_path / "mine.xml"
     xml.write_text(CUSTOM)
     run(*sim.command("sklgt2"), CLI, "record", "-a", "--xml", xml, "-e", "twice,VsThreads",
-        "-o", path, "--", WORK)
+        "-o", path, "--", *WORK)
     counters = report(path)["rows"][0]["counters"]
     assert list(counters) == ["Twice", "VsThreads"]
     assert counters["Twice"] == 2 * counters["VsThreads"] > 0

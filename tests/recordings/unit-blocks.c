@@ -98,6 +98,9 @@ check_row(const struct pq_metric_set *set, const struct oa_columns *columns, siz
 		double value = result->values[row];
 		enum oa_reason reason = result->reason;
 
+		/* Whatever follows from a division by zero is unknown, negative or not. */
+		if (numbers[node].reason == OA_DIVIDED_BY_ZERO)
+			expected.reason = OA_DIVIDED_BY_ZERO;
 		if (!reason && isnan(value))
 			reason = OA_DIVIDED_BY_ZERO;
 		else if (!reason && result->may_be_negative && value < 0)

@@ -1,4 +1,4 @@
-cli_sources += files('input.c', 'ranges.c', 'report.c')
+cli_sources += files('destination.c', 'input.c', 'ranges.c', 'report.c')
 cli_dependencies += analysis_dep
 
 zlib = dependency('zlib', required: get_option('compression'))

@@ -1,8 +1,4 @@
 /* perfquery-cli report: prints a recording through one of the views of src/analysis. */
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "analysis/counters/counters.h"
 #include "cli/cli.h"
 #include "cli/input.h"
@@ -97,18 +93,6 @@ gather_options(struct option *options, const char *const *views)
 	fclose(text);
 }
 
-static size_t
-guess_format(const char *output_path)
-{
-	const char *suffix = output_path ? strrchr(output_path, '.') : NULL;
-
-	if (suffix && strcasecmp(suffix, ".html") == 0)
-		return FORMAT_HTML;
-	if (suffix && strcasecmp(suffix, ".csv") == 0)
-		return OUTPUT_CSV;
-	return suffix && strcasecmp(suffix, ".json") == 0 ? OUTPUT_JSON : OUTPUT_TABLE;
-}
-
 static void
 parse(struct report *report, int argc, char **argv)
 {
@@ -151,7 +135,9 @@ parse(struct report *report, int argc, char **argv)
 	if (argc - optind > 1)
 		cli_usage_error("report reads one recording; `diff` compares two");
 	report->path = optind < argc ? argv[optind] : "perfquery.record";
-	report->format = format ? cli_parse_choice("--format", format, formats) : guess_format(report->output_path);
+	report->format = cli_output_has_suffix(report->output_path, ".html") ? FORMAT_HTML : (size_t)cli_output_guess_format(report->output_path);
+	if (format)
+		report->format = cli_parse_choice("--format", format, formats);
 	request->settings = report->settings;
 }
 
@@ -199,35 +185,6 @@ print(const struct report *report, FILE *file)
 	return pq_fail(cli_context(), -ENOTSUP, "this build cannot write HTML; configure it with -Dhtml=enabled");
 }
 
-static bool
-is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return !stat(strcmp(a, "-") == 0 ? "/dev/stdin" : a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static int
-write_output(const struct report *report)
-{
-	const char *path = report->output_path;
-
-	if (!path || strcmp(path, "-") == 0)
-		return print(report, stdout) ? CLI_FAILED : CLI_DONE;
-	if (is_same_file(report->path, path))
-		return cli_fail("-o %s would overwrite the recording", path);
-
-	FILE *file = fopen(path, "we");
-	if (!file)
-		return cli_fail("cannot write %s: %s", path, strerror(errno));
-
-	int ret = print(report, file);
-	bool has_failed = ferror(file);
-	if (fclose(file) || has_failed)
-		return cli_fail("cannot write %s: %s", path, strerror(has_failed && ret ? -ret : errno));
-	return ret ? CLI_FAILED : CLI_DONE;
-}
-
 static int
 run(int argc, char **argv)
 {
@@ -249,7 +206,8 @@ run(int argc, char **argv)
 	if (!report.view->reads_once || report.format >= FORMAT_TRACE || counters_are_of_command(header))
 		cli_input_keep(report.request.input);
 
-	int status = write_output(&report);
+	FILE *file = cli_output_open(report.output_path, &report.path, 1);
+	int status = file ? cli_output_close(file, report.output_path, print(&report, file)) : CLI_FAILED;
 	pq_reader_close(header);
 	cli_input_close(report.request.input);
 	return status;

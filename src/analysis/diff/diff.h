@@ -1,0 +1,30 @@
+/* Compares two sides, each of one or more recordings. docs/diff.md explains the statistics. */
+#pragma once
+
+#include "analysis/view.h"
+
+enum diff_side {
+	DIFF_BEFORE,
+	DIFF_AFTER,
+};
+
+struct diff_request {
+	struct view_request selection; /* its input is not used */
+	struct view_input **inputs;    /* those before, then those after */
+	size_t counts[2];
+	const char *by; /* a view's name, or NULL for what suits the recordings */
+	/* As fractions. */
+	double margin; /* "same" means shown to lie within this */
+	double limit;  /* for the outcome */
+	double noise;  /* from run to run; used only with one recording a side */
+};
+
+enum diff_outcome {
+	DIFF_WITHIN_LIMIT,
+	DIFF_SLOWER,
+	DIFF_TOO_NOISY,
+};
+
+/* Returns 0 or a negative errno, logged unless it is the sink's. */
+int
+diff_run(const struct diff_request *request, struct row_sink *sink, enum diff_outcome *outcome);

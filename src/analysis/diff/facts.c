@@ -1,0 +1,115 @@
+/* What the recordings say about their runs: whether they can be compared, and what differed. */
+#include "analysis/diff/measures.h"
+
+/* With different values, the same name would stand for different things. */
+static const struct {
+	const char *fact, *what;
+} essentials[] = {
+	{ "view", "what was recorded" },
+	{ "calls", "the functions that were timed" },
+	{ "set", "the metric set" },
+	{ "scope", "whose work was counted" },
+};
+
+static const char *
+get_or_none(const struct pq_reader *reader, const char *fact)
+{
+	const char *value = pq_reader_get_fact(reader, fact);
+
+	return value ? value : "(none)";
+}
+
+static int
+refuse(const struct comparison *comparison, struct pq_reader *const *pair, const char *what, const char *first, const char *second)
+{
+	char texts[2][128];
+
+	output_format_cell(&cell_text(first), NULL, texts[0], sizeof(texts[0]));
+	output_format_cell(&cell_text(second), NULL, texts[1], sizeof(texts[1]));
+	return pq_fail(comparison->request->selection.context, -EINVAL, "%s and %s cannot be compared: they differ in %s: %s and %s", pq_reader_get_name(pair[0]), pq_reader_get_name(pair[1]), what, texts[0], texts[1]);
+}
+
+static int
+check_pair(const struct comparison *comparison, struct pq_reader *const *pair)
+{
+	const char *kinds[2];
+
+	for (size_t i = 0; i < 2; i++)
+		kinds[i] = pq_reader_get_flags(pair[i]) & PQ_RESULT_SIMULATED ? "simulated" : "real";
+	if (strcmp(kinds[0], kinds[1]) != 0)
+		return refuse(comparison, pair, "the kind of GPU", kinds[0], kinds[1]);
+	/* Other tools' files have no facts. */
+	if (!pq_reader_get_fact(pair[0], "recorder") || !pq_reader_get_fact(pair[1], "recorder"))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(essentials); i++) {
+		const char *first = get_or_none(pair[0], essentials[i].fact), *second = get_or_none(pair[1], essentials[i].fact);
+
+		if (strcmp(first, second) != 0)
+			return refuse(comparison, pair, essentials[i].what, first, second);
+	}
+	return 0;
+}
+
+static void
+note_differences(struct comparison *comparison, struct pq_reader *const *pair, bool is_within_side)
+{
+	const char *name, *value;
+
+	for (size_t side = 0; side < 2; side++) {
+		for (size_t i = 0; pq_reader_get_fact_at(pair[side], i, &name, &value); i++) {
+			const char *other = pq_reader_get_fact(pair[!side], name);
+
+			if (strcmp(name, "date") == 0 || (other && (side || strcmp(other, value) == 0)))
+				continue;
+			if (is_within_side)
+				comparison_note(comparison, "warnings[]", "%s and %s are on one side, but differ in %s", pq_reader_get_name(pair[0]), pq_reader_get_name(pair[1]), name);
+			else
+				comparison_note(comparison, "differences[]", "%s: %s -> %s", name, get_or_none(pair[0], name), get_or_none(pair[1], name));
+		}
+	}
+}
+
+static void
+note_device(struct comparison *comparison, const struct pq_reader *reader)
+{
+	struct table_device device;
+
+	if (!view_get_device(reader, &device))
+		return;
+	device.platform = comparison_keep(comparison, device.platform);
+	comparison->failed |= !array_push(&comparison->devices, device);
+}
+
+int
+diff_compare_facts(struct comparison *comparison, const char **default_view)
+{
+	size_t first_after = comparison->request->counts[DIFF_BEFORE];
+	struct pq_reader *firsts[2] = { NULL };
+	int ret = 0;
+
+	for (size_t run = 0; !ret && run < comparison->run_count; run++) {
+		struct view_request request = comparison_get_request(comparison, run);
+		struct pq_reader **first = &firsts[run >= first_after];
+		struct pq_reader *pair[2] = { *first ? *first : firsts[0] };
+
+		ret = view_scan(&request, NULL, NULL, &pair[1]);
+		if (ret)
+			break;
+		comparison->flags |= pq_reader_get_flags(pair[1]);
+		if (run) {
+			ret = check_pair(comparison, pair);
+			note_differences(comparison, pair, run != first_after);
+		}
+		if (*first) {
+			pq_reader_close(pair[1]);
+		} else {
+			*first = pair[1];
+			note_device(comparison, *first);
+		}
+	}
+	if (!ret)
+		*default_view = comparison_keep(comparison, pq_reader_get_fact(firsts[0], "view"));
+	pq_reader_close(firsts[0]);
+	pq_reader_close(firsts[1]);
+	return ret;
+}

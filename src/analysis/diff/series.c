@@ -1,0 +1,191 @@
+#include "analysis/diff/series.h"
+
+#include <inttypes.h>
+#include <search.h>
+
+#include "analysis/calls/profile.h"
+#include "analysis/calls/scan.h"
+
+static int
+compare_series(const void *left, const void *right)
+{
+	const struct series *a = left, *b = right;
+
+	return a->is_gpu != b->is_gpu ? ORDER(a->is_gpu, b->is_gpu) : strcmp(a->name, b->name);
+}
+
+static struct series *
+find_series(struct series_table *table, const struct series *wanted)
+{
+	struct series **found = tfind(wanted, &table->tree, compare_series);
+
+	if (found)
+		return *found;
+
+	struct series *series = calloc(1, sizeof(*series) + table->comparison->run_count * sizeof(series->runs[0]));
+	if (!series || !array_push(&table->all, series)) {
+		free(series);
+		return NULL;
+	}
+	*series = *wanted;
+	series->name = comparison_keep(table->comparison, wanted->name);
+	return tsearch(series, &table->tree, compare_series) ? series : NULL;
+}
+
+/* One frame of one run. */
+struct place {
+	struct series_table *table;
+	size_t run;
+	uint32_t frame;
+};
+
+static void
+add(const struct place *place, const struct series *wanted, uint64_t ns)
+{
+	if (ns == PQ_CALL_UNKNOWN)
+		return;
+
+	struct series *series = find_series(place->table, wanted);
+	if (!series || !array_push(&series->runs[place->run], (struct series_point){ place->frame, ns })) {
+		place->table->comparison->failed = true;
+		return;
+	}
+	series->flags |= wanted->flags;
+	series->sum_ns += (double)ns;
+}
+
+static void
+add_cell(const struct place *place, const char *name, const struct call_cell *cell)
+{
+	add(place, &(struct series){ name }, cell->cpu_ns);
+	if (cell->gpu_count || cell->gpu_missing)
+		add(place, &(struct series){ name, true, .flags = cell->gpu_missing ? PQ_RESULT_INCOMPLETE : 0 }, cell->gpu_ns);
+}
+
+static void
+add_frame(const struct place *place, const struct call_frame *frame, const struct call_log *log)
+{
+	const struct pq_frame_record *record = &frame->record;
+	unsigned int parts = place->table->parts;
+	char name[256], hash[SHADER_NAME_BYTES];
+
+	add(place, &(struct series){ SERIES_FRAME, false, true }, record->duration_ns - MIN(frame->profiler_ns, record->duration_ns));
+	add(place, &(struct series){ SERIES_FRAME, true, true, frame->gpu_missing ? PQ_RESULT_INCOMPLETE : 0 }, record->gpu_ns);
+	if (frame->count) {
+		add(place, &(struct series){ "all GL calls" }, frame->gl_ns + frame->other_threads_gl_ns);
+		add(place, &(struct series){ "the program, between calls" }, frame->program_ns);
+	}
+	add(place, &(struct series){ "the driver's threads" }, record->driver_cpu_ns);
+	add(place, &(struct series){ "the display server" }, record->display_cpu_ns);
+	for (const struct call_cell *cell = frame->cells; cell < frame->cells + frame->cell_count; cell++) {
+		if (parts & SERIES_FUNCTIONS)
+			add_cell(place, cell->function, cell);
+		if ((parts & SERIES_OBJECTS) && (cell->object || cell->shader))
+			add_cell(place, call_cell_describe(cell, record->process, log, name, sizeof(name)), cell);
+		if ((parts & SERIES_SHADERS) && (cell->kind == PQ_CALL_DRAW || cell->kind == PQ_CALL_DISPATCH)) {
+			snprintf(name, sizeof(name), "shader %s", format_shader(cell->shader, hash));
+			add_cell(place, name, cell);
+		}
+	}
+}
+
+static int
+take_call(void *profile, const struct gl_call *call)
+{
+	return call_profile_add_call(profile, call);
+}
+
+static int
+take_frame(void *profile, const struct pq_frame_record *frame)
+{
+	return call_profile_add_frame(profile, frame);
+}
+
+/* What follows the last swap is the program's exit, unless it never swaps. */
+static int
+add_frames(struct series_table *table, size_t run, const struct call_scan *scan, struct call_profile *profile)
+{
+	struct view_range own = { false, UINT64_MAX, 0 };
+	const struct call_frame *frames;
+	bool has_swaps = false;
+	size_t count;
+
+	if (call_profile_finish(profile, &frames, &count))
+		return pq_fail_memory(scan->request->context);
+	for (size_t i = 0; i < count; i++)
+		has_swaps |= !(frames[i].record.flags & PQ_FRAME_UNFINISHED);
+	for (const struct call_frame *frame = frames; frame < frames + count; frame++) {
+		if (has_swaps && (frame->record.flags & PQ_FRAME_UNFINISHED))
+			continue;
+		own = (struct view_range){ true, MIN(own.first, frame->record.frame), MAX(own.last, frame->record.frame) };
+		add_frame(&(struct place){ table, run, frame->record.frame }, frame, scan->log);
+	}
+	if (run && own.is_set && (own.first != table->frames.first || own.last != table->frames.last))
+		comparison_note(table->comparison, "warnings[]", "%s has frames %" PRIu64 "-%" PRIu64 "; only those that all recordings have are compared", scan->request->input->name, own.first, own.last);
+	table->frames = run ? (struct view_range){ true, MAX(own.first, table->frames.first), MIN(own.last, table->frames.last) } : own;
+	if (table->frames.first > table->frames.last)
+		return pq_fail(scan->request->context, -EINVAL, "the recordings cannot be compared: with %s they have no frame in common", scan->request->input->name);
+	if (own.last - own.first >= 2 * (uint64_t)count)
+		return pq_fail(scan->request->context, -EINVAL, "%s cannot be compared: most of its frames are missing", scan->request->input->name);
+	table->comparison->flags |= call_log_get_info(scan->log)->result_flags;
+	return 0;
+}
+
+static int
+read_run(struct series_table *table, size_t run)
+{
+	struct view_request request = comparison_get_request(table->comparison, run);
+	struct call_profile *profile = call_profile_create();
+	struct call_scan scan;
+
+	if (!profile)
+		return pq_fail_memory(request.context);
+
+	int ret = call_scan_init(&scan, &request, &(struct call_handlers){ take_call, take_frame, NULL, profile }, 0);
+	if (!ret)
+		ret = call_scan_read(&scan);
+	if (!ret)
+		ret = call_scan_check(&scan, false);
+	if (!ret)
+		ret = add_frames(table, run, &scan, profile);
+	call_profile_destroy(profile);
+	call_scan_close(&scan);
+	return ret;
+}
+
+int
+series_read(struct series_table *table)
+{
+	int ret = 0;
+
+	for (size_t run = 0; !ret && run < table->comparison->run_count; run++)
+		ret = read_run(table, run);
+	return ret;
+}
+
+static void
+keep_series(void *series)
+{
+}
+
+void
+series_release(struct series_table *table)
+{
+	tdestroy(table->tree, keep_series);
+	array_for_each(series, &table->all) {
+		for (size_t run = 0; run < table->comparison->run_count; run++)
+			free((*series)->runs[run].items);
+		free(*series);
+	}
+	free(table->all.items);
+}
+
+void
+series_expand(const struct series_table *table, const struct series *series, size_t run, double *values)
+{
+	memset(values, 0, (table->frames.last - table->frames.first + 1) * sizeof(*values));
+	array_for_each(point, &series->runs[run]) {
+		if (view_range_includes(&table->frames, point->frame))
+			values[point->frame - table->frames.first] += (double)point->ns;
+	}
+}

@@ -1,0 +1,46 @@
+/* What each function, object or shader cost in each frame of each run. */
+#pragma once
+
+#include "analysis/diff/measures.h"
+
+/* The series that stands for whole frames. */
+#define SERIES_FRAME "frame"
+
+struct series_point {
+	uint32_t frame;
+	uint64_t ns;
+};
+
+struct series {
+	const char *name;
+	bool is_gpu;
+	bool is_total;
+	uint32_t flags;
+	double sum_ns; /* over all runs */
+	ARRAY_OF(struct series_point) runs[];
+};
+
+enum series_part {
+	SERIES_FUNCTIONS = 1 << 0,
+	SERIES_OBJECTS = 1 << 1, /* a function on one texture or buffer, or with one shader */
+	SERIES_SHADERS = 1 << 2,
+};
+
+struct series_table {
+	struct comparison *comparison;
+	unsigned int parts; /* enum series_part */
+	void *tree;
+	ARRAY_OF(struct series *) all;
+	struct view_range frames; /* those that every run has */
+};
+
+/* Reads every run. Start with `comparison` and `parts` set; release it either way. */
+int
+series_read(struct series_table *table);
+
+void
+series_release(struct series_table *table);
+
+/* A value for each of table->frames. */
+void
+series_expand(const struct series_table *table, const struct series *series, size_t run, double *values);

@@ -1,0 +1,146 @@
+#include "analysis/diff/statistics.h"
+
+#include <math.h>
+
+#include "util/util.h"
+
+#define MAX_DEGREES 1e5
+#define MAX_TERMS 2000
+
+/* The regularized incomplete beta function, by its continued fraction (DLMF 8.17.22). */
+static double
+beta_fraction(double x, double a, double b)
+{
+	double value = 1, c = 1, d = 0;
+
+	for (int term = 1; term < MAX_TERMS && (term < 3 || fabs(c * d - 1) > 1e-13); term++) {
+		double m = floor(term / 2.0);
+		double top = term % 2 ? -(a + m) * (a + b + m) : m * (b - m);
+		double step = top * x / ((a + term - 1) * (a + term));
+
+		d = 1 / (1 + step * d);
+		c = 1 + step / c;
+		value *= c * d;
+	}
+	return exp(lgamma(a + b) - lgamma(a) - lgamma(b) + a * log(x) + b * log1p(-x)) / a / value;
+}
+
+static double
+student_tail(double t, double degrees)
+{
+	double x = degrees / (degrees + t * t), a = degrees / 2, b = 0.5;
+
+	return (x < (a + 1) / (a + b + 2) ? beta_fraction(x, a, b) : 1 - beta_fraction(1 - x, b, a)) / 2;
+}
+
+double
+student_quantile(double tail, double degrees_of_freedom)
+{
+	double low = log(1e-3), high = log(1e12);
+
+	while (high - low > 1e-7) {
+		double middle = (low + high) / 2;
+
+		*(student_tail(exp(middle), MIN(degrees_of_freedom, MAX_DEGREES)) > tail ? &low : &high) = middle;
+	}
+	return exp(high);
+}
+
+static int
+compare_doubles(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+double
+median_of(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), compare_doubles);
+	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+/* Welford's running sums. */
+struct moments {
+	double count, mean, squares;
+};
+
+static void
+add_moment(struct moments *moments, double value)
+{
+	double step = value - moments->mean;
+
+	moments->count++;
+	moments->mean += step / moments->count;
+	moments->squares += step * (value - moments->mean);
+}
+
+double
+deviation_of(const double *values, size_t count, double *mean)
+{
+	struct moments moments = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		add_moment(&moments, values[i]);
+	*mean = moments.mean;
+	return sqrt(moments.squares / (moments.count - 1));
+}
+
+/* A side of one run is taken to vary as the other does. @units are the sides' sizes of 100 %. */
+static double
+half_width(const struct moments *sides, const double *units, const struct sample_plan *plan)
+{
+	double parts[2];
+
+	for (size_t i = 0; i < 2; i++) {
+		const struct moments *known = sides[i].count > 1 ? &sides[i] : &sides[!i];
+
+		parts[i] = MAX(known->squares / (known->count - 1), pow(plan->least_noise * units[i], 2)) / sides[i].count;
+	}
+
+	double variance = parts[0] + parts[1];
+	if (variance == 0)
+		return 0;
+
+	/* Welch and Satterthwaite. */
+	double degrees = sides[0].count + sides[1].count - 2;
+	if (sides[0].count > 1 && sides[1].count > 1)
+		degrees = 1 / (pow(parts[0] / variance, 2) / (sides[0].count - 1) + pow(parts[1] / variance, 2) / (sides[1].count - 1));
+	return student_quantile(plan->alpha / 2, degrees) * sqrt(variance);
+}
+
+static double
+half_width_of_single_runs(const struct reading *readings, const double *units, const struct sample_plan *plan)
+{
+	double before = hypot(plan->noise, readings[0].error) * units[0];
+	double after = hypot(plan->noise, readings[1].error) * units[1];
+
+	/* A count that repeats exactly is taken not to vary. */
+	if (plan->least_noise == 0 && readings[0].value == readings[1].value)
+		return 0;
+	return student_quantile(plan->alpha / 2, MAX_DEGREES) * hypot(before, after);
+}
+
+/* Times vary by factors, so logarithms are compared wherever they exist. */
+struct change
+estimate_change(const struct reading *readings, const struct sample_plan *plan)
+{
+	size_t count = plan->counts[0] + plan->counts[1];
+	struct moments sides[2] = { { 0 } };
+	bool takes_logs = true;
+
+	for (size_t i = 0; i < count; i++)
+		takes_logs &= readings[i].value > 0;
+	for (size_t i = 0; i < count; i++)
+		add_moment(&sides[i >= plan->counts[0]], takes_logs ? log(readings[i].value) : readings[i].value);
+
+	const double units[2] = { takes_logs ? 1 : fabs(sides[0].mean), takes_logs ? 1 : fabs(sides[1].mean) };
+	double width = count == 2 ? half_width_of_single_runs(readings, units, plan) : half_width(sides, units, plan);
+	double step = sides[1].mean - sides[0].mean;
+	if (takes_logs)
+		return (struct change){ exp(sides[0].mean), exp(sides[1].mean), expm1(step), expm1(step - width), expm1(step + width) };
+
+	double base = units[0] > 0 ? units[0] : units[1] > 0 ? units[1] : 1;
+	return (struct change){ sides[0].mean, sides[1].mean, step / base, (step - width) / base, (step + width) / base };
+}

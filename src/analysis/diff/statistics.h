@@ -1,0 +1,38 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* What one run gave. */
+struct reading {
+	double value;
+	double error; /* relative: how much parts of the run disagree */
+};
+
+struct sample_plan {
+	size_t counts[2]; /* of readings: those before, then those after */
+	double alpha;	  /* the chance that the interval misses the true change */
+	double noise;	  /* the relative spread between runs, if each side has only one */
+	double least_noise; /* no spread is taken to be smaller */
+};
+
+struct change {
+	double before, after; /* typical values */
+	/* As fractions of `before`; if that is 0, of `after`. */
+	double estimate, low, high;
+};
+
+/* The t that Student's distribution exceeds with the chance @tail, below a half. */
+double
+student_quantile(double tail, double degrees_of_freedom);
+
+/* Reorders @values. */
+double
+median_of(double *values, size_t count);
+
+/* The standard deviation of a sample of at least two. */
+double
+deviation_of(const double *values, size_t count, double *mean);
+
+struct change
+estimate_change(const struct reading *readings, const struct sample_plan *plan);

@@ -1,0 +1,238 @@
+/* Measures from the rows of any view, joined by their keys. */
+#include <inttypes.h>
+#include <search.h>
+
+#include "analysis/diff/measures.h"
+
+#define NAME_BYTES 512
+#define MAX_MEASURES 200000
+
+struct entry {
+	const char *name, *metric;
+	struct measure *measure;
+	size_t last_run, run_count; /* that had it */
+	bool is_sum;		    /* a run without it spent nothing on it */
+};
+
+struct joiner {
+	struct row_sink sink;
+	struct comparison *comparison;
+	const char *by;
+	struct table table;
+	size_t run;
+	void *tree;
+	ARRAY_OF(struct entry *) entries;
+	const char *set_name;
+};
+
+static int
+compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+	int order = strcmp(a->name, b->name);
+
+	return order ? order : strcmp(a->metric, b->metric);
+}
+
+static bool
+is_time(const struct column *column)
+{
+	return column->unit && strcmp(column->unit, "ns") == 0;
+}
+
+static bool
+is_plain_cost(const struct column *column)
+{
+	return column->kind == COLUMN_PLAIN && oa_words_include("cpu_ns gpu_ns cycles", column->name);
+}
+
+static struct entry *
+add_entry(struct joiner *joiner, const char *name, const struct column *column)
+{
+	struct comparison *comparison = joiner->comparison;
+	const struct measure_label label = {
+		.name = comparison_keep(comparison, name),
+		.metric = comparison_keep(comparison, column->name),
+		.unit = comparison_keep(comparison, strcmp(column->name, "cycles") == 0 ? "cycles" : column->unit),
+		.is_cost = is_plain_cost(column) || is_time(column) || (column->unit && strcmp(column->unit, "cycles") == 0),
+	};
+	struct entry *entry = calloc(1, sizeof(*entry));
+
+	if (!entry || !array_push(&joiner->entries, entry)) {
+		free(entry);
+		return NULL;
+	}
+	*entry = (struct entry){ label.name, label.metric, comparison_add(comparison, &label), SIZE_MAX, 0, is_plain_cost(column) };
+	return entry->measure && tsearch(entry, &joiner->tree, compare_entries) ? entry : NULL;
+}
+
+static int
+add_cell(struct joiner *joiner, const char *name, const struct column *column, const struct cell *cell, uint32_t flags)
+{
+	struct pq_context *context = joiner->comparison->request->selection.context;
+	struct entry **found = tfind(&(struct entry){ name, column->name }, &joiner->tree, compare_entries);
+	double value;
+
+	if (joiner->entries.count >= MAX_MEASURES)
+		return pq_fail(context, -E2BIG, "--by %s gives too many rows to compare; choose a coarser one, or fewer counters with -e", joiner->by);
+
+	struct entry *entry = found ? *found : add_entry(joiner, name, column);
+	if (!entry)
+		return pq_fail_memory(context);
+	if (!cell_get_number(cell, &value))
+		entry->measure->unknown = comparison_keep(joiner->comparison, cell->type == CELL_NULL && cell->text ? cell->text : "a run has no value");
+	else if (entry->last_run == joiner->run && !entry->is_sum)
+		entry->measure->unknown = "several rows of one run have this name";
+	else
+		entry->measure->readings[joiner->run].value += value;
+	entry->measure->flags |= flags;
+	entry->run_count += entry->last_run != joiner->run;
+	entry->last_run = joiner->run;
+	return 0;
+}
+
+static void
+name_row(const struct joiner *joiner, const struct row *row, char name[NAME_BYTES])
+{
+	*name = '\0';
+	for (size_t i = 0; i < joiner->table.column_count; i++) {
+		const struct column *column = &joiner->table.columns[i];
+		const struct cell *cell = &row->cells[i];
+		size_t used = strlen(name);
+		const char *gap = used ? " " : "";
+
+		if (column->kind != COLUMN_KEY || strcmp(column->name, "device") == 0)
+			continue;
+		if (cell->type == CELL_UINT)
+			snprintf(name + used, NAME_BYTES - used, "%s%s %" PRIu64, gap, column->name, cell->uint);
+		else if (cell->type == CELL_TEXT && cell->text)
+			snprintf(name + used, NAME_BYTES - used, "%s%s", gap, cell->text);
+		else if (cell->type != CELL_ABSENT)
+			snprintf(name + used, NAME_BYTES - used, "%sno %s", gap, column->name);
+	}
+	if (!*name)
+		snprintf(name, NAME_BYTES, "%s", joiner->by);
+}
+
+static int
+join_begin(struct row_sink *sink, const struct table *table)
+{
+	((struct joiner *)sink)->table = *table;
+	return 0;
+}
+
+static int
+join_row(struct row_sink *sink, const struct row *row)
+{
+	struct joiner *joiner = (struct joiner *)sink;
+	char name[NAME_BYTES];
+	int ret = 0;
+
+	name_row(joiner, row, name);
+	for (size_t i = 0; !ret && i < joiner->table.column_count; i++) {
+		const struct column *column = &joiner->table.columns[i];
+
+		if (row->cells[i].type != CELL_ABSENT && (column->kind == COLUMN_COUNTER || is_plain_cost(column)))
+			ret = add_cell(joiner, name, column, &row->cells[i], row->flags);
+	}
+	return ret;
+}
+
+/* Other tools' files name their set only here. */
+static int
+join_note(struct row_sink *sink, const char *name, struct cell value)
+{
+	struct joiner *joiner = (struct joiner *)sink;
+	const struct diff_request *request = joiner->comparison->request;
+
+	if (strcmp(name, "set") != 0 || value.type != CELL_TEXT)
+		return 0;
+	if (joiner->set_name && strcmp(joiner->set_name, value.text) != 0)
+		return pq_fail(request->selection.context, -EINVAL, "%s and %s cannot be compared: they differ in the metric set", request->inputs[0]->name, request->inputs[joiner->run]->name);
+	joiner->set_name = comparison_keep(joiner->comparison, value.text);
+	return 0;
+}
+
+static int
+join_end(struct row_sink *sink, uint32_t flags)
+{
+	((struct joiner *)sink)->comparison->flags |= flags;
+	return 0;
+}
+
+/* Adds the sum of one kind of cost over all rows, and hides the rows that hardly add to it. */
+static void
+add_total(struct joiner *joiner, const char *metric)
+{
+	struct comparison *comparison = joiner->comparison;
+	struct measure *total = NULL;
+
+	array_for_each(entry, &joiner->entries) {
+		const struct measure *part = (*entry)->measure;
+
+		if (!(*entry)->is_sum || strcmp((*entry)->metric, metric) != 0)
+			continue;
+		if (!total)
+			total = comparison_add(comparison, &(struct measure_label){ "sum of all rows", metric, part->label.unit, .is_cost = true, .is_total = true });
+		for (size_t i = 0; total && i < comparison->run_count; i++)
+			total->readings[i].value += part->readings[i].value;
+		if (total && part->unknown)
+			total->flags |= PQ_RESULT_INCOMPLETE;
+	}
+	array_for_each(entry, &joiner->entries) {
+		struct measure *part = (*entry)->measure;
+
+		if (total && (*entry)->is_sum && !part->unknown && strcmp((*entry)->metric, metric) == 0)
+			part->is_hidden = measure_get_size(comparison, part) < DIFF_LEAST_SHARE * measure_get_size(comparison, total);
+	}
+	if (total && measure_get_size(comparison, total) == 0)
+		total->unknown = "no row has a value";
+}
+
+static int
+complete(struct joiner *joiner)
+{
+	struct comparison *comparison = joiner->comparison;
+	bool has_common_row = false;
+
+	array_for_each(entry, &joiner->entries) {
+		struct measure *measure = (*entry)->measure;
+
+		has_common_row |= (*entry)->run_count == comparison->run_count;
+		if ((*entry)->run_count < comparison->run_count && !(*entry)->is_sum)
+			measure->unknown = "not every recording has this row";
+		measure->label.is_total = measure->label.is_cost && strcmp(joiner->by, "total") == 0;
+	}
+	if (!has_common_row)
+		return pq_fail(comparison->request->selection.context, -EINVAL, "the recordings cannot be compared: no %s is in all of them", joiner->by);
+	add_total(joiner, "cpu_ns");
+	add_total(joiner, "gpu_ns");
+	add_total(joiner, "cycles");
+	comparison_judge_all(comparison);
+	return 0;
+}
+
+static void
+keep_entry(void *entry)
+{
+}
+
+int
+diff_measure_view(struct comparison *comparison, const char *by)
+{
+	struct joiner joiner = { { join_begin, join_row, join_note, join_end }, comparison, by };
+	int ret = 0;
+
+	for (; !ret && joiner.run < comparison->run_count; joiner.run++) {
+		struct view_request request = comparison_get_request(comparison, joiner.run);
+
+		ret = view_run(by, &request, &joiner.sink);
+	}
+	if (!ret)
+		ret = complete(&joiner);
+	tdestroy(joiner.tree, keep_entry);
+	array_for_each(entry, &joiner.entries)
+		free(*entry);
+	free(joiner.entries.items);
+	return ret;
+}

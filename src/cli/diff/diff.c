@@ -1,0 +1,312 @@
+/* perfquery-cli diff: whether anything got slower. */
+#include "analysis/diff/diff.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "analysis/rows.h"
+#include "cli/cli.h"
+#include "cli/diff/runs.h"
+#include "cli/input.h"
+#ifdef HAVE_HTML
+#include "analysis/html/html.h"
+#endif
+
+#define MAX_RUNS 400
+#define FORMAT_HTML (OUTPUT_JSON + 1)
+
+enum {
+	STATUS_SLOWER = 3,
+	STATUS_TOO_NOISY = 4,
+};
+
+enum {
+	OPTION_BY = 256,
+	OPTION_FAIL_ABOVE,
+	OPTION_FORMAT,
+	OPTION_FRAMES,
+	OPTION_KEEP,
+	OPTION_MARGIN,
+	OPTION_NOISE,
+	OPTION_RECORD,
+	OPTION_RUN,
+	OPTION_TIME,
+	OPTION_XML,
+};
+
+struct job {
+	struct diff_request request;
+	struct runs runs;
+	bool runs_commands, has_limit;
+	size_t format;
+	const char *output_path;
+	struct view_input *inputs[2 * MAX_RUNS];
+	char *paths[2 * MAX_RUNS];
+	size_t input_count;
+};
+
+static const char help[] =
+	"usage: perfquery-cli diff [OPTION...] BEFORE AFTER\n"
+	"       perfquery-cli diff --run [OPTION...] 'COMMAND BEFORE' 'COMMAND AFTER'\n"
+	"\n"
+	"Give each change a confidence interval and a verdict: same, faster, slower or too noisy.\n"
+	"A side is a recording, or a folder with a recording of each run. Small changes need five\n"
+	"or more runs a side, best made in turns, as --run does.\n"
+	"\n"
+	"  --by VIEW             function, shader, frame, scope, total, process, line, ...\n"
+	"  -e COUNTER,...        compare these counters\n"
+	"  --frames A-B          only these frames\n"
+	"  --time A-B            only this part of each recording\n"
+	"  --fail-above PERCENT  exit with 3 if something is slower by more, or with 4 if the\n"
+	"                        totals are too noisy to rule that out\n"
+	"  --margin PERCENT      same means shown to lie within this; 5, or as --fail-above\n"
+	"  --noise PERCENT       how much runs vary, for one recording a side; 25 if not given\n"
+	"  --run                 record two shell commands in turns, and compare them\n"
+	"  -r N                  with --run: runs of each; 10 if not given\n"
+	"  --record 'OPTIONS'    with --run: options for `record`; --calls if not given\n"
+	"  --keep FOLDER         with --run: keep the recordings there\n"
+	"  --format FORMAT       table, csv, json or html\n"
+	"  -o FILE               write there, not to the standard output\n"
+	"  --xml FILE            metric definitions, for other tools' recordings of a custom set\n"
+	"\n"
+	"Examples:\n"
+	"  perfquery-cli diff old.record new.record\n"
+	"  perfquery-cli diff old-runs/ new-runs/ --by shader --fail-above 5\n"
+	"  perfquery-cli diff --run './app' 'LD_LIBRARY_PATH=new-mesa/lib ./app'\n";
+
+static double
+parse_percent(const char *option, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 1e6))
+		cli_usage_error("%s takes a percentage such as 5 or 2.5, not \"%s\"", option, text);
+	return percent / 100;
+}
+
+/* Rows that are single events have no counterpart in another run. */
+static const char *
+parse_view(const char *text)
+{
+	const char *names[32] = { NULL };
+	size_t count = 0;
+
+	for (const struct view_module *const *module = view_modules; *module; module++) {
+		for (const struct view *view = (*module)->views; view && view->name && count + 1 < ARRAY_SIZE(names); view++) {
+			if (!oa_words_include("sample batch finding", view->name))
+				names[count++] = view->name;
+		}
+	}
+	return names[cli_parse_choice("--by", text, names)];
+}
+
+static void
+set_run_option(struct runs *runs, int letter)
+{
+	if (letter == 'r')
+		runs->count = cli_parse_number("-r", optarg, 2, MAX_RUNS);
+	else if (letter == OPTION_RECORD)
+		runs->record_options = optarg;
+	else
+		runs->kept_folder = optarg;
+}
+
+static void
+set_option(struct job *job, int letter)
+{
+	static const char *const formats[] = { "table", "csv", "json", "html", NULL };
+	struct diff_request *request = &job->request;
+
+	switch (letter) {
+	case 'e':
+		request->selection.counters = optarg;
+		break;
+	case 'o':
+		job->output_path = optarg;
+		break;
+	case OPTION_BY:
+		request->by = parse_view(optarg);
+		break;
+	case OPTION_FAIL_ABOVE:
+		request->limit = parse_percent("--fail-above", optarg);
+		job->has_limit = true;
+		break;
+	case OPTION_FORMAT:
+		job->format = cli_parse_choice("--format", optarg, formats);
+		break;
+	case OPTION_FRAMES:
+		request->selection.frames = cli_parse_frames("--frames", optarg);
+		break;
+	case OPTION_MARGIN:
+		request->margin = parse_percent("--margin", optarg);
+		break;
+	case OPTION_NOISE:
+		request->noise = parse_percent("--noise", optarg);
+		break;
+	case OPTION_RUN:
+		job->runs_commands = true;
+		break;
+	case OPTION_TIME:
+		request->selection.time_ns = cli_parse_times("--time", optarg);
+		break;
+	case OPTION_XML:
+		cli_load_xml(optarg);
+		break;
+	default:
+		set_run_option(&job->runs, letter);
+	}
+}
+
+static void
+parse(struct job *job, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "by", required_argument, NULL, OPTION_BY },
+		{ "counters", required_argument, NULL, 'e' },
+		{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
+		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "frames", required_argument, NULL, OPTION_FRAMES },
+		{ "keep", required_argument, NULL, OPTION_KEEP },
+		{ "margin", required_argument, NULL, OPTION_MARGIN },
+		{ "noise", required_argument, NULL, OPTION_NOISE },
+		{ "output", required_argument, NULL, 'o' },
+		{ "record", required_argument, NULL, OPTION_RECORD },
+		{ "repeat", required_argument, NULL, 'r' },
+		{ "run", no_argument, NULL, OPTION_RUN },
+		{ "time", required_argument, NULL, OPTION_TIME },
+		{ "xml", required_argument, NULL, OPTION_XML },
+		{ NULL },
+	};
+	struct runs *runs = &job->runs;
+
+	job->request = (struct diff_request){ .selection.context = cli_context(), job->inputs, .margin = -1, .noise = 0.25 };
+	for (int letter; (letter = cli_next_option(argc, argv, "e:o:r:", options)) != -1;)
+		set_option(job, letter);
+	if (argc - optind != 2)
+		cli_usage_error("diff takes two sides: BEFORE and AFTER");
+	if (!job->runs_commands && (runs->count || runs->record_options || runs->kept_folder))
+		cli_usage_error("-r, --record and --keep go with --run");
+	if (job->request.margin < 0)
+		job->request.margin = job->has_limit ? job->request.limit : 0.05;
+	runs->commands[0] = argv[optind];
+	runs->commands[1] = argv[optind + 1];
+	runs->count = runs->count ? runs->count : 10;
+	runs->record_options = runs->record_options ? runs->record_options : "--calls";
+}
+
+static int
+add_input(struct job *job, enum diff_side side, const char *folder, const char *name)
+{
+	char **path = &job->paths[job->input_count];
+
+	if (job->request.counts[side] == MAX_RUNS)
+		return cli_fail("a side can have at most %d recordings", MAX_RUNS);
+	if (asprintf(path, "%s%s%s", folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", name) < 0)
+		return cli_fail("out of memory");
+	job->inputs[job->input_count] = cli_input_open(*path, false);
+	job->request.counts[side]++;
+	return job->inputs[job->input_count++] ? CLI_DONE : CLI_FAILED;
+}
+
+/* Not the earlier recordings that `record` has put aside. */
+static int
+is_listed(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.' && entry->d_type != DT_DIR && fnmatch("*.old?(.*)", entry->d_name, FNM_EXTMATCH) != 0;
+}
+
+static int
+add_side(struct job *job, enum diff_side side, const char *path)
+{
+	struct dirent **entries;
+	struct stat status;
+
+	if (stat(path, &status) || !S_ISDIR(status.st_mode))
+		return add_input(job, side, "", path);
+
+	int count = scandir(path, &entries, is_listed, alphasort);
+	if (count < 0)
+		return cli_fail("cannot read %s: %s", path, strerror(errno));
+
+	int result = count ? CLI_DONE : cli_fail("%s has no recordings", path);
+	for (int i = 0; i < count; i++) {
+		if (!result)
+			result = add_input(job, side, path, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return result;
+}
+
+static int
+print(const struct job *job, const struct rows *rows, FILE *file)
+{
+	if (job->format == FORMAT_HTML) {
+#ifdef HAVE_HTML
+		struct view_request before = job->request.selection, after = before;
+
+		before.input = job->inputs[0];
+		after.input = job->inputs[job->request.counts[DIFF_BEFORE]];
+		return html_write_diff(&before, &after, rows, file);
+#else
+		return pq_fail(cli_context(), -ENOTSUP, "this build cannot write HTML; configure it with -Dhtml=enabled");
+#endif
+	}
+
+	struct row_sink *sink = output_open(file, (enum output_format)job->format);
+	int ret = sink ? rows_replay(rows, sink) : pq_fail_memory(cli_context());
+	output_close(sink);
+	return ret;
+}
+
+static int
+compare(const struct job *job)
+{
+	static const int statuses[] = { [DIFF_SLOWER] = STATUS_SLOWER, [DIFF_TOO_NOISY] = STATUS_TOO_NOISY };
+	enum diff_outcome outcome;
+	struct rows rows;
+	FILE *file = NULL;
+
+	rows_init(&rows);
+	if (!diff_run(&job->request, &rows.sink, &outcome))
+		file = cli_output_open(job->output_path, (const char *const *)job->paths, job->input_count);
+
+	int status = file ? cli_output_close(file, job->output_path, print(job, &rows, file)) : CLI_FAILED;
+	rows_release(&rows);
+	if (status || !job->has_limit)
+		return status;
+	if (outcome != DIFF_WITHIN_LIMIT)
+		cli_say(outcome == DIFF_SLOWER ? "slower by more than %g %%" : "too noisy to rule out a slowdown of %g %%; record more runs, whole", 100 * job->request.limit);
+	return statuses[outcome];
+}
+
+static int
+run(int argc, char **argv)
+{
+	struct job job = { .format = SIZE_MAX };
+
+	parse(&job, argc, argv);
+	if (job.format == SIZE_MAX)
+		job.format = cli_output_has_suffix(job.output_path, ".html") ? FORMAT_HTML : cli_output_guess_format(job.output_path);
+
+	int status = job.runs_commands ? runs_record(&job.runs) : CLI_DONE;
+	for (enum diff_side side = DIFF_BEFORE; !status && side <= DIFF_AFTER; side++)
+		status = add_side(&job, side, job.runs_commands ? job.runs.sides[side] : job.runs.commands[side]);
+	if (!status)
+		status = compare(&job);
+	for (size_t i = 0; i < job.input_count; i++) {
+		cli_input_close(job.inputs[i]);
+		free(job.paths[i]);
+	}
+	runs_clean(&job.runs);
+	return status;
+}
+
+const struct cli_verb cli_verb_diff = {
+	.name = "diff",
+	.summary = "compare recordings, or two commands, and give a verdict",
+	.help = help,
+	.run = run,
+};
