@@ -30,9 +30,10 @@ def wait_for(condition):
 
 def true_totals(ledger, path):
     """What the simulator counted between the file's first report and its last."""
-    reports = ledger.events("report")
-    count = sum(kind == SAMPLE for kind, _ in split(path.read_bytes()))
-    return difference(reports[0]["all"], reports[count - 1]["all"])
+    by_time = {event["all"]["GPU_TIME"] % 2**32: event["all"] for event in ledger.events("report")}
+    times = [struct.unpack_from("<I", data, 4 if len(data) == 256 else 8)[0]
+             for kind, data in split(path.read_bytes()) if kind == SAMPLE]
+    return difference(by_time[times[0]], by_time[times[-1]])
 
 
 def assert_true_to_ledger(sim, path):
@@ -50,7 +51,7 @@ def test_the_whole_gpu_gives_the_ledgers_totals(platform, sim, path):
     assert assert_true_to_ledger(sim, path)["GpuCoreClocks"] > 0
     assert report(path)["flags"] == ["simulated"]
     facts = {row["fact"]: row["value"] for row in report(path, "--facts")["rows"]}
-    assert facts["command"] == shlex.join(WORK) and os.uname().release in facts["kernel"]
+    assert shlex.split(facts["command"]) == WORK and os.uname().release in facts["kernel"]
     assert facts["kernel_driver"] == ("xe" if platform == "bmg" else "i915")
     assert report(path, "--by", "sample")["rows"][0]["monotonic_ns"] > 0
 

@@ -27,8 +27,7 @@ def values(name, totals):
     stated = truth(name)
     device = {"platform": PLATFORMS[name], "subslices_per_slice": stated["subslices"],
               "subslice_mask": 2 ** stated["subslices"] - 1, "eus": stated["eus"], "revision": 0,
-              "oa_timestamp_hz": stated["timestamp_hz"] * (2 if name == DG2 else 1),
-              "max_mhz": 1100}
+              "oa_timestamp_hz": stated["timestamp_hz"], "max_mhz": 1100}
     return expected(device, "RenderBasic", totals)
 
 
@@ -85,7 +84,8 @@ def test_a_sample_equals_the_total_over_its_time(name):
         assert row["counters"] == total["counters"]
         assert row["flags"] == total["flags"]
         line = table[row["sample"]]
-        assert_same({key: float(line[key]) for key in row["counters"]}, row["counters"], 1e-8)
+        assert_same({key: float(line[key]) if line[key] else None for key in row["counters"]},
+                    row["counters"], 1e-8)
 
 
 def test_every_format_shows_the_gaps():

@@ -7,7 +7,7 @@
 #define NAME_BYTES 512
 #define MAX_MEASURES 200000
 
-struct entry {
+struct joined {
 	const char *name, *metric;
 	struct measure *measure;
 	size_t last_run, run_count; /* that had it */
@@ -21,14 +21,14 @@ struct joiner {
 	struct table table;
 	size_t run;
 	void *tree;
-	ARRAY_OF(struct entry *) entries;
+	ARRAY_OF(struct joined *) entries;
 	const char *set_name;
 };
 
 static int
 compare_entries(const void *left, const void *right)
 {
-	const struct entry *a = left, *b = right;
+	const struct joined *a = left, *b = right;
 	int order = strcmp(a->name, b->name);
 
 	return order ? order : strcmp(a->metric, b->metric);
@@ -46,7 +46,7 @@ is_plain_cost(const struct column *column)
 	return column->kind == COLUMN_PLAIN && oa_words_include("cpu_ns gpu_ns cycles", column->name);
 }
 
-static struct entry *
+static struct joined *
 add_entry(struct joiner *joiner, const char *name, const struct column *column)
 {
 	struct comparison *comparison = joiner->comparison;
@@ -56,13 +56,13 @@ add_entry(struct joiner *joiner, const char *name, const struct column *column)
 		.unit = comparison_keep(comparison, strcmp(column->name, "cycles") == 0 ? "cycles" : column->unit),
 		.is_cost = is_plain_cost(column) || is_time(column) || (column->unit && strcmp(column->unit, "cycles") == 0),
 	};
-	struct entry *entry = calloc(1, sizeof(*entry));
+	struct joined *entry = calloc(1, sizeof(*entry));
 
 	if (!entry || !array_push(&joiner->entries, entry)) {
 		free(entry);
 		return NULL;
 	}
-	*entry = (struct entry){ label.name, label.metric, comparison_add(comparison, &label), SIZE_MAX, 0, is_plain_cost(column) };
+	*entry = (struct joined){ label.name, label.metric, comparison_add(comparison, &label), SIZE_MAX, 0, is_plain_cost(column) };
 	return entry->measure && tsearch(entry, &joiner->tree, compare_entries) ? entry : NULL;
 }
 
@@ -70,13 +70,13 @@ static int
 add_cell(struct joiner *joiner, const char *name, const struct column *column, const struct cell *cell, uint32_t flags)
 {
 	struct pq_context *context = joiner->comparison->request->selection.context;
-	struct entry **found = tfind(&(struct entry){ name, column->name }, &joiner->tree, compare_entries);
+	struct joined **found = tfind(&(struct joined){ name, column->name }, &joiner->tree, compare_entries);
 	double value;
 
 	if (joiner->entries.count >= MAX_MEASURES)
 		return pq_fail(context, -E2BIG, "--by %s gives too many rows to compare; choose a coarser one, or fewer counters with -e", joiner->by);
 
-	struct entry *entry = found ? *found : add_entry(joiner, name, column);
+	struct joined *entry = found ? *found : add_entry(joiner, name, column);
 	if (!entry)
 		return pq_fail_memory(context);
 	if (!cell_get_number(cell, &value))

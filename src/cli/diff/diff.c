@@ -181,7 +181,7 @@ parse(struct job *job, int argc, char **argv)
 	};
 	struct runs *runs = &job->runs;
 
-	job->request = (struct diff_request){ .selection.context = cli_context(), job->inputs, .margin = -1, .noise = 0.25 };
+	job->request = (struct diff_request){ .selection.context = cli_context(), .inputs = job->inputs, .margin = -1, .noise = 0.25 };
 	for (int letter; (letter = cli_next_option(argc, argv, "e:o:r:", options)) != -1;)
 		set_option(job, letter);
 	if (argc - optind != 2)

@@ -1,0 +1,1 @@
+executable('unit-statistics', 'unit-statistics.c', dependencies: [unit_dep, analysis_dep])
