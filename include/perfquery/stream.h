@@ -86,8 +86,8 @@ pq_stream_read(struct pq_stream *stream, struct pq_result *result);
  * One context's part of the interval that was last read. The parts add up to the whole.
  *
  * @param id gets the hardware's id for the context, or PQ_STREAM_IDLE
- * @return 0; -ENOENT past the last; -ENOTSUP on Haswell and for media sets, whose samples name no context; -EINVAL
- *         if @result is of another set.
+ * @return 0; -ENOENT past the last; -ENOTSUP on Haswell and for media sets, whose samples name no
+ * context; -EINVAL if @result is of another set.
  * @since 0.1
  */
 PQ_API int

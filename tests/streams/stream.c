@@ -26,7 +26,8 @@ note_time(void *user, const struct pq_kernel_reports *reports)
 	size_t offset = oa_gpu_get_format(&device->gpu, set->linked.format)->runs[0].offset_bytes;
 
 	if (reports->count)
-		memcpy(&last_ticks, reports->first + (reports->count - 1) * reports->stride_bytes + offset,
+		memcpy(&last_ticks,
+		       reports->first + (reports->count - 1) * reports->stride_bytes + offset,
 		       sizeof(last_ticks));
 	return 0;
 }
@@ -63,7 +64,8 @@ open_stream(char **words)
 static long
 draw(char **words)
 {
-	const uint32_t commands[] = { 0x784b0000, 4, 0x7b000005, 4, script_number(words[1]), 0, 1, 0, 0 };
+	const uint32_t commands[] = { 0x784b0000, 4, 0x7b000005, 4, script_number(words[1]),
+				      0,	  1, 0,		 0 };
 	struct pq_batch **batch = &batches[script_number(words[0]) % CONTEXTS];
 
 	int ret = *batch ? 0 : pq_batch_create(device, batch);
@@ -128,13 +130,15 @@ make_plan(char **words)
 	while (*words[count])
 		count++;
 
-	int ret = pq_plan_create(pq_device_get_catalog(device), (const char *const *)words, count, &plan);
+	int ret = pq_plan_create(pq_device_get_catalog(device), (const char *const *)words, count,
+				 &plan);
 	if (ret)
 		return ret;
 	for (size_t i = 0; !pq_plan_locate(plan, i, &pass, &index); i++) {
 		const struct pq_metric_set *holder = pq_plan_get_pass(plan, pass);
 
-		script_print("\"%s\": [\"%s\", \"%s\"]", words[i], pq_metric_set_get_info(holder)->name,
+		script_print("\"%s\": [\"%s\", \"%s\"]", words[i],
+			     pq_metric_set_get_info(holder)->name,
 			     pq_metric_set_get_counter(holder, index)->name);
 	}
 	while (pq_plan_get_pass(plan, ret))
@@ -147,10 +151,11 @@ int
 main(void)
 {
 	static const struct script_command commands[] = {
-		{ "open", open_stream }, { "close", close_stream },   { "draw", draw },
-		{ "poll", poll_stream }, { "drain", drain },	      { "sync", sync_stream },
-		{ "read", read_stream }, { "context", read_context }, { "plan", make_plan },
-		{ 0 },
+		{ "open", open_stream }, { "close", close_stream },
+		{ "draw", draw },	 { "poll", poll_stream },
+		{ "drain", drain },	 { "sync", sync_stream },
+		{ "read", read_stream }, { "context", read_context },
+		{ "plan", make_plan },	 { 0 },
 	};
 	const struct pq_context_options options = { .size = sizeof(options), .log = script_log };
 

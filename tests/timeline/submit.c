@@ -1,4 +1,5 @@
-/* Submits batches with the kernels' own calls, as a driver that is not Mesa would, from a script. */
+/* Submits batches with the kernels' own calls, as a driver that is not Mesa would, from a script.
+ */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -65,7 +66,9 @@ create_buffer(const struct lane *lane, uint64_t address, struct pq_kernel_buffer
 static long
 create_lane(char **words)
 {
-	static const uint32_t draw[] = { 0x784b0000, 4, 0x7b000005, 4, 2400, 0, 1, 0, 0, BATCH_END };
+	static const uint32_t draw[] = {
+		0x784b0000, 4, 0x7b000005, 4, 2400, 0, 1, 0, 0, BATCH_END
+	};
 	static const uint32_t blit[] = { 0x54000000, 0, BATCH_END };
 	struct drm_syncobj_create create = { 0 };
 	struct lane *lane = lane_of(words[0]);
@@ -93,7 +96,8 @@ create_lane(char **words)
 static int
 submit_to_xe(struct lane *lane, const struct lane *after)
 {
-	const struct pq_xe_sync syncs[] = { { .flags = PQ_XE_SYNC_FLAG_SIGNAL, .addr = lane->syncobj },
+	const struct pq_xe_sync syncs[] = { { .flags = PQ_XE_SYNC_FLAG_SIGNAL,
+					      .addr = lane->syncobj },
 					    { .addr = after ? after->syncobj : 0 } };
 	struct pq_xe_exec execute = { .exec_queue_id = lane->target.context,
 				      .num_syncs = (lane->syncobj != 0) + (after != NULL),
@@ -243,14 +247,21 @@ int
 main(void)
 {
 	static const struct script_command commands[] = {
-		{ "lane", create_lane }, { "work", work },	    { "wait", wait_for_lane },
-		{ "series", run_series }, { "intrude", intrude },    { "fork", run_child },
-		{ "crash", crash },	  { "exec", execute_again }, { "close", close_everything },
+		{ "lane", create_lane },
+		{ "work", work },
+		{ "wait", wait_for_lane },
+		{ "series", run_series },
+		{ "intrude", intrude },
+		{ "fork", run_child },
+		{ "crash", crash },
+		{ "exec", execute_again },
+		{ "close", close_everything },
 		{ 0 },
 	};
 
-	if (pq_context_create(&(struct pq_context_options){ sizeof(struct pq_context_options), script_log },
-			      &context))
+	if (pq_context_create(
+		    &(struct pq_context_options){ sizeof(struct pq_context_options), script_log },
+		    &context))
 		return 1;
 	script_run(commands);
 	return 0;

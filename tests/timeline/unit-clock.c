@@ -16,7 +16,8 @@
 static uint64_t
 true_ticks(uint64_t cpu_ns, int ppm)
 {
-	return (uint64_t)((long double)cpu_ns * HZ / NS_PER_S * (1 + ppm / 1e6L)) - UINT64_C(5) * HZ;
+	return (uint64_t)((long double)cpu_ns * HZ / NS_PER_S * (1 + ppm / 1e6L)) -
+	       UINT64_C(5) * HZ;
 }
 
 static void
@@ -27,19 +28,22 @@ follow_for_an_hour(int ppm, uint64_t period_ns)
 
 	for (uint64_t now_ns = NS_PER_S; now_ns < HOUR_NS + 2 * period_ns; now_ns += period_ns) {
 		/* Now and then the reader is descheduled in the middle of a reading. */
-		uint64_t doubt_ns = clock.points.count && period_ns < NS_PER_S && rand_r(&seed) % 50 == 0
-					    ? 4 * NS_PER_MS
-					    : 10000;
+		uint64_t doubt_ns =
+			clock.points.count && period_ns < NS_PER_S && rand_r(&seed) % 50 == 0
+				? 4 * NS_PER_MS
+				: 10000;
 		uint64_t read_ns = now_ns - doubt_ns + rand_r(&seed) % (2 * doubt_ns);
 		uint64_t event_ns = now_ns - (clock.points.count ? period_ns / 3 : 0);
 
 		assert_true(pq_clock_add(
-			&clock, (struct pq_clock_point){ read_ns, true_ticks(now_ns, ppm) & PQ_CLOCK_MASK,
-							 0, doubt_ns }));
+			&clock,
+			(struct pq_clock_point){ read_ns, true_ticks(now_ns, ppm) & PQ_CLOCK_MASK,
+						 0, doubt_ns }));
 
 		uint64_t ticks = oa_extend_near(pq_clock_to_ticks(&clock, event_ns),
 						true_ticks(event_ns, ppm), PQ_CLOCK_MASK);
-		assert_in_range(pq_clock_to_cpu_ns(&clock, ticks), event_ns - 50000, event_ns + 50000);
+		assert_in_range(pq_clock_to_cpu_ns(&clock, ticks), event_ns - 50000,
+				event_ns + 50000);
 		pq_clock_forget(&clock, event_ns);
 		assert_in_range(clock.points.count, 1, 2);
 	}

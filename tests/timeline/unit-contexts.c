@@ -46,8 +46,9 @@ create_context(uint32_t id, uint64_t param, uint64_t value, uint32_t size)
 		.base.name = I915_CONTEXT_CREATE_EXT_SETPARAM,
 		.param = { .size = size, .param = param, .value = value },
 	};
-	const struct drm_i915_gem_context_create_ext create = { id, I915_CONTEXT_CREATE_FLAGS_USE_EXTENSIONS,
-								(uintptr_t)&set };
+	const struct drm_i915_gem_context_create_ext create = {
+		id, I915_CONTEXT_CREATE_FLAGS_USE_EXTENSIONS, (uintptr_t)&set
+	};
 
 	layer_i915.observe(I915_FD, DRM_IOCTL_I915_GEM_CONTEXT_CREATE_EXT, &create);
 }
@@ -61,8 +62,10 @@ submit_to_context(uint32_t id, uint64_t flags)
 	};
 	struct layer_submission submission;
 
-	assert_true(layer_i915.get_submission(I915_FD, DRM_IOCTL_I915_GEM_EXECBUFFER2, &execute, &submission));
-	assert_false(layer_i915.get_submission(XE_FD, DRM_IOCTL_I915_GEM_EXECBUFFER2, &execute, &submission));
+	assert_true(layer_i915.get_submission(I915_FD, DRM_IOCTL_I915_GEM_EXECBUFFER2, &execute,
+					      &submission));
+	assert_false(layer_i915.get_submission(XE_FD, DRM_IOCTL_I915_GEM_EXECBUFFER2, &execute,
+					       &submission));
 	return submission;
 }
 
@@ -76,16 +79,18 @@ test_engine_maps(void **state)
 		.num_siblings = 1,
 		.engines = { { I915_ENGINE_CLASS_VIDEO, 0 } },
 	};
-	I915_DEFINE_CONTEXT_PARAM_ENGINES(map, 3) = { (uintptr_t)&balance,
-						      { { I915_ENGINE_CLASS_COPY, 0 }, unset, unset } };
+	I915_DEFINE_CONTEXT_PARAM_ENGINES(
+		map, 3) = { (uintptr_t)&balance, { { I915_ENGINE_CLASS_COPY, 0 }, unset, unset } };
 
 	create_context(1, I915_CONTEXT_PARAM_ENGINES, (uintptr_t)&map, sizeof(map));
 	assert_int_equal(submit_to_context(1, 0).engine.class, PQ_ENGINE_COPY);
-	assert_int_equal(submit_to_context(1, 0).target.address_base, SPACE_BYTES - (UINT64_C(1) << 31));
+	assert_int_equal(submit_to_context(1, 0).target.address_base,
+			 SPACE_BYTES - (UINT64_C(1) << 31));
 	assert_int_equal(submit_to_context(1, 1).engine.class, PQ_ENGINE_VIDEO);
 	assert_int_equal(submit_to_context(1, 1).engine.obstacle, 0);
 	assert_int_equal(submit_to_context(1, 2).engine.obstacle, PQ_BATCH_PARALLEL);
-	assert_int_equal(submit_to_context(1, I915_EXEC_FENCE_SUBMIT).engine.obstacle, PQ_BATCH_PARALLEL);
+	assert_int_equal(submit_to_context(1, I915_EXEC_FENCE_SUBMIT).engine.obstacle,
+			 PQ_BATCH_PARALLEL);
 }
 
 static void
@@ -93,7 +98,8 @@ test_protected_and_unseen_contexts(void **state)
 {
 	create_context(2, I915_CONTEXT_PARAM_PROTECTED_CONTENT, 1, 0);
 	assert_int_equal(submit_to_context(2, 0).engine.obstacle, PQ_BATCH_PROTECTED);
-	assert_int_equal(submit_to_context(3, I915_EXEC_RENDER).engine.obstacle, PQ_BATCH_UNKNOWN_ADDRESSES);
+	assert_int_equal(submit_to_context(3, I915_EXEC_RENDER).engine.obstacle,
+			 PQ_BATCH_UNKNOWN_ADDRESSES);
 	assert_int_equal(submit_to_context(0, I915_EXEC_RENDER).engine.obstacle, 0);
 }
 
@@ -101,8 +107,12 @@ static unsigned int
 obstacle_of_queue(uint16_t width, const struct pq_xe_ext_set_property *property)
 {
 	const struct pq_xe_engine_class_instance engine = { PQ_XE_ENGINE_CLASS_RENDER };
-	const struct pq_xe_exec_queue_create queue = { (uintptr_t)property, width, 1, .vm_id = 1,
-						       .exec_queue_id = 1, .instances = (uintptr_t)&engine };
+	const struct pq_xe_exec_queue_create queue = { (uintptr_t)property,
+						       width,
+						       1,
+						       .vm_id = 1,
+						       .exec_queue_id = 1,
+						       .instances = (uintptr_t)&engine };
 	const struct pq_xe_exec execute = { .exec_queue_id = 1, .num_batch_buffer = width };
 	struct layer_submission submission;
 
@@ -117,8 +127,9 @@ test_queues(void **state)
 {
 	assert_int_equal(obstacle_of_queue(1, &(struct pq_xe_ext_set_property){ .value = 1 }), 0);
 	assert_int_equal(obstacle_of_queue(2, NULL), PQ_BATCH_PARALLEL);
-	assert_int_equal(obstacle_of_queue(1, &(struct pq_xe_ext_set_property){ .property = 2, .value = 1 }),
-			 PQ_BATCH_PROTECTED);
+	assert_int_equal(
+		obstacle_of_queue(1, &(struct pq_xe_ext_set_property){ .property = 2, .value = 1 }),
+		PQ_BATCH_PROTECTED);
 }
 
 int

@@ -8,13 +8,13 @@
 #define SUBMISSION_NS 1000
 
 static const struct column columns[] = {
-	{ "batch", NULL, COLUMN_KEY, false },	     { "process", NULL, COLUMN_PLAIN, false },
-	{ "name", NULL, COLUMN_PLAIN, false },	     { "thread", NULL, COLUMN_PLAIN, true },
-	{ "context", NULL, COLUMN_PLAIN, false },    { "engine", NULL, COLUMN_PLAIN, false },
-	{ "count", NULL, COLUMN_PLAIN, true },	     { "submitted_ns", "ns", COLUMN_PLAIN, true },
-	{ "started_ns", "ns", COLUMN_PLAIN, true },  { "finished_ns", "ns", COLUMN_PLAIN, true },
-	{ "retired_ns", "ns", COLUMN_PLAIN, true },  { "time_ns", "ns", COLUMN_PLAIN, false },
-	{ "queued_ns", "ns", COLUMN_PLAIN, false },  { "gpu_ns", "ns", COLUMN_PLAIN, false },
+	{ "batch", NULL, COLUMN_KEY, false },	    { "process", NULL, COLUMN_PLAIN, false },
+	{ "name", NULL, COLUMN_PLAIN, false },	    { "thread", NULL, COLUMN_PLAIN, true },
+	{ "context", NULL, COLUMN_PLAIN, false },   { "engine", NULL, COLUMN_PLAIN, false },
+	{ "count", NULL, COLUMN_PLAIN, true },	    { "submitted_ns", "ns", COLUMN_PLAIN, true },
+	{ "started_ns", "ns", COLUMN_PLAIN, true }, { "finished_ns", "ns", COLUMN_PLAIN, true },
+	{ "retired_ns", "ns", COLUMN_PLAIN, true }, { "time_ns", "ns", COLUMN_PLAIN, false },
+	{ "queued_ns", "ns", COLUMN_PLAIN, false }, { "gpu_ns", "ns", COLUMN_PLAIN, false },
 };
 
 struct lister {
@@ -33,8 +33,8 @@ time_cell(const struct pq_batch_record *batch, bool is_known, uint64_t ns)
 }
 
 static void
-fill_cells(const struct timeline *timeline, const struct timeline_batch *batch,
-	   const char *engine, struct cell *cells)
+fill_cells(const struct timeline *timeline, const struct timeline_batch *batch, const char *engine,
+	   struct cell *cells)
 {
 	const struct pq_batch_record *record = &batch->record;
 	const char *name = timeline_get_process_name(timeline, record->process);
@@ -51,8 +51,10 @@ fill_cells(const struct timeline *timeline, const struct timeline_batch *batch,
 		time_cell(record, started_ns, started_ns),
 		time_cell(record, record->finished_ns, record->finished_ns),
 		time_cell(record, record->retired_ns, record->retired_ns),
-		time_cell(record, submitted_ns, submitted_ns - MIN(submitted_ns, timeline->start_ns)),
-		time_cell(record, submitted_ns && started_ns >= submitted_ns, started_ns - submitted_ns),
+		time_cell(record, submitted_ns,
+			  submitted_ns - MIN(submitted_ns, timeline->start_ns)),
+		time_cell(record, submitted_ns && started_ns >= submitted_ns,
+			  started_ns - submitted_ns),
 		time_cell(record, started_ns && record->finished_ns, batch->gpu_ns),
 	};
 
@@ -63,7 +65,8 @@ static int
 list_batch(struct lister *lister, const struct timeline_batch *batch, struct pq_result *result)
 {
 	char engine[TIMELINE_ENGINE_NAME_BYTES];
-	const char *reason = "only the render engine's batches are counted, and not while another process has the OA unit";
+	const char *reason = "only the render engine's batches are counted, and not while another "
+			     "process has the OA unit";
 
 	if (!batch->is_shown)
 		return 0;
@@ -176,8 +179,15 @@ trace_batch(const struct timeline *timeline, const struct timeline_batch *batch,
 		args[i] = (struct trace_arg){ columns[i].name, cells[i] };
 
 	const struct trace_event submission = {
-		"submit batch", "submit", record->process, record->thread, record->submitted_ns,
-		SUBMISSION_NS,	args,	  1,		   record->flags,
+		"submit batch",
+		"submit",
+		record->process,
+		record->thread,
+		record->submitted_ns,
+		SUBMISSION_NS,
+		args,
+		1,
+		record->flags,
 	};
 	if (record->submitted_ns)
 		trace_span(trace, &submission);
@@ -195,8 +205,15 @@ trace_batch(const struct timeline *timeline, const struct timeline_batch *batch,
 	track->end_ns = MAX(track->end_ns, record->finished_ns);
 
 	const struct trace_event run = {
-		name ? name : "batch",		"batch", TRACE_GPU_PID,	      track->tid,    start_ns,
-		record->finished_ns - start_ns, args,	 ARRAY_SIZE(columns), record->flags,
+		name ? name : "batch",
+		"batch",
+		TRACE_GPU_PID,
+		track->tid,
+		start_ns,
+		record->finished_ns - start_ns,
+		args,
+		ARRAY_SIZE(columns),
+		record->flags,
 	};
 	trace_span(trace, &run);
 	if (record->submitted_ns)
@@ -220,9 +237,11 @@ trace_batches(const struct view_request *request, struct trace *trace)
 				trace_name_process(trace, process->id, process->name);
 		}
 		array_for_each(batch, &timeline.by_start)
-			has_memory &= !(*batch)->is_shown || trace_batch(&timeline, *batch, &tracks, trace);
+			has_memory &= !(*batch)->is_shown ||
+				      trace_batch(&timeline, *batch, &tracks, trace);
 		array_for_each(batch, &timeline.batches) {
-			if (batch->is_shown && (!batch->record.started_ns || !batch->record.finished_ns))
+			if (batch->is_shown &&
+			    (!batch->record.started_ns || !batch->record.finished_ns))
 				trace_batch(&timeline, batch, &tracks, trace);
 		}
 	}

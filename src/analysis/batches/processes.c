@@ -124,16 +124,17 @@ list_sum(struct summer *summer, const struct sum *sum, struct row_sink *sink)
 		name ? cell_text(name) : cell_null("the recording does not name the process"),
 		cell_uint(sum->count),
 		sum->has_time ? cell_uint(sum->gpu_ns) : cell_null(untimed),
-		sum->has_queueing ? cell_uint(sum->queued_ns)
-				  : cell_null(sum->has_time ? "it needs `record --batches`" : untimed),
+		sum->has_queueing
+			? cell_uint(sum->queued_ns)
+			: cell_null(sum->has_time ? "it needs `record --batches`" : untimed),
 	};
 
 	/* The command's row has no times, and so no estimates of them. */
 	uint32_t flags = sum->flags & ~(summer->is_whole_command ? PQ_RESULT_ESTIMATED : 0);
 
 	memcpy(summer->sheet.cells, cells, summer->sheet.fixed_count * sizeof(*cells));
-	return sheet_add_row(&summer->sheet, sum->result, "none of its batches was counted",
-flags, sink);
+	return sheet_add_row(&summer->sheet, sum->result, "none of its batches was counted", flags,
+			     sink);
 }
 
 static int

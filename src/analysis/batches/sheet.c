@@ -1,8 +1,9 @@
 #include "analysis/batches/views.h"
 
 int
-sheet_begin(struct sheet *sheet, const struct view_request *request, const struct timeline *timeline,
-	    const struct column *fixed, size_t fixed_count, struct row_sink *sink)
+sheet_begin(struct sheet *sheet, const struct view_request *request,
+	    const struct timeline *timeline, const struct column *fixed, size_t fixed_count,
+	    struct row_sink *sink)
 {
 	int count = sheet->set ? view_select_counters(request, sheet->set, sheet->indexes) : 0;
 
@@ -29,10 +30,12 @@ sheet_add_row(struct sheet *sheet, struct pq_result *result, const char *reason,
 	bool has_counts = result && result->set == sheet->set;
 
 	for (size_t i = sheet->fixed_count; i < sheet->table.column_count; i++)
-		sheet->cells[i] = has_counts ? cell_of_counter(result, sheet->indexes[i - sheet->fixed_count])
-					     : cell_null(reason);
-	return sink->row(sink, &(struct row){ sheet->cells,
-					      flags | (has_counts ? pq_result_get_flags(result) : 0) });
+		sheet->cells[i] =
+			has_counts ? cell_of_counter(result, sheet->indexes[i - sheet->fixed_count])
+				   : cell_null(reason);
+	return sink->row(sink,
+			 &(struct row){ sheet->cells,
+					flags | (has_counts ? pq_result_get_flags(result) : 0) });
 }
 
 int

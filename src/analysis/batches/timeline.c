@@ -16,15 +16,19 @@ timeline_describe_gap(enum pq_batch_gap gap)
 {
 	static const char *const sentences[PQ_BATCH_GAP_COUNT] = {
 		[PQ_BATCH_TIMED] = "the kernel's events do not tell",
-		[PQ_BATCH_NOT_COLLECTED] = "the process or the measurement ended before the batch did",
-		[PQ_BATCH_DROPPED] = "the GPU did not write the timestamps: it hung, or was unplugged",
+		[PQ_BATCH_NOT_COLLECTED] =
+			"the process or the measurement ended before the batch did",
+		[PQ_BATCH_DROPPED] =
+			"the GPU did not write the timestamps: it hung, or was unplugged",
 		[PQ_BATCH_LONG_RUNNING] = "long-running submissions pass untouched",
 		[PQ_BATCH_PARALLEL] = "parallel submissions pass untouched",
 		[PQ_BATCH_PROTECTED] = "protected submissions pass untouched",
-		[PQ_BATCH_UNKNOWN_ADDRESSES] = "the context's addresses are not known to leave room "
-					       "for timestamps",
-		[PQ_BATCH_NO_RESOURCES] = "the kernel refused the timestamps' batch or its memory, or "
-					  "too many batches were in flight",
+		[PQ_BATCH_UNKNOWN_ADDRESSES] =
+			"the context's addresses are not known to leave room "
+			"for timestamps",
+		[PQ_BATCH_NO_RESOURCES] =
+			"the kernel refused the timestamps' batch or its memory, or "
+			"too many batches were in flight",
 	};
 
 	return gap < PQ_BATCH_GAP_COUNT ? sentences[gap] : "it was not timed";
@@ -43,7 +47,8 @@ timeline_name_engine(const struct pq_batch_record *batch, char name[TIMELINE_ENG
 const struct pq_batch_record *
 timeline_get_batch(const struct pq_record *record)
 {
-	return record->type == PQ_RECORD_BATCH && record->size_bytes >= sizeof(struct pq_batch_record)
+	return record->type == PQ_RECORD_BATCH &&
+			       record->size_bytes >= sizeof(struct pq_batch_record)
 		       ? record->data
 		       : NULL;
 }
@@ -134,7 +139,8 @@ set_range(const struct loader *loader, const struct pq_reader *reader)
 	struct view_range *range = &timeline->range_ns;
 	uint64_t start_ns = pq_reader_get_start_ns(reader);
 
-	*range = (struct view_range){ request->time_ns.is_set || request->frames.is_set, 0, UINT64_MAX };
+	*range = (struct view_range){ request->time_ns.is_set || request->frames.is_set, 0,
+				      UINT64_MAX };
 	if (request->time_ns.is_set) {
 		range->first = start_ns + MIN(request->time_ns.first, UINT64_MAX - start_ns);
 		range->last = start_ns + MIN(request->time_ns.last, UINT64_MAX - start_ns);
@@ -169,11 +175,11 @@ note_overlap(struct timeline_batch *outer, struct timeline_batch *inner)
 		return; /* its context's clock has left the other out */
 	if (is_within && inner->record.source == PQ_BATCH_FROM_LAYER) {
 		outer->record.flags |= PQ_RESULT_PREEMPTED;
-		outer->gpu_ns -=
-			MIN(outer->gpu_ns, inner->gpu_ns);
+		outer->gpu_ns -= MIN(outer->gpu_ns, inner->gpu_ns);
 	} else if (is_within || inner->record.source == PQ_BATCH_FROM_LAYER) {
 		outer->record.flags |= PQ_RESULT_SHARED_GPU;
-		inner->record.flags |= is_within || inner->record.running_ns ? 0 : PQ_RESULT_SHARED_GPU;
+		inner->record.flags |=
+			is_within || inner->record.running_ns ? 0 : PQ_RESULT_SHARED_GPU;
 	}
 }
 

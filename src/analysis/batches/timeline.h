@@ -6,9 +6,9 @@
 
 struct timeline_batch {
 	struct pq_batch_record record; /* its flags say if others overlapped it */
-	uint64_t gpu_ns;	       /* from start to finish, less the batches that ran in between */
-	size_t number; /* from 0, in the file's order */
-	bool is_shown;		       /* asked for, and not the kernel's copy of one of the layer's */
+	uint64_t gpu_ns; /* from start to finish, less the batches that ran in between */
+	size_t number;	 /* from 0, in the file's order */
+	bool is_shown;	 /* asked for, and not the kernel's copy of one of the layer's */
 };
 
 struct timeline_process {
@@ -18,11 +18,12 @@ struct timeline_process {
 };
 
 struct timeline {
-	ARRAY_OF(struct timeline_batch) batches;    /* one for each record, in the file's order */
-	ARRAY_OF(struct timeline_batch *) by_start; /* those with times, the kernel's copies apart */
+	ARRAY_OF(struct timeline_batch) batches; /* one for each record, in the file's order */
+	ARRAY_OF(struct timeline_batch *)
+	by_start; /* those with times, the kernel's copies apart */
 	ARRAY_OF(struct timeline_process) processes;
 	struct view_range range_ns; /* what --time and --frames leave, on CLOCK_MONOTONIC */
-	uint64_t start_ns; /* of the recording */
+	uint64_t start_ns;	    /* of the recording */
 	bool has_process_totals;
 	uint32_t flags; /* of the recording */
 	struct table_device device;

@@ -17,8 +17,9 @@ struct sheet {
 
 /* Needs sheet->set. */
 int
-sheet_begin(struct sheet *sheet, const struct view_request *request, const struct timeline *timeline,
-	    const struct column *fixed, size_t fixed_count, struct row_sink *sink);
+sheet_begin(struct sheet *sheet, const struct view_request *request,
+	    const struct timeline *timeline, const struct column *fixed, size_t fixed_count,
+	    struct row_sink *sink);
 
 /* The caller has filled the fixed cells. Without @result, the counters are unknown for @reason. */
 int

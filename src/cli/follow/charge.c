@@ -18,13 +18,15 @@ get_running_ns(const struct follow *follow, const struct bracket_finished *finis
 	uint64_t hz = strcmp(generation, "gen11") == 0 ? GEN11_CONTEXT_HZ : follow->clock.hz;
 	uint64_t running_ns =
 		scale_u64(finished->context_ticks[1] - finished->context_ticks[0], NS_PER_S, hz);
-	uint64_t whole_ns = scale_u64(finished->ticks[1] - finished->ticks[0], NS_PER_S, follow->clock.hz);
+	uint64_t whole_ns =
+		scale_u64(finished->ticks[1] - finished->ticks[0], NS_PER_S, follow->clock.hz);
 	bool may_have_wrapped = whole_ns >= scale_u64(UINT32_MAX, NS_PER_S, hz);
 
 	if (may_have_wrapped || !whole_ns || running_ns > whole_ns + whole_ns / 1000 + SLACK_NS)
 		return 0;
 	/* Both are by the GPU's crystal, so their ratio has no drift. */
-	return (uint64_t)((double)between_ns * (double)MIN(running_ns, whole_ns) / (double)whole_ns);
+	return (uint64_t)((double)between_ns * (double)MIN(running_ns, whole_ns) /
+			  (double)whole_ns);
 }
 
 /* A batch ran between its submission and its retirement, whatever error the correlation has. */
@@ -41,9 +43,11 @@ place_brackets(const struct follow *follow, const uint64_t ticks[2], struct pq_b
 	if (span_ns > room_ns + TOLERANCE_NS)
 		record->flags |= PQ_RESULT_IMPLAUSIBLE;
 	span_ns = MIN(span_ns, room_ns);
-	record->started_ns = MIN(MAX(started_ns, record->submitted_ns), record->retired_ns - span_ns);
+	record->started_ns =
+		MIN(MAX(started_ns, record->submitted_ns), record->retired_ns - span_ns);
 	record->finished_ns = record->started_ns + span_ns;
-	if (MAX(started_ns, record->started_ns) - MIN(started_ns, record->started_ns) > TOLERANCE_NS)
+	if (MAX(started_ns, record->started_ns) - MIN(started_ns, record->started_ns) >
+	    TOLERANCE_NS)
 		record->flags |= PQ_RESULT_ESTIMATED;
 }
 
@@ -60,7 +64,8 @@ set_times(const struct follow *follow, const struct bracket_finished *finished,
 	place_brackets(follow, finished->ticks, record);
 
 	uint64_t opened_ns = record->started_ns, closed_ns = record->finished_ns;
-	uint64_t running_ns = record->running_ns = get_running_ns(follow, finished, closed_ns - opened_ns);
+	uint64_t running_ns = record->running_ns =
+		get_running_ns(follow, finished, closed_ns - opened_ns);
 	if (!running_ns) {
 		if (calls->entered_ns > opened_ns + SLACK_NS)
 			record->started_ns = MIN(calls->entered_ns - SLACK_NS, closed_ns);
@@ -92,15 +97,16 @@ charge_from_history(struct follow *follow, const struct bracket_finished *finish
 		ticks[i] = follow_to_report_ticks(follow, finished->ticks[i]);
 		if (!has_snapshots)
 			continue;
-		oa_report_decode(generation->query_format, finished->snapshots[i].report, &samples[i]);
+		oa_report_decode(generation->query_format, finished->snapshots[i].report,
+				 &samples[i]);
 		ticks[i] = oa_extend_near(ticks[i], samples[i].values[OA_RAW_TIME], UINT32_MAX);
 	}
 
 	const struct history_claim claim = {
 		.begin_ticks = ticks[0],
 		.end_ticks = ticks[1],
-		.next_ticks =
-			next ? follow_to_report_ticks(follow, next->finished->ticks[0]) : UINT64_MAX,
+		.next_ticks = next ? follow_to_report_ticks(follow, next->finished->ticks[0])
+				   : UINT64_MAX,
 		.snapshots = has_snapshots ? samples : NULL,
 	};
 	history_charge(&follow->history, &claim, charge);
@@ -118,7 +124,8 @@ add_registers(const struct follow *follow, const struct pq_snapshot_slot slots[2
 		if (set->reads[OA_RAW_STAT + i] && slots[1].statistics[i] < slots[0].statistics[i])
 			raw->reasons[OA_RAW_STAT + i] = OA_NEGATIVE;
 		else if (set->reads[OA_RAW_STAT + i])
-			raw->values[OA_RAW_STAT + i] = slots[1].statistics[i] - slots[0].statistics[i];
+			raw->values[OA_RAW_STAT + i] =
+				slots[1].statistics[i] - slots[0].statistics[i];
 	}
 	for (unsigned int i = 0; i < 2; i++) {
 		if (!follow->options.device->gpu.platform.generation->has_perfcnt)
@@ -146,7 +153,8 @@ get_counts(struct follow *follow, const struct pending_batch *batch,
 	if (follow->mode == BRACKET_QUERIES) {
 		charge->raw = finished->query.raw;
 		charge->flags = finished->query.flags;
-		return size_bytes >= sizeof(finished->query.flags) + sizeof(finished->query.raw.values);
+		return size_bytes >=
+		       sizeof(finished->query.flags) + sizeof(finished->query.raw.values);
 	}
 	if (size_bytes < sizeof(finished->snapshots))
 		return false;
@@ -192,7 +200,8 @@ follow_charge(struct follow *follow, const struct pending_batch *batch,
 
 	if (!follow->options.set || !may_have_counts(batch, out->record.gap))
 		return;
-	if (out->record.gap || !get_counts(follow, batch, next, pq_batch_record_get_gpu_ns(&out->record), &charge)) {
+	if (out->record.gap ||
+	    !get_counts(follow, batch, next, pq_batch_record_get_gpu_ns(&out->record), &charge)) {
 		out->is_uncounted = true;
 		return;
 	}

@@ -137,7 +137,8 @@ find_batch(struct follow *follow, const struct pq_batch_record *record)
 	size_t index = follow->pending.count;
 
 	/* The list is in order of submission, which the layer makes unique in a process. */
-	for (; index && follow->pending.items[index - 1].record.submitted_ns >= record->submitted_ns;
+	for (;
+	     index && follow->pending.items[index - 1].record.submitted_ns >= record->submitted_ns;
 	     index--) {
 		struct pending_batch *known = &follow->pending.items[index - 1];
 
@@ -202,7 +203,8 @@ follow_add_record(struct follow *follow, const struct pq_record *record)
 {
 	if (record->type == BRACKET_OTHER_GPU)
 		snprintf(follow->other_gpu, sizeof(follow->other_gpu), "%.*s",
-			 (int)MIN(record->size_bytes, sizeof(follow->other_gpu) - 1), (const char *)record->data);
+			 (int)MIN(record->size_bytes, sizeof(follow->other_gpu) - 1),
+			 (const char *)record->data);
 	else if (record->type >= BRACKET_SUBMITTING && record->type <= BRACKET_FINISHED)
 		note_batch(follow, record);
 }
@@ -228,7 +230,8 @@ find_next(const struct follow *follow, const struct pending_batch *batch)
 	for (const struct pending_batch *next = batch + 1; next < end; next++) {
 		if (next->record.process == batch->record.process &&
 		    next->record.context == batch->record.context &&
-		    next->record.engine_class == batch->record.engine_class && !next->is_handed_over)
+		    next->record.engine_class == batch->record.engine_class &&
+		    !next->is_handed_over)
 			return next;
 	}
 	return NULL;
@@ -270,7 +273,8 @@ hand_over(struct follow *follow, bool is_last)
 			follow->has_batches = batch->is_handed_over = true;
 			follow->options.take(follow->options.user, &followed);
 		}
-		if (batch->is_handed_over && (batch->is_announced || batch->is_abandoned || is_last))
+		if (batch->is_handed_over &&
+		    (batch->is_announced || batch->is_abandoned || is_last))
 			free(batch->finished);
 		else
 			follow->pending.items[kept++] = *batch;
@@ -323,7 +327,9 @@ follow_stop(struct follow *follow)
 
 	if (follow->control_fd < 0)
 		return;
-	follow->has_layer = pread(follow->control_fd, &control, sizeof(control), 0) == sizeof(control) && control.has_layer;
+	follow->has_layer =
+		pread(follow->control_fd, &control, sizeof(control), 0) == sizeof(control) &&
+		control.has_layer;
 	unlink(follow->control_path);
 	unsetenv(BRACKET_VARIABLE);
 	close(follow->control_fd);
@@ -376,12 +382,16 @@ follow_explain_if_empty(const struct follow *follow, const char *program)
 	if (follow->has_batches)
 		return true;
 	if (follow->has_layer)
-		cli_say("%s gave the GPU at %s no work that could be seen. It may render in software "
-			"or through a server: see `perfquery-cli doctor`, or count the whole GPU with -a",
+		cli_say("%s gave the GPU at %s no work that could be seen. It may render in "
+			"software "
+			"or through a server: see `perfquery-cli doctor`, or count the whole GPU "
+			"with -a",
 			program, follow->options.device->pci_address);
 	else
-		cli_say("the layer never loaded into %s: it is linked statically, is set-user-ID, is "
-			"sandboxed, or is for another architecture. Use a dynamically linked build, or "
+		cli_say("the layer never loaded into %s: it is linked statically, is set-user-ID, "
+			"is "
+			"sandboxed, or is for another architecture. Use a dynamically linked "
+			"build, or "
 			"count the whole GPU with -a",
 			program);
 	return false;

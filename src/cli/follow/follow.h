@@ -17,8 +17,8 @@ struct followed_batch {
 	struct pq_batch_record record;
 	struct pq_result *result; /* NULL if it has no counts */
 	uint32_t context_id;	  /* the hardware's, or OA_NO_CONTEXT */
-	bool is_divided;	  /* its counts are estimates, but their sum with its neighbours' is not */
-	bool is_uncounted;	  /* it may have done countable work that no result holds */
+	bool is_divided;   /* its counts are estimates, but their sum with its neighbours' is not */
+	bool is_uncounted; /* it may have done countable work that no result holds */
 };
 
 struct follow_options {

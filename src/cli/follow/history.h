@@ -22,7 +22,7 @@ struct history {
 /* All ticks are those of reports, extended. */
 struct history_claim {
 	uint64_t begin_ticks, end_ticks;
-	uint64_t next_ticks; /* when the context's next batch began, or UINT64_MAX */
+	uint64_t next_ticks;		   /* when the context's next batch began, or UINT64_MAX */
 	const struct oa_sample *snapshots; /* two of the global counters, or NULL */
 };
 

@@ -43,7 +43,8 @@ note_context(uint32_t id)
 			return;
 	}
 	if (id != OA_NO_CONTEXT && array_push(&state.contexts, id))
-		write_record(PQ_RECORD_OWN_CONTEXT | PQ_RECORD_KEEP, payload, sizeof(payload), NULL);
+		write_record(PQ_RECORD_OWN_CONTEXT | PQ_RECORD_KEEP, payload, sizeof(payload),
+			     NULL);
 }
 
 static void
@@ -53,7 +54,8 @@ take_batch(void *user, const struct followed_batch *batch)
 
 	note_context(batch->context_id);
 	if (!record_batches_wanted()) {
-		if (!tally_add_batch(tallies_get(&state.tallies, record.process), batch) && !state.error)
+		if (!tally_add_batch(tallies_get(&state.tallies, record.process), batch) &&
+		    !state.error)
 			state.error = pq_fail_memory(cli_context());
 		return;
 	}
@@ -70,7 +72,8 @@ write_totals(void)
 {
 	array_for_each(tally, &state.tallies.list) {
 		const struct pq_process_totals_record totals = {
-			tally->key, tally->flags, tally->last_submitted_ns, tally->batch_count, tally->gpu_ns,
+			tally->key,	    tally->flags,  tally->last_submitted_ns,
+			tally->batch_count, tally->gpu_ns,
 		};
 
 		write_record(PQ_RECORD_PROCESS_TOTALS, &totals, sizeof(totals), tally->result);
@@ -96,8 +99,8 @@ prepare(struct record_session *session)
 		return CLI_FAILED;
 
 	/* The media engines' unit does not tell contexts apart. */
-	bool has_counts =
-		session->set && !oa_gpu_get_format(&device->gpu, session->set->linked.format)->is_media;
+	bool has_counts = session->set &&
+			  !oa_gpu_get_format(&device->gpu, session->set->linked.format)->is_media;
 	const struct follow_options options = {
 		.device = device,
 		.set = has_counts ? session->set : NULL,
@@ -157,7 +160,8 @@ finish(struct record_session *session)
 	follow_finish(state.follow);
 	write_totals();
 
-	bool has_data = session->is_system_wide || follow_explain_if_empty(state.follow, session->command[0]) ||
+	bool has_data = session->is_system_wide ||
+			follow_explain_if_empty(state.follow, session->command[0]) ||
 			session->has_stream || session->takes_counters;
 	follow_destroy(state.follow);
 	free(state.contexts.items);

@@ -38,9 +38,9 @@ begin(struct printer *printer)
 	if (job->interval_ns)
 		columns[count++] = (struct column){ "time_ns", "ns", COLUMN_KEY, false };
 	if (job->grouping != STAT_BY_TOTAL)
-		columns[count++] = (struct column){
-			job->grouping == STAT_BY_CONTEXT ? "context" : "process", NULL, COLUMN_KEY, false
-		};
+		columns[count++] =
+			(struct column){ job->grouping == STAT_BY_CONTEXT ? "context" : "process",
+					 NULL, COLUMN_KEY, false };
 	printer->key_count = count;
 	array_for_each(counter, &job->counters)
 		columns[count++] = column_of_counter(describe(job, counter));
@@ -54,7 +54,8 @@ begin(struct printer *printer)
 static int
 print_row(struct printer *printer, uint32_t flags, bool has_spreads)
 {
-	const struct row row = { printer->cells, flags | pq_device_get_result_flags(printer->job->device),
+	const struct row row = { printer->cells,
+				 flags | pq_device_get_result_flags(printer->job->device),
 				 has_spreads ? printer->spreads : NULL };
 
 	for (size_t i = printer->key_count; i < printer->table.column_count; i++)
@@ -79,7 +80,8 @@ static uint32_t
 flags_of(const struct tally *tally)
 {
 	/* That a batch's start is an estimate does not bear on its counts. */
-	return (tally->flags & ~PQ_RESULT_ESTIMATED) | (tally->result ? pq_result_get_flags(tally->result) : 0);
+	return (tally->flags & ~PQ_RESULT_ESTIMATED) |
+	       (tally->result ? pq_result_get_flags(tally->result) : 0);
 }
 
 static struct cell
@@ -157,7 +159,7 @@ print_means(struct printer *printer, uint64_t elapsed_ns)
 			divide_raw(pass->sum.result, pass->run_count);
 		flags |= flags_of(&pass->sum);
 		if (pass->run_count + pass->empty_count < job->repeat_count)
- flags |= PQ_RESULT_TRUNCATED;
+			flags |= PQ_RESULT_TRUNCATED;
 		run_count += pass->run_count + pass->empty_count;
 	}
 	array_for_each(counter, &job->counters) {
@@ -172,7 +174,8 @@ print_means(struct printer *printer, uint64_t elapsed_ns)
 		ret = ret ? ret : sink->note(sink, "sets[]", cell_text(pass->set->info.name));
 	if (!ret && run_count > 1)
 		ret = sink->note(sink, "runs", cell_uint(run_count));
-	return ret ? ret : sink->note(sink, "elapsed_ns", cell_uint(elapsed_ns / MAX(run_count, 1)));
+	return ret ? ret
+		   : sink->note(sink, "elapsed_ns", cell_uint(elapsed_ns / MAX(run_count, 1)));
 }
 
 int

@@ -239,8 +239,7 @@ finish_following(struct run *run)
 	follow_finish(run->follow);
 	if (!follow_explain_if_empty(run->follow, run->job->command[0]))
 		run->needs_whole_gpu = !run->interval_count;
-	if (run->needs_whole_gpu && run->stream &&
-	    run->job->grouping == STAT_BY_TOTAL)
+	if (run->needs_whole_gpu && run->stream && run->job->grouping == STAT_BY_TOTAL)
 		cli_say("warning: the command's work cannot be told from others', so these are the "
 			"whole GPU's counts");
 }

@@ -132,8 +132,9 @@ add_counter(struct stat_job *job, size_t pass, size_t index)
 static int
 add_pass(struct stat_job *job, const struct pq_metric_set *set)
 {
-	return array_push(&job->passes, (struct stat_pass){ .set = set }) ? CLI_DONE
-									  : cli_fail("out of memory");
+	return array_push(&job->passes, (struct stat_pass){ .set = set })
+		       ? CLI_DONE
+		       : cli_fail("out of memory");
 }
 
 static int
@@ -188,11 +189,11 @@ choose_by_plan(const struct request *request, struct stat_job *job)
 	pq_plan_destroy(plan);
 	if (!status && job->passes.count > 1 &&
 	    (!job->command || job->interval_ns || job->grouping != STAT_BY_TOTAL))
-		return cli_fail("no one set has all these counters (they need %s, %s%s), and passes "
-				"need a command to run again, without -I or --by",
-				job->passes.items[0].set->info.name,
-				job->passes.items[1].set->info.name,
-				job->passes.count > 2 ? " and more" : "");
+		return cli_fail(
+			"no one set has all these counters (they need %s, %s%s), and passes "
+			"need a command to run again, without -I or --by",
+			job->passes.items[0].set->info.name, job->passes.items[1].set->info.name,
+			job->passes.count > 2 ? " and more" : "");
 	return status;
 }
 
@@ -344,7 +345,8 @@ const struct cli_verb cli_verb_stat = {
 		"Prints the GPU counts of CMD and its children.\n"
 		"\n"
 		"  -s, --set SET          the metric set (default: RenderBasic)\n"
-		"  -e, --counters A,B,... these counters, from any sets; CMD runs once for each set\n"
+		"  -e, --counters A,B,... these counters, from any sets; CMD runs once for each "
+		"set\n"
 		"  -a, --all              count the whole GPU, until CMD ends or until Ctrl-C\n"
 		"  -I, --interval MS      print the counts of every MS milliseconds\n"
 		"      --interval-count N stop after N intervals\n"

@@ -21,7 +21,7 @@ struct stat_counter {
 
 struct stat_pass {
 	const struct pq_metric_set *set;
-	struct tally sum; /* of its runs */
+	struct tally sum;		 /* of its runs */
 	uint64_t run_count, empty_count; /* the runs that gave counts, and the others */
 };
 

@@ -105,8 +105,8 @@ name_process(void)
 		return;
 	memcpy(process.name, program_invocation_short_name,
 	       strnlen(program_invocation_short_name, sizeof(process.name)));
-	state.is_named =
-		pq_spool_add(PQ_RECORD_PROCESS | PQ_RECORD_KEEP, &process, sizeof(process), NULL, 0);
+	state.is_named = pq_spool_add(PQ_RECORD_PROCESS | PQ_RECORD_KEEP, &process, sizeof(process),
+				      NULL, 0);
 }
 
 static struct lane *
@@ -119,7 +119,8 @@ get_lane(struct pq_device *device, const struct layer_submission *submission,
 		struct lane *lane = *known;
 
 		if (lane->device == device && !lane->is_ended &&
-		    lane->target.context == target->context && lane->target.engine == target->engine &&
+		    lane->target.context == target->context &&
+		    lane->target.engine == target->engine &&
 		    lane->target.relocates == target->relocates)
 			return lane;
 	}
@@ -207,8 +208,8 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 	if (bracket->is_announced && !was_submitted) {
 		pq_spool_add(BRACKET_REFUSED, &bracket->batch, sizeof(bracket->batch), NULL, 0);
 	} else if (bracket->batch.gap) {
-		pq_spool_add(BRACKET_FINISHED, &untouched, offsetof(struct bracket_finished, snapshots),
-			     NULL, 0);
+		pq_spool_add(BRACKET_FINISHED, &untouched,
+			     offsetof(struct bracket_finished, snapshots), NULL, 0);
 	}
 	if (bracket->holds_lock)
 		pthread_mutex_unlock(&lock);

@@ -51,8 +51,8 @@ keep_open(void)
 {
 	struct stat status;
 
-	if (control_fd >= 0 && fstat(control_fd, &status) == 0 && status.st_ino == identity.st_ino &&
-	    status.st_dev == identity.st_dev)
+	if (control_fd >= 0 && fstat(control_fd, &status) == 0 &&
+	    status.st_ino == identity.st_ino && status.st_dev == identity.st_dev)
 		return true;
 	control_fd = open(path, O_RDWR | O_CLOEXEC);
 	return control_fd >= 0 && fstat(control_fd, &identity) == 0 &&

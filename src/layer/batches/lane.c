@@ -149,7 +149,8 @@ emit_store(struct lane *lane, const struct lane_flight *flight, uint32_t flags, 
 				   flight->slot.offset_bytes + offset_in_slot, 0 };
 	const uint16_t address_index = 2;
 
-	return emit(lane, flight, (struct pq_commands){ store, ARRAY_SIZE(store), NULL, &address_index, 1 });
+	return emit(lane, flight,
+		    (struct pq_commands){ store, ARRAY_SIZE(store), NULL, &address_index, 1 });
 }
 
 /*
@@ -199,7 +200,8 @@ emit_snapshot(struct lane *lane, const struct lane_flight *flight, size_t side)
 	const struct pq_snapshot_request request = {
 		.generation = generation,
 		.set = &set,
-		.slot_offset_bytes = flight->slot.offset_bytes + side * sizeof(struct pq_snapshot_slot),
+		.slot_offset_bytes =
+			flight->slot.offset_bytes + side * sizeof(struct pq_snapshot_slot),
 		.id = flight->id,
 		.needs_stall = side == 0,
 	};
@@ -282,7 +284,8 @@ has_landed(const struct lane *lane, const struct lane_flight *flight, size_t sid
 	/* The high half alone: a 32-bit program cannot read both at once. */
 	return __atomic_load_n((const uint32_t *)&memory->ticks[side] + 1, __ATOMIC_ACQUIRE) !=
 		       UINT32_MAX &&
-	       (!takes_snapshots(lane) || pq_snapshot_has_landed(&memory->snapshots[side], flight->id));
+	       (!takes_snapshots(lane) ||
+		pq_snapshot_has_landed(&memory->snapshots[side], flight->id));
 }
 
 static int

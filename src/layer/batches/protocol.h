@@ -25,10 +25,10 @@ struct bracket_control {
 
 /* They travel in the spool, and never reach a recording. */
 enum bracket_message_type {
-	BRACKET_SUBMITTING = 0x20180,	  /* struct pq_batch_record, sent before the submission */
-	BRACKET_REFUSED,	  /* the same: the kernel did not take it */
-	BRACKET_FINISHED,	  /* struct bracket_finished */
-	BRACKET_OTHER_GPU,	  /* the PCI address of a GPU that is used, but not followed */
+	BRACKET_SUBMITTING = 0x20180, /* struct pq_batch_record, sent before the submission */
+	BRACKET_REFUSED,	      /* the same: the kernel did not take it */
+	BRACKET_FINISHED,	      /* struct bracket_finished */
+	BRACKET_OTHER_GPU,	      /* the PCI address of a GPU that is used, but not followed */
 };
 
 /* CLOCK_MONOTONIC around the three submissions, in between which the GPU may run dry. */

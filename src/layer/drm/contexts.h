@@ -58,7 +58,8 @@ struct layer_kernel {
 	/* Learns from a call that has succeeded. */
 	void (*observe)(int fd, unsigned long request, const void *argument);
 	/* Whether the call takes the layer's addresses, for good; if so, in which address space. */
-	bool (*takes_addresses)(int fd, unsigned long request, const void *argument, uint32_t *space);
+	bool (*takes_addresses)(int fd, unsigned long request, const void *argument,
+				uint32_t *space);
 };
 
 extern const struct layer_kernel layer_i915, layer_xe;

@@ -63,9 +63,11 @@ note_submission(int fd, const struct layer_submission *submission)
 
 	for (struct layer_queue *queue = queues; queue < queues + MAX_QUEUES; queue++) {
 		if (!is_on(queue, fd, target->context)) {
-			/* On xe a context's engines are separate queues. iris makes the one for compute next. */
+			/* On xe a context's engines are separate queues. iris makes the one for
+			 * compute next. */
 			if (target->vm && is_on(queue, fd, queue->target.context) &&
-			    queue->target.vm == target->vm && queue->target.context + 1 == target->context)
+			    queue->target.vm == target->vm &&
+			    queue->target.context + 1 == target->context)
 				queue->side_submissions++;
 			if (!unused && !queue->references &&
 			    (!queue->submissions || queue->is_destroyed))

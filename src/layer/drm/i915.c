@@ -39,8 +39,8 @@ read_engine_map(struct layer_object *context, const struct drm_i915_gem_context_
 			context->obstacle = PQ_BATCH_PARALLEL;
 		else if (extension->name == I915_CONTEXT_ENGINES_EXT_LOAD_BALANCE &&
 			 balance->num_siblings && balance->engine_index < context->engine_count)
-			context->engines[balance->engine_index] =
-				engine_of(*(const struct i915_engine_class_instance *)(balance + 1));
+			context->engines[balance->engine_index] = engine_of(
+				*(const struct i915_engine_class_instance *)(balance + 1));
 	}
 }
 
@@ -72,7 +72,8 @@ describe_new(int fd, uint32_t id, struct layer_object *context)
 }
 
 static void
-observe_creation(int fd, unsigned long request, const struct drm_i915_gem_context_create_ext *create)
+observe_creation(int fd, unsigned long request,
+		 const struct drm_i915_gem_context_create_ext *create)
 {
 	bool has_extensions = request == DRM_IOCTL_I915_GEM_CONTEXT_CREATE_EXT &&
 			      (create->flags & I915_CONTEXT_CREATE_FLAGS_USE_EXTENSIONS);
@@ -98,8 +99,9 @@ observe(int fd, unsigned long request, const void *argument)
 	    request == DRM_IOCTL_I915_GEM_CONTEXT_CREATE_EXT) {
 		observe_creation(fd, request, argument);
 	} else if (request == DRM_IOCTL_I915_GEM_CONTEXT_DESTROY) {
-		layer_object_remove(fd, LAYER_I915_CONTEXT,
-				    ((const struct drm_i915_gem_context_destroy *)argument)->ctx_id);
+		layer_object_remove(
+			fd, LAYER_I915_CONTEXT,
+			((const struct drm_i915_gem_context_destroy *)argument)->ctx_id);
 	} else if (request == DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM) {
 		struct layer_object context = { fd, LAYER_I915_CONTEXT, param->ctx_id };
 
@@ -114,8 +116,8 @@ static struct layer_engine
 select_engine(const struct layer_object *context, uint64_t flags)
 {
 	static const uint8_t rings[] = {
-		[I915_EXEC_DEFAULT] = PQ_ENGINE_RENDER,	      [I915_EXEC_RENDER] = PQ_ENGINE_RENDER,
-		[I915_EXEC_BSD] = PQ_ENGINE_VIDEO,	      [I915_EXEC_BLT] = PQ_ENGINE_COPY,
+		[I915_EXEC_DEFAULT] = PQ_ENGINE_RENDER,	     [I915_EXEC_RENDER] = PQ_ENGINE_RENDER,
+		[I915_EXEC_BSD] = PQ_ENGINE_VIDEO,	     [I915_EXEC_BLT] = PQ_ENGINE_COPY,
 		[I915_EXEC_VEBOX] = PQ_ENGINE_VIDEO_ENHANCE,
 	};
 	uint32_t ring = flags & I915_EXEC_RING_MASK;

@@ -15,7 +15,8 @@ observe_space(int fd, const struct pq_xe_vm_create *create)
 		.kind = LAYER_XE_SPACE,
 		.id = create->vm_id,
 		.address_base = layer_choose_address_base(SPACE_BYTES),
-		.obstacle = create->flags & PQ_XE_VM_CREATE_FLAG_LR_MODE ? PQ_BATCH_LONG_RUNNING : 0,
+		.obstacle =
+			create->flags & PQ_XE_VM_CREATE_FLAG_LR_MODE ? PQ_BATCH_LONG_RUNNING : 0,
 	};
 
 	if (layer_is_driven_by(fd, "xe"))
@@ -34,7 +35,8 @@ observe_queue(int fd, const struct pq_xe_exec_queue_create *create)
 		.kind = LAYER_XE_QUEUE,
 		.id = create->exec_queue_id,
 		.space = create->vm_id,
-		.engines = { { MIN(engine->engine_class, PQ_ENGINE_UNKNOWN), engine->engine_instance,
+		.engines = { { MIN(engine->engine_class, PQ_ENGINE_UNKNOWN),
+			       engine->engine_instance,
 			       create->width > 1 ? PQ_BATCH_PARALLEL : 0 } },
 	};
 
@@ -58,8 +60,9 @@ observe(int fd, unsigned long request, const void *argument)
 		layer_object_remove(fd, LAYER_XE_SPACE,
 				    ((const struct pq_xe_vm_destroy *)argument)->vm_id);
 	else if (request == PQ_IOCTL_XE_EXEC_QUEUE_DESTROY)
-		layer_object_remove(fd, LAYER_XE_QUEUE,
-				    ((const struct pq_xe_exec_queue_destroy *)argument)->exec_queue_id);
+		layer_object_remove(
+			fd, LAYER_XE_QUEUE,
+			((const struct pq_xe_exec_queue_destroy *)argument)->exec_queue_id);
 }
 
 static bool
@@ -81,7 +84,9 @@ get_submission(int fd, unsigned long request, const void *argument,
 				      .obstacle = PQ_BATCH_UNKNOWN_ADDRESSES };
 	layer_object_load(&space);
 	*submission = (struct layer_submission){
-		.target = { .context = queue.id, .vm = queue.space, .address_base = space.address_base },
+		.target = { .context = queue.id,
+			    .vm = queue.space,
+			    .address_base = space.address_base },
 		.engine = queue.engines[0],
 		.waits = POINTER(execute->syncs),
 		.wait_count = execute->syncs ? execute->num_syncs : 0,
@@ -115,7 +120,8 @@ takes_addresses(int fd, unsigned long request, const void *argument, uint32_t *i
 	if (!operations || !layer_object_load(&space) || space.obstacle)
 		return false;
 	for (uint32_t i = 0; i < bind->num_binds; i++) {
-		if (layer_range_overlaps(space.address_base, operations[i].addr, operations[i].range)) {
+		if (layer_range_overlaps(space.address_base, operations[i].addr,
+					 operations[i].range)) {
 			space.obstacle = PQ_BATCH_UNKNOWN_ADDRESSES;
 			layer_object_store(&space);
 			*id = space.id;

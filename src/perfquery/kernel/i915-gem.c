@@ -170,7 +170,9 @@ pq_i915_submit(struct pq_device *device, const struct pq_kernel_target *target,
 			.flags = target->engine,
 			.rsvd1 = target->context,
 		};
-		ret = submission->waits ? pq_i915_execute_after(device, &execute, submission->waits) : pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_EXECBUFFER2, &execute);
+		ret = submission->waits
+			      ? pq_i915_execute_after(device, &execute, submission->waits)
+			      : pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_EXECBUFFER2, &execute);
 	}
 	free(objects);
 	free(relocations);

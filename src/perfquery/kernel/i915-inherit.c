@@ -74,7 +74,8 @@ pq_i915_execute_after(struct pq_device *device, const struct drm_i915_gem_execbu
 	if (objects && handles && values) {
 		uint32_t count = inherit_objects(program, objects);
 
-		memcpy(objects + count, POINTER(own->buffers_ptr), own->buffer_count * sizeof(*objects));
+		memcpy(objects + count, POINTER(own->buffers_ptr),
+		       own->buffer_count * sizeof(*objects));
 		execute.buffers_ptr = (uintptr_t)objects;
 		execute.buffer_count += count;
 		execute.flags |= program->flags & I915_EXEC_FENCE_IN;

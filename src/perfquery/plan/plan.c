@@ -76,7 +76,8 @@ descend(struct search *search, size_t depth) /* NOLINT(misc-no-recursion) */
 {
 	const struct wanted *rarest = NULL;
 
-	if (++search->steps > MAX_STEPS || depth + lower_bound(search, &rarest) >= search->best_count)
+	if (++search->steps > MAX_STEPS ||
+	    depth + lower_bound(search, &rarest) >= search->best_count)
 		return;
 	if (!rarest) {
 		memcpy(search->best, search->chosen, depth * sizeof(*search->best));

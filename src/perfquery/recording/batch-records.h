@@ -42,7 +42,8 @@ enum pq_batch_gap {
 struct pq_batch_record {
 	uint32_t process;
 	uint32_t thread;
-	uint64_t context; /* the process's context or queue id; from the kernel, its fence context */
+	uint64_t
+		context; /* the process's context or queue id; from the kernel, its fence context */
 	uint8_t engine_class;
 	uint8_t engine_instance;
 	uint8_t source;

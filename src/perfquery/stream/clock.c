@@ -31,7 +31,8 @@ pq_clock_correlate(struct pq_device *device, struct pq_clock_point *point)
 	*point = (struct pq_clock_point){
 		.cpu_ns = best.cpu_ns,
 		.command_ticks = ticks,
-		.report_ticks = scale_u64(ticks, device->gpu.timestamp_hz, device->command_timestamp_hz),
+		.report_ticks =
+			scale_u64(ticks, device->gpu.timestamp_hz, device->command_timestamp_hz),
 		.uncertainty_ns = best.uncertainty_ns,
 	};
 	return 0;

@@ -118,7 +118,8 @@ pq_split_add(struct pq_split *split, const uint8_t *first, size_t stride_bytes, 
 
 		if (split->follows_loss || is_gap)
 			split->flags |= PQ_RESULT_REPORTS_LOST;
-		/* A span in which counters may have wrapped is left out, so that ratios stay true. */
+		/* A span in which counters may have wrapped is left out, so that ratios stay true.
+		 */
 		if (is_gap || !split->has_last) {
 			split->running = context_after(split, block.first);
 			block.count = 1;

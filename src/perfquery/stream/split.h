@@ -20,8 +20,8 @@ struct pq_split {
 	bool has_last;
 	bool follows_loss;
 	uint8_t last[OA_REPORT_MAX_BYTES];
-	uint32_t running;    /* whose the time after `last` is */
-	uint32_t flags;	     /* of every row */
+	uint32_t running;		    /* whose the time after `last` is */
+	uint32_t flags;			    /* of every row */
 	ARRAY_OF(struct pq_split_row) rows; /* in order of first appearance */
 };
 

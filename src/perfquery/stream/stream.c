@@ -90,7 +90,8 @@ is_current(const struct pq_stream *stream, uint64_t old_count, const struct pq_c
 		return false;
 	/* The media unit's timestamp is another than the render engine's. */
 	if (format_of(stream)->is_media)
-		return monotonic_ns() - now->cpu_ns > pq_stream_get_period_ns(stream) + MEDIA_DELAY_NS;
+		return monotonic_ns() - now->cpu_ns >
+		       pq_stream_get_period_ns(stream) + MEDIA_DELAY_NS;
 	return ahead <= INT32_MAX;
 }
 
@@ -117,7 +118,8 @@ pq_stream_sync(struct pq_stream *stream)
 			return stream->error;
 		if (is_current(stream, old_count, &now))
 			return 0;
-		/* Reports that never catch up show that the two clocks are not what we take them for. */
+		/* Reports that never catch up show that the two clocks are not what we take them
+		 * for. */
 		naps += stream->report_count == count ||
 			monotonic_ns() - now.cpu_ns > NAP_MS * NS_PER_MS * MAX_NAPS;
 	}
@@ -234,7 +236,8 @@ pq_stream_get_fd(const struct pq_stream *stream)
 uint64_t
 pq_stream_get_period_ns(const struct pq_stream *stream)
 {
-	return scale_u64(UINT64_C(2) << stream->exponent, NS_PER_S, stream->device->gpu.timestamp_hz);
+	return scale_u64(UINT64_C(2) << stream->exponent, NS_PER_S,
+			 stream->device->gpu.timestamp_hz);
 }
 
 int
@@ -295,7 +298,8 @@ pq_stream_read_context(struct pq_stream *stream, size_t index, uint32_t *id,
 		return -EINVAL;
 	if (!stream->device->gpu.platform.generation->context_mask || format_of(stream)->is_media)
 		return pq_fail(stream->device->context, -ENOTSUP,
-			       "the samples of set %s on this GPU do not say which context ran", stream->set->info.name);
+			       "the samples of set %s on this GPU do not say which context ran",
+			       stream->set->info.name);
 	if (index >= stream->ended.rows.count)
 		return -ENOENT;
 	*id = stream->ended.rows.items[index].context;
