@@ -3,9 +3,11 @@
 import statistics
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
-from support.harness import CLI, Script, Sim, program
+harness = import_module("support.harness")
+CLI, Script, Sim, program = harness.CLI, harness.Script, harness.Sim, harness.program
 
 BATCHES = 500
 ROUNDS = 5
@@ -23,12 +25,13 @@ def measure(folder: Path, platform: str, options: list[str]) -> tuple[float, flo
 
 
 def main() -> int:
-    modes = [[], ["--batches"], ["--batches", "-s", "RenderBasic"]]
+    modes: list[list[str]] = [[], ["--batches"], ["--batches", "-s", "RenderBasic"]]
     most_added = 0.0
     print("On the simulator, where every ioctl is a round trip to another process.")
     with tempfile.TemporaryDirectory() as folder:
         for platform in "hsw", "sklgt2", "tglgt2", "bmg":
-            rounds = [[measure(Path(folder), platform, mode) for mode in modes] for _ in range(ROUNDS)]
+            rounds = [[measure(Path(folder), platform, mode) for mode in modes]
+                      for _ in range(ROUNDS)]
             for index, mode in enumerate(modes[1:], 1):
                 added = max(runs[index][0] - runs[0][0] for runs in rounds)
                 ratio = statistics.median(runs[index][1] / runs[0][1] for runs in rounds)

@@ -27,7 +27,8 @@ def control(line):
 
 
 def stat(sim, platform, options, shell, machine=(), before="", **keywords):
-    command = shlex.join([str(CLI), "stat", "--format", "json", *options.split(), "--", "sh", "-c", shell])
+    command = shlex.join(
+        [str(CLI), "stat", "--format", "json", *options.split(), "--", "sh", "-c", shell])
     return run(*sim.command(platform, *machine), "sh", "-c", f"{before}\n{command}", **keywords)
 
 
@@ -59,7 +60,8 @@ def test_a_command_and_its_children_are_counted_and_others_are_not(platform, ker
     # Each batch's brackets add a few microseconds, and on Haswell the time between submissions.
     assert row["counters"]["GpuTime"] >= wanted["GpuTime"]
     assert platform == "hsw" or row["counters"]["GpuTime"] < wanted["GpuTime"] + 4 * 10000
-    assert set(row["flags"]) == {"simulated", "separate-batch", *["shared-gpu"] * (platform == "hsw")}
+    assert set(
+        row["flags"]) == {"simulated", "separate-batch", *["shared-gpu"] * (platform == "hsw")}
     assert done.stderr == ""
 
 
@@ -79,7 +81,8 @@ def test_ten_seconds_at_full_load(platform, kernel, sim):
                       ["--script", "draw-time 10s; eu-active 1"]))
     active = "XVE_ACTIVE" if platform == "bmg" else "EuActive"
     assert row["counters"]["GpuTime"] == pytest.approx(10e9, rel=0.01)
-    assert row["counters"][active] == pytest.approx(truth(sim, active, drawing(sim.ledger)), rel=0.01)
+    assert row["counters"][active] == pytest.approx(truth(sim, active, drawing(sim.ledger)),
+                                                    rel=0.01)
     assert "reports-lost" not in row["flags"]
 
 
@@ -110,7 +113,12 @@ def test_locked_counters_are_null_with_the_fix_and_the_rest_work(before, sim):
 
 
 def test_only_locked_counters_is_a_failure(sim):
-    stat(sim, "sklgt2", "-e GpuBusy", drive("draw 3000; flush"), before=control("paranoid 1"), status=1)
+    stat(sim,
+         "sklgt2",
+         "-e GpuBusy",
+         drive("draw 3000; flush"),
+         before=control("paranoid 1"),
+         status=1)
 
 
 @on(FAMILIES)
@@ -125,10 +133,12 @@ def test_by_context_and_by_process(sim):
     rows = json.loads(stat(sim, "sklgt2", "-a --by context", shell).stdout)["rows"]
     assert [row["counters"]["VsThreads"] for row in rows] == [0, 100, 1000]
     assert rows[0]["context"] == "idle"
-    assert_same(rows[2]["counters"], expected(sim.ledger.device, "RenderBasic", total(drawing(sim.ledger)[1:])))
+    assert_same(rows[2]["counters"],
+                expected(sim.ledger.device, "RenderBasic", total(drawing(sim.ledger)[1:])))
     rows = json.loads(stat(sim, "sklgt2", "--by process", shell).stdout)["rows"]
-    assert [(row["process"], row["counters"]["VsThreads"]) for row in rows] == [
-        (batch["pid"], threads) for batch, threads in zip(drawing(sim.ledger), (100, 1000), strict=True)]
+    assert [(row["process"], row["counters"]["VsThreads"]) for row in rows
+            ] == [(batch["pid"], threads)
+                  for batch, threads in zip(drawing(sim.ledger), (100, 1000), strict=True)]
 
 
 @pytest.mark.parametrize("scope", ["-a", ""])
@@ -143,8 +153,10 @@ def test_intervals_are_lines_that_add_up(scope, sim):
 
 def test_intervals_until_interrupted_or_counted(sim):
     command = [*sim.command("bmg"), CLI, "stat", "-a", "-I", "20", "-e", "GpuBusy", "--format"]
-    assert len(list(csv.DictReader(run(*command, "csv", "--interval-count", 3).stdout.splitlines()))) == 3
-    with subprocess.Popen([*map(str, command), "json"], stdout=subprocess.PIPE, env=environment()) as process:
+    assert len(list(csv.DictReader(run(*command, "csv", "--interval-count",
+                                       3).stdout.splitlines()))) == 3
+    with subprocess.Popen([*map(str, command), "json"], stdout=subprocess.PIPE,
+                          env=environment()) as process:
         assert json.loads(process.stdout.readline())["rows"][0]["counters"] == {"GPU_BUSY": 0}
         process.send_signal(signal.SIGTERM)
         process.communicate(timeout=TIMEOUT)
@@ -152,17 +164,19 @@ def test_intervals_until_interrupted_or_counted(sim):
 
 
 def test_counters_of_several_sets_take_passes(sim):
-    done = stat(sim, "sklgt2", "-e vsthreads,L3Lookups -e GtiRingAccesses,VsThreads,Sampler00InputAvailable",
+    done = stat(sim, "sklgt2",
+                "-e vsthreads,L3Lookups -e GtiRingAccesses,VsThreads,Sampler00InputAvailable",
                 drive("draw 8000; flush"))
     document = json.loads(done.stdout)
-    assert len(document["sets"]) == len(sim.ledger.events("stream-open")) == len(drawing(sim.ledger)) > 1
+    assert len(document["sets"]) == len(sim.ledger.events("stream-open")) == len(drawing(
+        sim.ledger)) > 1
     assert "multi-pass" in row_of(done)["flags"] and row_of(done)["counters"]["VsThreads"] == 1000
     assert None not in row_of(done)["counters"].values() and len(row_of(done)["counters"]) == 4
 
 
 def test_repeats_give_mean_and_spread(sim, tmp_path):
-    shell = f"echo 0 >> {tmp_path}/runs; n=$(wc -l < {tmp_path}/runs); " + drive("draw N; flush").replace(
-        "N", "'$((n * n * 800))'", 1)
+    shell = f"echo 0 >> {tmp_path}/runs; n=$(wc -l < {tmp_path}/runs); " + drive(
+        "draw N; flush").replace("N", "'$((n * n * 800))'", 1)
     row = row_of(stat(sim, "sklgt2", "-r 3 -e VsThreads,GpuBusy", shell))
     assert row["counters"]["VsThreads"] == pytest.approx(statistics.mean([100, 400, 900]))
     assert row["spread"]["VsThreads"] == pytest.approx(statistics.stdev([100, 400, 900]))
@@ -182,7 +196,9 @@ def test_a_program_without_the_layer_gets_the_cause_and_the_whole_gpu(sim, tmp_p
     done = run(*sim.command("sklgt2"), *command)
     assert "never loaded" in done.stderr and "statically" in done.stderr and "-a" in done.stderr
     assert "shared-gpu" in json.loads((tmp_path / "out").read_text())["rows"][0]["flags"]
-    assert "never loaded" in run(*sim.command("tglgt2", "--script", "paranoid 1"), *command, status=1).stderr
+    assert "never loaded" in run(*sim.command("tglgt2", "--script", "paranoid 1"),
+                                 *command,
+                                 status=1).stderr
 
 
 def test_another_gpu_than_the_commands(sim):
@@ -193,34 +209,44 @@ def test_another_gpu_than_the_commands(sim):
 
 def test_a_users_counter(sim, tmp_path):
     (tmp_path / "own.xml").write_text("""<metrics><set symbol_name="Own" name="Own" chipset="hsw"
-        extends="RenderBasic"><counter symbol_name="Twice" name="Twice" data_type="uint64" units="threads"
-        equation="$VsThreads 2 UMUL"/></set></metrics>""")
+        extends="RenderBasic"><counter symbol_name="Twice" name="Twice" data_type="uint64"
+        units="threads" equation="$VsThreads 2 UMUL"/></set></metrics>""")
     for before in "", unprivileged():
-        done = stat(sim, "hsw", f"--xml {tmp_path}/own.xml -e Twice", drive("draw 8000; flush"), before=before)
+        done = stat(sim,
+                    "hsw",
+                    f"--xml {tmp_path}/own.xml -e Twice",
+                    drive("draw 8000; flush"),
+                    before=before)
         assert row_of(done)["counters"] == {"Twice": 2000}
 
 
 @pytest.mark.parametrize("scope", ["-a", ""])
-@pytest.mark.parametrize("fault, flag, status", [
-    ("overflow", "reports-lost", 0), ("lost-report 2", "reports-lost", 0), ("unplug", "truncated", 1)])
+@pytest.mark.parametrize("fault, flag, status", [("overflow", "reports-lost", 0),
+                                                 ("lost-report 2", "reports-lost", 0),
+                                                 ("unplug", "truncated", 1)])
 def test_injected_faults_are_flagged(scope, fault, flag, status, sim):
-    shell = drive(f"draw 800; flush; sim advance 1s; sleep 50; draw 8; flush; sim inject {fault}; sim advance 1s")
+    shell = drive(
+        "draw 800; flush; sim advance 1s; sleep 50; "
+        f"draw 8; flush; sim inject {fault}; sim advance 1s")
     done = stat(sim, "tglgt2", scope, shell, ["--script", "draw-time 900ms"], status=status)
     assert {flag, *["incomplete"] * (fault == "unplug")} & set(row_of(done)["flags"])
 
 
-@pytest.mark.parametrize("options, status, words", [
-    ("-s RenderBasik", 1, "RenderBasic"), ("-e EuActiv", 1, "EuActive"),
-    ("-s Core -e L3Misses", 1, "Without -s"), ("-I 10 -e L3Lookups,GtiRingAccesses", 1, "no one set"),
-    ("-r 2 -I 10", 2, "-r"), ("-I 0", 2, "-I"), ("--by context", 2, "-a"), ("-e ,", 2, "-e"),
-    ("-o /nonexistent/out", 1, "/nonexistent/out"), ("-a -o /dev/full", 1, "No space"),
-    ("--device 0000:77:00.0", 1, "0000:77:00.0")])
+@pytest.mark.parametrize("options, status, words",
+                         [("-s RenderBasik", 1, "RenderBasic"), ("-e EuActiv", 1, "EuActive"),
+                          ("-s Core -e L3Misses", 1, "Without -s"),
+                          ("-I 10 -e L3Lookups,GtiRingAccesses", 1, "no one set"),
+                          ("-r 2 -I 10", 2, "-r"), ("-I 0", 2, "-I"), ("--by context", 2, "-a"),
+                          ("-e ,", 2, "-e"), ("-o /nonexistent/out", 1, "/nonexistent/out"),
+                          ("-a -o /dev/full", 1, "No space"),
+                          ("--device 0000:77:00.0", 1, "0000:77:00.0")])
 def test_mistakes_name_their_cause(options, status, words, sim):
     assert words in stat(sim, "sklgt2", options, "true", status=status).stderr
 
 
 def test_no_command_a_missing_one_a_busy_unit_and_no_permission(sim):
     assert "command" in cli("stat", status=2).stderr
-    assert "cannot run" in run(*sim.command("hsw"), CLI, "stat", "--", "/nonexistent", status=127).stderr
+    assert "cannot run" in run(*sim.command("hsw"), CLI, "stat", "--", "/nonexistent",
+                               status=127).stderr
     assert "busy" in stat(sim, "hsw", "", "true", ["--script", "inject busy"], status=1).stderr
     assert "paranoid" in stat(sim, "hsw", "-a", "true", ["--script", "paranoid 1"], status=1).stderr

@@ -8,9 +8,13 @@ from support.harness import Script, Sim, difference, program
 from support.machines import FAMILIES, GENERATIONS, on, total
 from support.reference import PLATFORMS, assert_same, expected, intel_sets
 
-KERNELS = {platform: [kernel for kernel, first, last in (("i915", "hsw", "arlgt2"), ("xe", "tglgt1", "bmg"))
-                      if PLATFORMS.index(first) <= index <= PLATFORMS.index(last)]
-           for index, platform in enumerate(PLATFORMS)}
+KERNELS = {
+    platform: [
+        kernel for kernel, first, last in (("i915", "hsw", "arlgt2"), ("xe", "tglgt1", "bmg"))
+        if PLATFORMS.index(first) <= index <= PLATFORMS.index(last)
+    ]
+    for index, platform in enumerate(PLATFORMS)
+}
 
 
 def start(sim, platform, kernel, *options, timestamp=1000):
@@ -96,7 +100,8 @@ def test_haswell_says_that_it_names_no_contexts(sim):
 def test_counter_wraps_are_undone_whatever_period_is_asked(platform, kernel, seconds, sim):
     script = f"draw-time {seconds}s; eu-active 1"
     with start(sim, platform, kernel, "--script", script) as gpu:
-        answer = gpu(f"open RenderBasic {60 * 10**9}; draw 0 3; sim advance {seconds + 1}s; sync; read")
+        answer = gpu(
+            f"open RenderBasic {60 * 10**9}; draw 0 3; sim advance {seconds + 1}s; sync; read")
     Truth(sim.ledger).check(answer)
     widest = max(sim.ledger.events("batch")[0]["counts"].values())
     assert widest > (2**32 if platform in ("hsw", "bmg") else 2**39)
@@ -147,7 +152,8 @@ def test_intervals_leave_no_gap_and_the_descriptor_polls(platform, kernel, sim):
 @pytest.mark.parametrize("fault", ["lost-report 3", "overflow"])
 def test_loss_is_flagged_until_it_is_past(platform, kernel, fault, sim):
     with start(sim, platform, kernel) as gpu:
-        across = gpu(f"open RenderBasic; sim inject {fault}; draw 0 3000; sim advance 20ms; sync; read")
+        across = gpu(
+            f"open RenderBasic; sim inject {fault}; draw 0 3000; sim advance 20ms; sync; read")
         parts = contexts_of(gpu) if platform != "hsw" else []
         after = gpu("sync; read; draw 0 3000; sync; read")
     assert all("reports-lost" in answer["flags"] for answer in (across, *parts))

@@ -2,6 +2,8 @@
 
 import errno
 import json
+import os
+import select
 import shlex
 import signal
 
@@ -25,7 +27,9 @@ class Recording:
         self.path = folder / "batches.pq"
 
     def command(self, platform, machine, options):
-        return [*self.sim.command(platform, *machine), CLI, "record", *options, "-o", self.path, "--"]
+        return [
+            *self.sim.command(platform, *machine), CLI, "record", *options, "-o", self.path, "--"
+        ]
 
     def submit(self, platform, *machine, options=("--batches",), **keywords):
         # The program drops its device where it stands, as careless ones do.
@@ -74,15 +78,20 @@ def assert_timed(row, batch, platform):
 
 
 def gl_program(draws, *more):
-    lines = ["context 0 egl", *more] + [f"draw {vertices}\ncall glFlush" for vertices in draws] + ["call glFinish"]
+    lines = ["context 0 egl", *more] + [f"draw {vertices}\ncall glFlush"
+                                        for vertices in draws] + ["call glFinish"]
     return f"echo {shlex.quote(chr(10).join(lines))} | {program('gl/gl-drive')} >/dev/null"
 
 
-@pytest.mark.parametrize("platform, machine", [
-    ("hsw", ["--driver", "i965"]), ("hsw", ["--driver", "crocus"]), ("sklgt2", ["--driver", "iris"]),
-    ("sklgt2", ["--driver", "i965"]), ("tglgt2", ["--driver", "iris"]), ("bmg", ["--driver", "iris", *MESA_25])])
+@pytest.mark.parametrize("platform, machine", [("hsw", ["--driver", "i965"]),
+                                               ("hsw", ["--driver", "crocus"]),
+                                               ("sklgt2", ["--driver", "iris"]),
+                                               ("sklgt2", ["--driver", "i965"]),
+                                               ("tglgt2", ["--driver", "iris"]),
+                                               ("bmg", ["--driver", "iris", *MESA_25])])
 def test_two_gl_programs_are_each_charged_their_own_batches(platform, machine, recording, sim):
-    shell = f"{gl_program(range(24, 24 * 21, 24))} & {gl_program(range(2400, 2400 * 21, 2400))}; wait"
+    small, large = (gl_program(range(step, 21 * step, step)) for step in (24, 2400))
+    shell = f"{small} & {large}; wait"
     done = run(*recording.command(platform, [*machine, "--script", "draw-time 10ms"],
                                   ["--batches", "-s", "RenderBasic"]), "sh", "-c", shell)
     assert "warning" not in done.stderr
@@ -100,22 +109,25 @@ def test_two_gl_programs_are_each_charged_their_own_batches(platform, machine, r
             assert ("shared-gpu" in row["flags"]) == (platform == "hsw")
             # Tiger Lake's batches can neither read nor mark the global counters.
             if platform != "tglgt2" or "estimated" not in row["flags"]:
-                assert row["counters"][counter] == expected(ledger.device, "RenderBasic", batch["counts"])[counter]
+                assert row["counters"][counter] == expected(ledger.device, "RenderBasic",
+                                                            batch["counts"])[counter]
         assert process["name"] == "gl-drive" and process["count"] == len(batches)
         assert process["gpu_ns"] == sum(row["gpu_ns"] for row in own)
-        assert process["counters"][counter] == expected(ledger.device, "RenderBasic", total(batches))[counter] > 0
+        assert process["counters"][counter] == expected(ledger.device, "RenderBasic",
+                                                        total(batches))[counter] > 0
     assert len(drawing(ledger)) == 40
 
 
 @pytest.mark.parametrize("platform, machine", [("tglgt2", []), ("bmg", MESA_25)])
 def test_stat_counts_a_dispatch_in_whichever_context_it_runs(platform, machine, sim):
     def stat(*more):
-        done = run(*sim.command(platform, *machine), CLI, "stat", "--format", "json", "--", "sh", "-c",
-                   gl_program([2400], *more))
+        done = run(*sim.command(platform, *machine), CLI, "stat", "--format", "json", "--", "sh",
+                   "-c", gl_program([2400], *more))
         (row,) = json.loads(done.stdout)["rows"]
         wanted = expected(sim.ledger.device, "RenderBasic", total(sim.ledger.events("batch")))
         active = "XVE_ACTIVE" if platform == "bmg" else "EuActive"
-        assert row["counters"][WORK[platform]] == wanted[WORK[platform]] and row["counters"][active] > 0
+        assert row["counters"][WORK[platform]] == wanted[WORK[platform]]
+        assert row["counters"][active] > 0
         return row
 
     assert set(stat()["flags"]) == {"simulated", "separate-batch"}
@@ -124,8 +136,9 @@ def test_stat_counts_a_dispatch_in_whichever_context_it_runs(platform, machine, 
 
 
 @pytest.mark.parametrize("platform, kernel, how", [
-    *((*machine, "") for machine in FAMILIES), ("sklgt2", "i915", "file"), ("sklgt2", "i915", "buffer"),
-    ("hsw", "i915", "buffer")])
+    *((*machine, "") for machine in FAMILIES), ("sklgt2", "i915", "file"),
+    ("sklgt2", "i915", "buffer"), ("hsw", "i915", "buffer")
+])
 def test_waiting_on_a_fence_is_queued_not_running(platform, kernel, how, recording, sim):
     with recording.submit(platform, "--script", "draw-time 100s") as gpu:
         pid = gpu("lane 0 copy; lane 1 render")["pid"]
@@ -142,8 +155,8 @@ def test_waiting_on_a_fence_is_queued_not_running(platform, kernel, how, recordi
 def test_a_batch_that_ran_between_anothers_brackets_is_left_out(platform, recording, sim):
     """The long batch's brackets are submitted first, but its own turn comes when the copy ends."""
     with recording.submit(platform, "--script", "draw-time 50s") as gpu:
-        gpu("lane 0 copy; lane 1 render; lane 2 render; work 0; work 1 0; sim draw-time 100s; work 2")
-        gpu("sim advance 300s; wait 1")
+        gpu("lane 0 copy; lane 1 render; lane 2 render; work 0; work 1 0")
+        gpu("sim draw-time 100s; work 2; sim advance 300s; wait 1")
     rows = sorted(recording.rows(), key=lambda row: row["submitted_ns"])
     assert "preempted" in rows[2]["flags"] and "preempted" not in rows[1]["flags"]
     assert [row["gpu_ns"] for row in rows[1:]] == pytest.approx([100e9, 100e9], rel=0.02)
@@ -158,7 +171,8 @@ def test_short_batches_on_an_idle_gpu_get_their_own_time(platform, kernel, recor
         assert_timed(row, batch, platform)
 
 
-@pytest.mark.parametrize("platform, ppm", [("hsw", 100), ("tglgt2", -100), ("acmgt3", 100), ("bmg", 100)])
+@pytest.mark.parametrize("platform, ppm", [("hsw", 100), ("tglgt2", -100), ("acmgt3", 100),
+                                           ("bmg", 100)])
 def test_an_hour_of_drift(platform, ppm, recording, sim):
     with recording.submit(platform, "--drift", ppm, "--timestamp", 2**36 - 10**9,
                           "--script", "draw-time 50ms") as gpu:
@@ -180,22 +194,46 @@ def test_a_crash_keeps_what_was_recorded(platform, kernel, recording):
         gpu("lane 0 render; series 0 3; sim advance 1s; wait 0; sim draw-time 1000s; work 0; crash")
     *finished, last = recording.rows()
     assert len(finished) == 3 and all(row["gpu_ns"] > 0 for row in finished)
-    assert last["gpu_ns"] is None and "truncated" in last["flags"] and "ended" in last["reasons"]["gpu_ns"]
+    assert last["gpu_ns"] is None and "truncated" in last["flags"]
+    assert "ended" in last["reasons"]["gpu_ns"]
     assert "incomplete" in recording.rows("process")[0]["flags"]
 
 
 @on([("sklgt2", "i915"), ("bmg", "xe")])
 def test_forks_execs_and_closed_descriptors(platform, kernel, recording, sim):
-    with recording.submit(platform, "--script", "draw-time 20ms", options=["--batches", "-s", "RenderBasic"]) as gpu:
+    with recording.submit(platform,
+                          "--script",
+                          "draw-time 20ms",
+                          options=["--batches", "-s", "RenderBasic"]) as gpu:
         parent = gpu("lane 0 render")["pid"]
         child = gpu("work 0; fork")["pid"]
-        gpu("series 0 1; sim advance 1s; wait 0; exec a\x1b[2Jb; lane 0 render; series 0 2; sim advance 1s")
+        gpu("series 0 1; sim advance 1s; wait 0; exec a\x1b[2Jb")
+        gpu("lane 0 render; series 0 2; sim advance 1s")
         gpu("work 0; close; lane 0 render; series 0 2")
     rows = recording.rows()
     assert sorted(row["process"] for row in rows) == sorted([parent] * 7 + [child])
-    assert sum(row["gpu_ns"] is not None and row["counters"][WORK[platform]] > 0 for row in rows) >= 7
+    assert sum(row["gpu_ns"] is not None and row["counters"][WORK[platform]] > 0
+               for row in rows) >= 7
     assert {row["name"] for row in recording.rows("process")} == {"submit", "a\x1b[2Jb"}
     assert "\x1b" not in cli("report", recording.path).stdout
+
+
+@on([("sklgt2", "i915"), ("bmg", "xe")])
+def test_brackets_stop_when_the_recorder_dies(platform, kernel, recording, sim, tmp_path):
+    """A snapshot with the OA unit off can hang the GPU, and fails the simulator."""
+    submit = f"echo $PPID > {tmp_path}/recorder; exec {program('timeline/submit')}"
+    record = shlex.join([str(CLI), "record", "-o", str(recording.path), "--", "sh", "-c", submit])
+    # The pipe stays open, and so the simulator running, until the orphan has ended too.
+    with Script(*sim.command(platform), "sh", "-c", f"{record} | cat",
+                env={"LSAN_OPTIONS": "detect_leaks=0", "TMPDIR": tmp_path}) as gpu:
+        gpu("lane 0 render; series 0 2; sim advance 1s")
+        recorder = int((tmp_path / "recorder").read_text())
+        handle = os.pidfd_open(recorder)
+        os.kill(recorder, signal.SIGKILL)
+        select.select([handle], [], [])
+        os.close(handle)
+        gpu("series 0 3")
+    assert len(sim.ledger.events("batch")) == 2 * 3 + 3
 
 
 def test_long_running_queues_pass_untouched(recording, sim):
@@ -212,7 +250,8 @@ def test_a_program_that_takes_the_layers_addresses_is_left_alone(platform, kerne
         gpu("lane 0 render; work 0; intrude 0; series 0 2")
     first, *rest = sorted(recording.rows(), key=lambda row: row["submitted_ns"])
     assert len(drawing(sim.ledger)) == 3 and len(sim.ledger.events("batch")) == 5
-    assert first["gpu_ns"] >= 30e6 and ["addresses" in row["reasons"]["gpu_ns"] for row in rest] == [True] * 2
+    assert first["gpu_ns"] >= 30e6 and ["addresses" in row["reasons"]["gpu_ns"]
+                                        for row in rest] == [True] * 2
 
 
 def test_stat_gives_the_whole_gpu_for_work_that_passes_untouched(sim, tmp_path):
@@ -270,10 +309,12 @@ def test_a_range_of_time(recording):
 
 @on(FAMILIES)
 @pytest.mark.parametrize("is_privileged", [True, False])
-def test_a_recording_of_counters_totals_the_command_alone(platform, kernel, is_privileged, recording, sim):
+def test_a_recording_of_counters_totals_the_command_alone(platform, kernel, is_privileged,
+                                                          recording, sim):
     submit = f"printf 'lane 0 render\\nseries 0 %d\\n' N | {program('timeline/submit')} >/dev/null"
     shell = f"{submit.replace('N', '3')}; export PERFQUERY_BRACKETS=; {submit.replace('N', '5')}"
-    prefix = "" if is_privileged else f"{CLI} register RenderBasic; {CLI} sim --control 'paranoid 1';"
+    lock_down = f"{CLI} register RenderBasic; {CLI} sim --control 'paranoid 1';"
+    prefix = "" if is_privileged else lock_down
     run(*sim.command(platform), "sh", "-c", prefix + shlex.join(
         [str(CLI), "record", "-o", str(recording.path), "--", "sh", "-c", shell]),
         env={"LSAN_OPTIONS": "detect_leaks=0"})

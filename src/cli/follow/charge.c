@@ -188,7 +188,7 @@ follow_charge(struct follow *follow, const struct pending_batch *batch,
 	struct history_charge charge;
 
 	*out = (struct followed_batch){ .record = batch->record, .context_id = OA_NO_CONTEXT };
-	if (!batch->finished && !batch->record.gap)
+	if (!batch->finished)
 		out->record.gap = PQ_BATCH_NOT_COLLECTED;
 	if (out->record.gap == PQ_BATCH_NOT_COLLECTED)
 		flags |= PQ_RESULT_TRUNCATED;

@@ -325,7 +325,7 @@ follow_stop(struct follow *follow)
 {
 	struct bracket_control control;
 
-	if (follow->control_fd < 0)
+	if (!follow->control_path || follow->control_fd < 0)
 		return;
 	follow->has_layer =
 		pread(follow->control_fd, &control, sizeof(control), 0) == sizeof(control) &&

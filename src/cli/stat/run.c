@@ -217,7 +217,7 @@ watch(struct run *run)
 		ppoll(&command, 1, &nap, NULL);
 		now_ns = monotonic_ns();
 		drain(run, now_ns >= due_ns);
-		if (now_ns < due_ns)
+		if (!interval_ns || now_ns < due_ns)
 			continue;
 		end_interval(run);
 		/* Boundaries that were missed are skipped, so that no interval is a mere sliver. */
