@@ -8,6 +8,8 @@ GENERATIONS = [("hsw", "i915"), ("bdw", "i915"), ("sklgt2", "i915"), ("icl", "i9
                ("tglgt2", "i915"), ("acmgt3", "i915"), ("tglgt2", "xe"), ("mtlgt3", "xe"),
                ("bmg", "xe")]
 
+NO_B_OR_C = dict.fromkeys(f"{kind}{index}" for kind in "BC" for index in range(8))
+
 
 def on(machines):
     return pytest.mark.parametrize("platform, kernel", machines)

@@ -3,6 +3,7 @@
 import errno
 
 import pytest
+from kernel_support import NO_B_OR_C
 from support.gl import GL, Driver
 from support.harness import DEPS, MESA_SOURCE, difference
 from support.reference import PLATFORMS, assert_same, expected, intel_sets
@@ -32,8 +33,11 @@ def check_every_set(platform, kernel, drive, sim):
     device, snapshots = sim.ledger.device, sim.ledger.events("snapshot")
     assert device["kernel"] == kernel and len(snapshots) == 2 * len(answers) > 0
     for (name, answer), begin, end in zip(answers.items(), snapshots[::2], snapshots[1::2]):
-        assert_same(answer["counters"],
-                    expected(device, name, difference(begin["own"], end["own"])))
+        raw = difference(begin["own"], end["own"])
+        # Intel gives no routing for this one on Skylakes from revision 5 on.
+        if (platform, name) == ("sklgt2", "MemoryWrites"):
+            raw.update(NO_B_OR_C)
+        assert_same(answer["counters"], expected(device, name, raw))
         # In some sets the simulator's fixed rates make a ratio exceed its maximum.
         assert [flag for flag in answer["flags"]
                 if flag != "implausible" or name == "RenderBasic"] == ["simulated"], name

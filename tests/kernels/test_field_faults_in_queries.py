@@ -3,7 +3,7 @@
 import errno
 
 import pytest
-from kernel_support import GENERATIONS, assert_exact, on
+from kernel_support import GENERATIONS, NO_B_OR_C, assert_exact, on
 from support.harness import Script, program
 from support.reference import assert_same, expected
 
@@ -176,8 +176,7 @@ def test_without_privilege_gen12_counts_its_own_context(platform, kernel, drive,
         answer = gpu("draw 800; end 0; wait 0")
     assert not sim.ledger.events("stream-open")[-1]["sampling"]
     # Only the global unit has these.
-    locked = [f"{kind}{index}" for kind in "BC" for index in range(8)] + ["A36", "A37"]
-    raw = {**sim.ledger.span(2, 3), **dict.fromkeys(locked)}
+    raw = {**sim.ledger.span(2, 3), **NO_B_OR_C, "A36": None, "A37": None}
     assert_same(answer["counters"], expected(sim.ledger.device, "RenderBasic", raw))
     assert answer["counters"]["GpuCoreClocks"] > 0 and "separate-batch" in answer["flags"]
 

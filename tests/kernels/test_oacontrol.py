@@ -5,11 +5,9 @@ import json
 from collections import Counter
 
 import pytest
-from kernel_support import GENERATIONS, on
+from kernel_support import GENERATIONS, NO_B_OR_C, on
 from support.harness import CLI, run
 from support.reference import assert_same, expected
-
-UNROUTED = dict.fromkeys(f"{kind}{index}" for kind in "BC" for index in range(8))
 
 
 def field(value, high, low):
@@ -48,7 +46,7 @@ def counts_inside_batches(ledger):
         if before["batch"] == after["batch"]:
             counts.update(after["all"])
             counts.subtract(before["all"])
-    return {**counts, **UNROUTED}
+    return {**counts, **NO_B_OR_C}
 
 
 def test_on_an_old_kernel_each_batch_loads_and_clears_it(drive, sim):

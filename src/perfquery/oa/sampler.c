@@ -1,6 +1,8 @@
 /* OA queries: each end of one is a snapshot, sent through the sink. */
 #include "perfquery/oa/sampler.h"
 
+#include <assert.h>
+
 #define BUFFER_BYTES 65536
 #define SLOTS_PER_BUFFER (BUFFER_BYTES / sizeof(struct pq_snapshot_slot))
 
@@ -80,6 +82,7 @@ pq_oa_emit(struct pq_oa_sampler *sampler, struct pq_oa_snapshot snapshot)
 	if (!array_reserve(&sampler->queue, MOST_SNAPSHOTS))
 		return pq_fail_memory(sampler->device->context);
 
+	assert(sampler->free_slots.items);
 	sampler->next_id = sampler->next_id == UINT32_MAX ? 1 : sampler->next_id + 1;
 	snapshot.id = sampler->next_id;
 	snapshot.slot = sampler->free_slots.items[--sampler->free_slots.count];
