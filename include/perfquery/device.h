@@ -33,7 +33,7 @@ struct pq_device_info {
 /**
  * Call @visit for each Intel GPU, in order of PCI address, until it returns other than 0.
  *
- * @return what @visit last returned, or 0.
+ * @return what @visit last returned, 0, or -ENOMEM.
  * @since 0.1
  */
 PQ_API int

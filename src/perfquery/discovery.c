@@ -37,7 +37,7 @@ pq_device_for_each(int (*visit)(void *user, const struct pq_device_address *gpu)
 	/* Asking for the revision here would wake a sleeping GPU. */
 	int count = drmGetDevices2(0, gpus, MAX_GPUS);
 	if (count <= 0)
-		return 0;
+		return count == -ENOMEM ? count : 0;
 	count = MIN(count, MAX_GPUS);
 	qsort(gpus, count, sizeof(gpus[0]), compare_gpus);
 
@@ -119,7 +119,8 @@ pq_device_open(struct pq_context *context, const char *name, struct pq_device **
 
 	if (name && name[0] == '/')
 		return open_node(context, name, out);
-	pq_device_for_each(consider, &search);
+	if (pq_device_for_each(consider, &search) == -ENOMEM)
+		return pq_fail_memory(context);
 	if (search.node[0])
 		return open_node(context, search.node, out);
 	if (search.others[0])

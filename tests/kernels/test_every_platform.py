@@ -23,8 +23,9 @@ def platform(request):
 
 def check_every_set(platform, kernel, drive, sim):
     media = MEDIA_SETS if platform.startswith("arl") else set()
-    with drive(platform, "--kernel", kernel, "--skip-waits") as gpu:
-        answers = {name: gpu(f"begin 0 {name}; draw {300 + 3 * index}; end 0; wait 0")
+    with drive(platform, "--kernel", kernel) as gpu:
+        answers = {name: gpu(f"begin 0 {name}; draw {300 + 3 * index}; end 0; flush;"
+                             "sim advance 6ms; wait 0")
                    for index, name in enumerate(intel_sets(platform)) if name not in media}
         for name in media:
             refusal = gpu.attempt(f"begin 0 {name}")

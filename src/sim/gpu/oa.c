@@ -165,7 +165,7 @@ sim_oa_snapshot(const struct sim_gpu *gpu, const struct sim_context *context, ui
 	for (int i = SIM_CLOCK; i < SIM_PERFCNT; i++) {
 		if (is_global)
 			values[i] = sim_oa_read_counter(gpu, i);
-		else if (context == oa->setup.context)
+		else if (oa->setup.context && context == oa->setup.context)
 			values[i] = i < SIM_B ? with_start(context->counts.of[i] -
 								   context->counts_at_reset.of[i],
 							   3 * i)
