@@ -1,0 +1,16 @@
+executable('load', 'load.c', 'journey.c', dependencies: [perfquery_dep, threads])
+executable('faults', 'faults.c', 'inject.c', 'journey.c', dependencies: [perfquery_dep, libdl, libdrm_headers],
+  export_dynamic: true)
+
+# scripts/build-checked makes the build folder that has these.
+if '-fsanitize=fuzzer-no-link' in get_option('c_args')
+  fuzzers = []
+  foreach name : ['xml', 'equation', 'recording', 'fdinfo', 'selection']
+    fuzzers += executable('fuzz-' + name, 'fuzz' / name + '.c', 'fuzz/fuzz.c',
+      name == 'selection' ? files('../../src/opencl/selection.c') : [],
+      dependencies: name == 'recording' ? analysis_dep : perfquery_private_dep,
+      link_args: '-fsanitize=fuzzer',
+    )
+  endforeach
+  alias_target('fuzzers', fuzzers)
+endif
