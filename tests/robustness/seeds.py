@@ -45,7 +45,7 @@ def recording():
     with tempfile.TemporaryDirectory() as folder:
         for number, (verb, command) in enumerate(runs):
             path = Path(folder, str(number))
-            cli(*verb, "-o", path, "--", *command, status=None, env={"OCL_ICD_VENDORS": "pocl.icd"})
+            cli(*verb, "-o", path, "--", *command, env={"OCL_ICD_VENDORS": "pocl.icd"})
             yield path.read_bytes()
 
 
