@@ -34,7 +34,7 @@ def recording():
 
     draws = BUILD / "examples/intel-query"
     runs = [
-        (simulated("hsw", "-a", "--period=20ms"), [BUILD / "examples/own-batch"]),
+        (simulated("hsw", "-a", "--period=20ms"), ["sleep", "0.05"]),
         (simulated("tglgt2", "-a", "--period=50ms", "-sCore"), ["sleep", "0.1"]),
         (simulated("bmg", "-a", "--period=50ms", "-sCore"), ["sleep", "0.1"]),
         (simulated("sklgt2", "--batches"), [draws]),
