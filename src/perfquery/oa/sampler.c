@@ -82,7 +82,7 @@ pq_oa_emit(struct pq_oa_sampler *sampler, struct pq_oa_snapshot snapshot)
 	if (!array_reserve(&sampler->queue, MOST_SNAPSHOTS))
 		return pq_fail_memory(sampler->device->context);
 
-	assert(sampler->free_slots.items);
+	assert(sampler->queue.items);
 	sampler->next_id = sampler->next_id == UINT32_MAX ? 1 : sampler->next_id + 1;
 	snapshot.id = sampler->next_id;
 	snapshot.slot = sampler->free_slots.items[--sampler->free_slots.count];
