@@ -10,7 +10,7 @@
 
 #define NODE_PREFIX "/dev/dri/"
 #define SCAN_COST_FACTOR 500
-#define LONGEST_SCAN_GAP_NS (60 * NS_PER_S)
+#define MOST_SAMPLES_PER_SCAN 12
 
 static struct pq_monitor_client *
 find_client(struct pq_monitor *monitor, size_t gpu, uint64_t id)
@@ -226,7 +226,7 @@ scan(struct pq_monitor *monitor)
 	if (monitor->paces_scans)
 		monitor->next_scan_ns = monitor->sampled_ns +
 					MIN((thread_cpu_ns() - start_cpu_ns) * SCAN_COST_FACTOR,
-					    LONGEST_SCAN_GAP_NS);
+					    MOST_SAMPLES_PER_SCAN * monitor->interval_ns);
 	return ret;
 }
 
