@@ -464,6 +464,7 @@ copy_facts(struct survey *survey)
 	findings->command = survey->command = command ? strdup(command) : NULL;
 	findings->verb =
 		survey->call_count ? "perfquery-cli record --calls" : "perfquery-cli record";
+	findings->wants_frames = survey->call_count || !pq_reader_get_fact(survey->reader, "calls");
 	findings->catalog = NULL;
 	if (!survey->scratch || !findings_get_catalog(survey->scratch))
 		return 0;
@@ -475,7 +476,6 @@ survey_take(struct survey *survey, const struct view_request *request)
 {
 	*survey = (struct survey){
 		.request = request,
-		.findings.wants_frames = true,
 		.log = call_log_create(&(struct call_handlers){
 			.call = on_call, .frame = on_frame, .data = survey }),
 		.profile = call_profile_create(),

@@ -134,6 +134,11 @@ function titleOf(name) {
   return name.replace(/(_ns|\[\])$/, "").replace(/_/g, " ").replace(/\b[cg]pu\b/g, (word) => word.toUpperCase());
 }
 
+/** @param {string} text @param {number} most */
+function shorten(text, most) {
+  return text.length > most ? `${text.slice(0, most - 1)}…` : text;
+}
+
 /** @param {number} count @param {string} noun */
 function plural(count, noun) {
   return `${WHOLE.format(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -127,17 +127,17 @@ function showRun(view, prefix) {
   const fromAfar = { ...view, pick: pickAndScroll };
 
   return make("div", { class: "run" },
-    make("header", {}, make("h1", {}, prefix + (run.facts.command || run.name).slice(0, 160)),
+    make("header", {}, make("h1", {}, prefix + shorten(run.facts.command || run.name, 160)),
       muted([run.facts.GL_RENDERER || run.facts.platform, run.name].filter(Boolean).join(" · ")),
       showFlags(run.flags),
       run.summarised.length > 0 && make("details", { class: "notice summarised" },
         make("summary", {}, "This page summarises a large recording"), run.summarised.map((text) => make("p", {}, text)))),
+    !frame && showKernels(run),
     showFindings(fromAfar),
     frame ? [showFrameGraph(view), frame] : make("section", { class: "frames" }, make("h2", {}, "No frames"),
       make("p", {}, "For the frames and draws of an OpenGL program, run ",
         make("code", {}, `perfquery-cli analyze -o report.html -- ${run.facts.command || "COMMAND"}`))),
-    showKernels(run),
-    showTimeline(view), showTables(fromAfar),
+    frame && showKernels(run), showTimeline(view), showTables(fromAfar),
     make("section", {}, make("h2", {}, "About this recording"), definitions("facts", Object.entries(run.facts))));
 }
 

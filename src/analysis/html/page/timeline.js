@@ -178,7 +178,7 @@ class Timeline {
       pen.fillRect(left, y, Math.max(1, right - left - 1), ROW_HEIGHT - 2);
       if (right - left > 40) {
         pen.fillStyle = String(palette.get("on-color"));
-        pen.fillText(name.slice(0, (right - left - 8) / 7), left + 4, y + ROW_HEIGHT / 2, right - left - 8);
+        pen.fillText(shorten(name, (right - left - 8) / 7), left + 4, y + ROW_HEIGHT / 2, right - left - 8);
       }
     }
   }
@@ -198,7 +198,7 @@ class Timeline {
     this.rows.forEach(({ lane, top }) => this.drawLane(pen, lane, top));
     pen.clearRect(0, 0, LABEL_WIDTH, this.height);
     pen.fillStyle = color("text");
-    this.rows.forEach(({ lane, top }) => pen.fillText(lane.name.slice(0, 40), 0, top + ROW_HEIGHT / 2, LABEL_WIDTH - 8));
+    this.rows.forEach(({ lane, top }) => pen.fillText(shorten(lane.name, 36), 0, top + ROW_HEIGHT / 2, LABEL_WIDTH - 8));
     fill(this.canvas, make("ul", {}, this.rows.map(({ lane }) => make("li", {}, lane.name))));
   }
 
@@ -229,7 +229,9 @@ class Timeline {
     this.view.starters.push(() => {
       const { file, ...rest } = options();
       graph = new Dygraph(holder, file, {
-        ...rest, labels: ["time", "value"], stepPlot: true, fillGraph: true, rightGap: 0,
+        ...rest, labels: ["time", "value"], stepPlot: true, rightGap: 0,
+        // A draw can be narrower than a pixel.
+        drawPoints: !this.view.run.samples.length, strokeWidth: 1.5,
         dateWindow: [this.from, this.to], zoomCallback: this.show.bind(this),
       });
       this.graphs.push(graph);
