@@ -6,7 +6,7 @@
 #include "analysis/html/html.h"
 
 /* Calls get this much of a page of at most 20 MB. */
-#define CALL_BYTES 8000000
+#define CALL_BYTES 6000000
 
 /* The files in page/, embedded by the build. */
 extern const unsigned char html_template[], html_style[], html_script[];

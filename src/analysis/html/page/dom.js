@@ -29,9 +29,18 @@ function fill(element, ...children) {
   }
 }
 
+/**
+ * Asking for a style makes the browser work out all of them.
+ * @type {Map<string, string>}
+ */
+const knownColors = new Map();
+
 /** @param {string} name of a colour in page.css */
 function color(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  if (!knownColors.has(name)) {
+    knownColors.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim());
+  }
+  return String(knownColors.get(name));
 }
 
 /**
@@ -39,7 +48,10 @@ function color(name) {
  * @param {() => void} redraw
  */
 function onThemeChange(redraw) {
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+    knownColors.clear();
+    redraw();
+  });
 }
 
 /** @param {string} text */

@@ -21,23 +21,18 @@ function shaderName(run, call) {
   return hash && (run.shaders[hash].label || `Shader ${hash.slice(0, 8)}`);
 }
 
-/** @param {Call} call */
-function isWork(call) {
-  return call.gpu !== null || call.gap !== null || call.measure !== null || call.target !== null;
-}
-
 /** @param {View} view @returns {Height[]} */
 function listHeights({ run, calls }) {
-  const work = calls.filter(isWork);
+  const counters = calls.some((call) => call.measure) ? run.counters : [];
   /** @type {Height[]} */
   const heights = [
     { name: "GPU time", unit: "ns", of: (call) => call.gpu },
     { name: "CPU time", unit: "ns", of: (call) => call.cpu },
     { name: "Pixels drawn", unit: "", of: (call) => call.pixels },
-    ...run.counters.map(({ name, unit }, at) =>
+    ...counters.map(({ name, unit }, at) =>
       ({ name, unit, of: (/** @type {Call} */ call) => call.measure && counterCell(run, call.measure, at) })),
   ];
-  return heights.filter((height, at) => at === 1 || work.some((call) => height.of(call) !== null));
+  return heights.filter((height, at) => at === 1 || calls.some((call) => height.of(call) !== null));
 }
 
 /** @param {Run} run @param {Call} call @param {string} grouping */

@@ -21,13 +21,14 @@ class Timeline {
     this.graphs = [];
     /** @type {{x: number, moved: boolean} | null} */
     this.drag = null;
+    this.request = 0;
     this.readout = make("p", { class: "readout" });
     this.canvas = make("canvas", {
       "class": "timeline", "tabindex": 0, "role": "application", "style": `height: ${this.height}px`,
       "aria-label": "Timeline. Plus and minus zoom, and the arrows pan.",
       "keydown": this.onKey.bind(this), "wheel": this.onWheel.bind(this), "pointermove": this.onMove.bind(this),
       "pointerdown": this.onDown.bind(this), "pointerup": this.onUp.bind(this),
-    });
+    }, make("ul", {}, lanes.map((lane) => make("li", {}, lane.name))));
   }
 
   /** @param {Lane[]} lanes */
@@ -62,8 +63,17 @@ class Timeline {
     const length = Math.min(Math.max(to - from, 1000), last - first);
     this.from = Math.max(first, Math.min(from, last - length));
     this.to = this.from + length;
-    this.draw();
-    this.graphs.forEach((graph) => graph.updateOptions({ dateWindow: [this.from, this.to] }));
+    this.canvas.dataset.span = String(length);
+    this.redraw();
+  }
+
+  /** However many changes come, it draws once before the next paint. */
+  redraw() {
+    cancelAnimationFrame(this.request);
+    this.request = requestAnimationFrame(() => {
+      this.draw();
+      this.graphs.forEach((graph) => graph.updateOptions({ dateWindow: [this.from, this.to] }));
+    });
   }
 
   /** @param {Frame} frame */
@@ -160,7 +170,6 @@ class Timeline {
   /** @param {CanvasRenderingContext2D} pen @param {Lane} lane @param {number} top */
   drawLane(pen, { spans, busy = [], step = 0 }, top) {
     const scale = 1 / this.nsPerPixel;
-    const palette = new Map(["cpu", "gpu", "idle", "stutter", "other", "on-color"].map((name) => [name, color(name)]));
     const drawnTo = new Array(MOST_DEPTH).fill(0);
 
     pen.fillStyle = color("line");
@@ -174,10 +183,10 @@ class Timeline {
       }
       const y = top + depth * ROW_HEIGHT;
       drawnTo[depth] = Math.max(right, left + 1);
-      pen.fillStyle = String(palette.get(colorName));
+      pen.fillStyle = color(colorName);
       pen.fillRect(left, y, Math.max(1, right - left - 1), ROW_HEIGHT - 2);
       if (right - left > 40) {
-        pen.fillStyle = String(palette.get("on-color"));
+        pen.fillStyle = color("on-color");
         pen.fillText(shorten(name, (right - left - 8) / 7), left + 4, y + ROW_HEIGHT / 2, right - left - 8);
       }
     }
@@ -190,7 +199,6 @@ class Timeline {
     }
     this.canvas.width = this.canvas.clientWidth * devicePixelRatio;
     this.canvas.height = this.height * devicePixelRatio;
-    this.canvas.dataset.span = String(this.to - this.from);
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = "12px system-ui, sans-serif";
     pen.textBaseline = "middle";
@@ -199,7 +207,6 @@ class Timeline {
     pen.clearRect(0, 0, LABEL_WIDTH, this.height);
     pen.fillStyle = color("text");
     this.rows.forEach(({ lane, top }) => pen.fillText(shorten(lane.name, 36), 0, top + ROW_HEIGHT / 2, LABEL_WIDTH - 8));
-    fill(this.canvas, make("ul", {}, this.rows.map(({ lane }) => make("li", {}, lane.name))));
   }
 
   /**
@@ -254,8 +261,8 @@ function showTimeline(view) {
   /** @type {Frame} */
   let picked;
 
-  view.starters.push(() => new ResizeObserver(() => timeline.draw()).observe(timeline.canvas));
-  onThemeChange(() => timeline.draw());
+  view.starters.push(() => new ResizeObserver(() => timeline.redraw()).observe(timeline.canvas));
+  onThemeChange(() => timeline.redraw());
   view.listeners.push((frame) => {
     if (frame !== picked && document.activeElement !== timeline.canvas) {
       timeline.showFrame(frame);
