@@ -23,6 +23,13 @@ def test_without_privilege_it_prints_the_fix_and_goes_on(tmp_path):
     assert (tmp_path / "r.html").read_text().endswith("</html>\n")
 
 
+def test_a_program_on_another_gpu_gets_portable_counters(tmp_path):
+    run(*simulated("sklgt2"), CLI, "analyze", "--", "env", "LIBGL_ALWAYS_SOFTWARE=1",
+        "MESA_LOADER_DRIVER_OVERRIDE=swrast", SCENE, 2, 0, cwd=tmp_path)
+    counters = counters_of_a_draw(tmp_path / "report.record")
+    assert counters["GpuTime"] > 0 and "EuActive" not in counters
+
+
 def test_it_keeps_to_the_frames_asked_for(tmp_path):
     cli("analyze", "--frames", "2-3", "--", SCENE, 6, 0, cwd=tmp_path)
     assert {row["frame"] for row in rows(tmp_path / "report.record", "call")} == {2, 3}

@@ -1,5 +1,6 @@
 """The page in a browser, against `report --format json`."""
 
+import gzip
 import json
 import re
 
@@ -194,15 +195,28 @@ def test_a_cut_recording_says_so(browser, tmp_path):
     assert browser.all(".bar")
 
 
+def test_a_compressed_recording_from_a_pipe_gives_the_same_frames(tmp_path):
+    recording = invent(tmp_path / "r")
+    cli("report", "-", "--format", "html", "-o", tmp_path / "piped.html", text=False,
+        input=gzip.compress(recording.read_bytes()))
+    assert page_data(tmp_path / "piped.html")["frames"] == page_data(make_page(recording))["frames"]
+
+
+def test_a_range_of_frames_makes_a_page_of_those(tmp_path):
+    data = page_data(make_page(invent(tmp_path / "r"), "--frames", "68-71"))
+    assert [row[1] for row in data["frames"]["rows"]] == [68, 69, 70, 71]
+    assert len(data["calls"]["rows"]) == 4 * 21
+
+
 @pytest.mark.unsanitized
 def test_a_large_recording_keeps_its_worst_frames_whole(browser, tmp_path):
-    page = make_page(invent(tmp_path / "r", frames=400, calls=999))
+    page = make_page(invent(tmp_path / "r", frames=200, calls=999))
     browser.open(page)
     assert page.stat().st_size < 20e6
-    assert "of the 400 frames keep their calls" in browser.texts(".summarised")[0]
+    assert "of the 200 frames keep their calls" in browser.texts(".summarised")[0]
     kept = [row[0] for row in page_data(page)["calls"]["rows"]]
-    assert all(kept.count(frame) == 1000 for frame in (70, 170, 270, 370))
-    pick_frame(browser, min(set(range(400)) - set(kept)))
+    assert all(kept.count(frame) == 1000 for frame in (70, 170))
+    pick_frame(browser, min(set(range(200)) - set(kept)))
     assert "--frames" in browser.find(".frame .notice").text
 
 

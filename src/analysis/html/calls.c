@@ -85,8 +85,7 @@ write_work(struct call_writer *writer, const struct gl_call *call)
 	json_uint(json, NULL, intern_upload(page, call));
 	if (call->counters && call->counters->set == writer->set) {
 		struct rule_evidence evidence[RULES_MAX];
-		struct rule_verdict verdict =
-			survey_judge_call(&page->survey, call, evidence);
+		struct rule_verdict verdict = survey_judge_call(&page->survey, call, evidence);
 
 		page_write_measure(page, NULL, call->counters, verdict.found, evidence);
 	}

@@ -185,7 +185,8 @@ compare_scopes(const void *left, const void *right)
 static void
 write_scope(struct page *page, const struct survey_sum *sum)
 {
-	struct rule_subject subject = { .result = survey_evaluate(&page->survey, sum), .work_ns = sum->work_ns };
+	struct rule_subject subject = { .result = survey_evaluate(&page->survey, sum),
+					.work_ns = sum->work_ns };
 	struct rule_evidence evidence[RULES_MAX];
 	struct rule_verdict verdict = rules_judge(page->survey.findings.rules, &subject, evidence);
 	char *path = strndup(sum->path, sum->path_length);

@@ -10,7 +10,8 @@
 #define SCOPE_GPU_TID 1 /* in process 0 */
 
 /* The span's place and name already say these. */
-#define UNWANTED_ARGS "name thread count time_ns gpu_ns submitted_ns started_ns finished_ns retired_ns"
+#define UNWANTED_ARGS                                                                              \
+	"name thread count time_ns gpu_ns submitted_ns started_ns finished_ns retired_ns"
 
 struct lane {
 	uint32_t pid, tid;
@@ -86,7 +87,8 @@ obtain_lane(struct lanes *lanes, const struct trace_event *event)
 	uint64_t owner = 0;
 
 	for (size_t i = 0; event->pid == TRACE_GPU_PID && i < event->arg_count; i++) {
-		if (event->args[i].value.type == CELL_UINT && strcmp(event->args[i].name, "process") == 0)
+		if (event->args[i].value.type == CELL_UINT &&
+		    strcmp(event->args[i].name, "process") == 0)
 			owner = event->args[i].value.uint;
 	}
 	for (struct lane *lane = lanes->lanes; lane < lanes->lanes + lanes->lane_count; lane++) {
@@ -97,8 +99,12 @@ obtain_lane(struct lanes *lanes, const struct trace_event *event)
 		return NULL;
 
 	struct lane *lane = &lanes->lanes[lanes->lane_count++];
-	*lane = (struct lane){ event->pid, event->tid, owner,
-			       owner ? keep_text(lanes, event->name) : NULL, keep_text(lanes, event->category), .step_ns = 1000 };
+	*lane = (struct lane){ event->pid,
+			       event->tid,
+			       owner,
+			       owner ? keep_text(lanes, event->name) : NULL,
+			       keep_text(lanes, event->category),
+			       .step_ns = 1000 };
 	return lane;
 }
 
@@ -181,11 +187,13 @@ on_span(struct trace_listener *listener, const struct trace_event *event)
 	for (size_t i = 0; i < event->arg_count && span->arg_count < MOST_ARGS; i++) {
 		struct cell value = event->args[i].value;
 
-		if (value.type == CELL_ABSENT || oa_words_include(UNWANTED_ARGS, event->args[i].name))
+		if (value.type == CELL_ABSENT ||
+		    oa_words_include(UNWANTED_ARGS, event->args[i].name))
 			continue;
 		if (value.type == CELL_NULL || value.type == CELL_TEXT || value.type == CELL_JSON)
 			value.text = keep_text(lanes, value.text);
-		span->args[span->arg_count++] = (struct trace_arg){ keep_text(lanes, event->args[i].name), value };
+		span->args[span->arg_count++] =
+			(struct trace_arg){ keep_text(lanes, event->args[i].name), value };
 	}
 }
 
@@ -222,11 +230,14 @@ write_lane(const struct lanes *lanes, const struct lane *lane)
 	char name[160], number[32];
 	size_t steps = STEPS;
 
-	snprintf(number, sizeof(number), "%.12s (%" PRIu32 ")", lane->category ? lane->category : "thread", lane->tid);
+	snprintf(number, sizeof(number), "%.12s (%" PRIu32 ")",
+		 lane->category ? lane->category : "thread", lane->tid);
 	if (lane->owner)
-		snprintf(name, sizeof(name), "%.64s: %.64s (%" PRIu64 ")", thread ? thread : number, lane->owner_name, lane->owner);
+		snprintf(name, sizeof(name), "%.64s: %.64s (%" PRIu64 ")", thread ? thread : number,
+			 lane->owner_name, lane->owner);
 	else
-		snprintf(name, sizeof(name), "%.64s%s%.64s", process ? process : "", process ? ": " : "", thread ? thread : number);
+		snprintf(name, sizeof(name), "%.64s%s%.64s", process ? process : "",
+			 process ? ": " : "", thread ? thread : number);
 	json_begin(json, NULL, "{");
 	json_text(json, "name", name);
 	json_uint(json, "step", lane->step_ns);

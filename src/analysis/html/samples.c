@@ -86,10 +86,11 @@ page_write_samples(struct page *page)
 		write_interval(page->json, &samples->intervals[i], samples->result);
 	json_end(page->json, "]");
 	if (samples->samples_per_interval > 1)
-		page_summarise(page,
-			       "Each step of a counter track adds up %" PRIu64 " of the %" PRIu64
-			       " samples. report --time A-B --format html shows a part in more detail.",
-			       samples->samples_per_interval, samples->sample_count);
+		page_summarise(
+			page,
+			"Each step of a counter track adds up %" PRIu64 " of the %" PRIu64
+			" samples. report --time A-B --format html shows a part in more detail.",
+			samples->samples_per_interval, samples->sample_count);
 	pq_result_destroy(samples->result);
 	survey_close_reader(&page->survey);
 	free(samples);

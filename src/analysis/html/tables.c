@@ -53,8 +53,9 @@ on_end(struct row_sink *sink, uint32_t flags)
 static void
 write_column(struct json *json, const struct column *column)
 {
-	bool is_name = !column->unit && (column->kind == COLUMN_KEY ||
-					 oa_words_include("process pid thread context", column->name));
+	bool is_name =
+		!column->unit && (column->kind == COLUMN_KEY ||
+				  oa_words_include("process pid thread context", column->name));
 
 	json_begin(json, NULL, "{");
 	json_text(json, "name", column->name);
@@ -154,8 +155,9 @@ page_write_tables(struct page *page)
 	json_begin(page->json, "tables", "[");
 	for (const struct view_module *const *module = view_modules; *module; module++) {
 		for (const struct view *view = (*module)->views; !ret && view && view->name; view++)
-			ret = oa_words_include(VIEWS_WITH_OWN_PART, view->name) ? 0
-						       : write_view(page, view, &request, &error);
+			ret = oa_words_include(VIEWS_WITH_OWN_PART, view->name)
+				      ? 0
+				      : write_view(page, view, &request, &error);
 	}
 	json_end(page->json, "]");
 	pq_context_destroy(request.context);

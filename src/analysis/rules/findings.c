@@ -146,7 +146,9 @@ print_gaps(FILE *file, const struct findings *findings)
 		else if (findings->catalog || rules->list.items[i].level == RULE_FRAME)
 			print_line(file, "; run: ", commands[i], "\n");
 		else
-			print_line(file, "; with an Intel GPU and the privilege, run: ", commands[i], "\n");
+			print_line(file,
+				   "; with an Intel GPU and the privilege, run: ", commands[i],
+				   "\n");
 	}
 	for (size_t i = 0; i < rules->list.count; i++)
 		free(commands[i]);

@@ -148,7 +148,8 @@ static bool
 is_fooled(const struct rule *rule, const struct rule_case *held, const struct rule_subject *subject)
 {
 	if (rule->level != RULE_WORK || !subject->work_ns ||
-	    !(rules_read_counter(subject->result, "GpuTime") > MOST_DILUTION * (double)subject->work_ns))
+	    !(rules_read_counter(subject->result, "GpuTime") >
+	      MOST_DILUTION * (double)subject->work_ns))
 		return false;
 	array_for_each(test, &held->tests) {
 		if (!test->is_above)
@@ -177,7 +178,8 @@ rules_judge(struct rules *rules, const struct rule_subject *subject, struct rule
 		if ((rule->level == RULE_FRAME && !subject->facts) ||
 		    (rule->level == RULE_RUN && !subject->is_run))
 			continue;
-		if (holds(rule, subject, &is_checked, why) && !is_fooled(rule, why->held, subject) &&
+		if (holds(rule, subject, &is_checked, why) &&
+		    !is_fooled(rule, why->held, subject) &&
 		    !(busy_clocks < (double)rule->min_clocks))
 			verdict.found |= bit;
 		verdict.checked |= is_checked ? bit : 0;

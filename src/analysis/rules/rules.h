@@ -78,7 +78,8 @@ struct rule_subject {
 	struct pq_result *result; /* or NULL */
 	const double *facts;	  /* FACT_COUNT of them, NAN where unknown; NULL unless a frame */
 	bool is_run;
-	uint64_t work_ns; /* the GPU time of the calls that @result is of; 0 or UINT64_MAX if unknown */
+	uint64_t work_ns; /* the GPU time of the calls that @result is of; 0 or UINT64_MAX if
+			     unknown */
 };
 
 /* Bit i stands for rule i. */

@@ -34,7 +34,8 @@ survey_evaluate(struct survey *survey, const struct survey_sum *sum)
 }
 
 static struct survey_sum *
-add_to_sum(struct survey *survey, struct id_map *sums, uint64_t key, struct pq_result *part, uint64_t work_ns)
+add_to_sum(struct survey *survey, struct id_map *sums, uint64_t key, struct pq_result *part,
+	   uint64_t work_ns)
 {
 	size_t rule_count = survey->findings.rules->list.count;
 	struct survey_sum *sum =
@@ -58,7 +59,8 @@ add_to_scopes(struct survey *survey, const struct gl_call *call)
 			continue;
 
 		struct survey_sum *sum =
-			add_to_sum(survey, &survey->scope_sums, hash_bytes(0, call->scope, end), call->counters, call->gpu_ns);
+			add_to_sum(survey, &survey->scope_sums, hash_bytes(0, call->scope, end),
+				   call->counters, call->gpu_ns);
 		if (!sum)
 			return -ENOMEM;
 		sum->path = call->scope;
@@ -94,7 +96,8 @@ note_instance(struct finding *finding, const struct finding *instance)
 struct rule_verdict
 survey_judge_call(struct survey *survey, const struct gl_call *call, struct rule_evidence *evidence)
 {
-	const struct rule_subject subject = { .result = call->counters, .work_ns = MAX(call->gpu_ns, 1) };
+	const struct rule_subject subject = { .result = call->counters,
+					      .work_ns = MAX(call->gpu_ns, 1) };
 
 	return rules_judge(survey->findings.rules, &subject, evidence);
 }
@@ -134,8 +137,9 @@ add_counters(struct survey *survey, const struct gl_call *call)
 		return 0;
 	}
 
-	struct survey_sum *sum = add_to_sum(survey, &survey->frame_sums,
-					    frame_key(call->process, call->frame), call->counters, call->gpu_ns);
+	struct survey_sum *sum =
+		add_to_sum(survey, &survey->frame_sums, frame_key(call->process, call->frame),
+			   call->counters, call->gpu_ns);
 	if (!sum)
 		return -ENOMEM;
 	judge_draw(survey, call, sum);
@@ -183,7 +187,9 @@ add_to_log(void *log, struct pq_reader *reader, const struct pq_record *record)
 	call_log_set_reader(log, reader);
 
 	int ret = call_log_add(log, record->type, record->data, record->size_bytes);
-	return ret ? pq_fail(reader->context, ret, "%s: cannot read its calls: %s", pq_reader_get_name(reader), strerror(-ret)) : 0;
+	return ret ? pq_fail(reader->context, ret, "%s: cannot read its calls: %s",
+			     pq_reader_get_name(reader), strerror(-ret))
+		   : 0;
 }
 
 int
@@ -318,11 +324,14 @@ add_batch(void *user, struct pq_reader *reader, const struct pq_record *record)
 	const struct pq_process_totals_record *period = record->data;
 	struct pq_result *part;
 
-	if (!batch && (record->type != PQ_RECORD_PROCESS_TOTALS || record->size_bytes < sizeof(*period)))
+	if (!batch &&
+	    (record->type != PQ_RECORD_PROCESS_TOTALS || record->size_bytes < sizeof(*period)))
 		return 0;
 
 	int ret = sheet_get_totals(reader, record, batch ? sizeof(*batch) : sizeof(*period), &part);
-	if (ret || !part || survey->request->frames.is_set || !view_includes_time(survey->request, reader, batch ? batch->submitted_ns : period->time_ns))
+	if (ret || !part || survey->request->frames.is_set ||
+	    !view_includes_time(survey->request, reader,
+				batch ? batch->submitted_ns : period->time_ns))
 		return ret;
 	if (!survey->scratch && pq_result_create(part->set, &survey->scratch))
 		return pq_fail_memory(survey->request->context);
@@ -468,7 +477,8 @@ copy_facts(struct survey *survey)
 	findings->catalog = NULL;
 	if (!survey->scratch || !findings_get_catalog(survey->scratch))
 		return 0;
-	return pq_catalog_create(context, &survey->scratch->set->catalog->sources.gpu, &findings->catalog);
+	return pq_catalog_create(context, &survey->scratch->set->catalog->sources.gpu,
+				 &findings->catalog);
 }
 
 int

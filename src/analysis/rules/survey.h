@@ -56,7 +56,8 @@ struct pq_result *
 survey_evaluate(struct survey *survey, const struct survey_sum *sum);
 
 struct rule_verdict
-survey_judge_call(struct survey *survey, const struct gl_call *call, struct rule_evidence *evidence);
+survey_judge_call(struct survey *survey, const struct gl_call *call,
+		  struct rule_evidence *evidence);
 struct rule_verdict
 survey_judge_frame(struct survey *survey, const struct survey_frame *frame,
 		   struct rule_evidence *evidence);
@@ -70,9 +71,11 @@ int
 survey_read_calls(const struct view_request *request, struct call_log *log, struct pq_reader **out);
 
 /* Times are since the recording began. Returns 0 or -ENOMEM. */
-typedef int (*survey_visit)(void *user, struct pq_result *counts, uint64_t start_ns, uint64_t end_ns);
+typedef int (*survey_visit)(void *user, struct pq_result *counts, uint64_t start_ns,
+			    uint64_t end_ns);
 
-/* The same for the OA reports that `report` counts, up to @most samples at a time. With none, *out stays as it is. */
+/* The same for the OA reports that `report` counts, up to @most samples at a time. With none, *out
+ * stays as it is. */
 int
 survey_read_reports(const struct view_request *request, size_t most, survey_visit visit, void *user,
 		    struct pq_reader **out);

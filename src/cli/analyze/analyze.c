@@ -6,6 +6,7 @@
 #include "analysis/rules/findings.h"
 #include "cli/cli.h"
 #include "cli/input.h"
+#include "layer/gl/calls/variables.h"
 
 extern const struct cli_verb cli_verb_record;
 
@@ -67,6 +68,8 @@ choose_set(struct analysis *analysis)
 		ret = ret ? ret : try_set(device, set);
 		snprintf(name, sizeof(name), "%s", ret ? PORTABLE_SET : set->info.name);
 		analysis->set = name;
+		/* The program may well draw with another GPU. */
+		setenv(CALLS_FALLBACK_VARIABLE, "1", true);
 		if (ret == -ENODEV && !device && !analysis->device)
 			cli_say("no Intel GPU here: recording times and portable counters");
 		else if (ret)
