@@ -7,6 +7,9 @@
 /* A file to which the layer appends its messages; it never writes to the program's stderr. */
 #define LAYER_LOG_VARIABLE "PERFQUERY_LOG"
 
+/* If set, contexts get the Portable set even where there are OA counters. */
+#define LAYER_PORTABLE_VARIABLE "PERFQUERY_PORTABLE"
+
 /* The log's line for each process that loaded the layer, and for each that used a GL context. */
 #define LAYER_LOG_LOADED "loaded"
 #define LAYER_LOG_USED "used"

@@ -96,7 +96,7 @@ class GL(Script):
                      for value in arguments]
             self.last = self(" ".join(["call", "gl" + name, *words]))
             assert not self.last["overran"], f"gl{name} wrote past a buffer"
-            assert error is None or self.last["error"] == error, f"gl{name}: {self.last['error']:#x}"
+            assert error is None or self.last["error"] == error, (name, self.last["error"])
             outputs = [value.decode(bytes.fromhex(data)) for value, data
                        in zip(arguments, self.last["buffers"]) if isinstance(value, Out)]
             return self.last.get("text") or (outputs[0] if len(outputs) == 1 else outputs)

@@ -148,7 +148,8 @@ layer_gl_set_up(struct layer_gl_context *context)
 		layer_gl_raise(context, programs_error, NULL);
 	context->is_patched = is_patched(context);
 
-	context->sink = layer_sink_create(&context->gl, &context->sampler);
+	if (!getenv(LAYER_PORTABLE_VARIABLE))
+		context->sink = layer_sink_create(&context->gl, &context->sampler);
 	if (!context->sink && pq_sampler_create_gl(layer_context(), &options, &context->sampler))
 		return;
 
