@@ -23,6 +23,9 @@ add_project_arguments(
   language: 'c',
 )
 
+# With generic tuning gcc copies samples by `rep movs`, which took a tenth of a query's time.
+add_project_arguments(cc.get_supported_arguments('-mtune=skylake'), language: 'c')
+
 includes = include_directories('include')
 
 expat = dependency('expat')

@@ -26,7 +26,7 @@ fits(bool fitted)
 	return fitted ? OA_KNOWN : OA_TOO_LARGE;
 }
 
-static enum oa_reason
+static inline enum oa_reason
 apply_real(enum oa_opcode opcode, double a, double b, double *result)
 {
 	switch (opcode) {
@@ -178,6 +178,66 @@ apply(const struct oa_node *nodes, const struct oa_number *numbers, const struct
 	result->reason = MAX((uint8_t)reason, MAX(a->reason, b->reason));
 }
 
+/* Member by member: gcc would build the struct on the stack, and copying it from there stalls. */
+static void
+set_narrow(struct oa_number *number, uint64_t value)
+{
+	number->integer.low = value;
+	number->integer.high = 0;
+	number->integer.negative = false;
+}
+
+static bool
+is_narrow(const struct oa_number *number)
+{
+	return !number->integer.high && !number->integer.negative;
+}
+
+/* The four operations where operands and result fit 64 bits unsigned, as nearly all do. */
+static bool
+apply_narrow(enum oa_opcode opcode, uint64_t a, uint64_t b, uint64_t *result)
+{
+	if (opcode == OA_OP_UMUL)
+		return !__builtin_mul_overflow(a, b, result);
+	if (opcode == OA_OP_UADD)
+		return !__builtin_add_overflow(a, b, result);
+	if (opcode == OA_OP_USUB)
+		return !__builtin_sub_overflow(a, b, result);
+	if (opcode != OA_OP_UDIV || !b)
+		return false;
+	*result = a / b;
+	return true;
+}
+
+/* Every query is evaluated, often one for each draw: this does what apply() would, or declines. */
+static bool
+apply_quickly(const struct oa_node *nodes, const struct oa_number *numbers,
+	      const struct oa_node *node, struct oa_number *result)
+{
+	const struct oa_number *a = &numbers[node->a];
+	const struct oa_number *b = &numbers[node->b];
+	bool a_is_float = nodes[node->a].is_float, b_is_float = nodes[node->b].is_float;
+	uint8_t reason = MAX(a->reason, b->reason);
+	uint64_t integer;
+
+	if ((!a_is_float && !is_narrow(a)) || (!b_is_float && !is_narrow(b)))
+		return false;
+	if (node->is_float) {
+		uint8_t own =
+			apply_real(node->opcode, a_is_float ? a->real : (double)a->integer.low,
+				   b_is_float ? b->real : (double)b->integer.low, &result->real);
+
+		reason = MAX(reason, own);
+	} else if (!a_is_float && !b_is_float &&
+		   apply_narrow(node->opcode, a->integer.low, b->integer.low, &integer)) {
+		set_narrow(result, integer);
+	} else {
+		return false;
+	}
+	result->reason = reason;
+	return true;
+}
+
 void
 oa_nodes_evaluate(const struct oa_node *nodes, size_t count, const struct oa_raw *raw,
 		  struct oa_number *numbers)
@@ -188,38 +248,20 @@ oa_nodes_evaluate(const struct oa_node *nodes, size_t count, const struct oa_raw
 
 		switch (node->opcode) {
 		case OA_OP_INTEGER:
-			*number = (struct oa_number){ .integer = narrow(node->bits) };
+			set_narrow(number, node->bits);
+			number->reason = OA_KNOWN;
 			break;
 		case OA_OP_REAL:
 			*number = (struct oa_number){ 0 };
 			memcpy(&number->real, &node->bits, sizeof(number->real));
 			break;
 		case OA_OP_READ:
-			number->integer = narrow(raw->values[node->a]);
+			set_narrow(number, raw->values[node->a]);
 			number->reason = raw->reasons[node->a];
 			break;
 		default:
-			apply(nodes, numbers, node, number);
+			if (!apply_quickly(nodes, numbers, node, number))
+				apply(nodes, numbers, node, number);
 		}
 	}
-}
-
-struct oa_value
-oa_number_to_value(const struct oa_node *node, const struct oa_number *number)
-{
-	struct oa_value value = { .reason = number->reason };
-
-	if (value.reason > OA_DIVIDED_BY_ZERO)
-		return value;
-	if (node->is_float) {
-		value.real = number->real;
-		if (value.real > 0)
-			value.integer = value.real < 0x1p64 ? (uint64_t)value.real : UINT64_MAX;
-	} else if (number->integer.negative || number->integer.high) {
-		value.reason = number->integer.negative ? OA_NEGATIVE : OA_TOO_LARGE;
-	} else {
-		value.integer = number->integer.low;
-		value.real = (double)value.integer;
-	}
-	return value;
 }

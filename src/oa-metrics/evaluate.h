@@ -39,5 +39,22 @@ void
 oa_nodes_evaluate(const struct oa_node *nodes, size_t count, const struct oa_raw *raw,
 		  struct oa_number *numbers);
 
-struct oa_value
-oa_number_to_value(const struct oa_node *node, const struct oa_number *number);
+static inline struct oa_value
+oa_number_to_value(const struct oa_node *node, const struct oa_number *number)
+{
+	struct oa_value value = { .reason = number->reason };
+
+	if (value.reason > OA_DIVIDED_BY_ZERO)
+		return value;
+	if (node->is_float) {
+		value.real = number->real;
+		if (value.real > 0)
+			value.integer = value.real < 0x1p64 ? (uint64_t)value.real : UINT64_MAX;
+	} else if (number->integer.negative || number->integer.high) {
+		value.reason = number->integer.negative ? OA_NEGATIVE : OA_TOO_LARGE;
+	} else {
+		value.integer = number->integer.low;
+		value.real = (double)value.integer;
+	}
+	return value;
+}

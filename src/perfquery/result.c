@@ -19,12 +19,15 @@ pq_result_flag_get_name(uint32_t flag)
 int
 pq_result_create(const struct pq_metric_set *set, struct pq_result **out)
 {
+	size_t node_count = set->linked.nodes.count;
 	struct pq_result *result =
-		calloc(1, sizeof(*result) + set->linked.nodes.count * sizeof(result->numbers[0]));
+		calloc(1, sizeof(*result) + node_count * sizeof(result->numbers[0]) +
+				  set->info.counter_count * sizeof(result->values[0]));
 
 	if (!result)
 		return pq_fail_memory(set->catalog->context);
 	result->set = set;
+	result->values = (struct oa_value *)(result->numbers + node_count);
 	*out = result;
 	return 0;
 }
@@ -57,7 +60,7 @@ pq_result_add(struct pq_result *total, const struct pq_result *part)
 	return 0;
 }
 
-static struct oa_value
+static inline struct oa_value
 node_value(const struct pq_result *result, uint32_t node)
 {
 	return oa_number_to_value(&result->set->linked.nodes.items[node], &result->numbers[node]);
@@ -85,21 +88,32 @@ evaluate(struct pq_result *result)
 			  result->numbers);
 	result->is_evaluated = true;
 	result->is_implausible = is_clock_implausible(result);
+	result->worst_reason = OA_KNOWN;
 	for (size_t i = 0; i < set->info.counter_count; i++) {
 		struct oa_value value = node_value(result, set->linked.counters.items[i].node);
-		bool is_outside = value.real < -PQ_PERCENT_SLACK || value.real > 100 + PQ_PERCENT_SLACK;
+		const char *unit = set->counters[i].unit;
+		bool is_outside =
+			value.real < -PQ_PERCENT_SLACK || value.real > 100 + PQ_PERCENT_SLACK;
 
+		result->values[i] = value;
+		result->worst_reason = MAX(result->worst_reason, value.reason);
 		if (value.reason == OA_NEGATIVE ||
-		    (is_outside && strcmp(set->counters[i].unit, "percent") == 0))
+		    (is_outside && unit[0] == 'p' && strcmp(unit, "percent") == 0))
 			result->is_implausible = true;
 	}
+}
+
+const struct oa_value *
+pq_result_get_values(struct pq_result *result)
+{
+	evaluate(result);
+	return result->values;
 }
 
 struct oa_value
 pq_result_get_value(struct pq_result *result, size_t index)
 {
-	evaluate(result);
-	return node_value(result, result->set->linked.counters.items[index].node);
+	return pq_result_get_values(result)[index];
 }
 
 struct oa_value

@@ -14,8 +14,9 @@ static inline bool
 pq_are_clocks_implausible(const struct oa_gpu *gpu, double ticks, double clocks)
 {
 	return gpu->max_frequency_hz &&
-	       clocks * (double)gpu->timestamp_hz >
-		       (ticks + PQ_SLACK_TICKS) * (double)gpu->max_frequency_hz * PQ_FREQUENCY_SLACK;
+	       clocks * (double)gpu->timestamp_hz > (ticks + PQ_SLACK_TICKS) *
+							    (double)gpu->max_frequency_hz *
+							    PQ_FREQUENCY_SLACK;
 }
 
 struct pq_result {
@@ -24,12 +25,18 @@ struct pq_result {
 	uint32_t flags;
 	bool is_evaluated;
 	bool is_implausible;
-	struct oa_number numbers[]; /* one for each node of the set */
+	enum oa_reason worst_reason; /* of the values */
+	struct oa_value *values;     /* one for each counter, in the same allocation */
+	struct oa_number numbers[];  /* one for each node of the set */
 };
 
 /* Replaces the result's totals. */
 void
 pq_result_set_raw(struct pq_result *result, const struct oa_raw *raw, uint32_t flags);
+
+/* The values of all counters, until the result changes. */
+const struct oa_value *
+pq_result_get_values(struct pq_result *result);
 
 /* A counter's value, whether or not it is known. @index is in range. */
 struct oa_value

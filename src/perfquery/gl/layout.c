@@ -91,40 +91,42 @@ pq_gl_layout_create(const struct pq_metric_set *set, struct pq_gl_layout **out)
 	return 0;
 }
 
-static uint64_t
-flags_of(struct pq_result *result)
+static void
+write_value(const struct pq_gl_counter *counter, const struct oa_value *value, void *to)
 {
-	uint64_t flags = pq_result_get_flags(result);
-
-	for (size_t i = 0; i < result->set->info.counter_count; i++) {
-		if (pq_result_get_value(result, i).reason > OA_DIVIDED_BY_ZERO)
-			return flags | PQ_RESULT_INCOMPLETE;
-	}
-	return flags;
+	if (counter->size_bytes == sizeof(float))
+		memcpy(to, &(float){ (float)value->real }, sizeof(float));
+	else
+		memcpy(to, &value->integer, sizeof(value->integer));
 }
 
 void
 pq_gl_layout_write_counter(const struct pq_gl_layout *layout, struct pq_result *result,
 			   uint32_t extra_flags, size_t index, void *to)
 {
-	struct oa_value value = { 0 };
+	if (index + 1 < layout->counter_count) {
+		write_value(&layout->counters[index], pq_result_get_values(result) + index, to);
+		return;
+	}
 
-	if (index + 1 < layout->counter_count)
-		value = pq_result_get_value(result, index);
-	else
-		value.integer = flags_of(result) | extra_flags;
-	if (layout->counters[index].size_bytes == sizeof(float))
-		memcpy(to, &(float){ (float)value.real }, sizeof(float));
-	else
-		memcpy(to, &value.integer, sizeof(value.integer));
+	uint64_t flags = pq_result_get_flags(result) | extra_flags;
+	if (result->worst_reason > OA_DIVIDED_BY_ZERO)
+		flags |= PQ_RESULT_INCOMPLETE;
+	memcpy(to, &flags, sizeof(flags));
 }
 
 void
 pq_gl_layout_write(const struct pq_gl_layout *layout, struct pq_result *result,
 		   uint32_t extra_flags, void *data)
 {
+	const struct oa_value *values = pq_result_get_values(result);
+	const struct pq_gl_counter *counters = layout->counters;
+	size_t last = layout->counter_count - 1;
+	char *bytes = data;
+
 	memset(data, 0, layout->data_size_bytes);
-	for (size_t i = 0; i < layout->counter_count; i++)
-		pq_gl_layout_write_counter(layout, result, extra_flags, i,
-					   (char *)data + layout->counters[i].offset_bytes);
+	for (size_t i = 0; i < last; i++)
+		write_value(&counters[i], &values[i], bytes + counters[i].offset_bytes);
+	pq_gl_layout_write_counter(layout, result, extra_flags, last,
+				   bytes + counters[last].offset_bytes);
 }

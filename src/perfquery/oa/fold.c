@@ -57,7 +57,7 @@ pq_fold_needs_later_report(const struct pq_fold *fold, const struct pq_timed_sam
 
 /* Adds the span from the last sample to @next. */
 static void
-add_span(struct pq_fold *fold, const struct pq_timed_sample *next)
+add_span(struct pq_fold *restrict fold, const struct pq_timed_sample *restrict next)
 {
 	int64_t ticks = (int64_t)(next->ticks - fold->last.ticks);
 	int64_t skew_ticks = (int64_t)scale_u64(SKEW_NS, fold->gpu->timestamp_hz, NS_PER_S);
@@ -65,15 +65,15 @@ add_span(struct pq_fold *fold, const struct pq_timed_sample *next)
 	if (fold->has_reports && (ticks > (int64_t)fold->safe_ticks || ticks < -skew_ticks))
 		fold->totals.losses++;
 	fold->totals.values[OA_RAW_TIME] += ticks;
-	for (unsigned int i = OA_RAW_CLOCK; i < OA_REPORT_RAW_COUNT; i++) {
-		uint64_t mask = fold->shared_masks[i];
-		uint64_t delta = (next->sample.values[i] - fold->last.sample.values[i]) & mask;
 
-		/* A step back over so short a time is skew, not a wrap; the next span returns it.
-		 */
-		if (ticks < skew_ticks && delta > mask / 2)
-			delta -= mask + 1;
-		fold->totals.values[i] += delta;
+	/* A step back over so short a time is skew, not a wrap; the next span returns it. */
+	uint64_t is_signed = ticks < skew_ticks ? UINT64_MAX : 0;
+	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++) {
+		uint64_t mask = fold->shared_masks[i];
+		uint64_t half = (mask - mask / 2) & is_signed;
+		uint64_t step = next->sample.values[i] - fold->last.sample.values[i];
+
+		fold->totals.values[i] += ((step + half) & mask) - half;
 	}
 }
 
