@@ -90,6 +90,12 @@ cli_use_mesa(const char *prefix)
 int
 cli_use_layer(void)
 {
+	const char *preload = getenv("LD_PRELOAD");
+
+	/* The call profiler has the layer built in. */
+	if (preload && strstr(preload, "libperfquery-calls.so"))
+		return CLI_DONE;
+
 	const char *layer = cli_find_file("src/layer/libperfquery-layer.so");
 	char buffer[PATH_MAX];
 

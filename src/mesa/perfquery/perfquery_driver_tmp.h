@@ -30,7 +30,8 @@ static uint32_t get_hw_context(driver_batch *batch);
 static void require_space(driver_batch *batch, unsigned size);
 
 /** Writes an address at dwords, in the batch, and adds bo to the batch. */
-static void write_address(driver_batch *batch, uint32_t *dwords, driver_bo *bo, uint32_t offset);
+static void write_address(driver_batch *batch, uint32_t *dwords, driver_bo *bo,
+                          uint32_t offset);
 
 struct context {
    struct perfquery_context base;
@@ -78,7 +79,8 @@ sink_free(void *user, struct pq_buffer *given)
    struct context *ctx = user;
    struct buffer *buffer = given->handle;
 
-   DRIVER(syncobj_reference)(SYNCOBJ_OWNER(ctx->batch), &buffer->syncobj, NULL);
+   DRIVER(syncobj_reference)
+   (SYNCOBJ_OWNER(ctx->batch), &buffer->syncobj, NULL);
    DRIVER(bo_unreference)(buffer->bo);
    free(buffer);
 }
@@ -98,8 +100,8 @@ sink_stall(void *user)
    struct context *ctx = user;
 
    require_space(ctx->batch, STALL_AND_SNAPSHOT_SIZE);
-   DRIVER(emit_end_of_pipe_sync)(ctx->batch, "perfquery",
-                                 PIPE_CONTROL_STALL_AT_SCOREBOARD);
+   DRIVER(emit_end_of_pipe_sync)
+   (ctx->batch, "perfquery", PIPE_CONTROL_STALL_AT_SCOREBOARD);
    return 0;
 }
 
@@ -117,7 +119,8 @@ sink_emit(void *user, const struct pq_commands *commands, uint64_t *number)
    for (size_t i = 0; i < commands->address_count; i++) {
       const unsigned index = commands->address_indexes[i];
 
-      write_address(batch, &dwords[index], buffer->bo, commands->dwords[index]);
+      write_address(batch, &dwords[index], buffer->bo,
+                    commands->dwords[index]);
    }
 
    if (ctx->last_syncobj != DRIVER(batch_get_signal_syncobj)(batch)) {
@@ -198,8 +201,9 @@ destroy_context(struct pipe_context *pipe)
 {
    struct context *ctx = (struct context *)get_context(pipe);
 
-   pq_sampler_destroy(ctx->base.sampler);
-   DRIVER(syncobj_reference)(SYNCOBJ_OWNER(ctx->batch), &ctx->last_syncobj, NULL);
+   perfquery_context_finish(&ctx->base);
+   DRIVER(syncobj_reference)
+   (SYNCOBJ_OWNER(ctx->batch), &ctx->last_syncobj, NULL);
    ((driver_context *)pipe)->perf_ctx = NULL;
    ctx->destroy(pipe);
 }
@@ -224,8 +228,9 @@ get_counter_info(struct pipe_context *pipe, unsigned set, unsigned index,
                  uint32_t *data_size, uint32_t *type_enum,
                  uint32_t *data_type_enum, uint64_t *raw_max)
 {
-   perfquery_get_counter_info(get_context(pipe), set, index, name, desc, offset,
-                              data_size, type_enum, data_type_enum, raw_max);
+   perfquery_get_counter_info(get_context(pipe), set, index, name, desc,
+                              offset, data_size, type_enum, data_type_enum,
+                              raw_max);
 }
 
 static struct pipe_query *
@@ -244,8 +249,9 @@ DRIVER(init_perfquery_functions)(struct pipe_context *pipe)
    if (!screen || !ctx)
       return;
 
-   ctx->base.num_instances = rzalloc_array(ctx, unsigned, screen->num_sets);
-   if (!ctx->base.num_instances)
+   ctx->base.sets =
+      rzalloc_array(ctx, struct perfquery_context_set, screen->num_sets);
+   if (!ctx->base.sets)
       return;
 
    ctx->base.screen = screen;

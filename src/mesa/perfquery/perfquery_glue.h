@@ -40,20 +40,24 @@ struct perfquery_context {
    struct pq_sink sink;
    struct pq_sampler *sampler; /**< NULL until a query is made */
 
-   /** For each set, how many INTEL query objects exist. */
-   unsigned *num_instances;
+   struct perfquery_context_set {
+      unsigned num_instances; /**< of INTEL query objects */
+
+      /** Shared by the set's queries, so that it stays in the CPU's cache. */
+      struct pq_result *result;
+      const struct perfquery_query *result_owner;
+   } * sets;
 
    /** Compute runs in another hardware context, which is not measured. */
    uint64_t num_dispatches;
 };
 
-/** One set's query, and its last result. */
+/** A query of one set. */
 struct perfquery_query {
    struct perfquery_context *ctx;
    const struct pq_gl_layout *layout;
    struct pq_query *query;
-   struct pq_result *result;
-   bool has_result;
+   struct perfquery_context_set *set;
    uint64_t dispatches_at_begin;
    uint32_t extra_flags;
 };
@@ -76,13 +80,17 @@ int perfquery_get_query_info(struct perfquery_screen *screen, unsigned index,
 
 /* perfquery_query.c */
 
+void perfquery_context_finish(struct perfquery_context *ctx);
+
 bool perfquery_query_init(struct perfquery_query *q,
                           struct perfquery_context *ctx, unsigned set);
 void perfquery_query_finish(struct perfquery_query *q);
 bool perfquery_query_begin(struct perfquery_query *q);
 bool perfquery_query_end(struct perfquery_query *q);
 
-/** Returns 0 once q->result is filled, -EAGAIN, or another error. */
+/** Returns 0, with the result in q->set until another query is read; -EAGAIN;
+ * or another error.
+ */
 int perfquery_query_read(struct perfquery_query *q, bool wait);
 
 /* perfquery_intel.c */

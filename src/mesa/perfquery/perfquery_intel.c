@@ -12,7 +12,6 @@
 struct perfquery_object {
    struct gl_perf_query_object base;
    struct perfquery_query query;
-   unsigned set;
 };
 
 static struct perfquery_query *
@@ -32,7 +31,7 @@ perfquery_get_set_info(struct perfquery_context *ctx, unsigned set,
    *name = layout ? pq_metric_set_get_info(layout->set)->title : "";
    *data_size = layout ? layout->data_size_bytes : 0;
    *n_counters = layout ? layout->counter_count : 0;
-   *n_instances = ctx->num_instances[set];
+   *n_instances = ctx->sets[set].num_instances;
 }
 
 static enum pipe_perf_counter_type
@@ -85,8 +84,7 @@ perfquery_new_object(struct perfquery_context *ctx, unsigned set)
       return NULL;
    }
 
-   object->set = set;
-   ctx->num_instances[set]++;
+   ctx->sets[set].num_instances++;
    return (struct pipe_query *)object;
 }
 
@@ -95,7 +93,7 @@ delete_object(struct pipe_context *pipe, struct pipe_query *q)
 {
    struct perfquery_object *object = (struct perfquery_object *)q;
 
-   object->query.ctx->num_instances[object->set]--;
+   object->query.set->num_instances--;
    perfquery_query_finish(&object->query);
    free(object);
 }
@@ -136,7 +134,7 @@ get_object_data(struct pipe_context *pipe, struct pipe_query *object,
    if (data_size < q->layout->data_size_bytes || perfquery_query_read(q, true))
       return false;
 
-   pq_gl_layout_write(q->layout, q->result, q->extra_flags, data);
+   pq_gl_layout_write(q->layout, q->set->result, q->extra_flags, data);
    *bytes_written = q->layout->data_size_bytes;
    return true;
 }

@@ -110,13 +110,13 @@ get_value(const struct perfquery_value *value)
    /* There is no way to raise an error from here, and a program that polls
     * for a result which the GPU dropped would never stop.
     */
-   if (!q->has_result) {
+   if (q->set->result_owner != q) {
       if (index == q->layout->counter_count - 1)
          result.u64 = PQ_RESULT_INCOMPLETE;
       return result;
    }
 
-   pq_gl_layout_write_counter(q->layout, q->result, q->extra_flags, index,
+   pq_gl_layout_write_counter(q->layout, q->set->result, q->extra_flags, index,
                               &result);
    if (counter->amd_type == GL_PERCENTAGE_AMD)
       result.f = CLAMP(result.f, 0.0f, 100.0f);

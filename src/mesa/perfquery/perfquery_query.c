@@ -17,35 +17,43 @@ ensure_sampler(struct perfquery_context *ctx)
           pq_sampler_create(ctx->screen->device, &options, &ctx->sampler) == 0;
 }
 
+void
+perfquery_context_finish(struct perfquery_context *ctx)
+{
+   pq_sampler_destroy(ctx->sampler);
+   for (unsigned i = 0; i < ctx->screen->num_sets; i++)
+      pq_result_destroy(ctx->sets[i].result);
+}
+
 bool
 perfquery_query_init(struct perfquery_query *q, struct perfquery_context *ctx,
                      unsigned set)
 {
    *q = (struct perfquery_query){
       .ctx = ctx,
+      .set = &ctx->sets[set],
       .layout = perfquery_screen_get_layout(ctx->screen, set),
    };
 
-   if (q->layout && ensure_sampler(ctx) &&
-       pq_query_create(ctx->sampler, q->layout->set, &q->query) == 0 &&
-       pq_result_create(q->layout->set, &q->result) == 0)
-      return true;
-
-   perfquery_query_finish(q);
-   return false;
+   return q->layout && ensure_sampler(ctx) &&
+          (q->set->result ||
+           pq_result_create(q->layout->set, &q->set->result) == 0) &&
+          pq_query_create(ctx->sampler, q->layout->set, &q->query) == 0;
 }
 
 void
 perfquery_query_finish(struct perfquery_query *q)
 {
+   if (q->set->result_owner == q)
+      q->set->result_owner = NULL;
    pq_query_destroy(q->query);
-   pq_result_destroy(q->result);
 }
 
 bool
 perfquery_query_begin(struct perfquery_query *q)
 {
-   q->has_result = false;
+   if (q->set->result_owner == q)
+      q->set->result_owner = NULL;
    q->dispatches_at_begin = q->ctx->num_dispatches;
    return pq_query_begin(q->query) == 0;
 }
@@ -62,11 +70,12 @@ perfquery_query_end(struct perfquery_query *q)
 int
 perfquery_query_read(struct perfquery_query *q, bool wait)
 {
-   if (q->has_result)
+   if (q->set->result_owner == q)
       return 0;
 
-   int ret = wait ? pq_query_wait(q->query, q->result)
-                  : pq_query_poll(q->query, q->result);
-   q->has_result = ret == 0;
+   int ret = wait ? pq_query_wait(q->query, q->set->result)
+                  : pq_query_poll(q->query, q->set->result);
+   if (ret == 0)
+      q->set->result_owner = q;
    return ret;
 }

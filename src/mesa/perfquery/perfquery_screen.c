@@ -193,8 +193,8 @@ list_entries_locked(struct perfquery_screen *screen)
             screen, "%s.%s", pq_metric_set_get_info(layout->set)->name,
             counter ? counter->name : title);
 
-         entry[0] =
-            (struct perfquery_entry){symbol ? symbol : title, s, c, true, true};
+         entry[0] = (struct perfquery_entry){symbol ? symbol : title, s, c,
+                                             true, true};
          entry[count] = (struct perfquery_entry){title, s, c, true, false};
          entry[2 * count] = (struct perfquery_entry){title, s, c};
       }

@@ -1,0 +1,187 @@
+/*
+ * The CPU time that GL_INTEL_performance_query costs in whichever driver is loaded, as JSON.
+ * mesa_query.py runs it on the stock and the patched drivers.
+ */
+#define GL_GLEXT_PROTOTYPES
+#include <EGL/egl.h>
+#include <GL/gl.h>
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "util/util.h"
+
+#define QUERIES 1000
+#define ROUNDS 5
+#define GET(name) __typeof__(&name) name = (__typeof__(name))eglGetProcAddress(#name)
+#define NEXT(name) (__extension__(__typeof__(&name)) dlsym(RTLD_NEXT, #name))
+#define INTERPOSE __attribute__((visibility("default")))
+
+/* These two calls are answered by the simulator, so the time in them is not the driver's. */
+static uint64_t simulator_ns, calls;
+
+static uint64_t
+clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+static void
+leave_out(uint64_t start_ns)
+{
+	__atomic_fetch_add(&simulator_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns,
+			   __ATOMIC_RELAXED);
+	__atomic_fetch_add(&calls, 1, __ATOMIC_RELAXED);
+}
+
+INTERPOSE int
+ioctl(int fd, unsigned long request, ...)
+{
+	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	va_list args;
+
+	va_start(args, request);
+	int ret = NEXT(ioctl)(fd, request, va_arg(args, void *));
+	va_end(args);
+	leave_out(start);
+	return ret;
+}
+
+INTERPOSE ssize_t
+read(int fd, void *buffer, size_t size)
+{
+	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	ssize_t ret = NEXT(read)(fd, buffer, size);
+
+	leave_out(start);
+	return ret;
+}
+
+/* Of all threads: the driver does much of its work on one of its own. */
+static uint64_t
+driver_ns(void)
+{
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) -
+	       __atomic_load_n(&simulator_ns, __ATOMIC_RELAXED);
+}
+
+static GLuint
+find_render_basic(void)
+{
+	GET(glGetPerfQueryIdByNameINTEL);
+	static char titles[][32] = { "Render Metrics Basic set", "Render Metrics Basic Gen9",
+				     "Render Metrics Basic Gen12" };
+	GLuint id = 0;
+
+	for (size_t i = 0; !id && i < ARRAY_SIZE(titles); i++)
+		glGetPerfQueryIdByNameINTEL(titles[i], &id);
+	while (glGetError())
+		continue;
+	return id;
+}
+
+static bool
+read_all(const GLuint *queries, size_t count)
+{
+	GET(glGetPerfQueryDataINTEL);
+	static char data[4096];
+	GLuint written = 1;
+
+	for (size_t i = 0; i < count && written; i++)
+		glGetPerfQueryDataINTEL(queries[i], GL_PERFQUERY_WAIT_INTEL, sizeof(data), data,
+					&written);
+	return written && !glGetError();
+}
+
+/* Stock Mesa spins until a report later than the query's end arrives, so one is provided first. */
+static void
+let_reports_arrive(void)
+{
+	glFinish();
+	usleep(200000);
+	glDrawArrays(GL_POINTS, 0, 1);
+	glFinish();
+}
+
+/* With @queries NULL, the same draws alone. */
+static uint64_t
+time_round(const GLuint *queries)
+{
+	GET(glBeginPerfQueryINTEL);
+	GET(glEndPerfQueryINTEL);
+	uint64_t start = driver_ns();
+
+	for (size_t i = 0; i < QUERIES; i++) {
+		if (queries)
+			glBeginPerfQueryINTEL(queries[i]);
+		glDrawArrays(GL_POINTS, 0, 1);
+		if (queries)
+			glEndPerfQueryINTEL(queries[i]);
+	}
+	let_reports_arrive();
+	if (queries && !read_all(queries, QUERIES))
+		exit(1);
+	return driver_ns() - start;
+}
+
+int
+main(void)
+{
+	static const EGLint wanted[] = { EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE,
+					 EGL_OPENGL_BIT, EGL_NONE };
+	static const EGLint size[] = { EGL_WIDTH, 64, EGL_HEIGHT, 64, EGL_NONE };
+	static GLuint queries[QUERIES];
+	GET(glCreatePerfQueryINTEL);
+	GET(glBeginPerfQueryINTEL);
+	GET(glEndPerfQueryINTEL);
+	EGLDisplay display = eglGetDisplay(EGL_DEFAULT_DISPLAY);
+	EGLConfig config;
+	EGLint count;
+
+	if (!eglInitialize(display, NULL, NULL) || !eglBindAPI(EGL_OPENGL_API) ||
+	    !eglChooseConfig(display, wanted, &config, 1, &count) || !count)
+		return 1;
+
+	/* Stock Mesa does part of its preparation when the context is made, so that counts too. */
+	EGLSurface surface = eglCreatePbufferSurface(display, config, size);
+	uint64_t start = driver_ns();
+	if (!eglMakeCurrent(display, surface, surface,
+			    eglCreateContext(display, config, NULL, NULL)))
+		return 1;
+
+	GLuint id = find_render_basic();
+	glCreatePerfQueryINTEL(id, &queries[0]);
+	glBeginPerfQueryINTEL(queries[0]);
+	glEndPerfQueryINTEL(queries[0]);
+	glFinish();
+	uint64_t first_ns = driver_ns() - start;
+
+	for (size_t i = 1; i < QUERIES; i++)
+		glCreatePerfQueryINTEL(id, &queries[i]);
+	glEnableClientState(GL_VERTEX_ARRAY);
+	glVertexPointer(2, GL_FLOAT, 0, (float[2]){ 0 });
+	let_reports_arrive();
+	if (!read_all(queries, 1))
+		return 1;
+
+	uint64_t bare_ns = UINT64_MAX, round_ns = UINT64_MAX, round_calls = 0;
+	for (int i = 0; i < ROUNDS; i++) {
+		uint64_t calls_before = calls, bare = time_round(NULL);
+		uint64_t bare_calls = calls - calls_before, round = time_round(queries);
+
+		bare_ns = MIN(bare_ns, bare);
+		round_ns = MIN(round_ns, round);
+		round_calls = calls - calls_before - 2 * bare_calls;
+	}
+	printf("{\"renderer\": \"%s\", \"first_ns\": %llu, \"query_ns\": %.0f, \"system_calls\": "
+	       "%.2f}\n",
+	       glGetString(GL_RENDERER), (unsigned long long)first_ns,
+	       ((double)round_ns - (double)bare_ns) / QUERIES, (double)round_calls / QUERIES);
+	return 0;
+}
