@@ -74,7 +74,7 @@ def parse_verb(name: str, summary: str, text: str) -> Verb:
     usage, *paragraphs = text.rstrip().split("\n\n")
     verb.usage = [line[len("usage: "):] for line in usage.splitlines()]
     for paragraph in paragraphs:
-        if re.match(r"examples?:\n", paragraph):
+        if re.match(r"[Ee]xamples?:\n", paragraph):
             verb.examples += [line[2:] for line in paragraph.splitlines()[1:]]
         else:
             verb.body += parse_paragraph(paragraph)

@@ -24,6 +24,8 @@ libperfquery_glue = static_library(
   ],
   c_args : [
     '-DPERFQUERY_MESA_MAJOR=' + meson.project_version().split('.')[0],
+    # These change the layout of iris's structs.
+    get_variable('intel_common_args', []),
   ],
   gnu_symbol_visibility : 'hidden',
   dependencies : [

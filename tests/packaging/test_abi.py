@@ -1,0 +1,69 @@
+"""What the shared objects show to programs."""
+
+import re
+
+import pytest
+from support.harness import BUILD, ROOT, run
+
+pytestmark = pytest.mark.unsanitized
+
+LIBRARY = BUILD / "src/perfquery/libperfquery.so"
+BASELINE = ROOT / "tests/packaging/libperfquery.abi"
+SYSTEM = "/usr/lib/x86_64-linux-gnu/"
+
+
+def exports(path):
+    lines = run("nm", "-D", "--defined-only", path).stdout.splitlines()
+    return {name for _, kind, name in map(str.split, lines) if kind != "A"}
+
+
+def names(path):
+    return {name.split("@")[0] for name in exports(path)}
+
+
+def compare(baseline):
+    return run("abidiff", "--no-added-syms", "--no-default-suppression", "--drop-private-types",
+               "--exported-interfaces-only", "--headers-dir2", ROOT / "include", baseline, LIBRARY,
+               status=None)
+
+
+def test_abi_is_that_of_the_baseline():
+    done = compare(BASELINE)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("old, new", [
+    ("name='PQ_LOG_WARNING' value='1'", "name='PQ_LOG_WARNING' value='7'"),
+    ("name='pq_sink' size-in-bits='", "name='pq_sink' size-in-bits='1"),
+    ("pq_query_begin", "pq_query_start"),
+])
+def test_a_break_would_be_seen(old, new, tmp_path):
+    (tmp_path / "other.abi").write_text(BASELINE.read_text().replace(old, new))
+    abi_change = 4
+    assert compare(tmp_path / "other.abi").returncode & abi_change
+
+
+def test_library_exports_what_its_headers_declare():
+    headers = "".join(path.read_text() for path in ROOT.glob("include/perfquery/*.h"))
+    declared = re.findall(r"^PQ_API [^(]*?(\w+)\(", headers, re.MULTILINE)
+    assert exports(LIBRARY) == {f"{name}@@PERFQUERY_0.1" for name in declared}
+
+
+def test_gl_layers_export_only_what_they_hook():
+    registry = "".join(open(f"/usr/share/khronos-api/{api}.xml").read() for api in ("gl", "glx"))
+    hookable = set(re.findall(r"<name>(gl\w+)</name></proto>", registry))
+    hookable |= names(SYSTEM + "libEGL.so.1") | {"dlsym", "ioctl", "pthread_create"}
+    hookable |= set(re.findall(r"\begl[A-Z]\w+", open("/usr/include/EGL/eglext.h").read()))
+    layers = list(BUILD.glob("src/layer/**/*.so"))
+    assert layers
+    for layer in layers:
+        assert names(layer) and not names(layer) - hookable, layer
+
+
+def test_opencl_layer_exports_only_what_it_hooks():
+    exported = names(BUILD / "src/opencl/libperfquery-opencl.so")
+    assert exported - names(SYSTEM + "libOpenCL.so.1") == {"clGetLayerInfo", "clInitLayer"}
+
+
+def test_simulator_exports_only_what_it_hooks():
+    assert not names(BUILD / "src/sim/libperfquery-sim.so") - names(SYSTEM + "libc.so.6")
