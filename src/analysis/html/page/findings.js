@@ -67,7 +67,8 @@ function showGaps(run) {
     command ? [": ", make("code", {}, command)] : ": no set of this GPU has the counters."));
   return lines.length > 0 && make("details", { class: "gaps", open: run.checked ? null : "" },
     make("summary", { class: "muted" }, `${plural(run.gaps.length, "rule")} not checked, and how to record what is missing`),
-    (!run.counters.length || run.facts.set === "Portable") && muted("Hardware counters need an Intel GPU, and the privilege to read them."), lines);
+    (!run.counters.length || run.facts.set === "Portable") &&
+      muted("Hardware counters need an Intel GPU, and the privilege to read them."), lines);
 }
 
 /**
