@@ -106,6 +106,16 @@ def test_the_tables_show_platforms_then_sets_then_counters():
         "    = B 0 READ 100 UMUL $GpuCoreClocks FDIV", "    on hsw: RenderBasic"]
 
 
+def test_platforms_that_share_pci_ids_are_told_apart_unless_the_gpu_sleeps():
+    def listed(*options):
+        done = cli("sim", "--platform", "mtlgt3", *options, "--", CLI, "list", "-s", "Core",
+                   "--format", "json")
+        return [platform["name"] for platform in json.loads(done.stdout)["platforms"]]
+
+    assert listed() == ["mtlgt3"]
+    assert listed("--script", "suspend 1") == ["mtlgt2", "mtlgt3"]
+
+
 def test_csv_holds_what_json_does(everything):
     rows = csv.DictReader(io.StringIO(cli("list", "--platform=tglgt2", "--format=csv").stdout))
     assert [(row["set"], row["counter"], row["description"]) for row in rows] == [

@@ -74,6 +74,13 @@ def test_a_sleeping_gpu_is_not_opened_and_a_locked_one_says_why(sim):
     assert "perf_stream_paranoid=0" in server.said and not sim.ledger.events("wake")
 
 
+def test_a_platform_that_shares_its_pci_id_is_named_only_once_it_is_awake(sim):
+    with serving([*sim.command("mtlgt3", "--script", "suspend 1"), *beside_a_client()]) as server:
+        assert value(server, "gpu_info", 'platform="unknown"')
+        tell(server, "open")
+        eventually(lambda: value(server, "gpu_info", 'platform="mtlgt3"'))
+
+
 def connect(server):
     host, port = server.address.split(":")
     return socket.create_connection((host, int(port)), timeout=60)

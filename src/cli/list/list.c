@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "cli/cli.h"
-#include "perfquery/catalog.h"
+#include "perfquery/usage/identify.h"
 #include "util/nearest.h"
 
 struct search {
@@ -39,7 +39,12 @@ add_local_platform(void *user, const struct pq_device_address *gpu)
 {
 	struct oa_platform platform;
 
-	if (oa_platform_by_pci_id(&oa_builtin_tables, gpu->pci_id, 0, &platform))
+	int ret = pq_identify_platform(gpu, &platform);
+	if (ret != -ENOTSUP)
+		add_platform(user, platform.name);
+	while (ret == -EAGAIN && platform.def->max_eus &&
+	       oa_platform_by_pci_id(&oa_builtin_tables, gpu->pci_id, platform.def->max_eus + 1,
+				     &platform))
 		add_platform(user, platform.name);
 	return 0;
 }

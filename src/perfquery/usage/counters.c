@@ -152,9 +152,6 @@ open_gpu(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu)
 	int ret = pq_device_open(monitor->context, gpu->pci_address, &counters->device);
 	if (ret)
 		return ret;
-	/* Some platforms share PCI ids, and only the open GPU tells which it is. */
-	gpu->platform = counters->device->info.platform;
-	gpu->title = counters->device->info.title;
 	ret = pq_catalog_find_set(counters->device->catalog, counters->wanted->info.name,
 				  &options.set);
 	if (!ret)

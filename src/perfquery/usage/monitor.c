@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "perfquery/sysfs.h"
+#include "perfquery/usage/identify.h"
 
 /* The kernel's buffer holds seconds of reports, even when contexts switch very often. */
 #define DRAIN_MS 500
@@ -92,6 +93,21 @@ is_named(const struct pq_monitor_gpu *gpu, const char *name)
 					strcmp(basename(node), gpu->render_node) == 0);
 }
 
+/* Names the GPU if its platform is certain. Returns whether @platform is at least a guess. */
+static bool
+settle_platform(struct pq_monitor_gpu *gpu, const struct pq_device_address *address,
+		struct oa_platform *platform)
+{
+	int ret = pq_identify_platform(address, platform);
+
+	gpu->unsettled_pci_id = ret == -EAGAIN && address->is_asleep ? address->pci_id : 0;
+	if (!ret) {
+		gpu->platform = platform->name;
+		gpu->title = platform->title;
+	}
+	return ret != -ENOTSUP;
+}
+
 static int
 add_gpu(void *user, const struct pq_device_address *address)
 {
@@ -107,12 +123,9 @@ add_gpu(void *user, const struct pq_device_address *address)
 	identify(&gpu);
 	if (search->name && !is_named(&gpu, search->name))
 		return 0;
-	if (oa_platform_by_pci_id(&oa_builtin_tables, address->pci_id, 0, &platform)) {
-		gpu.platform = platform.name;
-		gpu.title = platform.title;
-		if (pq_catalog_open(monitor->context, platform.name, &gpu.counters.catalog))
-			return -ENOMEM;
-	}
+	if (settle_platform(&gpu, address, &platform) &&
+	    pq_catalog_open(monitor->context, platform.name, &gpu.counters.catalog))
+		return -ENOMEM;
 	pq_monitor_change_set(monitor, &gpu, NULL);
 	if (array_push(&monitor->gpus, gpu))
 		return 0;
@@ -156,6 +169,13 @@ sample_sysfs(struct pq_monitor_gpu *gpu)
 
 	read_card_file(gpu, "device/power/runtime_status", status, sizeof(status));
 	gpu->is_asleep = strcmp(status, "suspended") == 0 || strcmp(status, "suspending") == 0;
+	if (gpu->unsettled_pci_id && !gpu->is_asleep) {
+		const struct pq_device_address address = { .pci_address = gpu->pci_address,
+							   .pci_id = gpu->unsettled_pci_id };
+		struct oa_platform platform;
+
+		settle_platform(gpu, &address, &platform);
+	}
 	/* What the kernel calls the current frequency is only its request. */
 	gpu->requested_hz = read_hz(gpu, "gt_cur_freq_mhz", "device/tile0/gt0/freq0/cur_freq");
 	gpu->actual_hz = read_hz(gpu, "gt_act_freq_mhz", "device/tile0/gt0/freq0/act_freq");

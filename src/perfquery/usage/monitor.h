@@ -37,6 +37,7 @@ struct pq_monitor_gpu {
 	char pci_address[16], driver[16];
 	char card[16], render_node[16]; /* names in /dev/dri */
 	const char *platform, *title;
+	uint32_t unsettled_pci_id; /* not 0 while the platform can only be told once it wakes */
 	bool is_simulated, is_asleep;
 	double requested_hz, actual_hz; /* at the moment of the sample */
 	double average_hz;		/* over the interval, by the OA unit */
@@ -93,7 +94,7 @@ pq_monitor_init(struct pq_monitor *monitor);
 void
 pq_monitor_release(struct pq_monitor *monitor);
 
-/* Finds the GPU with this PCI address or node, or for NULL all. None is opened. */
+/* Finds the GPU with this PCI address or node, or for NULL all. None is woken. */
 int
 pq_monitor_find_gpus(struct pq_monitor *monitor, const char *name);
 
