@@ -44,7 +44,7 @@ doctor_judge_ratios(struct doctor *doctor, const char *check, struct pq_result *
 
 	for (size_t i = 0; i < count; i++) {
 		double share = is_ours ? ours[i] : intels[i];
-		char name[16];
+		char name[32];
 
 		snprintf(name, sizeof(name), "Counter%zu", i);
 
