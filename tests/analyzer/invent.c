@@ -152,6 +152,7 @@ main(int argc, char **argv)
 
 	uint64_t start_ns = monotonic_ns(), end_ns = start_ns;
 	pq_writer_add_flags(writer, PQ_RESULT_SIMULATED);
+	pq_writer_add_fact(writer, "view", frames ? "function" : "total");
 	add_names();
 	for (uint32_t i = 0; i < frames; i++)
 		end_ns = add_frame(i, end_ns);

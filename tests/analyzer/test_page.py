@@ -10,7 +10,7 @@ from selenium.webdriver import ActionChains, Keys
 from support.harness import CLI, PIGLIT, cli, run
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)>&amp;\"'"
-ON_IRIS = simulated("sklgt2", "--script", "draw-time 500us")
+ON_IRIS = simulated("sklgt2", "--script", "draw-time 10ms")
 
 
 @pytest.fixture(scope="module")
