@@ -32,9 +32,7 @@ class Recording:
         ]
 
     def submit(self, platform, *machine, options=("--batches",), **keywords):
-        # The program drops its device where it stands, as careless ones do.
-        return Script(*self.command(platform, machine, options), program("timeline/submit"),
-                      env={"LSAN_OPTIONS": "detect_leaks=0"}, **keywords)
+        return Script(*self.command(platform, machine, options), program("timeline/submit"), **keywords)
 
     def report(self, *options):
         return json.loads(cli("report", self.path, "--format", "json", *options).stdout)
@@ -225,7 +223,7 @@ def test_brackets_stop_when_the_recorder_dies(platform, kernel, recording, sim, 
     record = shlex.join([str(CLI), "record", "-o", str(recording.path), "--", "sh", "-c", submit])
     # The pipe stays open, and so the simulator running, until the orphan has ended too.
     with Script(*sim.command(platform), "sh", "-c", f"{record} | cat",
-                env={"LSAN_OPTIONS": "detect_leaks=0", "TMPDIR": tmp_path}) as gpu:
+                env={"TMPDIR": tmp_path}) as gpu:
         gpu("lane 0 render; series 0 2; sim advance 1s")
         recorder = int((tmp_path / "recorder").read_text())
         handle = os.pidfd_open(recorder)
@@ -256,7 +254,7 @@ def test_a_program_that_takes_the_layers_addresses_is_left_alone(platform, kerne
 
 def test_stat_gives_the_whole_gpu_for_work_that_passes_untouched(sim, tmp_path):
     with Script(*sim.command("bmg"), CLI, "stat", "--format", "json", "-o", tmp_path / "out", "--",
-                program("timeline/submit"), env={"LSAN_OPTIONS": "detect_leaks=0"}) as gpu:
+                program("timeline/submit")) as gpu:
         gpu("lane 0 render long-running; work 0; sim advance 1s")
     (row,) = json.loads((tmp_path / "out").read_text())["rows"]
     assert "shared-gpu" in row["flags"] and row["counters"][WORK["bmg"]] > 0
@@ -316,8 +314,7 @@ def test_a_recording_of_counters_totals_the_command_alone(platform, kernel, is_p
     lock_down = f"{CLI} register RenderBasic; {CLI} sim --control 'paranoid 1';"
     prefix = "" if is_privileged else lock_down
     run(*sim.command(platform), "sh", "-c", prefix + shlex.join(
-        [str(CLI), "record", "-o", str(recording.path), "--", "sh", "-c", shell]),
-        env={"LSAN_OPTIONS": "detect_leaks=0"})
+        [str(CLI), "record", "-o", str(recording.path), "--", "sh", "-c", shell]))
     own = expected(sim.ledger.device, "RenderBasic", total(drawing(sim.ledger)[:3]))[WORK[platform]]
     is_locked = platform == "sklgt2" and not is_privileged
     for by in "total", "process":
