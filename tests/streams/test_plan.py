@@ -6,11 +6,11 @@ import json
 import random
 
 import pytest
-from support.harness import CLI, Script, program, run
+from support.harness import Script, cli, program
 
 
-def counters_by_set(sim, platform):
-    listing = json.loads(run(*sim.command(platform), CLI, "list", "--format", "json").stdout)
+def counters_by_set(platform):
+    listing = json.loads(cli("list", "--platform", platform, "--format", "json").stdout)
     return {entry["name"]: {counter["name"] for counter in entry["counters"]}
             for entry in listing["platforms"][0]["sets"]}
 
@@ -18,7 +18,7 @@ def counters_by_set(sim, platform):
 @pytest.mark.parametrize("platform", ["hsw", "sklgt2", "tglgt2", "mtlgt3", "bmg"])
 def test_no_fewer_sets_hold_the_counters(platform, sim):
     chance = random.Random(platform)
-    sets = counters_by_set(sim, platform)
+    sets = counters_by_set(platform)
     everything = sorted(set().union(*sets.values()))
     lengths = set()
     with Script(*sim.command(platform), program("streams/stream")) as gpu:

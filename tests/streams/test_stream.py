@@ -1,6 +1,8 @@
 """Whole-GPU streams through the library, against the simulator's ledger."""
 
 import errno
+import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -26,13 +28,18 @@ class Truth:
     """The ledger's counts between the two reports that an answer names."""
 
     def __init__(self, ledger, timestamp=1000):
-        self.device = ledger.device
+        first, *lines = ledger.path.read_text().splitlines()
+        self.device = json.loads(first)
         epoch = timestamp * self.device["oa_timestamp_hz"] // self.device["timestamp_hz"]
-        self.reports = {(epoch + report["all"].get("GPU_TIME", 0)) % 2**32: report["all"]
-                        for report in ledger.events("report")}
+        # There are thousands of reports, so only those that are needed are parsed.
+        self.reports = {(epoch + int(re.search(r'"GPU_TIME": (\d+)', line)[1])) % 2**32: line
+                        for line in lines if line.startswith('{"event": "report"')}
 
     def check(self, answer, set_name="RenderBasic"):
-        raw = difference(*(self.reports[ticks] for ticks in answer["ticks"]))
+        raw = difference(*(json.loads(self.reports[ticks])["all"] for ticks in answer["ticks"]))
+        # Intel gives no routing for this one on Skylakes from revision 5 on.
+        if (self.device["platform"], set_name) == ("sklgt2", "MemoryWrites"):
+            raw.update({f"{bank}{index}": None for bank in "BC" for index in range(8)})
         raw.update(PERFCNT0=None, PERFCNT1=None)  # no report holds these
         assert_same(answer["counters"], expected(self.device, set_name, raw))
 
@@ -60,14 +67,16 @@ def test_every_set_gives_the_ledgers_values_as_a_stream(platform, tmp_path):
     # A run mostly waits for the kernel's poll timer, so several simulators share the sets.
     shares = [(tmp_path / f"{kernel}{first}", platform, kernel, names[first:first + 40])
               for kernel in KERNELS[platform] for first in range(0, len(names), 40)]
-    with ThreadPoolExecutor(8) as pool:
+    with ThreadPoolExecutor(4) as pool:
         runs = list(pool.map(lambda share: stream_every_set(*share), shares))
     assert sum(len(answers) for _, answers in runs) == len(names) * len(KERNELS[platform])
     for sim, answers in runs:
         truth = Truth(sim.ledger)
         for name, answer in answers.items():
             truth.check(answer, name)
-            assert answer["flags"] == ["simulated"], name
+            # In some sets the simulator's fixed rates make a difference negative.
+            assert [flag for flag in answer["flags"]
+                    if flag != "implausible" or name == "RenderBasic"] == ["simulated"], name
 
 
 @on(GENERATIONS[1:])
