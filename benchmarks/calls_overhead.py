@@ -22,7 +22,8 @@ Command = list[Union[str, Path]]
 
 
 def run(command: Command) -> str:
-    return subprocess.run(command, env=ENVIRONMENT, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(command, env=ENVIRONMENT, check=True, capture_output=True,
+                          text=True).stdout
 
 
 def record(folder: Path, *options: str) -> Command:
@@ -57,12 +58,14 @@ def cpu_timing(folder: Path) -> bool:
         "record --calls": record(folder, "--calls"),
         "a function left out": record(folder, "--calls=glFinish"),
     }
-    rounds = [{name: scene_cost(prefix, "cheap-calls", 10**6)[0] for name, prefix in prefixes.items()}
+    rounds = [{name: scene_cost(prefix, "cheap-calls", 10**6)[0]
+               for name, prefix in prefixes.items()}
               for _ in range(ROUNDS)]
     least = {name: min(costs[name] for costs in rounds) for name in prefixes}
     added = {name: cost - least["alone"] for name, cost in least.items() if name != "alone"}
     for name, cost in added.items():
-        print(f"{name:24} adds {cost:7.1f} ns a call, {cost / added['apitrace trace']:.3f} of apitrace's")
+        print(f"{name:24} adds {cost:7.1f} ns a call, "
+              f"{cost / added['apitrace trace']:.3f} of apitrace's")
     return added["record --calls"] <= added["apitrace trace"] / 8
 
 
@@ -83,7 +86,7 @@ def gpu_timing(folder: Path) -> bool:
     rounds = [{name: process_cost(sim, command, folder)[0] for name, command in commands.items()}
               for _ in range(ROUNDS)]
     least = {name: min(costs[name] for costs in rounds) for name in commands}
-    added = {name: (least[name] - least["live" if name.endswith("live") else "replay"]) / DRAWS * 1e6
+    added = {name: (least[name] - least["live" if "live" in name else "replay"]) / DRAWS * 1e6
              for name in commands if " " in name}
     for name, cost in added.items():
         print(f"{name:24} adds {cost:7.2f} us a draw on simulated iris, "
@@ -105,7 +108,8 @@ def scaling(folder: Path) -> bool:
             print(f"  report --by {by:9} {seconds:5.2f} s, {peak[by] / 1024:5.1f} MiB")
         peaks.append(peak)
     # The spool's ring may grow, up to a limit, whenever the recorder falls behind.
-    return all(peaks[1][name] < peaks[0][name] + (40 if name == "program" else 4) * 1024 for name in peaks[0])
+    return all(peaks[1][name] < peaks[0][name] + (40 if name == "program" else 4) * 1024
+               for name in peaks[0])
 
 
 def main() -> int:

@@ -18,10 +18,10 @@
 
 #define GL_GPU_DISJOINT_EXT 0x8fbb
 
-#define NEXT(name) \
-	__extension__({ \
-		static void *next; \
-		(__typeof__(&(name)))(next ? next : (next = dlsym(RTLD_NEXT, #name))); \
+#define NEXT(name)                                                                                 \
+	__extension__({                                                                            \
+		static void *next;                                                                 \
+		(__typeof__(&(name)))(next ? next : (next = dlsym(RTLD_NEXT, #name)));             \
 	})
 
 static long frame, query_count, wait_count;
@@ -44,13 +44,14 @@ eglSwapBuffers(EGLDisplay dpy, EGLSurface surface)
 }
 
 EXPORT void
-glTexSubImage2D(GLenum target, GLint level, GLint xoffset, GLint yoffset, GLsizei width, GLsizei height, GLenum format, GLenum type, const void *pixels)
+glTexSubImage2D(GLenum target, GLint level, GLint xoffset, GLint yoffset, GLsizei width,
+		GLsizei height, GLenum format, GLenum type, const void *pixels)
 {
 	GLint texture;
 
 	NEXT(glGetIntegerv)(GL_TEXTURE_BINDING_2D, &texture);
 	if (texture == setting("FAULT_SLOW_TEXTURE") && frame >= 200 && frame <= 260)
-		nanosleep(&(struct timespec){.tv_nsec = 20 * NS_PER_MS}, NULL);
+		nanosleep(&(struct timespec){ .tv_nsec = 20 * NS_PER_MS }, NULL);
 	NEXT(glTexSubImage2D)(target, level, xoffset, yoffset, width, height, format, type, pixels);
 }
 
@@ -58,7 +59,8 @@ EXPORT void
 glGetIntegerv(GLenum pname, GLint *params)
 {
 	NEXT(glGetIntegerv)(pname, params);
-	if (pname == GL_GPU_DISJOINT_EXT && !was_disjoint && frame == setting("FAULT_DISJOINT_FRAME"))
+	if (pname == GL_GPU_DISJOINT_EXT && !was_disjoint &&
+	    frame == setting("FAULT_DISJOINT_FRAME"))
 		*params = was_disjoint = true;
 }
 

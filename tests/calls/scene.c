@@ -44,7 +44,8 @@ static void
 uploads(void)
 {
 	static const char pixels[32 * 16 * 4];
-	const GLuint textures[] = {stage_make_texture("font", 32), stage_make_texture("atlas", 32)};
+	const GLuint textures[] = { stage_make_texture("font", 32),
+				    stage_make_texture("atlas", 32) };
 
 	glViewport(0, 0, 8, 8);
 	stage_link(1);
@@ -52,7 +53,8 @@ uploads(void)
 	for (int frame = 0; frame < count; frame++) {
 		for (size_t i = 0; i < ARRAY_SIZE(textures); i++) {
 			glBindTexture(GL_TEXTURE_2D, textures[i]);
-			glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 32, 16, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+			glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 32, 16, GL_RGBA, GL_UNSIGNED_BYTE,
+					pixels);
 		}
 		glBufferData(GL_ARRAY_BUFFER, 100, pixels, GL_STREAM_DRAW);
 		draw_frames(1);
@@ -81,7 +83,7 @@ queries(void)
 {
 	GLuint names[2], samples, buffer;
 	GLuint64 elapsed_ns;
-	GLint bound, stored[4] = {0};
+	GLint bound, stored[4] = { 0 };
 	uint8_t pixel[4];
 
 	stage_link(3);
@@ -107,7 +109,8 @@ queries(void)
 	glReadPixels(9, 9, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
 	glGetIntegerv(GL_QUERY_BUFFER_BINDING, &bound);
 	glGetBufferSubData(GL_QUERY_BUFFER, 0, sizeof(stored), stored);
-	printf("bound %d, stored %d, pixel %d, error %x\n", bound, stored[0], pixel[0], glGetError());
+	printf("bound %d, stored %d, pixel %d, error %x\n", bound, stored[0], pixel[0],
+	       glGetError());
 	printf("then %x\n", glGetError());
 }
 
@@ -209,12 +212,13 @@ idle(void)
 	GLint extensions;
 
 	glGetIntegerv(GL_NUM_EXTENSIONS, &extensions);
-	CHECK(strstr((const char *)glGetStringi(GL_EXTENSIONS, extensions - 1), "frame_terminator"));
+	CHECK(strstr((const char *)glGetStringi(GL_EXTENSIONS, extensions - 1),
+		     "frame_terminator"));
 	CHECK(strstr((const char *)glGetString(GL_EXTENSIONS), "GL_GREMEDY_frame_terminator "));
 	for (int frame = 0; frame < 20; frame++) {
 		glClear(GL_COLOR_BUFFER_BIT);
 		if (frame == 10)
-			nanosleep(&(struct timespec){.tv_nsec = 300 * NS_PER_MS}, NULL);
+			nanosleep(&(struct timespec){ .tv_nsec = 300 * NS_PER_MS }, NULL);
 		end_frame();
 	}
 }
@@ -344,10 +348,20 @@ main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		{"uploads", uploads}, {"heavy", heavy}, {"queries", queries}, {"lists", lists}, {"kinds", kinds},
-		{"threads", threads}, {"idle", idle}, {"crash", crash}, {"fork", forks}, {"destroy", destroy},
-		{"disjoint", disjoint}, {"cheap-calls", cheap_calls}, {"never-swap", never_swap},
-		{"small-draws", small_draws},
+		{ "uploads", uploads },
+		{ "heavy", heavy },
+		{ "queries", queries },
+		{ "lists", lists },
+		{ "kinds", kinds },
+		{ "threads", threads },
+		{ "idle", idle },
+		{ "crash", crash },
+		{ "fork", forks },
+		{ "destroy", destroy },
+		{ "disjoint", disjoint },
+		{ "cheap-calls", cheap_calls },
+		{ "never-swap", never_swap },
+		{ "small-draws", small_draws },
 	};
 
 	count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 3;

@@ -10,18 +10,22 @@ stage_fail(const char *what, int line)
 struct stage
 stage_open(EGLenum api, EGLContext shared_with)
 {
-	const EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, EGL_OPENGL_BIT, EGL_RED_SIZE, 8, EGL_NONE};
-	const EGLint size[] = {EGL_WIDTH, STAGE_SIZE, EGL_HEIGHT, STAGE_SIZE, EGL_NONE};
-	const EGLint es3[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE};
-	struct stage stage = {eglGetDisplay(EGL_DEFAULT_DISPLAY)};
+	const EGLint wanted[] = { EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE,
+				  EGL_OPENGL_BIT,   EGL_RED_SIZE,    8,
+				  EGL_NONE };
+	const EGLint size[] = { EGL_WIDTH, STAGE_SIZE, EGL_HEIGHT, STAGE_SIZE, EGL_NONE };
+	const EGLint es3[] = { EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE };
+	struct stage stage = { eglGetDisplay(EGL_DEFAULT_DISPLAY) };
 	EGLConfig config;
 	EGLint count;
 
 	CHECK(eglInitialize(stage.display, NULL, NULL) && eglBindAPI(api));
 	CHECK(eglChooseConfig(stage.display, wanted, &config, 1, &count) && count);
-	stage.context = eglCreateContext(stage.display, config, shared_with, api == EGL_OPENGL_API ? NULL : es3);
+	stage.context = eglCreateContext(stage.display, config, shared_with,
+					 api == EGL_OPENGL_API ? NULL : es3);
 	stage.surface = eglCreatePbufferSurface(stage.display, config, size);
-	CHECK(stage.context && eglMakeCurrent(stage.display, stage.surface, stage.surface, stage.context));
+	CHECK(stage.context &&
+	      eglMakeCurrent(stage.display, stage.surface, stage.surface, stage.context));
 	return stage;
 }
 
@@ -78,7 +82,8 @@ stage_link(int rounds)
 		 "  float x = gl_FragCoord.x;\n"
 		 "  for (int i = 0; i < %d; i++) x = sin(x) + gl_FragCoord.y;\n"
 		 "  colour = vec4(fract(x));\n"
-		 "}\n", rounds);
+		 "}\n",
+		 rounds);
 	attach(program, GL_VERTEX_SHADER,
 	       "#version 300 es\n"
 	       "void main() {\n"
@@ -93,7 +98,8 @@ stage_link_compute(void)
 {
 	GLuint program = glCreateProgram();
 
-	attach(program, GL_COMPUTE_SHADER, "#version 430\nlayout(local_size_x = 8) in;\nvoid main() {}\n");
+	attach(program, GL_COMPUTE_SHADER,
+	       "#version 430\nlayout(local_size_x = 8) in;\nvoid main() {}\n");
 	return link_and_use(program);
 }
 

@@ -23,12 +23,15 @@ def trace(folder, *command, api="egl", under=(), env=None):
 def calls_of(path):
     """apitrace's own list of a trace's calls, with shader source left out."""
     dump = run("apitrace", "dump", "-v", "--multiline=no", "--color=never", path).stdout
-    return [(int(number), name) for number, name in re.findall(r"^(\d+) (\w+)\(", dump, re.MULTILINE)]
+    return [(int(number), name)
+            for number, name in re.findall(r"^(\d+) (\w+)\(", dump, re.MULTILINE)]
 
 
 def check_replay(recording, path):
-    assert sorted((call["call"], call["function"]) for call in recording.rows("call")) == sorted(calls_of(path))
-    assert len(recording.rows("frame")) == json.loads(run("apitrace", "info", path).stdout)["FramesCount"]
+    ours = [(call["call"], call["function"]) for call in recording.rows("call")]
+    assert sorted(ours) == sorted(calls_of(path))
+    frame_count = json.loads(run("apitrace", "info", path).stdout)["FramesCount"]
+    assert len(recording.rows("frame")) == frame_count
     assert re.fullmatch(r"Rendered \d+ frames.*\n", recording.stdout)
 
 
@@ -73,7 +76,8 @@ def test_counters_of_several_sets_take_a_replay_each(record, scene, sim, tmp_pat
 
 
 def test_glretrace_and_the_display_servers_time(record, tmp_path):
-    path = trace(tmp_path, "glmark2", "-s", "64x64", "-b", "clear:nframes=30", api="gl", under=XVFB, env=X11)
+    path = trace(tmp_path, "glmark2", "-s", "64x64", "-b", "clear:nframes=30", api="gl",
+                 under=XVFB, env=X11)
     recording = record([*XVFB, "glretrace", "-b", path], env=X11)
     check_replay(recording, path)
     assert sum(frame["display_cpu_ns"] for frame in recording.rows("frame")[1:]) > 0

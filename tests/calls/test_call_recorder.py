@@ -26,7 +26,8 @@ def test_every_call_has_its_number_frame_and_time(record):
 
 def test_uploads_name_their_object_size_and_format(record):
     def describe(call):
-        return [call.get(key) for key in ("object", "label", "size_bytes", "format", "width", "height")]
+        return [call.get(key)
+                for key in ("object", "label", "size_bytes", "format", "width", "height")]
 
     calls = record("uploads 1").rows("call")
     assert [describe(call) for call in calls if call["kind"].endswith("upload")] == [
@@ -79,7 +80,8 @@ def test_threads_and_shared_contexts(record):
     draws = recording.rows("call", **DRAW)
     assert len({draw["thread"] for draw in draws}) == len({draw["context"] for draw in draws}) == 3
     assert all(draw["gpu_ns"] is not None for draw in draws)
-    assert [(row["program"], row["count"]) for row in recording.rows("shader")] == [(1, 1000), (1, 1)]
+    assert [(row["program"], row["count"]) for row in recording.rows("shader")] == [
+        (1, 1000), (1, 1)]
     assert recording.rows("frame")[0]["other_threads_gl_ns"] > 0
 
 
@@ -102,11 +104,12 @@ def test_overhead_100000_draws_use_a_bounded_pool_and_never_wait(record):
 
 
 def test_a_full_pool_costs_times_but_no_wait(record):
-    recording = record("never-swap 9000", "--calls=glDrawArrays", faults={"COUNT": 1, "GPU_BEHIND": 1},
-                       env={"LP_NUM_THREADS": 0})
+    recording = record("never-swap 9000", "--calls=glDrawArrays",
+                       faults={"COUNT": 1, "GPU_BEHIND": 1}, env={"LP_NUM_THREADS": 0})
     assert "queries 16384, waits 0" in recording.stdout
     draws, = recording.rows("function")
-    assert (draws["count"], draws["gpu_missing"], draws["flags"]) == (9001, 9001 - 8192, ["incomplete"])
+    assert (draws["count"], draws["gpu_missing"]) == (9001, 9001 - 8192)
+    assert draws["flags"] == ["incomplete"]
 
 
 def test_a_hung_gpu_does_not_end_the_program(record):
@@ -160,7 +163,8 @@ def test_mistakes_are_named(record, command, options, status, message):
 
 
 def test_an_option_of_calls_needs_calls(tmp_path):
-    assert "goes with --calls" in cli("record", "--pixels", "-o", tmp_path / "x", "true", status=2).stderr
+    done = cli("record", "--pixels", "-o", tmp_path / "x", "true", status=2)
+    assert "goes with --calls" in done.stderr
 
 
 def test_a_flight_recording_begins_with_a_whole_frame(record):
@@ -170,8 +174,10 @@ def test_a_flight_recording_begins_with_a_whole_frame(record):
     assert {frame["count"] for frame in frames} == {7}
 
 
-def test_calls_and_batches_share_one_layer(record, sim):
-    recording = record("uploads 4", "--batches", under=sim.command("sklgt2"))
+def test_calls_and_batches_share_one_layer(record, scene, sim):
+    command = ["sh", "-c", f'echo "$LD_PRELOAD"; exec "{scene}" uploads 4']
+    recording = record(command, "--batches", under=sim.command("sklgt2"))
+    assert "libperfquery-layer" not in recording.stdout
     assert recording.counts()["eglSwapBuffers"] == 4
     assert recording.report("batch")["rows"]
 

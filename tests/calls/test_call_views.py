@@ -18,7 +18,8 @@ def test_frames_every_kind_of_work_has_a_row_and_the_rows_add_up(record):
     frames = recording.rows("frame")
     for frame in frames:
         functions = recording.rows("function", "--frames", "{0}-{0}".format(frame["frame"]))
-        assert total(functions, "cpu_ns") == frame["gl_ns"] == sum(frame[f"{kind}_ns"] for kind in KINDS)
+        assert total(functions, "cpu_ns") == frame["gl_ns"]
+        assert sum(frame[f"{kind}_ns"] for kind in KINDS) == frame["gl_ns"]
         assert total(functions, "gpu_ns") == frame["gpu_ns"]
         assert total(functions, "count") == frame["count"]
         assert frame["gl_ns"] + frame["program_ns"] + frame["profiler_ns"] == frame["cpu_ns"]
@@ -35,8 +36,9 @@ def test_functions_are_sorted_by_cost_and_have_percentiles(record):
     costs = [row["cpu_ns"] + row.get("gpu_ns", 0) for row in rows]
     assert costs == sorted(costs, reverse=True)
     row, = recording.rows("function", function="glDrawArrays")
+    draws = recording.rows("call", function="glDrawArrays")
     for side in "cpu", "gpu":
-        times = sorted(call[f"{side}_ns"] for call in recording.rows("call", function="glDrawArrays"))
+        times = sorted(draw[f"{side}_ns"] for draw in draws)
         assert (row[f"{side}_ns"], row[f"{side}_max_ns"]) == (sum(times), times[-1])
         for percent in 50, 95, 99:
             assert row[f"{side}_p{percent}_ns"] == pytest.approx(times[percent - 1], rel=0.01)
@@ -51,7 +53,8 @@ def test_shaders_and_scopes(record):
     shaders = recording.rows("shader")
     assert [(row.get("label"), row["count"], row.get("pixels")) for row in shaders] == [
         (None, 8, 8 * 16 * 16), (None, 4, None), ("dear", 4, 4 * 256 * 256)]
-    assert [draw["framebuffer"] for draw in recording.rows("call", frame=1, kind="draw")] == [1, 1, 0]
+    draws = recording.rows("call", frame=1, kind="draw")
+    assert [draw["framebuffer"] for draw in draws] == [1, 1, 0]
 
     outer, inner = recording.rows("scope")
     assert (outer["scope"], inner["scope"]) == ("world", 'world/="light"\x1b')
@@ -99,7 +102,7 @@ def test_a_trace_has_calls_gpu_work_scopes_and_frames(record):
     categories = [event.get("cat") for event in events]
     calls = recording.rows("call")
     assert categories.count("gl") == len(calls)
-    assert categories.count("gpu") == sum(call.get("gpu_start_ns") is not None for call in calls) > 0
+    assert categories.count("gpu") == sum(bool(call.get("gpu_start_ns")) for call in calls) > 0
     assert (categories.count("frame"), categories.count("scope")) == (2, 4)
 
 

@@ -21,14 +21,15 @@ next_random(uint64_t *seed)
 static int
 compare(const void *left, const void *right)
 {
-	return (*(const uint64_t *)left > *(const uint64_t *)right) - (*(const uint64_t *)left < *(const uint64_t *)right);
+	return (*(const uint64_t *)left > *(const uint64_t *)right) -
+	       (*(const uint64_t *)left < *(const uint64_t *)right);
 }
 
 static void
 test_percentiles_are_within_one_percent(void **state)
 {
 	static uint64_t values[1000];
-	struct histogram histogram = {0};
+	struct histogram histogram = { 0 };
 	uint64_t seed = 1;
 
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
@@ -39,7 +40,8 @@ test_percentiles_are_within_one_percent(void **state)
 	for (unsigned int percent = 1; percent <= 100; percent++) {
 		uint64_t exact = values[percent * 10 - 1];
 
-		assert_in_range(histogram_get_percentile(&histogram, percent), exact - exact / 100, exact + exact / 100);
+		assert_in_range(histogram_get_percentile(&histogram, percent), exact - exact / 100,
+				exact + exact / 100);
 	}
 	assert_int_equal(histogram_get_percentile(&histogram, 100), values[999]);
 	histogram_clear(&histogram);
@@ -48,8 +50,8 @@ test_percentiles_are_within_one_percent(void **state)
 static void
 test_map_agrees_with_an_array(void **state)
 {
-	uint64_t model[300] = {0}, seed = 2;
-	struct id_map map = {0};
+	uint64_t model[300] = { 0 }, seed = 2;
+	struct id_map map = { 0 };
 
 	for (uint64_t step = 1; step < 100000; step++) {
 		size_t key = next_random(&seed) % ARRAY_SIZE(model);
@@ -74,9 +76,20 @@ test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
 
 	for (uint32_t i = 0; i < 1000; i++) {
 		uint64_t time_ns = (i >= 600 || (i >= 200 && i <= 260) ? 30 : 10) * NS_PER_MS;
-		const struct gl_call call = {.function = "glDrawArrays", .kind = PQ_CALL_DRAW, .frame = i, .shader = 7, .cpu_ns = 1000, .gpu_ns = 2 * time_ns};
-		const struct pq_frame_record frame = {.frame = i, .duration_ns = time_ns, .gpu_ns = PQ_CALL_UNKNOWN};
-		const struct gl_call swap = {.function = "eglSwapBuffers", .kind = PQ_CALL_SWAP, .frame = i, .cpu_ns = time_ns - 5000, .gpu_ns = 0};
+		const struct gl_call call = { .function = "glDrawArrays",
+					      .kind = PQ_CALL_DRAW,
+					      .frame = i,
+					      .shader = 7,
+					      .cpu_ns = 1000,
+					      .gpu_ns = 2 * time_ns };
+		const struct pq_frame_record frame = { .frame = i,
+						       .duration_ns = time_ns,
+						       .gpu_ns = PQ_CALL_UNKNOWN };
+		const struct gl_call swap = { .function = "eglSwapBuffers",
+					      .kind = PQ_CALL_SWAP,
+					      .frame = i,
+					      .cpu_ns = time_ns - 5000,
+					      .gpu_ns = 0 };
 
 		assert_int_equal(call_profile_add_call(profile, &swap), 0);
 		assert_int_equal(call_profile_add_frame(profile, &frame), 0);
@@ -98,7 +111,7 @@ test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
 static void
 test_the_fast_clock_stays_with_the_real_one(void **state)
 {
-	struct call_clock clock = {0};
+	struct call_clock clock = { 0 };
 
 	for (uint64_t end_ns = monotonic_ns() + 100 * NS_PER_MS, after_ns = 0; after_ns < end_ns;) {
 		uint64_t before_ns = monotonic_ns();
@@ -126,7 +139,7 @@ static void
 test_random_records_are_read_or_refused(void **state)
 {
 	struct call_profile *profile = call_profile_create();
-	const struct call_handlers handlers = {profile_call, profile_frame, NULL, profile};
+	const struct call_handlers handlers = { profile_call, profile_frame, NULL, profile };
 	struct call_log *log = call_log_create(&handlers);
 	const struct call_frame *frames;
 	uint64_t seed = 3;
@@ -137,9 +150,11 @@ test_random_records_are_read_or_refused(void **state)
 		uint8_t *bytes = calloc(1, size);
 
 		for (int i = 0; i < 3; i++)
-			bytes[next_random(&seed) % size] = (uint8_t)(next_random(&seed) >> (round % 2 * 42));
+			bytes[next_random(&seed) % size] =
+				(uint8_t)(next_random(&seed) >> (round % 2 * 42));
 
-		int status = call_log_add(log, PQ_RECORD_CALL + (uint32_t)(next_random(&seed) % 16), bytes, size);
+		int status = call_log_add(log, PQ_RECORD_CALL + (uint32_t)(next_random(&seed) % 16),
+					  bytes, size);
 		assert_true(status == 0 || status == -EBADMSG);
 		free(bytes);
 	}

@@ -4,26 +4,52 @@
 #define DEFAULT_LIMIT 50000
 
 enum {
-	CALL, FRAME, FUNCTION, CPU, GPU, THREAD_CPU, PIXELS, SHADER, OBJECT, LABEL, SIZE, FORMAT, SCOPE,
-	COUNT, KIND, START, GPU_START, PROCESS, THREAD, CONTEXT, PROGRAM, FRAMEBUFFER, WIDTH, HEIGHT, DEPTH,
+	CALL,
+	FRAME,
+	FUNCTION,
+	CPU,
+	GPU,
+	THREAD_CPU,
+	PIXELS,
+	SHADER,
+	OBJECT,
+	LABEL,
+	SIZE,
+	FORMAT,
+	SCOPE,
+	COUNT,
+	KIND,
+	START,
+	GPU_START,
+	PROCESS,
+	THREAD,
+	CONTEXT,
+	PROGRAM,
+	FRAMEBUFFER,
+	WIDTH,
+	HEIGHT,
+	DEPTH,
 };
 
-#define DETAIL(name, unit) {name, unit, COLUMN_PLAIN, true}
+#define DETAIL(name, unit)                                                                         \
+	{                                                                                          \
+		name, unit, COLUMN_PLAIN, true                                                     \
+	}
 
 static const struct column columns[] = {
-	[CALL] = {"call", NULL, COLUMN_KEY},
-	[FRAME] = {"frame", NULL, COLUMN_KEY},
-	[FUNCTION] = {"function"},
-	[CPU] = {"cpu_ns", "ns"},
-	[GPU] = {"gpu_ns", "ns"},
-	[THREAD_CPU] = {"thread_cpu_ns", "ns"},
-	[PIXELS] = {"pixels"},
-	[SHADER] = {"shader"},
-	[OBJECT] = {"object"},
-	[LABEL] = {"label"},
-	[SIZE] = {"size_bytes", "bytes"},
-	[FORMAT] = {"format"},
-	[SCOPE] = {"scope"},
+	[CALL] = { "call", NULL, COLUMN_KEY },
+	[FRAME] = { "frame", NULL, COLUMN_KEY },
+	[FUNCTION] = { "function" },
+	[CPU] = { "cpu_ns", "ns" },
+	[GPU] = { "gpu_ns", "ns" },
+	[THREAD_CPU] = { "thread_cpu_ns", "ns" },
+	[PIXELS] = { "pixels" },
+	[SHADER] = { "shader" },
+	[OBJECT] = { "object" },
+	[LABEL] = { "label" },
+	[SIZE] = { "size_bytes", "bytes" },
+	[FORMAT] = { "format" },
+	[SCOPE] = { "scope" },
 	[COUNT] = DETAIL("count", NULL),
 	[KIND] = DETAIL("kind", NULL),
 	[START] = DETAIL("start_ns", "ns"),
@@ -54,9 +80,11 @@ struct view_state {
 static int
 compare_times(const void *left, const void *right)
 {
-	const struct gl_call *a = &((const struct kept *)left)->call, *b = &((const struct kept *)right)->call;
+	const struct gl_call *a = &((const struct kept *)left)->call,
+			     *b = &((const struct kept *)right)->call;
 
-	return a->start_ns != b->start_ns ? ORDER(a->start_ns, b->start_ns) : ORDER(a->number, b->number);
+	return a->start_ns != b->start_ns ? ORDER(a->start_ns, b->start_ns)
+					  : ORDER(a->number, b->number);
 }
 
 static int
@@ -95,10 +123,11 @@ add_call(void *data, const struct gl_call *call)
 	view->seen++;
 	if (cost_ns < view->least_ns)
 		return 0;
-	if (!array_push(&view->calls, (struct kept){cost_ns, *call}))
+	if (!array_push(&view->calls, (struct kept){ cost_ns, *call }))
 		return -ENOMEM;
 
-	int status = call_totals_add(&view->calls.items[view->calls.count - 1].totals, &view->scan, call);
+	int status = call_totals_add(&view->calls.items[view->calls.count - 1].totals, &view->scan,
+				     call);
 	if (view->calls.count >= 2 * view->scan.limit)
 		keep_costliest(view, view->scan.limit);
 	return status;
@@ -111,11 +140,25 @@ format_enum(uint32_t value, char *text, size_t size)
 		uint32_t value;
 		const char *name;
 	} names[] = {
-		{0x1902, "GL_DEPTH_COMPONENT"}, {0x1903, "GL_RED"}, {0x1906, "GL_ALPHA"}, {0x1907, "GL_RGB"},
-		{0x1908, "GL_RGBA"}, {0x1909, "GL_LUMINANCE"}, {0x8051, "GL_RGB8"}, {0x8058, "GL_RGBA8"},
-		{0x80e0, "GL_BGR"}, {0x80e1, "GL_BGRA"}, {0x8227, "GL_RG"}, {0x8229, "GL_R8"}, {0x822b, "GL_RG8"},
-		{0x8814, "GL_RGBA32F"}, {0x881a, "GL_RGBA16F"}, {0x88e0, "GL_STREAM_DRAW"},
-		{0x88e4, "GL_STATIC_DRAW"}, {0x88e8, "GL_DYNAMIC_DRAW"}, {0x8c43, "GL_SRGB8_ALPHA8"},
+		{ 0x1902, "GL_DEPTH_COMPONENT" },
+		{ 0x1903, "GL_RED" },
+		{ 0x1906, "GL_ALPHA" },
+		{ 0x1907, "GL_RGB" },
+		{ 0x1908, "GL_RGBA" },
+		{ 0x1909, "GL_LUMINANCE" },
+		{ 0x8051, "GL_RGB8" },
+		{ 0x8058, "GL_RGBA8" },
+		{ 0x80e0, "GL_BGR" },
+		{ 0x80e1, "GL_BGRA" },
+		{ 0x8227, "GL_RG" },
+		{ 0x8229, "GL_R8" },
+		{ 0x822b, "GL_RG8" },
+		{ 0x8814, "GL_RGBA32F" },
+		{ 0x881a, "GL_RGBA16F" },
+		{ 0x88e0, "GL_STREAM_DRAW" },
+		{ 0x88e4, "GL_STATIC_DRAW" },
+		{ 0x88e8, "GL_DYNAMIC_DRAW" },
+		{ 0x8c43, "GL_SRGB8_ALPHA8" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
@@ -149,9 +192,13 @@ fill_gpu_work(const struct call_scan *scan, const struct gl_call *call)
 	if (call->gpu_start_ns != PQ_CALL_UNKNOWN)
 		cells[GPU_START] = cell_of_time(scan, call->gpu_start_ns);
 	else
-		cells[GPU_START] = cell_null(call->gap ? call_gap_get_reason(call->gap) : "the GPU's clock could not be matched with the CPU's");
-	if (call->kind == PQ_CALL_DRAW && call_log_get_info(scan->log)->thread_flags & PQ_THREAD_COUNTS_PIXELS)
-		cells[PIXELS] = cell_or_null(call->pixels, call->gap ? call_gap_get_reason(call->gap) : PIXELS_REASON);
+		cells[GPU_START] = cell_null(
+			call->gap ? call_gap_get_reason(call->gap)
+				  : "the GPU's clock could not be matched with the CPU's");
+	if (call->kind == PQ_CALL_DRAW &&
+	    call_log_get_info(scan->log)->thread_flags & PQ_THREAD_COUNTS_PIXELS)
+		cells[PIXELS] = cell_or_null(
+			call->pixels, call->gap ? call_gap_get_reason(call->gap) : PIXELS_REASON);
 }
 
 static int
@@ -189,7 +236,9 @@ give_row(struct call_scan *scan, const struct kept *kept)
 		cells[SHADER] = cell_text(format_shader(call->shader, shader));
 		label = call_log_get_label(scan->log, PQ_LABEL_SHADER, 0, 0, call->shader);
 	} else if (call->object) {
-		label = call_log_get_label(scan->log, call->kind == PQ_CALL_TEXTURE_UPLOAD ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
+		label = call_log_get_label(scan->log,
+					   call->kind == PQ_CALL_TEXTURE_UPLOAD ? PQ_LABEL_TEXTURE
+										: PQ_LABEL_BUFFER,
 					   call->process, call->group, call->object);
 	}
 	if (label)
@@ -213,8 +262,8 @@ give_rows(struct view_state *view, struct row_sink *sink)
 int
 view_by_call(const struct view_request *request, struct row_sink *sink)
 {
-	struct view_state view = {.seen = 0};
-	const struct call_handlers handlers = {.call = add_call, .data = &view};
+	struct view_state view = { .seen = 0 };
+	const struct call_handlers handlers = { .call = add_call, .data = &view };
 
 	int status = call_scan_init(&view.scan, request, &handlers, DEFAULT_LIMIT);
 	if (!status)

@@ -11,24 +11,45 @@
 #define EPISODE_GAP 3
 
 enum {
-	FRAME, CPU, GL, PROGRAM, PROFILER, GPU, DRIVER_CPU, DISPLAY_CPU, COUNT, CAUSE,
-	STUTTER, CAUSES, USUAL, UNFINISHED, PROCESS, START, THREAD_CPU, OTHER_THREADS, GPU_MISSING, KINDS,
+	FRAME,
+	CPU,
+	GL,
+	PROGRAM,
+	PROFILER,
+	GPU,
+	DRIVER_CPU,
+	DISPLAY_CPU,
+	COUNT,
+	CAUSE,
+	STUTTER,
+	CAUSES,
+	USUAL,
+	UNFINISHED,
+	PROCESS,
+	START,
+	THREAD_CPU,
+	OTHER_THREADS,
+	GPU_MISSING,
+	KINDS,
 };
 
-#define DETAIL(name, unit) {name, unit, COLUMN_PLAIN, true}
+#define DETAIL(name, unit)                                                                         \
+	{                                                                                          \
+		name, unit, COLUMN_PLAIN, true                                                     \
+	}
 #define KIND(kind, name) [KINDS + PQ_CALL_##kind] = DETAIL(name "_ns", "ns")
 
 static const struct column columns[KINDS + PQ_CALL_KIND_COUNT] = {
-	[FRAME] = {"frame", NULL, COLUMN_KEY},
-	[CPU] = {"cpu_ns", "ns"},
-	[GL] = {"gl_ns", "ns"},
-	[PROGRAM] = {"program_ns", "ns"},
-	[PROFILER] = {"profiler_ns", "ns"},
-	[GPU] = {"gpu_ns", "ns"},
-	[DRIVER_CPU] = {"driver_cpu_ns", "ns"},
-	[DISPLAY_CPU] = {"display_cpu_ns", "ns"},
-	[COUNT] = {"count"},
-	[CAUSE] = {"cause"},
+	[FRAME] = { "frame", NULL, COLUMN_KEY },
+	[CPU] = { "cpu_ns", "ns" },
+	[GL] = { "gl_ns", "ns" },
+	[PROGRAM] = { "program_ns", "ns" },
+	[PROFILER] = { "profiler_ns", "ns" },
+	[GPU] = { "gpu_ns", "ns" },
+	[DRIVER_CPU] = { "driver_cpu_ns", "ns" },
+	[DISPLAY_CPU] = { "display_cpu_ns", "ns" },
+	[COUNT] = { "count" },
+	[CAUSE] = { "cause" },
 	[STUTTER] = DETAIL("stutter", NULL),
 	[CAUSES] = DETAIL("causes", NULL),
 	[USUAL] = DETAIL("usual_ns", "ns"),
@@ -80,7 +101,8 @@ add_call(void *data, const struct gl_call *call)
 	struct view_state *view = data;
 
 	if (call->counters || call->earlier_count || call->lacks_counters) {
-		struct call_totals *totals = id_map_obtain(&view->totals, frame_key(call->process, call->frame), sizeof(*totals));
+		struct call_totals *totals = id_map_obtain(
+			&view->totals, frame_key(call->process, call->frame), sizeof(*totals));
 		int status = totals ? call_totals_add(totals, &view->scan, call) : -ENOMEM;
 		if (status)
 			return status;
@@ -101,13 +123,16 @@ is_filtered(const struct view_state *view)
 }
 
 static const char *
-name_cause(const struct view_state *view, const struct call_frame *frame, const struct call_cause *cause, char *text, size_t size)
+name_cause(const struct view_state *view, const struct call_frame *frame,
+	   const struct call_cause *cause, char *text, size_t size)
 {
 	if (cause->cell)
-		return call_cell_describe(cause->cell, frame->record.process, view->scan.log, text, size);
+		return call_cell_describe(cause->cell, frame->record.process, view->scan.log, text,
+					  size);
 	if (cause->is_profiler)
 		return "the profiler";
-	return is_filtered(view) ? "the program, or calls that were not recorded" : "the program, between calls";
+	return is_filtered(view) ? "the program, or calls that were not recorded"
+				 : "the program, between calls";
 }
 
 /* Prints the causes for people, and as JSON. */
@@ -121,7 +146,8 @@ print_causes(const struct view_state *view, const struct call_frame *frame, FILE
 		const char *name = name_cause(view, frame, cause, buffer, sizeof(buffer));
 
 		output_format_cell(&cell_uint(cause->excess_ns), "ns", excess, sizeof(excess));
-		fprintf(text, "%s%s +%s%s", i ? "; " : "", name, excess, cause->on_gpu ? " on the GPU" : "");
+		fprintf(text, "%s%s +%s%s", i ? "; " : "", name, excess,
+			cause->on_gpu ? " on the GPU" : "");
 
 		fprintf(json, "%s{\"what\": ", i ? ", " : "");
 		output_json_string(json, name);
@@ -132,8 +158,10 @@ print_causes(const struct view_state *view, const struct call_frame *frame, FILE
 		if (cause->cell && cause->cell->object)
 			fprintf(json, ", \"object\": %" PRIu32, cause->cell->object);
 		if (cause->cell && cause->cell->shader)
-			fprintf(json, ", \"shader\": \"%s\"", format_shader(cause->cell->shader, shader));
-		fprintf(json, ", \"on\": \"%s\", \"excess_ns\": %" PRIu64 "}", cause->on_gpu ? "gpu" : "cpu", cause->excess_ns);
+			fprintf(json, ", \"shader\": \"%s\"",
+				format_shader(cause->cell->shader, shader));
+		fprintf(json, ", \"on\": \"%s\", \"excess_ns\": %" PRIu64 "}",
+			cause->on_gpu ? "gpu" : "cpu", cause->excess_ns);
 	}
 	fputc(']', json);
 }
@@ -145,7 +173,8 @@ fill_calls(const struct view_state *view, const struct call_frame *frame)
 
 	cells[COUNT] = cell_uint(frame->count);
 	cells[GL] = cell_uint(frame->gl_ns);
-	cells[PROGRAM] = is_filtered(view) ? cell_null("only some functions were recorded") : cell_uint(frame->program_ns);
+	cells[PROGRAM] = is_filtered(view) ? cell_null("only some functions were recorded")
+					   : cell_uint(frame->program_ns);
 	cells[PROFILER] = cell_uint(frame->profiler_ns);
 	cells[OTHER_THREADS] = cell_uint(frame->other_threads_gl_ns);
 	cells[GPU_MISSING] = cell_uint(frame->gpu_missing);
@@ -168,13 +197,16 @@ fill_frame(const struct view_state *view, const struct call_frame *frame)
 	cells[USUAL] = cell_if_known(frame->usual_ns);
 	cells[UNFINISHED] = cell_bool(is_unfinished);
 	cells[PROCESS] = cell_uint(record->process);
-	cells[START] = cell_uint(record->start_ns - MIN(record->start_ns, pq_reader_get_start_ns(view->scan.reader)));
+	cells[START] = cell_uint(record->start_ns -
+				 MIN(record->start_ns, pq_reader_get_start_ns(view->scan.reader)));
 	if (frame->is_stutter)
 		cells[CAUSE] = cell_text("unknown: the frame has no calls");
 	if (view->scan.call_count) {
 		cells[THREAD_CPU] = cell_or_null(record->thread_cpu_ns, reason);
 		cells[DRIVER_CPU] = cell_or_null(record->driver_cpu_ns, reason);
-		cells[DISPLAY_CPU] = cell_or_null(record->display_cpu_ns, is_unfinished ? reason : "the program had no local display server");
+		cells[DISPLAY_CPU] = cell_or_null(
+			record->display_cpu_ns,
+			is_unfinished ? reason : "the program had no local display server");
 	}
 	if (frame->count || is_filtered(view))
 		fill_calls(view, frame);
@@ -183,9 +215,11 @@ fill_frame(const struct view_state *view, const struct call_frame *frame)
 static int
 give_row(struct view_state *view, const struct call_frame *frame)
 {
-	const struct call_totals none = {0};
-	const struct call_totals *totals = id_map_get_pointer(&view->totals, frame_key(frame->record.process, frame->record.frame));
-	bool is_partial = frame->record.gpu_ns != PQ_CALL_UNKNOWN && (frame->gpu_missing || is_filtered(view));
+	const struct call_totals none = { 0 };
+	const struct call_totals *totals = id_map_get_pointer(
+		&view->totals, frame_key(frame->record.process, frame->record.frame));
+	bool is_partial = frame->record.gpu_ns != PQ_CALL_UNKNOWN &&
+			  (frame->gpu_missing || is_filtered(view));
 	/* Room for the most causes, each of a name that needs six bytes for each of its own. */
 	char text[CALL_FRAME_MAX_CAUSES * 512], json[CALL_FRAME_MAX_CAUSES * 6 * 1024];
 
@@ -205,7 +239,8 @@ give_row(struct view_state *view, const struct call_frame *frame)
 		view->scan.cells[CAUSE] = cell_text(text);
 		view->scan.cells[CAUSES] = cell_json(json);
 	}
-	return call_scan_row(&view->scan, totals ? totals : &none, is_partial ? PQ_RESULT_INCOMPLETE : 0);
+	return call_scan_row(&view->scan, totals ? totals : &none,
+			     is_partial ? PQ_RESULT_INCOMPLETE : 0);
 }
 
 static bool
@@ -215,7 +250,8 @@ have_same_cause(const struct call_frame *a, const struct call_frame *b)
 
 	if (!left->cell || !right->cell)
 		return left->cell == right->cell && left->is_profiler == right->is_profiler;
-	return left->cell->function == right->cell->function && left->cell->object == right->cell->object &&
+	return left->cell->function == right->cell->function &&
+	       left->cell->object == right->cell->object &&
 	       left->cell->shader == right->cell->shader;
 }
 
@@ -224,15 +260,17 @@ add_stutter(struct view_state *view, const struct call_frame *frame)
 {
 	struct episode *episode = NULL;
 
-	for (size_t i = view->episodes.count; !episode && i-- && view->episodes.count - i <= EPISODE_GAP + 1;) {
+	for (size_t i = view->episodes.count;
+	     !episode && i-- && view->episodes.count - i <= EPISODE_GAP + 1;) {
 		const struct call_frame *last = view->episodes.items[i].last;
 
 		if (last->record.process == frame->record.process &&
-		    frame->record.frame - last->record.frame <= EPISODE_GAP + 1 && have_same_cause(last, frame))
+		    frame->record.frame - last->record.frame <= EPISODE_GAP + 1 &&
+		    have_same_cause(last, frame))
 			episode = &view->episodes.items[i];
 	}
 	if (!episode) {
-		if (!array_push(&view->episodes, (struct episode){.first = frame}))
+		if (!array_push(&view->episodes, (struct episode){ .first = frame }))
 			return false;
 		episode = &view->episodes.items[view->episodes.count - 1];
 	}
@@ -248,7 +286,8 @@ choose_rows(struct view_state *view, const struct call_frame *frames, size_t cou
 {
 	for (const struct call_frame *frame = frames; frame < frames + count; frame++) {
 		const struct pq_frame_record *record = &frame->record;
-		bool is_last = frame + 1 == frames + count || frame[1].record.process != record->process;
+		bool is_last =
+			frame + 1 == frames + count || frame[1].record.process != record->process;
 
 		if (!view_range_includes(&view->request->frames, record->frame) ||
 		    !view_includes_time(view->request, view->scan.reader, record->start_ns))
@@ -256,7 +295,8 @@ choose_rows(struct view_state *view, const struct call_frame *frames, size_t cou
 		view->scan.profiler_ns += frame->profiler_ns;
 		if (record->flags & PQ_FRAME_UNFINISHED && record->frame && is_last)
 			view->trailing_calls += frame->count;
-		else if (!array_push(&view->rows, frame) || !histogram_add(&view->durations, record->duration_ns) ||
+		else if (!array_push(&view->rows, frame) ||
+			 !histogram_add(&view->durations, record->duration_ns) ||
 			 (frame->is_stutter && !add_stutter(view, frame)))
 			return false;
 	}
@@ -266,7 +306,8 @@ choose_rows(struct view_state *view, const struct call_frame *frames, size_t cou
 static int
 compare_episodes(const void *left, const void *right)
 {
-	return ORDER(((const struct episode *)right)->excess_ns, ((const struct episode *)left)->excess_ns);
+	return ORDER(((const struct episode *)right)->excess_ns,
+		     ((const struct episode *)left)->excess_ns);
 }
 
 static int
@@ -275,12 +316,17 @@ give_episode(const struct view_state *view, const struct episode *episode)
 	const struct call_frame *first = episode->first;
 	char frames[64], excess[32], usual[32], cause[400], line[700];
 
-	snprintf(frames, sizeof(frames), episode->count > 1 ? "frames %" PRIu32 "-%" PRIu32 " (%" PRIu64 ")" : "frame %" PRIu32,
+	snprintf(frames, sizeof(frames),
+		 episode->count > 1 ? "frames %" PRIu32 "-%" PRIu32 " (%" PRIu64 ")"
+				    : "frame %" PRIu32,
 		 first->record.frame, episode->last->record.frame, episode->count);
-	output_format_cell(&cell_uint(episode->excess_ns / episode->count), "ns", excess, sizeof(excess));
+	output_format_cell(&cell_uint(episode->excess_ns / episode->count), "ns", excess,
+			   sizeof(excess));
 	output_format_cell(&cell_uint(first->usual_ns), "ns", usual, sizeof(usual));
-	snprintf(line, sizeof(line), "%s: %s over the usual %s%s%s%s", frames, excess, usual, first->cause_count ? ", most of all in " : "",
-		 first->cause_count ? name_cause(view, first, first->causes, cause, sizeof(cause)) : "",
+	snprintf(line, sizeof(line), "%s: %s over the usual %s%s%s%s", frames, excess, usual,
+		 first->cause_count ? ", most of all in " : "",
+		 first->cause_count ? name_cause(view, first, first->causes, cause, sizeof(cause))
+				    : "",
 		 first->causes[0].on_gpu ? ", on the GPU" : "");
 	return view->scan.sink->note(view->scan.sink, "stutters[]", cell_text(line));
 }
@@ -288,7 +334,7 @@ give_episode(const struct view_state *view, const struct episode *episode)
 static int
 give_notes(struct view_state *view)
 {
-	static const struct column percentiles[] = {PERCENTILE_COLUMNS("frame", false)};
+	static const struct column percentiles[] = { PERCENTILE_COLUMNS("frame", false) };
 	struct row_sink *sink = view->scan.sink;
 	struct cell cells[PERCENTILE_COUNT];
 	int status = 0;
@@ -297,9 +343,11 @@ give_notes(struct view_state *view)
 	for (size_t i = 0; !status && view->durations.count && i < PERCENTILE_COUNT; i++)
 		status = sink->note(sink, percentiles[i].name, cells[i]);
 	if (!status && view->trailing_calls)
-		status = sink->note(sink, "calls_after_last_frame", cell_uint(view->trailing_calls));
+		status =
+			sink->note(sink, "calls_after_last_frame", cell_uint(view->trailing_calls));
 	if (view->episodes.count)
-		qsort(view->episodes.items, view->episodes.count, sizeof(struct episode), compare_episodes);
+		qsort(view->episodes.items, view->episodes.count, sizeof(struct episode),
+		      compare_episodes);
 	for (size_t i = 0; !status && i < MIN(view->episodes.count, MAX_EPISODES); i++)
 		status = give_episode(view, &view->episodes.items[i]);
 	return status;
@@ -308,13 +356,15 @@ give_notes(struct view_state *view)
 static int
 compare_times(const void *left, const void *right)
 {
-	return ORDER((*(struct call_frame *const *)left)->record.start_ns, (*(struct call_frame *const *)right)->record.start_ns);
+	return ORDER((*(struct call_frame *const *)left)->record.start_ns,
+		     (*(struct call_frame *const *)right)->record.start_ns);
 }
 
 static int
 compare_costs(const void *left, const void *right)
 {
-	return ORDER((*(struct call_frame *const *)right)->record.duration_ns, (*(struct call_frame *const *)left)->record.duration_ns);
+	return ORDER((*(struct call_frame *const *)right)->record.duration_ns,
+		     (*(struct call_frame *const *)left)->record.duration_ns);
 }
 
 static int
@@ -324,7 +374,8 @@ give_rows(struct view_state *view, struct row_sink *sink)
 	size_t count;
 
 	view->scan.profiler_ns = 0;
-	if (call_profile_finish(view->profile, &frames, &count) || !array_reserve(&view->rows, 1) || !choose_rows(view, frames, count))
+	if (call_profile_finish(view->profile, &frames, &count) || !array_reserve(&view->rows, 1) ||
+	    !choose_rows(view, frames, count))
 		return pq_fail(view->request->context, -ENOMEM, "out of memory");
 
 	count = MIN(view->rows.count, view->scan.limit);
@@ -350,8 +401,8 @@ destroy_totals(void *totals)
 int
 view_by_frame(const struct view_request *request, struct row_sink *sink)
 {
-	struct view_state view = {.request = request, .profile = call_profile_create()};
-	const struct call_handlers handlers = {add_call, add_frame, NULL, &view};
+	struct view_state view = { .request = request, .profile = call_profile_create() };
+	const struct call_handlers handlers = { add_call, add_frame, NULL, &view };
 	struct view_request everything = *request;
 
 	if (!view.profile)

@@ -9,9 +9,21 @@ enum grouping {
 };
 
 enum {
-	KEY, ABOUT, COUNT, CPU, CPU_PERCENTILES, GPU = CPU_PERCENTILES + PERCENTILE_COUNT,
-	GPU_PERCENTILES, CALLS = GPU_PERCENTILES + PERCENTILE_COUNT, GL, THREAD_CPU, PIXELS, SIZE,
-	GPU_MISSING, PROGRAM, COLUMN_COUNT,
+	KEY,
+	ABOUT,
+	COUNT,
+	CPU,
+	CPU_PERCENTILES,
+	GPU = CPU_PERCENTILES + PERCENTILE_COUNT,
+	GPU_PERCENTILES,
+	CALLS = GPU_PERCENTILES + PERCENTILE_COUNT,
+	GL,
+	THREAD_CPU,
+	PIXELS,
+	SIZE,
+	GPU_MISSING,
+	PROGRAM,
+	COLUMN_COUNT,
 };
 
 /* What adds up over calls. */
@@ -47,7 +59,8 @@ struct view_state {
 static struct group *
 obtain_group(struct view_state *view, const char *name, uint64_t shader, uint64_t start_ns)
 {
-	struct group *group = id_map_obtain(&view->groups, name ? (uintptr_t)name : shader, sizeof(*group));
+	struct group *group =
+		id_map_obtain(&view->groups, name ? (uintptr_t)name : shader, sizeof(*group));
 
 	if (group && (!group->first_ns || start_ns < group->first_ns)) {
 		group->name = name;
@@ -95,7 +108,9 @@ static int
 add_call(void *data, const struct gl_call *call)
 {
 	struct view_state *view = data;
-	const char *name = view->grouping == BY_FUNCTION ? call->function : view->grouping == BY_SCOPE ? call->scope : NULL;
+	const char *name = view->grouping == BY_FUNCTION ? call->function
+			   : view->grouping == BY_SCOPE	 ? call->scope
+							 : NULL;
 
 	if (name ? !*name : call->kind != PQ_CALL_DRAW && call->kind != PQ_CALL_DISPATCH)
 		return 0;
@@ -154,8 +169,11 @@ nest_scopes(struct group **groups, size_t count)
 		const char *path = groups[outer]->name;
 		size_t length = strlen(path);
 
-		for (size_t i = outer + 1; !status && i < count && !strncmp(groups[i]->name, path, length); i++)
-			status = groups[i]->name[length] == '/' ? add_inner_scope(groups[outer], groups[i]) : 0;
+		for (size_t i = outer + 1;
+		     !status && i < count && !strncmp(groups[i]->name, path, length); i++)
+			status = groups[i]->name[length] == '/'
+					 ? add_inner_scope(groups[outer], groups[i])
+					 : 0;
 	}
 	return status;
 }
@@ -163,7 +181,8 @@ nest_scopes(struct group **groups, size_t count)
 static int
 compare_times(const void *left, const void *right)
 {
-	return ORDER((*(struct group *const *)left)->first_ns, (*(struct group *const *)right)->first_ns);
+	return ORDER((*(struct group *const *)left)->first_ns,
+		     (*(struct group *const *)right)->first_ns);
 }
 
 static int
@@ -171,7 +190,8 @@ compare_costs(const void *left, const void *right)
 {
 	const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
 
-	return a->cost_ns != b->cost_ns ? ORDER(b->cost_ns, a->cost_ns) : compare_times(left, right);
+	return a->cost_ns != b->cost_ns ? ORDER(b->cost_ns, a->cost_ns)
+					: compare_times(left, right);
 }
 
 static int
@@ -191,7 +211,8 @@ sort_groups(struct view_state *view)
 	qsort(view->sorted.items, view->sorted.count, sizeof(struct group *), compare_costs);
 	view->sorted.count = MIN(view->sorted.count, view->scan.limit);
 	if (view->scan.sorts_by_time)
-		qsort(view->sorted.items, view->sorted.count, sizeof(struct group *), compare_times);
+		qsort(view->sorted.items, view->sorted.count, sizeof(struct group *),
+		      compare_times);
 	return 0;
 }
 
@@ -203,16 +224,20 @@ fill_sums(const struct call_scan *scan, const struct sums *sums)
 	bool has_pixels = call_log_get_info(scan->log)->thread_flags & PQ_THREAD_COUNTS_PIXELS;
 
 	if (sums->gpu_count || sums->gpu_missing) {
-		cells[GPU] = sums->gpu_count ? cell_uint(sums->gpu_ns) : cell_null(call_gap_get_reason(sums->gap));
+		cells[GPU] = sums->gpu_count ? cell_uint(sums->gpu_ns)
+					     : cell_null(call_gap_get_reason(sums->gap));
 		cells[GPU_MISSING] = cell_uint(sums->gpu_missing);
 	}
 	if (has_pixels && (sums->pixel_count || sums->pixels_missing))
-		cells[PIXELS] = sums->pixel_count ? cell_uint(sums->pixels) : cell_null(PIXELS_REASON);
+		cells[PIXELS] =
+			sums->pixel_count ? cell_uint(sums->pixels) : cell_null(PIXELS_REASON);
 	if (sums->thread_cpu_ns)
 		cells[THREAD_CPU] = cell_uint(sums->thread_cpu_ns);
 	if (sums->size_bytes)
 		cells[SIZE] = cell_uint(sums->size_bytes);
-	return (sums->gpu_count && sums->gpu_missing) || (sums->pixel_count && sums->pixels_missing) ? PQ_RESULT_INCOMPLETE : 0;
+	return (sums->gpu_count && sums->gpu_missing) || (sums->pixel_count && sums->pixels_missing)
+		       ? PQ_RESULT_INCOMPLETE
+		       : 0;
 }
 
 static uint32_t
@@ -221,7 +246,8 @@ fill_scope(const struct call_scan *scan, const struct group *group)
 	struct cell *cells = scan->cells;
 
 	cells[COUNT] = cell_uint(group->cpu.count);
-	cells[CPU] = group->cpu.count ? cell_uint(group->cpu.sum) : cell_null("the scope never ended");
+	cells[CPU] =
+		group->cpu.count ? cell_uint(group->cpu.sum) : cell_null("the scope never ended");
 	if (group->calls.count) {
 		cells[CALLS] = cell_uint(group->calls.count);
 		cells[GL] = cell_uint(group->calls.cpu_ns);
@@ -251,7 +277,8 @@ give_row(struct view_state *view, const struct group *group)
 	} else if (view->grouping == BY_FUNCTION) {
 		cells[ABOUT] = cell_text(call_kind_get_name(group->kind));
 	} else {
-		const char *label = call_log_get_label(view->scan.log, PQ_LABEL_SHADER, 0, 0, group->shader);
+		const char *label =
+			call_log_get_label(view->scan.log, PQ_LABEL_SHADER, 0, 0, group->shader);
 
 		cells[PROGRAM] = cell_uint(group->program);
 		if (label)
@@ -263,23 +290,25 @@ give_row(struct view_state *view, const struct group *group)
 static int
 give_rows(struct view_state *view, struct row_sink *sink)
 {
-	static const char *const keys[] = {[BY_FUNCTION] = "function", [BY_SHADER] = "shader", [BY_SCOPE] = "scope"};
+	static const char *const keys[] = {
+		[BY_FUNCTION] = "function", [BY_SHADER] = "shader", [BY_SCOPE] = "scope"
+	};
 	bool is_function = view->grouping == BY_FUNCTION;
 	const struct column columns[COLUMN_COUNT] = {
-		[KEY] = {keys[view->grouping], NULL, COLUMN_KEY},
-		[ABOUT] = {is_function ? "kind" : "label", NULL, COLUMN_PLAIN, is_function},
-		[COUNT] = {"count"},
-		[CPU] = {"cpu_ns", "ns"},
+		[KEY] = { keys[view->grouping], NULL, COLUMN_KEY },
+		[ABOUT] = { is_function ? "kind" : "label", NULL, COLUMN_PLAIN, is_function },
+		[COUNT] = { "count" },
+		[CPU] = { "cpu_ns", "ns" },
 		PERCENTILE_COLUMNS("cpu", false),
-		[GPU] = {"gpu_ns", "ns"},
+		[GPU] = { "gpu_ns", "ns" },
 		PERCENTILE_COLUMNS("gpu", false),
-		[CALLS] = {"calls"},
-		[GL] = {"gl_ns", "ns"},
-		[THREAD_CPU] = {"thread_cpu_ns", "ns"},
-		[PIXELS] = {"pixels"},
-		[SIZE] = {"size_bytes", "bytes", COLUMN_PLAIN, true},
-		[GPU_MISSING] = {"gpu_missing", NULL, COLUMN_PLAIN, true},
-		[PROGRAM] = {"program"},
+		[CALLS] = { "calls" },
+		[GL] = { "gl_ns", "ns" },
+		[THREAD_CPU] = { "thread_cpu_ns", "ns" },
+		[PIXELS] = { "pixels" },
+		[SIZE] = { "size_bytes", "bytes", COLUMN_PLAIN, true },
+		[GPU_MISSING] = { "gpu_missing", NULL, COLUMN_PLAIN, true },
+		[PROGRAM] = { "program" },
 	};
 
 	if (sort_groups(view))
@@ -305,8 +334,9 @@ destroy_group(void *data)
 static int
 run(const struct view_request *request, struct row_sink *sink, enum grouping grouping)
 {
-	struct view_state view = {.grouping = grouping};
-	const struct call_handlers handlers = {add_call, NULL, grouping == BY_SCOPE ? add_scope : NULL, &view};
+	struct view_state view = { .grouping = grouping };
+	const struct call_handlers handlers = { add_call, NULL,
+						grouping == BY_SCOPE ? add_scope : NULL, &view };
 
 	int status = call_scan_init(&view.scan, request, &handlers, 0);
 	if (!status)
@@ -314,7 +344,8 @@ run(const struct view_request *request, struct row_sink *sink, enum grouping gro
 	if (!status)
 		status = call_scan_check(&view.scan, grouping != BY_SCOPE);
 	if (!status && grouping == BY_SCOPE && !view.groups.count)
-		pq_log(request->context, PQ_LOG_WARNING, "there are no scopes; a program makes them with glPushDebugGroup");
+		pq_log(request->context, PQ_LOG_WARNING,
+		       "there are no scopes; a program makes them with glPushDebugGroup");
 	if (!status)
 		status = give_rows(&view, sink);
 	id_map_destroy_all(&view.groups, destroy_group);

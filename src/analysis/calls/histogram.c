@@ -35,11 +35,13 @@ histogram_get_percentile(const struct histogram *histogram, unsigned int percent
 {
 	uint64_t rank = (histogram->count * percent + 99) / 100, seen = 0;
 
-	for (unsigned int octave = 0; rank < histogram->count && octave < ARRAY_SIZE(histogram->octaves); octave++) {
+	for (unsigned int octave = 0;
+	     rank < histogram->count && octave < ARRAY_SIZE(histogram->octaves); octave++) {
 		for (unsigned int step = 0; histogram->octaves[octave] && step < STEPS; step++) {
 			seen += histogram->octaves[octave][step];
 			if (seen >= rank)
-				return MIN(MAX(middle_of(octave, step), histogram->least), histogram->most);
+				return MIN(MAX(middle_of(octave, step), histogram->least),
+					   histogram->most);
 		}
 	}
 	return histogram->most;
@@ -50,5 +52,5 @@ histogram_clear(struct histogram *histogram)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(histogram->octaves); i++)
 		free(histogram->octaves[i]);
-	*histogram = (struct histogram){0};
+	*histogram = (struct histogram){ 0 };
 }

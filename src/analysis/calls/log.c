@@ -63,7 +63,7 @@ struct payload {
 		struct pq_shader_record shader;
 		struct pq_label_record label;
 		struct pq_gl_driver_record driver;
-	} *fixed;
+	} * fixed;
 	const char *rest;
 	size_t rest_size;
 };
@@ -152,7 +152,7 @@ hold(struct call_log *log, const struct gl_call *call, unsigned int lacks)
 	/* A process that runs another program numbers its calls anew. */
 	int status = waiting->lacks ? deliver(log, &waiting->call) : 0;
 	pq_result_destroy(waiting->call.counters);
-	*waiting = (struct waiting_call){*call, lacks};
+	*waiting = (struct waiting_call){ *call, lacks };
 	if (lacks & PQ_CALL_GPU_FOLLOWS)
 		waiting->call.gap = PQ_GAP_NOT_READ;
 	return status;
@@ -231,11 +231,12 @@ add_function(struct call_log *log, const struct payload *payload)
 		return -ENOMEM;
 
 	while (thread->functions.count <= record->function) {
-		if (!array_push(&thread->functions, (struct function){0}))
+		if (!array_push(&thread->functions, (struct function){ 0 }))
 			return -ENOMEM;
 	}
-	thread->functions.items[record->function] = (struct function){
-		name, record->kind < PQ_CALL_KIND_COUNT ? record->kind : PQ_CALL_OTHER};
+	thread->functions.items[record->function] =
+		(struct function){ name, record->kind < PQ_CALL_KIND_COUNT ? record->kind
+									   : PQ_CALL_OTHER };
 	return 0;
 }
 
@@ -354,7 +355,8 @@ add_counters(struct call_log *log, const struct payload *payload)
 	if (record->flags & PQ_COUNTERS_EARLIER_PASS)
 		return result ? keep_earlier(log, record->number, result) : 0;
 
-	struct waiting_call *waiting = id_map_get_pointer(&log->waiting, call_key(record->process, record->number));
+	struct waiting_call *waiting =
+		id_map_get_pointer(&log->waiting, call_key(record->process, record->number));
 	if (!waiting || waiting->call.counters) {
 		pq_result_destroy(result);
 		return 0;
@@ -428,7 +430,7 @@ add_driver(struct call_log *log, const struct payload *payload)
 	return log->info.driver ? 0 : -ENOMEM;
 }
 
-#define READER(type, record, add) [(type)-PQ_RECORD_CALL] = {sizeof(struct record), add}
+#define READER(type, record, add) [(type)-PQ_RECORD_CALL] = { sizeof(struct record), add }
 
 static const struct {
 	size_t size;
@@ -461,8 +463,8 @@ call_log_add(struct call_log *log, uint32_t type, const void *bytes, size_t size
 	if (size < fixed_size)
 		return -EBADMSG;
 
-	struct payload payload = {.rest = (const char *)bytes + fixed_size,
-				  .rest_size = size - fixed_size};
+	struct payload payload = { .rest = (const char *)bytes + fixed_size,
+				   .rest_size = size - fixed_size };
 	__typeof__(*payload.fixed) fixed;
 	payload.fixed = memcpy(&fixed, bytes, fixed_size);
 	return readers[index].add(log, &payload);
@@ -565,6 +567,7 @@ call_log_get_label(const struct call_log *log, enum pq_label_kind kind, uint32_t
 	if (kind == PQ_LABEL_SHADER)
 		process = group = 0;
 
-	const char *text = id_map_get_pointer(&log->labels, label_key(kind, process, group, object));
+	const char *text =
+		id_map_get_pointer(&log->labels, label_key(kind, process, group, object));
 	return text && *text ? text : NULL;
 }

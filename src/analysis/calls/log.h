@@ -42,7 +42,7 @@ struct gl_call {
 	uint64_t gpu_ns;
 	uint64_t pixels;
 	/* These results are only valid during the handler. */
-	struct pq_result *counters;		    /* NULL if there are none */
+	struct pq_result *counters;		   /* NULL if there are none */
 	struct pq_result *const *earlier_counters; /* of other sets, from earlier replays */
 	size_t earlier_count;
 	bool lacks_counters; /* they were asked for, and could not be had */

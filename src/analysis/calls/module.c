@@ -30,15 +30,21 @@ static int
 trace_call(void *data, const struct gl_call *call)
 {
 	struct tracer *tracer = data;
-	const struct trace_arg args[] = {{"call", cell_uint(call->number)}, {"frame", cell_uint(call->frame)}, {"program", cell_uint(call->program)}};
-	struct trace_event event = {call->function, "gl", call->process, call->thread, call->start_ns, call->cpu_ns, args, ARRAY_SIZE(args)};
+	const struct trace_arg args[] = { { "call", cell_uint(call->number) },
+					  { "frame", cell_uint(call->frame) },
+					  { "program", cell_uint(call->program) } };
+	struct trace_event event = {
+		call->function, "gl",	      call->process, call->thread,
+		call->start_ns, call->cpu_ns, args,	     ARRAY_SIZE(args)
+	};
 	char name[48];
 
 	if (call->cpu_ns == PQ_CALL_UNKNOWN)
 		return 0;
 	trace_span(tracer->trace, &event);
 
-	int status = name_track(tracer, &event, call_log_get_thread_name(tracer->scan.log, call->thread));
+	int status = name_track(tracer, &event,
+				call_log_get_thread_name(tracer->scan.log, call->thread));
 	if (status || call->gpu_start_ns == PQ_CALL_UNKNOWN)
 		return status;
 
@@ -56,7 +62,8 @@ static int
 trace_frame(void *data, const struct pq_frame_record *frame)
 {
 	char name[32];
-	const struct trace_event event = {name, "frame", frame->process, FRAME_TRACK, frame->start_ns, frame->duration_ns};
+	const struct trace_event event = { name,	"frame",	 frame->process,
+					   FRAME_TRACK, frame->start_ns, frame->duration_ns };
 
 	snprintf(name, sizeof(name), "frame %" PRIu32, frame->frame);
 	trace_span(((struct tracer *)data)->trace, &event);
@@ -67,7 +74,8 @@ static int
 trace_scope(void *data, const struct pq_scope_record *scope, const char *path)
 {
 	struct tracer *tracer = data;
-	struct trace_event event = {path, "scope", scope->process, scope->thread, scope->start_ns, scope->cpu_ns};
+	struct trace_event event = { path,	    "scope",	     scope->process,
+				     scope->thread, scope->start_ns, scope->cpu_ns };
 
 	if (scope->cpu_ns != PQ_CALL_UNKNOWN)
 		trace_span(tracer->trace, &event);
@@ -83,8 +91,8 @@ trace_scope(void *data, const struct pq_scope_record *scope, const char *path)
 static int
 add_events(const struct view_request *request, struct trace *trace)
 {
-	struct tracer tracer = {.trace = trace};
-	const struct call_handlers handlers = {trace_call, trace_frame, trace_scope, &tracer};
+	struct tracer tracer = { .trace = trace };
+	const struct call_handlers handlers = { trace_call, trace_frame, trace_scope, &tracer };
 
 	int status = call_scan_init(&tracer.scan, request, &handlers, 0);
 	if (!status)
@@ -95,18 +103,24 @@ add_events(const struct view_request *request, struct trace *trace)
 }
 
 const struct view_module view_module_calls = {
-	.views = (const struct view[]){
-		{"frame", view_by_frame, true},
-		{"scope", view_by_scope, true},
-		{"call", view_by_call, true},
-		{"function", view_by_function, true},
-		{"shader", view_by_shader, true},
-		{0},
-	},
-	.options = (const struct view_option[]){
-		{"sort", true, "  --sort cost|time   the order of GL calls, functions, shaders, scopes and frames\n"},
-		{"limit", true, "  --limit N          only the N costliest of them; 0 for all (calls: 50000)\n"},
-		{0},
-	},
+	.views =
+		(const struct view[]){
+			{ "frame", view_by_frame, true },
+			{ "scope", view_by_scope, true },
+			{ "call", view_by_call, true },
+			{ "function", view_by_function, true },
+			{ "shader", view_by_shader, true },
+			{ 0 },
+		},
+	.options =
+		(const struct view_option[]){
+			{ "sort", true,
+			  "  --sort cost|time   the order of GL calls, functions, shaders, scopes "
+			  "and frames\n" },
+			{ "limit", true,
+			  "  --limit N          only the N costliest of them; 0 for all (calls: "
+			  "50000)\n" },
+			{ 0 },
+		},
 	.trace = add_events,
 };

@@ -51,8 +51,8 @@ call_cell_describe(const struct call_cell *cell, uint32_t process, const struct 
 	if (cell->object) {
 		bool is_texture = cell->kind == PQ_CALL_TEXTURE_UPLOAD;
 
-		snprintf(subject, sizeof(subject), " %s %" PRIu32, is_texture ? "texture" : "buffer",
-			 cell->object);
+		snprintf(subject, sizeof(subject), " %s %" PRIu32,
+			 is_texture ? "texture" : "buffer", cell->object);
 		label = call_log_get_label(log, is_texture ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
 					   process, cell->group, cell->object);
 	} else if (cell->shader) {

@@ -99,7 +99,8 @@ obtain_cell(struct open_frame *frame, const struct gl_call *call)
 	uint64_t position = id_map_get(&frame->index, key);
 	if (position)
 		return &frame->cells.items[position - 1];
-	if (!array_push(&frame->cells, wanted) || !id_map_set(&frame->index, key, frame->cells.count))
+	if (!array_push(&frame->cells, wanted) ||
+	    !id_map_set(&frame->index, key, frame->cells.count))
 		return NULL;
 	return &frame->cells.items[frame->cells.count - 1];
 }
@@ -119,7 +120,7 @@ obtain_share(struct open_frame *frame, uint32_t thread)
 		return NULL;
 	frame->threads.items = shares;
 	frame->threads.count = count;
-	shares[count - 1] = (struct thread_share){.thread = thread};
+	shares[count - 1] = (struct thread_share){ .thread = thread };
 	return &shares[count - 1];
 }
 
@@ -157,7 +158,8 @@ shrink(struct open_frame *frame)
 	if (!frame->cells.count)
 		return;
 
-	struct call_cell *cells = reallocarray(frame->cells.items, frame->cells.count, sizeof(*cells));
+	struct call_cell *cells =
+		reallocarray(frame->cells.items, frame->cells.count, sizeof(*cells));
 	if (cells) {
 		frame->cells.items = cells;
 		frame->cells.capacity = frame->cells.count;
@@ -206,7 +208,8 @@ add_up_threads(struct call_frame *frame, const struct open_frame *open)
 		bool is_main = share->thread == frame->record.thread;
 
 		for (size_t kind = 0; kind < PQ_CALL_KIND_COUNT; kind++)
-			*(is_main ? &frame->gl_ns : &frame->other_threads_gl_ns) += share->kind_ns[kind];
+			*(is_main ? &frame->gl_ns : &frame->other_threads_gl_ns) +=
+				share->kind_ns[kind];
 		if (is_main) {
 			memcpy(frame->kind_ns, share->kind_ns, sizeof(frame->kind_ns));
 			frame->profiler_ns = share->profiler_ns;

@@ -15,14 +15,18 @@ call_scan_init(struct call_scan *scan, const struct view_request *request,
 	const char *limit = view_get_setting(request, "limit");
 	char *end;
 
-	*scan = (struct call_scan){.request = request, .handlers = *handlers, .limit = default_limit};
+	*scan = (struct call_scan){ .request = request,
+				    .handlers = *handlers,
+				    .limit = default_limit };
 	scan->sorts_by_time = sort && strcmp(sort, "time") == 0;
 	if (sort && !scan->sorts_by_time && strcmp(sort, "cost") != 0)
-		return pq_fail(request->context, -EINVAL, "--sort takes cost or time, not \"%s\"", sort);
+		return pq_fail(request->context, -EINVAL, "--sort takes cost or time, not \"%s\"",
+			       sort);
 	if (limit) {
 		scan->limit = strtoul(limit, &end, 10);
 		if (*limit < '0' || *limit > '9' || *end)
-			return pq_fail(request->context, -EINVAL, "--limit takes a number, not \"%s\"", limit);
+			return pq_fail(request->context, -EINVAL,
+				       "--limit takes a number, not \"%s\"", limit);
 	}
 	if (!scan->limit || scan->limit > SIZE_MAX / 2)
 		scan->limit = SIZE_MAX / 2;
@@ -73,15 +77,16 @@ static int
 explain(const struct call_scan *scan, int status)
 {
 	if (status == -EBADMSG)
-		return pq_fail(scan->request->context, status, "%s has a damaged record of a GL call",
-			       scan->request->input->name);
-	return status == -ENOMEM ? pq_fail(scan->request->context, status, "out of memory") : status;
+		return pq_fail(scan->request->context, status,
+			       "%s has a damaged record of a GL call", scan->request->input->name);
+	return status == -ENOMEM ? pq_fail(scan->request->context, status, "out of memory")
+				 : status;
 }
 
 int
 call_scan_read(struct call_scan *scan)
 {
-	const struct call_handlers handlers = {pass_call, pass_frame, pass_scope, scan};
+	const struct call_handlers handlers = { pass_call, pass_frame, pass_scope, scan };
 	const struct pq_record *record;
 
 	scan->log = call_log_create(&handlers);
@@ -105,14 +110,17 @@ call_scan_check(const struct call_scan *scan, bool needs_calls)
 {
 	if (needs_calls ? scan->call_count : scan->record_count)
 		return 0;
-	return pq_fail(scan->request->context, -ENODATA, "%s has no GL calls; record them with: perfquery-cli record --calls -o FILE -- COMMAND",
+	return pq_fail(scan->request->context, -ENODATA,
+		       "%s has no GL calls; record them with: perfquery-cli record --calls -o FILE "
+		       "-- COMMAND",
 		       scan->request->input->name);
 }
 
 static int
 add_result(struct call_totals *totals, size_t set, const struct pq_result *result)
 {
-	if (!totals->results && !(totals->results = calloc(CALL_MAX_SETS, sizeof(struct pq_result *))))
+	if (!totals->results &&
+	    !(totals->results = calloc(CALL_MAX_SETS, sizeof(struct pq_result *))))
 		return -ENOMEM;
 	if (!totals->results[set] && pq_result_create(result->set, &totals->results[set]))
 		return -ENOMEM;
@@ -164,27 +172,30 @@ call_totals_clear(struct call_totals *totals)
 	for (size_t set = 0; totals->results && set < CALL_MAX_SETS; set++)
 		pq_result_destroy(totals->results[set]);
 	free(totals->results);
-	*totals = (struct call_totals){0};
+	*totals = (struct call_totals){ 0 };
 }
 
 /* A counter that several sets have is taken from the first. */
 static int
 add_counter(struct call_scan *scan, struct counter_place place, bool is_detail)
 {
-	struct column column = column_of_counter(pq_metric_set_get_counter(scan->sets[place.set], place.index));
+	struct column column =
+		column_of_counter(pq_metric_set_get_counter(scan->sets[place.set], place.index));
 
 	array_for_each(other, &scan->columns) {
 		if (strcmp(other->name, column.name) == 0)
 			return 0;
 	}
 	column.is_detail = is_detail;
-	return array_push(&scan->columns, column) && array_push(&scan->counters, place) ? 0 : explain(scan, -ENOMEM);
+	return array_push(&scan->columns, column) && array_push(&scan->counters, place)
+		       ? 0
+		       : explain(scan, -ENOMEM);
 }
 
 static int
 add_named_counter(struct call_scan *scan, const char *name, bool must_exist)
 {
-	struct nearest nearest = {.wanted = name};
+	struct nearest nearest = { .wanted = name };
 	struct counter_place place;
 
 	for (place.set = 0; place.set < scan->set_count; place.set++) {
@@ -197,7 +208,8 @@ add_named_counter(struct call_scan *scan, const char *name, bool must_exist)
 	}
 	if (!must_exist)
 		return 0;
-	return pq_fail(scan->request->context, -ENOENT, "these calls have no counter \"%s\"%s", name, nearest_format(&nearest));
+	return pq_fail(scan->request->context, -ENOENT, "these calls have no counter \"%s\"%s",
+		       name, nearest_format(&nearest));
 }
 
 /* Those that report's -e names, else those that record's did, else all. */
@@ -210,7 +222,8 @@ add_counters(struct call_scan *scan)
 
 	for (size_t set = 0; !names && set < scan->set_count; set++) {
 		for (size_t i = 0; !status && i < scan->sets[set]->info.counter_count; i++)
-			status = add_counter(scan, (struct counter_place){set, i}, scan->counters.count >= TABLE_COUNTERS);
+			status = add_counter(scan, (struct counter_place){ set, i },
+					     scan->counters.count >= TABLE_COUNTERS);
 	}
 	for (const char *rest = names; !status && rest && *rest; rest += *rest == ',') {
 		size_t length = strcspn(rest, ",");
@@ -224,7 +237,8 @@ add_counters(struct call_scan *scan)
 }
 
 int
-call_scan_begin(struct call_scan *scan, struct row_sink *sink, const struct column *columns, size_t count)
+call_scan_begin(struct call_scan *scan, struct row_sink *sink, const struct column *columns,
+		size_t count)
 {
 	if (!array_reserve(&scan->columns, count))
 		return explain(scan, -ENOMEM);
@@ -238,8 +252,8 @@ call_scan_begin(struct call_scan *scan, struct row_sink *sink, const struct colu
 	if (!scan->cells)
 		return explain(scan, -ENOMEM);
 	scan->sink = sink;
-	scan->table = (struct table){scan->columns.items, scan->columns.count, &scan->device,
-				     view_get_device(scan->reader, &scan->device)};
+	scan->table = (struct table){ scan->columns.items, scan->columns.count, &scan->device,
+				      view_get_device(scan->reader, &scan->device) };
 	return sink->begin(sink, &scan->table);
 }
 
@@ -253,7 +267,8 @@ call_scan_row(struct call_scan *scan, const struct call_totals *totals, uint32_t
 
 		if (result) {
 			*cell = cell_of_counter(result, place->index);
-			flags |= pq_result_get_flags(result) | (totals->is_incomplete ? PQ_RESULT_INCOMPLETE : 0) |
+			flags |= pq_result_get_flags(result) |
+				 (totals->is_incomplete ? PQ_RESULT_INCOMPLETE : 0) |
 				 (scan->pass_count > 1 ? PQ_RESULT_MULTI_PASS : 0);
 		} else if (totals->results || totals->is_incomplete) {
 			*cell = cell_null("its query failed, or was not read");
@@ -261,7 +276,7 @@ call_scan_row(struct call_scan *scan, const struct call_totals *totals, uint32_t
 		cell++;
 	}
 
-	const struct row row = {scan->cells, flags | call_log_get_info(scan->log)->result_flags};
+	const struct row row = { scan->cells, flags | call_log_get_info(scan->log)->result_flags };
 	int status = scan->sink->row(scan->sink, &row);
 	memset(scan->cells, 0, scan->columns.count * sizeof(*scan->cells));
 	return status;
@@ -276,18 +291,22 @@ call_scan_end(struct call_scan *scan, uint64_t row_count)
 	int status = 0;
 
 	if (info->lacks_timers)
-		pq_log(scan->request->context, PQ_LOG_WARNING, "the driver has no timer queries, so there are CPU times only");
+		pq_log(scan->request->context, PQ_LOG_WARNING,
+		       "the driver has no timer queries, so there are CPU times only");
 	if (row_count > scan->limit) {
 		if (!view_get_setting(scan->request, "limit"))
-			pq_log(scan->request->context, PQ_LOG_WARNING, "these are the costliest %zu of %" PRIu64 " rows; --limit 0 gives all, --frames A-B fewer",
-				       scan->limit, row_count);
+			pq_log(scan->request->context, PQ_LOG_WARNING,
+			       "these are the costliest %zu of %" PRIu64
+			       " rows; --limit 0 gives all, --frames A-B fewer",
+			       scan->limit, row_count);
 		status = sink->note(sink, "rows_left_out", cell_uint(row_count - scan->limit));
 	}
 	if (!status && renderer)
 		status = sink->note(sink, "renderer", cell_text(renderer));
 	if (!status && scan->call_count)
 		status = sink->note(sink, "profiler_ns", cell_uint(scan->profiler_ns));
-	return status ? status : sink->end(sink, pq_reader_get_flags(scan->reader) | info->result_flags);
+	return status ? status
+		      : sink->end(sink, pq_reader_get_flags(scan->reader) | info->result_flags);
 }
 
 void
@@ -303,7 +322,7 @@ call_scan_close(struct call_scan *scan)
 struct cell
 cell_if_known(uint64_t value)
 {
-	return value == PQ_CALL_UNKNOWN ? (struct cell){CELL_ABSENT} : cell_uint(value);
+	return value == PQ_CALL_UNKNOWN ? (struct cell){ CELL_ABSENT } : cell_uint(value);
 }
 
 struct cell
@@ -315,7 +334,7 @@ cell_or_null(uint64_t value, const char *reason)
 void
 fill_percentiles(struct cell *cells, const struct histogram *histogram)
 {
-	static const unsigned int percents[PERCENTILE_COUNT] = {50, 95, 99, 100};
+	static const unsigned int percents[PERCENTILE_COUNT] = { 50, 95, 99, 100 };
 
 	for (size_t i = 0; histogram->count && i < PERCENTILE_COUNT; i++)
 		cells[i] = cell_uint(histogram_get_percentile(histogram, percents[i]));

@@ -54,7 +54,8 @@ call_scan_init(struct call_scan *scan, const struct view_request *request,
 int
 call_scan_read(struct call_scan *scan);
 
-/* -ENODATA, with what to record, unless the recording has calls or, if they do, frames or scopes. */
+/* -ENODATA, with what to record, unless the recording has calls or, if they do, frames or scopes.
+ */
 int
 call_scan_check(const struct call_scan *scan, bool needs_calls);
 
@@ -92,8 +93,12 @@ cell_or_null(uint64_t value, const char *reason);
 /* Fills PERCENTILE_COUNT cells, in the order of PERCENTILE_COLUMNS. */
 #define PERCENTILE_COUNT 4
 #define PERCENTILE_COLUMNS(what, is_detail)                                                        \
-	{what "_p50_ns", "ns", COLUMN_PLAIN, is_detail}, {what "_p95_ns", "ns", COLUMN_PLAIN, true}, \
-	{what "_p99_ns", "ns", COLUMN_PLAIN, is_detail}, {what "_max_ns", "ns", COLUMN_PLAIN, is_detail}
+	{ what "_p50_ns", "ns", COLUMN_PLAIN, is_detail },                                         \
+		{ what "_p95_ns", "ns", COLUMN_PLAIN, true },                                      \
+		{ what "_p99_ns", "ns", COLUMN_PLAIN, is_detail },                                 \
+	{                                                                                          \
+		what "_max_ns", "ns", COLUMN_PLAIN, is_detail                                      \
+	}
 
 void
 fill_percentiles(struct cell *cells, const struct histogram *histogram);

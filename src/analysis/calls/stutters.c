@@ -45,7 +45,8 @@ sorted_insert(struct sorted *sorted, uint64_t value)
 {
 	size_t at = sorted_position(sorted, value);
 
-	memmove(sorted->values + at + 1, sorted->values + at, (sorted->count++ - at) * sizeof(value));
+	memmove(sorted->values + at + 1, sorted->values + at,
+		(sorted->count++ - at) * sizeof(value));
 	sorted->values[at] = value;
 }
 
@@ -54,7 +55,8 @@ sorted_remove(struct sorted *sorted, uint64_t value)
 {
 	size_t at = sorted_position(sorted, value);
 
-	memmove(sorted->values + at, sorted->values + at + 1, (--sorted->count - at) * sizeof(value));
+	memmove(sorted->values + at, sorted->values + at + 1,
+		(--sorted->count - at) * sizeof(value));
 }
 
 static uint64_t
@@ -72,7 +74,7 @@ is_whole(const struct call_frame *frame)
 static void
 mark(struct call_frame *frames, size_t count)
 {
-	struct sorted window = {.count = 0};
+	struct sorted window = { .count = 0 };
 	size_t entered = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -137,25 +139,26 @@ offer_cell(struct call_frame *frame, const struct call_cell *cell,
 		if (!same || !same->gpu_missing)
 			sorted_insert(&gpu, same ? same->gpu_ns : 0);
 	}
-	offer(frame, (struct call_cause){.cell = cell}, cell->cpu_ns, &cpu);
+	offer(frame, (struct call_cause){ .cell = cell }, cell->cpu_ns, &cpu);
 
 	/* While the CPU is held up between a call's two timestamps, the GPU only waits for it. */
 	uint64_t cpu_excess_ns = cell->cpu_ns - MIN(cell->cpu_ns, sorted_median(&cpu));
 	if (gpu.count && cell->gpu_ns > sorted_median(&gpu) + 2 * cpu_excess_ns)
-		offer(frame, (struct call_cause){.cell = cell, .on_gpu = true}, cell->gpu_ns, &gpu);
+		offer(frame, (struct call_cause){ .cell = cell, .on_gpu = true }, cell->gpu_ns,
+		      &gpu);
 }
 
 static void
 explain(struct call_frame *frame, const struct references *references)
 {
-	struct sorted program = {.count = 0}, profiler = {.count = 0};
+	struct sorted program = { .count = 0 }, profiler = { .count = 0 };
 
 	for (size_t i = 0; i < references->count; i++) {
 		sorted_insert(&program, references->frames[i]->program_ns);
 		sorted_insert(&profiler, references->frames[i]->profiler_ns);
 	}
-	offer(frame, (struct call_cause){0}, frame->program_ns, &program);
-	offer(frame, (struct call_cause){.is_profiler = true}, frame->profiler_ns, &profiler);
+	offer(frame, (struct call_cause){ 0 }, frame->program_ns, &program);
+	offer(frame, (struct call_cause){ .is_profiler = true }, frame->profiler_ns, &profiler);
 	for (size_t i = 0; i < frame->cell_count; i++)
 		offer_cell(frame, &frame->cells[i], references);
 
@@ -173,7 +176,7 @@ call_frames_find_stutters(struct call_frame *frames, size_t count)
 		if (!frames[i].is_stutter || !frames[i].count)
 			continue;
 
-		struct references references = {.count = 0};
+		struct references references = { .count = 0 };
 		for (size_t step = 1; step <= REACH && references.count < REFERENCE_COUNT; step++) {
 			if (step <= i)
 				add_reference(&references, &frames[i - step]);

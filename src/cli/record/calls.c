@@ -17,8 +17,8 @@
  * Replays once for each set in $0, and last of all for the times, with the set that the
  * environment names.
  */
-#define PASS_SCRIPT \
-	"for set in $0; do " CALLS_EARLIER_PASS_VARIABLE "=1 " CALLS_SET_VARIABLE \
+#define PASS_SCRIPT                                                                                \
+	"for set in $0; do " CALLS_EARLIER_PASS_VARIABLE "=1 " CALLS_SET_VARIABLE                  \
 	"=$set \"$@\" >/dev/null || exit; done; exec \"$@\""
 
 static const char *globs;
@@ -35,7 +35,8 @@ set_option(const char *name, const char *value)
 {
 	if (strcmp(name, "calls") == 0) {
 		if (value && !value[strspn(value, ",")])
-			cli_usage_error("--calls= needs functions, such as --calls='glDraw*,glTex*'");
+			cli_usage_error(
+				"--calls= needs functions, such as --calls='glDraw*,glTex*'");
 		globs = value ? value : "*";
 		return;
 	}
@@ -58,7 +59,8 @@ configure(struct record_session *session)
 	if (getenv(CALLS_PIXELS_VARIABLE) && getenv(CALLS_NO_GPU_VARIABLE))
 		cli_usage_error("--pixels needs the GPU's queries, which --no-gpu-time leaves out");
 	session->default_view = "function";
-	session->takes_counters = !session->is_system_wide && (session->set_name || session->counters);
+	session->takes_counters =
+		!session->is_system_wide && (session->set_name || session->counters);
 	return true;
 }
 
@@ -75,7 +77,8 @@ is_replay(char **words)
 		if (found && (strcmp(*words, "-") == 0 || fnmatch("--*=-", *words, 0) == 0))
 			return false;
 		found |= strcmp(name, "glretrace") == 0 || strcmp(name, "eglretrace") == 0 ||
-			 (strcmp(name, "apitrace") == 0 && words[1] && strcmp(words[1], "replay") == 0);
+			 (strcmp(name, "apitrace") == 0 && words[1] &&
+			  strcmp(words[1], "replay") == 0);
 	}
 	return found;
 }
@@ -87,12 +90,16 @@ take_plan(const struct pq_plan *plan, bool can_repeat)
 	size_t used = 0, pass = 1;
 
 	for (; (set = pq_plan_get_pass(plan, pass)) && used < sizeof(earlier_sets); pass++)
-		used += (size_t)snprintf(earlier_sets + used, sizeof(earlier_sets) - used, "%s ", pq_metric_set_get_info(set)->name);
+		used += (size_t)snprintf(earlier_sets + used, sizeof(earlier_sets) - used, "%s ",
+					 pq_metric_set_get_info(set)->name);
 
 	const char *first = pq_metric_set_get_info(pq_plan_get_pass(plan, 0))->name;
 	if (pass > 1 && !can_repeat)
-		return cli_fail("these counters need %zu passes (%s%s), and only a replay makes the same calls each time;\n"
-				"trace the program with apitrace, then record: glretrace -b FILE.trace", pass, earlier_sets, first);
+		return cli_fail(
+			"these counters need %zu passes (%s%s), and only a replay makes the same "
+			"calls each time;\n"
+			"trace the program with apitrace, then record: glretrace -b FILE.trace",
+			pass, earlier_sets, first);
 	if (pass > 1)
 		cli_say("replaying %zu times, for the sets %s%s", pass, earlier_sets, first);
 	setenv(CALLS_SET_VARIABLE, first, true);
@@ -110,9 +117,10 @@ plan_passes(struct pq_catalog *catalog, const char *counters, bool can_repeat)
 	while (rest && count < MAX_COUNTERS)
 		names[count++] = strsep(&rest, ",");
 
-	int status = !list ? cli_fail("out of memory")
+	int status = !list  ? cli_fail("out of memory")
 		     : rest ? cli_fail("-e takes at most %d counters", MAX_COUNTERS)
-		     : pq_plan_create(catalog, names, count, &plan) ? CLI_FAILED : take_plan(plan, can_repeat);
+		     : pq_plan_create(catalog, names, count, &plan) ? CLI_FAILED
+								    : take_plan(plan, can_repeat);
 	pq_plan_destroy(plan);
 	free(list);
 	return status;
@@ -129,7 +137,8 @@ choose_sets(struct record_session *session, bool can_repeat)
 
 	struct pq_device *device = record_get_device(session);
 	if (!device)
-		return cli_fail("without an Intel GPU, draws can have only the set Portable: use -s Portable");
+		return cli_fail("without an Intel GPU, draws can have only the set Portable: use "
+				"-s Portable");
 	if (!session->set_name) {
 		pq_writer_add_fact(session->writer, PQ_FACT_DRAW_COUNTERS, session->counters);
 		return plan_passes(pq_device_get_catalog(device), session->counters, can_repeat);
@@ -151,8 +160,10 @@ add_words(char *const *words)
 static int
 prepare_replay(struct record_session *session)
 {
-	if ((*earlier_sets && !add_words((char *[]){"/bin/sh", "-c", PASS_SCRIPT, earlier_sets, NULL})) ||
-	    !add_words(session->command) || !add_words((char *[]){"-v", "-v", "-v", NULL}) || !array_push(&command, NULL))
+	if ((*earlier_sets &&
+	     !add_words((char *[]){ "/bin/sh", "-c", PASS_SCRIPT, earlier_sets, NULL })) ||
+	    !add_words(session->command) || !add_words((char *[]){ "-v", "-v", "-v", NULL }) ||
+	    !array_push(&command, NULL))
 		return cli_fail("out of memory");
 	session->command = command.items;
 	setenv(CALLS_REPLAY_VARIABLE, "1", true);
@@ -163,7 +174,8 @@ prepare_replay(struct record_session *session)
 static void
 drop_plain_layer(void)
 {
-	char *list = getenv("LD_PRELOAD") ? strdup(getenv("LD_PRELOAD")) : NULL;
+	const char *preload = getenv("LD_PRELOAD");
+	char *list = preload ? strdup(preload) : NULL;
 
 	if (!list)
 		return;
@@ -186,9 +198,11 @@ prepare(struct record_session *session)
 		return CLI_FAILED;
 	program = session->command[0];
 	drop_plain_layer();
-	if (preload_add(path_for_every_abi(library, buffer), PRELOAD_FIRST) || setenv(CALLS_VARIABLE, globs, true))
+	if (preload_add(path_for_every_abi(library, buffer), PRELOAD_FIRST) ||
+	    setenv(CALLS_VARIABLE, globs, true))
 		return cli_fail("out of memory");
-	if ((session->takes_counters && choose_sets(session, replays)) || (replays && prepare_replay(session)))
+	if ((session->takes_counters && choose_sets(session, replays)) ||
+	    (replays && prepare_replay(session)))
 		return CLI_FAILED;
 	pq_writer_add_fact(session->writer, "calls", globs);
 	return cli_layer_log_open(&layer_log);
@@ -200,7 +214,8 @@ observe(struct record_session *session, const struct pq_record *record)
 	const struct pq_gl_driver_record *driver = record->data;
 
 	call_count += record->type == PQ_RECORD_CALL;
-	has_counters |= record->type == PQ_RECORD_CALL_COUNTERS && record->size_bytes > sizeof(struct pq_call_counters_record);
+	has_counters |= record->type == PQ_RECORD_CALL_COUNTERS &&
+			record->size_bytes > sizeof(struct pq_call_counters_record);
 	if (record->type == PQ_RECORD_GL_DRIVER && record->size_bytes >= sizeof(*driver)) {
 		has_context = true;
 		lacks_timers |= driver->gap == PQ_GAP_NO_TIMERS;
@@ -218,7 +233,8 @@ finish(struct record_session *session)
 	if (lacks_timers && !getenv(CALLS_NO_GPU_VARIABLE))
 		cli_say("warning: the driver has no timer queries, so there are CPU times only");
 	if (!call_count && has_context)
-		return cli_fail("%s made no GL call that matches --calls='%s'%s", program, globs, session->frames.is_set ? " in those frames" : "");
+		return cli_fail("%s made no GL call that matches --calls='%s'%s", program, globs,
+				session->frames.is_set ? " in those frames" : "");
 	/* With --lines as well, an OpenCL program is no mistake. */
 	if (!call_count && strcmp(session->default_view, "line") == 0)
 		return CLI_DONE;
@@ -230,15 +246,22 @@ finish(struct record_session *session)
 }
 
 const struct record_source record_source_calls = {
-	.options = (const struct record_option[]){
-		{"calls", optional_argument,
-		 "  --calls[=GLOB,...] time every GL, EGL and GLX call, or those named; with -s or -e,\n"
-		 "                     each draw gets counters\n"},
-		{"no-gpu-time", no_argument, "  --no-gpu-time      with --calls: CPU times only, at the least cost\n"},
-		{"thread-cpu", no_argument, "  --thread-cpu       with --calls: also each call's thread CPU time\n"},
-		{"pixels", no_argument, "  --pixels           with --calls: also the pixels that each draw passes\n"},
-		{0},
-	},
+	.options =
+		(const struct record_option[]){
+			{ "calls", optional_argument,
+			  "  --calls[=GLOB,...] time every GL, EGL and GLX call, or those named; "
+			  "with -s or -e,\n"
+			  "                     each draw gets counters\n" },
+			{ "no-gpu-time", no_argument,
+			  "  --no-gpu-time      with --calls: CPU times only, at the least "
+			  "cost\n" },
+			{ "thread-cpu", no_argument,
+			  "  --thread-cpu       with --calls: also each call's thread CPU time\n" },
+			{ "pixels", no_argument,
+			  "  --pixels           with --calls: also the pixels that each draw "
+			  "passes\n" },
+			{ 0 },
+		},
 	.set_option = set_option,
 	.configure = configure,
 	.prepare = prepare,

@@ -48,11 +48,11 @@ enum pq_call_kind {
 };
 
 enum pq_call_flag {
-	PQ_CALL_GPU_FOLLOWS = 1 << 0,	   /* a PQ_RECORD_CALL_GPU comes later */
-	PQ_CALL_COUNTERS_FOLLOW = 1 << 1,  /* a PQ_RECORD_CALL_COUNTERS comes later */
-	PQ_CALL_NOT_REPLAYED = 1 << 2,	   /* it is in the trace, but the replayer left it out */
+	PQ_CALL_GPU_FOLLOWS = 1 << 0,	  /* a PQ_RECORD_CALL_GPU comes later */
+	PQ_CALL_COUNTERS_FOLLOW = 1 << 1, /* a PQ_RECORD_CALL_COUNTERS comes later */
+	PQ_CALL_NOT_REPLAYED = 1 << 2,	  /* it is in the trace, but the replayer left it out */
 	PQ_CALL_COUNTERS_FAILED = 1 << 3,
-	PQ_CALL_GPU_GAP_SHIFT = 8,	   /* the high byte is an enum pq_call_gap */
+	PQ_CALL_GPU_GAP_SHIFT = 8, /* the high byte is an enum pq_call_gap */
 };
 
 /* Why a call that has work for the GPU has no GPU time. */
@@ -215,7 +215,7 @@ struct pq_label_record {
 struct pq_gl_driver_record {
 	uint32_t process;
 	uint32_t context;
-	uint32_t gap; /* PQ_GAP_NO_TIMERS, or 0 */
+	uint32_t gap;	       /* PQ_GAP_NO_TIMERS, or 0 */
 	uint32_t result_flags; /* such as PQ_RESULT_SIMULATED, for all its GPU times */
-	char text[]; /* vendor, renderer and version, a line each */
+	char text[];	       /* vendor, renderer and version, a line each */
 };

@@ -53,13 +53,17 @@ layer_gl_wrap(const char *name, pq_gl_function real)
 	int function = call_find_function(name);
 
 	/* What a driver looks up for itself is none of the program's. */
-	if (function < 0 || (call_this_thread && call_this_thread->is_inside && call_this_thread->looked_up != name))
+	if (function < 0 || (call_this_thread && call_this_thread->is_inside &&
+			     call_this_thread->looked_up != name))
 		return real;
 
 	call_options_load();
 	if (real != call_functions[function].wrapper && !LOAD(reals[function]))
-		set_real((unsigned int)function, call_find_hook(name) ? call_find_hook(name) : real);
-	return LOAD(call_direct[function]) && !call_find_hook(name) ? real : call_functions[function].wrapper;
+		set_real((unsigned int)function,
+			 call_find_hook(name) ? call_find_hook(name) : real);
+	return LOAD(call_direct[function]) && !call_find_hook(name)
+		       ? real
+		       : call_functions[function].wrapper;
 }
 
 static inline void
@@ -143,7 +147,8 @@ begin_span(struct call_context *context, enum pq_call_kind kind, uint64_t now_ns
 	if (has_counters(kind))
 		call_counters_begin(context);
 	if (call_options.wants_gpu)
-		call_timer_begin(context, kind == PQ_CALL_DRAW && call_options.wants_pixels, now_ns);
+		call_timer_begin(context, kind == PQ_CALL_DRAW && call_options.wants_pixels,
+				 now_ns);
 }
 
 static uint16_t
@@ -205,9 +210,8 @@ enter_fully(struct call *call, unsigned int function)
 
 	call_options_load();
 	call_pointer real = find_real(function);
-	struct call_thread *thread = LOAD(call_direct[function]) || !call_options.is_on
-					     ? NULL
-					     : call_thread_obtain();
+	struct call_thread *thread =
+		LOAD(call_direct[function]) || !call_options.is_on ? NULL : call_thread_obtain();
 
 	call->thread = thread && !thread->is_inside ? thread : NULL;
 	if (call->thread) {

@@ -17,7 +17,8 @@ static void
 check_counter(void)
 {
 	int saved_errno = errno;
-	FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
+	FILE *file =
+		fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
 	char name[16];
 
 	has_good_counter = file && fgets(name, sizeof(name), file) && strcmp(name, "tsc\n") == 0;
@@ -37,7 +38,8 @@ measure_rate(struct call_clock *clock)
 		return;
 
 	uint64_t rate = span_ticks && span_ns <= UINT32_MAX ? (span_ns << 32) / span_ticks : 0;
-	clock->is_steady = MAX(rate, clock->ns_per_tick) - MIN(rate, clock->ns_per_tick) < rate / 10000;
+	clock->is_steady =
+		MAX(rate, clock->ns_per_tick) - MIN(rate, clock->ns_per_tick) < rate / 10000;
 	clock->ns_per_tick = rate;
 	clock->base_ns = clock->anchor_ns;
 	clock->base_ticks = clock->anchor_ticks;

@@ -10,7 +10,7 @@
 struct call_clock {
 	uint64_t anchor_ticks;
 	uint64_t anchor_ns;
-	uint64_t reach_ticks;  /* how far past the anchor the counter is trusted; may be 0 */
+	uint64_t reach_ticks; /* how far past the anchor the counter is trusted; may be 0 */
 	uint64_t ns_per_tick; /* times 2^32 */
 	uint64_t last_ns;
 	uint64_t base_ticks; /* where the present measurement of the rate began */
@@ -36,7 +36,9 @@ static inline uint64_t
 call_clock_now_ns(struct call_clock *clock)
 {
 	uint64_t ticks = call_clock_ticks() - clock->anchor_ticks;
-	uint64_t now_ns = ticks < clock->reach_ticks ? clock->anchor_ns + (ticks * clock->ns_per_tick >> 32) : call_clock_anchor(clock);
+	uint64_t now_ns = ticks < clock->reach_ticks
+				  ? clock->anchor_ns + (ticks * clock->ns_per_tick >> 32)
+				  : call_clock_anchor(clock);
 
 	return clock->last_ns = MAX(now_ns, clock->last_ns);
 }

@@ -79,7 +79,8 @@ void
 call_context_create(void *display, void *handle, void *shared_with)
 {
 	pthread_mutex_lock(&call_lock);
-	/* A driver reuses only the handle of a context that is gone, whether we saw it go or not. */
+	/* A driver reuses only the handle of a context that is gone, whether we saw it go or not.
+	 */
 	struct call_context *stale = find(handle);
 	if (stale)
 		stale->is_destroyed = true;
@@ -129,7 +130,8 @@ announce_driver(const struct call_thread *thread, const struct call_context *con
 		.process = thread->process,
 		.context = context->id,
 		.gap = context->gl.has_timers ? PQ_GAP_NONE : PQ_GAP_NO_TIMERS,
-		.result_flags = strstr(renderer, "Intel") && has_simulated_gpu() ? PQ_RESULT_SIMULATED : 0,
+		.result_flags =
+			strstr(renderer, "Intel") && has_simulated_gpu() ? PQ_RESULT_SIMULATED : 0,
 	};
 	char text[768];
 

@@ -81,7 +81,8 @@ find_set(struct layer_gl_context *layer, size_t *index)
 	const struct pq_metric_set *wanted, *set;
 
 	/* A sampler with no sink is the GL driver's, which has just that set. */
-	const char *name = call_options.may_fall_back && !layer->sink ? "Portable" : call_options.set_name;
+	const char *name =
+		call_options.may_fall_back && !layer->sink ? "Portable" : call_options.set_name;
 	if (pq_catalog_find_set(catalog, name, &wanted))
 		return false;
 	for (*index = 0; pq_catalog_get_set(catalog, *index, &set) == 0; ++*index) {
@@ -103,7 +104,8 @@ create(void)
 	if (layer)
 		layer_gl_set_up(layer);
 	if (!layer || layer->user || !layer->sampler || !find_set(layer, &counters->set_index)) {
-		layer_log("draws have no counters: this driver offers no set %s", call_options.set_name);
+		layer_log("draws have no counters: this driver offers no set %s",
+			  call_options.set_name);
 		return counters;
 	}
 	counters->holders++;
@@ -122,7 +124,8 @@ call_counters_begin(struct call_context *context)
 	struct call_counters *counters = context->counters;
 	if (!counters || !counters->layer)
 		return;
-	if (counters->begun % POLL_INTERVAL == 0 || counters->begun - counters->collected == QUERY_COUNT)
+	if (counters->begun % POLL_INTERVAL == 0 ||
+	    counters->begun - counters->collected == QUERY_COUNT)
 		collect(counters, false);
 	if (counters->begun - counters->collected == QUERY_COUNT)
 		return;

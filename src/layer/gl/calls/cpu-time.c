@@ -107,8 +107,8 @@ matches_any(const char *text, const char *const *globs)
 static bool
 is_for_driver(void *(*routine)(void *))
 {
-	static const char *const drivers[] = {"*_dri.so", "*/libgallium*", "*/libnvidia-*",
-					      "*/libGLX_*", "*/libEGL_*", NULL};
+	static const char *const drivers[] = { "*_dri.so",   "*/libgallium*", "*/libnvidia-*",
+					       "*/libGLX_*", "*/libEGL_*",    NULL };
 	Dl_info library, own;
 
 	if (dladdr(LAYER_CAST(void *, routine), &library) && dladdr(&lock, &own)) {
@@ -141,7 +141,7 @@ pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*rout
 	if (!start)
 		return create(thread, attributes, routine, argument);
 
-	*start = (struct start){routine, argument};
+	*start = (struct start){ routine, argument };
 	int error = create(thread, attributes, run_driver_thread, start);
 	if (error)
 		free(start);
@@ -152,8 +152,8 @@ pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*rout
 static pid_t
 get_display_server(int fd)
 {
-	static const char *const sockets[] = {"*/.X11-unix/X*", "*/wayland-*", NULL};
-	struct sockaddr_un address = {0};
+	static const char *const sockets[] = { "*/.X11-unix/X*", "*/wayland-*", NULL };
+	struct sockaddr_un address = { 0 };
 	socklen_t address_size = sizeof(address) - 1;
 	struct ucred peer;
 	socklen_t peer_size = sizeof(peer);
@@ -201,7 +201,7 @@ call_cpu_forget(void)
 {
 	pthread_mutex_init(&lock, NULL);
 	threads.count = 0;
-	ended = (struct call_cpu_times){0};
-	self = (struct watched){0};
+	ended = (struct call_cpu_times){ 0 };
+	self = (struct watched){ 0 };
 	display_clock = 0;
 }

@@ -82,8 +82,8 @@ struct call_thread {
 	bool is_inside; /* of a GL call; what that calls in turn is not the program's */
 	bool has_stale_path;
 	const char *looked_up; /* the name that the program is asking GetProcAddress for */
-	uint32_t ready_frame; /* in which plain calls need no other record; or CALL_NO_FRAME */
-	uint64_t overhead_ns; /* ours, and not yet in a record */
+	uint32_t ready_frame;  /* in which plain calls need no other record; or CALL_NO_FRAME */
+	uint64_t overhead_ns;  /* ours, and not yet in a record */
 	struct call_clock clock;
 	struct call_context *context;
 	struct pq_call_state_record state; /* as last written */
@@ -114,7 +114,8 @@ void
 call_numbers_forget(void);
 
 /* thread.c. The library is preloaded, so its variables can have the fastest model. */
-extern _Thread_local struct call_thread *call_this_thread __attribute__((tls_model("initial-exec")));
+extern _Thread_local struct call_thread *call_this_thread
+	__attribute__((tls_model("initial-exec")));
 
 /* NULL if memory ran out. */
 struct call_thread *
@@ -211,7 +212,8 @@ call_programs_destroy(struct call_group *group);
 
 /* uploads.c. After the call. */
 void
-call_describe_upload(const struct call_context *context, const struct call_upload *upload, struct pq_call_detail_record *detail);
+call_describe_upload(const struct call_context *context, const struct call_upload *upload,
+		     struct pq_call_detail_record *detail);
 
 /* timer.c. A span that ends with the number PQ_CALL_UNKNOWN is dropped. */
 void

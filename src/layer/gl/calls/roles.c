@@ -132,7 +132,8 @@ follow_listable(struct call_context *context, const struct call *call, enum call
 
 	if (role == ROLE_BEGIN || role == ROLE_END) {
 		context->is_in_primitive = role == ROLE_BEGIN;
-	} else if ((role == ROLE_BEGIN_QUERY || role == ROLE_END_QUERY) && is_occlusion(NUMBER(0))) {
+	} else if ((role == ROLE_BEGIN_QUERY || role == ROLE_END_QUERY) &&
+		   is_occlusion(NUMBER(0))) {
 		context->has_occlusion_query = role == ROLE_BEGIN_QUERY;
 	} else if (role == ROLE_USE_PROGRAM) {
 		call_program_use(context, NUMBER(0));
@@ -201,7 +202,8 @@ follow_in_context(struct call_thread *thread, const struct call *call, enum call
 		forget_framebuffers(context, (int32_t)NUMBER(0), POINTER(1));
 		break;
 	case ROLE_PUSH_GROUP:
-		push_scope(&context->scopes, POINTER(3), text_length(POINTER(3), NUMBER(2)), end_ns);
+		push_scope(&context->scopes, POINTER(3), text_length(POINTER(3), NUMBER(2)),
+			   end_ns);
 		thread->has_stale_path = true;
 		break;
 	case ROLE_POP_GROUP:
@@ -232,7 +234,8 @@ call_follow_before(struct call_thread *thread, const struct call *call)
 		call_context_destroy(thread, POINTER(1), POINTER(0));
 	else if (role == ROLE_TERMINATE && POINTER(0))
 		call_context_destroy(thread, POINTER(0), NULL);
-	/* Afterwards, asking about the program would wait for a link that runs in the background. */
+	/* Afterwards, asking about the program would wait for a link that runs in the background.
+	 */
 	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(thread->context))
 		call_program_link(thread->context, NUMBER(0));
 }

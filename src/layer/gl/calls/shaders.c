@@ -40,7 +40,7 @@ text_record(struct text *text, uint64_t known)
 
 	uint64_t hash = hash_bytes(0, text->bytes, text->size) | 1;
 	for (size_t at = 0; hash != known && at < text->size; at += PIECE_BYTES) {
-		const struct pq_shader_record record = {.shader = hash, .offset = (uint32_t)at};
+		const struct pq_shader_record record = { .shader = hash, .offset = (uint32_t)at };
 
 		pq_spool_add(PQ_RECORD_SHADER | PQ_RECORD_KEEP, &record, sizeof(record),
 			     text->bytes + at, MIN(text->size - at, PIECE_BYTES));
@@ -62,7 +62,7 @@ get_hash(const struct call_context *context, uint32_t name)
 static void
 record_label(const struct program *program)
 {
-	const struct pq_label_record record = {.kind = PQ_LABEL_SHADER, .object = program->hash};
+	const struct pq_label_record record = { .kind = PQ_LABEL_SHADER, .object = program->hash };
 
 	if (program->hash && program->label[0])
 		pq_spool_add(PQ_RECORD_LABEL | PQ_RECORD_KEEP, &record, sizeof(record),
@@ -92,13 +92,13 @@ static const struct {
 	GLenum type;
 	const char *name;
 } stages[] = {
-	{GL_VERTEX_SHADER, "vertex"},
-	{GL_TESS_CONTROL_SHADER, "tessellation control"},
-	{GL_TESS_EVALUATION_SHADER, "tessellation evaluation"},
-	{GL_GEOMETRY_SHADER, "geometry"},
-	{GL_FRAGMENT_SHADER, "fragment"},
-	{GL_COMPUTE_SHADER, "compute"},
-	{0, "other"},
+	{ GL_VERTEX_SHADER, "vertex" },
+	{ GL_TESS_CONTROL_SHADER, "tessellation control" },
+	{ GL_TESS_EVALUATION_SHADER, "tessellation evaluation" },
+	{ GL_GEOMETRY_SHADER, "geometry" },
+	{ GL_FRAGMENT_SHADER, "fragment" },
+	{ GL_COMPUTE_SHADER, "compute" },
+	{ 0, "other" },
 };
 
 static size_t

@@ -13,7 +13,8 @@
 static struct call_context *
 get_context(GLenum name, GLenum wanted)
 {
-	struct call_context *context = name == wanted && call_this_thread ? call_this_thread->context : NULL;
+	struct call_context *context =
+		name == wanted && call_this_thread ? call_this_thread->context : NULL;
 
 	return call_context_is_usable(context) ? context : NULL;
 }
@@ -30,7 +31,8 @@ layer_glGetString(GLenum name)
 	const GLubyte *text = BELOW(glGetString)(name);
 	struct call_context *context = text ? get_context(name, GL_EXTENSIONS) : NULL;
 
-	if (context && !context->extensions && asprintf(&context->extensions, EXTENSION " %s", text) < 0)
+	if (context && !context->extensions &&
+	    asprintf(&context->extensions, EXTENSION " %s", text) < 0)
 		context->extensions = NULL;
 	return context && context->extensions ? (const GLubyte *)context->extensions : text;
 }
@@ -43,7 +45,8 @@ layer_glGetStringi(GLenum name, GLuint index)
 
 	if (context && context->gl.version >= 30)
 		BELOW(glGetIntegerv)(GL_NUM_EXTENSIONS, &count);
-	return count >= 0 && index == (GLuint)count ? (const GLubyte *)EXTENSION : BELOW(glGetStringi)(name, index);
+	return count >= 0 && index == (GLuint)count ? (const GLubyte *)EXTENSION
+						    : BELOW(glGetStringi)(name, index);
 }
 
 pq_gl_function

@@ -42,7 +42,10 @@ start_child(void)
 static uint32_t
 measure_call_cost(void)
 {
-	enum { ROUNDS = 8, READINGS = 32 };
+	enum {
+		ROUNDS = 8,
+		READINGS = 32
+	};
 	uint64_t least_ns = UINT64_MAX;
 
 	for (int round = 0; round < ROUNDS; round++) {
@@ -70,15 +73,16 @@ announce(const struct call_thread *thread)
 		.thread = thread->id,
 		.process = thread->process,
 		.flags = (call_options.is_replay ? PQ_THREAD_REPLAY : 0) |
-			 (call_options.is_filtered ? PQ_THREAD_FILTERED : 0) | (call_options.wants_pixels ? PQ_THREAD_COUNTS_PIXELS : 0),
+			 (call_options.is_filtered ? PQ_THREAD_FILTERED : 0) |
+			 (call_options.wants_pixels ? PQ_THREAD_COUNTS_PIXELS : 0),
 		.call_cost_ns = call_cost_ns,
 	};
 	char name[16] = "";
 
 	prctl(PR_GET_NAME, name);
-	return call_options.is_earlier_pass || pq_spool_add(PQ_RECORD_CALL_THREAD | PQ_RECORD_KEEP,
-							    &record, sizeof(record), name,
-							    strlen(name) + 1);
+	return call_options.is_earlier_pass ||
+	       pq_spool_add(PQ_RECORD_CALL_THREAD | PQ_RECORD_KEEP, &record, sizeof(record), name,
+			    strlen(name) + 1);
 }
 
 struct call_thread *
@@ -110,7 +114,7 @@ bool
 call_thread_declare(struct call_thread *thread, unsigned int function, const char *name,
 		    enum pq_call_kind kind)
 {
-	const struct pq_call_function_record record = {thread->id, (uint16_t)function, kind};
+	const struct pq_call_function_record record = { thread->id, (uint16_t)function, kind };
 
 	if (!thread->is_declared[function])
 		thread->is_declared[function] =
@@ -124,7 +128,7 @@ static struct pq_call_state_record
 describe_state(const struct call_thread *thread)
 {
 	const struct call_context *context = thread->context;
-	struct pq_call_state_record state = {.thread = thread->id, .frame = call_get_frame()};
+	struct pq_call_state_record state = { .thread = thread->id, .frame = call_get_frame() };
 
 	if (context) {
 		state.context = context->id;
@@ -151,7 +155,8 @@ call_thread_write_state(struct call_thread *thread)
 
 		/* A flight recording can begin at any frame, so each says it all again. */
 		thread->has_stale_path |= is_new_frame && *path;
-		if (!pq_spool_add(is_new_frame ? PQ_RECORD_CALL_STATE : PQ_RECORD_CALL_STATE_CHANGE, &state, sizeof(state), NULL, 0))
+		if (!pq_spool_add(is_new_frame ? PQ_RECORD_CALL_STATE : PQ_RECORD_CALL_STATE_CHANGE,
+				  &state, sizeof(state), NULL, 0))
 			return false;
 		thread->state = state;
 	}

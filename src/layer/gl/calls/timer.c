@@ -118,9 +118,10 @@ call_timer_end(struct call_context *context, uint64_t number)
 static void
 correlate(const struct pq_gl *gl, struct call_timer *timer)
 {
-	PFNGLGETINTEGER64VPROC get = gl->is_es && gl->version < 30
-					     ? LAYER_NEXT_AS(PFNGLGETINTEGER64VPROC, glGetInteger64vEXT)
-					     : LAYER_NEXT(glGetInteger64v);
+	PFNGLGETINTEGER64VPROC get =
+		gl->is_es && gl->version < 30
+			? LAYER_NEXT_AS(PFNGLGETINTEGER64VPROC, glGetInteger64vEXT)
+			: LAYER_NEXT(glGetInteger64v);
 	GLint64 gpu_ns = 0;
 
 	if (!get || (timer->correlated_ns &&
@@ -139,7 +140,8 @@ to_cpu_time(const struct call_timer *timer, const struct span *span, uint64_t no
 {
 	uint64_t cpu_ns = timer->start_ns + timer->cpu_minus_gpu_ns;
 
-	if (cpu_ns + CORRELATION_SLACK_NS < span->submitted_ns || cpu_ns > now_ns + CORRELATION_SLACK_NS)
+	if (cpu_ns + CORRELATION_SLACK_NS < span->submitted_ns ||
+	    cpu_ns > now_ns + CORRELATION_SLACK_NS)
 		return PQ_CALL_UNKNOWN;
 	return MAX(cpu_ns, span->submitted_ns);
 }
@@ -193,14 +195,15 @@ call_timer_collect(struct call_context *context, bool wait)
 	if (wait)
 		context->gl.Flush();
 
-	/* Not GL's own wait: on a GPU that has hung, some drivers end that by aborting the program. */
+	/* Not GL's own wait: on a GPU that has hung, some drivers end that by aborting the program.
+	 */
 	for (unsigned int naps = 0; timer->collected < timer->begun;) {
 		if (collect_one(context))
 			naps = 0;
 		else if (!wait || naps++ == MOST_NAPS)
 			break;
 		else
-			nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+			nanosleep(&(struct timespec){ .tv_nsec = NAP_NS }, NULL);
 	}
 }
 

@@ -39,7 +39,7 @@ enum call_role {
 	ROLE_PUSH_GROUP,
 	ROLE_POP_GROUP,
 	ROLE_LABEL,
-	ROLE_SWAP, /* from here on, those of the window system */
+	ROLE_SWAP,	     /* from here on, those of the window system */
 	ROLE_CREATE_CONTEXT, /* this and the next two get the context, then the display */
 	ROLE_MAKE_CURRENT,
 	ROLE_DESTROY_CONTEXT,
