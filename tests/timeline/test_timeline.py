@@ -32,7 +32,8 @@ class Recording:
         ]
 
     def submit(self, platform, *machine, options=("--batches",), **keywords):
-        return Script(*self.command(platform, machine, options), program("timeline/submit"), **keywords)
+        return Script(*self.command(platform, machine, options), program("timeline/submit"),
+                      **keywords)
 
     def report(self, *options):
         return json.loads(cli("report", self.path, "--format", "json", *options).stdout)
