@@ -111,7 +111,8 @@ def measure(pattern: Path, peer: Path, folder: Path) -> dict[str, str]:
         "`--by sample --format csv`, 1M reports":
             race([CLI, "report", long, "--by", "sample", "--format", "csv"],
                  [*reader, "-r", long], 3, 1),
-        "Start-up, 10 reports": race([CLI, "report", short], [*reader, short], 50, 50),
+        "Start-up, 10 reports":
+            race([CLI, "report", short, "--by", "context"], [*reader, short], 50, 50),
         "Peak memory, 1M and 10M reports":
             f"{peak_mib(pattern, MILLION):.1f}, {peak_mib(pattern, 10 * MILLION):.1f} MiB",
     }

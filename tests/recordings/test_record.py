@@ -14,6 +14,8 @@ from support.reference import assert_same, expected
 WORK = ["sh", "-c", f"printf 'open\\ncontext 0\\ndraw 3000\\nflush\\n' | {program('drive')} >/dev/null; sleep 0.03"]
 SPOOLER = program("recordings/spooler")
 USER = 0x30000
+# The low 32 bits of the timestamps in reports then equal the ledger's times.
+WITH_REPORTS = ["--ledger-reports", "--timestamp", 2**32]
 CUSTOM = """<metrics><set symbol_name="Mine" name="Mine" chipset="sklgt2" extends="RenderBasic">
 <counter symbol_name="Twice" name="Twice" description="Twice" units="threads" data_type="uint64"
  semantic_type="event" equation="$VsThreads 2 UMUL"/></set></metrics>"""
@@ -47,7 +49,7 @@ def assert_true_to_ledger(sim, path):
 
 @pytest.mark.parametrize("platform", ["hsw", "sklgt2", "tglgt2", "acmgt3", "bmg"])
 def test_the_whole_gpu_gives_the_ledgers_totals(platform, sim, path):
-    run(*sim.command(platform, "--ledger-reports"), CLI, "record", "-a", "-o", path, "--", *WORK)
+    run(*sim.command(platform, *WITH_REPORTS), CLI, "record", "-a", "-o", path, "--", *WORK)
     assert assert_true_to_ledger(sim, path)["GpuCoreClocks"] > 0
     assert report(path)["flags"] == ["simulated"]
     facts = {row["fact"]: row["value"] for row in report(path, "--facts")["rows"]}
@@ -78,7 +80,7 @@ def test_we_read_igts_recorder(platform, sim, path):
     script = (f"i915-perf-recorder -m RenderBasic -o {path} >/dev/null & "
               + wait_for(f"[ $(stat -c %s {path} 2>/dev/null || echo 0) -gt 8000 ]")
               + "; kill -INT $!; wait $!")
-    run(*ONE_IGT_RECORDER, *sim.command(platform, "--ledger-reports"), "sh", "-c", script)
+    run(*ONE_IGT_RECORDER, *sim.command(platform, *WITH_REPORTS), "sh", "-c", script)
     assert assert_true_to_ledger(sim, path)["GpuTime"] > 0
     assert "truncated" not in report(path)["flags"]
 
@@ -104,7 +106,7 @@ def test_a_signal_loses_nothing_written(signal, flags, sim, path):
     script = (f"{CLI} record -a -o {path} & "
               + wait_for(f"[ $(stat -c %s {path} 2>/dev/null || echo 0) -gt 60000 ]")
               + f"; kill -{signal} $!; wait $!; true")
-    run(*sim.command("sklgt2", "--ledger-reports"), "sh", "-c", script)
+    run(*sim.command("sklgt2", *WITH_REPORTS), "sh", "-c", script)
     assert report(path)["flags"] == ["simulated", *flags]
     assert assert_true_to_ledger(sim, path)["GpuTime"] > 50e6
 

@@ -23,7 +23,7 @@ struct input {
 	int copy_fd;		 /* of a pipe's start, else -1 */
 	uint64_t piped_bytes, copied_bytes;
 	bool keeps_all;
-	bool has_warned;
+	struct pq_warnings warnings;
 	struct unpacker *unpacker;
 	uint64_t progress_ns; /* when to show it next */
 	bool shows_progress;
@@ -123,7 +123,7 @@ open_reader(struct view_input *base, struct pq_reader **out)
 
 	int ret = pq_reader_create(cli_context(), &options, out);
 	if (!ret)
-		(*out)->has_warned = &input->has_warned;
+		(*out)->warnings = &input->warnings;
 	return ret;
 }
 

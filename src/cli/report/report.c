@@ -141,13 +141,18 @@ parse(struct report *report, int argc, char **argv)
 	request->settings = report->settings;
 }
 
+static bool
+has_findings(const struct report *report)
+{
+	return report->format == OUTPUT_TABLE && oa_words_include("total process frame function shader scope call", report->view->name);
+}
+
 /* Findings are advice under a table, so the table stands even if they fail. */
 static void
 print_findings(const struct report *report, FILE *file)
 {
 #ifdef HAVE_RULES
-	if (report->format == OUTPUT_TABLE && oa_words_include("frame function shader scope call", report->view->name))
-		findings_print_recording(file, &report->request);
+	findings_print_recording(file, &report->request);
 #endif
 }
 
@@ -158,7 +163,7 @@ print_rows(const struct report *report, FILE *file)
 	int ret = sink ? report->view->run(&report->request, sink) : pq_fail_memory(cli_context());
 
 	output_close(sink);
-	if (!ret)
+	if (!ret && has_findings(report))
 		print_findings(report, file);
 	return ret;
 }
@@ -203,7 +208,7 @@ run(int argc, char **argv)
 		report.view = view_find(suggested && view_find(suggested) ? suggested : "total");
 	if (!report.request.counters)
 		report.request.counters = pq_reader_get_fact(header, "counters");
-	if (!report.view->reads_once || report.format >= FORMAT_TRACE || counters_are_of_command(header))
+	if (!report.view->reads_once || report.format >= FORMAT_TRACE || has_findings(&report) || counters_are_of_command(header))
 		cli_input_keep(report.request.input);
 
 	FILE *file = cli_output_open(report.output_path, &report.path, 1);

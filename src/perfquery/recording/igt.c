@@ -212,11 +212,12 @@ pq_igt_find_set(struct pq_context *context, const struct pq_igt_header *header,
 		pq_catalog_close(catalog);
 		return pq_fail(context, -ENOTSUP, "%s uses the unknown set \"%s\"; load the XML file that defines it", header->name, name);
 	}
-	if (strcasecmp(uuid, set->info.uuid) != 0)
+	if (!header->is_quiet && strcasecmp(uuid, set->info.uuid) != 0)
 		pq_log(context, PQ_LOG_WARNING, "%s was recorded with another version of %s (uuid %s, not %s); its counters may mean something else", header->name, name, uuid, set->info.uuid);
 	/* Intel's sets lack the routing for early steppings, but 0 is also what "not known" reads as. */
 	if (set->linked.lacks_routing && !gpu.revision) {
-		pq_log(context, PQ_LOG_WARNING, "%s states revision 0, for which %s has no signal routing; a later one is assumed", header->name, name);
+		if (!header->is_quiet)
+			pq_log(context, PQ_LOG_WARNING, "%s states revision 0, for which %s has no signal routing; a later one is assumed", header->name, name);
 		((struct pq_metric_set *)set)->linked.lacks_routing = false;
 	}
 	withhold_unknowable((struct pq_metric_set *)set);

@@ -22,6 +22,7 @@ struct pq_igt_header {
 	const char *name; /* of the file */
 	bool is_xe;
 	bool has_device;
+	bool is_quiet; /* its warnings have been given before */
 	struct pq_device_record device;
 	ARRAY_OF(uint8_t) topology;
 };

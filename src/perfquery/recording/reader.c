@@ -34,10 +34,9 @@ static int
 end_early(struct pq_reader *reader, const char *how, size_t at)
 {
 	reader->flags |= PQ_RESULT_TRUNCATED;
-	if (reader->has_warned && *reader->has_warned)
+	if (reader->warnings->of_truncation)
 		return -ENODATA;
-	if (reader->has_warned)
-		*reader->has_warned = true;
+	reader->warnings->of_truncation = true;
 	pq_log(reader->context, PQ_LOG_WARNING, "%s is truncated: it %s at byte %" PRIu64 "; the whole records before that are used", reader->igt.name, how, reader->buffer_offset + at);
 	return -ENODATA;
 }
@@ -224,6 +223,7 @@ create(struct pq_context *context, const struct pq_reader_options *options, int 
 	reader->context = context;
 	reader->options = *options;
 	reader->fd = fd;
+	reader->warnings = &reader->own_warnings;
 	if (fd >= 0)
 		reader->options.user = &reader->fd;
 	reader->igt.name = strdup(options->name ? options->name : "the input");

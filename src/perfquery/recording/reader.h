@@ -9,6 +9,11 @@ struct pq_fact {
 	const char *value;
 };
 
+/* Those that have been given. */
+struct pq_warnings {
+	bool of_truncation, of_set;
+};
+
 struct pq_reader {
 	struct pq_context *context;
 	struct pq_reader_options options;
@@ -23,7 +28,7 @@ struct pq_reader {
 	struct pq_record record;
 	bool is_held; /* the next call lends `record` again */
 
-	bool *has_warned; /* of truncation; the readers of one file may share it. May be NULL. */
+	struct pq_warnings *warnings, own_warnings; /* the readers of one file may share theirs */
 	bool is_ours;
 	uint32_t last_type;
 	uint32_t flags;

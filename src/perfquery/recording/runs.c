@@ -102,6 +102,8 @@ static int
 find_set(struct pq_reader *reader)
 {
 	if (!reader->set) {
+		reader->igt.is_quiet = reader->warnings->of_set;
+		reader->warnings->of_set = true;
 		reader->status = pq_igt_find_set(reader->context, &reader->igt, &reader->set, &reader->command_timestamp_hz);
 		if (reader->status)
 			return reader->status;
