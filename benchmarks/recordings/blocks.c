@@ -33,7 +33,8 @@ evaluate_with(enum oa_isa isa, const struct oa_block *block)
 {
 	for (size_t i = 0; i < block->count; i += OA_COLUMN_ROWS) {
 		const uint8_t *previous = block->previous + i * block->stride_bytes;
-		const struct oa_block part = { previous, previous + block->stride_bytes, OA_COLUMN_ROWS, block->stride_bytes };
+		const struct oa_block part = { previous, previous + block->stride_bytes,
+					       OA_COLUMN_ROWS, block->stride_bytes };
 
 		if (oa_columns_evaluate(columns[isa], &part))
 			errx(1, "some rows were left to the scalar evaluator");
@@ -111,7 +112,8 @@ measure(struct oa_block block, bool is_from_dram)
 			for (size_t i = 0; i < repeats; i++)
 				sink = work->run(work->isa, &block);
 
-			double ns = (double)(thread_cpu_ns() - start_ns) / (double)(repeats * block.count);
+			double ns = (double)(thread_cpu_ns() - start_ns) /
+				    (double)(repeats * block.count);
 			work->best_ns = round ? MIN(work->best_ns, ns) : ns;
 		}
 	}
@@ -121,7 +123,8 @@ static void
 open_mesa(const char *path)
 {
 	const struct oa_gpu *gpu = pattern.gpu;
-	struct peer_gpu facts = { gpu->platform.name, pattern.reader->set->info.name, gpu->timestamp_hz, gpu->eu_count };
+	struct peer_gpu facts = { gpu->platform.name, pattern.reader->set->info.name,
+				  gpu->timestamp_hz, gpu->eu_count };
 	void *module = dlopen(path, RTLD_NOW);
 
 	mesa = module ? dlsym(module, "peer") : NULL;
@@ -145,7 +148,8 @@ main(int argc, char **argv)
 	pq_reader_clear_raw(pattern.reader, &raw);
 	for (enum oa_isa isa = OA_ISA_PORTABLE; isa <= OA_ISA_AVX2; isa++) {
 		oa_accumulator_init(&accumulators[isa], pattern.layout.format, isa);
-		columns[isa] = oa_columns_create(&pattern.reader->set->linked, pattern.layout.format, raw.reasons, isa);
+		columns[isa] = oa_columns_create(&pattern.reader->set->linked,
+						 pattern.layout.format, raw.reasons, isa);
 	}
 
 	size_t stride = sizeof(struct pq_record_header) + pattern.layout.format->size_bytes;

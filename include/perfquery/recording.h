@@ -1,6 +1,7 @@
 /*
  * Recordings: append-only files of typed records, which extend the format of IGT's i915-perf and
- * xe-perf tools. docs/recording-format.md specifies them. Use each object from one thread at a time.
+ * xe-perf tools. docs/recording-format.md specifies them. Use each object from one thread at a
+ * time.
  */
 #ifndef PERFQUERY_RECORDING_H
 #define PERFQUERY_RECORDING_H

@@ -69,14 +69,18 @@ format_number(const struct cell *cell, double number, const char *unit, char tex
 {
 	char digits[DIGITS_MAX];
 
-	for (const struct scale *scale = scales; unit && scale < scales + ARRAY_SIZE(scales); scale++) {
+	for (const struct scale *scale = scales; unit && scale < scales + ARRAY_SIZE(scales);
+	     scale++) {
 		size_t step = 0;
 
 		if (strcasecmp(unit, scale->unit) != 0)
 			continue;
-		for (; fabs(number) >= scale->step && step + 1 < ARRAY_SIZE(scale->names) && scale->names[step + 1]; step++)
+		for (; fabs(number) >= scale->step && step + 1 < ARRAY_SIZE(scale->names) &&
+		       scale->names[step + 1];
+		     step++)
 			number /= scale->step;
-		snprintf(text, 64, fabs(number) < 1e15 ? "%.*f %s" : "%.*e %s", step || cell->type == CELL_REAL ? 2 : 0, number, scale->names[step]);
+		snprintf(text, 64, fabs(number) < 1e15 ? "%.*f %s" : "%.*e %s",
+			 step || cell->type == CELL_REAL ? 2 : 0, number, scale->names[step]);
 		return;
 	}
 	if (cell->type == CELL_REAL && (fabs(number) < 1000 || fabs(number) >= 1e18)) {
@@ -86,7 +90,8 @@ format_number(const struct cell *cell, double number, const char *unit, char tex
 	if (cell->type == CELL_UINT)
 		snprintf(digits, sizeof(digits), "%" PRIu64, cell->uint);
 	else
-		snprintf(digits, sizeof(digits), "%" PRId64, cell->type == CELL_INT ? cell->sint : (int64_t)llround(number));
+		snprintf(digits, sizeof(digits), "%" PRId64,
+			 cell->type == CELL_INT ? cell->sint : (int64_t)llround(number));
 	group_thousands(digits, text);
 }
 

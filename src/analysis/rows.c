@@ -35,7 +35,8 @@ keep_begin(struct row_sink *sink, const struct table *table)
 {
 	struct rows *rows = (struct rows *)sink;
 	struct column *columns = keep(rows, table->columns, table->column_count * sizeof(*columns));
-	struct table_device *devices = keep(rows, table->devices, table->device_count * sizeof(*devices));
+	struct table_device *devices =
+		keep(rows, table->devices, table->device_count * sizeof(*devices));
 	bool is_kept = columns && devices;
 
 	for (size_t i = 0; is_kept && i < table->column_count; i++)
@@ -60,7 +61,9 @@ keep_row(struct row_sink *sink, const struct row *row)
 	for (size_t i = 0; is_kept && i < count; i++)
 		is_kept = keep_cell(rows, &cells[i]);
 	rows->flags |= row->flags;
-	return is_kept && array_push(&rows->rows, (struct row){ cells, row->flags, spreads }) ? 0 : -ENOMEM;
+	return is_kept && array_push(&rows->rows, (struct row){ cells, row->flags, spreads })
+		       ? 0
+		       : -ENOMEM;
 }
 
 static int
@@ -68,7 +71,8 @@ keep_note(struct row_sink *sink, const char *name, struct cell value)
 {
 	struct rows *rows = (struct rows *)sink;
 
-	if (!keep_text(rows, &name) || !keep_cell(rows, &value) || !array_push(&rows->notes, (struct rows_note){ name, value }))
+	if (!keep_text(rows, &name) || !keep_cell(rows, &value) ||
+	    !array_push(&rows->notes, (struct rows_note){ name, value }))
 		return -ENOMEM;
 	return 0;
 }

@@ -122,7 +122,9 @@ static void
 put_name(struct trace *trace, const char *kind, uint32_t pid, uint32_t tid, const char *name)
 {
 	const struct trace_arg arg = { "name", cell_text(name) };
-	const struct trace_event event = { .name = kind, .pid = pid, .tid = tid, .args = &arg, .arg_count = 1 };
+	const struct trace_event event = {
+		.name = kind, .pid = pid, .tid = tid, .args = &arg, .arg_count = 1
+	};
 
 	if (trace->listener) {
 		trace->listener->name(trace->listener, pid, tid, name);
@@ -169,10 +171,13 @@ trace_instant(struct trace *trace, const struct trace_event *event)
 }
 
 void
-trace_counter(struct trace *trace, uint32_t pid, const char *name, uint64_t time_ns, struct cell value)
+trace_counter(struct trace *trace, uint32_t pid, const char *name, uint64_t time_ns,
+	      struct cell value)
 {
 	const struct trace_arg arg = { "value", value };
-	const struct trace_event event = { .name = name, .pid = pid, .start_ns = time_ns, .args = &arg, .arg_count = 1 };
+	const struct trace_event event = {
+		.name = name, .pid = pid, .start_ns = time_ns, .args = &arg, .arg_count = 1
+	};
 	double number;
 
 	if (!cell_get_number(&value, &number))

@@ -84,7 +84,8 @@ view_scan(const struct view_request *request,
 static int
 stop_after_header(void *user, struct pq_reader *reader, const struct pq_record *record)
 {
-	return record->type < PQ_RECORD_VERSION || record->type > PQ_RECORD_FLAGS || pq_reader_get_fact(reader, "recorder");
+	return record->type < PQ_RECORD_VERSION || record->type > PQ_RECORD_FLAGS ||
+	       pq_reader_get_fact(reader, "recorder");
 }
 
 int
@@ -94,7 +95,8 @@ view_read_header(const struct view_request *request, struct pq_reader **out)
 }
 
 bool
-view_includes_time(const struct view_request *request, const struct pq_reader *reader, uint64_t cpu_ns)
+view_includes_time(const struct view_request *request, const struct pq_reader *reader,
+		   uint64_t cpu_ns)
 {
 	if (!request->time_ns.is_set)
 		return true;
@@ -110,11 +112,13 @@ fail_unknown_counter(struct pq_context *context, const struct pq_metric_set *set
 
 	for (size_t i = 0; i < set->info.counter_count; i++)
 		nearest_offer(&nearest, set->counters[i].name);
-	return pq_fail(context, -ENOENT, "the set %s has no counter \"%s\"%s", set->info.name, name, nearest_format(&nearest));
+	return pq_fail(context, -ENOENT, "the set %s has no counter \"%s\"%s", set->info.name, name,
+		       nearest_format(&nearest));
 }
 
 int
-view_select_counters(const struct view_request *request, const struct pq_metric_set *set, size_t *indexes)
+view_select_counters(const struct view_request *request, const struct pq_metric_set *set,
+		     size_t *indexes)
 {
 	bool is_taken[OA_SET_MAX_COUNTERS] = { false };
 	int count = 0;
@@ -143,6 +147,7 @@ view_get_device(const struct pq_reader *reader, struct table_device *device)
 
 	if (!gpu)
 		return 0;
-	*device = (struct table_device){ gpu->platform.name, pq_reader_get_flags(reader) & PQ_RESULT_SIMULATED };
+	*device = (struct table_device){ gpu->platform.name,
+					 pq_reader_get_flags(reader) & PQ_RESULT_SIMULATED };
 	return 1;
 }

@@ -38,7 +38,7 @@ struct view_request {
 	struct view_input *input;
 	const char *counters; /* -e: names separated by commas, or NULL */
 	struct view_range frames;
-	struct view_range time_ns; /* since pq_reader_get_start_ns() */
+	struct view_range time_ns;	     /* since pq_reader_get_start_ns() */
 	const struct view_setting *settings; /* modules' options, as given */
 	size_t setting_count;
 };

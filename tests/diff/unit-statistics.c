@@ -21,7 +21,8 @@ test_quantiles_match_closed_forms_and_tables(void **state)
 		double tail = 0.2 * pow(10, -power);
 
 		assert_close(student_quantile(tail, 1), 1 / tan(M_PI * tail), 1e-6);
-		assert_close(student_quantile(tail, 2), (1 - 2 * tail) / sqrt(2 * tail * (1 - tail)), 1e-6);
+		assert_close(student_quantile(tail, 2),
+			     (1 - 2 * tail) / sqrt(2 * tail * (1 - tail)), 1e-6);
 	}
 	assert_close(student_quantile(0.025, 10), 2.228, 1e-3);
 	assert_close(student_quantile(0.0005, 30), 3.646, 1e-3);
@@ -32,7 +33,8 @@ test_quantiles_match_closed_forms_and_tables(void **state)
 static void
 test_an_interval_worked_by_hand(void **state)
 {
-	const struct reading readings[] = { { 1 }, { M_E }, { exp(2) }, { M_E }, { exp(2) }, { exp(3) } };
+	const struct reading readings[] = { { 1 },   { M_E },	 { exp(2) },
+					    { M_E }, { exp(2) }, { exp(3) } };
 	struct change change = estimate_change(readings, &(struct sample_plan){ { 3, 3 }, 0.05 });
 
 	assert_close(change.estimate, M_E - 1, 1e-9);

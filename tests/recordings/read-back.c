@@ -14,8 +14,9 @@ main(int argc, char **argv)
 	struct pq_result *total;
 	int ret;
 
-	if (argc != 2 || pq_context_create(NULL, &context) || pq_reader_open(context, argv[1], &reader) ||
-	    pq_reader_get_set(reader, &set) || pq_result_create(set, &total))
+	if (argc != 2 || pq_context_create(NULL, &context) ||
+	    pq_reader_open(context, argv[1], &reader) || pq_reader_get_set(reader, &set) ||
+	    pq_result_create(set, &total))
 		return 1;
 	while (!(ret = pq_reader_next_span(reader, &span)))
 		pq_result_add(total, span->result);

@@ -17,7 +17,8 @@ write_records(void *unused)
 
 	pq_spool_add(PQ_RECORD_KEEP | (PQ_RECORD_FIRST_USER + 1), "name", 4, NULL, 0);
 	for (uint32_t i = 0; i < count; i++) {
-		if (!pq_spool_add(PQ_RECORD_FIRST_USER, &i, sizeof(i), large, i == 1000 ? sizeof(large) : i % 90))
+		if (!pq_spool_add(PQ_RECORD_FIRST_USER, &i, sizeof(i), large,
+				  i == 1000 ? sizeof(large) : i % 90))
 			abort();
 		if (pause_ms)
 			usleep(pause_ms * 1000);

@@ -31,13 +31,17 @@ make_reports(const struct oa_format *format, size_t count, unsigned int bits)
 	oa_layout_init(&layout, format);
 	for (size_t i = 0; i < (count + 1) * STRIDE; i++)
 		reports[i] = (uint8_t)random_bits(8);
-	for (const struct oa_field *field = layout.fields; field < layout.fields + layout.field_count; field++) {
+	for (const struct oa_field *field = layout.fields;
+	     field < layout.fields + layout.field_count; field++) {
 		/* Most start just short of a wrap, or of a carry into the top byte. */
-		uint64_t value = (random_bits(1) ? 0 : random_bits(32) << 32) - random_bits(MIN(bits + 3, 64));
+		uint64_t value = (random_bits(1) ? 0 : random_bits(32) << 32) -
+				 random_bits(MIN(bits + 3, 64));
 
-		for (uint8_t *report = reports; report <= reports + count * STRIDE; report += STRIDE) {
+		for (uint8_t *report = reports; report <= reports + count * STRIDE;
+		     report += STRIDE) {
 			value += random_bits(3) ? random_bits(bits) : 0;
-			memcpy(report + field->offset_bytes, &value, field->width_bits == 64 ? 8 : 4);
+			memcpy(report + field->offset_bytes, &value,
+			       field->width_bits == 64 ? 8 : 4);
 			if (field->width_bits == 40)
 				report[field->top_offset_bytes] = (uint8_t)(value >> 32);
 		}
@@ -61,14 +65,16 @@ add_span(const struct oa_format *format, size_t index, uint64_t *totals)
 static void
 test_sums_equal_pairwise_deltas(void **state)
 {
-	const struct oa_format *formats[] = { &oa_format_a45, &oa_format_a32u40, &oa_format_a24u40, &oa_format_pec64 };
+	const struct oa_format *formats[] = { &oa_format_a45, &oa_format_a32u40, &oa_format_a24u40,
+					      &oa_format_pec64 };
 	static const size_t counts[] = { 0, 1, 2, 254, 255, 256, MAX_REPORTS };
 	static const unsigned int widths[] = { 0, 8, 28, 32, 38, 64 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats) * ARRAY_SIZE(counts) * ARRAY_SIZE(widths); i++) {
 		const struct oa_format *format = formats[i % ARRAY_SIZE(formats)];
 		size_t rest = i / ARRAY_SIZE(formats);
-		struct oa_block block = make_reports(format, counts[rest % ARRAY_SIZE(counts)], widths[rest / ARRAY_SIZE(counts)]);
+		struct oa_block block = make_reports(format, counts[rest % ARRAY_SIZE(counts)],
+						     widths[rest / ARRAY_SIZE(counts)]);
 		uint64_t expected[OA_REPORT_RAW_COUNT] = { 7 };
 
 		for (size_t span = 0; span < block.count; span++)
@@ -89,12 +95,14 @@ struct tally {
 };
 
 static void
-check_row(const struct pq_metric_set *set, const struct oa_columns *columns, size_t row, const struct oa_number *numbers)
+check_row(const struct pq_metric_set *set, const struct oa_columns *columns, size_t row,
+	  const struct oa_number *numbers)
 {
 	for (size_t i = 0; i < set->info.counter_count; i++) {
 		const struct oa_column_result *result = &oa_columns_get_results(columns)[i];
 		uint32_t node = set->linked.counters.items[i].node;
-		struct oa_value expected = oa_number_to_value(&set->linked.nodes.items[node], &numbers[node]);
+		struct oa_value expected =
+			oa_number_to_value(&set->linked.nodes.items[node], &numbers[node]);
 		double value = result->values[row];
 		enum oa_reason reason = result->reason;
 
@@ -105,15 +113,22 @@ check_row(const struct pq_metric_set *set, const struct oa_columns *columns, siz
 			reason = OA_DIVIDED_BY_ZERO;
 		else if (!reason && result->may_be_negative && value < 0)
 			reason = OA_NEGATIVE;
-		if (reason != expected.reason || (!reason && (value != expected.real || signbit(value) != signbit(expected.real) || (!result->is_float && (uint64_t)value != expected.integer))))
-			fail_msg("%s %s %s: %.17g (reason %d), not %.17g (%d)", set->catalog->sources.gpu.platform.name, set->info.name, set->counters[i].name, value, reason, expected.real, expected.reason);
+		if (reason != expected.reason ||
+		    (!reason &&
+		     (value != expected.real || signbit(value) != signbit(expected.real) ||
+		      (!result->is_float && (uint64_t)value != expected.integer))))
+			fail_msg("%s %s %s: %.17g (reason %d), not %.17g (%d)",
+				 set->catalog->sources.gpu.platform.name, set->info.name,
+				 set->counters[i].name, value, reason, expected.real,
+				 expected.reason);
 	}
 }
 
 static void
 check_set(const struct pq_metric_set *set, const struct oa_block *block, struct tally *tally)
 {
-	const struct oa_format *format = set->catalog->sources.gpu.platform.generation->stream_format;
+	const struct oa_format *format =
+		set->catalog->sources.gpu.platform.generation->stream_format;
 	static struct oa_number numbers[OA_SET_MAX_NODES];
 	uint64_t masks[OA_REPORT_RAW_COUNT];
 	struct oa_columns *columns[2] = { NULL };
@@ -130,7 +145,8 @@ check_set(const struct pq_metric_set *set, const struct oa_block *block, struct 
 	for (size_t row = 0; row < block->count; row++) {
 		memset(raw.values, 0, sizeof(raw.values));
 		add_span(format, row, raw.values);
-		oa_nodes_evaluate(set->linked.nodes.items, set->linked.value_node_count, &raw, numbers);
+		oa_nodes_evaluate(set->linked.nodes.items, set->linked.value_node_count, &raw,
+				  numbers);
 		for (size_t isa = 0; isa < 2 && columns[isa]; isa++) {
 			tally->rows++;
 			if (left_out[isa] >> row & 1)
@@ -144,9 +160,14 @@ check_set(const struct pq_metric_set *set, const struct oa_block *block, struct 
 }
 
 static void
-check_catalog(struct pq_context *context, const char *platform, struct tally *tallies, const unsigned int *widths)
+check_catalog(struct pq_context *context, const char *platform, struct tally *tallies,
+	      const unsigned int *widths)
 {
-	struct oa_gpu gpu = { .timestamp_hz = 19200000, .max_frequency_hz = 1100000000, .compute_engine_count = 1, .copy_engine_count = 1, .l3_bank_count = 8 };
+	struct oa_gpu gpu = { .timestamp_hz = 19200000,
+			      .max_frequency_hz = 1100000000,
+			      .compute_engine_count = 1,
+			      .copy_engine_count = 1,
+			      .l3_bank_count = 8 };
 	const struct pq_metric_set *set;
 	struct pq_catalog *catalog;
 
@@ -155,7 +176,8 @@ check_catalog(struct pq_context *context, const char *platform, struct tally *ta
 		oa_gpu_add_subslice(&gpu, 0, subslice, 7);
 	assert_int_equal(pq_catalog_create(context, &gpu, &catalog), 0);
 	for (size_t i = 0; widths[i]; i++) {
-		struct oa_block block = make_reports(gpu.platform.generation->stream_format, i ? 9 + i : OA_COLUMN_ROWS, widths[i]);
+		struct oa_block block = make_reports(gpu.platform.generation->stream_format,
+						     i ? 9 + i : OA_COLUMN_ROWS, widths[i]);
 
 		for (size_t index = 0; !pq_catalog_get_set(catalog, index, &set); index++)
 			check_set(set, &block, &tallies[i]);
@@ -184,8 +206,11 @@ test_columns_equal_the_scalar_evaluator(void **state)
 static void
 test_random_equations(void **state)
 {
-	static const char *const operators[] = { "UADD", "USUB", "UMUL", "UDIV", "UMIN", "UMAX", "FADD", "FSUB", "FMUL", "FDIV", "FMIN", "FMAX" };
-	static const char *const leaves[] = { "A 0 READ", "A 7 READ", "A 33 READ", "B 1 READ", "0", "1", "3", "100", "1000000000", "0.3", "2.5" };
+	static const char *const operators[] = { "UADD", "USUB", "UMUL", "UDIV", "UMIN", "UMAX",
+						 "FADD", "FSUB", "FMUL", "FDIV", "FMIN", "FMAX" };
+	static const char *const leaves[] = { "A 0 READ",   "A 7 READ", "A 33 READ", "B 1 READ",
+					      "0",	    "1",	"3",	     "100",
+					      "1000000000", "0.3",	"2.5" };
 	struct oa_gpu gpu = { .timestamp_hz = 12000000 };
 	struct tally tally = { 0 };
 
@@ -200,12 +225,21 @@ test_random_equations(void **state)
 
 		fputs("<metrics>", file);
 		for (int i = 0; i < 100; i++) {
-			fprintf(file, "<set symbol_name='R%d' name='r' chipset='sklgt2'><counter symbol_name='C' name='c' description='c' units='events' semantic_type='event' data_type='%s' equation='", i, i % 2 ? "float" : "uint64");
+			fprintf(file,
+				"<set symbol_name='R%d' name='r' chipset='sklgt2'><counter "
+				"symbol_name='C' name='c' description='c' units='events' "
+				"semantic_type='event' data_type='%s' equation='",
+				i, i % 2 ? "float" : "uint64");
 			for (int half = 0; half < 2; half++) {
 				for (int leaf = 0; leaf < 3; leaf++)
-					fprintf(file, "%s %s ", leaves[random_bits(16) % ARRAY_SIZE(leaves)], leaf ? operators[random_bits(16) % ARRAY_SIZE(operators)] : "");
+					fprintf(file, "%s %s ",
+						leaves[random_bits(16) % ARRAY_SIZE(leaves)],
+						leaf ? operators[random_bits(16) %
+								 ARRAY_SIZE(operators)]
+						     : "");
 			}
-			fprintf(file, "%s'/></set>", operators[random_bits(16) % ARRAY_SIZE(operators)]);
+			fprintf(file, "%s'/></set>",
+				operators[random_bits(16) % ARRAY_SIZE(operators)]);
 		}
 		fputs("</metrics>", file);
 		fclose(file);
@@ -214,7 +248,8 @@ test_random_equations(void **state)
 		assert_int_equal(pq_catalog_create(context, &gpu, &catalog), 0);
 
 		struct oa_block block = make_reports(&oa_format_a32u40, OA_COLUMN_ROWS, 1 + trial);
-		for (size_t i = pq_catalog_get_set_count(catalog) - 100; !pq_catalog_get_set(catalog, i, &set); i++)
+		for (size_t i = pq_catalog_get_set_count(catalog) - 100;
+		     !pq_catalog_get_set(catalog, i, &set); i++)
 			check_set(set, &block, &tally);
 		pq_catalog_close(catalog);
 		pq_context_destroy(context);

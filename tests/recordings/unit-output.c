@@ -16,7 +16,8 @@ test_integers_equal_printf(void **state)
 
 	digits_prepare();
 	for (uint64_t power = 1, i = 0; i < 20; i++, power *= 10) {
-		const uint64_t values[] = { power - 1, power, power + 1, power / 7 * 3, UINT64_MAX - power + 1 };
+		const uint64_t values[] = { power - 1, power, power + 1, power / 7 * 3,
+					    UINT64_MAX - power + 1 };
 
 		for (size_t j = 0; j < ARRAY_SIZE(values); j++) {
 			*digits_put_uint(ours, values[j]) = '\0';
@@ -32,7 +33,9 @@ test_integers_equal_printf(void **state)
 static void
 test_reals_read_back(void **state)
 {
-	static const double mantissas[] = { 0, 1, -1.5, 1.0000001, M_PI, 9.999999996, 9.999999999999998 };
+	static const double mantissas[] = {
+		0, 1, -1.5, 1.0000001, M_PI, 9.999999996, 9.999999999999998
+	};
 	char text[DIGITS_MAX];
 
 	digits_prepare();
@@ -52,9 +55,12 @@ test_reals_read_back(void **state)
 static void
 assert_prints(enum output_format format, const char *expected)
 {
-	static const struct column columns[] = { { "name", .kind = COLUMN_KEY }, { "cpu_ns", "ns" }, { "Busy", "percent", COLUMN_COUNTER } };
+	static const struct column columns[] = { { "name", .kind = COLUMN_KEY },
+						 { "cpu_ns", "ns" },
+						 { "Busy", "percent", COLUMN_COUNTER } };
 	const struct table table = { columns, 3, &(struct table_device){ "hsw", true }, 1 };
-	const struct cell first[] = { cell_text("=a,\"\033\xff"), cell_uint(1500), cell_real(12.5) };
+	const struct cell first[] = { cell_text("=a,\"\033\xff"), cell_uint(1500),
+				      cell_real(12.5) };
 	const struct cell second[] = { cell_text("é"), { CELL_ABSENT }, cell_null("why") };
 	char *text;
 	size_t size;
@@ -78,11 +84,15 @@ test_each_format(void **state)
 	assert_prints(OUTPUT_CSV, "name,cpu_ns,Busy,flags\n"
 				  "\"'=a,\"\"\\x1b\\xff\",1500,12.5,simulated\n"
 				  "é,,,simulated preempted\n");
-	assert_prints(OUTPUT_JSON_LINES,
-		      "{\"schema\": 1, \"devices\": [{\"platform\": \"hsw\", \"simulated\": true}], \"rows\": ["
-		      "{\"name\": \"=a,\\\"\\u001b\\ufffd\", \"cpu_ns\": 1500, \"counters\": {\"Busy\": 12.5}, \"reasons\": {}, \"flags\": []},"
-		      "{\"name\": \"é\", \"counters\": {\"Busy\": null}, \"reasons\": {\"Busy\": \"why\"}, \"flags\": [\"preempted\"]}], "
-		      "\"hint\": [\"x\"], \"flags\": [\"simulated\", \"truncated\", \"preempted\"]}\n");
+	assert_prints(
+		OUTPUT_JSON_LINES,
+		"{\"schema\": 1, \"devices\": [{\"platform\": \"hsw\", \"simulated\": true}], "
+		"\"rows\": ["
+		"{\"name\": \"=a,\\\"\\u001b\\ufffd\", \"cpu_ns\": 1500, \"counters\": {\"Busy\": "
+		"12.5}, \"reasons\": {}, \"flags\": []},"
+		"{\"name\": \"é\", \"counters\": {\"Busy\": null}, \"reasons\": {\"Busy\": "
+		"\"why\"}, \"flags\": [\"preempted\"]}], "
+		"\"hint\": [\"x\"], \"flags\": [\"simulated\", \"truncated\", \"preempted\"]}\n");
 	assert_prints(OUTPUT_TABLE, "name              cpu     Busy\n"
 				    "=a,\"\\x1b\\xff  1.50 us  12.50 %\n"
 				    "é                          n/a  [preempted]\n"

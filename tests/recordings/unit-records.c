@@ -63,7 +63,8 @@ write_records(const size_t *sizes, size_t count, size_t *ends)
 		payload[i] = 1 + i % 251;
 	assert_int_equal(pq_writer_create(context, fd, NULL, &writer), 0);
 	for (size_t i = 0; i < count; i++) {
-		assert_int_equal(pq_writer_add(writer, PQ_RECORD_FIRST_USER + i, payload, sizes[i]), 0);
+		assert_int_equal(pq_writer_add(writer, PQ_RECORD_FIRST_USER + i, payload, sizes[i]),
+				 0);
 		ends[i] = pq_writer_get_size(writer);
 	}
 	finish_file(writer, fd);
@@ -109,9 +110,11 @@ check_cuts(const size_t *sizes, size_t count, size_t step)
 		damaged.size = cut;
 		assert_int_equal(read_records(&damaged, sizes, PQ_RESULT_TRUNCATED), whole);
 
-		/* A record that ends in zeros cannot be told from one that the zeros have entered. */
+		/* A record that ends in zeros cannot be told from one that the zeros have entered.
+		 */
 		damaged.size = file.size + 64;
-		assert_in_range(read_records(&damaged, sizes, PQ_RESULT_TRUNCATED), whole - (whole > 0), whole);
+		assert_in_range(read_records(&damaged, sizes, PQ_RESULT_TRUNCATED),
+				whole - (whole > 0), whole);
 	}
 }
 
@@ -151,21 +154,29 @@ test_totals_read_back_with_their_set(void **state)
 	pq_result_set_raw(written, &raw, PQ_RESULT_PREEMPTED);
 	assert_int_equal(pq_writer_create(context, fd, NULL, &writer), 0);
 	assert_int_equal(pq_writer_define_set(writer, set, &id), 0);
-	assert_int_equal(pq_writer_add(writer, PQ_RECORD_FIRST_USER, encoded, pq_totals_encode(written, id, encoded)), 0);
+	assert_int_equal(pq_writer_add(writer, PQ_RECORD_FIRST_USER, encoded,
+				       pq_totals_encode(written, id, encoded)),
+			 0);
 	finish_file(writer, fd);
 
 	struct pq_reader *reader = open_memory(&file);
 	do
 		assert_int_equal(pq_reader_next(reader, &record), 0);
 	while (record->type != PQ_RECORD_FIRST_USER);
-	assert_int_equal(pq_reader_decode_totals(reader, record->data, record->size_bytes - 8, &read), -EINVAL);
-	assert_int_equal(pq_reader_decode_totals(reader, record->data, record->size_bytes, &read), 0);
+	assert_int_equal(
+		pq_reader_decode_totals(reader, record->data, record->size_bytes - 8, &read),
+		-EINVAL);
+	assert_int_equal(pq_reader_decode_totals(reader, record->data, record->size_bytes, &read),
+			 0);
 	assert_int_equal(pq_result_get_flags(read), pq_result_get_flags(written));
 	assert_int_equal(read->set->info.counter_count, set->info.counter_count);
 	for (size_t i = 0; i < set->info.counter_count; i++) {
-		assert_string_equal(read->set->counters[i].description, set->counters[i].description);
-		assert_int_equal(pq_result_get_value(read, i).reason, pq_result_get_value(written, i).reason);
-		assert_true(pq_result_get_value(read, i).real == pq_result_get_value(written, i).real);
+		assert_string_equal(read->set->counters[i].description,
+				    set->counters[i].description);
+		assert_int_equal(pq_result_get_value(read, i).reason,
+				 pq_result_get_value(written, i).reason);
+		assert_true(pq_result_get_value(read, i).real ==
+			    pq_result_get_value(written, i).real);
 	}
 	pq_reader_close(reader);
 	pq_result_destroy(written);

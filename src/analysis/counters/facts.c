@@ -12,9 +12,11 @@ list_facts(const struct view_request *request, struct row_sink *sink)
 	if (ret)
 		return ret;
 
-	const struct table table = { columns, ARRAY_SIZE(columns), &device, view_get_device(reader, &device) };
+	const struct table table = { columns, ARRAY_SIZE(columns), &device,
+				     view_get_device(reader, &device) };
 	ret = sink->begin(sink, &table);
-	for (size_t i = 0; !ret && pq_reader_get_fact_at(reader, i, &cells[0].text, &cells[1].text); i++)
+	for (size_t i = 0; !ret && pq_reader_get_fact_at(reader, i, &cells[0].text, &cells[1].text);
+	     i++)
 		ret = sink->row(sink, &(struct row){ cells });
 	if (!ret)
 		ret = sink->end(sink, pq_reader_get_flags(reader));

@@ -38,7 +38,8 @@ prepare(struct samples *samples)
 	struct oa_raw raw;
 
 	pq_reader_clear_raw(scan->reader, &raw);
-	samples->columns = oa_columns_create(&scan->set->linked, accumulator->layout.format, raw.reasons, oa_isa_detect());
+	samples->columns = oa_columns_create(&scan->set->linked, accumulator->layout.format,
+					     raw.reasons, oa_isa_detect());
 	if (!samples->columns)
 		return pq_fail_memory(scan->request->context);
 	for (size_t i = 0; i < scan->counter_count; i++)
@@ -72,12 +73,16 @@ find_implausible_rows(const struct samples *samples)
 
 	for (size_t i = 0; i < set->info.counter_count; i++) {
 		if (!results[i].reason && samples->is_percent[i])
-			rows |= find_rows_outside(results[i].values, results[i].is_float ? -PQ_PERCENT_SLACK : 0, 100 + PQ_PERCENT_SLACK);
+			rows |= find_rows_outside(results[i].values,
+						  results[i].is_float ? -PQ_PERCENT_SLACK : 0,
+						  100 + PQ_PERCENT_SLACK);
 		else if (!results[i].reason && results[i].may_be_negative)
 			rows |= find_rows_outside(results[i].values, 0, INFINITY);
 	}
 	for (size_t row = 0; row < OA_COLUMN_ROWS; row++)
-		rows |= (uint32_t)pq_are_clocks_implausible(&set->catalog->sources.gpu, ticks[row], clocks[row]) << row;
+		rows |= (uint32_t)pq_are_clocks_implausible(&set->catalog->sources.gpu, ticks[row],
+							    clocks[row])
+			<< row;
 	return rows;
 }
 
@@ -91,11 +96,13 @@ fill_from_columns(const struct samples *samples, size_t row)
 		double value = column->values[row];
 
 		if (column->reason || isnan(value))
-			*cell = cell_null(oa_reason_describe(column->reason ? column->reason : OA_DIVIDED_BY_ZERO));
+			*cell = cell_null(oa_reason_describe(column->reason ? column->reason
+									    : OA_DIVIDED_BY_ZERO));
 		else if (column->is_float)
 			*cell = cell_real(value);
 		else
-			*cell = value < 0 ? cell_null(oa_reason_describe(OA_NEGATIVE)) : cell_uint((uint64_t)(int64_t)value);
+			*cell = value < 0 ? cell_null(oa_reason_describe(OA_NEGATIVE))
+					  : cell_uint((uint64_t)(int64_t)value);
 	}
 }
 
@@ -129,14 +136,20 @@ give_run(struct samples *samples, const struct pq_run *run)
 	scan->cells[AT_CONTEXT] = scan_describe_context(scan, run->context);
 	for (size_t i = 0; !ret && i < run->block.count; i++) {
 		uint64_t cpu_ns = pq_reader_get_cpu_ns(scan->reader, span.start_ticks);
-		struct row row = { scan->cells, run->flags | (implausible >> i & 1 ? PQ_RESULT_IMPLAUSIBLE : 0) };
+		struct row row = {
+			scan->cells, run->flags | (implausible >> i & 1 ? PQ_RESULT_IMPLAUSIBLE : 0)
+		};
 
 		span.block.first = run->block.first + i * run->block.stride_bytes;
 		if (!run->is_long)
-			span.end_ticks = span.start_ticks + (uint32_t)(oa_field_read(time, span.block.first) - oa_field_read(time, span.block.previous));
+			span.end_ticks = span.start_ticks +
+					 (uint32_t)(oa_field_read(time, span.block.first) -
+						    oa_field_read(time, span.block.previous));
 		scan->cells[AT_SAMPLE] = cell_uint(run->index + i);
 		scan->cells[AT_TIME] = cell_uint(scan_get_time_ns(scan, span.start_ticks));
-		scan->cells[AT_MONOTONIC] = cpu_ns ? cell_uint(cpu_ns) : cell_null("the recording does not relate the GPU's clock to the CPU's");
+		scan->cells[AT_MONOTONIC] = cpu_ns ? cell_uint(cpu_ns)
+						   : cell_null("the recording does not relate the "
+							       "GPU's clock to the CPU's");
 		if (left_out >> i & 1)
 			row.flags = fill_from_result(samples, &span);
 		else

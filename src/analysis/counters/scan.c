@@ -12,7 +12,8 @@ static bool
 is_own(const struct scan *scan, uint32_t context)
 {
 	array_for_each(own, &scan->own_contexts) {
-		if (*own == (context & scan->set->catalog->sources.gpu.platform.generation->context_mask))
+		if (*own ==
+		    (context & scan->set->catalog->sources.gpu.platform.generation->context_mask))
 			return context < PQ_UNKNOWN_CONTEXT;
 	}
 	return false;
@@ -25,7 +26,9 @@ note_own_context(void *user, struct pq_reader *reader, const struct pq_record *r
 
 	if (record->type != PQ_RECORD_OWN_CONTEXT || record->size_bytes < sizeof(uint32_t))
 		return 0;
-	return array_push(&scan->own_contexts, *(const uint32_t *)record->data) ? 0 : pq_fail_memory(scan->request->context);
+	return array_push(&scan->own_contexts, *(const uint32_t *)record->data)
+		       ? 0
+		       : pq_fail_memory(scan->request->context);
 }
 
 /* A context can be announced after its first reports. */
@@ -61,7 +64,9 @@ prepare(struct scan *scan)
 	if (ret)
 		return ret;
 	if (request->frames.is_set)
-		return pq_fail(request->context, -EINVAL, "OA reports belong to no frame; choose them with --time, or use --by frame");
+		return pq_fail(request->context, -EINVAL,
+			       "OA reports belong to no frame; choose them with --time, or use "
+			       "--by frame");
 	ret = view_select_counters(request, scan->set, scan->indexes);
 	scan->counter_count = MAX(ret, 0);
 	return MIN(ret, 0);
@@ -89,7 +94,10 @@ scan_explain(const struct view_request *request, int ret)
 {
 	if (ret != -ENODATA)
 		return ret;
-	return pq_fail(request->context, ret, "%s has no OA reports; choose another --by, or record with -s or -a and the privilege for them", request->input->name);
+	return pq_fail(request->context, ret,
+		       "%s has no OA reports; choose another --by, or record with -s or -a and the "
+		       "privilege for them",
+		       request->input->name);
 }
 
 void
@@ -110,7 +118,8 @@ scan_get_time_ns(const struct scan *scan, uint64_t ticks)
 static uint64_t
 ticks_from(const struct scan *scan, uint64_t time_ns)
 {
-	uint64_t ticks = scale_u64(time_ns - MIN(time_ns, scan->origin_ns), scan->reader->runs.gpu->timestamp_hz, NS_PER_S);
+	uint64_t ticks = scale_u64(time_ns - MIN(time_ns, scan->origin_ns),
+				   scan->reader->runs.gpu->timestamp_hz, NS_PER_S);
 
 	return ticks + (scan_get_time_ns(scan, ticks) < time_ns);
 }
@@ -139,7 +148,9 @@ scan_next(struct scan *scan, size_t most, struct pq_run *run)
 
 	for (;;) {
 		bool is_before = runs->ticks - runs->first_ticks < scan->ticks.first;
-		const struct pq_run_limits limits = { scan->has_origin ? most : 1, is_before ? scan->ticks.first : scan->ticks.last };
+		const struct pq_run_limits limits = { scan->has_origin ? most : 1,
+						      is_before ? scan->ticks.first
+								: scan->ticks.last };
 
 		int ret = pq_reader_next_run(scan->reader, &limits, run);
 		if (ret)
@@ -171,12 +182,15 @@ scan_describe_context(const struct scan *scan, uint32_t context)
 }
 
 int
-scan_begin_table(struct scan *scan, struct row_sink *sink, const struct column *plain, size_t plain_count)
+scan_begin_table(struct scan *scan, struct row_sink *sink, const struct column *plain,
+		 size_t plain_count)
 {
 	memcpy(scan->columns, plain, plain_count * sizeof(*plain));
 	for (size_t i = 0; i < scan->counter_count; i++)
-		scan->columns[plain_count + i] = column_of_counter(&scan->set->counters[scan->indexes[i]]);
-	scan->table = (struct table){ scan->columns, plain_count + scan->counter_count, &scan->device, view_get_device(scan->reader, &scan->device) };
+		scan->columns[plain_count + i] =
+			column_of_counter(&scan->set->counters[scan->indexes[i]]);
+	scan->table = (struct table){ scan->columns, plain_count + scan->counter_count,
+				      &scan->device, view_get_device(scan->reader, &scan->device) };
 	return sink->begin(sink, &scan->table);
 }
 
@@ -191,6 +205,8 @@ scan_end_table(struct scan *scan, struct row_sink *sink)
 		ret = sink->note(sink, "gaps", cell_uint(scan->gap_count));
 	}
 	if (!ret && scan->gap_count)
-		ret = sink->note(sink, "gap_ns", cell_uint(scale_u64(scan->gap_ticks, NS_PER_S, scan->reader->runs.gpu->timestamp_hz)));
+		ret = sink->note(sink, "gap_ns",
+				 cell_uint(scale_u64(scan->gap_ticks, NS_PER_S,
+						     scan->reader->runs.gpu->timestamp_hz)));
 	return ret ? ret : sink->end(sink, flags);
 }

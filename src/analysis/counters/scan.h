@@ -51,7 +51,8 @@ scan_describe_context(const struct scan *scan, uint32_t context);
 
 /* Begins a table of @plain columns and the counters. */
 int
-scan_begin_table(struct scan *scan, struct row_sink *sink, const struct column *plain, size_t plain_count);
+scan_begin_table(struct scan *scan, struct row_sink *sink, const struct column *plain,
+		 size_t plain_count);
 
 int
 scan_end_table(struct scan *scan, struct row_sink *sink);

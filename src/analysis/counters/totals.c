@@ -36,13 +36,15 @@ find_row(struct totals *totals, uint32_t context, struct total **out)
 			high = middle;
 	}
 	if (totals->rows.count == MAX_CONTEXTS)
-		return pq_fail(log, -EINVAL, "%s names more than %d contexts", totals->scan->request->input->name, MAX_CONTEXTS);
+		return pq_fail(log, -EINVAL, "%s names more than %d contexts",
+			       totals->scan->request->input->name, MAX_CONTEXTS);
 	*out = array_reserve(&totals->rows, 1) ? calloc(1, sizeof(**out)) : NULL;
 	if (!*out)
 		return pq_fail_memory(log);
 	(*out)->context = context;
 	pq_reader_clear_raw(totals->scan->reader, &(*out)->raw);
-	memmove(totals->rows.items + low + 1, totals->rows.items + low, (totals->rows.count++ - low) * sizeof(struct total *));
+	memmove(totals->rows.items + low + 1, totals->rows.items + low,
+		(totals->rows.count++ - low) * sizeof(struct total *));
 	totals->rows.items[low] = *out;
 	return 0;
 }
@@ -55,7 +57,8 @@ sum(struct totals *totals)
 	int ret;
 
 	while (!(ret = scan_next(totals->scan, SIZE_MAX, &run))) {
-		/* A gap in which counters may have wrapped is left out whole, so ratios stay true. */
+		/* A gap in which counters may have wrapped is left out whole, so ratios stay true.
+		 */
 		if (run.is_long && (run.flags & PQ_RESULT_REPORTS_LOST))
 			continue;
 		ret = find_row(totals, totals->is_by_context ? run.context : 0, &row);
@@ -83,13 +86,15 @@ compare_rows(const void *left, const void *right)
 
 /* Any context may have run in a gap, so every row says so. */
 static int
-give_row(struct totals *totals, const struct total *total, struct pq_result *result, struct row_sink *sink)
+give_row(struct totals *totals, const struct total *total, struct pq_result *result,
+	 struct row_sink *sink)
 {
 	struct scan *scan = totals->scan;
 	uint32_t flags = pq_reader_get_flags(scan->reader) & ~PQ_RESULT_REPORTS_LOST;
 	struct cell *cell = scan->cells;
 
-	pq_result_set_raw(result, &total->raw, total->flags | flags | (scan->gap_count ? PQ_RESULT_REPORTS_LOST : 0));
+	pq_result_set_raw(result, &total->raw,
+			  total->flags | flags | (scan->gap_count ? PQ_RESULT_REPORTS_LOST : 0));
 	*cell++ = cell_uint(0);
 	if (totals->is_by_context)
 		*cell++ = scan_describe_context(scan, total->context);
@@ -102,18 +107,22 @@ give_row(struct totals *totals, const struct total *total, struct pq_result *res
 static int
 give(struct totals *totals, struct row_sink *sink)
 {
-	static const struct column device = { "device", .is_detail = true }, samples = { "samples" };
+	static const struct column device = { "device", .is_detail = true },
+				   samples = { "samples" };
 	const struct column in_total[] = { device, samples };
 	const struct column by_context[] = { device, { "context", .kind = COLUMN_KEY }, samples };
 	struct scan *scan = totals->scan;
 	struct pq_result *result = NULL;
 
-	int ret = totals->is_by_context ? scan_begin_table(scan, sink, by_context, ARRAY_SIZE(by_context)) : scan_begin_table(scan, sink, in_total, ARRAY_SIZE(in_total));
+	int ret = totals->is_by_context
+			  ? scan_begin_table(scan, sink, by_context, ARRAY_SIZE(by_context))
+			  : scan_begin_table(scan, sink, in_total, ARRAY_SIZE(in_total));
 	if (!ret && totals->rows.count) {
 		qsort(totals->rows.items, totals->rows.count, sizeof(struct total *), compare_rows);
 		ret = pq_result_create(scan->set, &result);
 	} else if (scan->request->time_ns.is_set) {
-		pq_log(scan->request->context, PQ_LOG_WARNING, "no sample starts in that range of time");
+		pq_log(scan->request->context, PQ_LOG_WARNING,
+		       "no sample starts in that range of time");
 	}
 	for (size_t i = 0; !ret && i < totals->rows.count; i++)
 		ret = give_row(totals, totals->rows.items[i], result, sink);
@@ -149,7 +158,8 @@ counters_by_total(const struct view_request *request, struct row_sink *sink)
 	if (ret)
 		return ret;
 
-	bool is_whole_command = counters_are_of_command(header) && !request->time_ns.is_set && !request->frames.is_set;
+	bool is_whole_command = counters_are_of_command(header) && !request->time_ns.is_set &&
+				!request->frames.is_set;
 	pq_reader_close(header);
 	ret = is_whole_command ? view_by_command(request, sink) : -ENODATA;
 	return ret == -ENODATA ? run(request, sink, false) : ret;

@@ -31,7 +31,8 @@ place_ns(const struct scan *scan, uint64_t ticks)
 {
 	uint64_t cpu_ns = pq_reader_get_cpu_ns(scan->reader, ticks);
 
-	return cpu_ns ? cpu_ns : pq_reader_get_start_ns(scan->reader) + scan_get_time_ns(scan, ticks);
+	return cpu_ns ? cpu_ns
+		      : pq_reader_get_start_ns(scan->reader) + scan_get_time_ns(scan, ticks);
 }
 
 static void
@@ -65,8 +66,14 @@ end_slice(struct tracks *tracks)
 		snprintf(name, sizeof(name), "context %u", slice->context);
 	pq_result_set_raw(tracks->result, &slice->raw, slice->flags);
 	for (size_t i = 0; i < scan->counter_count; i++)
-		tracks->args[i] = (struct trace_arg){ scan->set->counters[scan->indexes[i]].name, cell_of_counter(tracks->result, scan->indexes[i]) };
-	trace_span(tracks->trace, &(struct trace_event){ name, "context", TRACE_GPU_PID, TID_CONTEXTS, slice->start_ns, slice->end_ns - slice->start_ns, tracks->args, scan->counter_count, pq_result_get_flags(tracks->result) });
+		tracks->args[i] =
+			(struct trace_arg){ scan->set->counters[scan->indexes[i]].name,
+					    cell_of_counter(tracks->result, scan->indexes[i]) };
+	trace_span(tracks->trace,
+		   &(struct trace_event){ name, "context", TRACE_GPU_PID, TID_CONTEXTS,
+					  slice->start_ns, slice->end_ns - slice->start_ns,
+					  tracks->args, scan->counter_count,
+					  pq_result_get_flags(tracks->result) });
 }
 
 /* A track holds its value until the next point, so where nothing follows it drops to 0. */
@@ -86,7 +93,8 @@ end_point(struct tracks *tracks, bool is_followed)
 
 		trace_counter(tracks->trace, TRACE_GPU_PID, name, point->start_ns, value);
 		if (!is_followed && value.type != CELL_NULL)
-			trace_counter(tracks->trace, TRACE_GPU_PID, name, point->end_ns, cell_uint(0));
+			trace_counter(tracks->trace, TRACE_GPU_PID, name, point->end_ns,
+				      cell_uint(0));
 	}
 }
 
@@ -107,7 +115,10 @@ add_run(struct tracks *tracks, const struct pq_run *run)
 	}
 
 	uint64_t start_ns = place_ns(tracks->scan, run->start_ticks);
-	trace_span(tracks->trace, &(struct trace_event){ "reports lost", "gap", TRACE_GPU_PID, TID_GAPS, start_ns, place_ns(tracks->scan, run->end_ticks) - start_ns, .flags = run->flags });
+	trace_span(tracks->trace,
+		   &(struct trace_event){ "reports lost", "gap", TRACE_GPU_PID, TID_GAPS, start_ns,
+					  place_ns(tracks->scan, run->end_ticks) - start_ns,
+					  .flags = run->flags });
 }
 
 static int
@@ -136,7 +147,10 @@ draw(struct tracks *tracks, uint64_t span_count)
 	trace_name_process(tracks->trace, TRACE_GPU_PID, "GPU");
 	trace_name_thread(tracks->trace, TRACE_GPU_PID, TID_CONTEXTS, "contexts");
 	trace_name_thread(tracks->trace, TRACE_GPU_PID, TID_GAPS, "gaps");
-	while (!ret && !(ret = scan_next(scan, tracks->spans_per_point - tracks->point.count % tracks->spans_per_point, &run)))
+	while (!ret && !(ret = scan_next(scan,
+					 tracks->spans_per_point -
+						 tracks->point.count % tracks->spans_per_point,
+					 &run)))
 		add_run(tracks, &run);
 	if (ret != -ENODATA)
 		return ret;

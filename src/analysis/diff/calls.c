@@ -49,12 +49,15 @@ part_of(struct stretch whole, size_t index, size_t parts)
 }
 
 static double
-summarize(const struct measurer *measurer, const double *values, struct stretch stretch, bool is_median)
+summarize(const struct measurer *measurer, const double *values, struct stretch stretch,
+	  bool is_median)
 {
 	double sum = 0;
 
 	if (is_median)
-		return median_of(memcpy(measurer->scratch, values + stretch.first, stretch.count * sizeof(*values)), stretch.count);
+		return median_of(memcpy(measurer->scratch, values + stretch.first,
+					stretch.count * sizeof(*values)),
+				 stretch.count);
 	for (size_t i = 0; i < stretch.count; i++)
 		sum += values[stretch.first + i];
 	return sum / (double)stretch.count;
@@ -62,7 +65,8 @@ summarize(const struct measurer *measurer, const double *values, struct stretch 
 
 /* Neighbouring frames are alike, so the error comes from whole blocks of them. */
 static struct reading
-read_stretch(const struct measurer *measurer, const double *values, struct stretch stretch, bool is_median)
+read_stretch(const struct measurer *measurer, const double *values, struct stretch stretch,
+	     bool is_median)
 {
 	struct reading reading = { summarize(measurer, values, stretch, is_median), UNKNOWN_ERROR };
 	double blocks[BLOCKS], mean;
@@ -81,20 +85,27 @@ static void
 expand(struct measurer *measurer, const struct series *series)
 {
 	for (size_t run = 0; run < measurer->comparison->run_count; run++)
-		series_expand(&measurer->table, series, run, measurer->values + run * measurer->frame_count);
+		series_expand(&measurer->table, series, run,
+			      measurer->values + run * measurer->frame_count);
 }
 
 /* Of the series last expanded. NULL if memory ran out. */
 static struct measure *
-add_measure(struct measurer *measurer, const struct series *series, struct stretch stretch, bool is_median)
+add_measure(struct measurer *measurer, const struct series *series, struct stretch stretch,
+	    bool is_median)
 {
-	static const char *const metrics[2][2] = { { "cpu_ns", "median_cpu_ns" }, { "gpu_ns", "median_gpu_ns" } };
+	static const char *const metrics[2][2] = { { "cpu_ns", "median_cpu_ns" },
+						   { "gpu_ns", "median_gpu_ns" } };
 	struct comparison *comparison = measurer->comparison;
 	uint64_t first = measurer->table.frames.first + stretch.first;
 	bool is_part = stretch.count < measurer->frame_count;
 	const struct measure_label label = {
-		series->name, metrics[series->is_gpu][is_median], "ns", { is_part, first, first + stretch.count - 1 },
-		.is_cost = true, .is_total = series->is_total && !is_part,
+		series->name,
+		metrics[series->is_gpu][is_median],
+		"ns",
+		{ is_part, first, first + stretch.count - 1 },
+		.is_cost = true,
+		.is_total = series->is_total && !is_part,
 	};
 	struct measure *measure = comparison_add(comparison, &label);
 
@@ -102,7 +113,9 @@ add_measure(struct measurer *measurer, const struct series *series, struct stret
 		return NULL;
 	measure->flags = series->flags;
 	for (size_t run = 0; run < comparison->run_count; run++)
-		measure->readings[run] = read_stretch(measurer, measurer->values + run * measurer->frame_count, stretch, is_median);
+		measure->readings[run] =
+			read_stretch(measurer, measurer->values + run * measurer->frame_count,
+				     stretch, is_median);
 	return measure;
 }
 
@@ -120,14 +133,17 @@ find_unknown(const struct measurer *measurer, const struct series *series)
 }
 
 static void
-weigh(const struct measurer *measurer, const struct series *series, struct measure *measure, const struct measure *whole)
+weigh(const struct measurer *measurer, const struct series *series, struct measure *measure,
+      const struct measure *whole)
 {
 	if (!measure)
 		return;
 
 	double size = measure_get_size(measurer->comparison, measure);
 	measure->unknown = find_unknown(measurer, series);
-	measure->is_hidden = size == 0 || (whole && size < DIFF_LEAST_SHARE * measure_get_size(measurer->comparison, whole));
+	measure->is_hidden =
+		size == 0 ||
+		(whole && size < DIFF_LEAST_SHARE * measure_get_size(measurer->comparison, whole));
 }
 
 static void
@@ -146,7 +162,8 @@ add_family(struct measurer *measurer, const struct series *series)
 		family.median = add_measure(measurer, series, all, true);
 	weigh(measurer, series, family.median, whole->median);
 	for (size_t i = 0; i < measurer->window_count; i++) {
-		family.windows[i] = add_measure(measurer, series, part_of(all, i, measurer->window_count), true);
+		family.windows[i] = add_measure(measurer, series,
+						part_of(all, i, measurer->window_count), true);
 		weigh(measurer, series, family.windows[i], whole->windows[i]);
 	}
 	if (series->is_total)
@@ -162,7 +179,8 @@ has_changed(const struct measurer *measurer, size_t frame, const struct change *
 	double step = 0, wanted = log((window->after + 1) / (window->before + 1));
 
 	for (size_t run = 0; run < measurer->comparison->run_count; run++)
-		step += log1p(measurer->values[run * measurer->frame_count + frame]) / (run < counts[0] ? -(double)counts[0] : (double)counts[1]);
+		step += log1p(measurer->values[run * measurer->frame_count + frame]) /
+			(run < counts[0] ? -(double)counts[0] : (double)counts[1]);
 	return step / wanted > 0.5;
 }
 
@@ -173,7 +191,8 @@ find_edges(const struct measurer *measurer, struct stretch around, const struct 
 	struct stretch best = around;
 	long best_score = 0, score = 0;
 
-	for (size_t frame = around.first, start = frame; frame < around.first + around.count; frame++) {
+	for (size_t frame = around.first, start = frame; frame < around.first + around.count;
+	     frame++) {
 		if (score <= 0) {
 			score = 0;
 			start = frame;
@@ -193,12 +212,15 @@ merge_windows(struct measurer *measurer, const struct family *family, size_t fir
 {
 	const struct stretch all = { 0, measurer->frame_count };
 	struct stretch from = part_of(all, first ? first - 1 : 0, measurer->window_count);
-	struct stretch to = part_of(all, MIN(last + 1, measurer->window_count - 1), measurer->window_count);
+	struct stretch to =
+		part_of(all, MIN(last + 1, measurer->window_count - 1), measurer->window_count);
 	const struct measure *middle = family->windows[(first + last) / 2];
 
 	expand(measurer, family->series);
 
-	struct stretch edges = find_edges(measurer, (struct stretch){ from.first, to.first + to.count - from.first }, &middle->change);
+	struct stretch edges = find_edges(
+		measurer, (struct stretch){ from.first, to.first + to.count - from.first },
+		&middle->change);
 	struct measure *merged = add_measure(measurer, family->series, edges, true);
 	if (!merged)
 		return;
@@ -216,7 +238,8 @@ is_news(const struct family *family, const struct measure *window)
 
 	if (window->is_hidden || window->verdict > VERDICT_LOWER)
 		return false;
-	return whole->is_hidden || whole->verdict != window->verdict || window->change.low > whole->change.high || window->change.high < whole->change.low;
+	return whole->is_hidden || whole->verdict != window->verdict ||
+	       window->change.low > whole->change.high || window->change.high < whole->change.low;
 }
 
 static void
@@ -227,10 +250,12 @@ choose_windows(struct measurer *measurer, const struct family *family)
 	for (size_t first = 0, last; first < measurer->window_count; first = last + 1) {
 		last = first;
 		if (!is_news(family, windows[first])) {
-			windows[first]->is_hidden |= !(measurer->shows_every_window && family->series->is_total);
+			windows[first]->is_hidden |=
+				!(measurer->shows_every_window && family->series->is_total);
 			continue;
 		}
-		while (last + 1 < measurer->window_count && is_news(family, windows[last + 1]) && windows[last + 1]->verdict == windows[first]->verdict)
+		while (last + 1 < measurer->window_count && is_news(family, windows[last + 1]) &&
+		       windows[last + 1]->verdict == windows[first]->verdict)
 			last++;
 		merge_windows(measurer, family, first, last);
 	}
@@ -252,24 +277,30 @@ measure_all(struct measurer *measurer)
 	comparison_judge_all(comparison);
 	array_for_each(family, &measurer->families)
 		choose_windows(measurer, family);
-	comparison_note(comparison, "frames", "%" PRIu64 "-%" PRIu64, measurer->table.frames.first, measurer->table.frames.last);
+	comparison_note(comparison, "frames", "%" PRIu64 "-%" PRIu64, measurer->table.frames.first,
+			measurer->table.frames.last);
 }
 
 int
 diff_measure_calls(struct comparison *comparison, const char *by)
 {
-	struct measurer measurer = { comparison, { comparison, SERIES_FUNCTIONS | SERIES_OBJECTS } };
+	struct measurer measurer = { comparison,
+				     { comparison, SERIES_FUNCTIONS | SERIES_OBJECTS } };
 
 	measurer.shows_every_window = by && strcmp(by, "frame") == 0;
 	if (by && !measurer.shows_every_window)
-		measurer.table.parts = strcmp(by, "shader") == 0 ? SERIES_SHADERS : SERIES_FUNCTIONS;
+		measurer.table.parts =
+			strcmp(by, "shader") == 0 ? SERIES_SHADERS : SERIES_FUNCTIONS;
 
 	int ret = series_read(&measurer.table);
 	if (!ret) {
 		measurer.frame_count = measurer.table.frames.last - measurer.table.frames.first + 1;
-		if ((measurer.table.parts & SERIES_OBJECTS) && measurer.frame_count / LEAST_WINDOW_FRAMES > 1)
-			measurer.window_count = MIN(measurer.frame_count / LEAST_WINDOW_FRAMES, MAX_WINDOWS);
-		measurer.values = calloc(measurer.frame_count * (comparison->run_count + 1), sizeof(double));
+		if ((measurer.table.parts & SERIES_OBJECTS) &&
+		    measurer.frame_count / LEAST_WINDOW_FRAMES > 1)
+			measurer.window_count =
+				MIN(measurer.frame_count / LEAST_WINDOW_FRAMES, MAX_WINDOWS);
+		measurer.values =
+			calloc(measurer.frame_count * (comparison->run_count + 1), sizeof(double));
 		comparison->failed |= !measurer.values;
 	}
 	if (measurer.values) {

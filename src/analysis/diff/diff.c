@@ -53,7 +53,8 @@ name_verdict(const struct measure *measure)
 static int
 compare_measures(const void *left, const void *right)
 {
-	const struct measure *both[2] = { *(struct measure *const *)left, *(struct measure *const *)right };
+	const struct measure *both[2] = { *(struct measure *const *)left,
+					  *(struct measure *const *)right };
 	double keys[2][4];
 
 	for (size_t i = 0; i < 2; i++) {
@@ -61,10 +62,17 @@ compare_measures(const void *left, const void *right)
 		const struct change *change = &measure->change;
 		bool has_changed = measure->verdict <= VERDICT_LOWER;
 
-		keys[i][0] = measure->label.is_total ? 0 : has_changed ? 1 : measure->verdict == VERDICT_UNKNOWN ? 3 : 2;
+		keys[i][0] = measure->label.is_total		   ? 0
+			     : has_changed			   ? 1
+			     : measure->verdict == VERDICT_UNKNOWN ? 3
+								   : 2;
 		keys[i][1] = !measure->label.is_cost;
-		keys[i][2] = measure->label.frames.is_set && !has_changed ? 1 + (double)measure->label.frames.first : 0;
-		keys[i][3] = -fabs(!measure->label.is_cost ? change->estimate : has_changed ? change->after - change->before : change->before);
+		keys[i][2] = measure->label.frames.is_set && !has_changed
+				     ? 1 + (double)measure->label.frames.first
+				     : 0;
+		keys[i][3] = -fabs(!measure->label.is_cost ? change->estimate
+				   : has_changed	   ? change->after - change->before
+							   : change->before);
 	}
 	for (size_t i = 0; i < (both[0]->label.is_total ? 1u : 4u); i++) {
 		if (keys[0][i] != keys[1][i])
@@ -80,7 +88,8 @@ as_percent(const struct measure *measure, double fraction)
 {
 	if (measure->change.before == 0 && measure->change.after != 0)
 		return cell_null("it was 0 before");
-	return fraction < MAX_CHANGE ? cell_real(100 * fraction) : cell_null("too few runs to bound it");
+	return fraction < MAX_CHANGE ? cell_real(100 * fraction)
+				     : cell_null("too few runs to bound it");
 }
 
 static int
@@ -102,17 +111,21 @@ give_row(const struct comparison *comparison, const struct measure *measure, str
 		[AT_AFTER] = cell_real(measure->change.after),
 	};
 
-	snprintf(frames, sizeof(frames), "%" PRIu64 "-%" PRIu64, label->frames.first, label->frames.last);
+	snprintf(frames, sizeof(frames), "%" PRIu64 "-%" PRIu64, label->frames.first,
+		 label->frames.last);
 	if (label->frames.is_set)
 		cells[AT_FRAMES] = cell_text(frames);
 	if (measure->unknown)
-		cells[AT_BEFORE] = cells[AT_AFTER] = cells[AT_CHANGE] = cells[AT_LOW] = cells[AT_HIGH] = cell_null(measure->unknown);
+		cells[AT_BEFORE] = cells[AT_AFTER] = cells[AT_CHANGE] = cells[AT_LOW] =
+			cells[AT_HIGH] = cell_null(measure->unknown);
 	output_format_cell(&cells[AT_BEFORE], label->unit, before, sizeof(before));
 	output_format_cell(&cells[AT_AFTER], label->unit, after, sizeof(after));
-	return sink->row(sink, &(struct row){ cells, measure->flags | (comparison->flags & PQ_RESULT_SIMULATED) });
+	return sink->row(sink, &(struct row){ cells, measure->flags | (comparison->flags &
+								       PQ_RESULT_SIMULATED) });
 }
 
-/* Counters that were asked for by name count as costs; if there are no totals, every cost is one. */
+/* Counters that were asked for by name count as costs; if there are no totals, every cost is one.
+ */
 static enum diff_outcome
 decide(const struct comparison *comparison)
 {
@@ -124,7 +137,8 @@ decide(const struct comparison *comparison)
 
 		if (measure->is_hidden || !(measure->label.is_cost || request->selection.counters))
 			continue;
-		if (measure->verdict == VERDICT_HIGHER && (measure->change.estimate > request->limit || measure->change.before == 0))
+		if (measure->verdict == VERDICT_HIGHER &&
+		    (measure->change.estimate > request->limit || measure->change.before == 0))
 			return DIFF_SLOWER;
 		if (measure->unknown || (has_total && !measure->label.is_total))
 			continue;
@@ -142,23 +156,36 @@ note_method(struct comparison *comparison)
 {
 	const struct diff_request *request = comparison->request;
 
-	comparison_note(comparison, "method", "%zu and %zu runs; %zu comparisons, whose intervals all hold with 95 %% confidence; same means within %g %%", request->counts[0], request->counts[1], comparison->tested_counts[0] + comparison->tested_counts[1], 100 * request->margin);
+	comparison_note(comparison, "method",
+			"%zu and %zu runs; %zu comparisons, whose intervals all hold with 95 %% "
+			"confidence; same means within %g %%",
+			request->counts[0], request->counts[1],
+			comparison->tested_counts[0] + comparison->tested_counts[1],
+			100 * request->margin);
 	if (comparison->run_count == 2)
-		comparison_note(comparison, "warnings[]", "one run a side cannot show how runs vary, so %g %% is assumed (--noise); record five or more a side to see small changes", 100 * request->noise);
+		comparison_note(comparison, "warnings[]",
+				"one run a side cannot show how runs vary, so %g %% is assumed "
+				"(--noise); record five or more a side to see small changes",
+				100 * request->noise);
 }
 
 static int
 give(struct comparison *comparison, struct row_sink *sink)
 {
-	const struct table table = { columns, AT_COUNT, comparison->devices.items, comparison->devices.count };
+	const struct table table = { columns, AT_COUNT, comparison->devices.items,
+				     comparison->devices.count };
 	int ret = sink->begin(sink, &table);
 
 	if (comparison->measures.count)
-		qsort(comparison->measures.items, comparison->measures.count, sizeof(struct measure *), compare_measures);
+		qsort(comparison->measures.items, comparison->measures.count,
+		      sizeof(struct measure *), compare_measures);
 	for (size_t i = 0; !ret && i < comparison->measures.count; i++)
-		ret = comparison->measures.items[i]->is_hidden ? 0 : give_row(comparison, comparison->measures.items[i], sink);
+		ret = comparison->measures.items[i]->is_hidden
+			      ? 0
+			      : give_row(comparison, comparison->measures.items[i], sink);
 	for (size_t i = 0; !ret && i < comparison->text.notes.count; i++)
-		ret = sink->note(sink, comparison->text.notes.items[i].name, comparison->text.notes.items[i].value);
+		ret = sink->note(sink, comparison->text.notes.items[i].name,
+				 comparison->text.notes.items[i].value);
 	return ret ? ret : sink->end(sink, comparison->flags);
 }
 
@@ -175,7 +202,8 @@ measure(struct comparison *comparison)
 	const char *by = request->by ? request->by : view_find(suggested) ? suggested : "total";
 	if (oa_words_include("frame function shader", by) && !request->selection.counters)
 		return diff_measure_calls(comparison, request->by);
-	return diff_measure_view(comparison, strcmp(by, "batch") == 0 && !request->by ? "process" : by);
+	return diff_measure_view(comparison,
+				 strcmp(by, "batch") == 0 && !request->by ? "process" : by);
 }
 
 int

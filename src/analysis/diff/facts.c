@@ -20,13 +20,17 @@ get_or_none(const struct pq_reader *reader, const char *fact)
 }
 
 static int
-refuse(const struct comparison *comparison, struct pq_reader *const *pair, const char *what, const char *first, const char *second)
+refuse(const struct comparison *comparison, struct pq_reader *const *pair, const char *what,
+       const char *first, const char *second)
 {
 	char texts[2][128];
 
 	output_format_cell(&cell_text(first), NULL, texts[0], sizeof(texts[0]));
 	output_format_cell(&cell_text(second), NULL, texts[1], sizeof(texts[1]));
-	return pq_fail(comparison->request->selection.context, -EINVAL, "%s and %s cannot be compared: they differ in %s: %s and %s", pq_reader_get_name(pair[0]), pq_reader_get_name(pair[1]), what, texts[0], texts[1]);
+	return pq_fail(comparison->request->selection.context, -EINVAL,
+		       "%s and %s cannot be compared: they differ in %s: %s and %s",
+		       pq_reader_get_name(pair[0]), pq_reader_get_name(pair[1]), what, texts[0],
+		       texts[1]);
 }
 
 static int
@@ -35,14 +39,16 @@ check_pair(const struct comparison *comparison, struct pq_reader *const *pair)
 	const char *kinds[2];
 
 	for (size_t i = 0; i < 2; i++)
-		kinds[i] = pq_reader_get_flags(pair[i]) & PQ_RESULT_SIMULATED ? "simulated" : "real";
+		kinds[i] =
+			pq_reader_get_flags(pair[i]) & PQ_RESULT_SIMULATED ? "simulated" : "real";
 	if (strcmp(kinds[0], kinds[1]) != 0)
 		return refuse(comparison, pair, "the kind of GPU", kinds[0], kinds[1]);
 	/* Other tools' files have no facts. */
 	if (!pq_reader_get_fact(pair[0], "recorder") || !pq_reader_get_fact(pair[1], "recorder"))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(essentials); i++) {
-		const char *first = get_or_none(pair[0], essentials[i].fact), *second = get_or_none(pair[1], essentials[i].fact);
+		const char *first = get_or_none(pair[0], essentials[i].fact),
+			   *second = get_or_none(pair[1], essentials[i].fact);
 
 		if (strcmp(first, second) != 0)
 			return refuse(comparison, pair, essentials[i].what, first, second);
@@ -59,12 +65,18 @@ note_differences(struct comparison *comparison, struct pq_reader *const *pair, b
 		for (size_t i = 0; pq_reader_get_fact_at(pair[side], i, &name, &value); i++) {
 			const char *other = pq_reader_get_fact(pair[!side], name);
 
-			if (strcmp(name, "date") == 0 || (other && (side || strcmp(other, value) == 0)))
+			if (strcmp(name, "date") == 0 ||
+			    (other && (side || strcmp(other, value) == 0)))
 				continue;
 			if (is_within_side)
-				comparison_note(comparison, "warnings[]", "%s and %s are on one side, but differ in %s", pq_reader_get_name(pair[0]), pq_reader_get_name(pair[1]), name);
+				comparison_note(comparison, "warnings[]",
+						"%s and %s are on one side, but differ in %s",
+						pq_reader_get_name(pair[0]),
+						pq_reader_get_name(pair[1]), name);
 			else
-				comparison_note(comparison, "differences[]", "%s: %s -> %s", name, get_or_none(pair[0], name), get_or_none(pair[1], name));
+				comparison_note(comparison, "differences[]", "%s: %s -> %s", name,
+						get_or_none(pair[0], name),
+						get_or_none(pair[1], name));
 		}
 	}
 }

@@ -44,13 +44,15 @@ comparison_note(struct comparison *comparison, const char *name, const char *for
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	comparison->failed |= comparison->text.sink.note(&comparison->text.sink, name, cell_text(text)) != 0;
+	comparison->failed |=
+		comparison->text.sink.note(&comparison->text.sink, name, cell_text(text)) != 0;
 }
 
 struct measure *
 comparison_add(struct comparison *comparison, const struct measure_label *label)
 {
-	struct measure *measure = calloc(1, sizeof(*measure) + comparison->run_count * sizeof(measure->readings[0]));
+	struct measure *measure =
+		calloc(1, sizeof(*measure) + comparison->run_count * sizeof(measure->readings[0]));
 
 	if (!measure || !array_push(&comparison->measures, measure)) {
 		free(measure);
@@ -68,7 +70,8 @@ measure_get_size(const struct comparison *comparison, const struct measure *meas
 	double means[2] = { 0 };
 
 	for (size_t i = 0; i < comparison->run_count; i++)
-		means[i >= counts[0]] += fabs(measure->readings[i].value) / (double)counts[i >= counts[0]];
+		means[i >= counts[0]] +=
+			fabs(measure->readings[i].value) / (double)counts[i >= counts[0]];
 	return MAX(means[0], means[1]);
 }
 
@@ -79,8 +82,11 @@ comparison_judge(const struct comparison *comparison, struct measure *measure)
 	bool is_time = strcmp(measure->label.unit, "ns") == 0;
 	const struct sample_plan plan = {
 		.counts = { request->counts[0], request->counts[1] },
-		.alpha = ALPHA / 2 / (double)MAX(comparison->tested_counts[measure->label.is_total], 1),
-		.noise = request->noise * (is_time || strcmp(measure->label.unit, "cycles") == 0 ? 1 : COUNT_NOISE_SHARE),
+		.alpha = ALPHA / 2 /
+			 (double)MAX(comparison->tested_counts[measure->label.is_total], 1),
+		.noise = request->noise * (is_time || strcmp(measure->label.unit, "cycles") == 0
+						   ? 1
+						   : COUNT_NOISE_SHARE),
 		.least_noise = is_time ? LEAST_TIME_NOISE : 0,
 	};
 	const struct change *change = &measure->change;
@@ -101,7 +107,8 @@ void
 comparison_judge_all(struct comparison *comparison)
 {
 	array_for_each(measure, &comparison->measures)
-		comparison->tested_counts[(*measure)->label.is_total] += !(*measure)->is_hidden && !(*measure)->unknown;
+		comparison->tested_counts[(*measure)->label.is_total] +=
+			!(*measure)->is_hidden && !(*measure)->unknown;
 	array_for_each(measure, &comparison->measures) {
 		if (!(*measure)->is_hidden)
 			comparison_judge(comparison, *measure);

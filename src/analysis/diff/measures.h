@@ -54,7 +54,8 @@ comparison_keep(struct comparison *comparison, const char *text);
 
 /* A sentence for the user, in the list @name. */
 PRINTF_LIKE(3)
-void comparison_note(struct comparison *comparison, const char *name, const char *format, ...);
+void
+comparison_note(struct comparison *comparison, const char *name, const char *format, ...);
 
 /* Its readings are 0, and @label's strings must last. NULL if memory ran out. */
 struct measure *

@@ -22,7 +22,8 @@ find_series(struct series_table *table, const struct series *wanted)
 	if (found)
 		return *found;
 
-	struct series *series = calloc(1, sizeof(*series) + table->comparison->run_count * sizeof(series->runs[0]));
+	struct series *series =
+		calloc(1, sizeof(*series) + table->comparison->run_count * sizeof(series->runs[0]));
 	if (!series || !array_push(&table->all, series)) {
 		free(series);
 		return NULL;
@@ -46,7 +47,8 @@ add(const struct place *place, const struct series *wanted, uint64_t ns)
 		return;
 
 	struct series *series = find_series(place->table, wanted);
-	if (!series || !array_push(&series->runs[place->run], (struct series_point){ place->frame, ns })) {
+	if (!series ||
+	    !array_push(&series->runs[place->run], (struct series_point){ place->frame, ns })) {
 		place->table->comparison->failed = true;
 		return;
 	}
@@ -59,7 +61,10 @@ add_cell(const struct place *place, const char *name, const struct call_cell *ce
 {
 	add(place, &(struct series){ name }, cell->cpu_ns);
 	if (cell->gpu_count || cell->gpu_missing)
-		add(place, &(struct series){ name, true, .flags = cell->gpu_missing ? PQ_RESULT_INCOMPLETE : 0 }, cell->gpu_ns);
+		add(place,
+		    &(struct series){ name, true,
+				      .flags = cell->gpu_missing ? PQ_RESULT_INCOMPLETE : 0 },
+		    cell->gpu_ns);
 }
 
 static void
@@ -69,21 +74,31 @@ add_frame(const struct place *place, const struct call_frame *frame, const struc
 	unsigned int parts = place->table->parts;
 	char name[256], hash[SHADER_NAME_BYTES];
 
-	add(place, &(struct series){ SERIES_FRAME, false, true }, record->duration_ns - MIN(frame->profiler_ns, record->duration_ns));
-	add(place, &(struct series){ SERIES_FRAME, true, true, frame->gpu_missing ? PQ_RESULT_INCOMPLETE : 0 }, record->gpu_ns);
+	add(place, &(struct series){ SERIES_FRAME, false, true },
+	    record->duration_ns - MIN(frame->profiler_ns, record->duration_ns));
+	add(place,
+	    &(struct series){ SERIES_FRAME, true, true,
+			      frame->gpu_missing ? PQ_RESULT_INCOMPLETE : 0 },
+	    record->gpu_ns);
 	if (frame->count) {
-		add(place, &(struct series){ "all GL calls" }, frame->gl_ns + frame->other_threads_gl_ns);
+		add(place, &(struct series){ "all GL calls" },
+		    frame->gl_ns + frame->other_threads_gl_ns);
 		add(place, &(struct series){ "the program, between calls" }, frame->program_ns);
 	}
 	add(place, &(struct series){ "the driver's threads" }, record->driver_cpu_ns);
 	add(place, &(struct series){ "the display server" }, record->display_cpu_ns);
-	for (const struct call_cell *cell = frame->cells; cell < frame->cells + frame->cell_count; cell++) {
+	for (const struct call_cell *cell = frame->cells; cell < frame->cells + frame->cell_count;
+	     cell++) {
 		if (parts & SERIES_FUNCTIONS)
 			add_cell(place, cell->function, cell);
 		if ((parts & SERIES_OBJECTS) && (cell->object || cell->shader))
-			add_cell(place, call_cell_describe(cell, record->process, log, name, sizeof(name)), cell);
-		if ((parts & SERIES_SHADERS) && (cell->kind == PQ_CALL_DRAW || cell->kind == PQ_CALL_DISPATCH)) {
-			snprintf(name, sizeof(name), "shader %s", format_shader(cell->shader, hash));
+			add_cell(place,
+				 call_cell_describe(cell, record->process, log, name, sizeof(name)),
+				 cell);
+		if ((parts & SERIES_SHADERS) &&
+		    (cell->kind == PQ_CALL_DRAW || cell->kind == PQ_CALL_DISPATCH)) {
+			snprintf(name, sizeof(name), "shader %s",
+				 format_shader(cell->shader, hash));
 			add_cell(place, name, cell);
 		}
 	}
@@ -103,7 +118,8 @@ take_frame(void *profile, const struct pq_frame_record *frame)
 
 /* What follows the last swap is the program's exit, unless it never swaps. */
 static int
-add_frames(struct series_table *table, size_t run, const struct call_scan *scan, struct call_profile *profile)
+add_frames(struct series_table *table, size_t run, const struct call_scan *scan,
+	   struct call_profile *profile)
 {
 	struct view_range own = { false, UINT64_MAX, 0 };
 	const struct call_frame *frames;
@@ -117,16 +133,28 @@ add_frames(struct series_table *table, size_t run, const struct call_scan *scan,
 	for (const struct call_frame *frame = frames; frame < frames + count; frame++) {
 		if (has_swaps && (frame->record.flags & PQ_FRAME_UNFINISHED))
 			continue;
-		own = (struct view_range){ true, MIN(own.first, frame->record.frame), MAX(own.last, frame->record.frame) };
+		own = (struct view_range){ true, MIN(own.first, frame->record.frame),
+					   MAX(own.last, frame->record.frame) };
 		add_frame(&(struct place){ table, run, frame->record.frame }, frame, scan->log);
 	}
-	if (run && own.is_set && (own.first != table->frames.first || own.last != table->frames.last))
-		comparison_note(table->comparison, "warnings[]", "%s has frames %" PRIu64 "-%" PRIu64 "; only those that all recordings have are compared", scan->request->input->name, own.first, own.last);
-	table->frames = run ? (struct view_range){ true, MAX(own.first, table->frames.first), MIN(own.last, table->frames.last) } : own;
+	if (run && own.is_set &&
+	    (own.first != table->frames.first || own.last != table->frames.last))
+		comparison_note(table->comparison, "warnings[]",
+				"%s has frames %" PRIu64 "-%" PRIu64
+				"; only those that all recordings have are compared",
+				scan->request->input->name, own.first, own.last);
+	table->frames = run ? (struct view_range){ true, MAX(own.first, table->frames.first),
+						   MIN(own.last, table->frames.last) }
+			    : own;
 	if (table->frames.first > table->frames.last)
-		return pq_fail(scan->request->context, -EINVAL, "the recordings cannot be compared: with %s they have no frame in common", scan->request->input->name);
+		return pq_fail(
+			scan->request->context, -EINVAL,
+			"the recordings cannot be compared: with %s they have no frame in common",
+			scan->request->input->name);
 	if (own.last - own.first >= 2 * (uint64_t)count)
-		return pq_fail(scan->request->context, -EINVAL, "%s cannot be compared: most of its frames are missing", scan->request->input->name);
+		return pq_fail(scan->request->context, -EINVAL,
+			       "%s cannot be compared: most of its frames are missing",
+			       scan->request->input->name);
 	table->comparison->flags |= call_log_get_info(scan->log)->result_flags;
 	return 0;
 }
@@ -141,7 +169,9 @@ read_run(struct series_table *table, size_t run)
 	if (!profile)
 		return pq_fail_memory(request.context);
 
-	int ret = call_scan_init(&scan, &request, &(struct call_handlers){ take_call, take_frame, NULL, profile }, 0);
+	int ret =
+		call_scan_init(&scan, &request,
+			       &(struct call_handlers){ take_call, take_frame, NULL, profile }, 0);
 	if (!ret)
 		ret = call_scan_read(&scan);
 	if (!ret)
@@ -181,7 +211,8 @@ series_release(struct series_table *table)
 }
 
 void
-series_expand(const struct series_table *table, const struct series *series, size_t run, double *values)
+series_expand(const struct series_table *table, const struct series *series, size_t run,
+	      double *values)
 {
 	memset(values, 0, (table->frames.last - table->frames.first + 1) * sizeof(*values));
 	array_for_each(point, &series->runs[run]) {

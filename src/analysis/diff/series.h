@@ -43,4 +43,5 @@ series_release(struct series_table *table);
 
 /* A value for each of table->frames. */
 void
-series_expand(const struct series_table *table, const struct series *series, size_t run, double *values);
+series_expand(const struct series_table *table, const struct series *series, size_t run,
+	      double *values);

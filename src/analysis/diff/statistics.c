@@ -30,7 +30,9 @@ student_tail(double t, double degrees)
 {
 	double x = degrees / (degrees + t * t), a = degrees / 2, b = 0.5;
 
-	return (x < (a + 1) / (a + b + 2) ? beta_fraction(x, a, b) : 1 - beta_fraction(1 - x, b, a)) / 2;
+	return (x < (a + 1) / (a + b + 2) ? beta_fraction(x, a, b)
+					  : 1 - beta_fraction(1 - x, b, a)) /
+	       2;
 }
 
 double
@@ -41,7 +43,9 @@ student_quantile(double tail, double degrees_of_freedom)
 	while (high - low > 1e-7) {
 		double middle = (low + high) / 2;
 
-		*(student_tail(exp(middle), MIN(degrees_of_freedom, MAX_DEGREES)) > tail ? &low : &high) = middle;
+		*(student_tail(exp(middle), MIN(degrees_of_freedom, MAX_DEGREES)) > tail ? &low
+											 : &high) =
+			middle;
 	}
 	return exp(high);
 }
@@ -96,7 +100,9 @@ half_width(const struct moments *sides, const double *units, const struct sample
 	for (size_t i = 0; i < 2; i++) {
 		const struct moments *known = sides[i].count > 1 ? &sides[i] : &sides[!i];
 
-		parts[i] = MAX(known->squares / (known->count - 1), pow(plan->least_noise * units[i], 2)) / sides[i].count;
+		parts[i] = MAX(known->squares / (known->count - 1),
+			       pow(plan->least_noise * units[i], 2)) /
+			   sides[i].count;
 	}
 
 	double variance = parts[0] + parts[1];
@@ -106,12 +112,14 @@ half_width(const struct moments *sides, const double *units, const struct sample
 	/* Welch and Satterthwaite. */
 	double degrees = sides[0].count + sides[1].count - 2;
 	if (sides[0].count > 1 && sides[1].count > 1)
-		degrees = 1 / (pow(parts[0] / variance, 2) / (sides[0].count - 1) + pow(parts[1] / variance, 2) / (sides[1].count - 1));
+		degrees = 1 / (pow(parts[0] / variance, 2) / (sides[0].count - 1) +
+			       pow(parts[1] / variance, 2) / (sides[1].count - 1));
 	return student_quantile(plan->alpha / 2, degrees) * sqrt(variance);
 }
 
 static double
-half_width_of_single_runs(const struct reading *readings, const double *units, const struct sample_plan *plan)
+half_width_of_single_runs(const struct reading *readings, const double *units,
+			  const struct sample_plan *plan)
 {
 	double before = hypot(plan->noise, readings[0].error) * units[0];
 	double after = hypot(plan->noise, readings[1].error) * units[1];
@@ -133,14 +141,19 @@ estimate_change(const struct reading *readings, const struct sample_plan *plan)
 	for (size_t i = 0; i < count; i++)
 		takes_logs &= readings[i].value > 0;
 	for (size_t i = 0; i < count; i++)
-		add_moment(&sides[i >= plan->counts[0]], takes_logs ? log(readings[i].value) : readings[i].value);
+		add_moment(&sides[i >= plan->counts[0]],
+			   takes_logs ? log(readings[i].value) : readings[i].value);
 
-	const double units[2] = { takes_logs ? 1 : fabs(sides[0].mean), takes_logs ? 1 : fabs(sides[1].mean) };
-	double width = count == 2 ? half_width_of_single_runs(readings, units, plan) : half_width(sides, units, plan);
+	const double units[2] = { takes_logs ? 1 : fabs(sides[0].mean),
+				  takes_logs ? 1 : fabs(sides[1].mean) };
+	double width = count == 2 ? half_width_of_single_runs(readings, units, plan)
+				  : half_width(sides, units, plan);
 	double step = sides[1].mean - sides[0].mean;
 	if (takes_logs)
-		return (struct change){ exp(sides[0].mean), exp(sides[1].mean), expm1(step), expm1(step - width), expm1(step + width) };
+		return (struct change){ exp(sides[0].mean), exp(sides[1].mean), expm1(step),
+					expm1(step - width), expm1(step + width) };
 
 	double base = units[0] > 0 ? units[0] : units[1] > 0 ? units[1] : 1;
-	return (struct change){ sides[0].mean, sides[1].mean, step / base, (step - width) / base, (step + width) / base };
+	return (struct change){ sides[0].mean, sides[1].mean, step / base, (step - width) / base,
+				(step + width) / base };
 }

@@ -10,9 +10,9 @@ struct reading {
 };
 
 struct sample_plan {
-	size_t counts[2]; /* of readings: those before, then those after */
-	double alpha;	  /* the chance that the interval misses the true change */
-	double noise;	  /* the relative spread between runs, if each side has only one */
+	size_t counts[2];   /* of readings: those before, then those after */
+	double alpha;	    /* the chance that the interval misses the true change */
+	double noise;	    /* the relative spread between runs, if each side has only one */
 	double least_noise; /* no spread is taken to be smaller */
 };
 

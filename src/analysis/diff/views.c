@@ -43,7 +43,8 @@ is_time(const struct column *column)
 static bool
 is_plain_cost(const struct column *column)
 {
-	return column->kind == COLUMN_PLAIN && oa_words_include("cpu_ns gpu_ns cycles", column->name);
+	return column->kind == COLUMN_PLAIN &&
+	       oa_words_include("cpu_ns gpu_ns cycles", column->name);
 }
 
 static struct joined *
@@ -53,8 +54,10 @@ add_entry(struct joiner *joiner, const char *name, const struct column *column)
 	const struct measure_label label = {
 		.name = comparison_keep(comparison, name),
 		.metric = comparison_keep(comparison, column->name),
-		.unit = comparison_keep(comparison, strcmp(column->name, "cycles") == 0 ? "cycles" : column->unit),
-		.is_cost = is_plain_cost(column) || is_time(column) || (column->unit && strcmp(column->unit, "cycles") == 0),
+		.unit = comparison_keep(
+			comparison, strcmp(column->name, "cycles") == 0 ? "cycles" : column->unit),
+		.is_cost = is_plain_cost(column) || is_time(column) ||
+			   (column->unit && strcmp(column->unit, "cycles") == 0),
 	};
 	struct joined *entry = calloc(1, sizeof(*entry));
 
@@ -62,25 +65,35 @@ add_entry(struct joiner *joiner, const char *name, const struct column *column)
 		free(entry);
 		return NULL;
 	}
-	*entry = (struct joined){ label.name, label.metric, comparison_add(comparison, &label), SIZE_MAX, 0, is_plain_cost(column) };
+	*entry = (struct joined){
+		label.name, label.metric,	  comparison_add(comparison, &label), SIZE_MAX,
+		0,	    is_plain_cost(column)
+	};
 	return entry->measure && tsearch(entry, &joiner->tree, compare_entries) ? entry : NULL;
 }
 
 static int
-add_cell(struct joiner *joiner, const char *name, const struct column *column, const struct cell *cell, uint32_t flags)
+add_cell(struct joiner *joiner, const char *name, const struct column *column,
+	 const struct cell *cell, uint32_t flags)
 {
 	struct pq_context *context = joiner->comparison->request->selection.context;
-	struct joined **found = tfind(&(struct joined){ name, column->name }, &joiner->tree, compare_entries);
+	struct joined **found =
+		tfind(&(struct joined){ name, column->name }, &joiner->tree, compare_entries);
 	double value;
 
 	if (joiner->entries.count >= MAX_MEASURES)
-		return pq_fail(context, -E2BIG, "--by %s gives too many rows to compare; choose a coarser one, or fewer counters with -e", joiner->by);
+		return pq_fail(context, -E2BIG,
+			       "--by %s gives too many rows to compare; choose a coarser one, or "
+			       "fewer counters with -e",
+			       joiner->by);
 
 	struct joined *entry = found ? *found : add_entry(joiner, name, column);
 	if (!entry)
 		return pq_fail_memory(context);
 	if (!cell_get_number(cell, &value))
-		entry->measure->unknown = comparison_keep(joiner->comparison, cell->type == CELL_NULL && cell->text ? cell->text : "a run has no value");
+		entry->measure->unknown = comparison_keep(
+			joiner->comparison,
+			cell->type == CELL_NULL && cell->text ? cell->text : "a run has no value");
 	else if (entry->last_run == joiner->run && !entry->is_sum)
 		entry->measure->unknown = "several rows of one run have this name";
 	else
@@ -104,7 +117,8 @@ name_row(const struct joiner *joiner, const struct row *row, char name[NAME_BYTE
 		if (column->kind != COLUMN_KEY || strcmp(column->name, "device") == 0)
 			continue;
 		if (cell->type == CELL_UINT)
-			snprintf(name + used, NAME_BYTES - used, "%s%s %" PRIu64, gap, column->name, cell->uint);
+			snprintf(name + used, NAME_BYTES - used, "%s%s %" PRIu64, gap, column->name,
+				 cell->uint);
 		else if (cell->type == CELL_TEXT && cell->text)
 			snprintf(name + used, NAME_BYTES - used, "%s%s", gap, cell->text);
 		else if (cell->type != CELL_ABSENT)
@@ -132,7 +146,8 @@ join_row(struct row_sink *sink, const struct row *row)
 	for (size_t i = 0; !ret && i < joiner->table.column_count; i++) {
 		const struct column *column = &joiner->table.columns[i];
 
-		if (row->cells[i].type != CELL_ABSENT && (column->kind == COLUMN_COUNTER || is_plain_cost(column)))
+		if (row->cells[i].type != CELL_ABSENT &&
+		    (column->kind == COLUMN_COUNTER || is_plain_cost(column)))
 			ret = add_cell(joiner, name, column, &row->cells[i], row->flags);
 	}
 	return ret;
@@ -148,7 +163,9 @@ join_note(struct row_sink *sink, const char *name, struct cell value)
 	if (strcmp(name, "set") != 0 || value.type != CELL_TEXT)
 		return 0;
 	if (joiner->set_name && strcmp(joiner->set_name, value.text) != 0)
-		return pq_fail(request->selection.context, -EINVAL, "%s and %s cannot be compared: they differ in the metric set", request->inputs[0]->name, request->inputs[joiner->run]->name);
+		return pq_fail(request->selection.context, -EINVAL,
+			       "%s and %s cannot be compared: they differ in the metric set",
+			       request->inputs[0]->name, request->inputs[joiner->run]->name);
 	joiner->set_name = comparison_keep(joiner->comparison, value.text);
 	return 0;
 }
@@ -173,7 +190,10 @@ add_total(struct joiner *joiner, const char *metric)
 		if (!(*entry)->is_sum || strcmp((*entry)->metric, metric) != 0)
 			continue;
 		if (!total)
-			total = comparison_add(comparison, &(struct measure_label){ "sum of all rows", metric, part->label.unit, .is_cost = true, .is_total = true });
+			total = comparison_add(comparison,
+					       &(struct measure_label){
+						       "sum of all rows", metric, part->label.unit,
+						       .is_cost = true, .is_total = true });
 		for (size_t i = 0; total && i < comparison->run_count; i++)
 			total->readings[i].value += part->readings[i].value;
 		if (total && part->unknown)
@@ -182,8 +202,10 @@ add_total(struct joiner *joiner, const char *metric)
 	array_for_each(entry, &joiner->entries) {
 		struct measure *part = (*entry)->measure;
 
-		if (total && (*entry)->is_sum && !part->unknown && strcmp((*entry)->metric, metric) == 0)
-			part->is_hidden = measure_get_size(comparison, part) < DIFF_LEAST_SHARE * measure_get_size(comparison, total);
+		if (total && (*entry)->is_sum && !part->unknown &&
+		    strcmp((*entry)->metric, metric) == 0)
+			part->is_hidden = measure_get_size(comparison, part) <
+					  DIFF_LEAST_SHARE * measure_get_size(comparison, total);
 	}
 	if (total && measure_get_size(comparison, total) == 0)
 		total->unknown = "no row has a value";
@@ -201,10 +223,13 @@ complete(struct joiner *joiner)
 		has_common_row |= (*entry)->run_count == comparison->run_count;
 		if ((*entry)->run_count < comparison->run_count && !(*entry)->is_sum)
 			measure->unknown = "not every recording has this row";
-		measure->label.is_total = measure->label.is_cost && strcmp(joiner->by, "total") == 0;
+		measure->label.is_total =
+			measure->label.is_cost && strcmp(joiner->by, "total") == 0;
 	}
 	if (!has_common_row)
-		return pq_fail(comparison->request->selection.context, -EINVAL, "the recordings cannot be compared: no %s is in all of them", joiner->by);
+		return pq_fail(comparison->request->selection.context, -EINVAL,
+			       "the recordings cannot be compared: no %s is in all of them",
+			       joiner->by);
 	add_total(joiner, "cpu_ns");
 	add_total(joiner, "gpu_ns");
 	add_total(joiner, "cycles");

@@ -23,7 +23,8 @@ put_opening(struct printer *printer)
 
 		pen_put(pen, i ? ", {\"platform\": " : "{\"platform\": ");
 		pen_put_json_cell(pen, &cell_text(device->platform));
-		pen_put(pen, device->is_simulated ? ", \"simulated\": true}" : ", \"simulated\": false}");
+		pen_put(pen, device->is_simulated ? ", \"simulated\": true}"
+						  : ", \"simulated\": false}");
 	}
 	pen_put(pen, "], \"rows\": [");
 }
@@ -57,7 +58,8 @@ put_reasons(struct printer *printer, const struct row *row)
 		if (cell->type != CELL_NULL && (cell->type != CELL_REAL || isfinite(cell->real)))
 			continue;
 		put_key(&printer->pen, printer->table.columns[i].name, &is_first);
-		pen_put_escaped(&printer->pen, has_reason ? cell->text : "it is not defined here", ESCAPE_JSON);
+		pen_put_escaped(&printer->pen, has_reason ? cell->text : "it is not defined here",
+				ESCAPE_JSON);
 	}
 }
 

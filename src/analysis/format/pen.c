@@ -92,7 +92,8 @@ escape_character(char *to, const char **text, enum escape escape)
 	} else if (escape == ESCAPE_CSV && (code == '\n' || code == '\t')) {
 		return mempcpy(to, from, 1);
 	} else if (code == NOT_UTF8 || is_control(code)) {
-		return to + (length == 1 ? sprintf(to, "\\x%02x", from[0]) : sprintf(to, "\\u%04x", code));
+		return to + (length == 1 ? sprintf(to, "\\x%02x", from[0])
+					 : sprintf(to, "\\u%04x", code));
 	}
 	return mempcpy(to, from, length);
 }
@@ -106,7 +107,8 @@ is_plain(char letter)
 void
 pen_put_escaped(struct pen *pen, const char *text, enum escape escape)
 {
-	bool is_quoted = escape == ESCAPE_JSON || (escape == ESCAPE_CSV && strpbrk(text, ",;\"\n\t"));
+	bool is_quoted =
+		escape == ESCAPE_JSON || (escape == ESCAPE_CSV && strpbrk(text, ",;\"\n\t"));
 	char *to = pen_reserve(pen, 2 * ESCAPED_MAX_BYTES);
 
 	if (is_quoted)

@@ -66,11 +66,13 @@ format_title(const struct column *column, char text[CELL_BYTES])
 static bool
 is_identifier(const struct column *column)
 {
-	return !column->unit && (column->kind == COLUMN_KEY || oa_words_include("process thread context", column->name));
+	return !column->unit && (column->kind == COLUMN_KEY ||
+				 oa_words_include("process thread context", column->name));
 }
 
 static void
-format_value(const struct printer *printer, const struct row *row, size_t index, char text[CELL_BYTES])
+format_value(const struct printer *printer, const struct row *row, size_t index,
+	     char text[CELL_BYTES])
 {
 	const struct column *column = &printer->table.columns[index];
 	const struct cell *cell = &row->cells[index];
@@ -80,8 +82,10 @@ format_value(const struct printer *printer, const struct row *row, size_t index,
 		*digits_put_uint(text, cell->uint) = '\0';
 	else
 		output_format_cell(cell, column->unit, text, CELL_BYTES - 32);
-	if (row->spreads && row->spreads[index] >= 0 && cell_get_number(cell, &number) && number != 0)
-		snprintf(text + strlen(text), 32, " (+- %.3g %%)", 100 * row->spreads[index] / fabs(number));
+	if (row->spreads && row->spreads[index] >= 0 && cell_get_number(cell, &number) &&
+	    number != 0)
+		snprintf(text + strlen(text), 32, " (+- %.3g %%)",
+			 100 * row->spreads[index] / fabs(number));
 }
 
 static bool
@@ -118,7 +122,8 @@ put_across(struct printer *printer, const struct row *row)
 		if (!printer->widths[i])
 			continue;
 		format_value(printer, row, i, text);
-		put_field(&printer->pen, text, printer->widths[i], row->cells[i].type >= CELL_TEXT, &owed);
+		put_field(&printer->pen, text, printer->widths[i], row->cells[i].type >= CELL_TEXT,
+			  &owed);
 	}
 	end_line(printer, row, owed);
 }
@@ -153,7 +158,8 @@ put_held_across(struct printer *printer, bool more_follow)
 			continue;
 		format_title(&table->columns[i], title);
 		printer->widths[i] = MAX(width + more_follow, width_of(title));
-		put_field(&printer->pen, title, printer->widths[i], is_text_column(printer, i), &owed);
+		put_field(&printer->pen, title, printer->widths[i], is_text_column(printer, i),
+			  &owed);
 	}
 	pen_put(&printer->pen, "\n");
 	array_for_each(row, &printer->held.rows)
@@ -170,7 +176,8 @@ put_upright(struct printer *printer, const struct row *row, size_t value_width)
 	size_t owed = 0;
 
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (table->columns[i].kind == COLUMN_COUNTER || table->columns[i].is_detail || !row->cells[i].type)
+		if (table->columns[i].kind == COLUMN_COUNTER || table->columns[i].is_detail ||
+		    !row->cells[i].type)
 			continue;
 		format_title(&table->columns[i], title);
 		format_value(printer, row, i, text);
@@ -181,7 +188,8 @@ put_upright(struct printer *printer, const struct row *row, size_t value_width)
 	}
 	end_line(printer, row, owed);
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (table->columns[i].kind != COLUMN_COUNTER || table->columns[i].is_detail || !row->cells[i].type)
+		if (table->columns[i].kind != COLUMN_COUNTER || table->columns[i].is_detail ||
+		    !row->cells[i].type)
 			continue;
 		owed = 2;
 		format_value(printer, row, i, text);
@@ -198,14 +206,16 @@ put_held(struct printer *printer)
 	size_t counters = 0, width = 0;
 
 	for (size_t i = 0; i < printer->table.column_count; i++) {
-		if (printer->table.columns[i].kind == COLUMN_COUNTER && !printer->table.columns[i].is_detail) {
+		if (printer->table.columns[i].kind == COLUMN_COUNTER &&
+		    !printer->table.columns[i].is_detail) {
 			size_t own = measure_column(printer, i);
 
 			counters++;
 			width = MAX(width, own);
 		}
 	}
-	if (counters <= (printer->row_count == 1 ? 0 : MAX_COUNTERS_ACROSS) || printer->row_count > MAX_UPRIGHT_ROWS)
+	if (counters <= (printer->row_count == 1 ? 0 : MAX_COUNTERS_ACROSS) ||
+	    printer->row_count > MAX_UPRIGHT_ROWS)
 		return put_held_across(printer, false);
 	array_for_each(row, &printer->held.rows) {
 		pen_put(&printer->pen, row == printer->held.rows.items ? "" : "\n");
@@ -232,8 +242,10 @@ put_row(struct printer *printer, const struct row *row)
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < printer->table.column_count; i++) {
-		if (row->cells[i].type == CELL_NULL && row->cells[i].text && !printer->table.columns[i].is_detail)
-			ret = keep_reason(printer, printer->table.columns[i].name, row->cells[i].text);
+		if (row->cells[i].type == CELL_NULL && row->cells[i].text &&
+		    !printer->table.columns[i].is_detail)
+			ret = keep_reason(printer, printer->table.columns[i].name,
+					  row->cells[i].text);
 	}
 	if (!ret && printer->row_count < HELD_ROWS)
 		return printer->held.sink.row(&printer->held.sink, row);
@@ -282,7 +294,9 @@ put_note(struct pen *pen, const struct rows_note *note)
 	pen_put(pen, text);
 	pen_put(pen, ": ");
 	output_format_cell(&note->value, is_time ? "ns" : NULL, text, sizeof(text));
-	pen_put_escaped(pen, note->value.type == CELL_TEXT && note->value.text ? note->value.text : text, ESCAPE_TERMINAL);
+	pen_put_escaped(pen,
+			note->value.type == CELL_TEXT && note->value.text ? note->value.text : text,
+			ESCAPE_TERMINAL);
 	pen_put(pen, "\n");
 }
 

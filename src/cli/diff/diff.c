@@ -94,7 +94,8 @@ parse_view(const char *text)
 	size_t count = 0;
 
 	for (const struct view_module *const *module = view_modules; *module; module++) {
-		for (const struct view *view = (*module)->views; view && view->name && count + 1 < ARRAY_SIZE(names); view++) {
+		for (const struct view *view = (*module)->views;
+		     view && view->name && count + 1 < ARRAY_SIZE(names); view++) {
 			if (!oa_words_include("sample batch finding", view->name))
 				names[count++] = view->name;
 		}
@@ -181,7 +182,10 @@ parse(struct job *job, int argc, char **argv)
 	};
 	struct runs *runs = &job->runs;
 
-	job->request = (struct diff_request){ .selection.context = cli_context(), .inputs = job->inputs, .margin = -1, .noise = 0.25 };
+	job->request = (struct diff_request){ .selection.context = cli_context(),
+					      .inputs = job->inputs,
+					      .margin = -1,
+					      .noise = 0.25 };
 	for (int letter; (letter = cli_next_option(argc, argv, "e:o:r:", options)) != -1;)
 		set_option(job, letter);
 	if (argc - optind != 2)
@@ -203,7 +207,8 @@ add_input(struct job *job, enum diff_side side, const char *folder, const char *
 
 	if (job->request.counts[side] == MAX_RUNS)
 		return cli_fail("a side can have at most %d recordings", MAX_RUNS);
-	if (asprintf(path, "%s%s%s", folder, *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", name) < 0)
+	if (asprintf(path, "%s%s%s", folder,
+		     *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", name) < 0)
 		return cli_fail("out of memory");
 	job->inputs[job->input_count] = cli_input_open(*path, false);
 	job->request.counts[side]++;
@@ -214,7 +219,8 @@ add_input(struct job *job, enum diff_side side, const char *folder, const char *
 static int
 is_listed(const struct dirent *entry)
 {
-	return entry->d_name[0] != '.' && entry->d_type != DT_DIR && fnmatch("*.old?(.*)", entry->d_name, FNM_EXTMATCH) != 0;
+	return entry->d_name[0] != '.' && entry->d_type != DT_DIR &&
+	       fnmatch("*.old?(.*)", entry->d_name, FNM_EXTMATCH) != 0;
 }
 
 static int
@@ -251,7 +257,8 @@ print(const struct job *job, const struct rows *rows, FILE *file)
 		after.input = job->inputs[job->request.counts[DIFF_BEFORE]];
 		return html_write_diff(&before, &after, rows, file);
 #else
-		return pq_fail(cli_context(), -ENOTSUP, "this build cannot write HTML; configure it with -Dhtml=enabled");
+		return pq_fail(cli_context(), -ENOTSUP,
+			       "this build cannot write HTML; configure it with -Dhtml=enabled");
 #endif
 	}
 
@@ -264,21 +271,28 @@ print(const struct job *job, const struct rows *rows, FILE *file)
 static int
 compare(const struct job *job)
 {
-	static const int statuses[] = { [DIFF_SLOWER] = STATUS_SLOWER, [DIFF_TOO_NOISY] = STATUS_TOO_NOISY };
+	static const int statuses[] = {
+		[DIFF_SLOWER] = STATUS_SLOWER, [DIFF_TOO_NOISY] = STATUS_TOO_NOISY
+	};
 	enum diff_outcome outcome;
 	struct rows rows;
 	FILE *file = NULL;
 
 	rows_init(&rows);
 	if (!diff_run(&job->request, &rows.sink, &outcome))
-		file = cli_output_open(job->output_path, (const char *const *)job->paths, job->input_count);
+		file = cli_output_open(job->output_path, (const char *const *)job->paths,
+				       job->input_count);
 
-	int status = file ? cli_output_close(file, job->output_path, print(job, &rows, file)) : CLI_FAILED;
+	int status = file ? cli_output_close(file, job->output_path, print(job, &rows, file))
+			  : CLI_FAILED;
 	rows_release(&rows);
 	if (status || !job->has_limit)
 		return status;
 	if (outcome != DIFF_WITHIN_LIMIT)
-		cli_say(outcome == DIFF_SLOWER ? "slower by more than %g %%" : "too noisy to rule out a slowdown of %g %%; record more runs, whole", 100 * job->request.limit);
+		cli_say(outcome == DIFF_SLOWER ? "slower by more than %g %%"
+					       : "too noisy to rule out a slowdown of %g %%; "
+						 "record more runs, whole",
+			100 * job->request.limit);
 	return statuses[outcome];
 }
 
@@ -289,11 +303,15 @@ run(int argc, char **argv)
 
 	parse(&job, argc, argv);
 	if (job.format == SIZE_MAX)
-		job.format = cli_output_has_suffix(job.output_path, ".html") ? FORMAT_HTML : cli_output_guess_format(job.output_path);
+		job.format = cli_output_has_suffix(job.output_path, ".html")
+				     ? FORMAT_HTML
+				     : cli_output_guess_format(job.output_path);
 
 	int status = job.runs_commands ? runs_record(&job.runs) : CLI_DONE;
 	for (enum diff_side side = DIFF_BEFORE; !status && side <= DIFF_AFTER; side++)
-		status = add_side(&job, side, job.runs_commands ? job.runs.sides[side] : job.runs.commands[side]);
+		status = add_side(&job, side,
+				  job.runs_commands ? job.runs.sides[side]
+						    : job.runs.commands[side]);
 	if (!status)
 		status = compare(&job);
 	for (size_t i = 0; i < job.input_count; i++) {

@@ -24,11 +24,14 @@ make_folders(struct runs *runs)
 	if (runs->kept_folder)
 		snprintf(runs->folder, sizeof(runs->folder), "%s", runs->kept_folder);
 	else
-		snprintf(runs->folder, sizeof(runs->folder), "%s/perfquery-XXXXXX", parent ? parent : "/var/tmp");
-	if (runs->kept_folder ? mkdir(runs->folder, 0777) && errno != EEXIST : !mkdtemp(runs->folder))
+		snprintf(runs->folder, sizeof(runs->folder), "%s/perfquery-XXXXXX",
+			 parent ? parent : "/var/tmp");
+	if (runs->kept_folder ? mkdir(runs->folder, 0777) && errno != EEXIST
+			      : !mkdtemp(runs->folder))
 		return cli_fail("cannot make %s: %s", runs->folder, strerror(errno));
 	for (size_t side = 0; side < 2; side++) {
-		snprintf(runs->sides[side], sizeof(runs->sides[side]), "%s/%s", runs->folder, side_names[side]);
+		snprintf(runs->sides[side], sizeof(runs->sides[side]), "%s/%s", runs->folder,
+			 side_names[side]);
 		if (mkdir(runs->sides[side], 0777))
 			return cli_fail("cannot make %s: %s", runs->sides[side], strerror(errno));
 	}
@@ -39,9 +42,12 @@ make_folders(struct runs *runs)
 static int
 record_once(const struct runs *runs, size_t side, const char *path)
 {
-	static const char script[] = "set -f; exec \"$0\" record -q $1 -o \"$2\" -- sh -c \"$3\" >&2";
+	static const char script[] =
+		"set -f; exec \"$0\" record -q $1 -o \"$2\" -- sh -c \"$3\" >&2";
 	char self[PATH_MAX];
-	const char *words[] = { "sh", "-c", script, self, runs->record_options, path, runs->commands[side], NULL };
+	const char *words[] = {
+		"sh", "-c", script, self, runs->record_options, path, runs->commands[side], NULL
+	};
 	pid_t pid;
 
 	if (!realpath("/proc/self/exe", self))
@@ -50,7 +56,9 @@ record_once(const struct runs *runs, size_t side, const char *path)
 		return CLI_FAILED;
 
 	int status = cli_wait(pid, true);
-	return status ? cli_fail("recording `%s` ended with status %d, so nothing is compared", runs->commands[side], status) : CLI_DONE;
+	return status ? cli_fail("recording `%s` ended with status %d, so nothing is compared",
+				 runs->commands[side], status)
+		      : CLI_DONE;
 }
 
 /* A first run of each fills the caches. Then chance decides who goes first in each round. */

@@ -8,7 +8,7 @@
 struct runs {
 	const char *commands[2]; /* for the shell */
 	const char *record_options;
-	size_t count; /* a side */
+	size_t count;		 /* a side */
 	const char *kept_folder; /* or NULL for a temporary one */
 
 	char folder[PATH_MAX / 2];

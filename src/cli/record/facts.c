@@ -10,8 +10,9 @@
 
 /* Recordings get passed around, so of the environment they take only what steers drivers. */
 static const char *const variables[] = {
-	"MESA_*", "LIBGL_*", "GALLIUM_*", "INTEL_DEBUG=*", "LP_*", "__GL_*", "__GLX_*", "__EGL_*", "DRI_PRIME=*",
-	"vblank_mode=*", "mesa_glthread=*", "LD_LIBRARY_PATH=*", "OCL_ICD_*", "POCL_*", "RUSTICL_*",
+	"MESA_*",	   "LIBGL_*",		"GALLIUM_*", "INTEL_DEBUG=*", "LP_*",
+	"__GL_*",	   "__GLX_*",		"__EGL_*",   "DRI_PRIME=*",   "vblank_mode=*",
+	"mesa_glthread=*", "LD_LIBRARY_PATH=*", "OCL_ICD_*", "POCL_*",	      "RUSTICL_*",
 };
 
 /* The writer keeps its first error, so one check at the end does. */
@@ -57,11 +58,13 @@ add_command(struct pq_writer *writer, char **command)
 	if (!file)
 		return;
 	for (char **word = command; *word; word++) {
-		const char *quote = !**word || strpbrk(*word, " \t\n'\"\\$`*?[]{}()<>|&;#~!") ? "'" : "";
+		const char *quote =
+			!**word || strpbrk(*word, " \t\n'\"\\$`*?[]{}()<>|&;#~!") ? "'" : "";
 
 		fprintf(file, "%s%s", word == command ? "" : " ", quote);
 		for (const char *letter = *word; *letter; letter++)
-			fprintf(file, "%.*s", *letter == '\'' ? 4 : 1, *letter == '\'' ? "'\\''" : letter);
+			fprintf(file, "%.*s", *letter == '\'' ? 4 : 1,
+				*letter == '\'' ? "'\\''" : letter);
 		fputs(quote, file);
 	}
 	if (fclose(file) == 0)
@@ -78,7 +81,8 @@ add_environment(struct pq_writer *writer)
 
 		for (size_t i = 0; equals && i < ARRAY_SIZE(variables); i++) {
 			if (fnmatch(variables[i], *entry, 0) == 0) {
-				snprintf(name, sizeof(name), "env.%.*s", (int)(equals - *entry), *entry);
+				snprintf(name, sizeof(name), "env.%.*s", (int)(equals - *entry),
+					 *entry);
 				pq_writer_add_fact(writer, name, equals + 1);
 			}
 		}
@@ -99,7 +103,8 @@ add_machine(struct pq_writer *writer)
 		add(writer, "kernel", "%s %s %s", system.sysname, system.release, system.machine);
 	add_from_file(writer, "cpu", "/proc/cpuinfo", "model name");
 	add(writer, "cpu_count", "%ld", sysconf(_SC_NPROCESSORS_ONLN));
-	add_from_file(writer, "cpu_governor", "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "");
+	add_from_file(writer, "cpu_governor",
+		      "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "");
 }
 
 int
@@ -120,7 +125,8 @@ record_write_facts(struct recorder *recorder)
 	if (recorder->device) {
 		const struct pq_device_info *info = pq_device_get_info(recorder->device);
 
-		add(writer, "gpu", "%s (0x%04x, %u EUs)", info->title, info->pci_id, info->eu_count);
+		add(writer, "gpu", "%s (0x%04x, %u EUs)", info->title, info->pci_id,
+		    info->eu_count);
 		pq_writer_add_fact(writer, "kernel_driver", info->kernel_driver);
 		pq_writer_add_flags(writer, pq_device_get_result_flags(recorder->device));
 	}

@@ -14,7 +14,8 @@ keep_earlier(struct record_file *file)
 	for (unsigned int number = 2; lstat(file->kept_path, &status) == 0; number++)
 		snprintf(file->kept_path, sizeof(file->kept_path), "%s.old.%u", file->path, number);
 	if (rename(file->path, file->kept_path))
-		return cli_fail("cannot keep the earlier %s as %s: %s", file->path, file->kept_path, strerror(errno));
+		return cli_fail("cannot keep the earlier %s as %s: %s", file->path, file->kept_path,
+				strerror(errno));
 	return CLI_DONE;
 }
 

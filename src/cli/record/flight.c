@@ -32,12 +32,14 @@ keep_bytes(struct flight *flight, const void *data, size_t size_bytes)
 static bool
 keep_origin(struct flight *flight, struct pq_origin_record origin)
 {
-	const struct pq_record_header header = { PQ_RECORD_ORIGIN, 0, sizeof(header) + sizeof(origin) };
+	const struct pq_record_header header = { PQ_RECORD_ORIGIN, 0,
+						 sizeof(header) + sizeof(origin) };
 
 	if (origin.pid == flight->kept_origin.pid && origin.tid == flight->kept_origin.tid)
 		return true;
 	flight->kept_origin = origin;
-	return keep_bytes(flight, &header, sizeof(header)) && keep_bytes(flight, &origin, sizeof(origin));
+	return keep_bytes(flight, &header, sizeof(header)) &&
+	       keep_bytes(flight, &origin, sizeof(origin));
 }
 
 static bool
@@ -46,15 +48,18 @@ expire(struct flight *flight, const struct chunk *chunk)
 	struct pq_origin_record origin = { 0 };
 	struct pq_record_header header;
 
-	for (const uint8_t *at = chunk->bytes; at < chunk->bytes + chunk->size_bytes; at += header.size_bytes) {
+	for (const uint8_t *at = chunk->bytes; at < chunk->bytes + chunk->size_bytes;
+	     at += header.size_bytes) {
 		memcpy(&header, at, sizeof(header));
 		if (header.type == PQ_RECORD_ORIGIN)
 			memcpy(&origin, at + sizeof(header), sizeof(origin));
-		if (header.type == PQ_RECORD_CORRELATION || header.type == PQ_XE_RECORD_CORRELATION) {
+		if (header.type == PQ_RECORD_CORRELATION ||
+		    header.type == PQ_XE_RECORD_CORRELATION) {
 			memcpy(flight->correlation, at, sizeof(flight->correlation));
 			flight->correlation_bytes = sizeof(flight->correlation);
 		}
-		if ((header.marks & PQ_MARK_KEEP) && !(keep_origin(flight, origin) && keep_bytes(flight, at, header.size_bytes)))
+		if ((header.marks & PQ_MARK_KEEP) &&
+		    !(keep_origin(flight, origin) && keep_bytes(flight, at, header.size_bytes)))
 			return false;
 	}
 	return keep_origin(flight, (struct pq_origin_record){ 0 });
@@ -72,7 +77,8 @@ take(void *user, const void *data, size_t size_bytes)
 	memcpy(chunk->bytes, data, size_bytes);
 	*flight->end = chunk;
 	flight->end = &chunk->next;
-	while (flight->oldest != chunk && chunk->time_ns - flight->oldest->time_ns > flight->span_ns) {
+	while (flight->oldest != chunk &&
+	       chunk->time_ns - flight->oldest->time_ns > flight->span_ns) {
 		struct chunk *old = flight->oldest;
 
 		if (!expire(flight, old))

@@ -31,7 +31,8 @@ static const char usage[] =
 	"\n"
 	"Record what a command, or the whole GPU, does. `perfquery-cli report` prints the result.\n"
 	"\n"
-	"  -o FILE            perfquery.record if not given, - for a pipe; an earlier FILE is kept\n"
+	"  -o FILE            perfquery.record if not given, - for a pipe; an earlier FILE is "
+	"kept\n"
 	"  -s SET             the metric set; RenderBasic if not given\n"
 	"  -e COUNTER,...     choose a set that has these counters\n"
 	"  -a                 the whole GPU, until the command ends or Ctrl-C\n"
@@ -43,12 +44,11 @@ static const char usage[] =
 	"  --xml FILE         more metric sets; the recording carries the one that it uses\n"
 	"  -q                 no status line and no summary\n";
 
-static const char examples[] =
-	"\n"
-	"Examples:\n"
-	"  perfquery-cli record -s ComputeBasic -o app.record -- ./app\n"
-	"  perfquery-cli record -a --period 100us --duration 5\n"
-	"  perfquery-cli record --calls --last 10 -- ./game\n";
+static const char examples[] = "\n"
+			       "Examples:\n"
+			       "  perfquery-cli record -s ComputeBasic -o app.record -- ./app\n"
+			       "  perfquery-cli record -a --period 100us --duration 5\n"
+			       "  perfquery-cli record --calls --last 10 -- ./game\n";
 
 char record_help[HELP_BYTES];
 
@@ -65,8 +65,10 @@ gather_options(struct option *options, const struct record_source **owners)
 		count++;
 	fputs(usage, text);
 	for (const struct record_source *const *source = sources; *source; source++) {
-		for (const struct record_option *option = (*source)->options; option && option->name && count + 1 < MAX_OPTIONS; option++, count++) {
-			options[count] = (struct option){ option->name, option->has_arg, NULL, OPTION_OF_SOURCE + (int)count };
+		for (const struct record_option *option = (*source)->options;
+		     option && option->name && count + 1 < MAX_OPTIONS; option++, count++) {
+			options[count] = (struct option){ option->name, option->has_arg, NULL,
+							  OPTION_OF_SOURCE + (int)count };
 			owners[count] = *source;
 			fputs(option->help, text);
 		}
@@ -153,7 +155,8 @@ record_parse_options(struct recorder *recorder, int argc, char **argv)
 	recorder->path = "perfquery.record";
 	for (int letter; (letter = cli_next_option(argc, argv, "+ae:o:qs:", options)) != -1;) {
 		if (letter >= OPTION_OF_SOURCE)
-			owners[letter - OPTION_OF_SOURCE]->set_option(options[letter - OPTION_OF_SOURCE].name, optarg);
+			owners[letter - OPTION_OF_SOURCE]->set_option(
+				options[letter - OPTION_OF_SOURCE].name, optarg);
 		else
 			set_option(recorder, letter);
 	}

@@ -61,7 +61,8 @@ open_spool(struct recorder *recorder)
 		return CLI_FAILED;
 	snprintf(range, sizeof(range), "%" PRIu64 "-%" PRIu64, frames->first, frames->last);
 	if (setenv(PQ_SPOOL_VARIABLE, pq_spool_get_folder(recorder->spool), 1) ||
-	    (frames->is_set ? setenv(PQ_SPOOL_FRAMES_VARIABLE, range, 1) : unsetenv(PQ_SPOOL_FRAMES_VARIABLE)))
+	    (frames->is_set ? setenv(PQ_SPOOL_FRAMES_VARIABLE, range, 1)
+			    : unsetenv(PQ_SPOOL_FRAMES_VARIABLE)))
 		return cli_fail("out of memory");
 	return CLI_DONE;
 }
@@ -76,7 +77,8 @@ open_writer(struct recorder *recorder)
 		options.device = recorder->device;
 		options.set = session->set;
 	}
-	if (record_file_open(&recorder->file, recorder->path) || pq_writer_create(cli_context(), recorder->file.fd, &options, &session->writer))
+	if (record_file_open(&recorder->file, recorder->path) ||
+	    pq_writer_create(cli_context(), recorder->file.fd, &options, &session->writer))
 		return CLI_FAILED;
 	if (recorder->last_ns) {
 		recorder->flight = flight_create(session->writer, recorder->last_ns);
@@ -114,7 +116,9 @@ step_sources(struct recorder *recorder, enum step step)
 
 	for (size_t i = 0; i < recorder->prepared_count; i++) {
 		const struct record_source *source = recorder->sources[i];
-		int (*function)(struct record_session *) = step == STEP_START ? source->start : step == STEP_POLL ? source->poll : source->finish;
+		int (*function)(struct record_session *) = step == STEP_START  ? source->start
+							   : step == STEP_POLL ? source->poll
+									       : source->finish;
 
 		if (function && function(&recorder->session))
 			status = CLI_FAILED;
@@ -126,7 +130,9 @@ step_sources(struct recorder *recorder, enum step step)
 static int
 collect(struct recorder *recorder, bool is_last)
 {
-	if (record_drain_stream(recorder, is_last) || (recorder->spool && pq_spool_drain(recorder->spool, take_record, recorder)) || step_sources(recorder, STEP_POLL) || pq_writer_flush(recorder->session.writer))
+	if (record_drain_stream(recorder, is_last) ||
+	    (recorder->spool && pq_spool_drain(recorder->spool, take_record, recorder)) ||
+	    step_sources(recorder, STEP_POLL) || pq_writer_flush(recorder->session.writer))
 		return CLI_FAILED;
 	return CLI_DONE;
 }
@@ -136,15 +142,20 @@ describe_progress(const struct recorder *recorder, char *text, size_t size_bytes
 {
 	char size[32];
 
-	output_format_cell(&cell_uint(pq_writer_get_size(recorder->session.writer)), "bytes", size, sizeof(size));
+	output_format_cell(&cell_uint(pq_writer_get_size(recorder->session.writer)), "bytes", size,
+			   sizeof(size));
 
-	int length = snprintf(text, size_bytes, "%.1f s, %s", (double)(monotonic_ns() - recorder->start_ns) / NS_PER_S, size);
+	int length = snprintf(text, size_bytes, "%.1f s, %s",
+			      (double)(monotonic_ns() - recorder->start_ns) / NS_PER_S, size);
 	if (recorder->stream)
-		length += snprintf(text + length, size_bytes - length, ", %" PRIu64 " samples", recorder->report_count);
+		length += snprintf(text + length, size_bytes - length, ", %" PRIu64 " samples",
+				   recorder->report_count);
 	if (recorder->record_count)
-		length += snprintf(text + length, size_bytes - length, ", %" PRIu64 " records", recorder->record_count);
+		length += snprintf(text + length, size_bytes - length, ", %" PRIu64 " records",
+				   recorder->record_count);
 	if (recorder->loss_count)
-		snprintf(text + length, size_bytes - length, ", %" PRIu64 " gaps", recorder->loss_count);
+		snprintf(text + length, size_bytes - length, ", %" PRIu64 " gaps",
+			 recorder->loss_count);
 }
 
 /* The cursor goes back, so that what the command prints covers the line. */
@@ -153,7 +164,9 @@ show_status(struct recorder *recorder)
 {
 	char text[256];
 
-	if (recorder->is_quiet || monotonic_ns() - MAX(recorder->shown_ns, recorder->start_ns) < STATUS_PERIOD_NS || !isatty(STDERR_FILENO))
+	if (recorder->is_quiet ||
+	    monotonic_ns() - MAX(recorder->shown_ns, recorder->start_ns) < STATUS_PERIOD_NS ||
+	    !isatty(STDERR_FILENO))
 		return;
 	recorder->shown_ns = monotonic_ns();
 	describe_progress(recorder, text, sizeof(text));
@@ -167,7 +180,9 @@ note_lost_records(struct recorder *recorder)
 
 	if (!count)
 		return 0;
-	cli_say("warning: %" PRIu32 " of the command's records found no room in %s; the recording is flagged incomplete", count, pq_spool_get_folder(recorder->spool));
+	cli_say("warning: %" PRIu32 " of the command's records found no room in %s; the recording "
+				    "is flagged incomplete",
+		count, pq_spool_get_folder(recorder->spool));
 	return pq_writer_add_flags(recorder->session.writer, PQ_RESULT_INCOMPLETE);
 }
 
@@ -201,7 +216,9 @@ follow(struct recorder *recorder, int *command_status)
 		poll(NULL, 0, POLL_MS);
 		if (pid && (*command_status = cli_wait(pid, false)) >= 0)
 			return collect(recorder, true);
-		if (!pid && (wants_stop || (recorder->duration_ns && monotonic_ns() - recorder->start_ns >= recorder->duration_ns)))
+		if (!pid &&
+		    (wants_stop || (recorder->duration_ns &&
+				    monotonic_ns() - recorder->start_ns >= recorder->duration_ns)))
 			return collect(recorder, true);
 		status = collect(recorder, false);
 		if (wants_dump && recorder->flight) {
@@ -225,7 +242,8 @@ summarize(const struct recorder *recorder)
 	describe_progress(recorder, text, sizeof(text));
 	if (*recorder->file.kept_path)
 		cli_say("the earlier %s is now %s", recorder->path, recorder->file.kept_path);
-	cli_say("wrote %s%s: %s", recorder->flight ? "the last of the run to " : "", recorder->path, text);
+	cli_say("wrote %s%s: %s", recorder->flight ? "the last of the run to " : "", recorder->path,
+		text);
 }
 
 static int
@@ -237,9 +255,12 @@ finish(struct recorder *recorder, bool is_whole)
 		fputs("\033[K", stderr);
 
 	int status = step_sources(recorder, STEP_FINISH);
-	if (note_lost_records(recorder) || (!is_whole && pq_writer_add_flags(writer, PQ_RESULT_TRUNCATED)))
+	if (note_lost_records(recorder) ||
+	    (!is_whole && pq_writer_add_flags(writer, PQ_RESULT_TRUNCATED)))
 		status = CLI_FAILED;
-	if (recorder->flight ? pq_writer_flush(writer) | flight_dump(recorder->flight, &recorder->file) : pq_writer_finish(writer))
+	if (recorder->flight
+		    ? pq_writer_flush(writer) | flight_dump(recorder->flight, &recorder->file)
+		    : pq_writer_finish(writer))
 		return CLI_FAILED;
 	if (!recorder->is_quiet)
 		summarize(recorder);

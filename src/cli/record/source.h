@@ -24,13 +24,13 @@ struct record_session {
 
 	/* Sources set these in configure(). */
 	const char *default_view; /* what `report` shows without --by */
-	bool takes_counters; /* the command counts -s or -e itself: leave the OA unit to it */
-	bool needs_stream;   /* record the OA stream even without -s, -e or -a */
+	bool takes_counters;	  /* the command counts -s or -e itself: leave the OA unit to it */
+	bool needs_stream;	  /* record the OA stream even without -s, -e or -a */
 
-	bool has_stream;	  /* from prepare() on: the OA stream is being recorded */
+	bool has_stream;		 /* from prepare() on: the OA stream is being recorded */
 	const struct pq_metric_set *set; /* from prepare() on; NULL unless the recorder counts */
-	struct pq_writer *writer; /* from prepare() on */
-	pid_t pid;		  /* from start() on; 0 without a command */
+	struct pq_writer *writer;	 /* from prepare() on */
+	pid_t pid;			 /* from start() on; 0 without a command */
 };
 
 struct record_option {
@@ -46,7 +46,8 @@ struct record_source {
 	void (*set_option)(const char *name, const char *value);
 	/* After the options: whether the source takes part. If not, nothing more is called. */
 	bool (*configure)(struct record_session *session);
-	/* Sets the command's environment, which already names the spool, and opens what it needs. */
+	/* Sets the command's environment, which already names the spool, and opens what it needs.
+	 */
 	int (*prepare)(struct record_session *session);
 	/* The command has been started. */
 	int (*start)(struct record_session *session);
@@ -55,7 +56,8 @@ struct record_source {
 	/* Sees each record of the spool, whole, on its way to the file. */
 	void (*observe)(struct record_session *session, const struct pq_record *record);
 	/* Sees the reports of each read of the OA stream. */
-	void (*observe_reports)(struct record_session *session, const struct pq_kernel_reports *reports);
+	void (*observe_reports)(struct record_session *session,
+				const struct pq_kernel_reports *reports);
 	/* The command has ended and the spool is drained. Not called if it never ran. */
 	int (*finish)(struct record_session *session);
 };

@@ -36,7 +36,10 @@ find_set_of_counters(struct pq_catalog *catalog, const char *list, const struct 
 	if (!status)
 		*out = pq_plan_get_pass(plan, 0);
 	if (!status && pq_plan_get_pass(plan, 1))
-		status = cli_fail("no one set has all of %s, and a recording has one set: record %s, %s%s in turn, or use `stat -e`", list, (*out)->info.name, pq_plan_get_pass(plan, 1)->info.name, pq_plan_get_pass(plan, 2) ? " and more" : "");
+		status = cli_fail("no one set has all of %s, and a recording has one set: record "
+				  "%s, %s%s in turn, or use `stat -e`",
+				  list, (*out)->info.name, pq_plan_get_pass(plan, 1)->info.name,
+				  pq_plan_get_pass(plan, 2) ? " and more" : "");
 	pq_plan_destroy(plan);
 	free(copy);
 	return status;
@@ -48,7 +51,8 @@ choose_set(struct record_session *session, struct pq_catalog *catalog)
 	if (session->counters)
 		return find_set_of_counters(catalog, session->counters, &session->set);
 
-	int ret = session->set_name ? pq_catalog_find_set(catalog, session->set_name, &session->set) : pq_catalog_get_default_set(catalog, &session->set);
+	int ret = session->set_name ? pq_catalog_find_set(catalog, session->set_name, &session->set)
+				    : pq_catalog_get_default_set(catalog, &session->set);
 	return ret ? CLI_FAILED : CLI_DONE;
 }
 
@@ -57,7 +61,8 @@ wants_counters(const struct record_session *session)
 {
 	if (session->is_system_wide || session->needs_stream)
 		return true;
-	return !session->takes_counters && (session->set_name || session->counters || !session->default_view);
+	return !session->takes_counters &&
+	       (session->set_name || session->counters || !session->default_view);
 }
 
 int
@@ -67,13 +72,16 @@ record_open_stream(struct recorder *recorder)
 
 	if (!wants_counters(session))
 		return CLI_DONE;
-	if (!record_get_device(session) || choose_set(session, pq_device_get_catalog(recorder->device)))
+	if (!record_get_device(session) ||
+	    choose_set(session, pq_device_get_catalog(recorder->device)))
 		return CLI_FAILED;
 
 	/* Without privilege, a command can still count its own contexts. */
-	const struct pq_stream_options options = { sizeof(options), session->set, recorder->period_ns };
+	const struct pq_stream_options options = { sizeof(options), session->set,
+						   recorder->period_ns };
 	bool is_optional = !session->is_system_wide && !session->needs_stream;
-	int ret = (is_optional ? pq_stream_try_open : pq_stream_open)(recorder->device, &options, &recorder->stream);
+	int ret = (is_optional ? pq_stream_try_open : pq_stream_open)(recorder->device, &options,
+								      &recorder->stream);
 
 	session->has_stream = !ret;
 	return !ret || (is_optional && (ret == -EPERM || ret == -EACCES)) ? CLI_DONE : CLI_FAILED;
@@ -88,7 +96,8 @@ correlate(struct recorder *recorder)
 	recorder->correlated_ns = monotonic_ns();
 	if (pq_clock_correlate(recorder->device, &point))
 		return 0;
-	return pq_writer_add_correlation(recorder->session.writer, point.cpu_ns, point.command_ticks);
+	return pq_writer_add_correlation(recorder->session.writer, point.cpu_ns,
+					 point.command_ticks);
 }
 
 static int
@@ -102,13 +111,15 @@ take_reports(void *user, const struct pq_kernel_reports *reports)
 		if (recorder->sources[i]->observe_reports)
 			recorder->sources[i]->observe_reports(&recorder->session, reports);
 	}
-	return pq_writer_add_reports(recorder->session.writer, reports->first, reports->count, reports->stride_bytes, reports->lost);
+	return pq_writer_add_reports(recorder->session.writer, reports->first, reports->count,
+				     reports->stride_bytes, reports->lost);
 }
 
 int
 record_tap_stream(struct recorder *recorder)
 {
-	if (recorder->stream && (correlate(recorder) || pq_stream_set_tap(recorder->stream, take_reports, recorder)))
+	if (recorder->stream &&
+	    (correlate(recorder) || pq_stream_set_tap(recorder->stream, take_reports, recorder)))
 		return CLI_FAILED;
 	return CLI_DONE;
 }
@@ -119,9 +130,12 @@ record_drain_stream(struct recorder *recorder, bool is_last)
 	if (!recorder->stream)
 		return CLI_DONE;
 
-	int ret = monotonic_ns() - recorder->correlated_ns >= CORRELATION_PERIOD_NS ? correlate(recorder) : 0;
+	int ret = monotonic_ns() - recorder->correlated_ns >= CORRELATION_PERIOD_NS
+			  ? correlate(recorder)
+			  : 0;
 	if (!ret)
-		ret = is_last ? pq_stream_sync(recorder->stream) : pq_stream_drain(recorder->stream);
+		ret = is_last ? pq_stream_sync(recorder->stream)
+			      : pq_stream_drain(recorder->stream);
 	if (!ret && is_last)
 		ret = correlate(recorder);
 	return ret ? CLI_FAILED : CLI_DONE;

@@ -26,7 +26,9 @@ is_same_file(const char *input, const char *output)
 {
 	struct stat first, second;
 
-	return !stat(strcmp(input, "-") == 0 ? "/dev/stdin" : input, &first) && !stat(output, &second) && S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+	return !stat(strcmp(input, "-") == 0 ? "/dev/stdin" : input, &first) &&
+	       !stat(output, &second) && S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
 }
 
 FILE *
@@ -53,6 +55,7 @@ cli_output_close(FILE *file, const char *path, int ret)
 	bool has_failed = ferror(file);
 
 	if (file != stdout && (fclose(file) || has_failed))
-		return cli_fail("cannot write %s: %s", path, strerror(has_failed && ret ? -ret : errno));
+		return cli_fail("cannot write %s: %s", path,
+				strerror(has_failed && ret ? -ret : errno));
 	return ret ? CLI_FAILED : CLI_DONE;
 }

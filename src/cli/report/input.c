@@ -60,7 +60,8 @@ read_pipe(struct input *input, void *buffer, size_t size_bytes)
 	ssize_t length = TEMP_FAILURE_RETRY(read(input->fd, buffer, size_bytes));
 	if (length < 0)
 		return -errno;
-	if (input->copied_bytes == input->piped_bytes && (input->keeps_all || input->copied_bytes < HEADER_COPY_BYTES)) {
+	if (input->copied_bytes == input->piped_bytes &&
+	    (input->keeps_all || input->copied_bytes < HEADER_COPY_BYTES)) {
 		int ret = pq_write_all(input->copy_fd, buffer, length);
 
 		if (ret) {
@@ -82,7 +83,8 @@ read_packed(void *user, void *buffer, size_t size_bytes)
 	if (input->copy_fd >= 0 && input->position >= input->copied_bytes) {
 		length = read_pipe(input, buffer, size_bytes);
 	} else {
-		length = TEMP_FAILURE_RETRY(pread(input->copy_fd >= 0 ? input->copy_fd : input->fd, buffer, size_bytes, (off_t)input->position));
+		length = TEMP_FAILURE_RETRY(pread(input->copy_fd >= 0 ? input->copy_fd : input->fd,
+						  buffer, size_bytes, (off_t)input->position));
 		length = length < 0 ? -errno : length;
 	}
 	if (length <= 0) {
@@ -102,12 +104,14 @@ open_reader(struct view_input *base, struct pq_reader **out)
 	uint8_t magic[4] = { 0 };
 
 	input->position = 0;
-	while (input->position < sizeof(magic) && read_packed(input, magic + input->position, sizeof(magic) - input->position) > 0)
+	while (input->position < sizeof(magic) &&
+	       read_packed(input, magic + input->position, sizeof(magic) - input->position) > 0)
 		continue;
 	input->position = 0;
 
 	/* pzstd begins with a frame that is to be skipped. */
-	bool is_zstd = memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0 || memcmp(magic, "\x50\x2a\x4d\x18", 4) == 0;
+	bool is_zstd = memcmp(magic, "\x28\xb5\x2f\xfd", 4) == 0 ||
+		       memcmp(magic, "\x50\x2a\x4d\x18", 4) == 0;
 	if (is_zstd || memcmp(magic, "\x1f\x8b", 2) == 0) {
 #ifdef HAVE_COMPRESSION
 		unpacker_destroy(input->unpacker);
@@ -117,7 +121,10 @@ open_reader(struct view_input *base, struct pq_reader **out)
 		options.read = unpacker_read;
 		options.user = input->unpacker;
 #else
-		return pq_fail(cli_context(), -ENOTSUP, "%s is compressed, and this build lacks zlib and libzstd; pipe it through %s", base->name, is_zstd ? "zstdcat" : "zcat");
+		return pq_fail(cli_context(), -ENOTSUP,
+			       "%s is compressed, and this build lacks zlib and libzstd; pipe it "
+			       "through %s",
+			       base->name, is_zstd ? "zstdcat" : "zcat");
 #endif
 	}
 
@@ -162,7 +169,9 @@ prepare(struct input *input)
 		return CLI_DONE;
 	}
 	input->copy_fd = open_temporary();
-	return input->copy_fd < 0 ? cli_fail("cannot make a temporary file: %s; set TMPDIR", strerror(errno)) : CLI_DONE;
+	return input->copy_fd < 0
+		       ? cli_fail("cannot make a temporary file: %s; set TMPDIR", strerror(errno))
+		       : CLI_DONE;
 }
 
 struct view_input *
@@ -179,9 +188,11 @@ cli_input_open(const char *path, bool reads_once)
 		.base = { is_stdin ? "the standard input" : path, open_reader },
 		.copy_fd = -1,
 		.keeps_all = !reads_once,
-		.progress_ns = isatty(STDERR_FILENO) ? monotonic_ns() + PROGRESS_DELAY_NS : UINT64_MAX,
+		.progress_ns =
+			isatty(STDERR_FILENO) ? monotonic_ns() + PROGRESS_DELAY_NS : UINT64_MAX,
 	};
-	input->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+	input->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			     : open(path, O_RDONLY | O_CLOEXEC);
 	if (prepare(input) == CLI_DONE)
 		return &input->base;
 	cli_input_close(&input->base);

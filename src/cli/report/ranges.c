@@ -24,7 +24,11 @@ take_time(const char **text, uint64_t *ns)
 	static const struct {
 		const char *name;
 		uint64_t ns;
-	} units[] = { { "ns", 1 }, { "us", 1000 }, { "ms", NS_PER_MS }, { "s", NS_PER_S }, { "", NS_PER_S } };
+	} units[] = { { "ns", 1 },
+		      { "us", 1000 },
+		      { "ms", NS_PER_MS },
+		      { "s", NS_PER_S },
+		      { "", NS_PER_S } };
 	const char *decimals = "";
 	uint64_t whole = 0;
 	size_t i = 0;
@@ -47,7 +51,8 @@ take_time(const char **text, uint64_t *ns)
 }
 
 static bool
-parse_range(const char *text, bool (*take)(const char **text, uint64_t *value), struct view_range *range)
+parse_range(const char *text, bool (*take)(const char **text, uint64_t *value),
+	    struct view_range *range)
 {
 	*range = (struct view_range){ .is_set = true, .last = UINT64_MAX };
 	if (*text != '-' && !take(&text, &range->first))
@@ -65,7 +70,8 @@ cli_parse_frames(const char *option, const char *text)
 	struct view_range range;
 
 	if (!parse_range(text, take_count, &range))
-		cli_usage_error("%s takes a range such as 200-260, 200- or 200, not \"%s\"", option, text);
+		cli_usage_error("%s takes a range such as 200-260, 200- or 200, not \"%s\"", option,
+				text);
 	return range;
 }
 
@@ -75,7 +81,8 @@ cli_parse_times(const char *option, const char *text)
 	struct view_range range;
 
 	if (!parse_range(text, take_time, &range) || range.first == range.last)
-		cli_usage_error("%s takes a range such as 1.5-2, 10ms-20ms or 3-, not \"%s\"", option, text);
+		cli_usage_error("%s takes a range such as 1.5-2, 10ms-20ms or 3-, not \"%s\"",
+				option, text);
 	return range;
 }
 
@@ -86,6 +93,7 @@ cli_parse_duration(const char *option, const char *text)
 	uint64_t ns;
 
 	if (!take_time(&rest, &ns) || *rest || !ns)
-		cli_usage_error("%s takes a time such as 2, 0.5s, 10ms or 100us, not \"%s\"", option, text);
+		cli_usage_error("%s takes a time such as 2, 0.5s, 10ms or 100us, not \"%s\"",
+				option, text);
 	return ns;
 }

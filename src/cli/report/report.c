@@ -60,7 +60,8 @@ list_views(const char *names[MAX_VIEWS + 1])
 	size_t count = 0;
 
 	for (const struct view_module *const *module = view_modules; *module; module++) {
-		for (const struct view *view = (*module)->views; view && view->name && count < MAX_VIEWS; view++)
+		for (const struct view *view = (*module)->views;
+		     view && view->name && count < MAX_VIEWS; view++)
 			names[count++] = view->name;
 	}
 	names[count] = NULL;
@@ -81,8 +82,10 @@ gather_options(struct option *options, const char *const *views)
 		count++;
 	fputs(usage, text);
 	for (const struct view_module *const *module = view_modules; *module; module++) {
-		for (const struct view_option *option = (*module)->options; option && option->name && count + 1 < MAX_OPTIONS; option++, count++) {
-			options[count] = (struct option){ option->name, option->has_value, NULL, OPTION_OF_MODULE + (int)count };
+		for (const struct view_option *option = (*module)->options;
+		     option && option->name && count + 1 < MAX_OPTIONS; option++, count++) {
+			options[count] = (struct option){ option->name, option->has_value, NULL,
+							  OPTION_OF_MODULE + (int)count };
 			fputs(option->help, text);
 		}
 	}
@@ -130,12 +133,16 @@ parse(struct report *report, int argc, char **argv)
 		else if (letter == 'o')
 			report->output_path = optarg;
 		else if (request->setting_count < MAX_OPTIONS)
-			report->settings[request->setting_count++] = (struct view_setting){ options[letter - OPTION_OF_MODULE].name, optarg };
+			report->settings[request->setting_count++] =
+				(struct view_setting){ options[letter - OPTION_OF_MODULE].name,
+						       optarg };
 	}
 	if (argc - optind > 1)
 		cli_usage_error("report reads one recording; `diff` compares two");
 	report->path = optind < argc ? argv[optind] : "perfquery.record";
-	report->format = cli_output_has_suffix(report->output_path, ".html") ? FORMAT_HTML : (size_t)cli_output_guess_format(report->output_path);
+	report->format = cli_output_has_suffix(report->output_path, ".html")
+				 ? FORMAT_HTML
+				 : (size_t)cli_output_guess_format(report->output_path);
 	if (format)
 		report->format = cli_parse_choice("--format", format, formats);
 	request->settings = report->settings;
@@ -144,7 +151,9 @@ parse(struct report *report, int argc, char **argv)
 static bool
 has_findings(const struct report *report)
 {
-	return report->format == OUTPUT_TABLE && oa_words_include("total process frame function shader scope call", report->view->name);
+	return report->format == OUTPUT_TABLE &&
+	       oa_words_include("total process frame function shader scope call",
+				report->view->name);
 }
 
 /* Findings are advice under a table, so the table stands even if they fail. */
@@ -187,7 +196,8 @@ print(const struct report *report, FILE *file)
 		if ((*module)->html)
 			return (*module)->html(&report->request, file);
 	}
-	return pq_fail(cli_context(), -ENOTSUP, "this build cannot write HTML; configure it with -Dhtml=enabled");
+	return pq_fail(cli_context(), -ENOTSUP,
+		       "this build cannot write HTML; configure it with -Dhtml=enabled");
 }
 
 static int
@@ -208,11 +218,13 @@ run(int argc, char **argv)
 		report.view = view_find(suggested && view_find(suggested) ? suggested : "total");
 	if (!report.request.counters)
 		report.request.counters = pq_reader_get_fact(header, "counters");
-	if (!report.view->reads_once || report.format >= FORMAT_TRACE || has_findings(&report) || counters_are_of_command(header))
+	if (!report.view->reads_once || report.format >= FORMAT_TRACE || has_findings(&report) ||
+	    counters_are_of_command(header))
 		cli_input_keep(report.request.input);
 
 	FILE *file = cli_output_open(report.output_path, &report.path, 1);
-	int status = file ? cli_output_close(file, report.output_path, print(&report, file)) : CLI_FAILED;
+	int status = file ? cli_output_close(file, report.output_path, print(&report, file))
+			  : CLI_FAILED;
 	pq_reader_close(header);
 	cli_input_close(report.request.input);
 	return status;

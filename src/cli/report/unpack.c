@@ -27,7 +27,8 @@ unpacker_create(const struct pq_reader_options *source, bool is_zstd)
 	unpacker->in.src = unpacker->packed;
 	if (is_zstd)
 		unpacker->zstd = ZSTD_createDStream();
-	if (is_zstd ? unpacker->zstd != NULL : inflateInit2(&unpacker->gzip, GZIP_WINDOW_BITS) == Z_OK)
+	if (is_zstd ? unpacker->zstd != NULL
+		    : inflateInit2(&unpacker->gzip, GZIP_WINDOW_BITS) == Z_OK)
 		return unpacker;
 	free(unpacker);
 	return NULL;
@@ -77,14 +78,17 @@ unpacker_read(void *user, void *buffer, size_t size_bytes)
 	ZSTD_outBuffer out = { buffer, size_bytes, 0 };
 
 	for (;;) {
-		if (unpacker->zstd ? ZSTD_isError(ZSTD_decompressStream(unpacker->zstd, &out, &unpacker->in)) : !step_gzip(unpacker, &out))
+		if (unpacker->zstd ? ZSTD_isError(ZSTD_decompressStream(unpacker->zstd, &out,
+									&unpacker->in))
+				   : !step_gzip(unpacker, &out))
 			return -EBADMSG;
 		if (out.pos)
 			return (ptrdiff_t)out.pos;
 		if (unpacker->in.pos < unpacker->in.size)
 			continue;
 
-		ptrdiff_t length = unpacker->source.read(unpacker->source.user, unpacker->packed, sizeof(unpacker->packed));
+		ptrdiff_t length = unpacker->source.read(unpacker->source.user, unpacker->packed,
+							 sizeof(unpacker->packed));
 		if (length <= 0)
 			return length;
 		unpacker->in = (ZSTD_inBuffer){ unpacker->packed, length, 0 };

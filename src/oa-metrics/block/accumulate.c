@@ -8,7 +8,8 @@
 #define PREFETCH_BYTES 2048
 
 void
-oa_accumulator_init(struct oa_accumulator *accumulator, const struct oa_format *format, enum oa_isa isa)
+oa_accumulator_init(struct oa_accumulator *accumulator, const struct oa_format *format,
+		    enum oa_isa isa)
 {
 	oa_layout_init(&accumulator->layout, format);
 	accumulator->isa = accumulator->layout.has_vectors ? isa : OA_ISA_PORTABLE;
@@ -18,7 +19,8 @@ oa_accumulator_init(struct oa_accumulator *accumulator, const struct oa_format *
 static void
 count_wraps(const struct oa_layout *layout, const struct oa_block *block, uint8_t *wraps)
 {
-	for (const struct oa_field *field = layout->fields; field < layout->fields + layout->field_count; field++) {
+	for (const struct oa_field *field = layout->fields;
+	     field < layout->fields + layout->field_count; field++) {
 		uint64_t last = oa_field_read(field, block->previous);
 		unsigned int count = 0;
 
@@ -26,7 +28,8 @@ count_wraps(const struct oa_layout *layout, const struct oa_block *block, uint8_
 		if (field->width_bits == 64)
 			continue;
 		for (size_t i = 0; i < block->count; i++) {
-			uint64_t value = oa_field_read(field, block->first + i * block->stride_bytes);
+			uint64_t value =
+				oa_field_read(field, block->first + i * block->stride_bytes);
 
 			count += value < last;
 			last = value;
@@ -58,7 +61,8 @@ count_wraps_avx2(const struct oa_layout *layout, const struct oa_block *block, u
 	const __m256i is_wide = oa_load_as_packed(layout->is_wide);
 	const __m256i in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
 	__m256i low_wraps = _mm256_set1_epi8((char)block->count), high_wraps = low_wraps;
-	__m256i last_tops = _mm256_and_si256(oa_load_as_packed(block->previous + OA_TOPS_OFFSET_BYTES), is_wide);
+	__m256i last_tops = _mm256_and_si256(
+		oa_load_as_packed(block->previous + OA_TOPS_OFFSET_BYTES), is_wide);
 	const uint8_t *report = block->first;
 	__m256i last[8];
 
@@ -66,24 +70,29 @@ count_wraps_avx2(const struct oa_layout *layout, const struct oa_block *block, u
 	for (size_t i = 0; i < 8; i++)
 		last[i] = oa_load_vector(block->previous, i);
 	for (size_t left = block->count; left; left--, report += block->stride_bytes) {
-		__m256i tops = _mm256_and_si256(oa_load_as_packed(report + OA_TOPS_OFFSET_BYTES), is_wide);
+		__m256i tops =
+			_mm256_and_si256(oa_load_as_packed(report + OA_TOPS_OFFSET_BYTES), is_wide);
 		__m256i tops_hold = _mm256_cmpeq_epi8(_mm256_max_epu8(tops, last_tops), tops);
 
 #pragma GCC unroll 4
 		for (size_t line = 0; line < 4; line++)
 			__builtin_prefetch(report + PREFETCH_BYTES + 64 * line);
 		/* The low dwords decide only where the top bytes are equal. */
-		low_wraps = _mm256_add_epi8(low_wraps, _mm256_blendv_epi8(tops_hold, compare_four(report, 0, last), _mm256_cmpeq_epi8(tops, last_tops)));
+		low_wraps = _mm256_add_epi8(
+			low_wraps, _mm256_blendv_epi8(tops_hold, compare_four(report, 0, last),
+						      _mm256_cmpeq_epi8(tops, last_tops)));
 		high_wraps = _mm256_add_epi8(high_wraps, compare_four(report, 4, last));
 		last_tops = tops;
 	}
 	_mm256_storeu_si256((void *)wraps, _mm256_permutevar8x32_epi32(low_wraps, in_order));
-	_mm256_storeu_si256((void *)(wraps + 32), _mm256_permutevar8x32_epi32(high_wraps, in_order));
+	_mm256_storeu_si256((void *)(wraps + 32),
+			    _mm256_permutevar8x32_epi32(high_wraps, in_order));
 }
 #endif
 
 void
-oa_accumulate(const struct oa_accumulator *accumulator, const struct oa_block *block, uint64_t *totals)
+oa_accumulate(const struct oa_accumulator *accumulator, const struct oa_block *block,
+	      uint64_t *totals)
 {
 	const struct oa_layout *layout = &accumulator->layout;
 	uint64_t wraps[OA_REPORT_DWORDS] = { 0 };
@@ -104,8 +113,10 @@ oa_accumulate(const struct oa_accumulator *accumulator, const struct oa_block *b
 			wraps[i] += counts[i];
 		part.previous = part.first + (part.count - 1) * block->stride_bytes;
 	}
-	for (const struct oa_field *field = layout->fields; field < layout->fields + layout->field_count; field++) {
-		totals[field->raw] += oa_field_read(field, part.previous) - oa_field_read(field, block->previous);
+	for (const struct oa_field *field = layout->fields;
+	     field < layout->fields + layout->field_count; field++) {
+		totals[field->raw] +=
+			oa_field_read(field, part.previous) - oa_field_read(field, block->previous);
 		if (field->width_bits < 64)
 			totals[field->raw] += wraps[oa_field_get_lane(field)] << field->width_bits;
 	}

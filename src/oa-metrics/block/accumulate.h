@@ -12,8 +12,10 @@ struct oa_accumulator {
 };
 
 void
-oa_accumulator_init(struct oa_accumulator *accumulator, const struct oa_format *format, enum oa_isa isa);
+oa_accumulator_init(struct oa_accumulator *accumulator, const struct oa_format *format,
+		    enum oa_isa isa);
 
 /* Adds to @totals, of which there are OA_REPORT_RAW_COUNT. */
 void
-oa_accumulate(const struct oa_accumulator *accumulator, const struct oa_block *block, uint64_t *totals);
+oa_accumulate(const struct oa_accumulator *accumulator, const struct oa_block *block,
+	      uint64_t *totals);

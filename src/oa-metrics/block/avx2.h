@@ -28,13 +28,15 @@ oa_load_vector(const uint8_t *report, size_t index)
 OA_AVX2 static inline __m256i
 oa_pack_vectors(const __m256i *four)
 {
-	return _mm256_packs_epi16(_mm256_packs_epi32(four[0], four[1]), _mm256_packs_epi32(four[2], four[3]));
+	return _mm256_packs_epi16(_mm256_packs_epi32(four[0], four[1]),
+				  _mm256_packs_epi32(four[2], four[3]));
 }
 
 /* Loads 32 bytes in the order that packing gives. */
 OA_AVX2 static inline __m256i
 oa_load_as_packed(const uint8_t *bytes)
 {
-	return _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const void *)bytes), _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+	return _mm256_permutevar8x32_epi32(_mm256_loadu_si256((const void *)bytes),
+					   _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
 }
 #endif

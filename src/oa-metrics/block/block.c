@@ -19,7 +19,8 @@ add_field(struct oa_layout *layout, struct oa_field field)
 
 	layout->fields[layout->field_count++] = field;
 	layout->is_counter[lane] = UINT32_MAX;
-	if (field.width_bits == 40 && lane < OA_WIDE_DWORDS && field.top_offset_bytes == OA_TOPS_OFFSET_BYTES + lane)
+	if (field.width_bits == 40 && lane < OA_WIDE_DWORDS &&
+	    field.top_offset_bytes == OA_TOPS_OFFSET_BYTES + lane)
 		layout->is_wide[lane] = UINT8_MAX;
 	else if (field.width_bits != 32)
 		layout->has_vectors = false;
@@ -28,14 +29,17 @@ add_field(struct oa_layout *layout, struct oa_field field)
 void
 oa_layout_init(struct oa_layout *layout, const struct oa_format *format)
 {
-	*layout = (struct oa_layout){ format, .has_vectors = format->size_bytes == 4 * OA_REPORT_DWORDS };
+	*layout = (struct oa_layout){ format,
+				      .has_vectors = format->size_bytes == 4 * OA_REPORT_DWORDS };
 	for (const struct oa_field_run *run = format->runs; run->count; run++) {
 		for (unsigned int i = 0; i < run->count; i++)
-			add_field(layout, (struct oa_field){
-				.raw = run->raw + i,
-				.width_bits = run->width_bits,
-				.offset_bytes = run->offset_bytes + i * (run->width_bits == 64 ? 8 : 4),
-				.top_offset_bytes = run->top_offset_bytes + i,
-			});
+			add_field(layout,
+				  (struct oa_field){
+					  .raw = run->raw + i,
+					  .width_bits = run->width_bits,
+					  .offset_bytes = run->offset_bytes +
+							  i * (run->width_bits == 64 ? 8 : 4),
+					  .top_offset_bytes = run->top_offset_bytes + i,
+				  });
 	}
 }

@@ -25,7 +25,7 @@ struct oa_layout {
 	struct oa_field fields[OA_REPORT_RAW_COUNT];
 	size_t field_count;
 	bool has_vectors; /* it is as "oa-metrics/block/avx2.h" expects; then the next two hold */
-	uint8_t is_wide[32];	    /* 0xff for each of dwords 4-35 that has a top byte */
+	uint8_t is_wide[32];	 /* 0xff for each of dwords 4-35 that has a top byte */
 	uint32_t is_counter[64]; /* all ones or 0, in the order of the vectors */
 };
 
@@ -43,7 +43,8 @@ oa_field_read(const struct oa_field *field, const uint8_t *report)
 		return value;
 	}
 	memcpy(&low, report + field->offset_bytes, sizeof(low));
-	return field->width_bits == 40 ? (uint64_t)report[field->top_offset_bytes] << 32 | low : low;
+	return field->width_bits == 40 ? (uint64_t)report[field->top_offset_bytes] << 32 | low
+				       : low;
 }
 
 /* The field's place among the vectors' dwords. */

@@ -10,13 +10,15 @@ report_before(const struct oa_block *block, size_t row)
 
 /* Inlined with a constant @width_bits. */
 static inline uint32_t
-decode_field(struct oa_field field, unsigned int width_bits, const struct oa_block *block, size_t row, size_t end, double *column)
+decode_field(struct oa_field field, unsigned int width_bits, const struct oa_block *block,
+	     size_t row, size_t end, double *column)
 {
 	const uint8_t *report = block->first + row * block->stride_bytes;
 	uint32_t failed = 0;
 
 	field.width_bits = width_bits;
-	for (uint64_t last = oa_field_read(&field, report_before(block, row)); row < end; row++, report += block->stride_bytes) {
+	for (uint64_t last = oa_field_read(&field, report_before(block, row)); row < end;
+	     row++, report += block->stride_bytes) {
 		uint64_t value = oa_field_read(&field, report);
 		uint64_t delta = (value - last) & (UINT64_MAX >> (64 - width_bits));
 
@@ -32,7 +34,8 @@ decode_rows(struct oa_columns *columns, const struct oa_block *block, size_t row
 {
 	uint32_t failed = 0;
 
-	for (const struct oa_field *field = columns->inputs; row < end && field < columns->inputs + columns->input_count; field++) {
+	for (const struct oa_field *field = columns->inputs;
+	     row < end && field < columns->inputs + columns->input_count; field++) {
 		double *column = (double *)(columns->memory + columns->raw_offsets[field->raw]);
 
 		if (field->width_bits == 32)
@@ -50,8 +53,10 @@ decode_rows(struct oa_columns *columns, const struct oa_block *block, size_t row
 OA_AVX2 static inline void
 store_transposed(const __m256i *rows, char *to)
 {
-	const __m256i low01 = _mm256_unpacklo_epi32(rows[0], rows[1]), high01 = _mm256_unpackhi_epi32(rows[0], rows[1]);
-	const __m256i low23 = _mm256_unpacklo_epi32(rows[2], rows[3]), high23 = _mm256_unpackhi_epi32(rows[2], rows[3]);
+	const __m256i low01 = _mm256_unpacklo_epi32(rows[0], rows[1]),
+		      high01 = _mm256_unpackhi_epi32(rows[0], rows[1]);
+	const __m256i low23 = _mm256_unpacklo_epi32(rows[2], rows[3]),
+		      high23 = _mm256_unpackhi_epi32(rows[2], rows[3]);
 	const __m256i pairs[4] = {
 		_mm256_unpacklo_epi64(low01, low23),
 		_mm256_unpackhi_epi64(low01, low23),
@@ -61,8 +66,10 @@ store_transposed(const __m256i *rows, char *to)
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < 4; i++) {
-		_mm256_store_pd((double *)(to + i * OA_COLUMN_BYTES), _mm256_cvtepi32_pd(_mm256_castsi256_si128(pairs[i])));
-		_mm256_store_pd((double *)(to + (i + 4) * OA_COLUMN_BYTES), _mm256_cvtepi32_pd(_mm256_extracti128_si256(pairs[i], 1)));
+		_mm256_store_pd((double *)(to + i * OA_COLUMN_BYTES),
+				_mm256_cvtepi32_pd(_mm256_castsi256_si128(pairs[i])));
+		_mm256_store_pd((double *)(to + (i + 4) * OA_COLUMN_BYTES),
+				_mm256_cvtepi32_pd(_mm256_extracti128_si256(pairs[i], 1)));
 	}
 }
 
@@ -74,10 +81,13 @@ find_large_tops(const uint8_t *before, const uint8_t *report)
 
 #pragma GCC unroll 4
 	for (size_t i = 0; i < 4; i++)
-		carries[i] = _mm256_andnot_si256(oa_load_vector(report, i), oa_load_vector(before, i));
+		carries[i] =
+			_mm256_andnot_si256(oa_load_vector(report, i), oa_load_vector(before, i));
 
-	__m256i steps = _mm256_sub_epi8(oa_load_as_packed(report + OA_TOPS_OFFSET_BYTES), oa_load_as_packed(before + OA_TOPS_OFFSET_BYTES));
-	return _mm256_add_epi8(steps, _mm256_cmpgt_epi8(_mm256_setzero_si256(), oa_pack_vectors(carries)));
+	__m256i steps = _mm256_sub_epi8(oa_load_as_packed(report + OA_TOPS_OFFSET_BYTES),
+					oa_load_as_packed(before + OA_TOPS_OFFSET_BYTES));
+	return _mm256_add_epi8(steps,
+			       _mm256_cmpgt_epi8(_mm256_setzero_si256(), oa_pack_vectors(carries)));
 }
 
 /* False if some delta of these four rows is 2^31 or more, and so came out wrong. */
@@ -99,13 +109,20 @@ decode_four(struct oa_columns *columns, const struct oa_block *block, size_t row
 
 #pragma GCC unroll 4
 		for (size_t i = 0; i < 4; i++)
-			deltas[i] = _mm256_sub_epi32(oa_load_vector(reports[i + 1], index), oa_load_vector(reports[i], index));
+			deltas[i] = _mm256_sub_epi32(oa_load_vector(reports[i + 1], index),
+						     oa_load_vector(reports[i], index));
 
-		__m256i any = _mm256_or_si256(_mm256_or_si256(deltas[0], deltas[1]), _mm256_or_si256(deltas[2], deltas[3]));
-		signs = _mm256_or_si256(signs, _mm256_and_si256(any, _mm256_loadu_si256((const void *)(columns->layout.is_counter + 8 * index))));
+		__m256i any = _mm256_or_si256(_mm256_or_si256(deltas[0], deltas[1]),
+					      _mm256_or_si256(deltas[2], deltas[3]));
+		signs = _mm256_or_si256(
+			signs,
+			_mm256_and_si256(
+				any, _mm256_loadu_si256((const void *)(columns->layout.is_counter +
+								       8 * index))));
 		store_transposed(deltas, to + 8 * index * OA_COLUMN_BYTES);
 	}
-	return !_mm256_movemask_ps(_mm256_castsi256_ps(signs)) && _mm256_testz_si256(tops, oa_load_as_packed(columns->layout.is_wide));
+	return !_mm256_movemask_ps(_mm256_castsi256_ps(signs)) &&
+	       _mm256_testz_si256(tops, oa_load_as_packed(columns->layout.is_wide));
 }
 
 OA_AVX2 static uint32_t

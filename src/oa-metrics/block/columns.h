@@ -24,7 +24,8 @@ struct oa_columns;
 
 /* @reasons are those of the raw counters. NULL if memory ran out. */
 struct oa_columns *
-oa_columns_create(const struct oa_set *set, const struct oa_format *format, const uint8_t *reasons, enum oa_isa isa);
+oa_columns_create(const struct oa_set *set, const struct oa_format *format, const uint8_t *reasons,
+		  enum oa_isa isa);
 
 void
 oa_columns_destroy(struct oa_columns *columns);

@@ -40,7 +40,8 @@ add_column(struct compiler *compiler)
 static uint32_t
 emit(struct compiler *compiler, enum oa_step_kind kind, uint32_t a, uint32_t b, double factor)
 {
-	const struct oa_step step = { kind, kind == OA_STEP_CHECK ? a : add_column(compiler), a, b, factor };
+	const struct oa_step step = { kind, kind == OA_STEP_CHECK ? a : add_column(compiler), a, b,
+				      factor };
 
 	compiler->failed |= !array_push(&compiler->columns->steps, step);
 	return step.to;
@@ -52,7 +53,9 @@ column_of(struct compiler *compiler, struct operand *operand)
 {
 	if (operand->is_constant && !operand->offset) {
 		operand->offset = add_column(compiler);
-		compiler->failed |= !array_push(&compiler->constants, (struct constant){ operand->offset, operand->constant });
+		compiler->failed |=
+			!array_push(&compiler->constants,
+				    (struct constant){ operand->offset, operand->constant });
 	}
 	return operand->offset;
 }
@@ -63,7 +66,8 @@ divisor_of(struct compiler *compiler, struct operand *operand)
 	if (operand->is_constant && operand->constant != 0)
 		return column_of(compiler, operand);
 	if (!operand->guarded_offset)
-		operand->guarded_offset = emit(compiler, OA_STEP_GUARD, column_of(compiler, operand), 0, 0);
+		operand->guarded_offset =
+			emit(compiler, OA_STEP_GUARD, column_of(compiler, operand), 0, 0);
 	return operand->guarded_offset;
 }
 
@@ -93,13 +97,17 @@ takes_factor(const struct compiler *compiler, const struct oa_node *node)
 
 	if (node->opcode != OA_OP_UDIV && node->opcode != OA_OP_FDIV)
 		return false;
-	if (product->opcode != OA_OP_UMUL || compiler->operands[node->a].is_constant || !is_natural(&compiler->operands[node->a]))
+	if (product->opcode != OA_OP_UMUL || compiler->operands[node->a].is_constant ||
+	    !is_natural(&compiler->operands[node->a]))
 		return false;
 
 	const struct operand *factor = &compiler->operands[product->b];
-	if (!factor->is_constant || !is_natural(factor) || !is_natural(&compiler->operands[product->a]) || !(factor->constant >= 1))
+	if (!factor->is_constant || !is_natural(factor) ||
+	    !is_natural(&compiler->operands[product->a]) || !(factor->constant >= 1))
 		return false;
-	return node->opcode == OA_OP_UDIV ? is_natural(&compiler->operands[node->b]) : factor->bound * compiler->operands[product->a].bound < OA_EXACT_LIMIT;
+	return node->opcode == OA_OP_UDIV
+		       ? is_natural(&compiler->operands[node->b])
+		       : factor->bound * compiler->operands[product->a].bound < OA_EXACT_LIMIT;
 }
 
 static uint32_t
@@ -117,14 +125,17 @@ emit_division(struct compiler *compiler, const struct oa_node *node)
 	if (node->opcode == OA_OP_FDIV)
 		return emit(compiler, OA_STEP_DIVIDE, dividend, divisor_of(compiler, b), factor);
 	if (is_natural(a) && is_natural(b)) {
-		if (factor == 1 && b->is_constant && b->constant >= 1 && a->bound < FIXED_QUOTIENT_LIMIT)
+		if (factor == 1 && b->is_constant && b->constant >= 1 &&
+		    a->bound < FIXED_QUOTIENT_LIMIT)
 			return emit(compiler, OA_STEP_FIXED_QUOTIENT, dividend, 0, 1 / b->constant);
 		return emit(compiler, OA_STEP_QUOTIENT, dividend, divisor_of(compiler, b), factor);
 	}
 
 	struct operand divisor = truncated(compiler, *b);
 	dividend = truncated(compiler, *a).offset;
-	return emit(compiler, OA_STEP_TRUNCATE, emit(compiler, OA_STEP_DIVIDE, dividend, divisor_of(compiler, &divisor), 1), 0, 0);
+	return emit(compiler, OA_STEP_TRUNCATE,
+		    emit(compiler, OA_STEP_DIVIDE, dividend, divisor_of(compiler, &divisor), 1), 0,
+		    0);
 }
 
 static uint32_t
@@ -186,9 +197,11 @@ find_bound(const struct oa_node *node, const struct operand *a, const struct ope
 
 /* @number is the node's value when every raw counter is 0, which is right for constants. */
 static struct operand
-describe(const struct compiler *compiler, const struct oa_node *node, const struct oa_number *number)
+describe(const struct compiler *compiler, const struct oa_node *node,
+	 const struct oa_number *number)
 {
-	struct operand operand = { .is_float = node->is_float, .is_constant = node->opcode != OA_OP_READ };
+	struct operand operand = { .is_float = node->is_float,
+				   .is_constant = node->opcode != OA_OP_READ };
 
 	if (number->reason > OA_TOO_LARGE)
 		return (struct operand){ .reason = number->reason, .is_float = node->is_float };
@@ -196,10 +209,12 @@ describe(const struct compiler *compiler, const struct oa_node *node, const stru
 		operand.offset = compiler->columns->raw_offsets[node->a];
 		operand.bound = (double)OA_DELTA_LIMIT;
 	} else if (node->opcode > OA_OP_READ) {
-		const struct operand *a = &compiler->operands[node->a], *b = &compiler->operands[node->b];
+		const struct operand *a = &compiler->operands[node->a],
+				     *b = &compiler->operands[node->b];
 
 		operand.is_constant = a->is_constant && b->is_constant;
-		operand.is_signed = a->is_signed || b->is_signed || node->opcode == OA_OP_USUB || node->opcode == OA_OP_FSUB;
+		operand.is_signed = a->is_signed || b->is_signed || node->opcode == OA_OP_USUB ||
+				    node->opcode == OA_OP_FSUB;
 		operand.bound = find_bound(node, a, b);
 		operand.bound = MIN(operand.bound, OA_EXACT_LIMIT);
 	}
@@ -207,7 +222,9 @@ describe(const struct compiler *compiler, const struct oa_node *node, const stru
 		double value = node->is_float ? number->real : oa_wide_to_double(number->integer);
 
 		operand.constant = number->reason ? NAN : value;
-		operand.bound = number->reason > OA_DIVIDED_BY_ZERO || !isfinite(value) ? INFINITY : fabs(value);
+		operand.bound = number->reason > OA_DIVIDED_BY_ZERO || !isfinite(value)
+					? INFINITY
+					: fabs(value);
 		operand.is_signed = signbit(value);
 	}
 	return operand;
@@ -230,8 +247,10 @@ compile_node(struct compiler *compiler, size_t index)
 		emit(compiler, OA_STEP_CHECK, operand->offset, 0, 0);
 
 	/* Truncating also turns a product of -0 into 0. */
-	bool has_fraction = compiler->operands[node->a].is_float || compiler->operands[node->b].is_float;
-	if (!node->is_float && node->opcode != OA_OP_UDIV && (has_fraction || (operand->is_signed && node->opcode == OA_OP_UMUL)))
+	bool has_fraction =
+		compiler->operands[node->a].is_float || compiler->operands[node->b].is_float;
+	if (!node->is_float && node->opcode != OA_OP_UDIV &&
+	    (has_fraction || (operand->is_signed && node->opcode == OA_OP_UMUL)))
 		operand->offset = emit(compiler, OA_STEP_TRUNCATE, operand->offset, 0, 0);
 }
 
@@ -253,7 +272,8 @@ mark_needed(struct compiler *compiler, const struct oa_set *set, bool *reads)
 		}
 		operands[node->b].is_needed = true;
 		if (takes_factor(compiler, node))
-			operands[compiler->nodes[node->a].a].is_needed = operands[compiler->nodes[node->a].b].is_needed = true;
+			operands[compiler->nodes[node->a].a].is_needed =
+				operands[compiler->nodes[node->a].b].is_needed = true;
 		else
 			operands[node->a].is_needed = true;
 	}
@@ -271,7 +291,9 @@ place_inputs(struct compiler *compiler)
 	for (size_t i = 0; i < OA_RAW_COUNT; i++)
 		columns->raw_offsets[i] = zeros;
 	for (size_t i = 0; i < layout->field_count; i++)
-		columns->raw_offsets[layout->fields[i].raw] = (layout->has_vectors ? oa_field_get_lane(&layout->fields[i]) : i) * OA_COLUMN_BYTES;
+		columns->raw_offsets[layout->fields[i].raw] =
+			(layout->has_vectors ? oa_field_get_lane(&layout->fields[i]) : i) *
+			OA_COLUMN_BYTES;
 }
 
 static bool
@@ -292,13 +314,17 @@ fill_memory(struct compiler *compiler, const struct oa_set *set)
 	for (size_t i = 0; i < set->counters.count; i++) {
 		const struct operand *operand = &compiler->operands[set->counters.items[i].node];
 
-		columns->results[i] = (struct oa_column_result){ (double *)(columns->memory + operand->offset), operand->reason, operand->is_float, operand->is_signed && !operand->is_float };
+		columns->results[i] =
+			(struct oa_column_result){ (double *)(columns->memory + operand->offset),
+						   operand->reason, operand->is_float,
+						   operand->is_signed && !operand->is_float };
 	}
 	return true;
 }
 
 static bool
-compile(struct compiler *compiler, const struct oa_set *set, const uint8_t *reasons, struct oa_number *numbers)
+compile(struct compiler *compiler, const struct oa_set *set, const uint8_t *reasons,
+	struct oa_number *numbers)
 {
 	struct oa_columns *columns = compiler->columns;
 	bool reads[OA_RAW_COUNT] = { [OA_RAW_TIME] = true, [OA_RAW_CLOCK] = true };
@@ -322,18 +348,21 @@ compile(struct compiler *compiler, const struct oa_set *set, const uint8_t *reas
 }
 
 struct oa_columns *
-oa_columns_create(const struct oa_set *set, const struct oa_format *format, const uint8_t *reasons, enum oa_isa isa)
+oa_columns_create(const struct oa_set *set, const struct oa_format *format, const uint8_t *reasons,
+		  enum oa_isa isa)
 {
 	struct oa_columns *columns = calloc(1, sizeof(*columns));
 	struct oa_number *numbers = calloc(set->value_node_count + 1, sizeof(*numbers));
-	struct compiler compiler = { columns, set->nodes.items, calloc(set->value_node_count + 1, sizeof(struct operand)) };
+	struct compiler compiler = { columns, set->nodes.items,
+				     calloc(set->value_node_count + 1, sizeof(struct operand)) };
 
 	if (columns) {
 		oa_layout_init(&columns->layout, format);
 		columns->isa = isa;
 		columns->results = calloc(set->counters.count + 1, sizeof(*columns->results));
 	}
-	if (!columns || !columns->results || !numbers || !compiler.operands || !compile(&compiler, set, reasons, numbers)) {
+	if (!columns || !columns->results || !numbers || !compiler.operands ||
+	    !compile(&compiler, set, reasons, numbers)) {
 		oa_columns_destroy(columns);
 		columns = NULL;
 	}

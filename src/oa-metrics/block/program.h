@@ -23,7 +23,8 @@ enum oa_step_kind {
 	OA_STEP_GUARD,	       /* NaN for 0, which makes a divisor */
 	OA_STEP_CHECK,	       /* fails the rows in which `a` has reached OA_EXACT_LIMIT */
 	OA_STEP_QUOTIENT,      /* a * factor / b for natural numbers, whose product may be large */
-	OA_STEP_FIXED_QUOTIENT /* of a natural number and a constant, whose reciprocal is `factor` */
+	OA_STEP_FIXED_QUOTIENT /* of a natural number and a constant, whose reciprocal is `factor`
+				*/
 };
 
 /* Operands are offsets in bytes into the columns. */

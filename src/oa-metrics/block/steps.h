@@ -17,16 +17,17 @@ round_to_zero(vector value);
 STEPS_TARGET static inline bool
 has_any(bits mask);
 
-#define EACH_VECTOR(statement) \
-	for (size_t group = 0; group < count; group += 4) { \
-		_Pragma("GCC unroll 4") for (size_t i = group; i < group + 4; i++) statement; \
+#define EACH_VECTOR(statement)                                                                     \
+	for (size_t group = 0; group < count; group += 4) {                                        \
+		_Pragma("GCC unroll 4") for (size_t i = group; i < group + 4; i++) statement;      \
 	}
 
 /* All ones is a NaN. If only @b is one, the comparison has chosen it. */
 STEPS_TARGET static inline vector
 choose(bits takes_a, vector a, vector b)
 {
-	return (vector)((takes_a & (bits)a) | (~takes_a & (bits)b) | (a != a)); /* NOLINT(misc-redundant-expression) */
+	return (vector)((takes_a & (bits)a) | (~takes_a & (bits)b) |
+			(a != a)); /* NOLINT(misc-redundant-expression) */
 }
 
 STEPS_TARGET static inline bits
@@ -41,7 +42,8 @@ find_large_rows(const double *values, size_t rows)
 	uint32_t failed = 0;
 
 	for (size_t i = 0; i < rows; i++)
-		failed |= (uint32_t)(values[i] >= OA_EXACT_LIMIT || values[i] <= -OA_EXACT_LIMIT) << i;
+		failed |= (uint32_t)(values[i] >= OA_EXACT_LIMIT || values[i] <= -OA_EXACT_LIMIT)
+			  << i;
 	return failed;
 }
 
@@ -107,8 +109,11 @@ run_step(char *memory, const struct oa_step *step, size_t count, size_t rows)
 		EACH_VECTOR(to[i] = round_to_zero((a[i] + 0.5) * factor))
 		return 0;
 	case OA_STEP_QUOTIENT:
-		EACH_VECTOR(to[i] = (large |= is_large(a[i] * factor), round_to_zero(a[i] * factor / b[i])))
-		return has_any(large) ? divide_large_products((double *)to, (const double *)a, (const double *)b, factor, rows) : 0;
+		EACH_VECTOR(to[i] = (large |= is_large(a[i] * factor),
+				     round_to_zero(a[i] * factor / b[i])))
+		return has_any(large) ? divide_large_products((double *)to, (const double *)a,
+							      (const double *)b, factor, rows)
+				      : 0;
 	default:
 		EACH_VECTOR(large |= is_large(a[i]))
 		return has_any(large) ? find_large_rows((const double *)a, rows) : 0;

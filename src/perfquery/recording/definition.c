@@ -35,7 +35,8 @@ struct stored_totals {
 	uint32_t pad;
 };
 
-_Static_assert(sizeof(struct stored_totals) + ALIGN_UP(OA_RAW_COUNT * 9, 8) <= PQ_TOTALS_MAX_BYTES, "");
+_Static_assert(sizeof(struct stored_totals) + ALIGN_UP(OA_RAW_COUNT * 9, 8) <= PQ_TOTALS_MAX_BYTES,
+	       "");
 
 struct text {
 	ARRAY_OF(char) bytes;
@@ -85,7 +86,8 @@ store_set(const struct pq_metric_set *set, struct stored_set *to, struct text *t
 }
 
 static void
-store_counter(const struct pq_metric_set *set, size_t index, struct stored_counter *to, struct text *text)
+store_counter(const struct pq_metric_set *set, size_t index, struct stored_counter *to,
+	      struct text *text)
 {
 	const struct pq_counter *counter = &set->counters[index];
 
@@ -104,7 +106,8 @@ store_counter(const struct pq_metric_set *set, size_t index, struct stored_count
 static size_t
 text_offset(size_t node_count, size_t counter_count)
 {
-	return sizeof(struct stored_set) + node_count * sizeof(struct stored_node) + counter_count * sizeof(struct stored_counter);
+	return sizeof(struct stored_set) + node_count * sizeof(struct stored_node) +
+	       counter_count * sizeof(struct stored_counter);
 }
 
 /* FNV-1a, never 0. */
@@ -155,7 +158,8 @@ is_valid_node(const struct stored_node *node, size_t index)
 		return node->a < OA_RAW_COUNT;
 	if (node->opcode < OA_OP_READ)
 		return true;
-	return node->opcode >= OA_OP_UADD && node->opcode <= OA_OP_FMAX && node->a < index && node->b < index;
+	return node->opcode >= OA_OP_UADD && node->opcode <= OA_OP_FMAX && node->a < index &&
+	       node->b < index;
 }
 
 static bool
@@ -173,7 +177,8 @@ is_valid(const struct stored_set *set, size_t size_bytes)
 {
 	if (size_bytes < sizeof(*set) || set->node_count > OA_SET_MAX_NODES ||
 	    set->counter_count > OA_SET_MAX_COUNTERS || set->value_node_count > set->node_count ||
-	    (uint64_t)text_offset(set->node_count, set->counter_count) + set->text_bytes != size_bytes ||
+	    (uint64_t)text_offset(set->node_count, set->counter_count) + set->text_bytes !=
+		    size_bytes ||
 	    MAX(MAX(set->platform, set->name), MAX(set->title, set->uuid)) >= set->text_bytes ||
 	    ((const char *)set)[size_bytes - 1] || set->timestamp_hz > NS_PER_S ||
 	    set->max_frequency_hz > 10 * NS_PER_S || set->eu_count > UINT16_MAX)
@@ -194,7 +199,8 @@ is_valid(const struct stored_set *set, size_t size_bytes)
 
 /* Totals from a platform that this build does not know still evaluate. */
 static int
-load_catalog(struct pq_context *context, const struct stored_set *stored, const char *text, struct pq_catalog **out)
+load_catalog(struct pq_context *context, const struct stored_set *stored, const char *text,
+	     struct pq_catalog **out)
 {
 	struct oa_gpu gpu = {
 		.pci_id = stored->pci_id,
@@ -223,8 +229,14 @@ load_counter(struct pq_definition *definition, const struct stored_counter *stor
 	const char *text = definition->tables.strings;
 
 	definition->defs[index] = (struct oa_counter_def){
-		stored->name, stored->title, stored->description, stored->unit, stored->group, stored->equation,
-		.is_float = stored->is_float != 0, .semantic = stored->semantic,
+		stored->name,
+		stored->title,
+		stored->description,
+		stored->unit,
+		stored->group,
+		stored->equation,
+		.is_float = stored->is_float != 0,
+		.semantic = stored->semantic,
 	};
 	definition->set->linked.counters.items[index] = (struct oa_counter){
 		.tables = &definition->tables,
@@ -249,14 +261,16 @@ load(struct pq_context *context, const struct stored_set *stored, struct pq_defi
 {
 	const struct stored_node *nodes = (const void *)(stored + 1);
 	const struct stored_counter *counters = (const void *)(nodes + stored->node_count);
-	struct pq_metric_set *set = calloc(1, sizeof(*set) + stored->counter_count * sizeof(set->counters[0]));
+	struct pq_metric_set *set =
+		calloc(1, sizeof(*set) + stored->counter_count * sizeof(set->counters[0]));
 	char *text = malloc(stored->text_bytes);
 
 	definition->id = stored->id;
 	definition->set = set;
 	definition->tables.strings = text;
 	definition->defs = calloc(stored->counter_count + 1, sizeof(*definition->defs));
-	if (!set || !text || !definition->defs || !array_reserve(&set->linked.nodes, stored->node_count) ||
+	if (!set || !text || !definition->defs ||
+	    !array_reserve(&set->linked.nodes, stored->node_count) ||
 	    !array_reserve(&set->linked.counters, stored->counter_count))
 		return -ENOMEM;
 	memcpy(text, counters + stored->counter_count, stored->text_bytes);
@@ -264,7 +278,9 @@ load(struct pq_context *context, const struct stored_set *stored, struct pq_defi
 	for (size_t i = 0; i < stored->node_count; i++) {
 		uint8_t opcode = nodes[i].opcode;
 
-		set->linked.nodes.items[i] = (struct oa_node){ opcode, opcode == OA_OP_REAL || opcode >= OA_OP_FADD, nodes[i].a, nodes[i].b, nodes[i].bits };
+		set->linked.nodes.items[i] =
+			(struct oa_node){ opcode, opcode == OA_OP_REAL || opcode >= OA_OP_FADD,
+					  nodes[i].a, nodes[i].b, nodes[i].bits };
 		if (opcode == OA_OP_READ)
 			set->linked.reads[nodes[i].a] = true;
 	}
@@ -276,14 +292,16 @@ load(struct pq_context *context, const struct stored_set *stored, struct pq_defi
 	set->linked.lacks_routing = stored->lacks_routing;
 	set->linked.format = "";
 	strncpy(set->linked.uuid, text + stored->uuid, sizeof(set->linked.uuid) - 1);
-	set->info = (struct pq_metric_set_info){ text + stored->name, text + stored->title, set->linked.uuid, stored->counter_count };
+	set->info = (struct pq_metric_set_info){ text + stored->name, text + stored->title,
+						 set->linked.uuid, stored->counter_count };
 
 	int ret = load_catalog(context, stored, text, &set->catalog);
 	return ret ? ret : pq_result_create(set, &definition->result);
 }
 
 int
-pq_definition_decode(struct pq_context *context, const void *data, size_t size_bytes, struct pq_definition **out)
+pq_definition_decode(struct pq_context *context, const void *data, size_t size_bytes,
+		     struct pq_definition **out)
 {
 	if (!is_valid(data, size_bytes))
 		return -EINVAL;

@@ -1,4 +1,5 @@
-/* The recorder's end of the spool. It trusts nothing in the rings: the program can overwrite them. */
+/* The recorder's end of the spool. It trusts nothing in the rings: the program can overwrite them.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -54,7 +55,8 @@ make_folder(struct pq_spool *spool)
 static int
 make_control(struct pq_spool *spool)
 {
-	spool->control_fd = openat(dirfd(spool->directory), PQ_SPOOL_CONTROL_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	spool->control_fd = openat(dirfd(spool->directory), PQ_SPOOL_CONTROL_FILE,
+				   O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (spool->control_fd < 0 || flock(spool->control_fd, LOCK_EX))
 		return -errno;
 
@@ -62,7 +64,8 @@ make_control(struct pq_spool *spool)
 	if (error)
 		return -error;
 
-	void *map = mmap(NULL, sizeof(*spool->control), PROT_READ | PROT_WRITE, MAP_SHARED, spool->control_fd, 0);
+	void *map = mmap(NULL, sizeof(*spool->control), PROT_READ | PROT_WRITE, MAP_SHARED,
+			 spool->control_fd, 0);
 	if (map == MAP_FAILED)
 		return -errno;
 	spool->control = map;
@@ -84,7 +87,9 @@ pq_spool_create(struct pq_context *context, struct pq_spool **out)
 	if (!ret)
 		ret = make_control(spool);
 	if (ret) {
-		pq_log(context, PQ_LOG_ERROR, "cannot make the folder %s, through which the command sends its records: %s", spool->folder, strerror(-ret));
+		pq_log(context, PQ_LOG_ERROR,
+		       "cannot make the folder %s, through which the command sends its records: %s",
+		       spool->folder, strerror(-ret));
 		pq_spool_destroy(spool);
 		return ret;
 	}
@@ -117,14 +122,16 @@ map_ring(struct pq_spool *spool, struct source *source)
 	int fd = openat(dirfd(spool->directory), name, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
 	if (fd < 0)
 		return;
-	if (!fstat(fd, &status) && status.st_size > (off_t)sizeof(*ring) && status.st_size < INT32_MAX)
+	if (!fstat(fd, &status) && status.st_size > (off_t)sizeof(*ring) &&
+	    status.st_size < INT32_MAX)
 		ring = mmap(NULL, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
 	if (ring == MAP_FAILED)
 		return;
 
 	uint32_t size = (uint32_t)(status.st_size - sizeof(*ring));
-	if (atomic_load_explicit(&ring->state, memory_order_acquire) == PQ_RING_UNREADY || ring->size_bytes != size || size % 8 || (size & (size - 1))) {
+	if (atomic_load_explicit(&ring->state, memory_order_acquire) == PQ_RING_UNREADY ||
+	    ring->size_bytes != size || size % 8 || (size & (size - 1))) {
 		munmap(ring, status.st_size);
 		return;
 	}
@@ -134,7 +141,8 @@ map_ring(struct pq_spool *spool, struct source *source)
 }
 
 static int
-drain_ring(struct pq_spool *spool, const struct source *source, int (*visit)(void *user, const struct pq_record *record), void *user)
+drain_ring(struct pq_spool *spool, const struct source *source,
+	   int (*visit)(void *user, const struct pq_record *record), void *user)
 {
 	struct pq_ring *ring = source->ring;
 	uint32_t head = atomic_load_explicit(&ring->head, memory_order_acquire);
@@ -147,7 +155,8 @@ drain_ring(struct pq_spool *spool, const struct source *source, int (*visit)(voi
 		struct pq_ring_entry entry = *(struct pq_ring_entry *)(ring->data + offset);
 		uint64_t size = sizeof(entry) + ALIGN_UP((uint64_t)entry.size_bytes, 8);
 
-		if (size > source->size_bytes - offset || size > head - tail || head - tail > source->size_bytes) {
+		if (size > source->size_bytes - offset || size > head - tail ||
+		    head - tail > source->size_bytes) {
 			atomic_fetch_add(&spool->control->lost_count, 1);
 			tail = head;
 			break;
@@ -167,7 +176,8 @@ has_ended(const struct pq_spool *spool, const struct pq_ring *ring, bool may_ask
 {
 	if (atomic_load_explicit(&ring->state, memory_order_acquire) == PQ_RING_CLOSED)
 		return true;
-	return may_ask && ring->pid_namespace && ring->pid_namespace == spool->pid_namespace && kill((pid_t)ring->pid, 0) && errno == ESRCH;
+	return may_ask && ring->pid_namespace && ring->pid_namespace == spool->pid_namespace &&
+	       kill((pid_t)ring->pid, 0) && errno == ESRCH;
 }
 
 static void
@@ -180,7 +190,8 @@ release(struct pq_spool *spool, const struct source *source)
 }
 
 int
-pq_spool_drain(struct pq_spool *spool, int (*visit)(void *user, const struct pq_record *record), void *user)
+pq_spool_drain(struct pq_spool *spool, int (*visit)(void *user, const struct pq_record *record),
+	       void *user)
 {
 	uint32_t ring_count = spool->control->ring_count;
 	uint64_t now_ns = monotonic_ns();
@@ -202,7 +213,8 @@ pq_spool_drain(struct pq_spool *spool, int (*visit)(void *user, const struct pq_
 			map_ring(spool, source);
 
 		/* Asked first: a ring that had ended is empty after the drain. */
-		bool is_done = source->ring ? has_ended(spool, source->ring, reaps) : now_ns - source->seen_ns > MAX_UNREADY_NS;
+		bool is_done = source->ring ? has_ended(spool, source->ring, reaps)
+					    : now_ns - source->seen_ns > MAX_UNREADY_NS;
 		if (source->ring)
 			ret = drain_ring(spool, source, visit, user);
 		if (is_done && !ret) {

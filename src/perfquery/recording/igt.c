@@ -91,7 +91,8 @@ pq_igt_describe_topology(const struct oa_gpu *gpu, uint8_t to[PQ_TOPOLOGY_MAX_BY
 		if (!left || !(gpu->subslice_masks[i / width] >> i % width & 1))
 			continue;
 		set_bit(masks, slice);
-		set_bit(masks + info.subslice_offset + slice * info.subslice_stride, i % info.max_subslices);
+		set_bit(masks + info.subslice_offset + slice * info.subslice_stride,
+			i % info.max_subslices);
 
 		unsigned int own = (eus + left - 1) / left;
 		for (unsigned int eu = 0; eu < MIN(own, MAX_EUS_PER_SUBSLICE); eu++)
@@ -117,11 +118,13 @@ add_topology(const struct pq_igt_header *header, struct oa_gpu *gpu)
 	if (header->topology.count < sizeof(info))
 		return;
 	memcpy(&info, header->topology.items, sizeof(info));
-	for (size_t i = 0; i < MIN((size_t)info.max_slices * info.max_subslices, MAX_SUBSLICES); i++) {
+	for (size_t i = 0; i < MIN((size_t)info.max_slices * info.max_subslices, MAX_SUBSLICES);
+	     i++) {
 		size_t slice = i / info.max_subslices, subslice = i % info.max_subslices;
 		uint32_t eus = 0;
 
-		if (!has_bit(header, 0, slice) || !has_bit(header, info.subslice_offset + slice * info.subslice_stride, subslice))
+		if (!has_bit(header, 0, slice) ||
+		    !has_bit(header, info.subslice_offset + slice * info.subslice_stride, subslice))
 			continue;
 		for (size_t eu = 0; eu < MIN(info.max_eus, 64); eu++)
 			eus += has_bit(header, info.eu_offset + i * info.eu_stride, eu);
@@ -149,18 +152,27 @@ find_gpu(struct pq_context *context, const struct pq_igt_header *header, struct 
 		.max_frequency_hz = frequency_hz(device->max_frequency_mhz),
 	};
 	if (!header->has_device)
-		return pq_fail(context, -EINVAL, "%s has OA reports but does not say from which GPU", header->name);
-	if (!oa_platform_by_pci_id(&oa_builtin_tables, gpu->pci_id, 0, &gpu->platform) || !gpu->platform.generation)
-		return pq_fail(context, -ENOTSUP, "%s is from an unknown device, PCI id 0x%04x", header->name, gpu->pci_id);
+		return pq_fail(context, -EINVAL,
+			       "%s has OA reports but does not say from which GPU", header->name);
+	if (!oa_platform_by_pci_id(&oa_builtin_tables, gpu->pci_id, 0, &gpu->platform) ||
+	    !gpu->platform.generation)
+		return pq_fail(context, -ENOTSUP, "%s is from an unknown device, PCI id 0x%04x",
+			       header->name, gpu->pci_id);
 	add_topology(header, gpu);
-	if (!gpu->eu_count || !oa_platform_by_pci_id(&oa_builtin_tables, gpu->pci_id, gpu->eu_count, &gpu->platform))
-		return pq_fail(context, -EINVAL, "%s lacks a valid topology, which the equations need", header->name);
-	if (gpu->timestamp_hz < HZ_PER_MHZ || gpu->timestamp_hz > NS_PER_S || !gpu->max_frequency_hz || gpu->max_frequency_hz > 10 * NS_PER_S)
-		return pq_fail(context, -EINVAL, "%s states impossible clock frequencies", header->name);
+	if (!gpu->eu_count ||
+	    !oa_platform_by_pci_id(&oa_builtin_tables, gpu->pci_id, gpu->eu_count, &gpu->platform))
+		return pq_fail(context, -EINVAL,
+			       "%s lacks a valid topology, which the equations need", header->name);
+	if (gpu->timestamp_hz < HZ_PER_MHZ || gpu->timestamp_hz > NS_PER_S ||
+	    !gpu->max_frequency_hz || gpu->max_frequency_hz > 10 * NS_PER_S)
+		return pq_fail(context, -EINVAL, "%s states impossible clock frequencies",
+			       header->name);
 
 	const struct oa_format *format = gpu->platform.generation->stream_format;
 	if (device->format != format_number(format, header->is_xe))
-		return pq_fail(context, -ENOTSUP, "%s has reports of format %u; on %s only %s is supported", header->name, device->format, gpu->platform.name, format->name);
+		return pq_fail(context, -ENOTSUP,
+			       "%s has reports of format %u; on %s only %s is supported",
+			       header->name, device->format, gpu->platform.name, format->name);
 	if (has_doubled_ticks(gpu) && !header->is_xe && gpu->timestamp_hz < MAX_COMMAND_HZ)
 		gpu->timestamp_hz *= 2;
 	return 0;
@@ -170,13 +182,18 @@ find_gpu(struct pq_context *context, const struct pq_igt_header *header, struct 
 static void
 withhold_unknowable(struct pq_metric_set *set)
 {
-	static const char *const facts[] = { "$L3Bank", "$L3Node", "$ComputeEngineTotal", "$CopyEngineTotal" };
-	bool has_every_a = set->catalog->sources.gpu.platform.generation->stream_format == &oa_format_pec64;
+	static const char *const facts[] = { "$L3Bank", "$L3Node", "$ComputeEngineTotal",
+					     "$CopyEngineTotal" };
+	bool has_every_a =
+		set->catalog->sources.gpu.platform.generation->stream_format == &oa_format_pec64;
 
 	for (size_t i = 0; i < set->info.counter_count; i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(facts); j++) {
 			if (strstr(set->counters[i].equation, facts[j]))
-				set->linked.nodes.items[set->linked.counters.items[i].node] = (struct oa_node){ OA_OP_READ, .a = has_every_a ? OA_RAW_B : OA_RAW_B - 1 };
+				set->linked.nodes.items[set->linked.counters.items[i].node] =
+					(struct oa_node){ OA_OP_READ, .a = has_every_a
+										   ? OA_RAW_B
+										   : OA_RAW_B - 1 };
 		}
 	}
 }
@@ -210,14 +227,23 @@ pq_igt_find_set(struct pq_context *context, const struct pq_igt_header *header,
 	copy_printable(uuid, header->device.set_uuid, sizeof(uuid));
 	if (pq_catalog_find_set(catalog, name, &set)) {
 		pq_catalog_close(catalog);
-		return pq_fail(context, -ENOTSUP, "%s uses the unknown set \"%s\"; load the XML file that defines it", header->name, name);
+		return pq_fail(context, -ENOTSUP,
+			       "%s uses the unknown set \"%s\"; load the XML file that defines it",
+			       header->name, name);
 	}
 	if (!header->is_quiet && strcasecmp(uuid, set->info.uuid) != 0)
-		pq_log(context, PQ_LOG_WARNING, "%s was recorded with another version of %s (uuid %s, not %s); its counters may mean something else", header->name, name, uuid, set->info.uuid);
-	/* Intel's sets lack the routing for early steppings, but 0 is also what "not known" reads as. */
+		pq_log(context, PQ_LOG_WARNING,
+		       "%s was recorded with another version of %s (uuid %s, not %s); its counters "
+		       "may mean something else",
+		       header->name, name, uuid, set->info.uuid);
+	/* Intel's sets lack the routing for early steppings, but 0 is also what "not known" reads
+	 * as. */
 	if (set->linked.lacks_routing && !gpu.revision) {
 		if (!header->is_quiet)
-			pq_log(context, PQ_LOG_WARNING, "%s states revision 0, for which %s has no signal routing; a later one is assumed", header->name, name);
+			pq_log(context, PQ_LOG_WARNING,
+			       "%s states revision 0, for which %s has no signal routing; a later "
+			       "one is assumed",
+			       header->name, name);
 		((struct pq_metric_set *)set)->linked.lacks_routing = false;
 	}
 	withhold_unknowable((struct pq_metric_set *)set);

@@ -8,14 +8,17 @@
 static int
 fail_malformed(struct pq_reader *reader, const char *what)
 {
-	return pq_fail(reader->context, -EINVAL, "%s is damaged: %s is malformed", reader->igt.name, what);
+	return pq_fail(reader->context, -EINVAL, "%s is damaged: %s is malformed", reader->igt.name,
+		       what);
 }
 
 static int
 copy_payload(struct pq_reader *reader, const struct pq_record *record, void *to, size_t size_bytes)
 {
 	if (record->size_bytes < size_bytes)
-		return pq_fail(reader->context, -EINVAL, "%s is damaged: a record of type 0x%x is too short", reader->igt.name, record->type);
+		return pq_fail(reader->context, -EINVAL,
+			       "%s is damaged: a record of type 0x%x is too short",
+			       reader->igt.name, record->type);
 	memcpy(to, record->data, size_bytes);
 	return 0;
 }
@@ -24,7 +27,8 @@ static struct pq_definition *
 find_definition(const struct pq_reader *reader, const void *data, size_t size_bytes)
 {
 	array_for_each(definition, &reader->definitions) {
-		if (size_bytes >= sizeof(uint64_t) && memcmp(data, &(*definition)->id, sizeof(uint64_t)) == 0)
+		if (size_bytes >= sizeof(uint64_t) &&
+		    memcmp(data, &(*definition)->id, sizeof(uint64_t)) == 0)
 			return *definition;
 	}
 	return NULL;
@@ -35,10 +39,12 @@ note_set(struct pq_reader *reader, const struct pq_record *record)
 {
 	struct pq_definition *definition;
 
-	if (find_definition(reader, record->data, record->size_bytes) || reader->definitions.count == MAX_DEFINITIONS)
+	if (find_definition(reader, record->data, record->size_bytes) ||
+	    reader->definitions.count == MAX_DEFINITIONS)
 		return 0;
 
-	int ret = pq_definition_decode(reader->context, record->data, record->size_bytes, &definition);
+	int ret = pq_definition_decode(reader->context, record->data, record->size_bytes,
+				       &definition);
 	if (ret == -EINVAL)
 		return fail_malformed(reader, "a set's definition");
 	if (!ret && array_push(&reader->definitions, definition))
@@ -51,13 +57,15 @@ note_set(struct pq_reader *reader, const struct pq_record *record)
 static int
 note_stream(struct pq_reader *reader, const struct pq_record *record)
 {
-	const struct pq_definition *definition = find_definition(reader, record->data, record->size_bytes);
+	const struct pq_definition *definition =
+		find_definition(reader, record->data, record->size_bytes);
 	struct pq_stream_record stream;
 
 	int ret = copy_payload(reader, record, &stream, sizeof(stream));
 	if (ret)
 		return ret;
-	if (!definition || reader->set || !stream.command_timestamp_hz || stream.command_timestamp_hz > NS_PER_S)
+	if (!definition || reader->set || !stream.command_timestamp_hz ||
+	    stream.command_timestamp_hz > NS_PER_S)
 		return fail_malformed(reader, "the description of its stream");
 	reader->set = definition->set;
 	reader->command_timestamp_hz = stream.command_timestamp_hz;
@@ -95,7 +103,10 @@ note_format(struct pq_reader *reader, const struct pq_record *record)
 	if (ret)
 		return ret;
 	if (format.version > PQ_FORMAT_VERSION)
-		return pq_fail(reader->context, -ENOTSUP, "%s has format version %u; this release reads up to %d, and a newer one is needed", reader->igt.name, format.version, PQ_FORMAT_VERSION);
+		return pq_fail(reader->context, -ENOTSUP,
+			       "%s has format version %u; this release reads up to %d, and a newer "
+			       "one is needed",
+			       reader->igt.name, format.version, PQ_FORMAT_VERSION);
 	reader->is_ours = true;
 	reader->start_ns = format.start_ns;
 	return 0;
@@ -126,9 +137,12 @@ pq_reader_take_note(struct pq_reader *reader, const struct pq_record *record)
 		return 0;
 	case PQ_RECORD_DEVICE:
 		if (reader->igt.has_device)
-			return pq_fail(reader->context, -EINVAL, "%s holds several recordings, one after another", reader->igt.name);
+			return pq_fail(reader->context, -EINVAL,
+				       "%s holds several recordings, one after another",
+				       reader->igt.name);
 		reader->igt.has_device = true;
-		return copy_payload(reader, record, &reader->igt.device, sizeof(reader->igt.device));
+		return copy_payload(reader, record, &reader->igt.device,
+				    sizeof(reader->igt.device));
 	case PQ_RECORD_TOPOLOGY:
 		return note_topology(reader, record);
 	case PQ_RECORD_CORRELATION:
@@ -156,7 +170,8 @@ pq_reader_take_note(struct pq_reader *reader, const struct pq_record *record)
 }
 
 int
-pq_reader_decode_totals(struct pq_reader *reader, const void *data, size_t size_bytes, struct pq_result **out)
+pq_reader_decode_totals(struct pq_reader *reader, const void *data, size_t size_bytes,
+			struct pq_result **out)
 {
 	struct pq_definition *definition = find_definition(reader, data, size_bytes);
 
@@ -177,7 +192,8 @@ pq_reader_get_fact(const struct pq_reader *reader, const char *name)
 }
 
 bool
-pq_reader_get_fact_at(const struct pq_reader *reader, size_t index, const char **name, const char **value)
+pq_reader_get_fact_at(const struct pq_reader *reader, size_t index, const char **name,
+		      const char **value)
 {
 	array_for_each(fact, &reader->facts) {
 		if (pq_reader_get_fact(reader, fact->name) == fact->value && !index--) {

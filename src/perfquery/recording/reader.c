@@ -20,10 +20,13 @@ fill(struct pq_reader *reader, size_t wanted)
 	reader->end -= reader->at;
 	reader->at = 0;
 	while (reader->end < wanted && !reader->is_drained) {
-		ptrdiff_t length = reader->options.read(reader->options.user, reader->buffer + reader->end, BUFFER_BYTES - reader->end);
+		ptrdiff_t length =
+			reader->options.read(reader->options.user, reader->buffer + reader->end,
+					     BUFFER_BYTES - reader->end);
 
 		if (length < 0)
-			return pq_fail(reader->context, (int)length, "cannot read %s: %s", reader->igt.name, strerror((int)-length));
+			return pq_fail(reader->context, (int)length, "cannot read %s: %s",
+				       reader->igt.name, strerror((int)-length));
 		reader->end += length;
 		reader->is_drained = !length;
 	}
@@ -37,7 +40,9 @@ end_early(struct pq_reader *reader, const char *how, size_t at)
 	if (reader->warnings->of_truncation)
 		return -ENODATA;
 	reader->warnings->of_truncation = true;
-	pq_log(reader->context, PQ_LOG_WARNING, "%s is truncated: it %s at byte %" PRIu64 "; the whole records before that are used", reader->igt.name, how, reader->buffer_offset + at);
+	pq_log(reader->context, PQ_LOG_WARNING,
+	       "%s is truncated: it %s at byte %" PRIu64 "; the whole records before that are used",
+	       reader->igt.name, how, reader->buffer_offset + at);
 	return -ENODATA;
 }
 
@@ -136,7 +141,8 @@ next_record(struct pq_reader *reader)
 	int ret = next_piece(reader, &header, &payload);
 	if (ret)
 		return ret;
-	*record = (struct pq_record){ header.type, reader->origin.pid, reader->origin.tid, payload_size(&header), payload };
+	*record = (struct pq_record){ header.type, reader->origin.pid, reader->origin.tid,
+				      payload_size(&header), payload };
 	if ((header.marks & PQ_MARK_CONTINUES) || (uintptr_t)payload % 8) {
 		ret = join(reader, header, payload);
 		if (ret)
@@ -167,7 +173,8 @@ pq_reader_count_reports(const struct pq_reader *reader, size_t most)
 
 	if (next != (const uint8_t *)reader->record.data + reader->record.size_bytes)
 		return 0;
-	for (const uint8_t *end = reader->buffer + reader->end; count <= most && (size_t)(end - next) >= stride; next += stride) {
+	for (const uint8_t *end = reader->buffer + reader->end;
+	     count <= most && (size_t)(end - next) >= stride; next += stride) {
 		if (memcmp(next, next - stride, HEADER_BYTES) != 0)
 			break;
 		count++;
@@ -193,11 +200,19 @@ check_start(struct pq_reader *reader)
 	memcpy(&start, reader->buffer, MIN(reader->end, sizeof(start)));
 	reader->igt.is_xe = start.header.type == PQ_XE_RECORD_VERSION;
 	if (reader->end < sizeof(start))
-		return pq_fail(reader->context, -EINVAL, "%s is too short to be a recording: %zu bytes", name, reader->end);
-	if ((start.header.type != PQ_RECORD_VERSION && !reader->igt.is_xe) || start.header.size_bytes != sizeof(start))
-		return pq_fail(reader->context, -EINVAL, "%s is not a recording of perfquery, i915-perf-recorder or xe-perf-recorder", name);
+		return pq_fail(reader->context, -EINVAL,
+			       "%s is too short to be a recording: %zu bytes", name, reader->end);
+	if ((start.header.type != PQ_RECORD_VERSION && !reader->igt.is_xe) ||
+	    start.header.size_bytes != sizeof(start))
+		return pq_fail(reader->context, -EINVAL,
+			       "%s is not a recording of perfquery, i915-perf-recorder or "
+			       "xe-perf-recorder",
+			       name);
 	if (start.version != PQ_IGT_VERSION)
-		return pq_fail(reader->context, -ENOTSUP, "%s has version %u of IGT's format; this release reads version %d, and a newer one is needed", name, start.version, PQ_IGT_VERSION);
+		return pq_fail(reader->context, -ENOTSUP,
+			       "%s has version %u of IGT's format; this release reads version %d, "
+			       "and a newer one is needed",
+			       name, start.version, PQ_IGT_VERSION);
 	return 0;
 }
 
@@ -211,7 +226,8 @@ read_descriptor(void *user, void *buffer, size_t size_bytes)
 
 /* Takes over @fd, unless it is -1. */
 static int
-create(struct pq_context *context, const struct pq_reader_options *options, int fd, struct pq_reader **out)
+create(struct pq_context *context, const struct pq_reader_options *options, int fd,
+       struct pq_reader **out)
 {
 	struct pq_reader *reader = calloc(1, sizeof(*reader));
 
@@ -229,7 +245,8 @@ create(struct pq_context *context, const struct pq_reader_options *options, int 
 	reader->igt.name = strdup(options->name ? options->name : "the input");
 	reader->buffer = aligned_alloc(64, BUFFER_BYTES);
 
-	int ret = reader->igt.name && reader->buffer ? check_start(reader) : pq_fail_memory(context);
+	int ret =
+		reader->igt.name && reader->buffer ? check_start(reader) : pq_fail_memory(context);
 	if (ret)
 		pq_reader_close(reader);
 	else
@@ -238,12 +255,15 @@ create(struct pq_context *context, const struct pq_reader_options *options, int 
 }
 
 int
-pq_reader_create(struct pq_context *context, const struct pq_reader_options *options, struct pq_reader **out)
+pq_reader_create(struct pq_context *context, const struct pq_reader_options *options,
+		 struct pq_reader **out)
 {
 	struct pq_reader_options copy;
 
 	if (!copy_sized(&copy, sizeof(copy), options) || !copy.read)
-		return pq_fail(context, -EINVAL, "a reader needs a read function, and options that this release knows");
+		return pq_fail(
+			context, -EINVAL,
+			"a reader needs a read function, and options that this release knows");
 	return create(context, &copy, -1, out);
 }
 
@@ -255,7 +275,8 @@ pq_reader_open(struct pq_context *context, const char *path, struct pq_reader **
 
 	if (fd < 0)
 		return pq_fail(context, -error, "cannot open %s: %s", path, strerror(error));
-	return create(context, &(struct pq_reader_options){ .name = path, .read = read_descriptor }, fd, out);
+	return create(context, &(struct pq_reader_options){ .name = path, .read = read_descriptor },
+		      fd, out);
 }
 
 void

@@ -20,7 +20,7 @@ struct pq_reader {
 	int fd; /* of pq_reader_open(), else -1 */
 
 	uint8_t *buffer;
-	size_t at, end; /* the bytes not yet taken */
+	size_t at, end;		/* the bytes not yet taken */
 	uint64_t buffer_offset; /* in the file */
 	bool is_drained;	/* the file has no more */
 	int status;		/* once not 0, what every call returns */

@@ -18,7 +18,8 @@ load_u32(const uint8_t *bytes)
 static uint32_t
 report_ticks(const struct pq_runs *runs, const void *report)
 {
-	return load_u32((const uint8_t *)report + runs->accumulator.layout.format->runs[0].offset_bytes);
+	return load_u32((const uint8_t *)report +
+			runs->accumulator.layout.format->runs[0].offset_bytes);
 }
 
 /* The register may be 32, 36 or 64 bits wide; the CPU's clock tells how often it has wrapped. */
@@ -29,7 +30,8 @@ update_clock(struct pq_reader *reader)
 	uint64_t hz = reader->runs.gpu->timestamp_hz;
 	uint64_t low = scale_u64(clock->latest.gpu_ticks, hz, reader->command_timestamp_hz);
 	uint64_t span_ns = clock->latest.cpu_ns - clock->cpu_ns;
-	uint64_t expected = clock->is_known ? clock->ticks + scale_u64(span_ns, hz, NS_PER_S) : reader->runs.ticks;
+	uint64_t expected = clock->is_known ? clock->ticks + scale_u64(span_ns, hz, NS_PER_S)
+					    : reader->runs.ticks;
 	uint64_t ticks = oa_extend_near(expected, low, UINT32_MAX);
 
 	clock->ns_per_tick = (double)NS_PER_S / (double)hz;
@@ -62,7 +64,8 @@ uint64_t
 pq_reader_get_cpu_ns(const struct pq_reader *reader, uint64_t ticks)
 {
 	const struct pq_runs_clock *clock = &reader->runs.clock;
-	double since_ns = (double)(int64_t)(reader->runs.first_ticks + ticks - clock->ticks) * clock->ns_per_tick;
+	double since_ns = (double)(int64_t)(reader->runs.first_ticks + ticks - clock->ticks) *
+			  clock->ns_per_tick;
 
 	if (!clock->is_known || clock->is_contradicted || !(since_ns > -1e18 && since_ns < 1e18))
 		return 0;
@@ -77,7 +80,8 @@ context_after(const struct pq_runs *runs, const uint8_t *report)
 	uint32_t header = load_u32(report);
 	uint32_t id = load_u32(report + runs->accumulator.layout.format->context_offset_bytes);
 
-	if (!generation->context_mask || (generation->context_only_in_switches && !(header & OA_REPORT_CONTEXT_SWITCH)))
+	if (!generation->context_mask ||
+	    (generation->context_only_in_switches && !(header & OA_REPORT_CONTEXT_SWITCH)))
 		return runs->context;
 	if (!(header & generation->context_valid_bit) || id == OA_NO_CONTEXT)
 		return OA_NO_CONTEXT;
@@ -104,7 +108,8 @@ find_set(struct pq_reader *reader)
 	if (!reader->set) {
 		reader->igt.is_quiet = reader->warnings->of_set;
 		reader->warnings->of_set = true;
-		reader->status = pq_igt_find_set(reader->context, &reader->igt, &reader->set, &reader->command_timestamp_hz);
+		reader->status = pq_igt_find_set(reader->context, &reader->igt, &reader->set,
+						 &reader->command_timestamp_hz);
 		if (reader->status)
 			return reader->status;
 		reader->catalog = reader->set->catalog;
@@ -112,7 +117,9 @@ find_set(struct pq_reader *reader)
 
 	const struct oa_gpu *gpu = &reader->set->catalog->sources.gpu;
 	if (!gpu->platform.generation || !gpu->timestamp_hz || !gpu->max_frequency_hz)
-		reader->status = pq_fail(reader->context, -ENOTSUP, "%s is from an unknown device, PCI id 0x%04x", reader->igt.name, gpu->pci_id);
+		reader->status = pq_fail(reader->context, -ENOTSUP,
+					 "%s is from an unknown device, PCI id 0x%04x",
+					 reader->igt.name, gpu->pci_id);
 	return reader->status;
 }
 
@@ -135,10 +142,15 @@ pq_reader_get_set(struct pq_reader *reader, const struct pq_metric_set **out)
 static int
 check_size(struct pq_reader *reader)
 {
-	const struct oa_format *format = reader->set->catalog->sources.gpu.platform.generation->stream_format;
+	const struct oa_format *format =
+		reader->set->catalog->sources.gpu.platform.generation->stream_format;
 
 	if (reader->record.size_bytes != format->size_bytes)
-		reader->status = pq_fail(reader->context, -EINVAL, "%s is damaged: it has a report of %zu bytes, where %s has %u", reader->igt.name, reader->record.size_bytes, format->name, format->size_bytes);
+		reader->status =
+			pq_fail(reader->context, -EINVAL,
+				"%s is damaged: it has a report of %zu bytes, where %s has %u",
+				reader->igt.name, reader->record.size_bytes, format->name,
+				format->size_bytes);
 	return reader->status;
 }
 
@@ -153,12 +165,14 @@ start(struct pq_reader *reader, const struct pq_run_limits *limits)
 
 	const struct oa_gpu *gpu = &reader->set->catalog->sources.gpu;
 	runs->gpu = gpu;
-	oa_accumulator_init(&runs->accumulator, gpu->platform.generation->stream_format, oa_isa_detect());
+	oa_accumulator_init(&runs->accumulator, gpu->platform.generation->stream_format,
+			    oa_isa_detect());
 	oa_format_get_masks(runs->accumulator.layout.format, runs->masks);
 	runs->safe_ticks = scale_u64(oa_gpu_get_wrap_ns(gpu), gpu->timestamp_hz, NS_PER_S);
 	memcpy(runs->reports[0], reader->record.data, reader->record.size_bytes);
 	/* Room below, for correlations that come before the first report. */
-	runs->first_ticks = runs->ticks = (UINT64_C(1) << 32) + report_ticks(runs, reader->record.data);
+	runs->first_ticks = runs->ticks =
+		(UINT64_C(1) << 32) + report_ticks(runs, reader->record.data);
 	runs->context = PQ_UNKNOWN_CONTEXT;
 	runs->context = context_after(runs, reader->record.data);
 	runs->follows_loss = false;
@@ -171,7 +185,8 @@ start(struct pq_reader *reader, const struct pq_run_limits *limits)
 static bool
 changes_frequency(const struct pq_runs *runs, const void *before, const void *report)
 {
-	return ((load_u32(before) ^ load_u32(report)) & OA_REPORT_CLOCK_RATIO_MASK) && runs->gpu->platform.generation->has_clock_ratio;
+	return ((load_u32(before) ^ load_u32(report)) & OA_REPORT_CLOCK_RATIO_MASK) &&
+	       runs->gpu->platform.generation->has_clock_ratio;
 }
 
 /* A gap can outlast a wrap of the timestamp, which only a correlation shows. */
@@ -202,12 +217,14 @@ extend(struct pq_reader *reader, const struct pq_run_limits *limits, struct pq_r
 	size_t stride = run->block.stride_bytes, count = 0;
 	size_t available = pq_reader_count_reports(reader, limits->most - 1);
 	uint64_t ticks = runs->ticks - runs->first_ticks;
-	uint64_t boundary = run->start_ticks < limits->boundary_ticks ? limits->boundary_ticks : UINT64_MAX;
+	uint64_t boundary =
+		run->start_ticks < limits->boundary_ticks ? limits->boundary_ticks : UINT64_MAX;
 
 	for (const uint8_t *last = run->block.first; count < available; count++, last += stride) {
 		uint32_t step = report_ticks(runs, last + stride) - report_ticks(runs, last);
 
-		if (runs->context != run->context || ticks >= boundary || step > runs->safe_ticks || changes_frequency(runs, last, last + stride))
+		if (runs->context != run->context || ticks >= boundary || step > runs->safe_ticks ||
+		    changes_frequency(runs, last, last + stride))
 			break;
 		ticks += step;
 		runs->context = context_after(runs, last + stride);
@@ -229,7 +246,8 @@ pq_reader_next_run(struct pq_reader *reader, const struct pq_run_limits *limits,
 	size_t size = reader->record.size_bytes;
 	memcpy(runs->reports[1], runs->reports[0], size);
 	*run = (struct pq_run){
-		.block = { (uint8_t *)runs->reports[1], reader->record.data, 1, sizeof(struct pq_record_header) + size },
+		.block = { (uint8_t *)runs->reports[1], reader->record.data, 1,
+			   sizeof(struct pq_record_header) + size },
 		.index = runs->span_count,
 		.start_ticks = runs->ticks - runs->first_ticks,
 		.context = runs->context,
@@ -240,7 +258,8 @@ pq_reader_next_run(struct pq_reader *reader, const struct pq_run_limits *limits,
 	run->flags |= reader->flags & PQ_RESULT_SIMULATED;
 	run->end_ticks = runs->ticks - runs->first_ticks;
 	runs->span_count += run->block.count;
-	memcpy(runs->reports[0], run->block.first + (run->block.count - 1) * run->block.stride_bytes, size);
+	memcpy(runs->reports[0],
+	       run->block.first + (run->block.count - 1) * run->block.stride_bytes, size);
 	return 0;
 }
 
@@ -267,7 +286,8 @@ pq_reader_add_run(const struct pq_reader *reader, const struct pq_run *run, stru
 	if (!run->is_long)
 		return;
 
-	uint64_t clocks = scale_u64(ticks + 1, runs->gpu->max_frequency_hz, runs->gpu->timestamp_hz);
+	uint64_t clocks =
+		scale_u64(ticks + 1, runs->gpu->max_frequency_hz, runs->gpu->timestamp_hz);
 	if (clocks <= runs->masks[OA_RAW_CLOCK])
 		clocks = raw->values[OA_RAW_CLOCK] - clocks_before;
 	for (unsigned int i = OA_RAW_CLOCK; i < OA_REPORT_RAW_COUNT; i++) {

@@ -35,7 +35,7 @@ struct pq_runs {
 	struct pq_runs_clock clock;
 
 	uint64_t reports[2][OA_REPORT_MAX_BYTES / 8]; /* the last one, and the one before the run */
-	uint64_t first_ticks, ticks;		      /* of the first report and the last, extended */
+	uint64_t first_ticks, ticks; /* of the first report and the last, extended */
 	uint64_t span_count;
 	uint32_t context;
 	bool follows_loss;
@@ -44,7 +44,7 @@ struct pq_runs {
 };
 
 struct pq_run_limits {
-	size_t most; /* spans */
+	size_t most;		 /* spans */
 	uint64_t boundary_ticks; /* no run holds spans that start on both sides of this */
 	/* Gets each record that is no report. Returns 0 or a logged error. May be NULL. */
 	int (*visit)(void *user, const struct pq_record *record);
@@ -53,7 +53,8 @@ struct pq_run_limits {
 
 /* The run is lent until the next call on the reader. Returns as pq_reader_next_span(). */
 int
-pq_reader_next_run(struct pq_reader *reader, const struct pq_run_limits *limits, struct pq_run *run);
+pq_reader_next_run(struct pq_reader *reader, const struct pq_run_limits *limits,
+		   struct pq_run *run);
 
 /* Totals of no span: zeros, and the reasons for the counters that reports lack. */
 void

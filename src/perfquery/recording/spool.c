@@ -28,9 +28,9 @@ struct defined_set {
 struct thread {
 	struct pq_ring *ring;
 	uint32_t mask;
-	uint32_t head; /* after the record that was last reserved */
+	uint32_t head;	     /* after the record that was last reserved */
 	uint32_t room_bytes; /* known to be free from there on, in one piece */
-	uint64_t retry_ns; /* when to try again for a new ring */
+	uint64_t retry_ns;   /* when to try again for a new ring */
 	struct defined_set sets[4];
 	unsigned int set_count;
 };
@@ -93,10 +93,12 @@ attach(void)
 
 	int fd = open_in_folder(PQ_SPOOL_CONTROL_FILE, 0);
 	if (fd >= 0) {
-		void *map = mmap(NULL, sizeof(*spool.control), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		void *map = mmap(NULL, sizeof(*spool.control), PROT_READ | PROT_WRITE, MAP_SHARED,
+				 fd, 0);
 
 		close(fd);
-		if (map != MAP_FAILED && !pthread_key_create(&spool.key, close_ring) && !pthread_atfork(NULL, NULL, forget_ring))
+		if (map != MAP_FAILED && !pthread_key_create(&spool.key, close_ring) &&
+		    !pthread_atfork(NULL, NULL, forget_ring))
 			spool.control = map;
 	}
 	errno = saved;
@@ -162,7 +164,8 @@ create_ring(uint32_t size_bytes)
 static bool
 replace_ring(struct thread *thread, uint32_t needed_bytes)
 {
-	uint32_t size = thread->ring ? MIN(2 * (thread->mask + 1), MAX_RING_BYTES) : FIRST_RING_BYTES;
+	uint32_t size =
+		thread->ring ? MIN(2 * (thread->mask + 1), MAX_RING_BYTES) : FIRST_RING_BYTES;
 	uint64_t now_ns = monotonic_ns();
 	struct pq_ring *ring = NULL;
 
@@ -189,12 +192,14 @@ static bool
 find_room_in_ring(struct thread *thread, uint32_t needed_bytes)
 {
 	uint32_t size = thread->mask + 1, offset = thread->head & thread->mask;
-	uint32_t free_bytes = size - (thread->head - atomic_load_explicit(&thread->ring->tail, memory_order_acquire));
+	uint32_t free_bytes = size - (thread->head - atomic_load_explicit(&thread->ring->tail,
+									  memory_order_acquire));
 	uint32_t to_end = size - offset;
 
 	thread->room_bytes = MIN(free_bytes, to_end);
 	if (to_end < needed_bytes && free_bytes >= to_end + needed_bytes) {
-		*(struct pq_ring_entry *)(thread->ring->data + offset) = (struct pq_ring_entry){ 0, to_end - sizeof(struct pq_ring_entry) };
+		*(struct pq_ring_entry *)(thread->ring->data + offset) =
+			(struct pq_ring_entry){ 0, to_end - sizeof(struct pq_ring_entry) };
 		thread->head += to_end;
 		thread->room_bytes = free_bytes - to_end;
 	}
@@ -208,7 +213,9 @@ make_room(struct thread *thread, size_t size_bytes, uint32_t needed_bytes)
 		return false;
 
 	int saved = errno;
-	bool has_room = size_bytes <= MAX_RECORD_BYTES && ((thread->ring && find_room_in_ring(thread, needed_bytes)) || replace_ring(thread, needed_bytes));
+	bool has_room = size_bytes <= MAX_RECORD_BYTES &&
+			((thread->ring && find_room_in_ring(thread, needed_bytes)) ||
+			 replace_ring(thread, needed_bytes));
 	if (!has_room && spool.control->lost_count < UINT32_MAX / 2)
 		atomic_fetch_add(&spool.control->lost_count, 1);
 	errno = saved;
@@ -221,7 +228,8 @@ pq_spool_reserve(uint32_t type, size_t size_bytes)
 	struct thread *thread = &this_thread;
 	uint32_t needed = sizeof(struct pq_ring_entry) + ALIGN_UP(size_bytes, 8);
 
-	if ((size_bytes > MAX_RECORD_BYTES || needed > thread->room_bytes) && !make_room(thread, size_bytes, needed))
+	if ((size_bytes > MAX_RECORD_BYTES || needed > thread->room_bytes) &&
+	    !make_room(thread, size_bytes, needed))
 		return NULL;
 
 	struct pq_ring_entry *entry = (void *)(thread->ring->data + (thread->head & thread->mask));
@@ -238,7 +246,8 @@ pq_spool_commit(void)
 }
 
 bool
-pq_spool_add(uint32_t type, const void *head, size_t head_bytes, const void *tail, size_t tail_bytes)
+pq_spool_add(uint32_t type, const void *head, size_t head_bytes, const void *tail,
+	     size_t tail_bytes)
 {
 	char *to = pq_spool_reserve(type, head_bytes + tail_bytes);
 
@@ -255,7 +264,8 @@ pq_spool_add(uint32_t type, const void *head, size_t head_bytes, const void *tai
 void
 pq_spool_add_fact(const char *name, const char *value)
 {
-	pq_spool_add(PQ_RECORD_FACT | PQ_RECORD_KEEP, name, strlen(name) + 1, value, strlen(value) + 1);
+	pq_spool_add(PQ_RECORD_FACT | PQ_RECORD_KEEP, name, strlen(name) + 1, value,
+		     strlen(value) + 1);
 }
 
 void
@@ -267,12 +277,15 @@ pq_spool_add_flags(uint32_t flags)
 uint64_t
 pq_spool_define_set(const struct pq_metric_set *set)
 {
-	struct defined_set wanted = { set, set->info.name, set->linked.nodes.count, set->catalog->sources.gpu.pci_id };
+	struct defined_set wanted = { set, set->info.name, set->linked.nodes.count,
+				      set->catalog->sources.gpu.pci_id };
 	struct thread *thread = &this_thread;
 	size_t size;
 
-	for (const struct defined_set *known = thread->sets; known < thread->sets + ARRAY_SIZE(thread->sets); known++) {
-		if (known->set == set && known->name == wanted.name && known->node_count == wanted.node_count && known->pci_id == wanted.pci_id)
+	for (const struct defined_set *known = thread->sets;
+	     known < thread->sets + ARRAY_SIZE(thread->sets); known++) {
+		if (known->set == set && known->name == wanted.name &&
+		    known->node_count == wanted.node_count && known->pci_id == wanted.pci_id)
 			return known->id;
 	}
 

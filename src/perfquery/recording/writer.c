@@ -24,7 +24,8 @@ int
 pq_write_all(int fd, const void *data, size_t size_bytes)
 {
 	for (size_t done = 0; done < size_bytes;) {
-		ssize_t length = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size_bytes - done));
+		ssize_t length =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size_bytes - done));
 
 		if (length <= 0)
 			return length ? -errno : -EIO;
@@ -42,10 +43,12 @@ append(struct pq_writer *writer, uint32_t type, const void *data, size_t size_by
 	if (writer->is_xe && type >= PQ_RECORD_VERSION && type <= PQ_RECORD_CORRELATION)
 		type -= PQ_RECORD_VERSION - PQ_XE_RECORD_VERSION;
 	for (size_t done = 0; !writer->error;) {
-		size_t piece = MIN(size_bytes - done, PQ_PIECE_MAX_BYTES), padded = ALIGN_UP(piece, 8);
+		size_t piece = MIN(size_bytes - done, PQ_PIECE_MAX_BYTES),
+		       padded = ALIGN_UP(piece, 8);
 		const struct pq_record_header header = {
 			.type = type,
-			.marks = keep | (padded - piece) | (done + piece < size_bytes ? PQ_MARK_CONTINUES : 0),
+			.marks = keep | (padded - piece) |
+				 (done + piece < size_bytes ? PQ_MARK_CONTINUES : 0),
 			.size_bytes = sizeof(header) + padded,
 		};
 
@@ -86,7 +89,10 @@ pq_writer_flush(struct pq_writer *writer)
 	int ret = writer->outlet ? writer->outlet(writer->outlet_user, writer->buffer.items, size)
 				 : pq_write_all(writer->fd, writer->buffer.items, size);
 	if (ret)
-		writer->error = pq_fail(writer->context, ret, "cannot write the recording: %s; what was written stays readable", strerror(-ret));
+		writer->error =
+			pq_fail(writer->context, ret,
+				"cannot write the recording: %s; what was written stays readable",
+				strerror(-ret));
 	writer->flushed_bytes += size;
 	writer->buffer.count = 0;
 	return ret;
@@ -96,7 +102,8 @@ int
 pq_writer_forward(struct pq_writer *writer, const struct pq_record *record)
 {
 	if (record->size_bytes > PQ_RECORD_MAX_BYTES)
-		return pq_fail(writer->context, -E2BIG, "a record of %zu bytes is too large", record->size_bytes);
+		return pq_fail(writer->context, -E2BIG, "a record of %zu bytes is too large",
+			       record->size_bytes);
 	if (!(record->type & 0xffffff))
 		return pq_fail(writer->context, -EINVAL, "0x%x is not a record type", record->type);
 	set_origin(writer, record->pid, record->tid);
@@ -107,7 +114,9 @@ pq_writer_forward(struct pq_writer *writer, const struct pq_record *record)
 int
 pq_writer_add(struct pq_writer *writer, uint32_t type, const void *data, size_t size_bytes)
 {
-	return pq_writer_forward(writer, &(struct pq_record){ .type = type, .data = data, .size_bytes = size_bytes });
+	return pq_writer_forward(
+		writer,
+		&(struct pq_record){ .type = type, .data = data, .size_bytes = size_bytes });
 }
 
 int
@@ -148,14 +157,18 @@ pq_writer_define_set(struct pq_writer *writer, const struct pq_metric_set *set, 
 }
 
 int
-pq_writer_add_reports(struct pq_writer *writer, const void *reports, size_t count, size_t stride_bytes, int follows_loss)
+pq_writer_add_reports(struct pq_writer *writer, const void *reports, size_t count,
+		      size_t stride_bytes, int follows_loss)
 {
 	if (!writer->report_bytes)
-		return pq_fail(writer->context, -EINVAL, "OA reports need a writer that was made with a device and a set");
+		return pq_fail(writer->context, -EINVAL,
+			       "OA reports need a writer that was made with a device and a set");
 
-	int ret = follows_loss ? pq_writer_add(writer, PQ_RECORD_REPORT_LOST, NULL, 0) : writer->error;
+	int ret = follows_loss ? pq_writer_add(writer, PQ_RECORD_REPORT_LOST, NULL, 0)
+			       : writer->error;
 	for (size_t i = 0; !ret && i < count; i++)
-		ret = pq_writer_add(writer, PQ_RECORD_SAMPLE, (const char *)reports + i * stride_bytes, writer->report_bytes);
+		ret = pq_writer_add(writer, PQ_RECORD_SAMPLE,
+				    (const char *)reports + i * stride_bytes, writer->report_bytes);
 	return ret;
 }
 
@@ -168,7 +181,8 @@ pq_writer_add_correlation(struct pq_writer *writer, uint64_t cpu_ns, uint64_t gp
 }
 
 static int
-describe_stream(struct pq_writer *writer, const struct pq_device *device, const struct pq_metric_set *set)
+describe_stream(struct pq_writer *writer, const struct pq_device *device,
+		const struct pq_metric_set *set)
 {
 	struct pq_stream_record stream = { .command_timestamp_hz = device->command_timestamp_hz };
 	uint8_t topology[PQ_TOPOLOGY_MAX_BYTES];
@@ -177,16 +191,20 @@ describe_stream(struct pq_writer *writer, const struct pq_device *device, const 
 	writer->report_bytes = device->gpu.platform.generation->stream_format->size_bytes;
 	pq_igt_describe_device(device, set, &record);
 	append(writer, PQ_RECORD_DEVICE | PQ_RECORD_KEEP, &record, sizeof(record));
-	append(writer, PQ_RECORD_TOPOLOGY | PQ_RECORD_KEEP, topology, pq_igt_describe_topology(&device->gpu, topology));
+	append(writer, PQ_RECORD_TOPOLOGY | PQ_RECORD_KEEP, topology,
+	       pq_igt_describe_topology(&device->gpu, topology));
 
 	int ret = pq_writer_add_flags(writer, pq_device_get_result_flags(device));
 	if (!ret)
 		ret = pq_writer_define_set(writer, set, &stream.set_id);
-	return ret ? ret : pq_writer_add(writer, PQ_RECORD_STREAM | PQ_RECORD_KEEP, &stream, sizeof(stream));
+	return ret ? ret
+		   : pq_writer_add(writer, PQ_RECORD_STREAM | PQ_RECORD_KEEP, &stream,
+				   sizeof(stream));
 }
 
 int
-pq_writer_create(struct pq_context *context, int fd, const struct pq_writer_options *options, struct pq_writer **out)
+pq_writer_create(struct pq_context *context, int fd, const struct pq_writer_options *options,
+		 struct pq_writer **out)
 {
 	const struct pq_format_record format = { PQ_FORMAT_VERSION, .start_ns = monotonic_ns() };
 	const uint32_t version[2] = { PQ_IGT_VERSION };
@@ -195,12 +213,14 @@ pq_writer_create(struct pq_context *context, int fd, const struct pq_writer_opti
 	if (!copy_sized(&copy, sizeof(copy), options))
 		return pq_fail(context, -EINVAL, "the writer's options are from a newer release");
 	if (copy.device ? !copy.set || copy.set->catalog != copy.device->catalog : copy.set != NULL)
-		return pq_fail(context, -EINVAL, "a writer takes a device together with a set from its catalog");
+		return pq_fail(context, -EINVAL,
+			       "a writer takes a device together with a set from its catalog");
 
 	struct pq_writer *writer = calloc(1, sizeof(*writer));
 	if (!writer)
 		return pq_fail_memory(context);
-	*writer = (struct pq_writer){ context, fd, .is_xe = copy.device && pq_igt_is_xe(copy.device) };
+	*writer = (struct pq_writer){ context, fd,
+				      .is_xe = copy.device && pq_igt_is_xe(copy.device) };
 	append(writer, PQ_RECORD_VERSION | PQ_RECORD_KEEP, version, sizeof(version));
 	append(writer, PQ_RECORD_FORMAT | PQ_RECORD_KEEP, &format, sizeof(format));
 
