@@ -88,7 +88,7 @@ def peak_mib(pattern: Path, count: int) -> float:
     with subprocess.Popen(lengthen(pattern, count), stdout=subprocess.PIPE) as source:
         done = subprocess.run(["time", "-f", "%M", CLI, "report", "-", "--by", "context"],
                               stdin=source.stdout, capture_output=True, text=True, check=True)
-    return int(done.stderr) / 1024
+    return int(done.stderr.split()[-1]) / 1024
 
 
 def measure(pattern: Path, peer: Path, folder: Path) -> dict[str, str]:

@@ -15,6 +15,9 @@
 /* For a run too short to show how steady it is. */
 #define UNKNOWN_ERROR 1.0
 
+/* What any call can cost more in a run in which other programs keep emptying the caches. */
+#define COLD_CACHE_NS 5000
+
 /* A series that adds less than this to all runs cannot reach DIFF_LEAST_SHARE in a window. */
 #define LEAST_SERIES_SHARE (DIFF_LEAST_SHARE / MAX_WINDOWS / 8)
 
@@ -78,6 +81,10 @@ read_stretch(const struct measurer *measurer, const double *values, struct stret
 
 	double deviation = deviation_of(blocks, BLOCKS, &mean);
 	reading.error = mean > 0 ? deviation / sqrt(BLOCKS) / mean : 0;
+	if (reading.value > COLD_CACHE_NS)
+		reading.error = hypot(reading.error, COLD_CACHE_NS / reading.value);
+	else
+		reading.error = UNKNOWN_ERROR;
 	return reading;
 }
 

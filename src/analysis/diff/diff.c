@@ -88,8 +88,8 @@ as_percent(const struct measure *measure, double fraction)
 {
 	if (measure->change.before == 0 && measure->change.after != 0)
 		return cell_null("it was 0 before");
-	return fraction < MAX_CHANGE ? cell_real(100 * fraction)
-				     : cell_null("too few runs to bound it");
+	return fabs(fraction) < MAX_CHANGE ? cell_real(100 * fraction)
+					   : cell_null("too few runs to bound it");
 }
 
 static int

@@ -121,13 +121,19 @@ static double
 half_width_of_single_runs(const struct reading *readings, const double *units,
 			  const struct sample_plan *plan)
 {
-	double before = hypot(plan->noise, readings[0].error) * units[0];
-	double after = hypot(plan->noise, readings[1].error) * units[1];
+	double quantile = student_quantile(plan->alpha / 2, MAX_DEGREES);
+	double errors[2] = { readings[0].error, readings[1].error };
+	size_t larger = readings[1].value > readings[0].value;
 
 	/* A count that repeats exactly is taken not to vary. */
 	if (plan->least_noise == 0 && readings[0].value == readings[1].value)
 		return 0;
-	return student_quantile(plan->alpha / 2, MAX_DEGREES) * hypot(before, after);
+	/* One interruption can make up nearly all of a reading, which may then be anything. */
+	if (quantile * errors[larger] >= 1)
+		return INFINITY;
+	errors[larger] = -log1p(-quantile * errors[larger]) / quantile;
+	return quantile * hypot(hypot(plan->noise, errors[0]) * units[0],
+				hypot(plan->noise, errors[1]) * units[1]);
 }
 
 /* Times vary by factors, so logarithms are compared wherever they exist. */
