@@ -187,6 +187,11 @@ def test_the_portable_set_counts_each_draw(record):
     assert [draw["counters"]["IaVertices"] for draw in draws] == [3, 3, 3]
 
 
+def test_the_portable_set_works_on_intel_drivers_too(record, sim):
+    draws = record("uploads 2", "-s", "Portable", under=sim.command("sklgt2")).rows("call", **DRAW)
+    assert [draw["counters"]["IaVertices"] for draw in draws] == [3, 3]
+
+
 @pytest.mark.parametrize("platform", ["hsw", "sklgt2"])
 def test_each_draw_has_oa_counters(record, sim, platform):
     recording = record("uploads 4", "-s", "RenderBasic", under=sim.command(platform))

@@ -6,6 +6,7 @@
 #include "cli/layer-log.h"
 #include "cli/record/source.h"
 #include "layer/gl/calls/variables.h"
+#include "layer/variables.h"
 #include "perfquery/recording/call-records.h"
 #include "util/abi.h"
 #include "util/array.h"
@@ -132,8 +133,10 @@ choose_sets(struct record_session *session, bool can_repeat)
 	const struct pq_metric_set *set;
 
 	/* That set is the GL driver's, on any GPU. */
-	if (session->set_name && strcasecmp(session->set_name, "Portable") == 0)
+	if (session->set_name && strcasecmp(session->set_name, "Portable") == 0) {
+		setenv(LAYER_PORTABLE_VARIABLE, "1", true);
 		return setenv(CALLS_SET_VARIABLE, session->set_name, true) ? CLI_FAILED : CLI_DONE;
+	}
 
 	struct pq_device *device = record_get_device(session);
 	if (!device)
