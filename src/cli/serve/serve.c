@@ -1,10 +1,11 @@
 /* perfquery-cli serve: samples on the main thread, and answers scrapes on libmicrohttpd's. */
 #include "cli/serve/serve.h"
 
-#include <microhttpd.h>
 #include <netdb.h>
 #include <signal.h>
 #include <unistd.h>
+
+#include "cli/serve/http.h"
 
 #define DEFAULT_HOST "127.0.0.1"
 #define DEFAULT_PORT "9746"
@@ -27,23 +28,23 @@ static enum MHD_Result
 respond(struct MHD_Connection *connection, unsigned int status, const char *type, const char *text)
 {
 	struct MHD_Response *response =
-		MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
+		http.create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
 
 	if (!response)
 		return MHD_NO;
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	http.add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+		http.add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 
-	enum MHD_Result result = MHD_queue_response(connection, status, response);
-	MHD_destroy_response(response);
+	enum MHD_Result result = http.queue_response(connection, status, response);
+	http.destroy_response(response);
 	return result;
 }
 
 static const char *
 get_header(struct MHD_Connection *connection, const char *name)
 {
-	const char *value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+	const char *value = http.lookup_connection_value(connection, MHD_HEADER_KIND, name);
 
 	return value ? value : "";
 }
@@ -205,7 +206,10 @@ run_server(struct serve *serve, const struct choices *choices)
 		return -EIO;
 	}
 
-	struct MHD_Daemon *server = MHD_start_daemon(
+	if (!http_load())
+		return CLI_FAILED;
+
+	struct MHD_Daemon *server = http.start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, serve,
 		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
 		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
@@ -215,7 +219,7 @@ run_server(struct serve *serve, const struct choices *choices)
 	announce(fd);
 
 	int ret = sample_until_signal(serve, &signals);
-	MHD_stop_daemon(server);
+	http.stop_daemon(server);
 	return ret;
 }
 
