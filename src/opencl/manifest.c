@@ -65,8 +65,7 @@ read_kernel(struct reading *reading, char *rest)
 		return false;
 
 	char *device = info_string(clGetDeviceInfo, reading->twin->device, CL_DEVICE_NAME);
-	reading->profile =
-		profile_create(rest, device ? device : "", reading->takes_turns, waits);
+	reading->profile = profile_create(rest, device ? device : "", reading->takes_turns, waits);
 	free(device);
 	return reading->profile;
 }

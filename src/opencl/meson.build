@@ -33,7 +33,7 @@ executable('perfquery-instrument',
   install_dir: private_libdir,
 )
 
-runtime_text = fs.read('device/slot.h') + fs.read('device/runtime.cl')
+runtime_text = fs.read('device/slot.h') + fs.read('device/runtime.cl') + fs.read('device/pocl.cl')
 runtime_text = runtime_text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
 
 shared_module('perfquery-opencl',

@@ -20,7 +20,7 @@ struct profile {
 	struct pq_watched_kernel record;
 	char *name;
 	bool takes_turns; /* as in struct device_clock */
-	bool waits; /* at a barrier */
+	bool waits;	  /* at a barrier */
 	bool has_chosen_lines;
 	uint32_t modes; /* a bit for each enum print_mode */
 	uint32_t slot_bytes;

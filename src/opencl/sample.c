@@ -45,7 +45,8 @@ sample_plan(const struct profile *profile, uint64_t items, uint64_t group_items,
 	return (struct sample_plan){
 		.slot_bytes = profile->slot_bytes,
 		.slot_count = (uint32_t)MIN(MIN(count, items), MOST_BYTES / profile->slot_bytes),
-		.stride = shift | (by_group ? PERFQUERY_PLAN_BY_GROUP : run_log2 << PERFQUERY_PLAN_RUN_SHIFT),
+		.stride = shift | (by_group ? PERFQUERY_PLAN_BY_GROUP
+					    : run_log2 << PERFQUERY_PLAN_RUN_SHIFT),
 		.seed = seed,
 	};
 }

@@ -36,9 +36,11 @@ static cl_int
 get_device_info(cl_device_id device, cl_device_info name, size_t room, void *out, size_t *size)
 {
 	if (name == CL_DEVICE_TYPE)
-		return answer(&(cl_device_type){ CL_DEVICE_TYPE_GPU }, sizeof(cl_device_type), out, size);
+		return answer(&(cl_device_type){ CL_DEVICE_TYPE_GPU }, sizeof(cl_device_type), out,
+			      size);
 	if (name == CL_DEVICE_VENDOR_ID)
-		return answer(&(cl_uint){ is("intel") ? 0x8086 : 0x1234 }, sizeof(cl_uint), out, size);
+		return answer(&(cl_uint){ is("intel") ? 0x8086 : 0x1234 }, sizeof(cl_uint), out,
+			      size);
 	if (name == CL_DEVICE_EXTENSIONS && is("kernel-clock"))
 		return answer("cl_khr_kernel_clock", sizeof("cl_khr_kernel_clock"), out, size);
 	if (name == KERNEL_CLOCK_CAPABILITIES && is("kernel-clock"))
@@ -47,7 +49,8 @@ get_device_info(cl_device_id device, cl_device_info name, size_t room, void *out
 }
 
 static cl_program
-create_program(cl_context context, cl_uint count, const char **strings, const size_t *lengths, cl_int *error)
+create_program(cl_context context, cl_uint count, const char **strings, const size_t *lengths,
+	       cl_int *error)
 {
 	const char *parts[] = { getenv("DISGUISE_PREFIX"), strings[0] };
 	const char *folder = getenv("DISGUISE_FOLDER");
@@ -61,11 +64,13 @@ create_program(cl_context context, cl_uint count, const char **strings, const si
 }
 
 EXPORT cl_int
-clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value, size_t *param_value_size_ret)
+clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
+	       size_t *param_value_size_ret)
 {
 	if (param_name != CL_LAYER_API_VERSION)
 		return CL_INVALID_VALUE;
-	return answer(&(cl_uint){ CL_LAYER_API_VERSION_100 }, sizeof(cl_uint), param_value, param_value_size_ret);
+	return answer(&(cl_uint){ CL_LAYER_API_VERSION_100 }, sizeof(cl_uint), param_value,
+		      param_value_size_ret);
 }
 
 EXPORT cl_int

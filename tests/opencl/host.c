@@ -15,7 +15,7 @@ static struct {
 	const char *kernel, *build, *header;
 	size_t global[2], local[2], offset[2];
 	int n, launches, queues;
-	bool from_binary, clones, notifies;
+	bool from_binary, clones, notifies, prints_cpu_time;
 	cl_command_queue_properties properties;
 } options = { "k", .global = { 64, 1 }, .local = { 0, 1 }, .n = 10, .launches = 1, .queues = 1 };
 
@@ -39,7 +39,8 @@ print_text(const char *name, const char *text)
 {
 	printf("\"%s\": \"", name);
 	for (; *text; text++)
-		printf(*text < ' ' || *text == '"' || *text == '\\' ? "\\u%04x" : "%c", (unsigned char)*text);
+		printf(*text < ' ' || *text == '"' || *text == '\\' ? "\\u%04x" : "%c",
+		       (unsigned char)*text);
 	printf("\", ");
 }
 
@@ -63,7 +64,8 @@ link_parts(char **paths, cl_uint count)
 	for (cl_uint i = 0; i < count; i++) {
 		parts[i] = load(paths[i]);
 		CHECK(error = clCompileProgram(parts[i], 0, NULL, options.build, header != NULL,
-					       header ? &header : NULL, header ? &name : NULL, NULL, NULL));
+					       header ? &header : NULL, header ? &name : NULL, NULL,
+					       NULL));
 	}
 	CHECK(program = clLinkProgram(context, 0, NULL, NULL, count, parts, NULL, NULL, &error));
 	for (cl_uint i = 0; i < count; i++)
@@ -99,7 +101,8 @@ build(const char *path)
 	static char text[1 << 16];
 	cl_program program = load(path);
 
-	error = clBuildProgram(program, 0, NULL, options.build, options.notifies ? ignore_build : NULL, NULL);
+	error = clBuildProgram(program, 0, NULL, options.build,
+			       options.notifies ? ignore_build : NULL, NULL);
 	clGetProgramInfo(program, CL_PROGRAM_SOURCE, sizeof(text), text, NULL);
 	print_text("source", text);
 	clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof(text), text, NULL);
@@ -118,16 +121,22 @@ launch_all(cl_kernel kernel, const cl_command_queue *queues)
 	for (int i = 0; i < options.launches; i++) {
 		cl_event before = event;
 		cl_ulong start, end;
+		clock_t cpu_start = clock();
 
-		CHECK(error = clEnqueueNDRangeKernel(queues[i % options.queues], kernel, 2, options.offset,
-						     options.global, options.local[0] ? options.local : NULL,
-						     before != NULL, before ? &before : NULL, &event));
+		CHECK(error = clEnqueueNDRangeKernel(
+			      queues[i % options.queues], kernel, 2, options.offset, options.global,
+			      options.local[0] ? options.local : NULL, before != NULL,
+			      before ? &before : NULL, &event));
 		CHECK(error = clWaitForEvents(1, &event));
 		if (before)
 			clReleaseEvent(before);
 		printf(i ? ", " : "");
-		if (clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof(start), &start, NULL) ||
-		    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof(end), &end, NULL))
+		if (options.prints_cpu_time)
+			printf("%.0f", 1e9 * (double)(clock() - cpu_start) / CLOCKS_PER_SEC);
+		else if (clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof(start),
+						 &start, NULL) ||
+			 clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof(end), &end,
+						 NULL))
 			printf("null");
 		else
 			printf("%ju", (uintmax_t)(end - start));
@@ -147,23 +156,28 @@ run(cl_kernel kernel)
 	for (int i = 0; i < options.queues; i++) {
 		const cl_queue_properties list[] = { CL_QUEUE_PROPERTIES, options.properties, 0 };
 
-		CHECK(queues[i] = i % 2 ? clCreateCommandQueue(context, device, options.properties, &error) :
-					  clCreateCommandQueueWithProperties(context, device, list, &error));
+		CHECK(queues[i] = i % 2 ? clCreateCommandQueue(context, device, options.properties,
+							       &error)
+					: clCreateCommandQueueWithProperties(context, device, list,
+									     &error));
 	}
-	CHECK(buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, count * sizeof(*out), out, &error));
+	CHECK(buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, count * sizeof(*out), out,
+				      &error));
 	CHECK(error = clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer));
 	CHECK(error = clSetKernelArg(kernel, 1, sizeof(options.n), &options.n));
 	if (options.clones)
 		CHECK(kernel = clCloneKernel(kernel, &error));
 	launch_all(kernel, queues);
-	CHECK(error = clEnqueueReadBuffer(queues[0], buffer, CL_TRUE, 0, count * sizeof(*out), out, 0, NULL, NULL));
+	CHECK(error = clEnqueueReadBuffer(queues[0], buffer, CL_TRUE, 0, count * sizeof(*out), out,
+					  0, NULL, NULL));
 
 	for (size_t i = 0; i < count; i++)
 		digest = digest * 31 + out[i];
 	clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof(argument_count), &argument_count, NULL);
-	clGetCommandQueueInfo(queues[0], CL_QUEUE_PROPERTIES, sizeof(properties), &properties, NULL);
-	printf("\"first\": %u, \"digest\": %u, \"arguments\": %u, \"queue_properties\": %u}\n", out[0],
-	       digest, argument_count, (unsigned int)properties);
+	clGetCommandQueueInfo(queues[0], CL_QUEUE_PROPERTIES, sizeof(properties), &properties,
+			      NULL);
+	printf("\"first\": %u, \"digest\": %u, \"arguments\": %u, \"queue_properties\": %u}\n",
+	       out[0], digest, argument_count, (unsigned int)properties);
 	clReleaseKernel(kernel);
 	clReleaseMemObject(buffer);
 	for (int i = 0; i < options.queues; i++)
@@ -177,22 +191,56 @@ read_option(int letter, const char *value)
 	int number = value ? (int)strtol(value, NULL, 10) : 0;
 
 	switch (letter) {
-	case 'k': options.kernel = value; break;
-	case 'o': options.build = value; break;
-	case 'H': options.header = value; break;
-	case 'x': options.global[0] = (size_t)number; break;
-	case 'y': options.global[1] = (size_t)number; break;
-	case 'l': options.local[0] = (size_t)number; break;
-	case 'f': options.offset[0] = (size_t)number; break;
-	case 'n': options.n = number; break;
-	case 'r': options.launches = number; break;
-	case 'q': options.queues = MAX(MIN(number, MAX_PARTS), 1); break;
-	case 'b': options.from_binary = true; break;
-	case 'c': options.clones = true; break;
-	case 'N': options.notifies = true; break;
-	case 'p': options.properties |= CL_QUEUE_PROFILING_ENABLE; break;
-	case 'u': options.properties |= CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE; break;
-	default: exit(2);
+	case 'k':
+		options.kernel = value;
+		break;
+	case 'o':
+		options.build = value;
+		break;
+	case 'H':
+		options.header = value;
+		break;
+	case 'x':
+		options.global[0] = (size_t)number;
+		break;
+	case 'y':
+		options.global[1] = (size_t)number;
+		break;
+	case 'l':
+		options.local[0] = (size_t)number;
+		break;
+	case 'f':
+		options.offset[0] = (size_t)number;
+		break;
+	case 'n':
+		options.n = number;
+		break;
+	case 'r':
+		options.launches = number;
+		break;
+	case 'q':
+		options.queues = MAX(MIN(number, MAX_PARTS), 1);
+		break;
+	case 'b':
+		options.from_binary = true;
+		break;
+	case 'c':
+		options.clones = true;
+		break;
+	case 'N':
+		options.notifies = true;
+		break;
+	case 'p':
+		options.properties |= CL_QUEUE_PROFILING_ENABLE;
+		break;
+	case 't':
+		options.prints_cpu_time = true;
+		break;
+	case 'u':
+		options.properties |= CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+		break;
+	default:
+		exit(2);
 	}
 }
 
@@ -202,7 +250,7 @@ main(int argc, char **argv)
 	cl_platform_id platform;
 	cl_kernel kernel;
 
-	for (int letter; (letter = getopt(argc, argv, "k:o:H:x:y:l:f:n:r:q:bcNpu")) != -1;)
+	for (int letter; (letter = getopt(argc, argv, "k:o:H:x:y:l:f:n:r:q:bcNptu")) != -1;)
 		read_option(letter, optarg);
 
 	cl_uint count = (cl_uint)MIN(argc - optind, MAX_PARTS);

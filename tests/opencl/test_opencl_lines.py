@@ -144,8 +144,8 @@ def test_options_includes_and_the_drivers_macros(record, plain, tmp_path):
     (tmp_path / "inc").mkdir()
     write(tmp_path, "inc/a.h", "#define NEEDED cl_khr_fp64\n#if NEEDED && defined __x86_64__\n"
           "int add(int x) {\n return x + EXTRA;\n}\n#else\n#error\n#endif\n")
-    source = write(tmp_path, "k.cl", '#include "a.h"\n#warning here\n#ifndef max\n#define max(a, b) 0\n'
-                   "#endif\nkernel void k(global uint *out, int n) {\n"
+    source = write(tmp_path, "k.cl", '#include "a.h"\n#warning here\n#ifndef max\n'
+                   "#define max(a, b) 0\n#endif\nkernel void k(global uint *out, int n) {\n"
                    "#if __OPENCL_VERSION__ >= 120 && __FAST_RELAXED_MATH__\n"
                    "out[0] = max(add(n), __LINE__) + (INT_MAX & __LINE__);\n#endif\n}")
     arguments = ("-o", "-I inc -D EXTRA=5 -cl-fast-relaxed-math", source)
@@ -196,7 +196,8 @@ def test_beignet_mode_3(beignet):
     assert [entry["x"] for entry in log] == [f"{i}-{i}" for i in range(64)]
     for entry in log:
         assert 0 < int(entry["L10"]) < int(entry["epilog"]) - int(entry["prolog"])
-        assert {entry[key] for key in ("simd", "mask", "thread", "eu", "subslice", "slice")} == {"null"}
+        for key in ("simd", "mask", "thread", "eu", "subslice", "slice"):
+            assert entry[key] == "null"
 
 
 @pytest.mark.parametrize("selection, arguments, message", [
@@ -207,7 +208,8 @@ def test_what_cannot_be_watched_runs_unchanged(record, plain, selection, argumen
     recording = record(selection, *arguments, "-l16", RATIO)
     assert message in recording.messages and recording.seen == plain("-l16", RATIO)
     assert [row["instrumented"] for row in recording.report("--by", "launch")["rows"]] == [False]
-    assert "no watched OpenCL kernel" in cli("report", recording.path, "--by", "line", status=1).stderr
+    refused = cli("report", recording.path, "--by", "line", status=1)
+    assert "no watched OpenCL kernel" in refused.stderr
 
 
 def test_source_that_cannot_be_instrumented_runs_unchanged(record, tmp_path):
@@ -219,7 +221,8 @@ def test_source_that_cannot_be_instrumented_runs_unchanged(record, tmp_path):
     assert recording.seen["first"] == 10
 
 
-@pytest.mark.parametrize("selection", ["", "k:", "k:0", "k:9-3", "k:1,,2", "k:x", "k:4294967296", "a b"])
+@pytest.mark.parametrize("selection",
+                         ["", "k:", "k:0", "k:9-3", "k:1,,2", "k:x", "k:4294967296", "a b"])
 def test_a_malformed_selection_is_a_usage_error(selection, tmp_path):
     done = cli("record", "--lines", selection, "-o", tmp_path / "x", "--", "true", status=2)
     assert "write KERNEL[:L0,L1,...]" in done.stderr
@@ -236,7 +239,8 @@ def disguised(name, **more):
 
 def test_a_device_with_no_clock(record, plain):
     recording = record("k", "-l16", RATIO, env=disguised("none"))
-    assert recording.messages == ["k runs unchanged: the device has no clock that a kernel can read"]
+    assert recording.messages == [
+        "k runs unchanged: the device has no clock that a kernel can read"]
     assert recording.seen == plain("-l16", RATIO)
 
 
@@ -255,8 +259,8 @@ def test_the_intel_variant_compiles_and_reads_its_registers(record, tmp_path):
     # ocloc looks for the disassembler by a name that only the development package has.
     (tmp_path / "libiga64.so").symlink_to("/usr/lib/x86_64-linux-gnu/libiga64.so.1")
     for device in ("skl", "tgllp", "dg2-g10"):
-        run("ocloc", "compile", "-file", "twin.cl", "-device", device, "-out_dir", device, "-options", "-w",
-                    cwd=tmp_path)
+        run("ocloc", "compile", "-file", "twin.cl", "-device", device, "-out_dir", device,
+            "-options", "-w", cwd=tmp_path)
         (binary,) = (tmp_path / device).glob("*.bin")
         run("ocloc", "disasm", "-file", binary, "-device", device, "-dump", f"{device}/text",
             cwd=tmp_path, env={"LD_LIBRARY_PATH": tmp_path})
@@ -270,6 +274,6 @@ def test_the_intel_variant_compiles_and_reads_its_registers(record, tmp_path):
 @pytest.mark.unsanitized
 def test_a_sample_of_piglit():
     names = ["atomic_add-local.cl", "calls-struct.cl", "switch-case.cl", "kernel_exec.cl",
-             "sampler.cl"]
-    done = run(ROOT / "scripts/opencl-piglit", "--layer", LAYER, *names)
+             "vstore_half-float-local.cl"]
+    done = run(ROOT / "scripts/opencl_piglit.py", "--layer", LAYER, *names)
     assert done.stdout.splitlines()[-1] == f"{len(names)} timed"

@@ -84,7 +84,8 @@ def test_a_record_that_never_ends_is_cut_off(tmp_path):
     whole = cli("record", "--lines=k", "-o", "-", "--", "true", text=False).stdout
     piece = struct.pack("<IHH", 0x20400, 1 << 15, 65528) + bytes(65520)
     # The file is a gigabyte when unpacked. The last 16 bytes of a recording mark its end.
-    (tmp_path / "bomb.gz").write_bytes(gzip.compress(whole[:-16]) + gzip.compress(piece * 16) * 1024)
+    packed = gzip.compress(whole[:-16]) + gzip.compress(piece * 16) * 1024
+    (tmp_path / "bomb.gz").write_bytes(packed)
     assert "damaged" in refusal("report", tmp_path / "bomb.gz", "--by", "launch")
 
 
