@@ -1,5 +1,4 @@
 /* `analyze`: chooses counters, records a command, and writes the page. */
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,7 +7,6 @@
 #include "cli/cli.h"
 #include "cli/input.h"
 #include "layer/gl/calls/variables.h"
-#include "layer/variables.h"
 
 extern const struct cli_verb cli_verb_record;
 
@@ -77,8 +75,6 @@ choose_set(struct analysis *analysis)
 		else if (ret)
 			cli_say("recording times and portable counters only: %s", error.message);
 	}
-	if (strcasecmp(analysis->set, PORTABLE_SET) == 0)
-		setenv(LAYER_PORTABLE_VARIABLE, "1", true);
 	pq_device_close(device);
 	pq_context_destroy(context);
 }
