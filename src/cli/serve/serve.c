@@ -193,6 +193,8 @@ run_server(struct serve *serve, const struct choices *choices)
 {
 	sigset_t signals;
 
+	if (!http_load())
+		return -ENOENT;
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
@@ -205,9 +207,6 @@ run_server(struct serve *serve, const struct choices *choices)
 		close(fd);
 		return -EIO;
 	}
-
-	if (!http_load())
-		return CLI_FAILED;
 
 	struct MHD_Daemon *server = http.start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, serve,
