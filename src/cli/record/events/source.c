@@ -99,6 +99,16 @@ write_batch(void *unused, const struct pq_batch_record *joined)
 	return pq_writer_add(state.session->writer, PQ_RECORD_BATCH, &batch, sizeof(batch));
 }
 
+/* Two CPUs can stamp the same time. Old batches end first, and a new one is submitted, then ready.
+ */
+static int
+rank_of(const struct step *step)
+{
+	return step->kind == STEP_SUBMITTED			       ? 1
+	       : step->kind == STEP_READY || step->kind == STEP_PLACED ? 2
+								       : 0;
+}
+
 static int
 compare_steps(const void *a, const void *b)
 {
@@ -106,6 +116,8 @@ compare_steps(const void *a, const void *b)
 
 	if (first->time_ns != second->time_ns)
 		return first->time_ns < second->time_ns ? -1 : 1;
+	if (rank_of(first) != rank_of(second))
+		return rank_of(first) - rank_of(second);
 	return (first->order > second->order) - (first->order < second->order);
 }
 
