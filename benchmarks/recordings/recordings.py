@@ -118,16 +118,17 @@ def measure(pattern: Path, peer: Path, folder: Path) -> dict[str, str]:
     }
 
 
-def measure_recorder(folder: Path) -> str:
+def measure_recorder(folder: Path, period: str) -> str:
     """The simulator is a process of its own, so its time is not in the recorder's."""
     path, seconds = folder / "fast.record", 5
     done = subprocess.run([CLI, "sim", "--platform", "sklgt2", "--", "time", "-f", "%U %S", CLI,
-                           "record", "-qa", "--period", "10us", "--duration", str(seconds),
-                           "-o", path], capture_output=True, text=True, check=True)
+                           "record", "-qa", "--period", period, "--duration", str(seconds),
+                           "-o", path], capture_output=True, text=True, check=True,
+                          env={**os.environ, "PERFQUERY_SIM_CAPABLE": "1"})
     report = json.loads(subprocess.check_output([CLI, "report", path, "--format", "json"]))
     row = report["rows"][0]
     rate = row["samples"] / row["counters"]["GpuTime"] * 1e9
-    share = sum(map(float, done.stderr.split()[-2:])) / seconds * 100
+    share = sum(map(float, done.stderr.split()[-2:])) / (row["counters"]["GpuTime"] / 1e9) * 100
     return f"{rate:,.0f} reports a second, {report.get('gaps', 0)} gaps, {share:.1f} % of a core"
 
 
@@ -144,7 +145,9 @@ def main() -> None:
         library = shutil.copy(BUILD / "src/perfquery/libperfquery.so", folder)
         subprocess.run(["strip", library], check=True)
         print(f"\nlibperfquery, stripped: {os.path.getsize(library) / 1e6:.2f} MB")
-        print("record -a:", measure_recorder(folder))
+        # Skylake's periods on either side of 100,000 reports a second.
+        for period in ["11us", "10us"]:
+            print("record -a:", measure_recorder(folder, period))
         cost = subprocess.check_output([CLI, "record", "-q", "--calls", "-o", "/dev/null", "--",
                                         PROGRAMS / "spool"], text=True, stderr=subprocess.DEVNULL)
         print(f"spool: {cost.strip()} ns a record")

@@ -21,7 +21,8 @@ def record(kind, payload):
 def make(path, chance, factor=lambda name, frame: 1, noise=0.02, frames=128, facts=()):
     """Each run has a speed of its own, and drifts; so its calls are far from independent."""
     facts = {"view": "frame", "recorder": "a test", **dict(facts)}
-    parts = [record(0x10000, struct.pack("<II", 1, 0)), record(0x20000, struct.pack("<IIQ", 1, 0, 1))]
+    parts = [record(0x10000, struct.pack("<II", 1, 0)),
+             record(0x20000, struct.pack("<IIQ", 1, 0, 1))]
     parts += [record(0x20003, f"{name}\0{value}\0".encode()) for name, value in facts.items()]
     parts += [record(0x20301, struct.pack("<4I", 7, 7, 0, 0) + b"main\0")]
     parts += [record(0x20302, struct.pack("<IHH", 7, index, 0) + name.encode() + b"\0")
@@ -33,7 +34,8 @@ def make(path, chance, factor=lambda name, frame: 1, noise=0.02, frames=128, fac
         parts.append(record(0x20303, struct.pack("<6IQ", 7, 1, 1, frame, 0, 0, 0)))
         for index, (name, cost) in enumerate(FUNCTIONS.items()):
             ns = int(cost * speeds[name] * factor(name, frame) * chance.lognormvariate(drift, 0.03))
-            parts.append(record(0x20300, struct.pack("<IHH3Q", 7, index, 0, frame * 4 + index, now, ns)))
+            call = struct.pack("<IHH3Q", 7, index, 0, frame * 4 + index, now, ns)
+            parts.append(record(0x20300, call))
             now += ns + 1000
         parts.append(record(0x20308, struct.pack("<4I6Q", 7, 7, frame, 0, start, now - start,
                                                  *[UNKNOWN] * 4)))

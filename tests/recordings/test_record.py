@@ -8,10 +8,11 @@ import struct
 
 import pytest
 from recording_files import ORIGIN, SAMPLE, report, split
-from support.harness import CLI, ONE_IGT_RECORDER, cli, difference, program, run
+from support.harness import CLI, DEPS, ONE_IGT_RECORDER, cli, difference, program, run
 from support.reference import assert_same, expected
 
-WORK = ["sh", "-c", f"printf 'open\\ncontext 0\\ndraw 3000\\nflush\\n' | {program('drive')} >/dev/null; sleep 0.03"]
+WORK = ["sh", "-c", "printf 'open\\ncontext 0\\ndraw 3000\\nflush\\n' | "
+        f"{program('drive')} >/dev/null; sleep 0.03"]
 SPOOLER = program("recordings/spooler")
 USER = 0x30000
 # The low 32 bits of the timestamps in reports then equal the ledger's times.
@@ -83,6 +84,17 @@ def test_we_read_igts_recorder(platform, sim, path):
     run(*ONE_IGT_RECORDER, *sim.command(platform, *WITH_REPORTS), "sh", "-c", script)
     assert assert_true_to_ledger(sim, path)["GpuTime"] > 0
     assert "truncated" not in report(path)["flags"]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("platform", ["tglgt2", "bmg"])
+def test_igts_xe_reader_reads_ours_and_agrees(platform, sim, path):
+    libraries = DEPS / "igt-trixie/usr/lib/x86_64-linux-gnu"
+    run(*sim.command(platform, "--kernel", "xe"), CLI, "record", "-a", "-o", path, "--", *WORK)
+    text = run(libraries / "ld-linux-x86-64.so.2", "--library-path", libraries,
+               DEPS / "igt-trixie/usr/bin/xe-perf-reader", "-c", "GpuCoreClocks", path).stdout
+    theirs = sum(map(int, re.findall(r"GpuCoreClocks: (\d+)", text)))
+    assert theirs == report(path)["rows"][0]["counters"]["GpuCoreClocks"] > 0
 
 
 def test_a_custom_set_reads_back_without_its_xml(sim, path, tmp_path):
@@ -194,7 +206,8 @@ def test_names_stay_text(path):
     assert {"fact": "from", "value": '=1+1\x1b[2J\ufffd"', "reasons": {}, "flags": []} in \
         report(path, "--facts")["rows"]
     assert '=1+1\\x1b[2J\\xff"' in cli("report", path, "--facts").stdout
-    assert 'from,"\'=1+1\\x1b[2J\\xff"""' in cli("report", path, "--facts", "--format", "csv").stdout
+    table = cli("report", path, "--facts", "--format", "csv").stdout
+    assert 'from,"\'=1+1\\x1b[2J\\xff"""' in table
 
 
 @pytest.mark.parametrize("words, cause", [

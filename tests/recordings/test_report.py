@@ -160,7 +160,8 @@ def test_pipes_and_compression(pack, form, tmp_path):
     packed = pack(data[:1001]) + pack(data[1001:])
 
     def output(path, **keywords):
-        return cli("report", path, "--format", form, "-e", "EuActive", text=False, **keywords).stdout
+        return cli("report", path, "--format", form, "-e", "EuActive", text=False,
+                   **keywords).stdout
 
     assert output("-", input=packed) == output(save(tmp_path, packed)) == \
         output(save(tmp_path, data))

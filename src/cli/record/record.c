@@ -180,9 +180,8 @@ note_lost_records(struct recorder *recorder)
 
 	if (!count)
 		return 0;
-	cli_say("warning: %" PRIu32 " of the command's records found no room in %s; the recording "
-				    "is flagged incomplete",
-		count, pq_spool_get_folder(recorder->spool));
+	cli_say("warning: %u records found no room in %s; the recording is incomplete", count,
+		pq_spool_get_folder(recorder->spool));
 	return pq_writer_add_flags(recorder->session.writer, PQ_RESULT_INCOMPLETE);
 }
 
