@@ -7,23 +7,23 @@ from helptext import Option, Verb
 
 BASH = """\
 _perfquery_cli() {
-	local cur prev words cword i offer=
-	_init_completion || return
-	for ((i = 2; i < cword; i++)); do
-		if [[ ${words[i]} == -- ]]; then
-			_command_offset $((i + 1))
-			return
-		fi
-	done
-	((cword == 1)) && offer=%s
-	case ${words[1]}:$prev:$cur in
+    local cur prev words cword i offer=
+    _init_completion || return
+    for ((i = 2; i < cword; i++)); do
+        if [[ ${words[i]} == -- ]]; then
+            _command_offset $((i + 1))
+            return
+        fi
+    done
+    ((cword == 1)) && offer=%s
+    case ${words[1]}:$prev:$cur in
 %s
-	esac
-	if [[ $offer ]]; then
-		mapfile -t COMPREPLY < <(compgen -W "$offer" -- "$cur")
-	else
-		_filedir
-	fi
+    esac
+    if [[ $offer ]]; then
+        mapfile -t COMPREPLY < <(compgen -W "$offer" -- "$cur")
+    else
+        _filedir
+    fi
 }
 complete -F _perfquery_cli perfquery-cli"""
 
@@ -32,13 +32,13 @@ ZSH = """\
 local -a verbs=(%s)
 local -i dashes=${words[(i)--]}
 if ((CURRENT == 2)); then
-	_describe verb verbs
-	return
+    _describe verb verbs
+    return
 elif ((dashes < CURRENT)); then
-	shift $dashes words
-	((CURRENT -= dashes))
-	_normal
-	return
+    shift $dashes words
+    ((CURRENT -= dashes))
+    _normal
+    return
 fi
 shift words
 ((CURRENT--))

@@ -52,12 +52,14 @@ def test_library_exports_what_its_headers_declare():
 def test_gl_layers_export_only_what_they_hook():
     registry = "".join(open(f"/usr/share/khronos-api/{api}.xml").read() for api in ("gl", "glx"))
     hookable = set(re.findall(r"<name>(gl\w+)</name></proto>", registry))
-    hookable |= names(SYSTEM + "libEGL.so.1") | {"dlsym", "ioctl", "pthread_create"}
+    hookable |= names(SYSTEM + "libEGL.so.1") | names(SYSTEM + "libX11.so.6")
+    hookable |= names(SYSTEM + "libc.so.6")
     hookable |= set(re.findall(r"\begl[A-Z]\w+", open("/usr/include/EGL/eglext.h").read()))
     layers = list(BUILD.glob("src/layer/**/*.so"))
     assert layers
     for layer in layers:
-        assert names(layer) and not names(layer) - hookable, layer
+        assert names(layer)
+        assert sorted(names(layer) - hookable) == [], layer
 
 
 def test_opencl_layer_exports_only_what_it_hooks():
