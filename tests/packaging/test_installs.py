@@ -112,7 +112,7 @@ def test_debian_packages(public):
     download.parent.mkdir(parents=True)
     download.touch()
     run("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=checkout,
-        env={"DEB_BUILD_OPTIONS": f"noopt noautodbgsym parallel={os.cpu_count()}",
+        env={"DEB_BUILD_OPTIONS": f"noopt noautodbgsym parallel={os.cpu_count() + 2}",
              "DEB_CFLAGS_APPEND": "-g0", "PATH": "/usr/bin:/usr/sbin"})
     assert download.exists()
     shutil.rmtree(checkout)
