@@ -43,11 +43,11 @@ subdir('src/util')
 subdir('src/oa-metrics')
 subdir('src/perfquery')
 subdir('src/sim')
-foreach part : ['src/analysis', 'src/layer', 'src/opencl', 'src/mesa', 'src/cli']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
-endforeach
+subdir('src/analysis')
+subdir('src/layer')
+subdir('src/opencl')
+subdir('src/mesa')
+subdir('src/cli')
 
 # At the top of the build folder, from where it finds the rest.
 cli = executable('perfquery-cli', dependencies: cli_dep, install: true)
@@ -55,8 +55,6 @@ cli = executable('perfquery-cli', dependencies: cli_dep, install: true)
 if not get_option('tests').disabled()
   subdir('tests')
 endif
-foreach part : ['examples', 'benchmarks', 'packaging']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
-endforeach
+subdir('examples')
+subdir('benchmarks')
+subdir('packaging')

@@ -1,9 +1,7 @@
 # benchmarks/run runs everything. A folder for each topic builds the programs that it needs.
 if not get_option('benchmarks').disabled()
-  foreach part : ['analyzer', 'calls', 'diff', 'gl', 'kernels', 'mesa', 'metrics', 'monitor', 'opencl',
-      'recordings', 'streams', 'telemetry']
-    if fs.exists(part / 'meson.build')
-      subdir(part)
-    endif
-  endforeach
+  subdir('diff')
+  subdir('mesa')
+  subdir('recordings')
+  subdir('telemetry')
 endif

@@ -10,11 +10,19 @@ unit_dep = declare_dependency(dependencies: [test_dep, perfquery_private_dep, cm
 
 # A folder for each topic. test_units.py runs each unit-*.c in them as a cmocka program.
 if cmocka.found()
-  foreach part : ['gl', 'oracles', 'kernels', 'metrics', 'doctor', 'streams', 'timeline', 'mesa',
-      'recordings', 'diff', 'monitor', 'telemetry', 'calls', 'opencl', 'analyzer', 'robustness',
-      'packaging']
-    if fs.exists(part / 'meson.build')
-      subdir(part)
-    endif
-  endforeach
+  subdir('gl')
+  subdir('oracles')
+  subdir('metrics')
+  subdir('doctor')
+  subdir('streams')
+  subdir('timeline')
+  subdir('mesa')
+  subdir('recordings')
+  subdir('diff')
+  subdir('monitor')
+  subdir('telemetry')
+  subdir('calls')
+  subdir('opencl')
+  subdir('analyzer')
+  subdir('robustness')
 endif

@@ -13,5 +13,6 @@
 #include <perfquery/result.h>
 #include <perfquery/sink.h>
 #include <perfquery/stream.h>
+#include <perfquery/telemetry.h>
 
 #endif

@@ -14,17 +14,12 @@ analysis_dependencies = [perfquery_private_dep, libm]
 
 # Each of these folders is a module of views: see view.h.
 module_lines = ''
-foreach module : ['counters', 'process', 'calls', 'batches', 'lines', 'events', 'units', 'telemetry',
-    'rules', 'html']
-  if fs.exists(module / 'meson.build')
-    has_module = true
-    subdir(module)
-    module_lines += has_module ? 'MODULE(@0@) '.format(module) : ''
-  endif
+foreach module : ['counters', 'calls', 'batches', 'lines', 'units', 'rules', 'html']
+  has_module = true
+  subdir(module)
+  module_lines += has_module ? 'MODULE(@0@) '.format(module) : ''
 endforeach
-if fs.exists('diff/meson.build')
-  subdir('diff')
-endif
+subdir('diff')
 
 analysis = static_library('analysis', analysis_sources,
   configure_file(input: 'modules.h.in', output: 'modules.h', configuration: {'MODULES': module_lines}),

@@ -17,13 +17,12 @@ cli_dependencies = [
 
 verb_lines = ''
 foreach verb : cli_verbs
-  # A verb of several files has a folder, which adds to the lists above.
-  if fs.exists(verb / 'meson.build')
-    has_verb = true
+  # A verb of several files has a folder, which adds to the lists above, or clears has_verb.
+  has_verb = true
+  if fs.is_dir(verb)
     subdir(verb)
   else
-    has_verb = fs.exists(verb + '.c')
-    cli_sources += has_verb ? files(verb + '.c') : []
+    cli_sources += files(verb + '.c')
   endif
   if has_verb
     verb_lines += 'VERB(@0@) '.format(verb)

@@ -41,6 +41,4 @@ layer = shared_module('perfquery-layer',
   install_dir: private_libdir,
 )
 
-if fs.exists('gl/calls/meson.build')
-  subdir('gl/calls')
-endif
+subdir('gl/calls')

@@ -8,11 +8,14 @@ perfquery_sources = files(
   'result.c',
   'sysfs.c',
 )
-foreach part : ['kernel', 'oa', 'gl', 'stream', 'plan', 'recording', 'usage', 'trace', 'telemetry']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
-endforeach
+subdir('kernel')
+subdir('oa')
+subdir('gl')
+subdir('stream')
+subdir('plan')
+subdir('recording')
+subdir('usage')
+subdir('telemetry')
 
 # The same code without the version script: for our own tools, which use its private headers too.
 # "perfquery/x.h" is the private header, <perfquery/x.h> the public one.

@@ -2,13 +2,12 @@ cli_sources += files('facts.c', 'file.c', 'flight.c', 'options.c', 'record.c', '
 
 # See source.h.
 source_lines = ''
-foreach source : ['calls', 'lines', 'batches', 'events', 'units', 'telemetry', 'process']
-  if fs.exists(source / 'meson.build')
-    has_source = true
+foreach source : ['calls', 'lines', 'batches', 'events', 'units', 'process']
+  has_source = true
+  if fs.is_dir(source)
     subdir(source)
   else
-    has_source = fs.exists(source + '.c')
-    cli_sources += has_source ? files(source + '.c') : []
+    cli_sources += files(source + '.c')
   endif
   source_lines += has_source ? 'SOURCE(@0@) '.format(source) : ''
 endforeach
