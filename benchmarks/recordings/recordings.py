@@ -60,7 +60,7 @@ def cpu_seconds(command: Command) -> float:
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"failed: {command}")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def race(ours: Command, theirs: Command, rounds: int, their_rounds: int) -> str:

@@ -6,7 +6,7 @@
 static void *
 keep(struct rows *rows, const void *data, size_t size_bytes)
 {
-	void *copy = malloc(size_bytes + 1);
+	void *copy = calloc(1, size_bytes + 1);
 
 	if (!copy || !array_push(&rows->blocks, copy)) {
 		free(copy);

@@ -108,10 +108,14 @@ find_set(struct pq_reader *reader)
 	if (!reader->set) {
 		reader->igt.is_quiet = reader->warnings->of_set;
 		reader->warnings->of_set = true;
-		reader->status = pq_igt_find_set(reader->context, &reader->igt, &reader->set,
-						 &reader->command_timestamp_hz);
-		if (reader->status)
-			return reader->status;
+
+		const struct pq_metric_set *set;
+		int ret = pq_igt_find_set(reader->context, &reader->igt, &set,
+					  &reader->command_timestamp_hz);
+		reader->status = ret;
+		if (ret)
+			return ret;
+		reader->set = set;
 		reader->catalog = reader->set->catalog;
 	}
 
