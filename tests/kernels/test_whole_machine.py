@@ -107,7 +107,9 @@ def assert_share(row, unit, percent):
 def test_each_process_has_its_own_busy_units(platform, kernel, sim, tmp_path):
     dispatch = DISPATCH_FROM_DG2 if platform == "bmg" else DISPATCH
     record(sim, tmp_path, (platform, "--script", "draw-time 150ms"), "-a --batches --units",
-           inside=drive_command(work(2)), outside=drive_command(work(2, dispatch)))
+           inside=f"{drive_command(work(2))}; touch drawn",
+           # In turn: a batch that slips between another's brackets is counted with that one too.
+           outside=f"until [ -e drawn ]; do sleep 0.05; done; {drive_command(work(2, dispatch))}")
     pids = {batch["commands"][0]: batch["pid"] for batch in sim.ledger.events("batch")
             if batch["commands"]}
     rows = {row["process"]: row for row in report(tmp_path, "process-units")["rows"]}

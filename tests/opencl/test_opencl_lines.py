@@ -2,7 +2,6 @@
 
 import json
 import re
-import statistics
 import time
 from pathlib import Path
 
@@ -70,9 +69,14 @@ def annotated_counts():
 
 
 def typical_shares(start, lines):
-    """The median of several runs, since the machine may be busy."""
-    runs = [start().lines for _ in range(5)]
-    return [statistics.median(rows[line]["share"] for rows in runs) for line in lines]
+    """Each line at its quickest of several runs: a busy machine only ever adds cycles."""
+    runs = [start().lines for _ in range(9)]
+    least = {line: min(rows[line]["cycles"] for rows in runs) for line in runs[0]}
+    for rows in runs:
+        total = sum(row["cycles"] for row in rows.values())
+        assert [rows[line]["share"] for line in lines] == pytest.approx(
+            [100 * rows[line]["cycles"] / total for line in lines], abs=0.01)
+    return [100 * least[line] / sum(least.values()) for line in lines]
 
 
 @pytest.mark.parametrize("kernel, selection, lines", [

@@ -129,6 +129,10 @@ record_units_add_batch(struct record_session *session, const struct pq_batch_rec
 		       batch->flags | PQ_RESULT_ESTIMATED |
 			       (batch->started_ns < state.forgotten_ns ? PQ_RESULT_REPORTS_LOST
 								       : 0) } };
+	/* Its start and finish are outer bounds, so samples of the other context lie between. */
+	if (batch->flags & PQ_RESULT_PREEMPTED)
+		record.head.flags |= PQ_RESULT_SHARED_GPU;
+
 	size_t end = find_first_from(batch->finished_ns);
 	for (size_t i = find_first_from(batch->started_ns); i < end; i++) {
 		const uint32_t *done = state.samples.items[i].done;
