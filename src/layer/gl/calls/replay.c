@@ -142,7 +142,7 @@ end_line(void)
 	const char *line = input.line.items;
 	size_t size = input.line.count;
 
-	if (!input.is_call && size > 1 && !memmem(line, size, " <- ", 4) &&
+	if (!input.is_call && line && size > 1 && !memmem(line, size, " <- ", 4) &&
 	    !memmem(line, size, " -> ", 4) && strncmp(line, "region ", MIN(size, 7)) != 0)
 		(void)!write(STDOUT_FILENO, line, size);
 	input.line.count = 0;
