@@ -9,8 +9,9 @@
 
 #define HTTP_FUNCTIONS(X)                                                                          \
 	X(add_response_header)                                                                     \
-	X(create_response_from_buffer) X(destroy_response) X(lookup_connection_value)              \
-		X(queue_response) X(start_daemon) X(stop_daemon)
+	X(create_response_from_buffer)                                                             \
+	X(destroy_response)                                                                        \
+	X(lookup_connection_value) X(queue_response) X(start_daemon) X(stop_daemon)
 
 #define HTTP_MEMBER(name) __typeof__(&MHD_##name) name;
 

@@ -401,9 +401,11 @@ layer_glGetPerfMonitorCounterDataAMD(GLuint name, GLenum what, GLsizei room, GLu
 	X(glGetPerfMonitorGroupsAMD)                                                               \
 	X(glGetPerfMonitorCountersAMD)                                                             \
 	X(glGetPerfMonitorGroupStringAMD)                                                          \
-	X(glGetPerfMonitorCounterStringAMD) X(glGetPerfMonitorCounterInfoAMD)                      \
-		X(glGenPerfMonitorsAMD) X(glDeletePerfMonitorsAMD)                                 \
-			X(glSelectPerfMonitorCountersAMD) X(glBeginPerfMonitorAMD)                 \
-				X(glEndPerfMonitorAMD) X(glGetPerfMonitorCounterDataAMD)
+	X(glGetPerfMonitorCounterStringAMD)                                                        \
+	X(glGetPerfMonitorCounterInfoAMD)                                                          \
+	X(glGenPerfMonitorsAMD)                                                                    \
+	X(glDeletePerfMonitorsAMD)                                                                 \
+	X(glSelectPerfMonitorCountersAMD)                                                          \
+	X(glBeginPerfMonitorAMD) X(glEndPerfMonitorAMD) X(glGetPerfMonitorCounterDataAMD)
 
 LAYER_DEFINE_HOOKS(layer_amd_hooks, ENTRY_POINTS);

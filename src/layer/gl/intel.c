@@ -214,8 +214,10 @@ layer_glGetPerfQueryDataINTEL(GLuint handle, GLuint flags, GLsizei data_size, vo
 	X(glGetFirstPerfQueryIdINTEL)                                                              \
 	X(glGetNextPerfQueryIdINTEL)                                                               \
 	X(glGetPerfQueryIdByNameINTEL)                                                             \
-	X(glGetPerfQueryInfoINTEL) X(glGetPerfCounterInfoINTEL) X(glCreatePerfQueryINTEL)          \
-		X(glDeletePerfQueryINTEL) X(glBeginPerfQueryINTEL) X(glEndPerfQueryINTEL)          \
-			X(glGetPerfQueryDataINTEL)
+	X(glGetPerfQueryInfoINTEL)                                                                 \
+	X(glGetPerfCounterInfoINTEL)                                                               \
+	X(glCreatePerfQueryINTEL)                                                                  \
+	X(glDeletePerfQueryINTEL)                                                                  \
+	X(glBeginPerfQueryINTEL) X(glEndPerfQueryINTEL) X(glGetPerfQueryDataINTEL)
 
 LAYER_DEFINE_HOOKS(layer_intel_hooks, ENTRY_POINTS);
