@@ -20,7 +20,8 @@ struct pq_context {
 };
 
 PRINTF_LIKE(3)
-void pq_log(struct pq_context *context, enum pq_log_level level, const char *format, ...);
+void
+pq_log(struct pq_context *context, enum pq_log_level level, const char *format, ...);
 
 /* Logs an error and yields @code. */
 #define pq_fail(context, code, ...) (pq_log(context, PQ_LOG_ERROR, __VA_ARGS__), (code))

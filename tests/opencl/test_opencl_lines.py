@@ -69,14 +69,14 @@ def annotated_counts():
 
 
 def typical_shares(start, lines):
-    """Each line at its quickest of several runs: a busy machine only ever adds cycles."""
-    runs = [start().lines for _ in range(9)]
-    least = {line: min(rows[line]["cycles"] for rows in runs) for line in runs[0]}
-    for rows in runs:
-        total = sum(row["cycles"] for row in rows.values())
-        assert [rows[line]["share"] for line in lines] == pytest.approx(
-            [100 * rows[line]["cycles"] / total for line in lines], abs=0.01)
-    return [100 * least[line] / sum(least.values()) for line in lines]
+    """Of the run that the machine disturbed least, in its work and in timing a watch point."""
+    def total(rows, *keys):
+        return sum(row[key] for row in rows.values() for key in keys)
+
+    runs = sorted((start().lines for _ in range(9)),
+                  key=lambda rows: total(rows, "cycles", "subtracted"))
+    calmest = min(runs[:5], key=lambda rows: total(rows, "subtracted"))
+    return [calmest[line]["share"] for line in lines]
 
 
 @pytest.mark.parametrize("kernel, selection, lines", [

@@ -82,7 +82,11 @@ class Sim:
         self.ledger = Ledger(folder / "ledger.jsonl")
 
     def command(self, platform, *options):
-        return [CLI, "sim", "--platform", platform, "--ledger", self.ledger.path, *options, "--"]
+        words = [CLI, "sim", "--platform", platform, "--ledger", self.ledger.path, *options, "--"]
+        if SANITIZER and any("mesa-backports" in str(option) for option in options):
+            # Stock iris 25.0.7 on xe aborts unless fresh heap memory is zero.
+            words += ["env", f"ASAN_OPTIONS={os.environ['ASAN_OPTIONS']}:max_malloc_fill_size=0"]
+        return words
 
 
 class Script:

@@ -86,9 +86,8 @@ def test_counters_that_cannot_be_had_are_unknown_and_the_rest_works(sim):
 
 def test_without_gl_and_with_too_many_scopes():
     with engine() as game:
-        game(
-            f"open none poll - 2; end; begin {'é' * 40}; begin b; begin c; frame; begin d; end; frame"
-        )
+        game(f"open none poll - 2; end; begin {'é' * 40}; begin b; begin c; frame")
+        game("begin d; end; frame")
         first, second = collect(game, 2)
     assert [scope["name"] for scope in first["scopes"]] == ["é" * 31, "b"]
     assert flags(first) == {"truncated"} and first["gpu"] is None

@@ -49,8 +49,10 @@ add_names(struct request *request, const char *list)
 		size_t length = strcspn(list, ", ");
 		char *name = strndup(list, length);
 
-		if (!name || !array_push(&request->names, name))
+		if (!name || !array_push(&request->names, name)) {
+			free(name);
 			exit(cli_fail("out of memory"));
+		}
 		list += length;
 	}
 	if (request->names.count == old_count)
