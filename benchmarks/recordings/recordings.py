@@ -148,9 +148,10 @@ def main() -> None:
         # Skylake's periods on either side of 100,000 reports a second.
         for period in ["11us", "10us"]:
             print("record -a:", measure_recorder(folder, period))
-        cost = subprocess.check_output([CLI, "record", "-q", "--calls", "-o", "/dev/null", "--",
-                                        PROGRAMS / "spool"], text=True, stderr=subprocess.DEVNULL)
-        print(f"spool: {cost.strip()} ns a record")
+        # The program makes no GL call, which `record` takes for a failure.
+        cost = subprocess.run([CLI, "record", "-q", "--calls", "-o", "/dev/null", "--",
+                               PROGRAMS / "spool"], text=True, capture_output=True).stdout
+        print(f"spool: {float(cost):.1f} ns a record")
 
 
 if __name__ == "__main__":

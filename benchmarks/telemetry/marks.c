@@ -8,7 +8,7 @@
 
 /* Each burst fits the ring, so no frame takes the shorter way of being left out. */
 #define BURST 100
-#define BURSTS 200
+#define BURSTS 101
 #define SCOPES 20
 
 static double
@@ -46,6 +46,20 @@ time_clock(void)
 	return cpu_ns() - start_ns;
 }
 
+static int
+compare(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+static double
+median(double *times)
+{
+	qsort(times, BURSTS, sizeof(*times), compare);
+	return times[BURSTS / 2];
+}
+
 static long
 peak_kib_after(struct pq_telemetry *telemetry, long frames)
 {
@@ -64,16 +78,21 @@ int
 main(void)
 {
 	struct pq_telemetry *telemetry;
-	double frames = 0, scopes = 0, clocks = 0;
+	double idle[BURSTS], marked[BURSTS], scoped[BURSTS], read[BURSTS];
 
 	if (pq_telemetry_open(NULL, &telemetry))
 		return 1;
 	for (int i = 0; i < BURSTS; i++) {
-		frames += time_burst(telemetry, 0) / BURST / BURSTS;
-		scopes += time_burst(telemetry, SCOPES) / BURST / BURSTS;
-		clocks += time_clock() / BURST / SCOPES / BURSTS;
+		/* With no telemetry, what is left is the cost of waking up and of timing. */
+		idle[i] = time_burst(NULL, 0);
+		marked[i] = time_burst(telemetry, 0);
+		scoped[i] = time_burst(telemetry, SCOPES);
+		read[i] = time_clock();
 	}
-	scopes = (scopes - frames) / SCOPES;
+
+	double frames = (median(marked) - median(idle)) / BURST;
+	double scopes = (median(scoped) - median(marked)) / BURST / SCOPES;
+	double clocks = median(read) / BURST / SCOPES;
 	printf("clock_gettime        %5.1f ns\n", clocks);
 	printf("frame mark           %5.1f ns, %.1f clock readings\n", frames, frames / clocks);
 	printf("scope, begin and end %5.1f ns, %.1f clock readings\n", scopes, scopes / clocks);

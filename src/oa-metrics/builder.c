@@ -108,8 +108,18 @@ oa_builder_add_list(struct oa_builder *builder, struct oa_words *list)
 int
 oa_builder_finish(struct oa_builder *builder, struct oa_tables *tables)
 {
+	struct oa_words set_platforms = { 0 };
+
 	*tables = (struct oa_tables){ 0 };
 	tables->platforms = oa_builder_add_list(builder, &builder->platforms);
+	for (size_t i = 0; !builder->failed && i < builder->sets.count; i++) {
+		const uint32_t *words = (const void *)builder->words.bytes.items;
+		const struct oa_set_def *set = (const void *)(words + builder->sets.items[i]);
+
+		oa_builder_append(builder, &set_platforms, set->platforms);
+	}
+	tables->set_platforms = oa_builder_add_list(builder, &set_platforms);
+	free(set_platforms.items);
 	tables->sets = oa_builder_add_list(builder, &builder->sets);
 	tables->aliases = oa_builder_add_list(builder, &builder->aliases);
 	if (builder->failed || !pool_reserve(&builder->strings, 0) ||

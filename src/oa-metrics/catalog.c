@@ -19,16 +19,17 @@ int
 oa_catalog_add(struct oa_catalog *catalog, const struct oa_tables *tables)
 {
 	const struct oa_list *sets = oa_list(tables, tables->sets);
+	const uint32_t *platforms = oa_list(tables, tables->set_platforms)->items;
 	uint32_t last_platforms = 0;
 	bool applies = false;
 
 	for (uint32_t i = 0; i < sets->count; i++) {
 		const struct oa_set_def *def = oa_record(tables, sets->items[i]);
 
-		if (def->platforms != last_platforms)
-			applies = applies_to(oa_string(tables, def->platforms),
-					     &catalog->gpu.platform);
-		last_platforms = def->platforms;
+		if (platforms[i] != last_platforms)
+			applies =
+				applies_to(oa_string(tables, platforms[i]), &catalog->gpu.platform);
+		last_platforms = platforms[i];
 		if (!applies)
 			continue;
 

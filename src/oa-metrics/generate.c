@@ -60,8 +60,9 @@ write_tables(const char *path, const struct oa_builder *builder, const struct oa
 	write_literal(out, &builder->words);
 	fprintf(out,
 		"\n};\n\nconst struct oa_tables oa_builtin_tables = { strings, pool.words, %u, %u, "
-		"%u, %u };\n",
-		tables->platforms, tables->sets, tables->aliases, tables->has_intel_sets);
+		"%u, %u, %u };\n",
+		tables->platforms, tables->sets, tables->aliases, tables->has_intel_sets,
+		tables->set_platforms);
 
 	bool failed = ferror(out);
 	return fclose(out) == 0 && !failed;

@@ -3,6 +3,14 @@
 
 #define CACHE_LINE_BYTES 64
 
+/* The worker had every slot last, so each is in another core's cache. */
+static void
+prefetch(const void *slot, size_t size_bytes)
+{
+	for (size_t at = 0; at < size_bytes + CACHE_LINE_BYTES; at += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)slot + at, 1);
+}
+
 /* If the pool is full the targets stay 0, which is unknown. */
 static void
 stamp(struct pq_telemetry *telemetry, uint64_t *first, uint64_t *second)
@@ -61,11 +69,9 @@ begin_frame(struct pq_telemetry *telemetry, uint64_t now_ns, struct pq_frame_slo
 			? &telemetry->ring[index]
 			: NULL;
 
-	/* The worker had the next slot last, so it is in another core's cache. */
-	const char *next = (const char *)&telemetry->ring[(index + 1) % PQ_FRAME_RING];
-	for (size_t at = 0; at < sizeof(*slot) + CACHE_LINE_BYTES; at += CACHE_LINE_BYTES)
-		__builtin_prefetch(next + at, 1);
+	const struct pq_frame_slot *next = &telemetry->ring[(index + 1) % PQ_FRAME_RING];
 
+	prefetch(next, sizeof(*next));
 	telemetry->current = slot;
 	telemetry->frame_start_ns = now_ns;
 	if (slot) {
@@ -142,6 +148,8 @@ pq_telemetry_begin_scope(struct pq_telemetry *telemetry, const char *name)
 			frame->frame.flags |= PQ_RESULT_TRUNCATED;
 		return;
 	}
+
+	prefetch(slot + 1, sizeof(*slot));
 
 	size_t length = name ? strnlen(name, sizeof(slot->name) - 1) : 0;
 	while (length && (name[length] & 0xc0) == 0x80) /* never cut a UTF-8 sequence */
