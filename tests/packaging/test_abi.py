@@ -21,14 +21,19 @@ def names(path):
     return {name.split("@")[0] for name in exports(path)}
 
 
-def compare(baseline):
+def compare(baseline, folder):
+    """abidiff tells headers by their base names, which private ones share. Name what is opaque."""
+    headers = "".join(path.read_text() for path in ROOT.glob("include/perfquery/*.h"))
+    opaque = set(re.findall(r"^struct (\w+);", headers, re.M))
+    opaque -= set(re.findall(r"^struct (\w+) {", headers, re.M))
+    (folder / "opaque").write_text(f"[suppress_type]\nname_regexp = ^({'|'.join(opaque)})$\n")
     return run("abidiff", "--no-added-syms", "--no-default-suppression", "--drop-private-types",
-               "--exported-interfaces-only", "--headers-dir2", ROOT / "include", baseline, LIBRARY,
-               status=None)
+               "--exported-interfaces-only", "--headers-dir2", ROOT / "include",
+               "--suppressions", folder / "opaque", baseline, LIBRARY, status=None)
 
 
-def test_abi_is_that_of_the_baseline():
-    done = compare(BASELINE)
+def test_abi_is_that_of_the_baseline(tmp_path):
+    done = compare(BASELINE, tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -40,7 +45,7 @@ def test_abi_is_that_of_the_baseline():
 def test_a_break_would_be_seen(old, new, tmp_path):
     (tmp_path / "other.abi").write_text(BASELINE.read_text().replace(old, new))
     abi_change = 4
-    assert compare(tmp_path / "other.abi").returncode & abi_change
+    assert compare(tmp_path / "other.abi", tmp_path).returncode & abi_change
 
 
 def test_library_exports_what_its_headers_declare():

@@ -149,7 +149,11 @@ pq_telemetry_begin_scope(struct pq_telemetry *telemetry, const char *name)
 		return;
 	}
 
-	prefetch(slot + 1, sizeof(*slot));
+	/* The first scopes of a frame are far apart in the ring; later ones follow each other. */
+	if (frame->frame.scope_count == 1)
+		prefetch(telemetry->ring[(telemetry->ended + 1) % PQ_FRAME_RING].scopes,
+			 2 * sizeof(*slot));
+	prefetch(slot + 2, sizeof(*slot));
 
 	size_t length = name ? strnlen(name, sizeof(slot->name) - 1) : 0;
 	while (length && (name[length] & 0xc0) == 0x80) /* never cut a UTF-8 sequence */
