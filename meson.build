@@ -18,7 +18,6 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   '-Wmissing-prototypes',
   '-Wshadow',
-  # Private and public headers share names: quotes find those in src/ first.
   '-iquote' + (meson.project_source_root() / 'src'),
   language: 'c',
 )

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "analysis/format/pen.h"
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 
 struct scale {
 	const char *unit;

@@ -1,7 +1,7 @@
 /* What the parts of the layer share. The layer never prints, and never stops the program. */
 #pragma once
 
-#include "perfquery/context.h"
+#include "perfquery/context-private.h"
 
 /* The process's library context, with the user's XML loaded; NULL if memory ran out. */
 struct pq_context *

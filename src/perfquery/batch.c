@@ -1,5 +1,5 @@
 /* A command sink that submits batches of its own. */
-#include "perfquery/batch.h"
+#include "perfquery/batch-private.h"
 
 #define MI_NOOP 0
 #define MI_BATCH_BUFFER_END 0x05000000

@@ -3,7 +3,7 @@
 #include <perfquery/metrics.h>
 
 #include "oa-metrics/link.h"
-#include "perfquery/context.h"
+#include "perfquery/context-private.h"
 
 struct pq_metric_set {
 	struct pq_catalog *catalog;

@@ -1,4 +1,4 @@
-#include "perfquery/context.h"
+#include "perfquery/context-private.h"
 
 #include "oa-metrics/catalog.h"
 #include "oa-metrics/reader.h"

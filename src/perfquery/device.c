@@ -1,5 +1,5 @@
 /* Opens one GPU by descriptor. */
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <xf86drm.h>
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 #include "perfquery/sysfs.h"
 
 #define MAX_GPUS 64

@@ -1,4 +1,4 @@
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 
 const char *
 pq_result_flag_get_name(uint32_t flag)

@@ -3,7 +3,7 @@
 
 #include <perfquery/query.h>
 
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 
 /* The first member of a source's own sampler. */
 struct pq_sampler {

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 
 static int
 print_set(const struct pq_metric_set *set, const struct oa_raw *raw)

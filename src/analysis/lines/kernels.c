@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "perfquery/context.h"
+#include "perfquery/context-private.h"
 
 #define TAB_COLUMNS 4
 

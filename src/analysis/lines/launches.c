@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "analysis/lines/kernels.h"
-#include "perfquery/context.h"
+#include "perfquery/context-private.h"
 
 /* Each queue is a track in its process, with an id above any real thread's. */
 #define FIRST_QUEUE_TID 0x7ffe0000u

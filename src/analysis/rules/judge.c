@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/rules/rules.h"
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 
 /* How much longer than the work a measurement of it may last before its shares are too low. */
 #define MOST_DILUTION 1.25

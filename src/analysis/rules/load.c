@@ -3,7 +3,7 @@
 
 #include "analysis/rules/rules.h"
 #include "oa-metrics/xml.h"
-#include "perfquery/context.h"
+#include "perfquery/context-private.h"
 
 /* xml/rules.xml, embedded by the build. */
 extern const unsigned char rules_builtin_xml[];

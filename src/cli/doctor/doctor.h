@@ -3,8 +3,8 @@
 #include <perfquery/recording.h>
 
 #include "cli/cli.h"
-#include "perfquery/device.h"
-#include "perfquery/result.h"
+#include "perfquery/device-private.h"
+#include "perfquery/result-private.h"
 
 enum verdict {
 	VERDICT_OK,

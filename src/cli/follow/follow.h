@@ -5,7 +5,7 @@
 #pragma once
 
 #include "layer/batches/protocol.h"
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 #include "perfquery/recording/recording.h"
 
 /* How long to wait for the batches of children that outlive the command. */

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/record/recorder.h"
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 #include "perfquery/stream/stream.h"
 
 /* Recordings get passed around, so of the environment they take only what steers drivers. */

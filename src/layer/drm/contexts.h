@@ -1,7 +1,7 @@
 /* What drivers' ioctls tell of their hardware contexts and address spaces. Safe from any thread. */
 #pragma once
 
-#include "perfquery/batch.h"
+#include "perfquery/batch-private.h"
 #include "perfquery/recording/batch-records.h"
 
 #define LAYER_MAX_ENGINES 64

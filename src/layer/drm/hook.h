@@ -1,7 +1,7 @@
 /* Watches the ioctls that drivers make on Intel GPUs. */
 #pragma once
 
-#include "perfquery/batch.h"
+#include "perfquery/batch-private.h"
 
 /* A hardware context that a driver submits to. */
 struct layer_queue {

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 
 #define PQ_GL_FLAGS_COUNTER "PerfqueryFlags"
 

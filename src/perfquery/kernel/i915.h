@@ -3,7 +3,7 @@
 
 #include <i915_drm.h>
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 
 /* Newer than Debian 12's headers. */
 #define PQ_I915_PARAM_OA_TIMESTAMP_FREQUENCY 57

@@ -1,7 +1,7 @@
 /* The parts of the xe back end. */
 #pragma once
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 #include "perfquery/kernel/xe-uapi.h"
 
 /* The first OA unit of a type. -ENODEV if there is none. */

@@ -1,7 +1,7 @@
 /* Gets a set into the kernel and opens a stream of it, with advice when the kernel says no. */
 #pragma once
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 
 /* The id of the set's configuration if the kernel has it, else a negative errno, not logged. */
 int

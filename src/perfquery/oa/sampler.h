@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 #include "perfquery/oa/fold.h"
 #include "perfquery/oa/snapshot.h"
 #include "perfquery/source.h"

@@ -1,7 +1,7 @@
 /* Minimum set cover by branch and bound: few sets hold any one counter, so the tree is narrow. */
 #include <perfquery/plan.h>
 
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 #include "util/nearest.h"
 
 #define MAX_STEPS 1000000

@@ -1,7 +1,7 @@
 /* The records by which IGT's files describe a GPU. No I/O. */
 #pragma once
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 #include "perfquery/recording/format.h"
 
 #define PQ_TOPOLOGY_MAX_BYTES 2048

@@ -3,7 +3,7 @@
 
 #include <perfquery/recording.h>
 
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 
 /*
  * Or this into the type of a record that later ones refer to, such as a name: `record --last`

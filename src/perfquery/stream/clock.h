@@ -1,7 +1,7 @@
 /* Relates the GPU's timestamps to CLOCK_MONOTONIC. */
 #pragma once
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 
 /* Every GPU's TIMESTAMP has at least this width. */
 #define PQ_CLOCK_MASK ((UINT64_C(1) << 36) - 1)

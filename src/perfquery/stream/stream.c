@@ -5,7 +5,7 @@
 
 #include "oa-metrics/wrap.h"
 #include "perfquery/oa/open.h"
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 #include "perfquery/stream/clock.h"
 #include "perfquery/stream/split.h"
 

@@ -2,7 +2,7 @@
 
 #include <perfquery/stream.h>
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 
 /*
  * Hands @tap the reports of every read from now on, starting at once with the last one drained.

@@ -2,7 +2,7 @@
 #include <perfquery/plan.h>
 #include <perfquery/stream.h>
 
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 #include "perfquery/telemetry/telemetry.h"
 
 #define INTERVALS 512

@@ -1,5 +1,5 @@
 /* Counters of the Portable set: a query for each frame. */
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 #include "perfquery/telemetry/telemetry.h"
 
 struct portable_source {

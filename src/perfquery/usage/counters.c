@@ -1,7 +1,7 @@
 /* The monitor's OA counters. A GPU is open only while they are wanted. */
 #include <math.h>
 
-#include "perfquery/result.h"
+#include "perfquery/result-private.h"
 #include "perfquery/usage/monitor.h"
 #include "util/nearest.h"
 

@@ -1,7 +1,7 @@
 /* Tells a GPU's platform without waking it. */
 #pragma once
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 
 /*
  * Some platforms share PCI ids and differ in their number of EUs, which only an open GPU tells.

@@ -6,7 +6,7 @@
 
 #include <perfquery/stream.h>
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 #include "perfquery/usage/fdinfo.h"
 
 #define PQ_MONITOR_NAME_BYTES 64

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "perfquery/context.h"
-#include "perfquery/result.h"
+#include "perfquery/context-private.h"
+#include "perfquery/result-private.h"
 
 char *
 fuzz_text(const uint8_t *data, size_t size)

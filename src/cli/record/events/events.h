@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 #include "perfquery/recording/batch-records.h"
 
 enum step_kind {

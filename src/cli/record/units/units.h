@@ -7,7 +7,7 @@
 #pragma once
 
 #include "cli/record/source.h"
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 #include "perfquery/recording/batch-records.h"
 #include "perfquery/recording/unit-records.h"
 

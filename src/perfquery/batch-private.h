@@ -2,7 +2,7 @@
 
 #include <perfquery/batch.h>
 
-#include "perfquery/device.h"
+#include "perfquery/device-private.h"
 
 /* Every buffer has this size, which suits discrete memory too. */
 #define PQ_BATCH_BUFFER_BYTES 65536
