@@ -8,11 +8,13 @@ cli_sources = files(
   'environment.c',
   'layer-log.c',
   'main.c',
+  'on-demand.c',
   'spawn.c',
 )
 
 cli_dependencies = [
   perfquery_private_dep,
+  libdl,
 ]
 
 verb_lines = ''

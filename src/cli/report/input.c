@@ -114,6 +114,8 @@ open_reader(struct view_input *base, struct pq_reader **out)
 		       memcmp(magic, "\x50\x2a\x4d\x18", 4) == 0;
 	if (is_zstd || memcmp(magic, "\x1f\x8b", 2) == 0) {
 #ifdef HAVE_COMPRESSION
+		if (!unpacker_load(is_zstd))
+			return -ELIBACC;
 		unpacker_destroy(input->unpacker);
 		input->unpacker = unpacker_create(&options, is_zstd);
 		if (!input->unpacker)

@@ -5,7 +5,11 @@ zlib = dependency('zlib', required: get_option('compression'))
 zstd = dependency('libzstd', required: get_option('compression'))
 if zlib.found() and zstd.found()
   cli_sources += files('unpack.c')
-  cli_dependencies += [zlib, zstd, declare_dependency(compile_args: '-DHAVE_COMPRESSION')]
+  cli_dependencies += [
+    zlib.partial_dependency(compile_args: true, includes: true),
+    zstd.partial_dependency(compile_args: true, includes: true),
+    declare_dependency(compile_args: '-DHAVE_COMPRESSION'),
+  ]
 endif
 if module_lines.contains('(rules)')
   cli_dependencies += declare_dependency(compile_args: '-DHAVE_RULES')

@@ -5,7 +5,21 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "cli/on-demand.h"
+
 #define GZIP_WINDOW_BITS (15 + 16)
+
+#define ZLIB_FUNCTIONS(X) X(inflate) X(inflateEnd) X(inflateInit2_) X(inflateReset)
+#define ZSTD_FUNCTIONS(X)                                                                          \
+	X(ZSTD_createDStream) X(ZSTD_decompressStream) X(ZSTD_freeDStream) X(ZSTD_isError)
+
+static struct {
+	ZLIB_FUNCTIONS(ON_DEMAND_MEMBER)
+} zlib;
+
+static struct {
+	ZSTD_FUNCTIONS(ON_DEMAND_MEMBER)
+} libzstd;
 
 struct unpacker {
 	struct pq_reader_options source;
@@ -15,6 +29,13 @@ struct unpacker {
 	ZSTD_inBuffer in;
 	unsigned char packed[65536];
 };
+
+bool
+unpacker_load(bool is_zstd)
+{
+	return is_zstd ? ON_DEMAND_LOAD("libzstd.so.1", ZSTD_FUNCTIONS, libzstd)
+		       : ON_DEMAND_LOAD("libz.so.1", ZLIB_FUNCTIONS, zlib);
+}
 
 struct unpacker *
 unpacker_create(const struct pq_reader_options *source, bool is_zstd)
@@ -26,9 +47,10 @@ unpacker_create(const struct pq_reader_options *source, bool is_zstd)
 	unpacker->source = *source;
 	unpacker->in.src = unpacker->packed;
 	if (is_zstd)
-		unpacker->zstd = ZSTD_createDStream();
+		unpacker->zstd = libzstd.ZSTD_createDStream();
 	if (is_zstd ? unpacker->zstd != NULL
-		    : inflateInit2(&unpacker->gzip, GZIP_WINDOW_BITS) == Z_OK)
+		    : zlib.inflateInit2_(&unpacker->gzip, GZIP_WINDOW_BITS, ZLIB_VERSION,
+					 sizeof(z_stream)) == Z_OK)
 		return unpacker;
 	free(unpacker);
 	return NULL;
@@ -40,9 +62,9 @@ unpacker_destroy(struct unpacker *unpacker)
 	if (!unpacker)
 		return;
 	if (unpacker->zstd)
-		ZSTD_freeDStream(unpacker->zstd);
+		libzstd.ZSTD_freeDStream(unpacker->zstd);
 	else
-		inflateEnd(&unpacker->gzip);
+		zlib.inflateEnd(&unpacker->gzip);
 	free(unpacker);
 }
 
@@ -62,12 +84,12 @@ step_gzip(struct unpacker *unpacker, ZSTD_outBuffer *out)
 	gzip->next_out = out->dst;
 	gzip->avail_out = out->size;
 
-	int status = inflate(gzip, Z_NO_FLUSH);
+	int status = zlib.inflate(gzip, Z_NO_FLUSH);
 	in->pos = in->size - gzip->avail_in;
 	out->pos = out->size - gzip->avail_out;
 	unpacker->is_between_members = status == Z_STREAM_END;
 	if (status == Z_STREAM_END)
-		status = inflateReset(gzip);
+		status = zlib.inflateReset(gzip);
 	return status == Z_OK || status == Z_BUF_ERROR;
 }
 
@@ -78,8 +100,8 @@ unpacker_read(void *user, void *buffer, size_t size_bytes)
 	ZSTD_outBuffer out = { buffer, size_bytes, 0 };
 
 	for (;;) {
-		if (unpacker->zstd ? ZSTD_isError(ZSTD_decompressStream(unpacker->zstd, &out,
-									&unpacker->in))
+		if (unpacker->zstd ? libzstd.ZSTD_isError(libzstd.ZSTD_decompressStream(
+					     unpacker->zstd, &out, &unpacker->in))
 				   : !step_gzip(unpacker, &out))
 			return -EBADMSG;
 		if (out.pos)

@@ -6,6 +6,10 @@
 
 struct unpacker;
 
+/* Loads the library for that format, which must come first. False, said, if it is missing. */
+bool
+unpacker_load(bool is_zstd);
+
 /* Reads the packed bytes through @source, which is copied. NULL if memory ran out. */
 struct unpacker *
 unpacker_create(const struct pq_reader_options *source, bool is_zstd);

@@ -1,11 +1,27 @@
 /* perfquery-cli serve: samples on the main thread, and answers scrapes on libmicrohttpd's. */
 #include "cli/serve/serve.h"
 
+#include <microhttpd.h>
 #include <netdb.h>
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/serve/http.h"
+#include "cli/on-demand.h"
+
+/* clang-format off */
+#define HTTP_FUNCTIONS(X) \
+	X(MHD_add_response_header) \
+	X(MHD_create_response_from_buffer) \
+	X(MHD_destroy_response) \
+	X(MHD_lookup_connection_value) \
+	X(MHD_queue_response) \
+	X(MHD_start_daemon) \
+	X(MHD_stop_daemon)
+/* clang-format on */
+
+static struct {
+	HTTP_FUNCTIONS(ON_DEMAND_MEMBER)
+} http;
 
 #define DEFAULT_HOST "127.0.0.1"
 #define DEFAULT_PORT "9746"
@@ -27,24 +43,24 @@ struct choices {
 static enum MHD_Result
 respond(struct MHD_Connection *connection, unsigned int status, const char *type, const char *text)
 {
-	struct MHD_Response *response =
-		http.create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
+	struct MHD_Response *response = http.MHD_create_response_from_buffer(
+		strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
 
 	if (!response)
 		return MHD_NO;
-	http.add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	http.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-		http.add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+		http.MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 
-	enum MHD_Result result = http.queue_response(connection, status, response);
-	http.destroy_response(response);
+	enum MHD_Result result = http.MHD_queue_response(connection, status, response);
+	http.MHD_destroy_response(response);
 	return result;
 }
 
 static const char *
 get_header(struct MHD_Connection *connection, const char *name)
 {
-	const char *value = http.lookup_connection_value(connection, MHD_HEADER_KIND, name);
+	const char *value = http.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 
 	return value ? value : "";
 }
@@ -193,7 +209,7 @@ run_server(struct serve *serve, const struct choices *choices)
 {
 	sigset_t signals;
 
-	if (!http_load())
+	if (!ON_DEMAND_LOAD("libmicrohttpd.so.12", HTTP_FUNCTIONS, http))
 		return -ENOENT;
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
@@ -208,7 +224,7 @@ run_server(struct serve *serve, const struct choices *choices)
 		return -EIO;
 	}
 
-	struct MHD_Daemon *server = http.start_daemon(
+	struct MHD_Daemon *server = http.MHD_start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, serve,
 		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
 		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
@@ -218,7 +234,7 @@ run_server(struct serve *serve, const struct choices *choices)
 	announce(fd);
 
 	int ret = sample_until_signal(serve, &signals);
-	http.stop_daemon(server);
+	http.MHD_stop_daemon(server);
 	return ret;
 }
 

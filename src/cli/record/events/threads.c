@@ -1,7 +1,7 @@
 #include <stdio.h>
-#include <tracefs.h>
 
 #include "cli/record/events/events.h"
+#include "cli/record/events/libtracefs.h"
 #include "perfquery/sysfs.h"
 
 /* The rest of the line that starts with @start, if the file has one. */
@@ -26,13 +26,13 @@ find_line(const char *path, const char *start, char *rest, size_t size)
 static bool
 find_saved(const char *name, uint32_t thread, char *rest, size_t size)
 {
-	char *path = tracefs_get_tracing_file(name);
+	char *path = libtracefs.tracefs_get_tracing_file(name);
 	char start[16];
 
 	snprintf(start, sizeof(start), "%u ", thread);
 
 	bool is_found = find_line(path, start, rest, size);
-	tracefs_put_tracing_file(path);
+	libtracefs.tracefs_put_tracing_file(path);
 	return is_found;
 }
 

@@ -1,15 +1,16 @@
 /* Events' fields are no stable interface, so each is found by name in its event's format file. */
-#include <kbuffer.h>
-#include <tracefs.h>
 #include <unistd.h>
 
 #include "cli/record/events/events.h"
+#include "cli/record/events/libtracefs.h"
 
 #define MAX_FIELDS 5
 #define MAX_EVENTS 5
 
 /* xe_exec_queue_types.h: the queue is the kernel's own, or only changes bindings. */
 #define XE_QUEUE_IS_INTERNAL (1u << 0 | 1u << 2)
+
+struct tracefs_functions libtracefs;
 
 struct event_kind {
 	const char *kernel, *system, *name;
@@ -123,9 +124,9 @@ find_tracefs(void)
 		char path[64];
 
 		snprintf(path, sizeof(path), "%s/instances", places[i]);
-		ret = access(path, W_OK)			   ? -errno
-		      : tracefs_set_tracing_dir((char *)places[i]) ? -ENOMEM
-								   : 0;
+		ret = access(path, W_OK)				      ? -errno
+		      : libtracefs.tracefs_set_tracing_dir((char *)places[i]) ? -ENOMEM
+									      : 0;
 	}
 	return ret;
 }
@@ -137,21 +138,21 @@ add_event(struct tracer *tracer, const struct event_kind *kind)
 	struct tep_event *format = NULL;
 	int size = 0;
 
-	char *text = tracefs_event_file_read(tracer->instance, kind->system, kind->name, "format",
-					     &size);
+	char *text = libtracefs.tracefs_event_file_read(tracer->instance, kind->system, kind->name,
+							"format", &size);
 	if (text)
-		tep_parse_format(tracer->parser, &format, text, size, kind->system);
+		libtracefs.tep_parse_format(tracer->parser, &format, text, size, kind->system);
 	free(text);
 	if (!format)
 		return false;
-	*event = (struct event){ kind, format, .device = tep_find_field(format, "dev") };
+	*event = (struct event){ kind, format, .device = libtracefs.tep_find_field(format, "dev") };
 	for (size_t i = 0; i < MAX_FIELDS && kind->fields[i]; i++) {
-		event->fields[i] = tep_find_field(format, kind->fields[i]);
+		event->fields[i] = libtracefs.tep_find_field(format, kind->fields[i]);
 		if (!event->fields[i])
 			return false;
 	}
-	return tracefs_event_file_write(tracer->instance, kind->system, kind->name, "enable", "1") >
-	       0;
+	return libtracefs.tracefs_event_file_write(tracer->instance, kind->system, kind->name,
+						   "enable", "1") > 0;
 }
 
 /* A CPU that the machine could have, but lacks, may have no buffer. */
@@ -159,18 +160,20 @@ static bool
 open_cpus(struct tracer *tracer)
 {
 	for (int index = 0; index < sysconf(_SC_NPROCESSORS_CONF); index++) {
-		struct tracefs_cpu *cpu = tracefs_cpu_open(tracer->instance, index, true);
+		struct tracefs_cpu *cpu =
+			libtracefs.tracefs_cpu_open(tracer->instance, index, true);
 
 		if (cpu && !array_push(&tracer->cpus, cpu)) {
-			tracefs_cpu_close(cpu);
+			libtracefs.tracefs_cpu_close(cpu);
 			return false;
 		}
 	}
 	if (!tracer->cpus.count)
 		return false;
-	tracer->page = malloc(tracefs_cpu_read_size(tracer->cpus.items[0]));
-	tracer->decoder = kbuffer_alloc(
-		tep_get_header_page_size(tracer->parser) == 8 ? KBUFFER_LSIZE_8 : KBUFFER_LSIZE_4,
+	tracer->page = malloc(libtracefs.tracefs_cpu_read_size(tracer->cpus.items[0]));
+	tracer->decoder = libtracefs.kbuffer_alloc(
+		libtracefs.tep_get_header_page_size(tracer->parser) == 8 ? KBUFFER_LSIZE_8
+									 : KBUFFER_LSIZE_4,
 		KBUFFER_ENDIAN_LITTLE);
 	return tracer->page && tracer->decoder;
 }
@@ -179,26 +182,32 @@ static bool
 set_up(struct tracer *tracer)
 {
 	int size = 0;
-	char *header = tracefs_instance_file_read(tracer->instance, "events/header_page", &size);
-	bool is_ready = header &&
-			tep_parse_header_page(tracer->parser, header, size, sizeof(long)) == 0 &&
-			tracefs_trace_off(tracer->instance) == 0 &&
-			tracefs_instance_file_write(tracer->instance, "trace_clock", "mono") > 0;
+	char *header = libtracefs.tracefs_instance_file_read(tracer->instance, "events/header_page",
+							     &size);
+	bool is_ready =
+		header &&
+		libtracefs.tep_parse_header_page(tracer->parser, header, size, sizeof(long)) == 0 &&
+		libtracefs.tracefs_trace_off(tracer->instance) == 0 &&
+		libtracefs.tracefs_instance_file_write(tracer->instance, "trace_clock", "mono") > 0;
 
 	free(header);
 	/* It helps only with threads that end at once, so a kernel may lack it. */
-	tracefs_instance_file_write(tracer->instance, "options/record-tgid", "1");
+	libtracefs.tracefs_instance_file_write(tracer->instance, "options/record-tgid", "1");
 	for (size_t i = 0; is_ready && i < ARRAY_SIZE(kinds); i++) {
 		if (strcmp(kinds[i].kernel, tracer->device->kernel->name) == 0)
 			is_ready = add_event(tracer, &kinds[i]);
 	}
-	return is_ready && open_cpus(tracer) && tracefs_trace_on(tracer->instance) == 0;
+	return is_ready && open_cpus(tracer) && libtracefs.tracefs_trace_on(tracer->instance) == 0;
 }
 
 int
 tracer_open(const struct pq_device *device, struct tracer **out, const char **problem)
 {
 	char name[32];
+
+	*problem = "libtracefs is not installed";
+	if (!ON_DEMAND_LOAD("libtracefs.so.1", TRACEFS_FUNCTIONS, libtracefs))
+		return -ELIBACC;
 
 	int ret = find_tracefs();
 	*problem = ret == -ENOENT ? "tracefs is not mounted; run `sudo mount -t tracefs nodev "
@@ -213,7 +222,8 @@ tracer_open(const struct pq_device *device, struct tracer **out, const char **pr
 		return -ENOMEM;
 	/* An instance of our own disturbs no other tracer. */
 	snprintf(name, sizeof(name), "perfquery-%d", getpid());
-	*tracer = (struct tracer){ device, tracefs_instance_create(name), tep_alloc() };
+	*tracer = (struct tracer){ device, libtracefs.tracefs_instance_create(name),
+				   libtracefs.tep_alloc() };
 	if (tracer->instance && tracer->parser && set_up(tracer)) {
 		*out = tracer;
 		return 0;
@@ -235,18 +245,18 @@ is_of_device(const struct tracer *tracer, const struct event *event, struct tep_
 	if (!event->device)
 		return true;
 	if (!(event->device->flags & TEP_FIELD_IS_DYNAMIC))
-		return tep_read_number_field(event->device, record->data, &card) == 0 &&
+		return libtracefs.tep_read_number_field(event->device, record->data, &card) == 0 &&
 		       card == pq_device_get_card_number(tracer->device);
 
 	const char *address =
-		tep_get_field_raw(NULL, event->device->event, "dev", record, &length, 0);
+		libtracefs.tep_get_field_raw(NULL, event->device->event, "dev", record, &length, 0);
 	return address && strncmp(address, tracer->device->pci_address, length) == 0;
 }
 
 static void
 take_event(struct tracer *tracer, struct tep_record *record)
 {
-	int id = tep_data_type(tracer->parser, record);
+	int id = libtracefs.tep_data_type(tracer->parser, record);
 	const struct event *event = tracer->events;
 	uint64_t values[MAX_FIELDS] = { 0 };
 
@@ -257,13 +267,13 @@ take_event(struct tracer *tracer, struct tep_record *record)
 	for (size_t i = 0; i < MAX_FIELDS && event->fields[i]; i++) {
 		unsigned long long value = 0;
 
-		tep_read_number_field(event->fields[i], record->data, &value);
+		libtracefs.tep_read_number_field(event->fields[i], record->data, &value);
 		values[i] = value;
 	}
 
 	struct step step = { .kind = event->kind->step,
 			     .time_ns = record->ts,
-			     .thread = tep_data_pid(tracer->parser, record) };
+			     .thread = libtracefs.tep_data_pid(tracer->parser, record) };
 	if (event->kind->decode(values, &step))
 		tracer->take(tracer->user, &step);
 }
@@ -273,14 +283,14 @@ take_page(struct tracer *tracer)
 {
 	struct tep_record record = { 0 };
 
-	kbuffer_load_subbuffer(tracer->decoder, tracer->page);
-	if (kbuffer_missed_events(tracer->decoder))
-		tracer->take(tracer->user,
-			     &(struct step){ .kind = STEP_LOST,
-					     .time_ns = kbuffer_timestamp(tracer->decoder) });
-	for (record.data = kbuffer_read_event(tracer->decoder, &record.ts); record.data;
-	     record.data = kbuffer_next_event(tracer->decoder, &record.ts)) {
-		record.size = kbuffer_event_size(tracer->decoder);
+	libtracefs.kbuffer_load_subbuffer(tracer->decoder, tracer->page);
+	if (libtracefs.kbuffer_missed_events(tracer->decoder))
+		tracer->take(tracer->user, &(struct step){ .kind = STEP_LOST,
+							   .time_ns = libtracefs.kbuffer_timestamp(
+								   tracer->decoder) });
+	for (record.data = libtracefs.kbuffer_read_event(tracer->decoder, &record.ts); record.data;
+	     record.data = libtracefs.kbuffer_next_event(tracer->decoder, &record.ts)) {
+		record.size = libtracefs.kbuffer_event_size(tracer->decoder);
 		take_event(tracer, &record);
 	}
 }
@@ -293,7 +303,7 @@ tracer_read(struct tracer *tracer, void (*take)(void *user, struct step *step), 
 	array_for_each(cpu, &tracer->cpus) {
 		int length;
 
-		while ((length = tracefs_cpu_read(*cpu, tracer->page, true)) > 0)
+		while ((length = libtracefs.tracefs_cpu_read(*cpu, tracer->page, true)) > 0)
 			take_page(tracer);
 		if (length < 0 && errno != EAGAIN && errno != EINTR)
 			return -EIO;
@@ -307,15 +317,15 @@ tracer_close(struct tracer *tracer)
 	if (!tracer)
 		return;
 	array_for_each(cpu, &tracer->cpus)
-		tracefs_cpu_close(*cpu);
+		libtracefs.tracefs_cpu_close(*cpu);
 	if (tracer->decoder)
-		kbuffer_free(tracer->decoder);
+		libtracefs.kbuffer_free(tracer->decoder);
 	free(tracer->cpus.items);
 	free(tracer->page);
 	if (tracer->instance) {
-		tracefs_instance_destroy(tracer->instance);
-		tracefs_instance_free(tracer->instance);
+		libtracefs.tracefs_instance_destroy(tracer->instance);
+		libtracefs.tracefs_instance_free(tracer->instance);
 	}
-	tep_free(tracer->parser);
+	libtracefs.tep_free(tracer->parser);
 	free(tracer);
 }

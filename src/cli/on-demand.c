@@ -1,0 +1,20 @@
+#include "cli/on-demand.h"
+
+#include <dlfcn.h>
+
+#include "cli/cli.h"
+
+bool
+on_demand_load(const char *soname, const char *const *names, void *table)
+{
+	void *library = dlopen(soname, RTLD_NOW);
+	void *function = library;
+
+	for (size_t i = 0; function && names[i]; i++) {
+		function = dlsym(library, names[i]);
+		memcpy((char *)table + i * sizeof(function), &function, sizeof(function));
+	}
+	if (!function)
+		cli_say("this needs the library %s: %s", soname, dlerror());
+	return function != NULL;
+}
