@@ -10,6 +10,10 @@ extern "C" {
 
 struct pq_device;
 
+/** In place of the hardware's id for a context: none ran, or no report had said which. */
+#define PQ_HW_CONTEXT_IDLE UINT32_MAX
+#define PQ_HW_CONTEXT_UNKNOWN (UINT32_MAX - 1)
+
 /** What is known of a GPU without opening it, which would wake it. */
 struct pq_device_address {
 	const char *pci_address; /**< "0000:00:02.0" */

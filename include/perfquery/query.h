@@ -31,7 +31,7 @@ enum pq_sampler_flag {
 struct pq_sampler_options {
 	size_t size;
 	const struct pq_sink *sink; /**< required; it is copied */
-	uint32_t flags;
+	uint64_t flags;		    /**< enum pq_sampler_flag */
 };
 
 /**
@@ -68,11 +68,13 @@ pq_sampler_flush(struct pq_sampler *sampler);
  * With no drain thread, a query that stays open for minutes needs this whenever the descriptor is
  * readable, or its result says PQ_RESULT_REPORTS_LOST.
  *
- * @return the descriptor to poll, until the next call on this sampler, or -1 if there is none.
+ * @param fd gets the descriptor to poll, which is lent until the next call on this sampler or one
+ *           of its queries
+ * @return 0, or -ENODATA, which is not logged, if the sampler has no reports to wait for.
  * @since 0.1
  */
 PQ_API int
-pq_sampler_drain(struct pq_sampler *sampler);
+pq_sampler_drain(struct pq_sampler *sampler, int *fd);
 
 /**
  * @param set from the sampler's catalog

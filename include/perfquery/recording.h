@@ -145,7 +145,7 @@ struct pq_reader_span {
 	struct pq_result *result;
 	uint64_t start_ns, end_ns; /**< by the GPU's clock, since the first report */
 	uint64_t cpu_ns;	   /**< CLOCK_MONOTONIC at the start; 0 if unknown */
-	uint32_t context;	   /**< the hardware's id; UINT32_MAX if idle or unknown */
+	uint32_t context;	   /**< as from pq_stream_read_context() */
 };
 
 /**

@@ -16,9 +16,6 @@ extern "C" {
 
 struct pq_stream;
 
-/** Stands for the time in which no context ran. */
-#define PQ_STREAM_IDLE UINT32_MAX
-
 struct pq_stream_options {
 	size_t size;
 	const struct pq_metric_set *set; /**< required; from the device's catalog */
@@ -85,9 +82,12 @@ pq_stream_read(struct pq_stream *stream, struct pq_result *result);
 /**
  * One context's part of the interval that was last read. The parts add up to the whole.
  *
- * @param id gets the hardware's id for the context, or PQ_STREAM_IDLE
+ * From DG2 on, only a context switch says who runs. The time from the start, or from a loss, to
+ * the next switch goes to PQ_HW_CONTEXT_UNKNOWN.
+ *
+ * @param id gets the hardware's id for the context, PQ_HW_CONTEXT_IDLE or PQ_HW_CONTEXT_UNKNOWN
  * @return 0; -ENOENT past the last; -ENOTSUP on Haswell and for media sets, whose samples name no
- * context; -EINVAL if @result is of another set.
+ *         context; -EINVAL if @result is of another set.
  * @since 0.1
  */
 PQ_API int

@@ -112,18 +112,3 @@ oa_generation_find(const char *name)
 	}
 	return NULL;
 }
-
-bool
-oa_sample_get_context(const struct oa_generation *generation, const struct oa_sample *sample,
-		      uint32_t *context)
-{
-	if (!generation->context_mask)
-		return false;
-	if (generation->context_only_in_switches && !(sample->header & OA_REPORT_CONTEXT_SWITCH))
-		return false;
-
-	bool valid = (sample->header & generation->context_valid_bit) &&
-		     sample->context != OA_NO_CONTEXT;
-	*context = valid ? sample->context & generation->context_mask : OA_NO_CONTEXT;
-	return true;
-}

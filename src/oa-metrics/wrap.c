@@ -36,3 +36,9 @@ oa_gpu_get_wrap_ns(const struct oa_gpu *gpu)
 	}
 	return scale_u64(clocks, NS_PER_S, gpu->max_frequency_hz);
 }
+
+uint64_t
+oa_gpu_get_wrap_ticks(const struct oa_gpu *gpu)
+{
+	return scale_u64(oa_gpu_get_wrap_ns(gpu), gpu->timestamp_hz, NS_PER_S);
+}

@@ -11,6 +11,10 @@ oa_gpu_get_max_rate(const struct oa_gpu *gpu, unsigned int raw);
 uint64_t
 oa_gpu_get_wrap_ns(const struct oa_gpu *gpu);
 
+/* The same in the ticks of reports. */
+uint64_t
+oa_gpu_get_wrap_ticks(const struct oa_gpu *gpu);
+
 /* The first value from @floor on whose low bits are @low. */
 static inline uint64_t
 oa_extend_from(uint64_t floor, uint64_t low, uint64_t mask)

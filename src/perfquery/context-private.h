@@ -27,6 +27,11 @@ pq_log(struct pq_context *context, enum pq_log_level level, const char *format, 
 #define pq_fail(context, code, ...) (pq_log(context, PQ_LOG_ERROR, __VA_ARGS__), (code))
 #define pq_fail_memory(context) pq_fail(context, -ENOMEM, "out of memory")
 
+/* copy_sized() for the options of some @object. Returns 0, or -EINVAL, logged. */
+int
+pq_copy_options(struct pq_context *context, const char *object, void *to, size_t to_size,
+		const void *from);
+
 /* pq_context_load_xml() for text in memory. @name is for messages. */
 int
 pq_context_load_xml_data(struct pq_context *context, const char *name, const void *data,

@@ -55,6 +55,17 @@ pq_log(struct pq_context *context, enum pq_log_level level, const char *format, 
 	context->options.log(context->options.log_user, level, message);
 }
 
+int
+pq_copy_options(struct pq_context *context, const char *object, void *to, size_t to_size,
+		const void *from)
+{
+	if (copy_sized(to, to_size, from))
+		return 0;
+	return pq_fail(context, -EINVAL,
+		       "the %s's options lack their size, or ask for more than this release has",
+		       object);
+}
+
 static int
 check_and_keep(struct pq_context *context, struct pq_metric_file *file, struct oa_error *error)
 {

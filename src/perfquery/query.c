@@ -27,9 +27,14 @@ pq_sampler_flush(struct pq_sampler *sampler)
 }
 
 int
-pq_sampler_drain(struct pq_sampler *sampler)
+pq_sampler_drain(struct pq_sampler *sampler, int *fd)
 {
-	return sampler->ops->drain ? sampler->ops->drain(sampler) : -1;
+	int stream_fd = sampler->ops->drain ? sampler->ops->drain(sampler) : -1;
+
+	if (stream_fd < 0)
+		return -ENODATA;
+	*fd = stream_fd;
+	return 0;
 }
 
 int

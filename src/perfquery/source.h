@@ -33,6 +33,6 @@ struct pq_source_ops {
 	/* Lets go of an open or ended query, without waiting. */
 	void (*abandon)(struct pq_query *query);
 	int (*flush)(struct pq_sampler *sampler);
-	int (*drain)(struct pq_sampler *sampler); /* may be NULL */
+	int (*drain)(struct pq_sampler *sampler); /* gives a descriptor or -1; may be NULL */
 	void (*destroy)(struct pq_sampler *sampler);
 };

@@ -88,7 +88,9 @@ flush(char **words)
 static long
 drain(char **words)
 {
-	return pq_sampler_drain(samplers[current]) >= 0;
+	int fd;
+
+	return pq_sampler_drain(samplers[current], &fd) == 0;
 }
 
 static long

@@ -114,7 +114,9 @@ read_context(char **words)
 
 	int ret = pq_stream_read_context(stream, script_number(words[0]), &id, result);
 	if (!ret) {
-		script_print("\"idle\": %s", id == PQ_STREAM_IDLE ? "true" : "false");
+		script_print("\"who\": \"%s\"", id == PQ_HW_CONTEXT_IDLE      ? "idle"
+						: id == PQ_HW_CONTEXT_UNKNOWN ? "unknown"
+									      : "context");
 		script_print_result(set, result);
 	}
 	return ret;

@@ -3,10 +3,13 @@
 import errno
 import json
 import re
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.harness import Script, Sim, difference, program
+from recordings.recording_files import (DEVICE, REPORT_LOST, SAMPLE, TOPOLOGY, VERSION, fixture,
+                                        report, save, split)
+from support.harness import CLI, Script, Sim, difference, program, run
 from support.machines import FAMILIES, GENERATIONS, on, total
 from support.reference import PLATFORMS, assert_same, expected, intel_sets
 
@@ -44,12 +47,12 @@ class Truth:
         assert_same(answer["counters"], expected(self.device, set_name, raw))
 
 
-def contexts_of(gpu):
+def contexts_of(gpu, *kinds):
     parts = []
     while (answer := gpu.attempt(f"context {len(parts)}"))["status"] == 0:
         parts.append(answer)
     assert answer["status"] == -errno.ENOENT
-    return parts
+    return [part for part in parts if not kinds or part["who"] in kinds]
 
 
 def stream_every_set(folder, platform, kernel, names):
@@ -84,17 +87,32 @@ def test_other_contexts_are_exact_and_add_up_to_the_whole(platform, kernel, sim)
     with start(sim, platform, kernel, "--script", "draw-time 3ms") as gpu:
         whole = gpu("open RenderBasic; draw 0 800; draw 1 80000; sim advance 50ms; draw 0 1600;"
                     "sim advance 10ms; sync; read")
-        idle, *busy = contexts_of(gpu)
+        rest, busy = contexts_of(gpu, "idle", "unknown"), contexts_of(gpu, "context")
     Truth(sim.ledger).check(whole)
     first, second, third = sim.ledger.events("batch")
-    assert idle["idle"] and idle["counters"].get("GpuBusy", idle["counters"].get("GPU_BUSY")) == 0
+    assert rest[-1]["who"] == "idle"
+    assert all(part["counters"].get("GpuBusy", part["counters"].get("GPU_BUSY")) == 0
+               for part in rest)
     for part, batches in zip(busy, ([first, third], [second]), strict=True):
         raw = {**total(batches), "PERFCNT0": None, "PERFCNT1": None}
         assert_same(part["counters"], expected(sim.ledger.device, "RenderBasic", raw))
-        assert not part["idle"]
-    for name, rounding in ("GpuTime", 3), ("GpuCoreClocks", 0):
-        assert sum(part["counters"][name] for part in (idle, *busy)) == pytest.approx(
+    for name, rounding in ("GpuTime", 4), ("GpuCoreClocks", 0):
+        assert sum(part["counters"][name] for part in rest + busy) == pytest.approx(
             whole["counters"][name], abs=rounding)
+
+
+@pytest.mark.parametrize("platform, kernel, who", [
+    ("tglgt2", "i915", "context"), ("acmgt3", "i915", "unknown"), ("bmg", "xe", "unknown")])
+@pytest.mark.parametrize("steps", [
+    "draw 0 3; sim advance 1s; open RenderBasic 50000000",
+    "open RenderBasic 50000000; draw 0 3; sim advance 1s; sync; sim inject lost-report 1;"
+    "sim advance 1s; sync; sync; read"], ids=["start", "loss"])
+def test_time_with_no_switch_report_is_charged_to_no_one(platform, kernel, who, steps, sim):
+    """From DG2 on, only switch reports name a context, and one may be among those lost."""
+    with start(sim, platform, kernel, "--script", "draw-time 600s", "--allow-faults") as gpu:
+        gpu(f"{steps}; sim advance 1s; sync; read")
+        assert [part["who"] for part in contexts_of(gpu)] == [who]
+        gpu("close; sim advance 600s")
 
 
 def test_haswell_says_that_it_names_no_contexts(sim):
@@ -140,7 +158,7 @@ def test_an_idle_gap_of_several_timestamp_wraps(platform, kernel, sim):
 def test_a_second_reads_as_a_second(platform, kernel, sim):
     with start(sim, platform, kernel, "--script", "draw-time 1s") as gpu:
         gpu("open RenderBasic 20000000; draw 0 3; sim advance 2s; sync; read")
-        _, busy = contexts_of(gpu)
+        (busy,) = contexts_of(gpu, "context")
     assert busy["counters"]["GpuTime"] == pytest.approx(1e9, rel=1e-5)
 
 
@@ -197,6 +215,31 @@ def test_faults_end_in_a_clear_error_or_a_true_result(platform, kernel, sim):
     Truth(sim.ledger).check(hung)
     assert unplugged["status"] < 0 and "unplugged" in unplugged["log"]
     assert "truncated" in rest["flags"]
+
+
+@on([("arlgt2", "i915"), ("arlgt2", "xe")])
+def test_a_media_set_is_recorded_in_its_own_format(platform, kernel, sim, tmp_path):
+    path = tmp_path / "media.record"
+    run(*sim.command(platform, "--kernel", kernel, "--ledger-reports", "--timestamp", 1000), CLI,
+        "record", "-a", "-s", "MediaSet1", "-o", path, "--", "true")
+    reports = [data for kind, data in split(path.read_bytes()) if kind == SAMPLE]
+    ticks = [int.from_bytes(data[8:12], "little") for data in (reports[0], reports[-1])]
+    (row,) = report(path)["rows"]
+    Truth(sim.ledger).check({**row, "ticks": ticks}, "MediaSet1")
+    samples = report(path, "--by", "sample")["rows"]
+    assert (sum(sample["counters"]["GpuCoreClocks"] for sample in samples)
+            == row["counters"]["GpuCoreClocks"] > 0)
+    assert {(sample["context"], sample["monotonic_ns"]) for sample in samples} == {(None, None)}
+
+
+def test_a_recording_charges_no_one_between_a_loss_and_the_next_switch(tmp_path):
+    header = [record for record in fixture("dg2-lost") if record[0] in (VERSION, DEVICE, TOPOLOGY)]
+    timer, switch = 1 << 19, 1 << 22 | 1 << 16
+    reports = [(SAMPLE, struct.pack("<3I244x", reason, 1000 * index, 0x100))
+               for index, reason in enumerate([switch, timer, timer, switch, timer])]
+    path = save(tmp_path, header + reports[:2] + [(REPORT_LOST, b"")] + reports[2:])
+    rows = report(path, "--by", "sample")["rows"]
+    assert [row["context"] for row in rows] == [0x100, 0x100, None, 0x100]
 
 
 def test_a_change_of_frequency_is_flagged(sim):

@@ -14,7 +14,7 @@ is_own(const struct scan *scan, uint32_t context)
 	array_for_each(own, &scan->own_contexts) {
 		if (*own ==
 		    (context & scan->set->catalog->sources.gpu.platform.generation->context_mask))
-			return context < PQ_UNKNOWN_CONTEXT;
+			return context < OA_UNKNOWN_CONTEXT;
 	}
 	return false;
 }
@@ -172,11 +172,11 @@ scan_next(struct scan *scan, size_t most, struct pq_run *run)
 struct cell
 scan_describe_context(const struct scan *scan, uint32_t context)
 {
-	if (context < PQ_UNKNOWN_CONTEXT)
+	if (context < OA_UNKNOWN_CONTEXT)
 		return cell_uint(context);
 	if (context == OA_NO_CONTEXT)
 		return cell_null("the GPU was idle");
-	if (!scan->reader->runs.gpu->platform.generation->context_mask)
+	if (!scan->reader->runs.id_mask)
 		return cell_null("this GPU's reports name no context");
 	return cell_null("no context switch had yet said who was running");
 }

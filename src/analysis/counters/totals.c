@@ -76,8 +76,8 @@ static int
 compare_rows(const void *left, const void *right)
 {
 	const struct total *a = *(struct total *const *)left, *b = *(struct total *const *)right;
-	uint64_t a_ticks = a->context < PQ_UNKNOWN_CONTEXT ? a->raw.values[OA_RAW_TIME] : 0;
-	uint64_t b_ticks = b->context < PQ_UNKNOWN_CONTEXT ? b->raw.values[OA_RAW_TIME] : 0;
+	uint64_t a_ticks = a->context < OA_UNKNOWN_CONTEXT ? a->raw.values[OA_RAW_TIME] : 0;
+	uint64_t b_ticks = b->context < OA_UNKNOWN_CONTEXT ? b->raw.values[OA_RAW_TIME] : 0;
 
 	if (a_ticks != b_ticks)
 		return a_ticks > b_ticks ? -1 : 1;

@@ -62,7 +62,7 @@ end_slice(struct tracks *tracks)
 	slice->count = 0;
 	if (!is_drawn)
 		return;
-	if (slice->context != PQ_UNKNOWN_CONTEXT)
+	if (slice->context != OA_UNKNOWN_CONTEXT)
 		snprintf(name, sizeof(name), "context %u", slice->context);
 	pq_result_set_raw(tracks->result, &slice->raw, slice->flags);
 	for (size_t i = 0; i < scan->counter_count; i++)

@@ -104,8 +104,9 @@ stat_print_outcome(struct stat_job *job, const struct stat_outcome *outcome)
 		if (job->interval_ns)
 			*cell++ = cell_uint(outcome->elapsed_ns);
 		if (job->grouping != STAT_BY_TOTAL)
-			*cell++ = tally->key == PQ_STREAM_IDLE ? cell_text("idle")
-							       : cell_uint(tally->key);
+			*cell++ = tally->key == PQ_HW_CONTEXT_IDLE	? cell_text("idle")
+				  : tally->key == PQ_HW_CONTEXT_UNKNOWN ? cell_text("unknown")
+									: cell_uint(tally->key);
 		array_for_each(counter, &job->counters)
 			*cell++ = cell_of_tally(tally, counter->index);
 		ret = print_row(&printer, flags_of(tally), false);

@@ -275,9 +275,10 @@ pq_sampler_create_gl(struct pq_context *context, const struct pq_gl_options *giv
 {
 	struct pq_gl_options options;
 
-	if (!copy_sized(&options, sizeof(options), given) || !options.get_proc_address)
-		return pq_fail(context, -EINVAL,
-			       "the GL options need their size and get_proc_address");
+	if (pq_copy_options(context, "GL sampler", &options, sizeof(options), given))
+		return -EINVAL;
+	if (!options.get_proc_address)
+		return pq_fail(context, -EINVAL, "a GL sampler needs get_proc_address");
 
 	struct portable_sampler *sampler = calloc(1, sizeof(*sampler));
 	if (!sampler)

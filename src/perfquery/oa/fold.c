@@ -17,7 +17,7 @@ pq_fold_init(struct pq_fold *fold, const struct oa_gpu *gpu, bool has_reports)
 		.gpu = gpu,
 		.has_reports = has_reports,
 		.separates_contexts = has_reports && generation->scope != OA_SCOPE_GATED,
-		.safe_ticks = scale_u64(oa_gpu_get_wrap_ns(gpu), gpu->timestamp_hz, NS_PER_S),
+		.safe_ticks = oa_gpu_get_wrap_ticks(gpu),
 		.running = OA_NO_CONTEXT,
 	};
 	oa_format_get_masks(generation->stream_format, fold->report_masks);

@@ -16,7 +16,17 @@ format_number(const struct oa_format *format, bool is_xe)
 {
 	if (!is_xe)
 		return format->i915_id;
+	if (format->is_media)
+		return 10;
 	return format == &oa_format_pec64 ? 11 : format == &oa_format_a24u40 ? 6 : 4;
+}
+
+const struct oa_format *
+pq_igt_get_format(const struct pq_igt_header *header, const struct oa_gpu *gpu)
+{
+	return header->device.format == format_number(&oa_format_mpec8, header->is_xe)
+		       ? &oa_format_mpec8
+		       : gpu->platform.generation->stream_format;
 }
 
 /* On DG2 and Meteor Lake, IGT halves the timestamps of i915's reports. */
@@ -45,7 +55,7 @@ pq_igt_describe_device(const struct pq_device *device, const struct pq_metric_se
 		.revision = gpu->revision,
 		.min_frequency_mhz = (uint32_t)(gpu->min_frequency_hz / HZ_PER_MHZ),
 		.max_frequency_mhz = (uint32_t)(gpu->max_frequency_hz / HZ_PER_MHZ),
-		.format = format_number(gpu->platform.generation->stream_format, is_xe),
+		.format = format_number(oa_gpu_get_format(gpu, set->linked.format), is_xe),
 	};
 	strncpy(record->set_name, set->info.name, sizeof(record->set_name) - 1);
 	strncpy(record->set_uuid, set->info.uuid, sizeof(record->set_uuid) - 1);
@@ -236,8 +246,7 @@ pq_igt_find_set(struct pq_context *context, const struct pq_igt_header *header,
 		       "%s was recorded with another version of %s (uuid %s, not %s); its counters "
 		       "may mean something else",
 		       header->name, name, uuid, set->info.uuid);
-	/* Intel's sets lack the routing for early steppings, but 0 is also what "not known" reads
-	 * as. */
+	/* Intel's sets lack the routing for early steppings, but 0 also stands for "not known". */
 	if (set->linked.lacks_routing && !gpu.revision) {
 		if (!header->is_quiet)
 			pq_log(context, PQ_LOG_WARNING,

@@ -27,6 +27,10 @@ struct pq_igt_header {
 	ARRAY_OF(uint8_t) topology;
 };
 
+/* The format of the file's reports: the platform's, or that of the media engines' unit. */
+const struct oa_format *
+pq_igt_get_format(const struct pq_igt_header *header, const struct oa_gpu *gpu);
+
 /*
  * The set of a file that does not define its own. The caller closes (*out)->catalog.
  * Returns 0, or -ENOTSUP, -EINVAL or -ENOMEM, logged.

@@ -260,10 +260,10 @@ pq_reader_create(struct pq_context *context, const struct pq_reader_options *opt
 {
 	struct pq_reader_options copy;
 
-	if (!copy_sized(&copy, sizeof(copy), options) || !copy.read)
-		return pq_fail(
-			context, -EINVAL,
-			"a reader needs a read function, and options that this release knows");
+	if (pq_copy_options(context, "reader", &copy, sizeof(copy), options))
+		return -EINVAL;
+	if (!copy.read)
+		return pq_fail(context, -EINVAL, "a reader needs a read function");
 	return create(context, &copy, -1, out);
 }
 

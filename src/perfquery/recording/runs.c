@@ -1,3 +1,4 @@
+#include "oa-metrics/span.h"
 #include "oa-metrics/wrap.h"
 #include "perfquery/recording/reader.h"
 
@@ -6,20 +7,9 @@
 #define MAX_RATE_ERROR 0.05
 
 static uint32_t
-load_u32(const uint8_t *bytes)
-{
-	uint32_t value;
-
-	memcpy(&value, bytes, sizeof(value));
-	return value;
-}
-
-/* Every format has at least 32 bits of time, and spans are measured with those. */
-static uint32_t
 report_ticks(const struct pq_runs *runs, const void *report)
 {
-	return load_u32((const uint8_t *)report +
-			runs->accumulator.layout.format->runs[0].offset_bytes);
+	return oa_report_get_ticks(runs->accumulator.layout.format, report);
 }
 
 /* The register may be 32, 36 or 64 bits wide; the CPU's clock tells how often it has wrapped. */
@@ -72,20 +62,12 @@ pq_reader_get_cpu_ns(const struct pq_reader *reader, uint64_t ticks)
 	return clock->cpu_ns + (uint64_t)(int64_t)(since_ns + (since_ns < 0 ? -0.5 : 0.5));
 }
 
-/* The bits below the mask are 0 on hardware; files made otherwise may use them. */
 static uint32_t
 context_after(const struct pq_runs *runs, const uint8_t *report)
 {
-	const struct oa_generation *generation = runs->gpu->platform.generation;
-	uint32_t header = load_u32(report);
-	uint32_t id = load_u32(report + runs->accumulator.layout.format->context_offset_bytes);
-
-	if (!generation->context_mask ||
-	    (generation->context_only_in_switches && !(header & OA_REPORT_CONTEXT_SWITCH)))
-		return runs->context;
-	if (!(header & generation->context_valid_bit) || id == OA_NO_CONTEXT)
-		return OA_NO_CONTEXT;
-	return id & (generation->context_mask | (generation->context_mask - 1));
+	return oa_report_get_context(runs->gpu->platform.generation,
+				     runs->accumulator.layout.format, report, runs->id_mask,
+				     runs->context);
 }
 
 static int
@@ -144,11 +126,8 @@ pq_reader_get_set(struct pq_reader *reader, const struct pq_metric_set **out)
 }
 
 static int
-check_size(struct pq_reader *reader)
+check_size(struct pq_reader *reader, const struct oa_format *format)
 {
-	const struct oa_format *format =
-		reader->set->catalog->sources.gpu.platform.generation->stream_format;
-
 	if (reader->record.size_bytes != format->size_bytes)
 		reader->status =
 			pq_fail(reader->context, -EINVAL,
@@ -164,20 +143,29 @@ start(struct pq_reader *reader, const struct pq_run_limits *limits)
 	struct pq_runs *runs = &reader->runs;
 	int ret = next_report(reader, limits);
 
-	if (ret || (ret = find_set(reader)) || (ret = check_size(reader)))
+	if (ret || (ret = find_set(reader)))
 		return ret;
 
 	const struct oa_gpu *gpu = &reader->set->catalog->sources.gpu;
+	const struct oa_format *format = pq_igt_get_format(&reader->igt, gpu);
+	uint32_t mask = format->is_media ? 0 : gpu->platform.generation->context_mask;
+
+	ret = check_size(reader, format);
+	if (ret)
+		return ret;
 	runs->gpu = gpu;
-	oa_accumulator_init(&runs->accumulator, gpu->platform.generation->stream_format,
-			    oa_isa_detect());
-	oa_format_get_masks(runs->accumulator.layout.format, runs->masks);
-	runs->safe_ticks = scale_u64(oa_gpu_get_wrap_ns(gpu), gpu->timestamp_hz, NS_PER_S);
+	/* The bits below the mask are 0 on hardware; files made otherwise may use them. */
+	runs->id_mask = mask ? mask | (mask - 1) : 0;
+	/* Correlations are of the render engine's timestamp, and the media unit has another. */
+	runs->clock.is_contradicted = format->is_media;
+	oa_accumulator_init(&runs->accumulator, format, oa_isa_detect());
+	oa_format_get_masks(format, runs->masks);
+	runs->safe_ticks = oa_gpu_get_wrap_ticks(gpu);
 	memcpy(runs->reports[0], reader->record.data, reader->record.size_bytes);
 	/* Room below, for correlations that come before the first report. */
 	runs->first_ticks = runs->ticks =
 		(UINT64_C(1) << 32) + report_ticks(runs, reader->record.data);
-	runs->context = PQ_UNKNOWN_CONTEXT;
+	runs->context = OA_UNKNOWN_CONTEXT;
 	runs->context = context_after(runs, reader->record.data);
 	runs->follows_loss = false;
 	if (runs->clock.count)
@@ -189,8 +177,7 @@ start(struct pq_reader *reader, const struct pq_run_limits *limits)
 static bool
 changes_frequency(const struct pq_runs *runs, const void *before, const void *report)
 {
-	return ((load_u32(before) ^ load_u32(report)) & OA_REPORT_CLOCK_RATIO_MASK) &&
-	       runs->gpu->platform.generation->has_clock_ratio;
+	return oa_span_changes_frequency(runs->gpu->platform.generation, before, report);
 }
 
 /* A gap can outlast a wrap of the timestamp, which only a correlation shows. */
@@ -205,8 +192,10 @@ take_first_span(struct pq_runs *runs, const uint8_t *report, struct pq_run *run)
 		ticks = MAX(ticks, correlated);
 	}
 	run->is_long = ticks - runs->ticks > runs->safe_ticks;
-	if (runs->follows_loss)
+	if (runs->follows_loss) {
 		run->flags |= PQ_RESULT_REPORTS_LOST;
+		runs->context = OA_UNKNOWN_CONTEXT;
+	}
 	if (changes_frequency(runs, run->block.previous, report))
 		run->flags |= PQ_RESULT_FREQUENCY_CHANGED;
 	runs->ticks = ticks;
@@ -244,7 +233,8 @@ pq_reader_next_run(struct pq_reader *reader, const struct pq_run_limits *limits,
 	struct pq_runs *runs = &reader->runs;
 	int ret = runs->gpu ? 0 : start(reader, limits);
 
-	if (ret || (ret = next_report(reader, limits)) || (ret = check_size(reader)))
+	if (ret || (ret = next_report(reader, limits)) ||
+	    (ret = check_size(reader, runs->accumulator.layout.format)))
 		return ret;
 
 	size_t size = reader->record.size_bytes;
@@ -270,10 +260,7 @@ pq_reader_next_run(struct pq_reader *reader, const struct pq_run_limits *limits,
 void
 pq_reader_clear_raw(const struct pq_reader *reader, struct oa_raw *raw)
 {
-	*raw = (struct oa_raw){ 0 };
-	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++)
-		raw->reasons[i] = reader->runs.masks[i] ? OA_KNOWN : OA_NOT_MEASURED;
-	oa_raw_mark(raw, OA_REPORT_RAW_COUNT, OA_RAW_COUNT, OA_QUERY_ONLY);
+	oa_span_clear_raw(reader->runs.masks, raw);
 	if (reader->set->linked.lacks_routing)
 		oa_raw_mark(raw, OA_RAW_B, OA_RAW_STAT, OA_NOT_ROUTED);
 }
@@ -318,7 +305,7 @@ pq_reader_next_span(struct pq_reader *reader, const struct pq_reader_span **out)
 	span->start_ns = scale_u64(run.start_ticks, NS_PER_S, reader->runs.gpu->timestamp_hz);
 	span->end_ns = scale_u64(run.end_ticks, NS_PER_S, reader->runs.gpu->timestamp_hz);
 	span->cpu_ns = pq_reader_get_cpu_ns(reader, run.start_ticks);
-	span->context = run.context == PQ_UNKNOWN_CONTEXT ? OA_NO_CONTEXT : run.context;
+	span->context = run.context;
 	*out = span;
 	return 0;
 }

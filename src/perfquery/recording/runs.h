@@ -4,9 +4,6 @@
 #include "oa-metrics/block/accumulate.h"
 #include "perfquery/recording/format.h"
 
-/* Beside OA_NO_CONTEXT, which is idle time: no report has said yet who runs. */
-#define PQ_UNKNOWN_CONTEXT (OA_NO_CONTEXT - 1)
-
 /* Spans, each ending at a report, that share their context and flags. */
 struct pq_run {
 	struct oa_block block;
@@ -32,6 +29,7 @@ struct pq_runs {
 	struct oa_accumulator accumulator;
 	uint64_t masks[OA_REPORT_RAW_COUNT];
 	uint64_t safe_ticks;
+	uint32_t id_mask; /* of contexts; 0 if reports name none */
 	struct pq_runs_clock clock;
 
 	uint64_t reports[2][OA_REPORT_MAX_BYTES / 8]; /* the last one, and the one before the run */

@@ -163,6 +163,10 @@ pq_writer_add_reports(struct pq_writer *writer, const void *reports, size_t coun
 	if (!writer->report_bytes)
 		return pq_fail(writer->context, -EINVAL,
 			       "OA reports need a writer that was made with a device and a set");
+	if (count > 1 && stride_bytes < writer->report_bytes)
+		return pq_fail(writer->context, -EINVAL,
+			       "reports of %zu bytes cannot lie %zu bytes apart",
+			       writer->report_bytes, stride_bytes);
 
 	int ret = follows_loss ? pq_writer_add(writer, PQ_RECORD_REPORT_LOST, NULL, 0)
 			       : writer->error;
@@ -188,7 +192,7 @@ describe_stream(struct pq_writer *writer, const struct pq_device *device,
 	uint8_t topology[PQ_TOPOLOGY_MAX_BYTES];
 	struct pq_device_record record;
 
-	writer->report_bytes = device->gpu.platform.generation->stream_format->size_bytes;
+	writer->report_bytes = oa_gpu_get_format(&device->gpu, set->linked.format)->size_bytes;
 	pq_igt_describe_device(device, set, &record);
 	append(writer, PQ_RECORD_DEVICE | PQ_RECORD_KEEP, &record, sizeof(record));
 	append(writer, PQ_RECORD_TOPOLOGY | PQ_RECORD_KEEP, topology,
@@ -210,8 +214,8 @@ pq_writer_create(struct pq_context *context, int fd, const struct pq_writer_opti
 	const uint32_t version[2] = { PQ_IGT_VERSION };
 	struct pq_writer_options copy;
 
-	if (!copy_sized(&copy, sizeof(copy), options))
-		return pq_fail(context, -EINVAL, "the writer's options are from a newer release");
+	if (pq_copy_options(context, "writer", &copy, sizeof(copy), options))
+		return -EINVAL;
 	if (copy.device ? !copy.set || copy.set->catalog != copy.device->catalog : copy.set != NULL)
 		return pq_fail(context, -EINVAL,
 			       "a writer takes a device together with a set from its catalog");

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <perfquery/result.h>
 
+#include "oa-metrics/span.h"
 #include "oa-metrics/wrap.h"
 
 void
@@ -10,8 +11,8 @@ pq_split_init(struct pq_split *split, const struct oa_gpu *gpu, const struct oa_
 {
 	*split = (struct pq_split){
 		.gpu = gpu,
-		.safe_ticks = scale_u64(oa_gpu_get_wrap_ns(gpu), gpu->timestamp_hz, NS_PER_S),
-		.running = OA_NO_CONTEXT,
+		.safe_ticks = oa_gpu_get_wrap_ticks(gpu),
+		.running = OA_UNKNOWN_CONTEXT,
 	};
 	oa_accumulator_init(&split->accumulator, format, oa_isa_detect());
 	oa_format_get_masks(format, split->masks);
@@ -23,9 +24,21 @@ pq_split_release(struct pq_split *split)
 	free(split->rows.items);
 }
 
+static uint32_t
+context_after(const struct pq_split *split, const uint8_t *report, uint32_t running)
+{
+	const struct oa_generation *generation = split->gpu->platform.generation;
+	const struct oa_format *format = split->accumulator.layout.format;
+
+	return oa_report_get_context(generation, format, report,
+				     format->is_media ? 0 : generation->context_mask, running);
+}
+
 void
 pq_split_note_loss(struct pq_split *split)
 {
+	if (split->has_last)
+		split->running = context_after(split, split->last, OA_UNKNOWN_CONTEXT);
 	split->follows_loss = true;
 	split->flags |= PQ_RESULT_REPORTS_LOST;
 }
@@ -43,38 +56,15 @@ running_row(struct pq_split *split)
 }
 
 static uint32_t
-load_u32(const uint8_t *report, size_t offset_bytes)
-{
-	uint32_t value;
-
-	memcpy(&value, report + offset_bytes, sizeof(value));
-	return value;
-}
-
-static uint32_t
 ticks_of(const struct pq_split *split, const uint8_t *report)
 {
-	return load_u32(report, split->accumulator.layout.format->runs[0].offset_bytes);
+	return oa_report_get_ticks(split->accumulator.layout.format, report);
 }
 
 uint32_t
 pq_split_get_last_ticks(const struct pq_split *split)
 {
 	return ticks_of(split, split->last);
-}
-
-static uint32_t
-context_after(const struct pq_split *split, const uint8_t *report)
-{
-	const struct oa_format *format = split->accumulator.layout.format;
-	uint32_t context = split->running;
-	struct oa_sample sample;
-
-	sample.header = load_u32(report, 0);
-	sample.context = load_u32(report, format->context_offset_bytes);
-	if (!format->is_media)
-		oa_sample_get_context(split->gpu->platform.generation, &sample, &context);
-	return context;
 }
 
 static bool
@@ -95,10 +85,9 @@ add_run(struct pq_split *split, struct oa_block *block)
 		return -ENOMEM;
 	while (count < block->count && split->running == row->context &&
 	       !is_too_long(split, before, report)) {
-		if (split->gpu->platform.generation->has_clock_ratio &&
-		    ((load_u32(before, 0) ^ load_u32(report, 0)) & OA_REPORT_CLOCK_RATIO_MASK))
+		if (oa_span_changes_frequency(split->gpu->platform.generation, before, report))
 			row->flags |= PQ_RESULT_FREQUENCY_CHANGED;
-		split->running = context_after(split, report);
+		split->running = context_after(split, report, split->running);
 		before = report;
 		report += block->stride_bytes;
 		count++;
@@ -118,10 +107,9 @@ pq_split_add(struct pq_split *split, const uint8_t *first, size_t stride_bytes, 
 
 		if (split->follows_loss || is_gap)
 			split->flags |= PQ_RESULT_REPORTS_LOST;
-		/* A span in which counters may have wrapped is left out, so that ratios stay true.
-		 */
+		/* A span that may hide a wrap is left out, so that ratios stay true. */
 		if (is_gap || !split->has_last) {
-			split->running = context_after(split, block.first);
+			split->running = context_after(split, block.first, OA_UNKNOWN_CONTEXT);
 			block.count = 1;
 		} else if (add_run(split, &block)) {
 			return -ENOMEM;
@@ -147,7 +135,7 @@ pq_split_get_raw(const struct pq_split *split, const struct pq_split_row *row, s
 {
 	uint32_t flags = split->flags;
 
-	*raw = (struct oa_raw){ 0 };
+	oa_span_clear_raw(split->masks, raw);
 	array_for_each(part, &split->rows) {
 		if (row && part != row)
 			continue;
@@ -155,8 +143,5 @@ pq_split_get_raw(const struct pq_split *split, const struct pq_split_row *row, s
 			raw->values[i] += part->values[i];
 		flags |= part->flags;
 	}
-	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++)
-		raw->reasons[i] = split->masks[i] ? OA_KNOWN : OA_NOT_MEASURED;
-	oa_raw_mark(raw, OA_REPORT_RAW_COUNT, OA_RAW_COUNT, OA_QUERY_ONLY);
 	return flags;
 }

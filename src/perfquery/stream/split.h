@@ -6,7 +6,7 @@
 #include "util/array.h"
 
 struct pq_split_row {
-	uint32_t context; /* the hardware's id; OA_NO_CONTEXT for idle time, and on Haswell */
+	uint32_t context; /* the hardware's id, OA_NO_CONTEXT or OA_UNKNOWN_CONTEXT */
 	uint32_t flags;	  /* enum pq_result_flag */
 	uint64_t values[OA_REPORT_RAW_COUNT];
 };

@@ -9,6 +9,10 @@
 #include "perfquery/stream/clock.h"
 #include "perfquery/stream/split.h"
 
+/* NOLINTNEXTLINE(misc-redundant-expression) */
+_Static_assert(PQ_HW_CONTEXT_IDLE == OA_NO_CONTEXT && PQ_HW_CONTEXT_UNKNOWN == OA_UNKNOWN_CONTEXT,
+	       "ids are passed on as they are");
+
 #define DEFAULT_PERIOD_NS NS_PER_MS
 #define LONGEST_PERIOD_NS (100 * NS_PER_MS)
 #define MEDIA_DELAY_NS (10 * NS_PER_MS) /* twice the kernel's time to notice a report */
@@ -118,8 +122,7 @@ pq_stream_sync(struct pq_stream *stream)
 			return stream->error;
 		if (is_current(stream, old_count, &now))
 			return 0;
-		/* Reports that never catch up show that the two clocks are not what we take them
-		 * for. */
+		/* Reports that never catch up show that we have misjudged the clocks. */
 		naps += stream->report_count == count ||
 			monotonic_ns() - now.cpu_ns > NAP_MS * NS_PER_MS * MAX_NAPS;
 	}
@@ -130,10 +133,8 @@ static int
 check_options(struct pq_device *device, const struct pq_stream_options *given,
 	      struct pq_stream_options *options)
 {
-	if (!copy_sized(options, sizeof(*options), given))
-		return pq_fail(device->context, -EINVAL,
-			       "the stream's options lack their size, or ask for more than this "
-			       "release has");
+	if (pq_copy_options(device->context, "stream", options, sizeof(*options), given))
+		return -EINVAL;
 	if (!options->set || options->set->catalog != device->catalog)
 		return pq_fail(device->context, -EINVAL, "a stream needs a set of its own device");
 	if (!options->set->linked.uuid[0])
