@@ -11,12 +11,17 @@ extern "C" {
 
 struct pq_batch;
 
-/** @since 0.1 */
+/**
+ * Make a hardware context on the render engine, with an empty batch.
+ *
+ * @return 0, or the kernel's error.
+ * @since 0.1
+ */
 PQ_API int
 pq_batch_create(struct pq_device *device, struct pq_batch **out);
 
 /**
- * Commands that were not flushed are dropped.
+ * Destroy its sampler first. Commands that were not flushed are dropped.
  * @since 0.1
  */
 PQ_API void
@@ -33,6 +38,8 @@ pq_batch_emit(struct pq_batch *batch, const uint32_t *dwords, size_t count);
 
 /**
  * Submit the commands so far, without waiting.
+ *
+ * @return 0, or the kernel's error.
  * @since 0.1
  */
 PQ_API int

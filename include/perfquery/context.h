@@ -3,9 +3,13 @@
  *
  * - Functions that can fail return 0 or a negative errno, and leave their outputs untouched on
  *   failure. The cause and its fix go to the log handler. The library never prints.
- * - `destroy` and `close` accept NULL. Destroy an object before the one it was made from.
- * - Structs that the caller fills begin with their size; zero means the default. Structs that the
- *   library lends may grow at the end.
+ *   Any call that allocates can give -ENOMEM, beside the errors that it names.
+ * - `destroy` and `close` accept NULL. Destroy an object before the one it was made from. What
+ *   `get` and `find` give is lent, and never destroyed. Arguments need not outlive the call, except
+ *   for the library's own objects, callbacks and their `user` pointers.
+ * - Structs that the caller fills begin with their size; zero means the default. A larger one than
+ *   this release knows is refused with -EINVAL unless the rest is zero. Structs that the library
+ *   lends may grow at the end, and enums may gain values.
  */
 #ifndef PERFQUERY_CONTEXT_H
 #define PERFQUERY_CONTEXT_H
@@ -38,6 +42,7 @@ struct pq_context_options {
  * Safe to share between threads.
  *
  * @param options may be NULL
+ * @return 0, -EINVAL or -ENOMEM. With no context yet, neither is logged.
  * @since 0.1
  */
 PQ_API int

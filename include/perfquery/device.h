@@ -36,6 +36,7 @@ struct pq_device_info {
 
 /**
  * Call @visit for each Intel GPU, in order of PCI address, until it returns other than 0.
+ * The address is lent for that one call.
  *
  * @return what @visit last returned, 0, or -ENOMEM.
  * @since 0.1
@@ -56,6 +57,8 @@ pq_device_open(struct pq_context *context, const char *name, struct pq_device **
 /**
  * Open the GPU behind a driver's descriptor, so that the driver's hardware contexts can be
  * measured. The device keeps a duplicate of @fd.
+ *
+ * @return 0, -ENODEV if @fd is no GPU's, or -ENOTSUP if the GPU is not supported.
  * @since 0.1
  */
 PQ_API int

@@ -20,7 +20,7 @@ struct pq_gl_options {
  * Make a sampler whose catalog has the set "Portable": GPU time and, where the driver has them,
  * pipeline statistics. The GL context must be current in every call on the sampler or its queries.
  *
- * @return 0, or -ENOTSUP if the driver has no timer queries.
+ * @return 0, -EINVAL if no GL context is current, or -ENOTSUP if it has no timer queries.
  * @since 0.1
  */
 PQ_API int

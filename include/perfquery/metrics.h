@@ -28,7 +28,7 @@ enum pq_counter_semantic {
 	PQ_SEMANTIC_TIMESTAMP,
 };
 
-/** No string is NULL. */
+/** This and struct pq_metric_set_info live as long as their set. No string is NULL. */
 struct pq_counter {
 	const char *name;  /**< the symbol, such as "EuActive" */
 	const char *title; /**< for people, and the name in the GL extensions */
@@ -48,7 +48,7 @@ struct pq_metric_set_info {
 };
 
 /**
- * The name of a platform, such as "sklgt2", or NULL past the last.
+ * The name of a platform, such as "sklgt2", as a static string; NULL past the last.
  * @since 0.1
  */
 PQ_API const char *
@@ -64,7 +64,10 @@ pq_platform_get_name(size_t index);
 PQ_API int
 pq_catalog_open(struct pq_context *context, const char *platform, struct pq_catalog **out);
 
-/** @since 0.1 */
+/**
+ * Only for a catalog from pq_catalog_open().
+ * @since 0.1
+ */
 PQ_API void
 pq_catalog_close(struct pq_catalog *catalog);
 
@@ -73,7 +76,7 @@ PQ_API size_t
 pq_catalog_get_set_count(const struct pq_catalog *catalog);
 
 /**
- * @return 0, -ENOENT past the last set, or -ENOMEM.
+ * @return 0, -ENOENT past the last set, which is not logged, or -ENOMEM.
  * @since 0.1
  */
 PQ_API int

@@ -36,6 +36,8 @@ struct pq_sampler_options {
 
 /**
  * Make a sampler of OA counters. Nothing reaches the kernel until a query begins.
+ *
+ * @return 0, or -EINVAL if the sink lacks a function or a flag is unknown.
  * @since 0.1
  */
 PQ_API int
@@ -58,6 +60,8 @@ pq_sampler_get_catalog(struct pq_sampler *sampler);
 
 /**
  * Submit the snapshots taken so far, so that polling will come to an end.
+ *
+ * @return 0, or the sink's error.
  * @since 0.1
  */
 PQ_API int
@@ -98,14 +102,16 @@ pq_query_destroy(struct pq_query *query);
  * finish the queries that have ended, whose results are kept.
  *
  * @return 0; -EALREADY if the query has begun; -EBUSY if a query of another set or context is
- *         open, or another process has the OA unit; -EACCES; or another error of the kernel.
+ *         open, or another process has the OA unit; -EACCES; -ENOTSUP for a media set, which
+ *         only a stream can read; or another error of the kernel or the sink.
  * @since 0.1
  */
 PQ_API int
 pq_query_begin(struct pq_query *query);
 
 /**
- * @return 0, -EINVAL if the query has not begun, or the sink's error.
+ * @return 0, -EINVAL if the query has not begun, -EIO if the driver has replaced its context, or
+ *         the sink's error. After a failure the query has no result, and can begin again.
  * @since 0.1
  */
 PQ_API int

@@ -37,9 +37,11 @@ struct pq_writer_options {
 };
 
 /**
- * Start a recording on @fd, which stays the caller's and may be a pipe.
+ * Start a recording on @fd, which stays the caller's and may be a pipe. As with write(2), a
+ * pipe that has no reader raises SIGPIPE.
  *
  * @param options may be NULL
+ * @return 0, or -EINVAL unless the device and the set come together.
  * @since 0.1
  */
 PQ_API int
@@ -49,6 +51,7 @@ pq_writer_create(struct pq_context *context, int fd, const struct pq_writer_opti
 /**
  * Append a record. It is buffered. After a write has failed, every call returns that error.
  *
+ * @param type from PQ_RECORD_FIRST_USER to PQ_RECORD_LAST_USER
  * @return 0, -E2BIG above PQ_RECORD_MAX_BYTES, or the error of writing.
  * @since 0.1
  */
@@ -66,7 +69,7 @@ pq_writer_add_fact(struct pq_writer *writer, const char *name, const char *value
  * Append OA reports as the hardware wrote them, @stride_bytes apart.
  *
  * @param follows_loss other than 0 if reports before these were dropped
- * @return 0, -EINVAL if the writer has no device, or the error of writing.
+ * @return 0, -EINVAL if the writer has no device or the reports overlap, or the error of writing.
  * @since 0.1
  */
 PQ_API int
@@ -95,14 +98,17 @@ pq_writer_flush(struct pq_writer *writer);
 PQ_API int
 pq_writer_finish(struct pq_writer *writer);
 
-/** @since 0.1 */
+/**
+ * What has not been flushed is dropped.
+ * @since 0.1
+ */
 PQ_API void
 pq_writer_destroy(struct pq_writer *writer);
 
 struct pq_reader_options {
 	size_t size;
 	const char *name; /**< for messages */
-	/** Like read(2), but returns a negative errno on failure. */
+	/** Required. Like read(2), but returns a negative errno on failure. */
 	ptrdiff_t (*read)(void *user, void *buffer, size_t size_bytes);
 	void *user;
 };
@@ -138,9 +144,7 @@ pq_reader_close(struct pq_reader *reader);
 PQ_API int
 pq_reader_next(struct pq_reader *reader, const struct pq_record **out);
 
-/**
- * The counts between two OA reports, or over a run of them.
- */
+/** The counts between two OA reports. */
 struct pq_reader_span {
 	struct pq_result *result;
 	uint64_t start_ns, end_ns; /**< by the GPU's clock, since the first report */
@@ -150,7 +154,8 @@ struct pq_reader_span {
 
 /**
  * Read on to the next OA report, and lend the span that it ends until the next call. Add the
- * results up with pq_result_add(). Records of other types are skipped.
+ * results up with pq_result_add(). Records of other types are skipped, so use either this or
+ * pq_reader_next() on one reader. What holds for the whole file is in pq_reader_get_flags().
  *
  * @return 0, -ENODATA after the last, -ENOTSUP for an unknown GPU or set, or another error.
  * @since 0.1
@@ -159,7 +164,8 @@ PQ_API int
 pq_reader_next_span(struct pq_reader *reader, const struct pq_reader_span **out);
 
 /**
- * The set of the OA reports, which lives as long as the reader. This reads on to the first report.
+ * The set of the OA reports, which lives as long as the reader. Call it before any report is
+ * read, or after a span. It reads on to the first report, and skips the records before that.
  *
  * @return 0, -ENODATA if there are no reports, -ENOTSUP for an unknown GPU or set.
  * @since 0.1

@@ -33,7 +33,8 @@ PQ_API const char *
 pq_result_flag_get_name(uint32_t flag);
 
 /**
- * Make a result of zero span, for queries and streams to fill.
+ * Make a result of zero span, for queries and streams to fill. Destroy it before the set's
+ * catalog, device, sampler or reader.
  * @since 0.1
  */
 PQ_API int
@@ -60,7 +61,8 @@ PQ_API uint32_t
 pq_result_get_flags(struct pq_result *result);
 
 /**
- * The value of the set's counter number @index. Either call reads either type.
+ * The value of the set's counter number @index. Either call reads either type; a double read as
+ * an integer is rounded towards zero and clamped to that type's range.
  *
  * @return 0, -ENOENT past the last counter, or -ENODATA if the value is unknown.
  * @since 0.1

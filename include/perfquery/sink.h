@@ -55,8 +55,7 @@ struct pq_sink {
 	 */
 	int (*stall)(void *user);
 
-	/** Append the commands, in one batch. Set @batch to a number that differs for each batch.
-	 */
+	/** Append the commands, in one batch. Set @batch to a number that differs for each. */
 	int (*emit)(void *user, const struct pq_commands *commands, uint64_t *batch);
 
 	/** Submit what has been emitted, without waiting. */

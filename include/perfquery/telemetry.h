@@ -36,8 +36,9 @@ struct pq_measure {
 
 struct pq_scope {
 	const char *name;
-	uint32_t depth; /**< 0 for an outermost one */
-	uint64_t start_ns, cpu_ns;
+	uint32_t depth;	   /**< 0 for an outermost one */
+	uint64_t start_ns; /**< CLOCK_MONOTONIC */
+	uint64_t cpu_ns;   /**< from begin to end */
 	struct pq_measure gpu_ns;
 };
 
@@ -66,14 +67,14 @@ struct pq_telemetry_options {
 	 * machine are unknown, and the log says why.
 	 */
 	const char *const *counters;
-	/** Gets each finished frame, on the telemetry's thread. If NULL, poll for them. */
+	/** Is lent each finished frame, on the telemetry's thread. If NULL, poll for them. */
 	void (*on_frame)(void *user, const struct pq_frame *frame);
 	/** As in struct pq_context_options. */
 	void (*log)(void *user, enum pq_log_level level, const char *message);
 	void *user;
 	/** A file to record frames and scopes in. It must not exist yet. */
 	const char *recording_path;
-	/** In one frame; 0 selects 256. They nest at most 32 deep. */
+	/** In one frame; 0 selects 256, and the most is 65,536. They nest at most 32 deep. */
 	size_t max_scopes;
 };
 
@@ -108,7 +109,10 @@ pq_telemetry_mark_frame(struct pq_telemetry *telemetry);
 PQ_API void
 pq_telemetry_begin_scope(struct pq_telemetry *telemetry, const char *name);
 
-/** @since 0.1 */
+/**
+ * End the innermost open scope, if there is one.
+ * @since 0.1
+ */
 PQ_API void
 pq_telemetry_end_scope(struct pq_telemetry *telemetry);
 

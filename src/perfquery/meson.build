@@ -8,6 +8,8 @@ perfquery_sources = files(
   'result.c',
   'sysfs.c',
 )
+# Only our own tools use these, so the installed library leaves them out.
+perfquery_tool_sources = []
 subdir('kernel')
 subdir('oa')
 subdir('gl')
@@ -18,8 +20,7 @@ subdir('usage')
 subdir('telemetry')
 
 # The same code without the version script: for our own tools, which use its private headers too.
-# "perfquery/x.h" is the private header, <perfquery/x.h> the public one.
-perfquery_private = static_library('perfquery-private', perfquery_sources,
+perfquery_private = static_library('perfquery-private', perfquery_sources, perfquery_tool_sources,
   include_directories: includes,
   implicit_include_directories: false,
   dependencies: [libdrm, threads],
@@ -31,7 +32,7 @@ perfquery_private_dep = declare_dependency(
 )
 
 libperfquery = library('perfquery',
-  link_whole: perfquery_private,
+  objects: perfquery_private.extract_objects(perfquery_sources),
   link_with: [oa_metrics, oa_tables, util],
   dependencies: [libdrm, expat, threads],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'perfquery.map',

@@ -1,6 +1,6 @@
 perfquery_sources += files(
   'functions.c',
-  'layout.c',
   'pool.c',
   'portable.c',
 )
+perfquery_tool_sources += files('layout.c')

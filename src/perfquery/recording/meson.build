@@ -1,10 +1,9 @@
 perfquery_sources += files(
   'definition.c',
-  'drain.c',
   'igt.c',
   'notes.c',
   'reader.c',
   'runs.c',
-  'spool.c',
   'writer.c',
 )
+perfquery_tool_sources += files('drain.c', 'spool.c')

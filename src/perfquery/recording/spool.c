@@ -1,4 +1,4 @@
-/* The recorded program's end of the spool. Only layers use it, and it is theirs to have globals. */
+/* The recorded program's end of the spool. It has globals, so it is not in libperfquery. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>

@@ -1,8 +1,5 @@
 perfquery_sources += files(
-  'clients.c',
-  'counters.c',
   'fdinfo.c',
-  'identify.c',
-  'monitor.c',
   'own.c',
 )
+perfquery_tool_sources += files('clients.c', 'counters.c', 'identify.c', 'monitor.c')
