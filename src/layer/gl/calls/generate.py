@@ -1,9 +1,5 @@
 #!/usr/bin/env python3
-"""Writes a wrapper for every GL, GLES, GLX and EGL function, and a table that describes them.
-
-GL, GLES and GLX come from the Khronos registry. Distributions do not package the registry's EGL
-part, so EGL comes from the headers that Khronos generates from it.
-"""
+"""From the Khronos registry, writes a wrapper for every function and a table of them."""
 
 import argparse
 import re
@@ -116,7 +112,7 @@ class Function:
     name: str
     result: str
     parameters: dict[str, str]
-    is_exported: bool = True
+    is_exported: bool
 
     def classify(self, patterns: dict[str, str], default: str) -> str:
         for key, pattern in patterns.items():
@@ -152,23 +148,14 @@ def parse_declaration(text: str) -> tuple[str, str]:
     return name, BY_REGISTRY_TYPE[key]
 
 
-def make_function(prototype: str, parameters: list[str], is_exported: bool = True) -> Function:
-    name, result = parse_declaration(prototype)
-    return Function(name, result, dict(map(parse_declaration, parameters)), is_exported)
-
-
 def read_registry(path: Path) -> Iterator[Function]:
-    for command in ElementTree.parse(path).getroot().iterfind("commands/command"):
-        prototype, *parameters = ("".join(part.itertext()) for part in command
-                                  if part.tag in ("proto", "param"))
-        yield make_function(prototype, parameters)
-
-
-def read_egl_header(path: Path, is_exported: bool) -> Iterator[Function]:
-    for result, name, listed in re.findall(r"^EGLAPI (.*?)EGLAPIENTRY (\w+) ?\((.*)\);",
-                                           path.read_text(), re.MULTILINE):
-        parameters = [] if listed == "void" else listed.split(",")
-        yield make_function(result + name, parameters, is_exported)
+    root = ElementTree.parse(path).getroot()
+    core = {command.get("name") for command in root.iterfind("feature/require/command")}
+    for command in root.iterfind("commands/command"):
+        (name, result), *parameters = (parse_declaration("".join(part.itertext()))
+                                       for part in command if part.tag in ("proto", "param"))
+        # Programs can reach EGL's extensions only through eglGetProcAddress.
+        yield Function(name, result, dict(parameters), name in core or not name.startswith("egl"))
 
 
 def describe_arguments(function: Function) -> str:
@@ -224,16 +211,12 @@ def write_source(functions: list[Function]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("registry", type=Path, help="the folder of gl.xml and glx.xml")
-    parser.add_argument("egl", type=Path, help="the folder of egl.h and eglext.h")
     parser.add_argument("output", type=Path)
+    parser.add_argument("registries", type=Path, nargs="+", help="gl.xml, glx.xml and egl.xml")
     options = parser.parse_args()
 
-    functions = [*read_registry(options.registry / "gl.xml"),
-                 *read_registry(options.registry / "glx.xml"),
-                 *read_egl_header(options.egl / "egl.h", is_exported=True),
-                 *read_egl_header(options.egl / "eglext.h", is_exported=False)]
-    by_name = {function.name: function for function in functions}
+    by_name = {function.name: function
+               for path in options.registries for function in read_registry(path)}
     options.output.write_text(write_source([by_name[name] for name in sorted(by_name)]))
 
 

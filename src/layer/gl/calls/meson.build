@@ -1,20 +1,27 @@
 # The layer again, with a wrapper for every GL function. Only `record --calls` loads it, so other
 # programs do not get its thousands of symbols.
-registry = get_option('prefix') / get_option('datadir') / 'khronos-api'
-if not fs.exists(registry / 'gl.xml')
-  registry = '/usr/share/khronos-api'
-endif
-if not fs.exists(registry / 'gl.xml')
-  assert(not get_option('layer').enabled(), 'the call profiler needs khronos-api')
-  warning('record --calls is left out: there is no ' + registry)
+registries = []
+foreach file : ['gl.xml', 'glx.xml', 'egl.xml']
+  # Debian's khronos-api lacks EGL's part of the registry, which its python3-glad has.
+  foreach folder : [get_option('prefix') / get_option('datadir') / 'khronos-api',
+                    '/usr/share/khronos-api', '/usr/lib/python3/dist-packages/glad/files']
+    if fs.exists(folder / file)
+      registries += folder / file
+      break
+    endif
+  endforeach
+endforeach
+if registries.length() < 3
+  lack = 'the Khronos registry (gl.xml, glx.xml and egl.xml): install khronos-api and python3-glad'
+  assert(not get_option('layer').enabled(), 'the call profiler needs ' + lack)
+  warning('record --calls is left out, for lack of ' + lack)
   subdir_done()
 endif
 
-egl_headers = egl.get_variable(pkgconfig: 'includedir') / 'EGL'
 call_wrappers_source = custom_target('call-wrappers',
+  input: registries,
   output: 'wrappers.c',
-  command: [find_program('python3'), files('generate.py'), registry, egl_headers, '@OUTPUT@'],
-  depend_files: [registry / 'gl.xml', registry / 'glx.xml', egl_headers / 'eglext.h'],
+  command: [find_program('python3'), files('generate.py'), '@OUTPUT@', '@INPUT@'],
 )
 
 # These are alike and have no logic. Debug information and checks would only slow the build.
