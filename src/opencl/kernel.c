@@ -69,7 +69,7 @@ add_if_selected(cl_kernel handle)
 	*kernel = (struct kernel){ handle, 1, name, program_acquire(program) };
 	if (kernel->program)
 		kernel->program->kernel_count++;
-	if (!handles_add(&kernels, kernel))
+	if (!handles_add(&kernels, handle, kernel))
 		destroy(kernel);
 }
 
@@ -222,7 +222,7 @@ hook_clReleaseKernel(cl_kernel handle)
 	struct kernel *kernel = kernel_find(handle);
 
 	if (kernel && --kernel->references == 0) {
-		handles_remove(&kernels, kernel);
+		handles_remove(&kernels, handle);
 		destroy(kernel);
 	}
 	return next.clReleaseKernel(handle);

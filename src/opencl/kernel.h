@@ -17,8 +17,7 @@ struct twin_kernel {
 	struct profile *profile;
 };
 
-/* False, said, if the kernel must run unchanged. Else call kernel_unlock_twin() after the launch.
- */
+/* False, said, if the kernel must run unchanged. Else kernel_unlock_twin() follows the launch. */
 bool
 kernel_lock_twin(struct kernel *kernel, cl_command_queue queue, struct twin_kernel *out);
 

@@ -1,6 +1,5 @@
 #include "opencl/layer.h"
 
-#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -103,40 +102,29 @@ layer_expect_exit(void)
 	pthread_mutex_unlock(&lock);
 }
 
-static int
-compare_handles(const void *left, const void *right)
-{
-	uintptr_t a = (uintptr_t) * (void *const *)left, b = (uintptr_t) * (void *const *)right;
-
-	return (a > b) - (a < b);
-}
-
 void *
 handles_find(struct handles *handles, const void *handle)
 {
 	pthread_mutex_lock(&handles->lock);
-	void **node = tfind(&handle, &handles->root, compare_handles);
-	void *record = node ? *node : NULL;
+	void *record = id_map_get_pointer(&handles->records, (uintptr_t)handle);
 	pthread_mutex_unlock(&handles->lock);
 	return record;
 }
 
 bool
-handles_add(struct handles *handles, void *record)
+handles_add(struct handles *handles, const void *handle, void *record)
 {
 	pthread_mutex_lock(&handles->lock);
-	void **node = tsearch(record, &handles->root, compare_handles);
-	if (node)
-		*node = record;
+	bool is_added = id_map_set(&handles->records, (uintptr_t)handle, (uintptr_t)record);
 	pthread_mutex_unlock(&handles->lock);
-	return node;
+	return is_added;
 }
 
 void
-handles_remove(struct handles *handles, void *record)
+handles_remove(struct handles *handles, const void *handle)
 {
 	pthread_mutex_lock(&handles->lock);
-	tdelete(record, &handles->root, compare_handles);
+	id_map_remove(&handles->records, (uintptr_t)handle);
 	pthread_mutex_unlock(&handles->lock);
 }
 

@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "opencl/selection.h"
+#include "util/id-map.h"
 
 /* What lies below the layer. Our own calls go there too. */
 extern cl_icd_dispatch next;
@@ -35,10 +36,10 @@ layer_note_kernel(const char *name);
 void
 layer_expect_exit(void);
 
-/* Our records of the driver's objects. Each begins with the object's handle. */
+/* Our records of the driver's objects. */
 struct handles {
 	pthread_mutex_t lock;
-	void *root;
+	struct id_map records;
 };
 
 void *
@@ -46,10 +47,10 @@ handles_find(struct handles *handles, const void *handle);
 
 /* Replaces any record of the same handle. False if memory ran out. */
 bool
-handles_add(struct handles *handles, void *record);
+handles_add(struct handles *handles, const void *handle, void *record);
 
 void
-handles_remove(struct handles *handles, void *record);
+handles_remove(struct handles *handles, const void *handle);
 
 /* A string that clGet*Info() tells, for the caller to free, or NULL. */
 #define info_string(get, ...)                                                                      \

@@ -3,8 +3,7 @@
 #include "opencl/device/slot.h"
 #include "opencl/layer.h"
 #include "perfquery/recording/spool.h"
-
-#define HASH_START UINT64_C(0xcbf29ce484222325)
+#include "util/id-map.h"
 
 /* Well within what the spool takes. Of a longer file, only the start is shown. */
 #define MAX_SOURCE_BYTES (4u << 20)
@@ -12,15 +11,6 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct source *) sources;
 static struct profile *profiles;
-
-/* FNV-1a. */
-static uint64_t
-hash(uint64_t state, const void *data, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		state = (state ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
-	return state;
-}
 
 const struct source *
 source_find(uint64_t id)
@@ -39,7 +29,7 @@ source_find(uint64_t id)
 const struct source *
 source_intern(const char *name, const char *text)
 {
-	uint64_t id = hash(hash(HASH_START, name, strlen(name) + 1), text, strlen(text));
+	uint64_t id = hash_bytes(hash_bytes(0, name, strlen(name) + 1), text, strlen(text));
 	const struct source *known = source_find(id);
 
 	if (known)
@@ -133,11 +123,12 @@ struct profile *
 profile_intern(struct profile *profile)
 {
 	size_t line_bytes = profile->lines.count * sizeof(struct pq_watched_line);
-	uint64_t id = hash(HASH_START, &profile->record, sizeof(profile->record));
+	uint64_t id = hash_bytes(0, &profile->record, sizeof(profile->record));
 
-	id = hash(id, profile->lines.items, line_bytes);
-	id = hash(id, profile->points.items, profile->points.count * sizeof(struct profile_point));
-	profile->record.id = hash(id, &profile->waits, sizeof(bool));
+	id = hash_bytes(id, profile->lines.items, line_bytes);
+	id = hash_bytes(id, profile->points.items,
+			profile->points.count * sizeof(struct profile_point));
+	profile->record.id = hash_u64(id, profile->waits);
 	profile->total.kernel = profile->record.id;
 	profile->times = calloc(profile->lines.count, sizeof(*profile->times));
 

@@ -12,7 +12,7 @@ add_program(cl_program handle, cl_context context)
 	if (!program)
 		return NULL;
 	*program = (struct program){ handle, 1, PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, context };
-	if (handles_add(&programs, program))
+	if (handles_add(&programs, handle, program))
 		return program;
 	free(program);
 	return NULL;
@@ -41,7 +41,7 @@ program_release(struct program *program)
 {
 	if (!program || --program->references)
 		return;
-	handles_remove(&programs, program);
+	handles_remove(&programs, program->handle);
 	drop_twins(program);
 	free(program->twins.items);
 	free(program->link_options);
@@ -163,6 +163,20 @@ has_selected_kernels(cl_program handle)
 	return program && program->kernel_count;
 }
 
+/* The twins were made ahead of a build that failed, which may have left the program as it was. */
+static void
+give_up_twins(cl_program handle)
+{
+	struct program *program = handles_find(&programs, handle);
+
+	if (!program)
+		return;
+	pthread_mutex_lock(&program->lock);
+	array_for_each(twin, &program->twins)
+		refuse(twin->reason, "the driver refused to build its program again");
+	pthread_mutex_unlock(&program->lock);
+}
+
 /* Now rather than at the first launch, which the program may be timing. */
 static void
 build_twins(cl_program handle)
@@ -184,10 +198,13 @@ hook_clBuildProgram(cl_program handle, cl_uint count, const cl_device_id *device
 	const struct unit_request request = { .program = handle, .options = options };
 
 	/* A callback may launch kernels before the call returns. */
-	if (notify && !has_selected_kernels(handle))
+	bool is_ahead = notify && !has_selected_kernels(handle);
+	if (is_ahead)
 		preprocess(&request, count, devices);
 
 	cl_int error = next.clBuildProgram(handle, count, devices, options, notify, user);
+	if (error && is_ahead)
+		give_up_twins(handle);
 	if (!error && !notify && note_kernels(handle)) {
 		preprocess(&request, count, devices);
 		build_twins(handle);
@@ -201,11 +218,16 @@ hook_clCompileProgram(cl_program handle, cl_uint count, const cl_device_id *devi
 		      const char **names, program_callback notify, void *user)
 {
 	const struct unit_request request = { handle, options, header_count, headers, names };
+	bool is_ahead = !has_selected_kernels(handle);
 
-	if (!has_selected_kernels(handle))
+	if (is_ahead)
 		preprocess(&request, count, devices);
-	return next.clCompileProgram(handle, count, devices, options, header_count, headers, names,
-				     notify, user);
+
+	cl_int error = next.clCompileProgram(handle, count, devices, options, header_count, headers,
+					     names, notify, user);
+	if (error && is_ahead)
+		give_up_twins(handle);
+	return error;
 }
 
 static void

@@ -19,14 +19,17 @@ add_queue(const struct queue *made)
 {
 	struct queue *queue = made->handle ? queue_find(made->handle) : NULL;
 
-	if (made->handle && !queue)
-		queue = malloc(sizeof(*queue));
-	if (!queue)
-		return made->handle;
-	*queue = *made;
-	queue->number = ++queue_count;
-	if (!handles_add(&queues, queue))
-		free(queue);
+	if (made->handle && !queue) {
+		queue = calloc(1, sizeof(*queue));
+		if (queue && !handles_add(&queues, made->handle, queue)) {
+			free(queue);
+			queue = NULL;
+		}
+	}
+	if (queue) {
+		*queue = *made;
+		queue->number = ++queue_count;
+	}
 	return made->handle;
 }
 

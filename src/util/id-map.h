@@ -23,10 +23,10 @@ hash_u64(uint64_t hash, uint64_t value)
 }
 
 static inline uint64_t
-hash_bytes(uint64_t hash, const char *bytes, size_t size)
+hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
-		hash = hash_u64(hash, (uint8_t)bytes[i]);
+		hash = hash_u64(hash, ((const uint8_t *)bytes)[i]);
 	return hash;
 }
 

@@ -12,7 +12,7 @@
 #define MAX_PARTS 8
 
 static struct {
-	const char *kernel, *build, *header;
+	const char *kernel, *build, *rebuild, *header;
 	size_t global[2], local[2], offset[2];
 	int n, launches, queues;
 	bool from_binary, clones, notifies, prints_cpu_time;
@@ -108,6 +108,9 @@ build(const char *path)
 	clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof(text), text, NULL);
 	print_text("log", text);
 	check(text);
+	/* The driver refuses this, since the program has a kernel by then. */
+	if (options.rebuild && clCreateKernel(program, "other", NULL))
+		clBuildProgram(program, 0, NULL, options.rebuild, ignore_build, NULL);
 	return options.from_binary ? reload_as_binary(program) : program;
 }
 
@@ -197,6 +200,9 @@ read_option(int letter, const char *value)
 	case 'o':
 		options.build = value;
 		break;
+	case 'R':
+		options.rebuild = value;
+		break;
 	case 'H':
 		options.header = value;
 		break;
@@ -250,7 +256,7 @@ main(int argc, char **argv)
 	cl_platform_id platform;
 	cl_kernel kernel;
 
-	for (int letter; (letter = getopt(argc, argv, "k:o:H:x:y:l:f:n:r:q:bcNptu")) != -1;)
+	for (int letter; (letter = getopt(argc, argv, "k:o:R:H:x:y:l:f:n:r:q:bcNptu")) != -1;)
 		read_option(letter, optarg);
 
 	cl_uint count = (cl_uint)MIN(argc - optind, MAX_PARTS);

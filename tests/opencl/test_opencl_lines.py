@@ -225,6 +225,14 @@ def test_source_that_cannot_be_instrumented_runs_unchanged(record, tmp_path):
     assert recording.seen["first"] == 10
 
 
+def test_a_build_that_is_refused_does_not_change_the_kernel(record, tmp_path):
+    source = write(tmp_path, "k.cl", "kernel void other(void) {}\n"
+                   "kernel void k(global uint *out, int n) {\nout[0] = VALUE;\n}")
+    recording = record("k", "-o", "-DVALUE=1", "-R", "-DVALUE=2", source)
+    assert recording.seen["first"] == 1
+    assert recording.messages == ["k runs unchanged: the driver refused to build its program again"]
+
+
 @pytest.mark.parametrize("selection",
                          ["", "k:", "k:0", "k:9-3", "k:1,,2", "k:x", "k:4294967296", "a b"])
 def test_a_malformed_selection_is_a_usage_error(selection, tmp_path):
