@@ -4,7 +4,7 @@
  *   FAULT_SLOW_TEXTURE=N   uploads to it take 20 ms longer in frames 200 to 260
  *   FAULT_DISJOINT_FRAME=N the timer is disjoint once, in that frame
  *   FAULT_GPU_BEHIND=1     no query's result is available until glGetError, which scenes call last
- *   FAULT_GPU_HUNG=1       none ever is, and waiting for one aborts
+ *   FAULT_GPU_HUNG=1       none ever is, and waiting for one, or asking for the time, aborts
  *   FAULT_COUNT=1          glGetError prints how many queries were made, and how many waited for
  */
 #define GL_GLEXT_PROTOTYPES
@@ -62,6 +62,14 @@ glGetIntegerv(GLenum pname, GLint *params)
 	if (pname == GL_GPU_DISJOINT_EXT && !was_disjoint &&
 	    frame == setting("FAULT_DISJOINT_FRAME"))
 		*params = was_disjoint = true;
+}
+
+EXPORT void
+glGetInteger64v(GLenum pname, GLint64 *data)
+{
+	if (pname == GL_TIMESTAMP && setting("FAULT_GPU_HUNG") == 1)
+		abort();
+	NEXT(glGetInteger64v)(pname, data);
 }
 
 EXPORT void

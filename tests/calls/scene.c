@@ -175,6 +175,91 @@ kinds(void)
 	}
 }
 
+static GLuint
+make_stage(GLenum type, const char *label, const char *body)
+{
+	const char *parts[] = { "#version 430\n", body };
+	GLuint program = glCreateShaderProgramv(type, ARRAY_SIZE(parts), parts);
+
+	glObjectLabel(GL_PROGRAM, program, -1, label);
+	return program;
+}
+
+/* One pipeline, whose stages change between draws. */
+static void
+pipelines(void)
+{
+	const char *red = "out vec4 c; void main() { c = vec4(1, 0, 0, 1); }";
+	const char *blue = "out vec4 c; void main() { c = vec4(0, 0, 1, 1); }";
+	const char *green = "#version 430\nout vec4 c; void main() { c = vec4(0, 1, 0, 1); }";
+	const GLuint fragments[] = { make_stage(GL_FRAGMENT_SHADER, "red", red),
+				     make_stage(GL_FRAGMENT_SHADER, "blue", blue) };
+	GLuint vertex = make_stage(GL_VERTEX_SHADER, "dot",
+				   "out gl_PerVertex { vec4 gl_Position; };"
+				   "void main() { gl_Position = vec4(0, 0, 0, 1); }");
+	GLuint compute = make_stage(GL_COMPUTE_SHADER, "idle",
+				    "layout(local_size_x = 8) in; void main() {}");
+	GLuint pipeline, shader = glCreateShader(GL_FRAGMENT_SHADER);
+
+	glGenProgramPipelines(1, &pipeline);
+	glUseProgramStages(pipeline, GL_ALL_SHADER_BITS, vertex);
+	glBindProgramPipeline(pipeline);
+	for (int i = 0; i < 2 * count; i++) {
+		glUseProgramStages(pipeline, GL_FRAGMENT_SHADER_BIT, fragments[i % 2]);
+		draw(1);
+	}
+
+	/* Each of the two kinds of work has only its own stages. A program overrides them. */
+	glUseProgramStages(pipeline, GL_COMPUTE_SHADER_BIT, compute);
+	glDispatchCompute(1, 1, 1);
+	glDispatchCompute(1, 1, 1);
+	draw(1);
+	glUseProgram(compute);
+	glDispatchCompute(1, 1, 1);
+	glUseProgram(0);
+	draw(1);
+
+	/* A stage is linked anew while it is in use. */
+	glShaderSource(shader, 1, &green, NULL);
+	glCompileShader(shader);
+	glAttachShader(fragments[1], shader);
+	glLinkProgram(fragments[1]);
+	draw(1);
+	glObjectLabel(GL_PROGRAM_PIPELINE, pipeline, -1, "grass");
+	glDeleteProgramPipelines(1, &pipeline);
+	draw_frames(1);
+}
+
+static GLuint
+load_binary(const char *label, GLenum format, const char *bytes, GLsizei size)
+{
+	GLuint program = glCreateProgram();
+
+	glObjectLabel(GL_PROGRAM, program, -1, label);
+	glProgramBinary(program, format, bytes, size);
+	return program;
+}
+
+/* Each of two binaries is loaded twice. A third is refused, as after an upgrade of the driver. */
+static void
+binaries(void)
+{
+	static char bytes[1 << 20];
+	GLsizei size = 0;
+	GLenum format = 0;
+
+	for (int rounds = 1; rounds <= 2; rounds++) {
+		glGetProgramBinary(stage_link(rounds), sizeof(bytes), &size, &format, bytes);
+		for (int i = 0; i < 2; i++) {
+			glUseProgram(load_binary(rounds == 1 ? "one" : "two", format, bytes, size));
+			draw(rounds);
+		}
+	}
+	memset(bytes, 0, (size_t)size);
+	stage_link_into(load_binary("rebuilt", format, bytes, size), 1);
+	draw_frames(1);
+}
+
 static void *
 draw_on_thread(void *program)
 {
@@ -245,6 +330,29 @@ forks(void)
 	}
 	CHECK(wait(&status) > 0 && status == 0);
 	draw_frames(count);
+}
+
+/* The process runs another program that draws. */
+static void
+restart(void)
+{
+	stage_link(1);
+	draw_frames(count);
+	CHECK(execl("/proc/self/exe", "calls-scene", "uploads", "2", NULL) == 0);
+}
+
+/* The context is put aside after each draw, and then destroyed. */
+static void
+put_aside(void)
+{
+	stage_link(1);
+	for (int i = 0; i < count; i++) {
+		CHECK(eglMakeCurrent(stage.display, stage.surface, stage.surface, stage.context));
+		draw(1);
+		CHECK(eglMakeCurrent(stage.display, EGL_NO_SURFACE, EGL_NO_SURFACE,
+				     EGL_NO_CONTEXT));
+	}
+	stage_close(&stage);
 }
 
 /* The context is destroyed while it is current and the program's query is open. */
@@ -353,10 +461,14 @@ main(int argc, char **argv)
 		{ "queries", queries },
 		{ "lists", lists },
 		{ "kinds", kinds },
+		{ "pipelines", pipelines },
+		{ "binaries", binaries },
 		{ "threads", threads },
 		{ "idle", idle },
 		{ "crash", crash },
 		{ "fork", forks },
+		{ "restart", restart },
+		{ "put-aside", put_aside },
 		{ "destroy", destroy },
 		{ "disjoint", disjoint },
 		{ "cheap-calls", cheap_calls },

@@ -69,7 +69,12 @@ link_and_use(GLuint program)
 GLuint
 stage_link(int rounds)
 {
-	GLuint program = glCreateProgram();
+	return stage_link_into(glCreateProgram(), rounds);
+}
+
+GLuint
+stage_link_into(GLuint program, int rounds)
+{
 	char fragment[400];
 
 	snprintf(fragment, sizeof(fragment),

@@ -34,6 +34,8 @@ stage_close(const struct stage *stage);
 GLuint
 stage_link(int rounds);
 GLuint
+stage_link_into(GLuint program, int rounds);
+GLuint
 stage_link_compute(void);
 GLuint
 stage_make_texture(const char *label, int size);

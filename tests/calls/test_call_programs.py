@@ -3,9 +3,10 @@
 import collections
 import json
 import re
+import struct
 
 import pytest
-from support.harness import run
+from support.harness import ROOT, run
 
 pytestmark = pytest.mark.unsanitized
 
@@ -74,6 +75,15 @@ def test_counters_of_several_sets_take_a_replay_each(record, scene, sim, tmp_pat
         assert list(draw["counters"]) == options[1].split(",")
         assert None not in draw["counters"].values() and "multi-pass" in draw["flags"]
 
+    # The first draw's query of an earlier pass fails: its record gets an unknown type.
+    assert "incomplete" not in recording.rows("shader")[0]["flags"]
+    data, at = bytearray(recording.path.read_bytes()), 0
+    while struct.unpack_from("<I", data, at)[0] != 0x20307:
+        at += struct.unpack_from("<H", data, at + 6)[0]
+    struct.pack_into("<I", data, at, 0x203FF)
+    recording.path.write_bytes(data)
+    assert "incomplete" in recording.rows("shader")[0]["flags"]
+
 
 def test_glretrace_and_the_display_servers_time(record, tmp_path):
     path = trace(tmp_path, "glmark2", "-s", "64x64", "-b", "clear:nframes=30", api="gl",
@@ -81,6 +91,16 @@ def test_glretrace_and_the_display_servers_time(record, tmp_path):
     recording = record([*XVFB, "glretrace", "-b", path], env=X11)
     check_replay(recording, path)
     assert sum(frame["display_cpu_ns"] for frame in recording.rows("frame")[1:]) > 0
+
+
+def test_a_wayland_client_has_frames_and_the_compositors_time(record, tmp_path):
+    recording = record(["glmark2-wayland", "-s", "64x64", "-b", "clear:nframes=10"],
+                       under=[ROOT / "tests/gl/with-weston.sh", "--use-pixman", "--"],
+                       env={"XDG_RUNTIME_DIR": tmp_path})
+    frames = recording.rows("frame")
+    assert len(frames) == recording.counts()["eglSwapBuffers"] == 10
+    assert all(frame["gpu_ns"] > 0 for frame in frames)
+    assert sum(frame["display_cpu_ns"] for frame in frames[1:]) > 0
 
 
 def test_a_program_that_ends_by_closing_the_display_keeps_its_last_times(record):

@@ -117,6 +117,14 @@ def test_a_hung_gpu_does_not_end_the_program(record):
     assert draw["gpu_ns"] is None and "before the time was read" in draw["reasons"]["gpu_ns"]
 
 
+def test_a_hung_gpu_does_not_end_a_program_whose_draws_are_counted(record):
+    """The status is record's own, for a recording with no counters."""
+    recording = record("uploads 1", "-s", "Portable", "--no-gpu-time", faults={"GPU_HUNG": 1},
+                       status=1)
+    assert "no draw has counters" in recording.stderr
+    assert recording.counts()["glDrawArrays"] == 1
+
+
 def test_a_crash_keeps_every_call(record):
     recording = record("crash 4", status=128 + 9)
     draws = recording.rows("call", **DRAW)
@@ -131,6 +139,12 @@ def test_a_child_is_a_process_of_its_own(record):
     draws = recording.rows("call", **DRAW)
     assert [draw["frame"] for draw in draws] == list(range(6))
     assert (child["call"], child["frame"]) == (0, 0) and child["process"] != draws[0]["process"]
+
+
+def test_the_frames_of_a_program_that_is_executed_follow_the_earlier_ones(record):
+    recording = record("restart 3")
+    assert [draw["frame"] for draw in recording.rows("call", **DRAW)] == list(range(5))
+    assert [frame["frame"] for frame in recording.rows("frame")] == list(range(5))
 
 
 def test_a_program_that_never_swaps_has_one_unfinished_frame(record):
@@ -154,6 +168,7 @@ def test_no_timer_queries_gives_cpu_times_and_says_so(record):
 @pytest.mark.parametrize("command, options, status, message", [
     (["true"], [], 1, "made no GL call"),
     ("uploads 1", ["--calls=glNope*"], 1, "no GL call that matches"),
+    ("uploads 1", ["--calls=glDraw*, glTexx*"], 0, 'matches "glTexx*"'),
     ("uploads 1", ["--calls="], 2, "needs functions"),
     ("uploads 1", ["--pixels", "--no-gpu-time"], 2, "--pixels needs"),
     ("uploads 1", ["-s", "RenderBasic"], 1, "-s Portable"),
@@ -201,3 +216,9 @@ def test_each_draw_has_oa_counters(record, sim, platform):
     assert all("simulated" in draw["flags"] and draw["gpu_ns"] > 0 for draw in draws)
     for by in "shader", "frame":
         assert sum(row["counters"]["GpuCoreClocks"] for row in recording.rows(by)) == sum(clocks)
+
+
+def test_a_context_that_is_destroyed_elsewhere_keeps_its_last_counters(record, sim):
+    under = sim.command("sklgt2", "--script", "draw-time 100ms")
+    draws = record("put-aside 2", "-s", "RenderBasic", under=under).rows("call", **DRAW)
+    assert [draw["counters"]["GpuTime"] >= 100e6 for draw in draws] == [True, True]

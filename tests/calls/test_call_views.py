@@ -68,6 +68,26 @@ def test_shaders_and_scopes(record):
     assert [row["shader"] for row in again] == [row["shader"] for row in shaders]
 
 
+@pytest.mark.parametrize("options", [[], ["--no-gpu-time"]])
+def test_each_combination_of_a_pipelines_stages_is_a_shader(record, options):
+    recording = record("pipelines 50", *options)
+    rows = recording.rows("shader")
+    assert [(row.get("label"), row["count"]) for row in rows] == [
+        ("dot + red", 50), ("dot + blue", 52), ("idle", 3), ("grass", 1), (None, 1)]
+    assert rows[-1]["shader"] == "none"
+    assert recording.path.read_bytes().count(b"// fragment shader: that of") < 10
+    assert [row["shader"] for row in record("pipelines 1").rows("shader")] == [
+        row["shader"] for row in rows]
+
+
+def test_each_program_binary_is_a_shader(record, tmp_path):
+    # Mesa has program binaries only if it has a cache.
+    rows = record("binaries", env={"MESA_SHADER_CACHE_DIR": tmp_path}).rows("shader")
+    assert [(row.get("label"), row["count"]) for row in rows] == [
+        ("one", 2), ("two", 4), ("rebuilt", 1)]
+    assert rows[2]["shader"] == record("uploads 1").rows("shader")[0]["shader"]
+
+
 def test_a_slow_upload_in_frames_200_to_260_is_found_and_named(record):
     recording = record("uploads 400", faults={"SLOW_TEXTURE": 2}, env={"LP_NUM_THREADS": 0})
     report = recording.report("frame")
@@ -118,3 +138,9 @@ def test_a_cut_recording_gives_its_whole_calls(record):
 def test_wrong_options_are_named(record, options):
     done = cli("report", record("uploads 1").path, "--by", "call", *options, status=None)
     assert done.returncode and options[1] in done.stderr
+
+
+def test_an_empty_range_is_named(record):
+    path = record("uploads 1").path
+    for by in "frame", "function":
+        assert "no row lies in" in cli("report", path, "--by", by, "--frames", "7-9").stderr

@@ -31,11 +31,6 @@ enum {
 	DEPTH,
 };
 
-#define DETAIL(name, unit)                                                                         \
-	{                                                                                          \
-		name, unit, COLUMN_PLAIN, true                                                     \
-	}
-
 static const struct column columns[] = {
 	[CALL] = { "call", NULL, COLUMN_KEY },
 	[FRAME] = { "frame", NULL, COLUMN_KEY },
@@ -50,18 +45,18 @@ static const struct column columns[] = {
 	[SIZE] = { "size_bytes", "bytes" },
 	[FORMAT] = { "format" },
 	[SCOPE] = { "scope" },
-	[COUNT] = DETAIL("count", NULL),
-	[KIND] = DETAIL("kind", NULL),
-	[START] = DETAIL("start_ns", "ns"),
-	[GPU_START] = DETAIL("gpu_start_ns", "ns"),
-	[PROCESS] = DETAIL("process", NULL),
-	[THREAD] = DETAIL("thread", NULL),
-	[CONTEXT] = DETAIL("context", NULL),
-	[PROGRAM] = DETAIL("program", NULL),
-	[FRAMEBUFFER] = DETAIL("framebuffer", NULL),
-	[WIDTH] = DETAIL("width", NULL),
-	[HEIGHT] = DETAIL("height", NULL),
-	[DEPTH] = DETAIL("depth", NULL),
+	[COUNT] = DETAIL_COLUMN("count", NULL),
+	[KIND] = DETAIL_COLUMN("kind", NULL),
+	[START] = DETAIL_COLUMN("start_ns", "ns"),
+	[GPU_START] = DETAIL_COLUMN("gpu_start_ns", "ns"),
+	[PROCESS] = DETAIL_COLUMN("process", NULL),
+	[THREAD] = DETAIL_COLUMN("thread", NULL),
+	[CONTEXT] = DETAIL_COLUMN("context", NULL),
+	[PROGRAM] = DETAIL_COLUMN("program", NULL),
+	[FRAMEBUFFER] = DETAIL_COLUMN("framebuffer", NULL),
+	[WIDTH] = DETAIL_COLUMN("width", NULL),
+	[HEIGHT] = DETAIL_COLUMN("height", NULL),
+	[DEPTH] = DETAIL_COLUMN("depth", NULL),
 };
 
 struct kept {
@@ -108,17 +103,11 @@ keep_costliest(struct view_state *view, size_t count)
 	}
 }
 
-static uint64_t
-or_zero(uint64_t value)
-{
-	return value == PQ_CALL_UNKNOWN ? 0 : value;
-}
-
 static int
 add_call(void *data, const struct gl_call *call)
 {
 	struct view_state *view = data;
-	uint64_t cost_ns = or_zero(call->cpu_ns) + or_zero(call->gpu_ns);
+	uint64_t cost_ns = call_known_or_zero(call->cpu_ns) + call_known_or_zero(call->gpu_ns);
 
 	view->seen++;
 	if (cost_ns < view->least_ns)

@@ -33,11 +33,7 @@ enum {
 	KINDS,
 };
 
-#define DETAIL(name, unit)                                                                         \
-	{                                                                                          \
-		name, unit, COLUMN_PLAIN, true                                                     \
-	}
-#define KIND(kind, name) [KINDS + PQ_CALL_##kind] = DETAIL(name "_ns", "ns")
+#define KIND(kind, name) [KINDS + PQ_CALL_##kind] = DETAIL_COLUMN(name "_ns", "ns")
 
 static const struct column columns[KINDS + PQ_CALL_KIND_COUNT] = {
 	[FRAME] = { "frame", NULL, COLUMN_KEY },
@@ -50,15 +46,15 @@ static const struct column columns[KINDS + PQ_CALL_KIND_COUNT] = {
 	[DISPLAY_CPU] = { "display_cpu_ns", "ns" },
 	[COUNT] = { "count" },
 	[CAUSE] = { "cause" },
-	[STUTTER] = DETAIL("stutter", NULL),
-	[CAUSES] = DETAIL("causes", NULL),
-	[USUAL] = DETAIL("usual_ns", "ns"),
-	[UNFINISHED] = DETAIL("unfinished", NULL),
-	[PROCESS] = DETAIL("process", NULL),
-	[START] = DETAIL("start_ns", "ns"),
-	[THREAD_CPU] = DETAIL("thread_cpu_ns", "ns"),
-	[OTHER_THREADS] = DETAIL("other_threads_gl_ns", "ns"),
-	[GPU_MISSING] = DETAIL("gpu_missing", NULL),
+	[STUTTER] = DETAIL_COLUMN("stutter", NULL),
+	[CAUSES] = DETAIL_COLUMN("causes", NULL),
+	[USUAL] = DETAIL_COLUMN("usual_ns", "ns"),
+	[UNFINISHED] = DETAIL_COLUMN("unfinished", NULL),
+	[PROCESS] = DETAIL_COLUMN("process", NULL),
+	[START] = DETAIL_COLUMN("start_ns", "ns"),
+	[THREAD_CPU] = DETAIL_COLUMN("thread_cpu_ns", "ns"),
+	[OTHER_THREADS] = DETAIL_COLUMN("other_threads_gl_ns", "ns"),
+	[GPU_MISSING] = DETAIL_COLUMN("gpu_missing", NULL),
 	KIND(OTHER, "other"),
 	KIND(DRAW, "draw"),
 	KIND(CLEAR, "clear"),
@@ -80,7 +76,6 @@ struct episode {
 
 struct view_state {
 	struct call_scan scan;
-	const struct view_request *request; /* with the ranges, which the scan's has not */
 	struct call_profile *profile;
 	struct id_map totals; /* of the frames that have counters */
 	ARRAY_OF(const struct call_frame *) rows;
@@ -89,12 +84,6 @@ struct view_state {
 	uint64_t trailing_calls;
 };
 
-static uint64_t
-frame_key(uint32_t process, uint32_t frame)
-{
-	return (uint64_t)process << 32 | frame;
-}
-
 static int
 add_call(void *data, const struct gl_call *call)
 {
@@ -102,7 +91,7 @@ add_call(void *data, const struct gl_call *call)
 
 	if (call->counters || call->earlier_count || call->lacks_counters) {
 		struct call_totals *totals = id_map_obtain(
-			&view->totals, frame_key(call->process, call->frame), sizeof(*totals));
+			&view->totals, call_frame_key(call->process, call->frame), sizeof(*totals));
 		int status = totals ? call_totals_add(totals, &view->scan, call) : -ENOMEM;
 		if (status)
 			return status;
@@ -206,7 +195,8 @@ fill_frame(const struct view_state *view, const struct call_frame *frame)
 		cells[DRIVER_CPU] = cell_or_null(record->driver_cpu_ns, reason);
 		cells[DISPLAY_CPU] = cell_or_null(
 			record->display_cpu_ns,
-			is_unfinished ? reason : "the program had no local display server");
+			is_unfinished ? reason
+				      : "no local display server was known when the frame began");
 	}
 	if (frame->count || is_filtered(view))
 		fill_calls(view, frame);
@@ -217,7 +207,7 @@ give_row(struct view_state *view, const struct call_frame *frame)
 {
 	const struct call_totals none = { 0 };
 	const struct call_totals *totals = id_map_get_pointer(
-		&view->totals, frame_key(frame->record.process, frame->record.frame));
+		&view->totals, call_frame_key(frame->record.process, frame->record.frame));
 	bool is_partial = frame->record.gpu_ns != PQ_CALL_UNKNOWN &&
 			  (frame->gpu_missing || is_filtered(view));
 	/* Room for the most causes, each of a name that needs six bytes for each of its own. */
@@ -289,8 +279,7 @@ choose_rows(struct view_state *view, const struct call_frame *frames, size_t cou
 		bool is_last =
 			frame + 1 == frames + count || frame[1].record.process != record->process;
 
-		if (!view_range_includes(&view->request->frames, record->frame) ||
-		    !view_includes_time(view->request, view->scan.reader, record->start_ns))
+		if (!call_scan_includes(&view->scan, record->frame, record->start_ns))
 			continue;
 		view->scan.profiler_ns += frame->profiler_ns;
 		if (record->flags & PQ_FRAME_UNFINISHED && record->frame && is_last)
@@ -376,7 +365,7 @@ give_rows(struct view_state *view, struct row_sink *sink)
 	view->scan.profiler_ns = 0;
 	if (call_profile_finish(view->profile, &frames, &count) || !array_reserve(&view->rows, 1) ||
 	    !choose_rows(view, frames, count))
-		return pq_fail(view->request->context, -ENOMEM, "out of memory");
+		return pq_fail(view->scan.request->context, -ENOMEM, "out of memory");
 
 	count = MIN(view->rows.count, view->scan.limit);
 	qsort(view->rows.items, view->rows.count, sizeof(struct call_frame *), compare_costs);
@@ -401,16 +390,15 @@ destroy_totals(void *totals)
 int
 view_by_frame(const struct view_request *request, struct row_sink *sink)
 {
-	struct view_state view = { .request = request, .profile = call_profile_create() };
+	struct view_state view = { .profile = call_profile_create() };
 	const struct call_handlers handlers = { add_call, add_frame, NULL, &view };
-	struct view_request everything = *request;
 
 	if (!view.profile)
 		return pq_fail(request->context, -ENOMEM, "out of memory");
 
+	int status = call_scan_init(&view.scan, request, &handlers, 0);
 	/* Frames outside the range still tell what is usual. */
-	everything.frames.is_set = everything.time_ns.is_set = false;
-	int status = call_scan_init(&view.scan, &everything, &handlers, 0);
+	view.scan.passes_all = true;
 	if (!status)
 		status = call_scan_read(&view.scan);
 	if (!status)

@@ -71,25 +71,19 @@ obtain_group(struct view_state *view, const char *name, uint64_t shader, uint64_
 }
 
 static void
-add_known(uint64_t *sum, uint64_t value)
-{
-	*sum += value == PQ_CALL_UNKNOWN ? 0 : value;
-}
-
-static void
 add_to_sums(struct sums *sums, const struct gl_call *call)
 {
 	bool has_gpu_time = call->gpu_ns != PQ_CALL_UNKNOWN;
 
 	sums->count++;
-	add_known(&sums->cpu_ns, call->cpu_ns);
-	add_known(&sums->thread_cpu_ns, call->thread_cpu_ns);
+	sums->cpu_ns += call_known_or_zero(call->cpu_ns);
+	sums->thread_cpu_ns += call_known_or_zero(call->thread_cpu_ns);
 	if (call->kind == PQ_CALL_OTHER)
 		return;
 
-	add_known(&sums->gpu_ns, call->gpu_ns);
-	add_known(&sums->pixels, call->pixels);
-	add_known(&sums->size_bytes, call->size_bytes);
+	sums->gpu_ns += call_known_or_zero(call->gpu_ns);
+	sums->pixels += call_known_or_zero(call->pixels);
+	sums->size_bytes += call_known_or_zero(call->size_bytes);
 	sums->gpu_count += has_gpu_time;
 	sums->gpu_missing += !has_gpu_time && call->gap;
 	sums->gap = call->gap ? call->gap : sums->gap;

@@ -13,8 +13,15 @@ struct function {
 	enum pq_call_kind kind;
 };
 
+/* A process that runs another program counts frames anew. They are put after the earlier ones. */
+struct process {
+	uint32_t first_frame;
+	uint32_t next_frame;
+};
+
 struct thread {
-	struct gl_call next; /* all that is known of its next call */
+	struct process *process; /* NULL until its record */
+	struct gl_call next;	 /* all that is known of its next call */
 	const char *name;
 	uint32_t call_cost_ns;
 	bool has_state; /* a flight recording may begin in the middle of a frame */
@@ -40,6 +47,7 @@ struct call_log {
 	struct call_handlers handlers;
 	struct call_log_info info;
 	struct id_map strings;
+	struct id_map processes;
 	struct id_map threads;
 	struct id_map waiting;
 	struct id_map sources;
@@ -199,6 +207,8 @@ add_call(struct call_log *log, const struct payload *payload)
 	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
 	call->lacks_counters = record->flags & (PQ_CALL_COUNTERS_FOLLOW | PQ_CALL_COUNTERS_FAILED);
 	call->profiler_ns += thread->call_cost_ns;
+	if (thread->process)
+		thread->process->next_frame = MAX(thread->process->next_frame, call->frame + 1);
 
 	unsigned int lacks = record->flags & FOLLOWERS;
 	int status = lacks ? hold(log, call, lacks) : deliver(log, call);
@@ -211,9 +221,13 @@ add_thread(struct call_log *log, const struct payload *payload)
 {
 	const struct pq_call_thread_record *record = &payload->fixed->thread;
 	struct thread *thread = obtain_thread(log, record->thread);
-	if (!thread || !(thread->name = intern(log, payload)))
+	struct process *process = id_map_obtain(&log->processes, record->process, sizeof(*process));
+	if (!thread || !process || !(thread->name = intern(log, payload)))
 		return -ENOMEM;
 
+	if (record->flags & PQ_THREAD_FIRST)
+		process->first_frame = process->next_frame;
+	thread->process = process;
 	thread->next.process = record->process;
 	thread->next.scope = no_scope;
 	thread->call_cost_ns = record->call_cost_ns;
@@ -250,7 +264,7 @@ change_state(struct call_log *log, const struct payload *payload)
 
 	thread->next.context = record->context;
 	thread->next.group = record->group;
-	thread->next.frame = record->frame;
+	thread->next.frame = record->frame + (thread->process ? thread->process->first_frame : 0);
 	thread->next.program = record->program;
 	thread->next.framebuffer = record->framebuffer;
 	thread->next.shader = record->shader;
@@ -366,23 +380,38 @@ add_counters(struct call_log *log, const struct payload *payload)
 	return release(log, waiting, PQ_CALL_COUNTERS_FOLLOW);
 }
 
+static uint32_t
+renumber_frame(struct call_log *log, uint32_t process_id, uint32_t frame)
+{
+	struct process *process = id_map_get_pointer(&log->processes, process_id);
+
+	if (!process)
+		return frame;
+	frame += process->first_frame;
+	process->next_frame = MAX(process->next_frame, frame + 1);
+	return frame;
+}
+
 static int
 add_frame(struct call_log *log, const struct payload *payload)
 {
-	if (!log->handlers.frame)
-		return 0;
-	return log->handlers.frame(log->handlers.data, &payload->fixed->frame);
+	struct pq_frame_record *record = &payload->fixed->frame;
+
+	record->frame = renumber_frame(log, record->process, record->frame);
+	return log->handlers.frame ? log->handlers.frame(log->handlers.data, record) : 0;
 }
 
 static int
 add_scope(struct call_log *log, const struct payload *payload)
 {
+	struct pq_scope_record *record = &payload->fixed->scope;
+
+	record->frame = renumber_frame(log, record->process, record->frame);
 	if (!log->handlers.scope)
 		return 0;
 
 	const char *path = intern(log, payload);
-	return path ? log->handlers.scope(log->handlers.data, &payload->fixed->scope, path)
-		    : -ENOMEM;
+	return path ? log->handlers.scope(log->handlers.data, record, path) : -ENOMEM;
 }
 
 static int
@@ -426,8 +455,7 @@ add_driver(struct call_log *log, const struct payload *payload)
 {
 	log->info.lacks_timers |= payload->fixed->driver.gap == PQ_GAP_NO_TIMERS;
 	log->info.result_flags |= payload->fixed->driver.result_flags;
-	log->info.driver = intern(log, payload);
-	return log->info.driver ? 0 : -ENOMEM;
+	return 0;
 }
 
 #define READER(type, record, add) [(type)-PQ_RECORD_CALL] = { sizeof(struct record), add }
@@ -530,6 +558,7 @@ call_log_destroy(struct call_log *log)
 		return;
 
 	id_map_destroy_all(&log->strings, free);
+	id_map_destroy_all(&log->processes, free);
 	id_map_destroy_all(&log->threads, destroy_thread);
 	id_map_destroy_all(&log->waiting, destroy_waiting);
 	id_map_destroy_all(&log->sources, destroy_source);

@@ -11,6 +11,8 @@
 
 #include "perfquery/recording/call-records.h"
 
+#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
+
 struct call_log;
 
 /* 64-bit times and counts may be PQ_CALL_UNKNOWN. */
@@ -48,6 +50,19 @@ struct gl_call {
 	bool lacks_counters; /* they were asked for, and could not be had */
 };
 
+static inline uint64_t
+call_known_or_zero(uint64_t value)
+{
+	return value == PQ_CALL_UNKNOWN ? 0 : value;
+}
+
+/* Tells the frames of all processes apart, and sorts them. */
+static inline uint64_t
+call_frame_key(uint32_t process, uint32_t frame)
+{
+	return (uint64_t)process << 32 | frame;
+}
+
 /* Any may be NULL. Each returns 0, or a negative errno that stops the reading. */
 struct call_handlers {
 	/* A call with GPU work comes once its times are known: after later calls and frames. */
@@ -58,7 +73,6 @@ struct call_handlers {
 };
 
 struct call_log_info {
-	const char *driver;    /* vendor, renderer and version of the last context; or NULL */
 	uint32_t result_flags; /* enum pq_result_flag, for the GPU times */
 	uint32_t thread_flags; /* enum pq_call_thread_flag, of any thread */
 	bool lacks_timers;

@@ -9,8 +9,6 @@
 /* After this many more frames, a frame's late calls are too rare to keep an index for. */
 #define INDEXED_FRAMES 16
 
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
-
 struct thread_share {
 	uint32_t thread;
 	uint64_t profiler_ns;
@@ -34,26 +32,6 @@ struct call_profile {
 	ARRAY_OF(struct call_frame) frames;
 };
 
-int
-call_cell_compare(const void *left, const void *right)
-{
-	const struct call_cell *a = left, *b = right;
-
-	if (a->function != b->function)
-		return strcmp(a->function, b->function);
-	if (a->shader != b->shader)
-		return ORDER(a->shader, b->shader);
-	if (a->object != b->object)
-		return ORDER(a->object, b->object);
-	return ORDER(a->group, b->group);
-}
-
-static uint64_t
-frame_key(uint32_t process, uint32_t number)
-{
-	return (uint64_t)process << 32 | number;
-}
-
 static struct open_frame *
 obtain_frame(struct call_profile *profile, uint32_t process, uint32_t number)
 {
@@ -61,7 +39,7 @@ obtain_frame(struct call_profile *profile, uint32_t process, uint32_t number)
 	if (frame && frame->record.process == process && frame->record.frame == number)
 		return frame;
 
-	frame = id_map_obtain(&profile->open, frame_key(process, number), sizeof(*frame));
+	frame = id_map_obtain(&profile->open, call_frame_key(process, number), sizeof(*frame));
 	if (frame) {
 		frame->record.process = process;
 		frame->record.frame = number;
@@ -133,7 +111,7 @@ call_profile_add_call(struct call_profile *profile, const struct gl_call *call)
 	if (!share)
 		return -ENOMEM;
 
-	uint64_t cpu_ns = call->cpu_ns == PQ_CALL_UNKNOWN ? 0 : call->cpu_ns;
+	uint64_t cpu_ns = call_known_or_zero(call->cpu_ns);
 	cell->count++;
 	cell->cpu_ns += cpu_ns;
 	share->kind_ns[call->kind] += cpu_ns;
@@ -177,7 +155,7 @@ call_profile_add_frame(struct call_profile *profile, const struct pq_frame_recor
 	frame->has_record = true;
 
 	struct open_frame *old = id_map_get_pointer(
-		&profile->open, frame_key(record->process, record->frame - INDEXED_FRAMES));
+		&profile->open, call_frame_key(record->process, record->frame - INDEXED_FRAMES));
 	if (old)
 		shrink(old);
 	return 0;
@@ -251,7 +229,7 @@ compare_frames(const void *left, const void *right)
 {
 	const struct pq_frame_record *a = left, *b = right;
 
-	return ORDER(frame_key(a->process, a->frame), frame_key(b->process, b->frame));
+	return ORDER(call_frame_key(a->process, a->frame), call_frame_key(b->process, b->frame));
 }
 
 int

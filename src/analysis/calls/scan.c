@@ -33,12 +33,18 @@ call_scan_init(struct call_scan *scan, const struct view_request *request,
 	return 0;
 }
 
+bool
+call_scan_includes(const struct call_scan *scan, uint32_t frame, uint64_t start_ns)
+{
+	return view_range_includes(&scan->request->frames, frame) &&
+	       view_includes_time(scan->request, scan->reader, start_ns);
+}
+
 static bool
 includes(struct call_scan *scan, uint32_t frame, uint64_t start_ns)
 {
 	scan->record_count++;
-	return view_range_includes(&scan->request->frames, frame) &&
-	       view_includes_time(scan->request, scan->reader, start_ns);
+	return scan->passes_all || call_scan_includes(scan, frame, start_ns);
 }
 
 static int
@@ -141,6 +147,13 @@ add_to_set(struct call_totals *totals, struct call_scan *scan, const struct pq_r
 	return add_result(totals, set, result);
 }
 
+static void
+note_passes(struct call_totals *totals, size_t passes)
+{
+	if (passes && (!totals->least_passes || passes < totals->least_passes))
+		totals->least_passes = passes;
+}
+
 int
 call_totals_add(struct call_totals *totals, struct call_scan *scan, const struct gl_call *call)
 {
@@ -148,10 +161,11 @@ call_totals_add(struct call_totals *totals, struct call_scan *scan, const struct
 
 	for (size_t i = 0; !status && i < call->earlier_count; i++)
 		status = add_to_set(totals, scan, call->earlier_counters[i]);
-	totals->is_incomplete |= call->lacks_counters ||
-				 (call->counters && call->earlier_count + 1 < scan->pass_count);
-	if (call->counters)
+	totals->is_incomplete |= call->lacks_counters;
+	if (call->counters) {
+		note_passes(totals, call->earlier_count + 1);
 		scan->pass_count = MAX(scan->pass_count, call->earlier_count + 1);
+	}
 	return status;
 }
 
@@ -163,6 +177,7 @@ call_totals_merge(struct call_totals *totals, const struct call_totals *part)
 	for (size_t set = 0; !status && part->results && set < CALL_MAX_SETS; set++)
 		status = part->results[set] ? add_result(totals, set, part->results[set]) : 0;
 	totals->is_incomplete |= part->is_incomplete;
+	note_passes(totals, part->least_passes);
 	return status;
 }
 
@@ -261,6 +276,8 @@ int
 call_scan_row(struct call_scan *scan, const struct call_totals *totals, uint32_t flags)
 {
 	struct cell *cell = scan->cells + scan->columns.count - scan->counters.count;
+	bool is_incomplete = totals->is_incomplete ||
+			     (totals->least_passes && totals->least_passes < scan->pass_count);
 
 	array_for_each(place, &scan->counters) {
 		struct pq_result *result = totals->results ? totals->results[place->set] : NULL;
@@ -268,7 +285,7 @@ call_scan_row(struct call_scan *scan, const struct call_totals *totals, uint32_t
 		if (result) {
 			*cell = cell_of_counter(result, place->index);
 			flags |= pq_result_get_flags(result) |
-				 (totals->is_incomplete ? PQ_RESULT_INCOMPLETE : 0) |
+				 (is_incomplete ? PQ_RESULT_INCOMPLETE : 0) |
 				 (scan->pass_count > 1 ? PQ_RESULT_MULTI_PASS : 0);
 		} else if (totals->results || totals->is_incomplete) {
 			*cell = cell_null("its query failed, or was not read");
@@ -293,6 +310,8 @@ call_scan_end(struct call_scan *scan, uint64_t row_count)
 	if (info->lacks_timers)
 		pq_log(scan->request->context, PQ_LOG_WARNING,
 		       "the driver has no timer queries, so there are CPU times only");
+	if (!row_count && (scan->request->frames.is_set || scan->request->time_ns.is_set))
+		pq_log(scan->request->context, PQ_LOG_WARNING, "no row lies in that range");
 	if (row_count > scan->limit) {
 		if (!view_get_setting(scan->request, "limit"))
 			pq_log(scan->request->context, PQ_LOG_WARNING,

@@ -8,12 +8,16 @@
 
 #define CALL_MAX_SETS 32
 
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
+#define DETAIL_COLUMN(name, unit)                                                                  \
+	{                                                                                          \
+		name, unit, COLUMN_PLAIN, true                                                     \
+	}
 
 /* The counters of some calls. A zeroed one is empty. */
 struct call_totals {
 	struct pq_result **results; /* by the scan's sets; NULL until a call has counters */
 	bool is_incomplete;
+	size_t least_passes; /* the fewest sets that one of its calls has had; 0 for no call */
 };
 
 struct counter_place {
@@ -24,6 +28,7 @@ struct counter_place {
 struct call_scan {
 	const struct view_request *request;
 	struct call_handlers handlers; /* they get what --frames and --time let through */
+	bool passes_all;	       /* or everything, if this is set */
 	bool sorts_by_time;
 	size_t limit; /* of rows */
 
@@ -50,12 +55,15 @@ int
 call_scan_init(struct call_scan *scan, const struct view_request *request,
 	       const struct call_handlers *handlers, size_t default_limit);
 
+/* Whether --frames and --time let it through. */
+bool
+call_scan_includes(const struct call_scan *scan, uint32_t frame, uint64_t start_ns);
+
 /* Reads the whole recording. */
 int
 call_scan_read(struct call_scan *scan);
 
-/* -ENODATA, with what to record, unless the recording has calls or, if they do, frames or scopes.
- */
+/* -ENODATA, logged, if the recording has no calls; without @needs_calls, nor frames or scopes. */
 int
 call_scan_check(const struct call_scan *scan, bool needs_calls);
 

@@ -24,6 +24,20 @@ struct references {
 	size_t count;
 };
 
+int
+call_cell_compare(const void *left, const void *right)
+{
+	const struct call_cell *a = left, *b = right;
+
+	if (a->function != b->function)
+		return strcmp(a->function, b->function);
+	if (a->shader != b->shader)
+		return ORDER(a->shader, b->shader);
+	if (a->object != b->object)
+		return ORDER(a->object, b->object);
+	return ORDER(a->group, b->group);
+}
+
 static size_t
 sorted_position(const struct sorted *sorted, uint64_t value)
 {

@@ -84,6 +84,7 @@ enum pq_call_thread_flag {
 	PQ_THREAD_REPLAY = 1 << 0,   /* it replays a trace */
 	PQ_THREAD_FILTERED = 1 << 1, /* only some functions are recorded */
 	PQ_THREAD_COUNTS_PIXELS = 1 << 2,
+	PQ_THREAD_FIRST = 1 << 3, /* of a program, whose frames count from 0 even after an exec */
 };
 
 /* Comes before a thread's other call records. Frames and scopes do not need it. */

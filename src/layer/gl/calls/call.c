@@ -116,8 +116,9 @@ allow_plain(struct call_thread *thread, unsigned int function)
 	enum pq_call_kind kind = call_functions[function].kind;
 
 	if (call_functions[function].role != ROLE_NONE || is_upload(kind) || has_counters(kind) ||
-	    kind == PQ_CALL_WAIT || (has_gpu_work(kind) && call_options.wants_gpu) ||
-	    call_options.wants_thread_cpu || call_options.is_replay)
+	    kind == PQ_CALL_WAIT || kind == PQ_CALL_DISPATCH ||
+	    (has_gpu_work(kind) && call_options.wants_gpu) || call_options.wants_thread_cpu ||
+	    call_options.is_replay)
 		return;
 	thread->plain[function] = 1 + (has_gpu_work(kind) ? PQ_GAP_NOT_ASKED : PQ_GAP_NONE);
 }
@@ -219,7 +220,10 @@ enter_fully(struct call *call, unsigned int function)
 		call->is_plain = call->ends_trace_frame = false;
 		call->flags = 0;
 		call->entered_ns = call_clock_now_ns(&thread->clock);
-		call->is_recorded = admit(thread, call) && call_thread_write_state(thread);
+		call->is_recorded = admit(thread, call);
+		thread->is_dispatching = call_functions[function].kind == PQ_CALL_DISPATCH;
+		call->is_recorded = call->is_recorded && call_thread_write_state(thread);
+		thread->is_dispatching = false;
 		call_follow_before(thread, call);
 		begin_gpu_work(thread->context, call);
 		if (call_options.wants_thread_cpu)

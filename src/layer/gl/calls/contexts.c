@@ -2,9 +2,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "layer/drm/hook.h"
 #include "layer/gl/calls/recorder.h"
-#include "layer/variables.h"
 
 static ARRAY_OF(struct call_context *) contexts;
 static uint32_t last_id;
@@ -79,8 +77,7 @@ void
 call_context_create(void *display, void *handle, void *shared_with)
 {
 	pthread_mutex_lock(&call_lock);
-	/* A driver reuses only the handle of a context that is gone, whether we saw it go or not.
-	 */
+	/* A driver reuses only the handle of a context that is gone, even if we missed that. */
 	struct call_context *stale = find(handle);
 	if (stale)
 		stale->is_destroyed = true;
@@ -104,22 +101,6 @@ collect_at_exit(void)
 	}
 }
 
-/* The simulator hides every real Intel GPU, so any one tells. */
-static bool
-has_simulated_gpu(void)
-{
-	struct pq_device *device;
-	bool is_simulated = false;
-
-	layer_drm_pause();
-	if (layer_context() && pq_device_open(layer_context(), NULL, &device) == 0) {
-		is_simulated = pq_device_get_info(device)->is_simulated;
-		pq_device_close(device);
-	}
-	layer_drm_resume();
-	return is_simulated;
-}
-
 static void
 announce_driver(const struct call_thread *thread, const struct call_context *context)
 {
@@ -130,8 +111,7 @@ announce_driver(const struct call_thread *thread, const struct call_context *con
 		.process = thread->process,
 		.context = context->id,
 		.gap = context->gl.has_timers ? PQ_GAP_NONE : PQ_GAP_NO_TIMERS,
-		.result_flags =
-			strstr(renderer, "Intel") && has_simulated_gpu() ? PQ_RESULT_SIMULATED : 0,
+		.result_flags = context->gl.result_flags,
 	};
 	char text[768];
 
@@ -158,10 +138,8 @@ load(const struct call_thread *thread, struct call_context *context)
 	call_cpu_find_display_server();
 
 	/* Registered after the driver's own handlers, so it runs while the driver still works. */
-	if (!__atomic_exchange_n(&has_exit_handler, true, __ATOMIC_RELAXED)) {
+	if (!__atomic_exchange_n(&has_exit_handler, true, __ATOMIC_RELAXED))
 		atexit(collect_at_exit);
-		layer_log(LAYER_LOG_USED);
-	}
 }
 
 /*

@@ -45,12 +45,25 @@ record(uint64_t number, const struct pq_result *result)
 			     set_id ? pq_totals_encode(result, set_id, totals) : 0);
 }
 
+static int
+read_query(struct layer_gl_context *layer, struct layer_query *query, bool wait)
+{
+	/* With no sink, the library would wait through GL. */
+	int status = layer_query_read(query, wait && layer->sink);
+
+	if (status == -EAGAIN && wait)
+		pq_sampler_flush(layer->sampler);
+	for (unsigned int naps = 0; status == -EAGAIN && wait && call_nap(&naps);)
+		status = layer_query_read(query, false);
+	return status;
+}
+
 static void
 collect(struct call_counters *counters, bool wait)
 {
 	for (; counters->layer && counters->collected < counters->begun; counters->collected++) {
 		const struct span *span = &counters->spans[counters->collected % QUERY_COUNT];
-		int status = layer_query_read(span->query, wait);
+		int status = read_query(counters->layer, span->query, wait);
 
 		if (status == -EAGAIN)
 			return;
@@ -67,7 +80,7 @@ detach(struct layer_gl_context *layer, bool is_current)
 
 	/* OA results need no current context, and destroying the sampler waits for them anyway. */
 	if (is_current || layer->sink)
-		collect(counters, is_current);
+		collect(counters, true);
 	counters->layer = NULL;
 	for (size_t i = 0; i < QUERY_COUNT; i++)
 		layer_query_destroy(counters->spans[i].query);

@@ -148,11 +148,20 @@ pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*rout
 	return error;
 }
 
+static bool
+is_display_socket(const char *path)
+{
+	static const char *const usual[] = { "*/.X11-unix/X*", "*/wayland-*", NULL };
+	const char *wayland = secure_getenv("WAYLAND_DISPLAY");
+
+	return matches_any(path, usual) ||
+	       (wayland && *wayland && strcmp(basename(path), basename(wayland)) == 0);
+}
+
 /* The process at the other end, if @fd is the program's connection to X or Wayland; else 0. */
 static pid_t
 get_display_server(int fd)
 {
-	static const char *const sockets[] = { "*/.X11-unix/X*", "*/wayland-*", NULL };
 	struct sockaddr_un address = { 0 };
 	socklen_t address_size = sizeof(address) - 1;
 	struct ucred peer;
@@ -160,7 +169,7 @@ get_display_server(int fd)
 
 	if (getpeername(fd, (struct sockaddr *)&address, &address_size) ||
 	    address.sun_family != AF_UNIX ||
-	    !matches_any(address.sun_path + !address.sun_path[0], sockets) ||
+	    !is_display_socket(address.sun_path + !address.sun_path[0]) ||
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size))
 		return 0;
 	return peer.pid;

@@ -5,6 +5,8 @@
 #include "layer/gl/calls/recorder.h"
 #include "layer/gl/calls/variables.h"
 
+#define GLOB_BYTES 256
+
 struct call_options call_options;
 
 static char *
@@ -60,20 +62,47 @@ call_options_load(void)
 	pthread_once(&once, load);
 }
 
+/* Copies the glob at *@at, and moves past it. False at the end of the list. */
+static bool
+next_glob(const char **at, char glob[GLOB_BYTES])
+{
+	if (!*at || !*(*at += strspn(*at, ", ")))
+		return false;
+
+	size_t length = strcspn(*at, ", ");
+	snprintf(glob, GLOB_BYTES, "%.*s", (int)length, *at);
+	*at += length;
+	return true;
+}
+
 bool
 call_options_include(const char *function)
 {
-	char glob[256];
+	char glob[GLOB_BYTES];
 
-	for (const char *at = call_options.globs; at && *at; at += *at == ',') {
-		size_t length = strcspn(at, ",");
-
-		snprintf(glob, sizeof(glob), "%.*s", (int)length, at);
+	for (const char *at = call_options.globs; next_glob(&at, glob);) {
 		if (fnmatch(glob, function, 0) == 0)
 			return true;
-		at += length;
 	}
 	return false;
+}
+
+void
+call_options_check_globs(void)
+{
+	char glob[GLOB_BYTES];
+
+	/* A trace may have another platform's functions. */
+	for (const char *at = call_options.globs;
+	     !call_options.is_replay && next_glob(&at, glob);) {
+		unsigned int function = 0;
+
+		while (function < call_function_count &&
+		       fnmatch(glob, call_functions[function].name, 0))
+			function++;
+		if (function == call_function_count)
+			layer_log("warning: no function of GL, EGL or GLX matches \"%s\"", glob);
+	}
 }
 
 bool

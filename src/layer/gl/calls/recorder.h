@@ -33,6 +33,7 @@ struct call_group {
 	uint32_t id;
 	unsigned int references;
 	struct id_map programs;
+	struct id_map recorded; /* the shaders that have their records */
 	bool lists_use_programs;
 	bool lists_use_queries;
 	bool lists_split_primitives; /* a list has a glBegin without its glEnd, or the reverse */
@@ -68,7 +69,8 @@ struct call_context {
 	enum pq_call_kind span_kind; /* of the work being measured; PQ_CALL_OTHER if none is */
 	uint32_t program;
 	uint32_t pipeline;
-	uint64_t shader;
+	uint64_t draw_shader;
+	uint64_t compute_shader; /* differs only under a pipeline */
 	uint32_t framebuffer;
 	struct id_map pipelines;
 	struct call_scopes scopes;
@@ -80,6 +82,7 @@ struct call_thread {
 	uint32_t id;
 	uint32_t process;
 	bool is_inside; /* of a GL call; what that calls in turn is not the program's */
+	bool is_dispatching;
 	bool has_stale_path;
 	const char *looked_up; /* the name that the program is asking GetProcAddress for */
 	uint32_t ready_frame;  /* in which plain calls need no other record; or CALL_NO_FRAME */
@@ -104,6 +107,10 @@ bool
 call_options_include(const char *function);
 bool
 call_options_include_frame(uint32_t frame);
+
+/* Logs each glob that can match nothing. */
+void
+call_options_check_globs(void);
 
 /* The position in call_functions, or -1. */
 int
@@ -196,17 +203,23 @@ void
 call_program_load_binary(struct call_context *context, uint32_t program, const char *binary,
 			 int size_bytes);
 void
-call_program_create(struct call_context *context, uint32_t program, GLenum stage, int count,
-		    const char *const *strings);
+call_program_create(struct call_context *context, uint32_t name);
 void
-call_program_label(struct call_context *context, uint32_t program, const char *text, size_t length);
+call_program_create_linked(struct call_context *context, uint32_t program, GLenum type, int count,
+			   const char *const *strings);
+void
+call_program_label(struct call_context *context, uint32_t name, const char *text, size_t length);
 void
 call_program_use(struct call_context *context, uint32_t program);
 void
 call_pipeline_bind(struct call_context *context, uint32_t pipeline);
 void
-call_pipeline_use_stages(struct call_context *context, uint32_t pipeline, uint32_t stages,
+call_pipeline_use_stages(struct call_context *context, uint32_t name, GLbitfield stage_bits,
 			 uint32_t program);
+void
+call_pipeline_label(struct call_context *context, uint32_t name, const char *text, size_t length);
+void
+call_pipelines_delete(struct call_context *context, int count, const GLuint *names);
 void
 call_programs_destroy(struct call_group *group);
 
@@ -229,7 +242,14 @@ call_timer_share_disjoint(struct call_context *context, bool program_saw_it);
 void
 call_timer_destroy(struct call_timer *timer);
 
-/* counters.c. The same, for a metric set. */
+/*
+ * Sleeps a moment while a GL query is awaited, and counts that. False once it is time to give up.
+ * GL's own wait will not do: if the GPU has hung, some drivers end it by aborting the program.
+ */
+bool
+call_nap(unsigned int *naps);
+
+/* counters.c. As the timer's, for a metric set. */
 void
 call_counters_begin(struct call_context *context);
 uint16_t

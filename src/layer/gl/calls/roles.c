@@ -66,15 +66,23 @@ label(const struct call_thread *thread, const struct call *call)
 		.object = NUMBER(1),
 	};
 
-	if (NUMBER(0) == GL_TEXTURE) {
+	switch (NUMBER(0)) {
+	case GL_TEXTURE:
 		record.kind = PQ_LABEL_TEXTURE;
-	} else if (NUMBER(0) == GL_BUFFER) {
+		break;
+	case GL_BUFFER:
 		record.kind = PQ_LABEL_BUFFER;
-	} else if (NUMBER(0) == GL_FRAMEBUFFER) {
+		break;
+	case GL_FRAMEBUFFER:
 		record.kind = PQ_LABEL_FRAMEBUFFER;
-	} else {
-		if (NUMBER(0) == GL_PROGRAM)
-			call_program_label(thread->context, NUMBER(1), text, length);
+		break;
+	case GL_PROGRAM:
+		call_program_label(thread->context, NUMBER(1), text, length);
+		return;
+	case GL_PROGRAM_PIPELINE:
+		call_pipeline_label(thread->context, NUMBER(1), text, length);
+		return;
+	default:
 		return;
 	}
 	pq_spool_add(PQ_RECORD_LABEL | PQ_RECORD_KEEP, &record, sizeof(record), text, length);
@@ -154,6 +162,24 @@ forget_framebuffers(struct call_context *context, int32_t count, const GLuint *n
 }
 
 static void
+follow_programs(struct call_context *context, const struct call *call, enum call_role role)
+{
+	if (role == ROLE_CREATE_PROGRAM)
+		call_program_create(context, (uint32_t)call->result);
+	else if (role == ROLE_CREATE_SHADER_PROGRAM)
+		call_program_create_linked(context, (uint32_t)call->result, NUMBER(0),
+					   (int)NUMBER(1), POINTER(2));
+	else if (role == ROLE_PROGRAM_BINARY)
+		call_program_load_binary(context, NUMBER(0), POINTER(2), (int)NUMBER(3));
+	else if (role == ROLE_BIND_PIPELINE)
+		call_pipeline_bind(context, NUMBER(0));
+	else if (role == ROLE_USE_STAGES)
+		call_pipeline_use_stages(context, NUMBER(0), NUMBER(1), NUMBER(2));
+	else if (role == ROLE_DELETE_PIPELINES)
+		call_pipelines_delete(context, (int)NUMBER(0), POINTER(1));
+}
+
+static void
 follow_in_context(struct call_thread *thread, const struct call *call, enum call_role role,
 		  uint64_t end_ns)
 {
@@ -181,19 +207,6 @@ follow_in_context(struct call_thread *thread, const struct call *call, enum call
 		if (NUMBER(0) == GL_NUM_EXTENSIONS && POINTER(1) && context->gl.version >= 30)
 			count_terminator(role, POINTER(1));
 		break;
-	case ROLE_PROGRAM_BINARY:
-		call_program_load_binary(context, NUMBER(0), POINTER(2), (int)NUMBER(3));
-		break;
-	case ROLE_CREATE_SHADER_PROGRAM:
-		call_program_create(context, (uint32_t)call->result, NUMBER(0), (int)NUMBER(1),
-				    POINTER(2));
-		break;
-	case ROLE_BIND_PIPELINE:
-		call_pipeline_bind(context, NUMBER(0));
-		break;
-	case ROLE_USE_STAGES:
-		call_pipeline_use_stages(context, NUMBER(0), NUMBER(1), NUMBER(2));
-		break;
 	case ROLE_BIND_FRAMEBUFFER:
 		if (NUMBER(0) != GL_READ_FRAMEBUFFER)
 			context->framebuffer = NUMBER(1);
@@ -218,6 +231,7 @@ follow_in_context(struct call_thread *thread, const struct call *call, enum call
 		context->is_in_primitive = false;
 		break;
 	default:
+		follow_programs(context, call, role);
 		break;
 	}
 }
@@ -234,8 +248,7 @@ call_follow_before(struct call_thread *thread, const struct call *call)
 		call_context_destroy(thread, POINTER(1), POINTER(0));
 	else if (role == ROLE_TERMINATE && POINTER(0))
 		call_context_destroy(thread, POINTER(0), NULL);
-	/* Afterwards, asking about the program would wait for a link that runs in the background.
-	 */
+	/* Afterwards, asking about the program would wait for a link in the background. */
 	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(thread->context))
 		call_program_link(thread->context, NUMBER(0));
 }

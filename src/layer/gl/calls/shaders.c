@@ -1,4 +1,7 @@
-/* A shader, in reports, is a linked program. A hash of its sources names it in every run. */
+/*
+ * A shader, in reports, is a linked program or the programs of a pipeline. A hash of the sources
+ * names it in every run.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -6,16 +9,39 @@
 
 #define MAX_SHADERS 64
 #define PIECE_BYTES 32768
-#define STAGE_COUNT 6 /* bits of glUseProgramStages */
+#define LABEL_BYTES 256
+
+static const struct {
+	GLenum type;
+	GLbitfield bit;
+	const char *name;
+} stages[] = {
+	{ GL_VERTEX_SHADER, GL_VERTEX_SHADER_BIT, "vertex" },
+	{ GL_TESS_CONTROL_SHADER, GL_TESS_CONTROL_SHADER_BIT, "tessellation control" },
+	{ GL_TESS_EVALUATION_SHADER, GL_TESS_EVALUATION_SHADER_BIT, "tessellation evaluation" },
+	{ GL_GEOMETRY_SHADER, GL_GEOMETRY_SHADER_BIT, "geometry" },
+	{ GL_FRAGMENT_SHADER, GL_FRAGMENT_SHADER_BIT, "fragment" },
+	{ GL_COMPUTE_SHADER, GL_COMPUTE_SHADER_BIT, "compute" },
+	{ 0, 0, "other" },
+};
+
+/* Those before it are a draw's. */
+#define COMPUTE_STAGE 5
+
+struct label {
+	char text[LABEL_BYTES];
+	uint64_t hash;
+};
 
 struct program {
 	uint64_t hash; /* 0 until it is linked */
-	char label[256];
+	GLbitfield stage_bits;
+	struct label label;
 };
 
 struct pipeline {
-	uint32_t programs[STAGE_COUNT];
-	uint64_t hash; /* as last recorded */
+	uint32_t programs[COMPUTE_STAGE + 1];
+	struct label label;
 };
 
 /* Text that is built up in memory. */
@@ -32,74 +58,128 @@ text_open(struct text *text)
 	return text->file;
 }
 
-/* Records the text as a shader's source, unless it has the hash @known. Returns its hash. */
-static uint64_t
-text_record(struct text *text, uint64_t known)
+/* Whether the group has yet to record what @key stands for. This and the next five need the lock.
+ */
+static bool
+is_new(struct call_group *group, uint64_t key)
 {
-	fclose(text->file);
-
-	uint64_t hash = hash_bytes(0, text->bytes, text->size) | 1;
-	for (size_t at = 0; hash != known && at < text->size; at += PIECE_BYTES) {
-		const struct pq_shader_record record = { .shader = hash, .offset = (uint32_t)at };
-
-		pq_spool_add(PQ_RECORD_SHADER | PQ_RECORD_KEEP, &record, sizeof(record),
-			     text->bytes + at, MIN(text->size - at, PIECE_BYTES));
-	}
-	free(text->bytes);
-	return hash;
+	if (id_map_get(&group->recorded, key))
+		return false;
+	id_map_set(&group->recorded, key, true);
+	return true;
 }
 
-static uint64_t
-get_hash(const struct call_context *context, uint32_t name)
+/* Never NULL: a name that is not in use has no hash and no stages. */
+static const struct program *
+get_program(const struct call_context *context, uint32_t name)
 {
-	pthread_mutex_lock(&call_lock);
+	static const struct program none;
 	const struct program *program = id_map_get_pointer(&context->group->programs, name);
-	uint64_t hash = program ? program->hash : 0;
+
+	return program ? program : &none;
+}
+
+static void
+record_source(uint64_t shader, const char *text, size_t size)
+{
+	for (size_t at = 0; at < size; at += PIECE_BYTES) {
+		const struct pq_shader_record record = { .shader = shader, .offset = (uint32_t)at };
+
+		pq_spool_add(PQ_RECORD_SHADER | PQ_RECORD_KEEP, &record, sizeof(record), text + at,
+			     MIN(size - at, PIECE_BYTES));
+	}
+}
+
+static void
+record_label(uint64_t shader, const char *text)
+{
+	const struct pq_label_record record = { .kind = PQ_LABEL_SHADER, .object = shader };
+
+	if (shader && *text)
+		pq_spool_add(PQ_RECORD_LABEL | PQ_RECORD_KEEP, &record, sizeof(record), text,
+			     strlen(text));
+}
+
+/* Its source names its programs' shaders. With no label of its own, it has theirs. */
+static void
+record_pipeline(const struct call_context *context, const struct pipeline *pipeline,
+		uint64_t shader)
+{
+	char source[COMPUTE_STAGE * 80], labels[COMPUTE_STAGE * (LABEL_BYTES + 3)] = "";
+	char *source_end = source, *labels_end = labels;
+	const struct program *previous = NULL;
+
+	for (size_t stage = 0; stage < COMPUTE_STAGE; stage++) {
+		const struct program *program = get_program(context, pipeline->programs[stage]);
+
+		if (!program->hash)
+			continue;
+		source_end += sprintf(source_end, "// %s shader: that of %016" PRIx64 "\n",
+				      stages[stage].name, program->hash);
+		if (program != previous && *program->label.text)
+			labels_end = stpcpy(stpcpy(labels_end, *labels ? " + " : ""),
+					    program->label.text);
+		previous = program;
+	}
+	record_source(shader, source, (size_t)(source_end - source));
+	record_label(shader, *pipeline->label.text ? pipeline->label.text : labels);
+}
+
+/* Programs swap stages for each draw, so a combination that is known costs no record. */
+static uint64_t
+name_pipeline(struct call_context *context, const struct pipeline *pipeline)
+{
+	uint64_t shader = 0, labels = pipeline->label.hash;
+
+	for (size_t stage = 0; stage < COMPUTE_STAGE; stage++) {
+		const struct program *program = get_program(context, pipeline->programs[stage]);
+
+		if (program->hash)
+			shader = hash_u64(hash_u64(shader, stage), program->hash) | 1;
+		labels = hash_u64(labels, program->label.hash);
+	}
+	if (shader && is_new(context->group, hash_u64(shader, labels)))
+		record_pipeline(context, pipeline, shader);
+	return shader;
+}
+
+/* A program that is in use comes before the pipeline. */
+static void
+update_shaders(struct call_context *context)
+{
+	const struct pipeline *pipeline =
+		context->program ? NULL
+				 : id_map_get_pointer(&context->pipelines, context->pipeline);
+
+	pthread_mutex_lock(&call_lock);
+	context->compute_shader = get_program(context, pipeline ? pipeline->programs[COMPUTE_STAGE]
+								: context->program)
+					  ->hash;
+	context->draw_shader =
+		pipeline ? name_pipeline(context, pipeline) : context->compute_shader;
 	pthread_mutex_unlock(&call_lock);
-	return hash;
 }
 
+/* Closes and frees @source. */
 static void
-record_label(const struct program *program)
+define(struct call_context *context, uint32_t name, GLbitfield stage_bits, struct text *source)
 {
-	const struct pq_label_record record = { .kind = PQ_LABEL_SHADER, .object = program->hash };
+	fclose(source->file);
 
-	if (program->hash && program->label[0])
-		pq_spool_add(PQ_RECORD_LABEL | PQ_RECORD_KEEP, &record, sizeof(record),
-			     program->label, strlen(program->label));
-}
-
-static void
-define(struct call_context *context, uint32_t name, struct text *source)
-{
-	uint64_t hash = text_record(source, get_hash(context, name));
-
+	uint64_t hash = hash_bytes(0, source->bytes, source->size) | 1;
 	pthread_mutex_lock(&call_lock);
 	struct program *program = id_map_obtain(&context->group->programs, name, sizeof(*program));
 	if (program) {
-		/* Drivers give a deleted program's name to the next, which has no label. */
-		if (program->hash && program->hash != hash)
-			program->label[0] = '\0';
 		program->hash = hash;
-		record_label(program);
+		program->stage_bits = stage_bits;
+		if (is_new(context->group, hash))
+			record_source(hash, source->bytes, source->size);
+		record_label(hash, program->label.text);
 	}
 	pthread_mutex_unlock(&call_lock);
-	if (context->program == name)
-		context->shader = hash;
+	free(source->bytes);
+	update_shaders(context);
 }
-
-static const struct {
-	GLenum type;
-	const char *name;
-} stages[] = {
-	{ GL_VERTEX_SHADER, "vertex" },
-	{ GL_TESS_CONTROL_SHADER, "tessellation control" },
-	{ GL_TESS_EVALUATION_SHADER, "tessellation evaluation" },
-	{ GL_GEOMETRY_SHADER, "geometry" },
-	{ GL_FRAGMENT_SHADER, "fragment" },
-	{ GL_COMPUTE_SHADER, "compute" },
-	{ 0, "other" },
-};
 
 static size_t
 find_stage(GLenum type)
@@ -111,26 +191,29 @@ find_stage(GLenum type)
 	return stage;
 }
 
-static void
-print_if_of_stage(FILE *file, GLuint shader, size_t stage)
+/* Returns whether the shader is of that stage. */
+static bool
+print_if_of_stage(FILE *file, GLuint program, GLuint shader, size_t stage)
 {
 	GLint type = 0, size = 0;
 
 	LAYER_NEXT(glGetShaderiv)(shader, GL_SHADER_TYPE, &type);
 	if (find_stage((GLenum)type) != stage)
-		return;
+		return false;
 	LAYER_NEXT(glGetShaderiv)(shader, GL_SHADER_SOURCE_LENGTH, &size);
 
 	char *source = size > 0 ? calloc((size_t)size + 1, 1) : NULL;
 	if (source)
 		LAYER_NEXT(glGetShaderSource)(shader, size, NULL, source);
 	fprintf(file, "// %s shader\n", stages[stage].name);
+
 	/* Shaders from binaries have only their names to tell them apart. */
 	if (source)
 		fprintf(file, "%s\n", source);
 	else
-		fprintf(file, "// object %u, which has no source\n", shader);
+		fprintf(file, "// object %u of program %u, which has no source\n", shader, program);
 	free(source);
+	return true;
 }
 
 void
@@ -138,6 +221,7 @@ call_program_link(struct call_context *context, uint32_t program)
 {
 	GLuint shaders[MAX_SHADERS];
 	GLsizei count = 0;
+	GLbitfield stage_bits = 0;
 	struct text source;
 
 	if (context->gl.version < 20 || !LAYER_NEXT(glIsProgram)(program) || !text_open(&source))
@@ -146,10 +230,12 @@ call_program_link(struct call_context *context, uint32_t program)
 	/* By stage, since drivers list them in any order. */
 	LAYER_NEXT(glGetAttachedShaders)(program, MAX_SHADERS, &count, shaders);
 	for (size_t stage = 0; stage < ARRAY_SIZE(stages); stage++) {
-		for (GLsizei i = 0; i < count; i++)
-			print_if_of_stage(source.file, shaders[i], stage);
+		for (GLsizei i = 0; i < count; i++) {
+			if (print_if_of_stage(source.file, program, shaders[i], stage))
+				stage_bits |= stages[stage].bit;
+		}
 	}
-	define(context, program, &source);
+	define(context, program, stage_bits, &source);
 }
 
 void
@@ -158,26 +244,46 @@ call_program_load_binary(struct call_context *context, uint32_t program, const c
 {
 	struct text source;
 
-	if (!binary || size_bytes <= 0 || !text_open(&source))
+	if (!program || !binary || size_bytes <= 0 || !text_open(&source))
 		return;
 	fprintf(source.file, "// a program binary of %d bytes, hash %016" PRIx64 "\n", size_bytes,
 		hash_bytes(0, binary, (size_t)size_bytes));
-	define(context, program, &source);
+	define(context, program, GL_ALL_SHADER_BITS, &source);
 }
 
 void
-call_program_create(struct call_context *context, uint32_t program, GLenum stage, int count,
-		    const char *const *strings)
+call_program_create(struct call_context *context, uint32_t name)
 {
+	pthread_mutex_lock(&call_lock);
+	struct program *deleted = id_map_get_pointer(&context->group->programs, name);
+	if (deleted)
+		*deleted = (struct program){ 0 };
+	pthread_mutex_unlock(&call_lock);
+}
+
+void
+call_program_create_linked(struct call_context *context, uint32_t program, GLenum type, int count,
+			   const char *const *strings)
+{
+	size_t stage = find_stage(type);
 	struct text source;
 
+	call_program_create(context, program);
 	if (!program || !strings || !text_open(&source))
 		return;
-	fprintf(source.file, "// %s shader\n", stages[find_stage(stage)].name);
+	fprintf(source.file, "// %s shader\n", stages[stage].name);
 	for (int i = 0; i < count; i++)
 		fputs(strings[i] ? strings[i] : "", source.file);
 	fputc('\n', source.file);
-	define(context, program, &source);
+	define(context, program, stages[stage].bit, &source);
+}
+
+static void
+set_label(struct label *label, const char *text, size_t length)
+{
+	snprintf(label->text, sizeof(label->text), "%.*s", (int)MIN(length, sizeof(label->text)),
+		 text ? text : "");
+	label->hash = hash_bytes(0, label->text, strlen(label->text));
 }
 
 void
@@ -186,66 +292,89 @@ call_program_label(struct call_context *context, uint32_t name, const char *text
 	pthread_mutex_lock(&call_lock);
 	struct program *program = id_map_obtain(&context->group->programs, name, sizeof(*program));
 	if (program) {
-		snprintf(program->label, sizeof(program->label), "%.*s",
-			 (int)MIN(length, sizeof(program->label)), text ? text : "");
-		record_label(program);
+		set_label(&program->label, text, length);
+		record_label(program->hash, program->label.text);
 	}
 	pthread_mutex_unlock(&call_lock);
+	update_shaders(context);
 }
 
-/* A pipeline counts as a shader of its own, whose source names those of its stages. */
-static uint64_t
-get_pipeline_hash(struct call_context *context)
+/* GL refuses to use a program that was never linked. 0 stands for none, and has no stages. */
+static bool
+is_usable(const struct call_context *context, uint32_t name, GLbitfield *stage_bits)
 {
-	struct pipeline *pipeline = id_map_get_pointer(&context->pipelines, context->pipeline);
-	struct text source;
-
-	if (!pipeline || !text_open(&source))
-		return 0;
-	for (size_t stage = 0; stage < STAGE_COUNT; stage++) {
-		if (pipeline->programs[stage])
-			fprintf(source.file, "// a pipeline with shader %016" PRIx64 "\n",
-				get_hash(context, pipeline->programs[stage]));
-	}
-	return pipeline->hash = text_record(&source, pipeline->hash);
+	pthread_mutex_lock(&call_lock);
+	const struct program *program = get_program(context, name);
+	bool is_linked = program->hash;
+	*stage_bits = program->stage_bits;
+	pthread_mutex_unlock(&call_lock);
+	return is_linked || !name;
 }
 
 void
 call_program_use(struct call_context *context, uint32_t program)
 {
-	uint64_t hash = program ? get_hash(context, program) : get_pipeline_hash(context);
+	GLbitfield stage_bits;
 
-	/* GL refuses a program that was never linked. */
-	if (hash || !program) {
-		context->program = program;
-		context->shader = hash;
-	}
-}
-
-void
-call_pipeline_bind(struct call_context *context, uint32_t pipeline)
-{
-	context->pipeline = pipeline;
-	if (!context->program)
-		context->shader = get_pipeline_hash(context);
-}
-
-void
-call_pipeline_use_stages(struct call_context *context, uint32_t name, uint32_t stage_bits,
-			 uint32_t program)
-{
-	struct pipeline *pipeline = id_map_obtain(&context->pipelines, name, sizeof(*pipeline));
-
-	for (size_t stage = 0; pipeline && stage < STAGE_COUNT; stage++) {
-		if (stage_bits >> stage & 1)
-			pipeline->programs[stage] = program;
-	}
-	if (name == context->pipeline)
-		call_pipeline_bind(context, name);
+	if (!is_usable(context, program, &stage_bits))
+		return;
+	context->program = program;
+	update_shaders(context);
 }
 
 void
 call_programs_destroy(struct call_group *group)
 {
 	id_map_destroy_all(&group->programs, free);
+	id_map_clear(&group->recorded);
+}
+
+static struct pipeline *
+obtain_pipeline(struct call_context *context, uint32_t name)
+{
+	return name ? id_map_obtain(&context->pipelines, name, sizeof(struct pipeline)) : NULL;
+}
+
+void
+call_pipeline_bind(struct call_context *context, uint32_t pipeline)
+{
+	context->pipeline = pipeline;
+	update_shaders(context);
+}
+
+void
+call_pipeline_use_stages(struct call_context *context, uint32_t name, GLbitfield stage_bits,
+			 uint32_t program)
+{
+	struct pipeline *pipeline = obtain_pipeline(context, name);
+	GLbitfield has_bits;
+
+	if (!pipeline || !is_usable(context, program, &has_bits))
+		return;
+	for (size_t stage = 0; stage <= COMPUTE_STAGE; stage++) {
+		if (stage_bits & stages[stage].bit)
+			pipeline->programs[stage] = has_bits & stages[stage].bit ? program : 0;
+	}
+	update_shaders(context);
+}
+
+void
+call_pipeline_label(struct call_context *context, uint32_t name, const char *text, size_t length)
+{
+	struct pipeline *pipeline = obtain_pipeline(context, name);
+
+	if (pipeline)
+		set_label(&pipeline->label, text, length);
+	update_shaders(context);
+}
+
+void
+call_pipelines_delete(struct call_context *context, int count, const GLuint *names)
+{
+	for (int i = 0; names && i < count; i++) {
+		free(id_map_get_pointer(&context->pipelines, names[i]));
+		id_map_remove(&context->pipelines, names[i]);
+		if (names[i] == context->pipeline)
+			call_pipeline_bind(context, 0);
+	}
 }

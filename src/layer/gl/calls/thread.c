@@ -9,6 +9,7 @@ _Thread_local struct call_thread *call_this_thread;
 
 static pthread_key_t key;
 static uint32_t call_cost_ns;
+static bool has_threads;
 
 static void
 destroy_thread(void *data)
@@ -29,6 +30,7 @@ start_child(void)
 		call_this_thread = NULL;
 		pthread_setspecific(key, NULL);
 	}
+	has_threads = false;
 	call_numbers_forget();
 	call_frames_forget();
 	call_cpu_forget();
@@ -64,15 +66,18 @@ set_up(void)
 	pthread_key_create(&key, destroy_thread);
 	pthread_atfork(NULL, NULL, start_child);
 	call_cost_ns = measure_call_cost();
+	call_options_check_globs();
 }
 
 static bool
 announce(const struct call_thread *thread)
 {
+	bool is_first = !__atomic_exchange_n(&has_threads, true, __ATOMIC_RELAXED);
 	const struct pq_call_thread_record record = {
 		.thread = thread->id,
 		.process = thread->process,
-		.flags = (call_options.is_replay ? PQ_THREAD_REPLAY : 0) |
+		.flags = (is_first ? PQ_THREAD_FIRST : 0) |
+			 (call_options.is_replay ? PQ_THREAD_REPLAY : 0) |
 			 (call_options.is_filtered ? PQ_THREAD_FILTERED : 0) |
 			 (call_options.wants_pixels ? PQ_THREAD_COUNTS_PIXELS : 0),
 		.call_cost_ns = call_cost_ns,
@@ -135,7 +140,8 @@ describe_state(const struct call_thread *thread)
 		state.group = context->group->id;
 		state.program = context->program;
 		state.framebuffer = context->framebuffer;
-		state.shader = context->shader;
+		state.shader =
+			thread->is_dispatching ? context->compute_shader : context->draw_shader;
 	}
 	return state;
 }

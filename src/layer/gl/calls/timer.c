@@ -116,7 +116,7 @@ call_timer_end(struct call_context *context, uint64_t number)
 }
 
 static void
-correlate(const struct pq_gl *gl, struct call_timer *timer)
+correlate(const struct pq_gl *gl, struct call_timer *timer, uint64_t now_ns)
 {
 	PFNGLGETINTEGER64VPROC get =
 		gl->is_es && gl->version < 30
@@ -124,8 +124,8 @@ correlate(const struct pq_gl *gl, struct call_timer *timer)
 			: LAYER_NEXT(glGetInteger64v);
 	GLint64 gpu_ns = 0;
 
-	if (!get || (timer->correlated_ns &&
-		     monotonic_ns() - timer->correlated_ns < CORRELATION_INTERVAL_NS))
+	if (!get ||
+	    (timer->correlated_ns && now_ns - timer->correlated_ns < CORRELATION_INTERVAL_NS))
 		return;
 
 	/* A threaded driver catches up first, and reads its clock last. */
@@ -164,13 +164,18 @@ collect_one(struct call_context *context)
 	if (status == -EAGAIN)
 		return false;
 
+	/* Only now that the GPU has shown that it is alive. */
+	uint64_t now_ns = monotonic_ns();
+	correlate(&context->gl, timer, now_ns);
+
 	const struct span *span = &timer->spans[timer->collected++ % SPAN_COUNT];
 	bool is_valid = timer->start_is_valid && status == 0 && end_ns >= timer->start_ns;
 	struct pq_call_gpu_record record = {
 		.process = timer->process,
 		.gap = is_valid ? PQ_GAP_NONE : PQ_GAP_DISJOINT,
 		.number = span->number,
-		.start_ns = is_valid ? to_cpu_time(timer, span, monotonic_ns()) : PQ_CALL_UNKNOWN,
+		.start_ns = is_valid ? to_cpu_time(timer, span, MAX(now_ns, timer->correlated_ns))
+				     : PQ_CALL_UNKNOWN,
 		.gpu_ns = is_valid ? end_ns - timer->start_ns : PQ_CALL_UNKNOWN,
 		.pixels = PQ_CALL_UNKNOWN,
 	};
@@ -184,6 +189,15 @@ collect_one(struct call_context *context)
 	return true;
 }
 
+bool
+call_nap(unsigned int *naps)
+{
+	if (++*naps > MOST_NAPS)
+		return false;
+	nanosleep(&(struct timespec){ .tv_nsec = NAP_NS }, NULL);
+	return true;
+}
+
 void
 call_timer_collect(struct call_context *context, bool wait)
 {
@@ -191,19 +205,13 @@ call_timer_collect(struct call_context *context, bool wait)
 
 	if (!timer || timer->collected == timer->begun)
 		return;
-	correlate(&context->gl, timer);
 	if (wait)
 		context->gl.Flush();
-
-	/* Not GL's own wait: on a GPU that has hung, some drivers end that by aborting the program.
-	 */
 	for (unsigned int naps = 0; timer->collected < timer->begun;) {
 		if (collect_one(context))
 			naps = 0;
-		else if (!wait || naps++ == MOST_NAPS)
+		else if (!wait || !call_nap(&naps))
 			break;
-		else
-			nanosleep(&(struct timespec){ .tv_nsec = NAP_NS }, NULL);
 	}
 }
 

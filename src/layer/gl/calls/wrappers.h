@@ -5,10 +5,7 @@
 #include <stdint.h>
 
 #include "perfquery/recording/call-records.h"
-
-#ifndef EXPORT
-#define EXPORT __attribute__((visibility("default")))
-#endif
+#include "util/util.h"
 
 #define CALL_MAX_WRAPPERS 4096
 
@@ -31,9 +28,11 @@ enum call_role {
 	ROLE_USE_PROGRAM,
 	ROLE_LINK_PROGRAM,
 	ROLE_PROGRAM_BINARY,
+	ROLE_CREATE_PROGRAM,
 	ROLE_CREATE_SHADER_PROGRAM,
 	ROLE_BIND_PIPELINE,
 	ROLE_USE_STAGES,
+	ROLE_DELETE_PIPELINES,
 	ROLE_BIND_FRAMEBUFFER,
 	ROLE_DELETE_FRAMEBUFFERS,
 	ROLE_PUSH_GROUP,
