@@ -35,8 +35,7 @@ cli_layer_log_close(struct cli_layer_log *log, const char *program)
 	while (file && fgets(line, sizeof(line), file)) {
 		line[strcspn(line, "\n")] = '\0';
 
-		bool is_new =
-			strcmp(line, LAYER_LOG_LOADED) != 0 && strcmp(line, LAYER_LOG_USED) != 0;
+		bool is_new = strcmp(line, LAYER_LOG_LOADED) != 0;
 		has_loaded = true;
 		array_for_each(earlier, &said)
 			is_new &= !*earlier || strcmp(*earlier, line) != 0;

@@ -13,6 +13,7 @@ layer_sources = files(
   'gl/objects.c',
   'gl/sink.c',
   'gl/state.c',
+  'gl/window-system.c',
   'layer.c',
 )
 subdir('drm')

@@ -10,6 +10,5 @@
 /* If set, contexts get the Portable set even where there are OA counters. */
 #define LAYER_PORTABLE_VARIABLE "PERFQUERY_PORTABLE"
 
-/* The log's line for each process that loaded the layer, and for each that used a GL context. */
+/* The log's line for each process that loaded the layer. */
 #define LAYER_LOG_LOADED "loaded"
-#define LAYER_LOG_USED "used"

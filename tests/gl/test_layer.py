@@ -4,8 +4,9 @@ import os
 import subprocess
 
 import pytest
-from support.gl import (GL, INVALID_ENUM, INVALID_OPERATION, LAYERED, LLVMPIPE, Driver, Out,
-                        assert_true_to_ledger, flags_of, layered, on_xe)
+from support.gl import (AVAILABLE, DONOT_FLUSH, GL, INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE,
+                        LAYERED, LLVMPIPE, Driver, Out, assert_true_to_ledger, flags_of, layered,
+                        on_xe)
 from support.harness import BUILD, CLI, ROOT, cli, run
 from support.reference import assert_same, expected, intel_sets
 
@@ -62,7 +63,7 @@ def test_glx(executable, display, sim):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("name, platform", [("i965", "hsw"), ("crocus", "hsw"), ("iris", "sklgt2")])
 def test_glx_on_intel_drivers(name, platform, sim, tmp_path):
-    driver = Driver(name, platform, wrapper=(ROOT / "tests/gl/with-xwayland.sh",))
+    driver = Driver(name, platform, wrapper=(ROOT / "tests/gl/with-weston.sh", "--use-gl", "--x11"))
     with GL(driver, sim, api="glx", executable="gl-drive-dlopen", env={"XDG_RUNTIME_DIR":
                                                                        tmp_path}) as gl:
         assert_lists_both_extensions(gl)
@@ -85,6 +86,43 @@ def test_two_contexts_take_turns_and_the_unit_is_released_when_idle(driver, sim)
             if len(sim.ledger.events("stream-close")) == 3:
                 return
     pytest.fail("the stream stayed open")
+
+
+@pytest.mark.parametrize("driver", [layered("iris", "sklgt2"), LLVMPIPE])
+def test_a_destroyed_context_works_while_it_is_current(driver, sim):
+    with GL(driver, sim) as gl:
+        handle = gl.measure(1, "draw 30")
+        gl("destroy-context 0")
+        assert dict(gl.read(1, handle))["N vertices submitted"] == 30
+        gl("context 1; context 0")
+        gl.DeletePerfQueryINTEL(handle, error=INVALID_VALUE)
+        assert dict(gl.read(1, gl.measure(1, "draw 60")))["N vertices submitted"] == 60
+
+
+def test_results_are_there_after_glfinish(sim):
+    """It completes every earlier command, End among them."""
+    with GL(Driver("iris", "sklgt2"), sim, "--script", "draw-time 20ms") as gl:
+        gl.counters(3)
+        monitor = gl.monitor(2)
+        for _ in range(3):
+            handle = gl.measure(3)
+            gl.Finish()
+            assert gl.read(3, handle, DONOT_FLUSH)
+            gl.BeginPerfMonitorAMD(monitor)
+            gl.EndPerfMonitorAMD(monitor)
+            gl.Finish()
+            assert gl.GetPerfMonitorCounterDataAMD(monitor, AVAILABLE, 4, Out("I"), None)
+
+
+def test_amd_sizes_that_are_zero_or_negative(sim):
+    with GL(LLVMPIPE, sim) as gl:
+        assert gl.GetPerfMonitorGroupStringAMD(0, 0, Out("i"), Out("4s"))[0] == 0
+        gl.GetPerfMonitorGroupsAMD(None, -1, Out("I"), error=INVALID_VALUE)
+        gl.GetPerfMonitorCountersAMD(0, None, None, -1, Out("I"), error=INVALID_VALUE)
+        gl.GetPerfMonitorGroupStringAMD(0, -1, None, Out("4s"), error=INVALID_VALUE)
+        gl.GetPerfMonitorCounterStringAMD(0, 0, -1, None, Out("4s"), error=INVALID_VALUE)
+        gl.GetPerfMonitorCounterDataAMD(gl.monitor(0), AVAILABLE, -1, Out("I"), None,
+                                        error=INVALID_VALUE)
 
 
 @pytest.mark.parametrize("driver", LAYERED)
@@ -143,14 +181,15 @@ def test_portable_time_covers_the_whole_draw(sim):
         assert dict(gl.read(1, handle))["GPU Time Elapsed"] > 0.75 * cpu_ns
 
 
-def test_the_programs_own_queries_errors_and_pixels_are_as_without_us(sim):
+@pytest.mark.parametrize("begin", ["BeginQuery", "BeginQueryARB"])
+def test_the_programs_own_queries_errors_and_pixels_are_as_without_us(begin, sim):
     def observe(driver):
         with GL(driver, sim) as gl:
             own = gl.GenQueries(1, Out("I"))
             if driver.has_layer:
                 handle = gl.CreatePerfQueryINTEL(1, Out("I"))
                 gl.BeginPerfQueryINTEL(handle)
-            gl.BeginQuery(VERTICES_SUBMITTED, own)
+            getattr(gl, begin)(VERTICES_SUBMITTED, own)
             gl("draw 6")
             gl.EndQuery(VERTICES_SUBMITTED)
             gl.Enable(1, error=INVALID_ENUM)

@@ -1,5 +1,4 @@
-/* GL_AMD_performance_monitor. A group is a set, and a monitor has a query for each group it uses.
- */
+/* GL_AMD_performance_monitor. A group is a set, and a monitor has a query for each group. */
 #include <float.h>
 
 #include "layer/gl/context.h"
@@ -53,7 +52,7 @@ static bool
 is_count(struct layer_gl_context *context, GLsizei count)
 {
 	if (count < 0)
-		layer_gl_raise(context, GL_INVALID_VALUE, "a count is negative");
+		layer_gl_raise(context, GL_INVALID_VALUE, "a count or a size is negative");
 	return count >= 0;
 }
 
@@ -71,11 +70,10 @@ give_string(const char *text, GLsizei room, GLsizei *length, GLchar *to)
 {
 	size_t copied = strlen(text);
 
-	/* apitrace offers just the length that it was told, and Mesa then leaves the terminator
-	 * out. */
-	if (to && room > 0 && (size_t)room == copied)
+	/* Against the text: apitrace offers just the length that it was told, and needs it all. */
+	if (to && (size_t)room == copied)
 		memcpy(to, text, copied); /* NOLINT(bugprone-not-null-terminated-result) */
-	else if (to && room > 0)
+	else if (to)
 		copied = layer_copy_string(to, room, text);
 	if (length)
 		*length = (GLsizei)copied;
@@ -85,7 +83,8 @@ static void
 layer_glGetPerfMonitorGroupsAMD(GLint *count, GLsizei room, GLuint *groups)
 {
 	LAYER_ENTER(glGetPerfMonitorGroupsAMD, count, room, groups)
-	list_ids(context->sets.count, count, room, groups);
+	if (is_count(context, room))
+		list_ids(context->sets.count, count, room, groups);
 }
 
 static void
@@ -95,7 +94,7 @@ layer_glGetPerfMonitorCountersAMD(GLuint group, GLint *count, GLint *max_active,
 	LAYER_ENTER(glGetPerfMonitorCountersAMD, group, count, max_active, room, counters)
 
 	const struct pq_gl_layout *layout = find_group(context, group);
-	if (!layout)
+	if (!layout || !is_count(context, room))
 		return;
 	list_ids(layout->counter_count, count, room, counters);
 	if (max_active)
@@ -108,7 +107,7 @@ layer_glGetPerfMonitorGroupStringAMD(GLuint group, GLsizei room, GLsizei *length
 	LAYER_ENTER(glGetPerfMonitorGroupStringAMD, group, room, length, text)
 
 	const struct pq_gl_layout *layout = find_group(context, group);
-	if (layout)
+	if (layout && is_count(context, room))
 		give_string(layout->set->info.title, room, length, text);
 }
 
@@ -119,7 +118,7 @@ layer_glGetPerfMonitorCounterStringAMD(GLuint group, GLuint id, GLsizei room, GL
 	LAYER_ENTER(glGetPerfMonitorCounterStringAMD, group, id, room, length, text)
 
 	const struct pq_gl_counter *counter = find_counter(context, group, id);
-	if (counter)
+	if (counter && is_count(context, room))
 		give_string(counter->name, room, length, text);
 }
 
@@ -307,7 +306,9 @@ is_available(struct layer_gl_context *context, struct monitor *monitor, bool wai
 {
 	array_for_each(selection, &monitor->selections) {
 		int ret = monitor->has_ended && selection->query
-				  ? layer_query_read(selection->query, wait)
+				  ? layer_query_read(
+					    selection->query,
+					    wait || layer_query_is_due(context, selection->query))
 				  : 0;
 
 		if (ret == -EAGAIN) {
@@ -370,7 +371,7 @@ layer_glGetPerfMonitorCounterDataAMD(GLuint name, GLenum what, GLsizei room, GLu
 
 	struct monitor *monitor = find_monitor(context, name);
 	size_t written = sizeof(*data);
-	if (!monitor)
+	if (!monitor || !is_count(context, room))
 		return;
 	if (!data) {
 		layer_gl_raise(context, GL_INVALID_OPERATION,

@@ -1,4 +1,4 @@
-/* Finds the current context, sets its sampler up, and sees it go. */
+/* Follows which context is current, sets its sampler up, and sees it go. */
 #include "layer/gl/context.h"
 
 #include "layer/gl/sink.h"
@@ -6,19 +6,13 @@
 #include "perfquery/gl/portable.h"
 
 typedef void *(*get_current_function)(void);
-typedef unsigned int (*egl_destroy_function)(void *display, void *handle);
-typedef unsigned int (*egl_terminate_function)(void *display);
-typedef void (*glx_destroy_function)(void *display, void *handle);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct layer_gl_context *) contexts;
-static unsigned int generation; /* grows when a context goes, which makes `last` stale */
 static unsigned int pending_errors;
 
 static _Thread_local struct {
-	struct layer_gl_context *context;
-	void *handle;
-	unsigned int generation;
+	struct layer_gl_context *context; /* which the thread holds */
 	bool is_glx;
 } last;
 
@@ -49,7 +43,7 @@ forget_contexts(void)
 {
 	pthread_mutex_init(&lock, NULL);
 	contexts.count = 0;
-	generation++;
+	last.context = NULL;
 }
 
 /* Exiting closes the OA stream, and a snapshot that runs after that can hang the GPU. */
@@ -62,26 +56,116 @@ await_snapshots(void)
 	pthread_mutex_unlock(&lock);
 }
 
-static struct layer_gl_context *
-create_context(void *handle)
+static void
+destroy_context(struct layer_gl_context *context)
 {
-	struct layer_gl_context *context = calloc(1, sizeof(*context));
+	/* Only a context that was set up has anything to do in GL. */
+	bool is_current = context->is_set_up && context->handle == current_handle();
 
-	if (!contexts.capacity) {
-		pthread_atfork(NULL, NULL, forget_contexts);
-		layer_log(LAYER_LOG_USED);
+	if (context->destroy_user)
+		context->destroy_user(context, is_current);
+	if (context->sampler && !context->sink && !is_current)
+		pq_portable_orphan(context->sampler);
+	array_for_each(query, &context->queries)
+		layer_query_destroy(*query);
+	array_for_each(monitor, &context->monitors)
+		layer_monitor_destroy(*monitor);
+	array_for_each(set, &context->sets)
+		free(set->layout);
+	pq_sampler_destroy(context->sampler);
+	layer_sink_destroy(context->sink);
+	layer_gl_take_error(context);
+	free(context->queries.items);
+	free(context->monitors.items);
+	free(context->sets.items);
+	free(context->extensions);
+	free(context);
+}
+
+/* Frees the contexts that the program has destroyed, and that no thread has current. */
+static void
+sweep(void)
+{
+	for (;;) {
+		struct layer_gl_context *found = NULL;
+
+		pthread_mutex_lock(&lock);
+		for (size_t i = 0; !found && i < contexts.count; i++) {
+			if (!contexts.items[i]->is_destroyed || contexts.items[i]->holders)
+				continue;
+			found = contexts.items[i];
+			array_erase(&contexts, i, 1);
+		}
+		pthread_mutex_unlock(&lock);
+		if (!found)
+			return;
+		destroy_context(found);
 	}
-	if (!context || !pq_gl_load(&context->gl, layer_gl_next) ||
-	    !array_push(&contexts, context)) {
+}
+
+void
+layer_gl_release(void)
+{
+	if (!last.context)
+		return;
+	pthread_mutex_lock(&lock);
+	bool is_destroyed = last.context->is_destroyed;
+	last.context->holders--;
+	pthread_mutex_unlock(&lock);
+	last.context = NULL;
+	if (is_destroyed)
+		sweep();
+}
+
+void
+layer_gl_destroy(void *egl_display, void *handle)
+{
+	pthread_mutex_lock(&lock);
+	array_for_each(context, &contexts)
+		(*context)->is_destroyed |=
+			handle ? (*context)->handle == handle
+			       : egl_display && (*context)->egl_display == egl_display;
+	pthread_mutex_unlock(&lock);
+	sweep();
+}
+
+/* Needs the lock. NULL if memory ran out. */
+static struct layer_gl_context *
+obtain_context(void *egl_display, void *handle)
+{
+	array_for_each(known, &contexts) {
+		if ((*known)->handle == handle && !(*known)->is_destroyed)
+			return *known;
+	}
+	if (!contexts.capacity)
+		pthread_atfork(NULL, NULL, forget_contexts);
+
+	struct layer_gl_context *context = calloc(1, sizeof(*context));
+	if (!context || !array_push(&contexts, context)) {
 		free(context);
 		return NULL;
 	}
 	context->handle = handle;
-	context->display =
-		last.is_glx ? NULL : LAYER_NEXT_AS(get_current_function, eglGetCurrentDisplay)();
-	context->has_intel = pq_gl_has_extension(&context->gl, "GL_INTEL_performance_query");
-	context->has_amd = pq_gl_has_extension(&context->gl, "GL_AMD_performance_monitor");
+	context->egl_display = egl_display;
 	return context;
+}
+
+void
+layer_gl_hold(void *egl_display, void *handle)
+{
+	layer_gl_release();
+	last.is_glx = !egl_display;
+	pthread_mutex_lock(&lock);
+	last.context = obtain_context(egl_display, handle);
+	if (last.context)
+		last.context->holders++;
+	pthread_mutex_unlock(&lock);
+}
+
+struct layer_gl_context *
+layer_gl_held(void)
+{
+	return last.context;
 }
 
 struct layer_gl_context *
@@ -91,22 +175,21 @@ layer_gl_current(void)
 
 	if (!handle)
 		return NULL;
-	if (last.context && last.handle == handle &&
-	    last.generation == __atomic_load_n(&generation, __ATOMIC_ACQUIRE))
-		return last.context;
+	/* There are ways to make a context current that have no hook. */
+	if (!last.context || last.context->handle != handle)
+		layer_gl_hold(last.is_glx
+				      ? NULL
+				      : LAYER_NEXT_AS(get_current_function, eglGetCurrentDisplay)(),
+			      handle);
 
-	pthread_mutex_lock(&lock);
-	last.context = NULL;
-	array_for_each(context, &contexts) {
-		if ((*context)->handle == handle)
-			last.context = *context;
+	struct layer_gl_context *context = last.context;
+	if (context && !context->is_loaded && pq_gl_load(&context->gl, layer_gl_next)) {
+		context->is_loaded = true;
+		context->has_intel =
+			pq_gl_has_extension(&context->gl, "GL_INTEL_performance_query");
+		context->has_amd = pq_gl_has_extension(&context->gl, "GL_AMD_performance_monitor");
 	}
-	if (!last.context)
-		last.context = create_context(handle);
-	last.handle = handle;
-	last.generation = generation;
-	pthread_mutex_unlock(&lock);
-	return last.context;
+	return context && context->is_loaded ? context : NULL;
 }
 
 /* i965 has no AMD monitor, and is not asked: it would load every set into the kernel. */
@@ -124,12 +207,13 @@ is_patched(const struct layer_gl_context *context)
 		LAYER_NEXT(glGetError)(); /* which is how the driver says that it has none */
 		return false;
 	}
-	LAYER_NEXT(glGetPerfQueryInfoINTEL)
-	(query, sizeof(name), name, &unused, &counters, &unused, &unused);
+
+	PFNGLGETPERFQUERYINFOINTELPROC describe_query = LAYER_NEXT(glGetPerfQueryInfoINTEL);
+	PFNGLGETPERFCOUNTERINFOINTELPROC describe_counter = LAYER_NEXT(glGetPerfCounterInfoINTEL);
+	describe_query(query, sizeof(name), name, &unused, &counters, &unused, &unused);
 	if (counters)
-		LAYER_NEXT(glGetPerfCounterInfoINTEL)
-	(query, counters, sizeof(name), name, sizeof(description), description, &unused, &unused,
-	 &unused, &unused, &maximum);
+		describe_counter(query, counters, sizeof(name), name, sizeof(description),
+				 description, &unused, &unused, &unused, &unused, &maximum);
 	return strcmp(name, PQ_GL_FLAGS_COUNTER) == 0;
 }
 
@@ -167,9 +251,12 @@ layer_gl_raise(struct layer_gl_context *context, GLenum error, const char *why)
 		context->error = error;
 		__atomic_fetch_add(&pending_errors, 1, __ATOMIC_RELAXED);
 	}
-	if (why && !context->gl.is_es && pq_gl_has_extension(&context->gl, "GL_KHR_debug"))
-		LAYER_NEXT(glDebugMessageInsert)
-	(GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_ERROR, error, GL_DEBUG_SEVERITY_HIGH, -1, why);
+	if (!why || context->gl.is_es || !pq_gl_has_extension(&context->gl, "GL_KHR_debug"))
+		return;
+
+	PFNGLDEBUGMESSAGEINSERTPROC tell = LAYER_NEXT(glDebugMessageInsert);
+	tell(GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_ERROR, error, GL_DEBUG_SEVERITY_HIGH, -1,
+	     why);
 }
 
 bool
@@ -188,81 +275,3 @@ layer_gl_take_error(struct layer_gl_context *context)
 	context->error = GL_NO_ERROR;
 	return error;
 }
-
-static void
-destroy_context(struct layer_gl_context *context)
-{
-	bool is_current = context->handle == current_handle();
-
-	if (context->destroy_user)
-		context->destroy_user(context, is_current);
-	if (context->sampler && !context->sink && !is_current)
-		pq_portable_orphan(context->sampler);
-	array_for_each(query, &context->queries)
-		layer_query_destroy(*query);
-	array_for_each(monitor, &context->monitors)
-		layer_monitor_destroy(*monitor);
-	array_for_each(set, &context->sets)
-		free(set->layout);
-	pq_sampler_destroy(context->sampler);
-	layer_sink_destroy(context->sink);
-	layer_gl_take_error(context);
-	free(context->queries.items);
-	free(context->monitors.items);
-	free(context->sets.items);
-	free(context->extensions);
-	free(context);
-}
-
-/* Destroys the context with this handle or, if that is NULL, all those of the display. */
-static void
-destroy_matching(void *display, void *handle)
-{
-	for (;;) {
-		struct layer_gl_context *found = NULL;
-
-		pthread_mutex_lock(&lock);
-		for (size_t i = 0; !found && i < contexts.count; i++) {
-			if (handle ? contexts.items[i]->handle != handle
-				   : !display || contexts.items[i]->display != display)
-				continue;
-			found = contexts.items[i];
-			array_erase(&contexts, i, 1);
-			__atomic_fetch_add(&generation, 1, __ATOMIC_RELEASE);
-		}
-		pthread_mutex_unlock(&lock);
-		if (!found)
-			return;
-		destroy_context(found);
-	}
-}
-
-static unsigned int
-layer_eglDestroyContext(void *display, void *handle)
-{
-	destroy_matching(NULL, handle);
-	return LAYER_NEXT_AS(egl_destroy_function, eglDestroyContext)(display, handle);
-}
-
-static unsigned int
-layer_eglTerminate(void *display)
-{
-	destroy_matching(display, NULL);
-	return LAYER_NEXT_AS(egl_terminate_function, eglTerminate)(display);
-}
-
-static void
-layer_glXDestroyContext(void *display, void *handle)
-{
-	destroy_matching(NULL, handle);
-	LAYER_NEXT_AS(glx_destroy_function, glXDestroyContext)(display, handle);
-}
-
-LAYER_EXPORT(eglDestroyContext);
-LAYER_EXPORT(eglTerminate);
-LAYER_EXPORT(glXDestroyContext);
-
-const struct layer_hook layer_context_hooks[] = { LAYER_HOOK(eglDestroyContext),
-						  LAYER_HOOK(eglTerminate),
-						  LAYER_HOOK(glXDestroyContext),
-						  { 0 } };

@@ -13,8 +13,15 @@ struct layer_names {
 };
 
 struct layer_gl_context {
-	void *handle;  /* an EGLContext or a GLXContext */
-	void *display; /* an EGLDisplay, or NULL under GLX */
+	void *handle;	   /* an EGLContext or a GLXContext */
+	void *egl_display; /* NULL under GLX */
+
+	/* Any thread's, under a lock. A destroyed context works for as long as it is current. */
+	unsigned int holders;
+	bool is_destroyed;
+
+	/* From the first layer_gl_current() on. */
+	bool is_loaded;
 	struct pq_gl gl;
 	bool has_intel, has_amd; /* the driver's own extensions */
 	char *extensions;	 /* its string with ours added, once asked for */
@@ -28,6 +35,7 @@ struct layer_gl_context {
 	ARRAY_OF(struct layer_set) sets;
 	struct layer_names queries, monitors;
 	bool has_active_monitor;
+	uint64_t finish_count; /* of the program's calls of glFinish() */
 
 	/* For whoever builds on the layer. Called before the context goes, current or not. */
 	void *user;
@@ -45,13 +53,28 @@ struct layer_query {
 	struct pq_query *query;
 	struct pq_result *result;
 	uint32_t set_index;
-	bool is_active, has_ended, is_ready;
+	bool is_active, is_ready;
 	uint64_t side_submissions;
+	uint64_t finish_count; /* the context's, when the query ended */
 	uint32_t extra_flags;
 };
 
-extern const struct layer_hook layer_context_hooks[], layer_state_hooks[], layer_intel_hooks[],
-	layer_amd_hooks[];
+extern const struct layer_hook layer_window_system_hooks[], layer_state_hooks[],
+	layer_intel_hooks[], layer_amd_hooks[];
+
+/* The calling thread has made this context current, or is about to give up the one that it has. */
+void
+layer_gl_hold(void *egl_display, void *handle);
+void
+layer_gl_release(void);
+
+/* The program destroys the context with this handle or, if that is NULL, all of the display's. */
+void
+layer_gl_destroy(void *egl_display, void *handle);
+
+/* As layer_gl_current(), but it makes no GL call, and so the context may not be loaded. */
+struct layer_gl_context *
+layer_gl_held(void);
 
 /* The calling thread's context, or NULL. */
 struct layer_gl_context *
@@ -91,6 +114,16 @@ layer_query_end(struct layer_gl_context *context, struct layer_query *query);
 int
 layer_query_read(struct layer_query *query, bool wait);
 
+/*
+ * Whether a glFinish() has returned since the query ended. The program may then count on its
+ * result, though our batch and the OA report after it can take a few milliseconds more.
+ */
+static inline bool
+layer_query_is_due(const struct layer_gl_context *context, const struct layer_query *query)
+{
+	return query->finish_count != context->finish_count;
+}
+
 /* 0 if memory ran out. */
 GLuint
 layer_names_add(struct layer_names *names, void *object);
@@ -108,8 +141,7 @@ layer_monitor_destroy(void *monitor);
 size_t
 layer_copy_string(char *to, size_t size, const char *text);
 
-/* Starts an entry point of either extension: declares `context`, or leaves the call to the driver.
- */
+/* Starts an extension's entry point: declares `context`, or leaves the call to the driver. */
 #define LAYER_ENTER(name, ...)                                                                     \
 	struct layer_gl_context *context = layer_gl_current();                                     \
 	if (!context)                                                                              \

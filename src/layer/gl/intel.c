@@ -191,15 +191,15 @@ layer_glGetPerfQueryDataINTEL(GLuint handle, GLuint flags, GLsizei data_size, vo
 		has_output(context, bytes_written) ? find_query(context, handle) : NULL;
 	if (!query)
 		return;
-	/* Part of a result could be taken for all of it, and the flags come last: all or nothing.
-	 */
+	/* All or nothing: part of a result would lack the flags, which come last. */
 	if (!data || data_size < (GLsizei)query->layout->data_size_bytes) {
 		layer_gl_raise(context, GL_INVALID_VALUE,
 			       "the data is NULL, or smaller than the performance query's");
 		return;
 	}
 
-	int ret = layer_query_read(query, flags == GL_PERFQUERY_WAIT_INTEL);
+	int ret = layer_query_read(query, flags == GL_PERFQUERY_WAIT_INTEL ||
+						  layer_query_is_due(context, query));
 	if (ret == -EAGAIN && flags == GL_PERFQUERY_FLUSH_INTEL)
 		pq_sampler_flush(context->sampler);
 	if (ret && ret != -EAGAIN)

@@ -90,7 +90,7 @@ layer_gl_find_hook(const char *name)
 						 LAYER_HOOK(glXGetProcAddress),
 						 LAYER_HOOK(glXGetProcAddressARB),
 						 { 0 } };
-	static const struct layer_hook *const tables[] = { own, layer_context_hooks,
+	static const struct layer_hook *const tables[] = { own, layer_window_system_hooks,
 							   layer_state_hooks, layer_intel_hooks,
 							   layer_amd_hooks };
 

@@ -52,7 +52,7 @@ layer_query_begin(struct layer_gl_context *context, struct layer_query *query)
 	if (ret == -EALREADY)
 		return ret;
 	query->is_active = ret == 0;
-	query->has_ended = query->is_ready = false;
+	query->is_ready = false;
 	query->side_submissions = layer_sink_count_side_submissions(context->sink);
 	return ret;
 }
@@ -66,7 +66,7 @@ layer_query_end(struct layer_gl_context *context, struct layer_query *query)
 	if (!was_active)
 		return ret;
 	query->is_active = false;
-	query->has_ended = ret == 0;
+	query->finish_count = context->finish_count;
 	query->extra_flags =
 		query->side_submissions == layer_sink_count_side_submissions(context->sink)
 			? 0

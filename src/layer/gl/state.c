@@ -80,14 +80,13 @@ get_state(GLenum name, GLint *value)
 			*out = converted;                                                          \
 		else                                                                               \
 			LAYER_NEXT(function)(name, out);                                           \
-	}                                                                                          \
-	LAYER_EXPORT(function)
+	}
 
-DEFINE_GET(glGetIntegerv, GLint, value);
-DEFINE_GET(glGetInteger64v, GLint64, value);
-DEFINE_GET(glGetBooleanv, GLboolean, value != 0);
-DEFINE_GET(glGetFloatv, GLfloat, (GLfloat)value);
-DEFINE_GET(glGetDoublev, GLdouble, value);
+DEFINE_GET(glGetIntegerv, GLint, value)
+DEFINE_GET(glGetInteger64v, GLint64, value)
+DEFINE_GET(glGetBooleanv, GLboolean, value != 0)
+DEFINE_GET(glGetFloatv, GLfloat, (GLfloat)value)
+DEFINE_GET(glGetDoublev, GLdouble, value)
 
 /* The program's own statistics queries come before the Portable set's. */
 static void
@@ -107,6 +106,13 @@ layer_glBeginQuery(GLenum target, GLuint query)
 {
 	yield(target);
 	LAYER_NEXT(glBeginQuery)(target, query);
+}
+
+static void
+layer_glBeginQueryARB(GLenum target, GLuint query)
+{
+	yield(target);
+	LAYER_NEXT(glBeginQueryARB)(target, query);
 }
 
 static void
@@ -148,29 +154,31 @@ layer_glDispatchComputeGroupSizeARB(GLuint x, GLuint y, GLuint z, GLuint width, 
 	LAYER_NEXT(glDispatchComputeGroupSizeARB)(x, y, z, width, height, depth);
 }
 
-LAYER_EXPORT(glDispatchCompute);
-LAYER_EXPORT(glDispatchComputeIndirect);
-LAYER_EXPORT(glDispatchComputeGroupSizeARB);
-LAYER_EXPORT(glGetError);
-LAYER_EXPORT(glGetString);
-LAYER_EXPORT(glGetStringi);
-LAYER_EXPORT(glBeginQuery);
-LAYER_EXPORT(glBeginQueryIndexed);
+static void
+layer_glFinish(void)
+{
+	struct layer_gl_context *context = layer_gl_held();
 
-const struct layer_hook layer_state_hooks[] = {
-	LAYER_HOOK(glDispatchCompute),
-	LAYER_HOOK(glDispatchComputeIndirect),
-	LAYER_HOOK(glDispatchComputeGroupSizeARB),
-	LAYER_HOOK(glGetError),
-	LAYER_HOOK(glGetString),
-	LAYER_HOOK(glGetStringi),
-	LAYER_HOOK(glGetIntegerv),
-	LAYER_HOOK(glGetInteger64v),
-	LAYER_HOOK(glGetBooleanv),
-	LAYER_HOOK(glGetFloatv),
-	LAYER_HOOK(glGetDoublev),
-	LAYER_HOOK(glBeginQuery),
-	LAYER_HOOK(glBeginQueryIndexed),
-	{ "glBeginQueryARB", (pq_gl_function)layer_glBeginQuery },
-	{ 0 },
-};
+	LAYER_NEXT(glFinish)();
+	if (context)
+		context->finish_count++;
+}
+
+#define ENTRY_POINTS(X)                                                                            \
+	X(glGetError)                                                                              \
+	X(glGetString)                                                                             \
+	X(glGetStringi)                                                                            \
+	X(glGetIntegerv)                                                                           \
+	X(glGetInteger64v)                                                                         \
+	X(glGetBooleanv)                                                                           \
+	X(glGetFloatv)                                                                             \
+	X(glGetDoublev)                                                                            \
+	X(glBeginQuery)                                                                            \
+	X(glBeginQueryARB)                                                                         \
+	X(glBeginQueryIndexed)                                                                     \
+	X(glDispatchCompute)                                                                       \
+	X(glDispatchComputeIndirect)                                                               \
+	X(glDispatchComputeGroupSizeARB)                                                           \
+	X(glFinish)
+
+LAYER_DEFINE_HOOKS(layer_state_hooks, ENTRY_POINTS);
