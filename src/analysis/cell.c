@@ -33,6 +33,13 @@ cell_get_number(const struct cell *cell, double *number)
 	return true;
 }
 
+bool
+column_is_identifier(const struct column *column)
+{
+	return !column->unit && (column->kind == COLUMN_KEY ||
+				 oa_words_include("process pid thread context", column->name));
+}
+
 struct column
 column_of_counter(const struct pq_counter *counter)
 {

@@ -88,6 +88,10 @@ struct row_sink {
 bool
 cell_get_number(const struct cell *cell, double *number);
 
+/* Whether its numbers name things, so that their digits are not grouped. */
+bool
+column_is_identifier(const struct column *column);
+
 /* The column of a set's counter, and its cell: the value, or null with the reason. */
 struct column
 column_of_counter(const struct pq_counter *counter);

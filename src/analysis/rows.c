@@ -101,16 +101,6 @@ rows_release(struct rows *rows)
 	rows_init(rows);
 }
 
-struct cell
-rows_get(const struct rows *rows, size_t row, const char *column)
-{
-	for (size_t i = 0; i < rows->table.column_count; i++) {
-		if (strcmp(rows->table.columns[i].name, column) == 0)
-			return rows->rows.items[row].cells[i];
-	}
-	return (struct cell){ .type = CELL_ABSENT };
-}
-
 int
 rows_replay(const struct rows *rows, struct row_sink *sink)
 {

@@ -25,10 +25,6 @@ rows_init(struct rows *rows);
 void
 rows_release(struct rows *rows);
 
-/* A row's cell in the named column; an absent one if there is no such column. */
-struct cell
-rows_get(const struct rows *rows, size_t row, const char *column);
-
 /* Gives everything to another sink, from begin to end. */
 int
 rows_replay(const struct rows *rows, struct row_sink *sink);

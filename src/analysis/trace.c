@@ -61,14 +61,17 @@ put_number(struct pen *pen, const char *before, uint64_t value)
 	pen_put_json_cell(pen, &cell_uint(value));
 }
 
-/* The format counts microseconds. */
+/*
+ * The format counts microseconds, and Perfetto cuts a double down to whole nanoseconds. One that
+ * came out a nanosecond early would cross the span before it and be dropped, hence 0.3 ns more.
+ */
 static void
 put_time(struct pen *pen, const char *before, uint64_t time_ns)
 {
 	put_number(pen, before, time_ns / 1000);
 
 	char *to = pen_reserve(pen, DIGITS_MAX);
-	pen_advance(pen, digits_put_uint(to, 1000 + time_ns % 1000));
+	pen_advance(pen, digits_put_uint(to, 10000 + time_ns % 1000 * 10 + 3));
 	*to = '.';
 }
 
@@ -180,12 +183,8 @@ trace_counter(struct trace *trace, uint32_t pid, const char *name, uint64_t time
 	};
 	double number;
 
-	if (!cell_get_number(&value, &number))
+	if (trace->listener || !cell_get_number(&value, &number))
 		return;
-	if (trace->listener) {
-		trace->listener->counter(trace->listener, name, time_ns, value);
-		return;
-	}
 	start_event(trace, "C", &event);
 	end_event(trace, &event);
 }

@@ -6,8 +6,14 @@
 /* The process under which the GPU's own tracks stand. It is above any real pid. */
 #define TRACE_GPU_PID 0x7fff0000u
 
-/* Its thread ids: contexts of the OA stream have the first, other modules take those from here. */
-#define TRACE_GPU_FIRST_FREE_TID 16
+/* Our own tracks pose as threads. These are the GPU's. */
+#define TRACE_TID_OA_CONTEXTS 1
+#define TRACE_TID_OA_GAPS 2
+#define TRACE_TID_ENGINES 0x1000u /* plus the class times 256, and the instance */
+
+/* These are in the program's process, above any real thread. */
+#define TRACE_TID_QUEUES 0x7ffd0000u /* plus the OpenCL queue */
+#define TRACE_TID_CALLS 0x7ffe0000u  /* and those after it */
 
 struct trace;
 
@@ -30,12 +36,11 @@ struct trace_event {
 struct trace *
 trace_open(FILE *file);
 
-/* Takes the events in place of a file, but for flows. A process is named with tid 0. */
+/* Takes the events in place of a file, but for flows and counters. A process is named with tid 0.
+ */
 struct trace_listener {
 	void (*name)(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char *name);
 	void (*span)(struct trace_listener *listener, const struct trace_event *event);
-	void (*counter)(struct trace_listener *listener, const char *name, uint64_t time_ns,
-			struct cell value);
 };
 
 struct trace *

@@ -1,6 +1,7 @@
 #include "analysis/view.h"
 
 #include "perfquery/recording/format.h"
+#include "util/name-list.h"
 #include "util/nearest.h"
 
 /* The build makes this from the folders that meson.build finds. */
@@ -120,17 +121,15 @@ int
 view_select_counters(const struct view_request *request, const struct pq_metric_set *set,
 		     size_t *indexes)
 {
+	const char *names = request->counters ? request->counters : request->usual_counters;
 	bool is_taken[OA_SET_MAX_COUNTERS] = { false };
 	int count = 0;
 
-	for (size_t i = 0; !request->counters && i < set->info.counter_count; i++)
+	for (size_t i = 0; !names && i < set->info.counter_count; i++)
 		indexes[count++] = i;
-	for (const char *rest = request->counters; rest;) {
-		size_t length = strcspn(rest, ","), index;
-		char name[256];
+	for (char name[NAME_LIST_NAME_BYTES]; name_list_next(&names, name);) {
+		size_t index;
 
-		snprintf(name, sizeof(name), "%.*s", (int)length, rest);
-		rest = rest[length] ? rest + length + 1 : NULL;
 		if (pq_metric_set_find_counter(set, name, &index))
 			return fail_unknown_counter(request->context, set, name);
 		if (!is_taken[index])
@@ -150,4 +149,11 @@ view_get_device(const struct pq_reader *reader, struct table_device *device)
 	*device = (struct table_device){ gpu->platform.name,
 					 pq_reader_get_flags(reader) & PQ_RESULT_SIMULATED };
 	return 1;
+}
+
+void
+view_keep_error(void *error, enum pq_log_level level, const char *message)
+{
+	if (level == PQ_LOG_ERROR)
+		oa_error_set(error, "%s", message);
 }

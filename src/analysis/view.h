@@ -8,6 +8,7 @@
 #include "analysis/output.h"
 #include "analysis/trace.h"
 #include "perfquery/recording/recording.h"
+#include "util/option.h"
 
 /* A recording that can be read again and again. */
 struct view_input {
@@ -16,15 +17,12 @@ struct view_input {
 	int (*open)(struct view_input *input, struct pq_reader **out);
 };
 
-struct view_option {
-	const char *name; /* the long option, without dashes; NULL ends a list */
-	bool has_value;
-	const char *help; /* whole lines for --help */
-};
-
 struct view_setting {
 	const char *name, *value;
 };
+
+/* Flags of a recording that every sum over it repeats: CSV has no other place for them. */
+#define VIEW_FLAGS_OF_SUMS (PQ_RESULT_TRUNCATED | PQ_RESULT_INCOMPLETE)
 
 /* Both ends are included. */
 struct view_range {
@@ -36,7 +34,8 @@ struct view_range {
 struct view_request {
 	struct pq_context *context; /* errors and warnings go to its log */
 	struct view_input *input;
-	const char *counters; /* -e: names separated by commas, or NULL */
+	const char *counters;	    /* -e: names separated by commas, or NULL */
+	const char *usual_counters; /* without -e, the columns of a recorded set; NULL for all */
 	struct view_range frames;
 	struct view_range time_ns;	     /* since pq_reader_get_start_ns() */
 	const struct view_setting *settings; /* modules' options, as given */
@@ -54,7 +53,7 @@ struct view {
 /* Any member may be NULL. */
 struct view_module {
 	const struct view *views;
-	const struct view_option *options;
+	const struct extra_option *options;
 	/* Adds the module's events. A recording with none is no error. */
 	int (*trace)(const struct view_request *request, struct trace *trace);
 	int (*html)(const struct view_request *request, FILE *file);
@@ -105,7 +104,7 @@ view_includes_time(const struct view_request *request, const struct pq_reader *r
 		   uint64_t cpu_ns);
 
 /*
- * The counters of @set that -e asks for, or all. @indexes has room for OA_SET_MAX_COUNTERS.
+ * The counters of @set that are asked for. @indexes has room for OA_SET_MAX_COUNTERS.
  * Returns their number, or -ENOENT, logged with the nearest names.
  */
 int
@@ -115,3 +114,8 @@ view_select_counters(const struct view_request *request, const struct pq_metric_
 /* Fills in the recording's GPU for a table, and returns the number of devices: 0 or 1. */
 size_t
 view_get_device(const struct pq_reader *reader, struct table_device *device);
+
+/* A log handler for errors that the caller may pass over: it keeps the last in a struct oa_error.
+ */
+void
+view_keep_error(void *error, enum pq_log_level level, const char *message);

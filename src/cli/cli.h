@@ -70,7 +70,17 @@ cli_use_mesa(const char *prefix);
 int
 cli_use_layer(void);
 
-/* Starts a command. SIGINT then goes to it alone, and SIGTERM and SIGHUP are passed on. */
+/* From now on SIGINT, SIGTERM and SIGHUP do not end us: they make cli_must_stop() true. */
+void
+cli_catch_stop(void);
+bool
+cli_must_stop(void);
+
+/* A handler for us alone: commands get the signal as we got it, ignored or not. */
+void
+cli_catch_signal(int number, void (*handler)(int number));
+
+/* Starts a command, after cli_catch_stop(). Those signals are passed on. Returns a status, said. */
 int
 cli_spawn(char **command, pid_t *pid);
 

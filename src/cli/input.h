@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "cli/options.h"
 
 /*
  * @path may be "-". Unless @reads_once, a pipe is copied to a temporary file. Progress on
@@ -16,16 +17,6 @@ cli_input_keep(struct view_input *input);
 
 void
 cli_input_close(struct view_input *input);
-
-/* "A-B", "A-", "-B" or "A", or a usage error. Times are seconds, or end in s, ms, us or ns. */
-struct view_range
-cli_parse_frames(const char *option, const char *text);
-struct view_range
-cli_parse_times(const char *option, const char *text);
-
-/* A time above 0, in the same form, or a usage error. */
-uint64_t
-cli_parse_duration(const char *option, const char *text);
 
 /* For -o: the standard output if @path is NULL or "-". NULL, said, if it is one of @inputs. */
 FILE *

@@ -24,6 +24,17 @@ cli_layer_log_open(struct cli_layer_log *log)
 	return CLI_DONE;
 }
 
+void
+cli_layer_explain_absence(const char *program)
+{
+	cli_say("the layer never loaded into %s: it is linked statically, set-user-ID, sandboxed "
+		"or, "
+		"without the i386 layer, 32-bit. Run a dynamically linked build, or count the "
+		"whole "
+		"GPU with `stat -a` or `record -a`",
+		program);
+}
+
 bool
 cli_layer_log_close(struct cli_layer_log *log, const char *program)
 {
@@ -49,10 +60,6 @@ cli_layer_log_close(struct cli_layer_log *log, const char *program)
 		fclose(file);
 	unlink(log->path);
 	if (!has_loaded && program)
-		cli_say("the layer never loaded into %s. LD_PRELOAD does not reach a program that "
-			"is static, setuid, sandboxed or, "
-			"without the i386 layer, 32-bit: run a dynamically linked build, or use "
-			"`stat -a` for the whole GPU",
-			program);
+		cli_layer_explain_absence(program);
 	return has_loaded;
 }

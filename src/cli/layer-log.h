@@ -12,6 +12,10 @@ struct cli_layer_log {
 int
 cli_layer_log_open(struct cli_layer_log *log);
 
+/* Says why the layer may not have loaded into @program, and what to do. */
+void
+cli_layer_explain_absence(const char *program);
+
 /*
  * Says each distinct message, and removes the file. Returns false, having given the cause and the
  * fix, if the layer never loaded into @program, which is NULL if it did not start.

@@ -1,4 +1,4 @@
-/* Runs the user's command as a child. */
+/* Runs the user's command as a child, and handles the signals that concern both of us. */
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
@@ -7,30 +7,92 @@
 
 #include "cli/cli.h"
 
-static volatile sig_atomic_t child;
+static volatile sig_atomic_t child, stop_signal;
+
+/* Whether each signal was ignored until we caught it. */
+static bool was_ignored[NSIG];
+
+static void
+set_action(int number, const struct sigaction *action)
+{
+	struct sigaction before;
+
+	if (sigaction(number, action, &before) == 0 && before.sa_handler == SIG_IGN)
+		was_ignored[number] = true;
+}
+
+void
+cli_catch_signal(int number, void (*handler)(int number))
+{
+	set_action(number, &(struct sigaction){ .sa_handler = handler });
+}
 
 /* A terminal signals the whole group, so only what was sent to us alone is passed on. */
 static void
-pass_on(int number, siginfo_t *info, void *unused)
+note_stop(int number, siginfo_t *info, void *unused)
 {
+	int saved = errno;
+
+	stop_signal = number;
 	if (child > 0 && info->si_code != SI_KERNEL)
 		kill(child, number);
+	errno = saved;
+}
+
+void
+cli_catch_stop(void)
+{
+	const struct sigaction action = { .sa_sigaction = note_stop, .sa_flags = SA_SIGINFO };
+	struct sigaction hangup;
+
+	/* A script's background job starts with SIGINT ignored, and is still stopped with it. */
+	set_action(SIGINT, &action);
+	set_action(SIGTERM, &action);
+	/* Under nohup the user has asked for the opposite. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		set_action(SIGHUP, &action);
+}
+
+bool
+cli_must_stop(void)
+{
+	return stop_signal != 0;
+}
+
+/* A child gets the default for a signal that is caught, and posix_spawn() cannot ignore one. */
+static int
+spawn_as_we_were(char **command, pid_t *pid)
+{
+	const struct sigaction ignore = { .sa_handler = SIG_IGN };
+	struct sigaction ours[NSIG];
+
+	for (int number = 1; number < NSIG; number++) {
+		if (was_ignored[number])
+			sigaction(number, &ignore, &ours[number]);
+	}
+
+	int error = posix_spawnp(pid, command[0], NULL, NULL, command, environ);
+	for (int number = 1; number < NSIG; number++) {
+		if (was_ignored[number])
+			sigaction(number, &ours[number], NULL);
+	}
+	return error;
 }
 
 int
 cli_spawn(char **command, pid_t *pid)
 {
-	const struct sigaction action = { .sa_sigaction = pass_on, .sa_flags = SA_SIGINFO };
+	cli_catch_stop();
 
-	int error = posix_spawnp(pid, command[0], NULL, NULL, command, environ);
+	int error = spawn_as_we_were(command, pid);
 	if (error) {
 		cli_say("cannot run %s: %s", command[0], strerror(error));
 		return error == ENOENT ? 127 : 126;
 	}
 	child = *pid;
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	sigaction(SIGHUP, &action, NULL);
+	/* It came before there was anyone to pass it to. */
+	if (stop_signal)
+		kill(child, stop_signal);
 	return CLI_DONE;
 }
 

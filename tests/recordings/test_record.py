@@ -123,6 +123,32 @@ def test_a_signal_loses_nothing_written(signal, flags, sim, path):
     assert assert_true_to_ledger(sim, path)["GpuTime"] > 50e6
 
 
+def test_the_command_ignores_the_signals_that_it_would_without_us(sim, path):
+    show = "grep SigIgn /proc/self/status"
+    script = (f"trap '' HUP INT PIPE; {show}; {CLI} record -a -o {path} -- {show}; "
+              f"{CLI} stat -a -r 2 -o /dev/null -- {show}")
+    lines = run(*sim.command("hsw"), "sh", "-c", script).stdout.splitlines()
+    # Signals 32 and 33 are the C library's own.
+    alone, *others = (int(line.split()[1], 16) % 2**31 for line in lines)
+    assert alone & 3 == 3 and others == [alone] * 3
+
+
+def test_recorded_counters_are_not_asked_of_views_that_have_none(sim, path):
+    run(*sim.command("sklgt2"), CLI, "record", "-a", "--calls", "--batches", "--units", "-e",
+        "GpuBusy", "-o", path, "--", program("analyzer/scene"), 1, 0,
+        env={"PERFQUERY_SIM_CAPABLE": 1})
+    assert list(report(path, "--by", "total")["rows"][0]["counters"]) == ["GpuBusy"]
+    assert report(path, "--by", "function")["rows"]
+    assert "VS" in report(path, "--by", "process-units")["rows"][0]["counters"]
+
+
+def test_a_commands_sums_say_in_csv_that_the_file_is_cut(sim, path):
+    run(*sim.command("sklgt2"), CLI, "record", "-o", path, "--", *WORK)
+    path.write_bytes(path.read_bytes()[:-1])
+    for by in "total", "process":
+        assert "truncated" in cli("report", path, "--by", by, "--format", "csv").stdout
+
+
 def test_a_full_disk_keeps_the_start_and_spares_the_command(sim, path, tmp_path):
     command = wait_for(f"[ $(stat -c %s {path}) = 65536 ]") + f"; sleep 0.1; echo > {tmp_path}/done"
     done = run(*sim.command("sklgt2"), "prlimit", "--fsize=65536", CLI, "record", "-a", "-o", path,

@@ -149,6 +149,33 @@ def test_the_trace_has_contexts_and_counters():
     assert [event["args"]["value"] for event in events if event["ph"] == "C"] == [10**6] * 399 + [0]
 
 
+def test_spans_that_touch_do_not_cross_once_perfetto_has_cut_their_times(tmp_path):
+    """After 19.4 hours of uptime, a quarter of all times come out a hair too low as doubles."""
+    def later(data):
+        cpu_ns, ticks = struct.unpack("<QQ", data)
+        return struct.pack("<QQ", cpu_ns + shift_ns, ticks)
+
+    shift_ns = 7 * 10**13 - int(truth(TGL)["spans"][0]["cpu_ns"][0])
+    path = save(tmp_path, [(kind, later(data) if kind == CORRELATION else data)
+                           for kind, data in fixture(TGL)])
+    events = json.loads(cli("report", path, "--format", "trace", "-e", "GpuTime").stdout)
+    starts, lengths = ([int(event[key] * 1000) for event in events["traceEvents"]
+                        if event["ph"] == "X"] for key in ("ts", "dur"))
+    assert [start + length for start, length in zip(starts, lengths)][:-1] == starts[1:] != []
+
+
+def test_a_track_does_not_hold_its_value_where_that_is_unknown(tmp_path):
+    path = save(tmp_path, skylake((ms * 10**6, None) for ms in (0, 1, 5000, 5001)))
+    events = json.loads(cli("report", path, "--format", "trace", "-e", "EuActive").stdout)
+    assert [event["args"]["value"] for event in events["traceEvents"]
+            if event["ph"] == "C"] == [100, 0, 100, 0]
+
+
+def test_lists_of_counters_add_up():
+    (row,) = report(DATA / f"{SKL}.record", "-e", "GpuTime, EuActive,", "-e", "GpuBusy")["rows"]
+    assert list(row["counters"]) == ["GpuTime", "EuActive", "GpuBusy"]
+
+
 def zstd(data):
     return run("zstd", "-c", input=data, text=False).stdout
 

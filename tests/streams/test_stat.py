@@ -95,11 +95,14 @@ def test_without_privilege_a_command_counts_itself(platform, kernel, sim):
     assert set(row["flags"]) == {"simulated", "separate-batch"}
 
 
-def test_without_privilege_a_second_process_is_flagged(sim):
-    first = drive("draw 800; flush; sim draw-time 1ms; sleep 1500")
-    second = f"sleep 0.5; {drive('draw 8000; flush; sim advance 20s')}"
-    done = stat(sim, "tglgt2", "", f"{first} & ({second}); wait", ["--script", "draw-time 10s"],
-                before=unprivileged())
+def test_without_privilege_a_second_process_is_flagged(sim, tmp_path):
+    answers = tmp_path / "answers"
+    answers.touch()
+    first = "printf '%s\\n' open 'context 0' 'draw 800' flush 'sim draw-time 1ms'"
+    wait = f"until [ $(wc -l < {answers}) = 5 ]; do sleep 0.02; done"
+    second = drive("draw 8000; flush; sim advance 20s")
+    done = stat(sim, "tglgt2", "", f"({first}; {wait}; {second}) | {program('drive')} > {answers}",
+                ["--script", "draw-time 10s"], before=unprivileged())
     assert "incomplete" in row_of(done)["flags"] and "busy" in done.stderr
 
 
@@ -183,6 +186,23 @@ def test_repeats_give_mean_and_spread(sim, tmp_path):
     assert row["counters"]["GpuBusy"] == pytest.approx(100)
 
 
+@pytest.mark.parametrize("repeats, ending, status", [
+    (5, "trap 'exit 0' TERM; kill -TERM $PPID; while sleep 0.02; do :; done", 0),
+    (2, "kill -TERM $$", 128 + signal.SIGTERM)])
+def test_a_signal_in_the_second_run_is_the_end_and_is_flagged(repeats, ending, status, sim,
+                                                              tmp_path):
+    once = tmp_path / "once"
+    shell = f"{drive('draw 800; flush')}; if [ -e {once} ]; then {ending}; fi; touch {once}"
+    done = stat(sim, "sklgt2", f"-r {repeats} -e VsThreads", shell, status=status)
+    assert json.loads(done.stdout)["runs"] == 2 and "truncated" in row_of(done)["flags"]
+
+
+def test_bad_rules_are_refused_before_the_command_runs(sim, tmp_path):
+    done = run(*sim.command("hsw"), CLI, "stat", "--rules", tmp_path / "none.xml", "--", "echo",
+               "ran", status=1)
+    assert "none.xml" in done.stderr and not done.stdout
+
+
 def test_a_table_goes_to_a_file_and_the_status_is_the_commands(sim, tmp_path):
     done = run(*sim.command("hsw"), CLI, "stat", "-o", tmp_path / "out", "--", "sh", "-c",
                drive("draw 8000; flush") + "; echo mine; exit 7", status=7)
@@ -234,7 +254,7 @@ def test_injected_faults_are_flagged(scope, fault, flag, status, sim):
 
 @pytest.mark.parametrize("options, status, words",
                          [("-s RenderBasik", 1, "RenderBasic"), ("-e EuActiv", 1, "EuActive"),
-                          ("-s Core -e L3Misses", 1, "Without -s"),
+                          ("-s Core -e L3Misses", 1, "without -s"),
                           ("-I 10 -e L3Lookups,GtiRingAccesses", 1, "no one set"),
                           ("-r 2 -I 10", 2, "-r"), ("-I 0", 2, "-I"), ("--by context", 2, "-a"),
                           ("-e ,", 2, "-e"), ("-o /nonexistent/out", 1, "/nonexistent/out"),

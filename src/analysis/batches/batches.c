@@ -1,9 +1,6 @@
 /* `report --by batch`, and the batches of a trace. */
 #include "analysis/batches/views.h"
 
-/* Engines are threads of the GPU's process in a trace. */
-#define FIRST_ENGINE_TID 0x1000
-
 /* A submission is a moment, but an arrow needs a span to start from. */
 #define SUBMISSION_NS 1000
 
@@ -37,12 +34,11 @@ fill_cells(const struct timeline *timeline, const struct timeline_batch *batch, 
 	   struct cell *cells)
 {
 	const struct pq_batch_record *record = &batch->record;
-	const char *name = timeline_get_process_name(timeline, record->process);
 	uint64_t submitted_ns = record->submitted_ns, started_ns = record->started_ns;
 	const struct cell filled[ARRAY_SIZE(columns)] = {
 		cell_uint(batch->number),
 		cell_uint(record->process),
-		name ? cell_text(name) : cell_null("the recording does not name the process"),
+		timeline_describe_process(timeline, record->process),
 		cell_uint(record->thread),
 		cell_uint(record->context),
 		cell_text(engine),
@@ -151,7 +147,7 @@ static struct track *
 get_track(struct tracks *tracks, const struct pq_batch_record *batch, const char *engine,
 	  struct trace *trace)
 {
-	uint32_t tid = FIRST_ENGINE_TID + (batch->engine_class << 8 | batch->engine_instance);
+	uint32_t tid = TRACE_TID_ENGINES + (batch->engine_class << 8 | batch->engine_instance);
 
 	array_for_each(track, &tracks->list) {
 		if (track->tid == tid)

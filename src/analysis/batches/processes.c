@@ -116,12 +116,11 @@ compare_sums(const void *left, const void *right)
 static int
 list_sum(struct summer *summer, const struct sum *sum, struct row_sink *sink)
 {
-	const char *name = timeline_get_process_name(&summer->timeline, sum->process);
 	const char *untimed = "none of its batches was timed";
 	const struct cell cells[] = {
 		cell_uint(0),
 		cell_uint(sum->process),
-		name ? cell_text(name) : cell_null("the recording does not name the process"),
+		timeline_describe_process(&summer->timeline, sum->process),
 		cell_uint(sum->count),
 		sum->has_time ? cell_uint(sum->gpu_ns) : cell_null(untimed),
 		sum->has_queueing
@@ -132,6 +131,7 @@ list_sum(struct summer *summer, const struct sum *sum, struct row_sink *sink)
 	/* The command's row has no times, and so no estimates of them. */
 	uint32_t flags = sum->flags & ~(summer->is_whole_command ? PQ_RESULT_ESTIMATED : 0);
 
+	flags |= summer->timeline.flags & VIEW_FLAGS_OF_SUMS;
 	memcpy(summer->sheet.cells, cells, summer->sheet.fixed_count * sizeof(*cells));
 	return sheet_add_row(&summer->sheet, sum->result, "none of its batches was counted", flags,
 			     sink);

@@ -71,6 +71,23 @@ timeline_get_process_name(const struct timeline *timeline, uint32_t id)
 	return process && process->name[0] ? process->name : NULL;
 }
 
+struct cell
+timeline_describe_process(const struct timeline *timeline, uint32_t id)
+{
+	const char *name = timeline_get_process_name(timeline, id);
+
+	return name ? cell_text(name) : cell_null("the recording does not name the process");
+}
+
+bool
+timeline_is_copy(const struct timeline *timeline, uint32_t id, uint32_t source)
+{
+	const struct timeline_process *process =
+		source == PQ_BATCH_FROM_LAYER ? NULL : find_process(timeline, id);
+
+	return process && process->has_layer;
+}
+
 static struct timeline_process *
 get_process(struct timeline *timeline, uint32_t id)
 {
@@ -220,8 +237,7 @@ arrange(struct timeline *timeline)
 	array_for_each(batch, &timeline->batches) {
 		const struct pq_batch_record *record = &batch->record;
 
-		if (record->source != PQ_BATCH_FROM_LAYER &&
-		    find_process(timeline, record->process)->has_layer)
+		if (timeline_is_copy(timeline, record->process, record->source))
 			continue;
 		batch->number = count++;
 		batch->is_shown = view_range_includes(&timeline->range_ns, record->submitted_ns);

@@ -43,7 +43,15 @@ timeline_get_batch(const struct pq_record *record);
 
 /* NULL if the recording does not name it. */
 const char *
-timeline_get_process_name(const struct timeline *timeline, uint32_t process);
+timeline_get_process_name(const struct timeline *timeline, uint32_t id);
+
+/* The name, or null with the reason. */
+struct cell
+timeline_describe_process(const struct timeline *timeline, uint32_t id);
+
+/* Whether a batch of this process is the kernel's view of one that the layer has recorded too. */
+bool
+timeline_is_copy(const struct timeline *timeline, uint32_t id, uint32_t source);
 
 /* Such as "render" or "video1". */
 #define TIMELINE_ENGINE_NAME_BYTES 24

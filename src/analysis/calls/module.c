@@ -5,7 +5,7 @@
 #include "util/id-map.h"
 
 /* Tracks of our own in the program's process. No real thread has such an id. */
-#define FRAME_TRACK 0x7ffe0000u
+#define FRAME_TRACK TRACE_TID_CALLS
 #define SCOPE_GPU_TRACK (FRAME_TRACK + 1)
 #define CONTEXT_TRACKS (FRAME_TRACK + 2)
 
@@ -113,11 +113,11 @@ const struct view_module view_module_calls = {
 			{ 0 },
 		},
 	.options =
-		(const struct view_option[]){
-			{ "sort", true,
+		(const struct extra_option[]){
+			{ "sort", required_argument,
 			  "  --sort cost|time   the order of GL calls, functions, shaders, scopes "
 			  "and frames\n" },
-			{ "limit", true,
+			{ "limit", required_argument,
 			  "  --limit N          only the N costliest of them; 0 for all (calls: "
 			  "50000)\n" },
 			{ 0 },

@@ -4,11 +4,6 @@
 /* Viewers choke on more, so a long recording gets a point for several samples. */
 #define MAX_POINTS 500000
 
-enum {
-	TID_CONTEXTS = 1,
-	TID_GAPS,
-};
-
 struct stretch {
 	uint64_t count; /* of spans; 0 while it is empty */
 	uint64_t start_ns, end_ns, end_ticks;
@@ -23,6 +18,7 @@ struct tracks {
 	uint64_t spans_per_point;
 	struct stretch slice, point;
 	struct trace_arg args[OA_SET_MAX_COUNTERS];
+	bool is_holding[OA_SET_MAX_COUNTERS]; /* the track's last point is a measured value */
 };
 
 /* Without correlations, the trace starts at 0. */
@@ -70,13 +66,13 @@ end_slice(struct tracks *tracks)
 			(struct trace_arg){ scan->set->counters[scan->indexes[i]].name,
 					    cell_of_counter(tracks->result, scan->indexes[i]) };
 	trace_span(tracks->trace,
-		   &(struct trace_event){ name, "context", TRACE_GPU_PID, TID_CONTEXTS,
+		   &(struct trace_event){ name, "context", TRACE_GPU_PID, TRACE_TID_OA_CONTEXTS,
 					  slice->start_ns, slice->end_ns - slice->start_ns,
 					  tracks->args, scan->counter_count,
 					  pq_result_get_flags(tracks->result) });
 }
 
-/* A track holds its value until the next point, so where nothing follows it drops to 0. */
+/* A track holds its value until the next point, so where none is known it drops to 0. */
 static void
 end_point(struct tracks *tracks, bool is_followed)
 {
@@ -90,11 +86,15 @@ end_point(struct tracks *tracks, bool is_followed)
 	for (size_t i = 0; i < scan->counter_count; i++) {
 		const char *name = scan->set->counters[scan->indexes[i]].name;
 		struct cell value = cell_of_counter(tracks->result, scan->indexes[i]);
+		bool is_known = value.type != CELL_NULL;
 
-		trace_counter(tracks->trace, TRACE_GPU_PID, name, point->start_ns, value);
-		if (!is_followed && value.type != CELL_NULL)
+		if (is_known || tracks->is_holding[i])
+			trace_counter(tracks->trace, TRACE_GPU_PID, name, point->start_ns,
+				      is_known ? value : cell_uint(0));
+		if (is_known && !is_followed)
 			trace_counter(tracks->trace, TRACE_GPU_PID, name, point->end_ns,
 				      cell_uint(0));
+		tracks->is_holding[i] = is_known && is_followed;
 	}
 }
 
@@ -116,7 +116,8 @@ add_run(struct tracks *tracks, const struct pq_run *run)
 
 	uint64_t start_ns = place_ns(tracks->scan, run->start_ticks);
 	trace_span(tracks->trace,
-		   &(struct trace_event){ "reports lost", "gap", TRACE_GPU_PID, TID_GAPS, start_ns,
+		   &(struct trace_event){ "reports lost", "gap", TRACE_GPU_PID, TRACE_TID_OA_GAPS,
+					  start_ns,
 					  place_ns(tracks->scan, run->end_ticks) - start_ns,
 					  .flags = run->flags });
 }
@@ -145,8 +146,8 @@ draw(struct tracks *tracks, uint64_t span_count)
 
 	tracks->spans_per_point = 1 + span_count * scan->counter_count / MAX_POINTS;
 	trace_name_process(tracks->trace, TRACE_GPU_PID, "GPU");
-	trace_name_thread(tracks->trace, TRACE_GPU_PID, TID_CONTEXTS, "contexts");
-	trace_name_thread(tracks->trace, TRACE_GPU_PID, TID_GAPS, "gaps");
+	trace_name_thread(tracks->trace, TRACE_GPU_PID, TRACE_TID_OA_CONTEXTS, "contexts");
+	trace_name_thread(tracks->trace, TRACE_GPU_PID, TRACE_TID_OA_GAPS, "gaps");
 	while (!ret && !(ret = scan_next(scan,
 					 tracks->spans_per_point -
 						 tracks->point.count % tracks->spans_per_point,

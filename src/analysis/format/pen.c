@@ -11,6 +11,7 @@ pen_init(struct pen *pen, FILE *file)
 {
 	pen->file = file;
 	pen->error = 0;
+	pen->passed_bytes = 0;
 	pen->used = 0;
 	digits_prepare();
 }
@@ -20,6 +21,7 @@ pen_empty(struct pen *pen)
 {
 	if (fwrite(pen->text, 1, pen->used, pen->file) != pen->used && !pen->error)
 		pen->error = errno ? -errno : -EIO;
+	pen->passed_bytes += pen->used;
 	pen->used = 0;
 }
 

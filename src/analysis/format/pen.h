@@ -8,7 +8,8 @@
 
 struct pen {
 	FILE *file;
-	int error; /* the negative errno of the first write that failed */
+	int error;	       /* the negative errno of the first write that failed */
+	uint64_t passed_bytes; /* to the FILE */
 	size_t used;
 	char text[PEN_BYTES];
 };

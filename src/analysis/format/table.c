@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analysis/format/printer.h"
-#include "oa-metrics/gpu.h"
 
 #define HELD_ROWS 2000
 #define CELL_BYTES 400
@@ -62,14 +61,6 @@ format_title(const struct column *column, char text[CELL_BYTES])
 		*suffix = '\0';
 }
 
-/* Such numbers are names, so their digits are not grouped. */
-static bool
-is_identifier(const struct column *column)
-{
-	return !column->unit && (column->kind == COLUMN_KEY ||
-				 oa_words_include("process thread context", column->name));
-}
-
 static void
 format_value(const struct printer *printer, const struct row *row, size_t index,
 	     char text[CELL_BYTES])
@@ -78,7 +69,7 @@ format_value(const struct printer *printer, const struct row *row, size_t index,
 	const struct cell *cell = &row->cells[index];
 	double number;
 
-	if (cell->type == CELL_UINT && is_identifier(column))
+	if (cell->type == CELL_UINT && column_is_identifier(column))
 		*digits_put_uint(text, cell->uint) = '\0';
 	else
 		output_format_cell(cell, column->unit, text, CELL_BYTES - 32);

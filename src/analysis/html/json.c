@@ -1,36 +1,12 @@
 #include "analysis/html/json.h"
 
-/* A '<' can only be part of a string, where "</script" or "<!--" would confuse the HTML parser. */
-static ssize_t
-pass_on(void *cookie, const char *text, size_t size_bytes)
-{
-	struct json *json = cookie;
-	const char *end = text + size_bytes;
-
-	for (const char *angle; (angle = memchr(text, '<', end - text)); text = angle + 1) {
-		fwrite(text, 1, angle - text, json->file);
-		fputs("\\u003c", json->file);
-		json->passed_bytes += strlen("u003c");
-	}
-	fwrite(text, 1, end - text, json->file);
-	json->passed_bytes += size_bytes;
-	return ferror(json->file) ? 0 : (ssize_t)size_bytes;
-}
-
 struct json *
 json_open(FILE *file)
 {
 	struct json *json = calloc(1, sizeof(*json));
-	FILE *filter =
-		json ? fopencookie(json, "w", (cookie_io_functions_t){ .write = pass_on }) : NULL;
 
-	if (!filter) {
-		free(json);
-		return NULL;
-	}
-	setbuf(filter, NULL);
-	pen_init(&json->pen, filter);
-	json->file = file;
+	if (json)
+		pen_init(&json->pen, file);
 	return json;
 }
 
@@ -39,7 +15,6 @@ json_close(struct json *json)
 {
 	int ret = pen_flush(&json->pen);
 
-	fclose(json->pen.file);
 	free(json);
 	return ret;
 }

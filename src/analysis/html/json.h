@@ -5,8 +5,6 @@
 
 struct json {
 	struct pen pen;
-	FILE *file;
-	uint64_t passed_bytes;
 	bool needs_comma;
 };
 
@@ -21,7 +19,7 @@ json_close(struct json *json);
 static inline uint64_t
 json_get_size_bytes(const struct json *json)
 {
-	return json->passed_bytes + json->pen.used;
+	return json->pen.passed_bytes + json->pen.used;
 }
 
 /* @bracket is "{" or "[", and then its partner. */

@@ -197,12 +197,6 @@ on_span(struct trace_listener *listener, const struct trace_event *event)
 	}
 }
 
-/* Counter tracks come from the samples. */
-static void
-on_counter(struct trace_listener *listener, const char *name, uint64_t time_ns, struct cell value)
-{
-}
-
 static void
 write_span(struct page *page, const struct span *span)
 {
@@ -333,7 +327,7 @@ page_write_lanes(struct page *page)
 
 	if (!lanes)
 		return pq_fail_memory(page->request->context);
-	lanes->listener = (struct trace_listener){ on_name, on_span, on_counter };
+	lanes->listener = (struct trace_listener){ on_name, on_span };
 	lanes->page = page;
 	list_windows(lanes);
 

@@ -49,17 +49,14 @@ on_end(struct row_sink *sink, uint32_t flags)
 	return inner(sink)->end(inner(sink), flags);
 }
 
-/* Keys and the like name things, so their digits are not grouped. */
 static void
 write_column(struct json *json, const struct column *column)
 {
-	bool is_name =
-		!column->unit && (column->kind == COLUMN_KEY ||
-				  oa_words_include("process pid thread context", column->name));
+	const char *unit = column->unit ? column->unit : "";
 
 	json_begin(json, NULL, "{");
 	json_text(json, "name", column->name);
-	json_text(json, "unit", is_name ? "id" : column->unit ? column->unit : "");
+	json_text(json, "unit", column_is_identifier(column) ? "id" : unit);
 	json_cell(json, "detail", cell_bool(column->is_detail));
 	json_end(json, "}");
 }
@@ -105,13 +102,6 @@ page_write_rows(struct json *json, const char *key, const char *name, const stru
 	json_end(json, "}");
 }
 
-/* Most views have nothing to say about a given recording, which is no fault here. */
-static void
-keep_message(void *user, enum pq_log_level level, const char *message)
-{
-	oa_error_set(user, "%s", message);
-}
-
 static int
 write_view(struct page *page, const struct view *view, const struct view_request *request,
 	   const struct oa_error *error)
@@ -136,18 +126,19 @@ write_view(struct page *page, const struct view *view, const struct view_request
 	return ret == -ENOMEM ? pq_fail_memory(page->request->context) : 0;
 }
 
+/* Most views have nothing to say about a given recording, which is no fault here. */
 int
 page_write_tables(struct page *page)
 {
 	struct oa_error error = { "" };
 	const struct pq_context_options options = {
 		.size = sizeof(options),
-		.log = keep_message,
+		.log = view_keep_error,
 		.log_user = &error,
 	};
 	struct view_request request = *page->request;
 
-	request.counters = NULL;
+	request.counters = request.usual_counters = NULL;
 	if (pq_context_create(&options, &request.context))
 		return pq_fail_memory(page->request->context);
 

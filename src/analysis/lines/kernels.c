@@ -19,6 +19,15 @@ kernel_record_fail(const struct view_request *request, const struct pq_record *r
 		       request->input->name, record->type);
 }
 
+int
+kernel_refuse_frames(const struct view_request *request)
+{
+	if (!request->frames.is_set)
+		return 0;
+	return pq_fail(request->context, -EINVAL,
+		       "OpenCL launches belong to no frame; choose them with --time");
+}
+
 const struct kernel_source *
 kernel_list_find_source(const struct kernel_list *list, uint64_t id)
 {
@@ -169,7 +178,7 @@ visit_definition(void *user, struct pq_reader *reader, const struct pq_record *r
 	else if (record->type == PQ_RECORD_WATCHED_KERNEL)
 		ret = read_kernel(reading->list, record);
 	if (ret == -ENOMEM)
-		return pq_fail(reading->request->context, ret, "out of memory");
+		return pq_fail_memory(reading->request->context);
 	return ret ? kernel_record_fail(reading->request, record) : 0;
 }
 
@@ -200,7 +209,7 @@ kernel_list_read(struct kernel_list *list, const struct view_request *request)
 	pq_reader_close(reader);
 	array_for_each(kernel, &list->kernels) {
 		if (kernel->launch_count)
-			return 0;
+			return kernel_refuse_frames(request);
 	}
 	return pq_fail(request->context, -ENODATA,
 		       "%s has no watched OpenCL kernel%s; record with --lines KERNEL",

@@ -45,5 +45,9 @@ kernel_list_clear(struct kernel_list *list);
 int
 kernel_record_fail(const struct view_request *request, const struct pq_record *record);
 
+/* -EINVAL, logged, if the request is for some frames; else 0. */
+int
+kernel_refuse_frames(const struct view_request *request);
+
 /* A file may hold anything in a name's field. */
 #define terminate_name(name) ((name)[sizeof(name) - 1] = '\0')

@@ -5,9 +5,6 @@
 #include "analysis/lines/kernels.h"
 #include "perfquery/context-private.h"
 
-/* Each queue is a track in its process, with an id above any real thread's. */
-#define FIRST_QUEUE_TID 0x7ffe0000u
-
 struct reading {
 	const struct view_request *request;
 	int (*take)(struct reading *reading, const struct pq_record *record,
@@ -79,7 +76,9 @@ take_row(struct reading *reading, const struct pq_record *record,
 		time_cell(launch, launch->finished_ns),
 	};
 
-	int ret = reading->count++ ? 0 : reading->sink->begin(reading->sink, &table);
+	int ret = kernel_refuse_frames(reading->request);
+	if (!ret && !reading->count++)
+		ret = reading->sink->begin(reading->sink, &table);
 	return ret ? ret : reading->sink->row(reading->sink, &(struct row){ cells });
 }
 
@@ -113,9 +112,9 @@ name_track(struct reading *reading, uint32_t pid, uint32_t queue)
 			return 0;
 	}
 	if (!array_push(&reading->named_tracks, track))
-		return pq_fail(reading->request->context, -ENOMEM, "out of memory");
+		return pq_fail_memory(reading->request->context);
 	snprintf(name, sizeof(name), "OpenCL queue %u", queue);
-	trace_name_thread(reading->trace, pid, FIRST_QUEUE_TID + queue, name);
+	trace_name_thread(reading->trace, pid, TRACE_TID_QUEUES + queue, name);
 	return 0;
 }
 
@@ -133,7 +132,7 @@ take_events(struct reading *reading, const struct pq_record *record,
 		launch->name,
 		"opencl-queued",
 		record->pid,
-		FIRST_QUEUE_TID + launch->queue,
+		TRACE_TID_QUEUES + launch->queue,
 		launch->queued_ns,
 		.args = args,
 		.arg_count = ARRAY_SIZE(args),

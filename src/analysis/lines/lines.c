@@ -63,7 +63,8 @@ fill_figures(const struct listing *listing, const struct kernel_line *line, stru
 {
 	const struct kernel_totals *kernel = listing->kernel;
 	const struct pq_line_time *sum = &line->sum;
-	uint32_t flags = line->place.flags & PQ_RESULT_ESTIMATED;
+	uint32_t flags = (line->place.flags & PQ_RESULT_ESTIMATED) |
+			 (listing->list->flags & VIEW_FLAGS_OF_SUMS);
 
 	cells[ITEMS] = whole(kernel->items);
 	cells[TIMED_ITEMS] = whole(kernel->timed_items);

@@ -154,8 +154,8 @@ print_gaps(FILE *file, const struct findings *findings)
 		free(commands[i]);
 }
 
-static void
-print_all(FILE *file, const struct findings *findings)
+void
+findings_print(FILE *file, const struct findings *findings)
 {
 	size_t order[RULES_MAX];
 	size_t count = findings_sort(findings, order);
@@ -171,37 +171,13 @@ print_all(FILE *file, const struct findings *findings)
 }
 
 int
-findings_print_passes(FILE *file, struct pq_result *const *results, size_t count, const char *verb)
-{
-	struct findings findings = { .verb = verb };
-
-	if (!count)
-		return 0;
-
-	int ret = rules_open(results[0]->set->catalog->context, NULL, &findings.rules);
-	if (ret)
-		return ret;
-	for (size_t i = 0; i < count; i++)
-		findings_add_totals(&findings, results[i]);
-	print_all(file, &findings);
-	rules_close(findings.rules);
-	return 0;
-}
-
-int
-findings_print(FILE *file, struct pq_result *result, const char *verb)
-{
-	return findings_print_passes(file, &result, 1, verb);
-}
-
-int
 findings_print_recording(FILE *file, const struct view_request *request)
 {
 	struct survey survey;
 	int ret = survey_take(&survey, request);
 
 	if (!ret)
-		print_all(file, &survey.findings);
+		findings_print(file, &survey.findings);
 	survey_release(&survey);
 	return ret;
 }

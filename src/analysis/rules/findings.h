@@ -56,10 +56,10 @@ findings_sort(const struct findings *findings, size_t order[RULES_MAX]);
 bool
 findings_get_gap(const struct findings *findings, size_t rule, char **command);
 
-/* For under a table. These return 0 or a negative errno, logged. */
-int
-findings_print(FILE *file, struct pq_result *result, const char *verb);
-int
-findings_print_passes(FILE *file, struct pq_result *const *results, size_t count, const char *verb);
+/* For under a table. */
+void
+findings_print(FILE *file, const struct findings *findings);
+
+/* The same for a whole recording. Returns 0 or a negative errno, logged. */
 int
 findings_print_recording(FILE *file, const struct view_request *request);

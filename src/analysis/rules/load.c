@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/rules/rules.h"
+#include "oa-metrics/gpu.h"
 #include "oa-metrics/xml.h"
 #include "perfquery/context-private.h"
 
@@ -56,16 +57,13 @@ release_rule(struct rule *rule)
 	*rule = (struct rule){ 0 };
 }
 
-/* A misspelt attribute would otherwise change a rule in silence. @known is " a b c ". */
+/* A misspelt attribute would otherwise change a rule in silence. */
 static int
 check_attributes(struct loader *loader, const struct oa_element *element, const char *known)
 {
 	for (const char **pair = element->attributes; *pair; pair += 2) {
-		char word[40];
-
-		snprintf(word, sizeof(word), " %s ", *pair);
-		if (!strstr(known, word))
-			return fail(loader, "<%s> has no attribute \"%s\"; it takes:%s",
+		if (!oa_words_include(known, *pair))
+			return fail(loader, "<%s> has no attribute \"%s\"; it takes: %s",
 				    element->name, *pair, known);
 	}
 	return 0;
@@ -108,7 +106,7 @@ add_source(struct loader *loader, const struct oa_element *element)
 		return oa_fail_memory(&loader->error);
 	}
 
-	int ret = check_attributes(loader, element, " name title url ");
+	int ret = check_attributes(loader, element, "name title url");
 	ret = ret ? ret : copy_attribute(loader, element, "name", NULL, &source->name);
 	ret = ret ? ret : copy_attribute(loader, element, "title", NULL, &source->title);
 	return ret ? ret : copy_attribute(loader, element, "url", NULL, &source->url);
@@ -161,7 +159,7 @@ add_rule(struct loader *loader, const struct oa_element *element)
 	release_rule(rule);
 
 	int ret = check_attributes(loader, element,
-				   " name title advice source level min_clocks fallback ");
+				   "name title advice source level min_clocks fallback");
 	ret = ret ? ret : copy_attribute(loader, element, "name", NULL, &rule->name);
 	ret = ret ? ret : copy_attribute(loader, element, "title", NULL, &rule->title);
 	ret = ret ? ret : copy_attribute(loader, element, "advice", "", &rule->advice);
@@ -270,7 +268,7 @@ add_test(struct loader *loader, const struct oa_element *element, struct rule_ca
 		return oa_fail_memory(&loader->error);
 
 	struct rule_test *test = &one->tests.items[one->tests.count - 1];
-	int ret = check_attributes(loader, element, " title equation above below unit ");
+	int ret = check_attributes(loader, element, "title equation above below unit");
 	ret = ret ? ret : copy_attribute(loader, element, "title", NULL, &test->title);
 	ret = ret ? ret : copy_attribute(loader, element, "unit", "percent", &test->unit);
 	ret = ret ? ret : copy_attribute(loader, element, "equation", NULL, &test->equation);

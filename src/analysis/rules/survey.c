@@ -246,7 +246,7 @@ survey_read_reports(const struct view_request *request, size_t most, survey_visi
 	struct scan *scan;
 	struct pq_run run;
 
-	all.counters = NULL;
+	all.counters = all.usual_counters = NULL;
 	all.frames.is_set = false;
 
 	int ret = scan_open(&all, &scan);

@@ -114,8 +114,9 @@ run(const struct view_request *request, struct row_sink *sink)
 const struct view_module view_module_rules = {
 	.views = (const struct view[]){ { "finding", run }, { 0 } },
 	.options =
-		(const struct view_option[]){
-			{ "rules", true, "  --rules FILE       bottleneck rules of your own\n" },
+		(const struct extra_option[]){
+			{ "rules", required_argument,
+			  "  --rules FILE       bottleneck rules of your own\n" },
 			{ 0 },
 		},
 };

@@ -3,6 +3,7 @@
 
 #include "analysis/batches/timeline.h"
 #include "perfquery/recording/unit-records.h"
+#include "util/name-list.h"
 #include "util/nearest.h"
 
 #define MAX_PLAIN_COLUMNS 5
@@ -71,14 +72,8 @@ choose_units(struct units *units)
 
 	for (; !rest && units->shown_count < units->unit_count; units->shown_count++)
 		units->shown[units->shown_count] = units->shown_count;
-	while (!ret && rest) {
-		size_t length = strcspn(rest, ",");
-		char name[64];
-
-		snprintf(name, sizeof(name), "%.*s", (int)length, rest);
-		rest = rest[length] ? rest + length + 1 : NULL;
+	for (char name[NAME_LIST_NAME_BYTES]; !ret && name_list_next(&rest, name);)
 		ret = show_unit(units, name);
-	}
 	return ret;
 }
 
@@ -175,17 +170,6 @@ add_to_process(struct units *units, const struct pq_batch_units_record *batch)
 	return 0;
 }
 
-/* The kernel also sees the batches that the layer follows. */
-static bool
-is_copy(const struct timeline *timeline, const struct pq_batch_units_record *batch)
-{
-	array_for_each(process, &timeline->processes) {
-		if (process->id == batch->process)
-			return process->has_layer && batch->source != PQ_BATCH_FROM_LAYER;
-	}
-	return false;
-}
-
 static int
 take_record(void *user, struct pq_reader *reader, const struct pq_record *record)
 {
@@ -200,7 +184,7 @@ take_record(void *user, struct pq_reader *reader, const struct pq_record *record
 		return pq_fail(units->request->context, -EINVAL,
 			       "%s is damaged: a batch lacks some units' counts",
 			       pq_reader_get_name(reader));
-	if (is_copy(&units->timeline, batch) ||
+	if (timeline_is_copy(&units->timeline, batch->process, batch->source) ||
 	    !view_range_includes(&units->timeline.range_ns, batch->started_ns))
 		return 0;
 	return units->is_by_batch ? put_batch(units, batch) : add_to_process(units, batch);
@@ -209,14 +193,15 @@ take_record(void *user, struct pq_reader *reader, const struct pq_record *record
 static int
 put_process(const struct units *units, const struct process *process)
 {
-	const char *name = timeline_get_process_name(&units->timeline, process->id);
 	struct cell cells[ARRAY_SIZE(units->columns)] = {
 		cell_uint(process->id),
-		name ? cell_text(name) : cell_null("the recording does not name it"),
+		timeline_describe_process(&units->timeline, process->id),
 		cell_uint(process->counts.batches),
 	};
+	struct counts counts = process->counts;
 
-	return put_row(units, cells, &process->counts);
+	counts.flags |= units->timeline.flags & VIEW_FLAGS_OF_SUMS;
+	return put_row(units, cells, &counts);
 }
 
 static int

@@ -19,13 +19,6 @@ struct analysis {
 	bool has_intel_gpu;
 };
 
-static void
-keep_error(void *user, enum pq_log_level level, const char *message)
-{
-	if (level == PQ_LOG_ERROR)
-		oa_error_set(user, "%s", message);
-}
-
 /* Only beginning a query shows whether the kernel lets this user count. */
 static int
 try_set(struct pq_device *device, const struct pq_metric_set *set)
@@ -55,7 +48,7 @@ choose_set(struct analysis *analysis)
 {
 	static char name[128];
 	struct oa_error error = { "" };
-	const struct pq_context_options options = { sizeof(options), keep_error, &error };
+	const struct pq_context_options options = { sizeof(options), view_keep_error, &error };
 	struct pq_context *context = NULL;
 	struct pq_device *device = NULL;
 	const struct pq_metric_set *set;

@@ -5,7 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "analysis/output.h"
+#include "analysis/view.h"
 
 #define DEFAULT_RECORDING "perfquery-selftest.rec"
 
@@ -57,8 +57,8 @@ doctor_say_error(struct doctor *doctor, const char *check, int error)
 								       : VERDICT_FAILED;
 
 	doctor_say(doctor, check, verdict, "%s",
-		   doctor->message[0] ? doctor->message : strerror(-error));
-	doctor->message[0] = '\0';
+		   doctor->error.message[0] ? doctor->error.message : strerror(-error));
+	doctor->error.message[0] = '\0';
 }
 
 bool
@@ -141,7 +141,7 @@ static int
 run_selftest(struct doctor *doctor, const char *name, const char *path)
 {
 	if (load_own_sets(doctor, name))
-		return cli_fail("%s", doctor->message);
+		return cli_fail("%s", doctor->error.message);
 	if (!doctor_open(doctor, name))
 		return CLI_FAILED;
 
@@ -164,15 +164,6 @@ run_selftest(struct doctor *doctor, const char *name, const char *path)
 			not_run, path);
 	cli_say("all checks passed; wrote %s", path);
 	return CLI_DONE;
-}
-
-static void
-keep_error(void *user, enum pq_log_level level, const char *message)
-{
-	struct doctor *doctor = user;
-
-	if (level == PQ_LOG_ERROR)
-		snprintf(doctor->message, sizeof(doctor->message), "%s", message);
 }
 
 static int
@@ -206,7 +197,8 @@ run(int argc, char **argv)
 	const char *device = NULL, *path = NULL;
 	bool is_selftest = false;
 	struct doctor doctor = { 0 };
-	const struct pq_context_options logging = { sizeof(logging), keep_error, &doctor };
+	const struct pq_context_options logging = { sizeof(logging), view_keep_error,
+						    &doctor.error };
 
 	for (int option; (option = cli_next_option(argc, argv, "o:", options)) != -1;) {
 		if (option == 't')

@@ -18,7 +18,7 @@ enum verdict {
 /* One examination. */
 struct doctor {
 	struct pq_context *context;
-	char message[1024];	  /* the library's last error */
+	struct oa_error error;	  /* the library's last */
 	struct row_sink *sink;	  /* NULL for the table */
 	struct pq_writer *writer; /* during a self-test */
 	size_t counts[VERDICTS];

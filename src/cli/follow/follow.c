@@ -388,12 +388,7 @@ follow_explain_if_empty(const struct follow *follow, const char *program)
 			"with -a",
 			program, follow->options.device->pci_address);
 	else
-		cli_say("the layer never loaded into %s: it is linked statically, is set-user-ID, "
-			"is "
-			"sandboxed, or is for another architecture. Use a dynamically linked "
-			"build, or "
-			"count the whole GPU with -a",
-			program);
+		cli_layer_explain_absence(program);
 	return false;
 }
 

@@ -25,7 +25,7 @@ configure(struct record_session *session)
 	return false;
 }
 
-static const struct record_option options[] = {
+static const struct extra_option options[] = {
 	{ "batches", no_argument,
 	  "      --batches          when each batch was submitted, started and finished; with -s,\n"
 	  "                         its counters too; with -a, those of every process\n" },

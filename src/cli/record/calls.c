@@ -250,7 +250,7 @@ finish(struct record_session *session)
 
 const struct record_source record_source_calls = {
 	.options =
-		(const struct record_option[]){
+		(const struct extra_option[]){
 			{ "calls", optional_argument,
 			  "  --calls[=GLOB,...] time every GL, EGL and GLX call, or those named; "
 			  "with -s or -e,\n"

@@ -1,8 +1,5 @@
-#include "cli/input.h"
+#include "cli/options.h"
 #include "cli/record/recorder.h"
-
-#define MAX_OPTIONS 64
-#define HELP_BYTES 8192
 
 /* The build makes this from the files that meson.build finds. */
 #define SOURCE(name) extern const struct record_source record_source_##name;
@@ -22,7 +19,6 @@ enum {
 	OPTION_LAST,
 	OPTION_PERIOD,
 	OPTION_XML,
-	OPTION_OF_SOURCE,
 };
 
 static const char usage[] =
@@ -50,31 +46,21 @@ static const char examples[] = "\n"
 			       "  perfquery-cli record -a --period 100us --duration 5\n"
 			       "  perfquery-cli record --calls --last 10 -- ./game\n";
 
-char record_help[HELP_BYTES];
+char record_help[CLI_HELP_BYTES];
 
-/* Adds the sources' options after @options, and completes the help. */
 static void
-gather_options(struct option *options, const struct record_source **owners)
+add_sources(struct option *options, const struct record_source **owners)
 {
-	FILE *text = fmemopen(record_help, HELP_BYTES - 1, "w");
-	size_t count = 0;
+	size_t owned = 0;
 
-	if (!text)
-		exit(cli_fail("out of memory"));
-	while (options[count].name)
-		count++;
-	fputs(usage, text);
+	cli_add_help(record_help, usage);
 	for (const struct record_source *const *source = sources; *source; source++) {
-		for (const struct record_option *option = (*source)->options;
-		     option && option->name && count + 1 < MAX_OPTIONS; option++, count++) {
-			options[count] = (struct option){ option->name, option->has_arg, NULL,
-							  OPTION_OF_SOURCE + (int)count };
-			owners[count] = *source;
-			fputs(option->help, text);
-		}
+		size_t count = cli_add_options(options, record_help, (*source)->options);
+
+		while (owned < count)
+			owners[owned++] = *source;
 	}
-	fputs(examples, text);
-	fclose(text);
+	cli_add_help(record_help, examples);
 }
 
 static void
@@ -87,7 +73,7 @@ set_option(struct recorder *recorder, int letter)
 		session->is_system_wide = true;
 		break;
 	case 'e':
-		session->counters = optarg;
+		session->counters = cli_parse_counters(optarg);
 		break;
 	case 'o':
 		recorder->path = optarg;
@@ -136,7 +122,7 @@ check(const struct recorder *recorder)
 void
 record_parse_options(struct recorder *recorder, int argc, char **argv)
 {
-	struct option options[MAX_OPTIONS] = {
+	struct option options[CLI_MAX_OPTIONS] = {
 		{ "all", no_argument, NULL, 'a' },
 		{ "counters", required_argument, NULL, 'e' },
 		{ "device", required_argument, NULL, OPTION_DEVICE },
@@ -149,14 +135,14 @@ record_parse_options(struct recorder *recorder, int argc, char **argv)
 		{ "set", required_argument, NULL, 's' },
 		{ "xml", required_argument, NULL, OPTION_XML },
 	};
-	const struct record_source *owners[MAX_OPTIONS] = { NULL };
+	const struct record_source *owners[CLI_MAX_OPTIONS] = { NULL };
 
-	gather_options(options, owners);
+	add_sources(options, owners);
 	recorder->path = "perfquery.record";
 	for (int letter; (letter = cli_next_option(argc, argv, "+ae:o:qs:", options)) != -1;) {
-		if (letter >= OPTION_OF_SOURCE)
-			owners[letter - OPTION_OF_SOURCE]->set_option(
-				options[letter - OPTION_OF_SOURCE].name, optarg);
+		if (letter >= CLI_FIRST_EXTRA_OPTION)
+			owners[letter - CLI_FIRST_EXTRA_OPTION]->set_option(
+				options[letter - CLI_FIRST_EXTRA_OPTION].name, optarg);
 		else
 			set_option(recorder, letter);
 	}

@@ -10,26 +10,23 @@
 #define POLL_MS 10
 #define STATUS_PERIOD_NS (NS_PER_S / 4)
 
-static volatile sig_atomic_t wants_stop, wants_dump;
+static volatile sig_atomic_t wants_dump;
 
-/* The rest must only not kill us; unlike SIG_IGN, a handler is not passed on to the command. */
 static void
 note_signal(int number)
 {
 	if (number == SIGUSR2)
 		wants_dump = true;
-	else if (number == SIGINT || number == SIGTERM || number == SIGHUP)
-		wants_stop = true;
 }
 
+/* A closed pipe or a full file must not kill us before the command has ended. */
 static void
 catch_signals(void)
 {
-	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ };
-	const struct sigaction action = { .sa_handler = note_signal };
-
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		sigaction(numbers[i], &action, NULL);
+	cli_catch_stop();
+	cli_catch_signal(SIGUSR2, note_signal);
+	cli_catch_signal(SIGPIPE, note_signal);
+	cli_catch_signal(SIGXFSZ, note_signal);
 }
 
 static int
@@ -215,9 +212,9 @@ follow(struct recorder *recorder, int *command_status)
 		poll(NULL, 0, POLL_MS);
 		if (pid && (*command_status = cli_wait(pid, false)) >= 0)
 			return collect(recorder, true);
-		if (!pid &&
-		    (wants_stop || (recorder->duration_ns &&
-				    monotonic_ns() - recorder->start_ns >= recorder->duration_ns)))
+		if (!pid && (cli_must_stop() ||
+			     (recorder->duration_ns &&
+			      monotonic_ns() - recorder->start_ns >= recorder->duration_ns)))
 			return collect(recorder, true);
 		status = collect(recorder, false);
 		if (wants_dump && recorder->flight) {

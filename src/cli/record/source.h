@@ -33,15 +33,9 @@ struct record_session {
 	pid_t pid;			 /* from start() on; 0 without a command */
 };
 
-struct record_option {
-	const char *name; /* the long option, without dashes; NULL ends a list */
-	int has_arg;	  /* as for getopt_long() */
-	const char *help; /* whole lines for --help */
-};
-
 /* Any function but configure() may be NULL. Those that return an int return a status, said. */
 struct record_source {
-	const struct record_option *options;
+	const struct extra_option *options;
 	/* @value is NULL if there is none. Mistakes go to cli_usage_error(). */
 	void (*set_option)(const char *name, const char *value);
 	/* After the options: whether the source takes part. If not, nothing more is called. */

@@ -1,8 +1,7 @@
 /* The OA stream's way into the recording. */
 #include "perfquery/stream/stream.h"
 
-#include <perfquery/plan.h>
-
+#include "cli/options.h"
 #include "cli/record/recorder.h"
 #include "perfquery/stream/clock.h"
 
@@ -22,26 +21,18 @@ record_get_device(struct record_session *session)
 static int
 find_set_of_counters(struct pq_catalog *catalog, const char *list, const struct pq_metric_set **out)
 {
-	const char *names[OA_SET_MAX_COUNTERS];
-	char *copy = strdup(list), *rest = copy;
-	struct pq_plan *plan = NULL;
-	size_t count = 0;
+	struct pq_plan *plan;
+	int status = cli_plan_counters(catalog, list, &plan);
 
-	if (!copy)
-		return cli_fail("out of memory");
-	while (rest && count < ARRAY_SIZE(names))
-		names[count++] = strsep(&rest, ",");
-
-	int status = pq_plan_create(catalog, names, count, &plan) ? CLI_FAILED : CLI_DONE;
-	if (!status)
-		*out = pq_plan_get_pass(plan, 0);
-	if (!status && pq_plan_get_pass(plan, 1))
+	if (status)
+		return status;
+	*out = pq_plan_get_pass(plan, 0);
+	if (pq_plan_get_pass(plan, 1))
 		status = cli_fail("no one set has all of %s, and a recording has one set: record "
 				  "%s, %s%s in turn, or use `stat -e`",
 				  list, (*out)->info.name, pq_plan_get_pass(plan, 1)->info.name,
 				  pq_plan_get_pass(plan, 2) ? " and more" : "");
 	pq_plan_destroy(plan);
-	free(copy);
 	return status;
 }
 

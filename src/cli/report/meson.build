@@ -1,4 +1,4 @@
-cli_sources += files('destination.c', 'input.c', 'ranges.c', 'report.c')
+cli_sources += files('destination.c', 'input.c', '../options.c', 'report.c')
 cli_dependencies += analysis_dep
 
 zlib = dependency('zlib', required: get_option('compression'))
@@ -10,7 +10,4 @@ if zlib.found() and zstd.found()
     zstd.partial_dependency(compile_args: true, includes: true),
     declare_dependency(compile_args: '-DHAVE_COMPRESSION'),
   ]
-endif
-if module_lines.contains('(rules)')
-  cli_dependencies += declare_dependency(compile_args: '-DHAVE_RULES')
 endif

@@ -1,12 +1,10 @@
 /* perfquery-cli report: prints a recording through one of the views of src/analysis. */
 #include "analysis/counters/counters.h"
+#include "analysis/rules/findings.h"
 #include "cli/cli.h"
 #include "cli/input.h"
-#ifdef HAVE_RULES
-#include "analysis/rules/findings.h"
-#endif
+#include "cli/options.h"
 
-#define MAX_OPTIONS 64
 #define MAX_VIEWS 32
 
 enum {
@@ -16,7 +14,6 @@ enum {
 	OPTION_TIME,
 	OPTION_XML,
 	OPTION_FACTS,
-	OPTION_OF_MODULE,
 };
 
 enum format {
@@ -29,7 +26,7 @@ struct report {
 	const struct view *view;
 	size_t format;
 	struct view_request request;
-	struct view_setting settings[MAX_OPTIONS];
+	struct view_setting settings[CLI_MAX_OPTIONS];
 };
 
 static const char usage[] =
@@ -67,40 +64,28 @@ list_views(const char *names[MAX_VIEWS + 1])
 	names[count] = NULL;
 }
 
-static char help[8192];
+static char help[CLI_HELP_BYTES];
 
-/* Adds the modules' options after @options, and completes the help. */
 static void
-gather_options(struct option *options, const char *const *views)
+add_modules(struct option *options, const char *const *views)
 {
-	FILE *text = fmemopen(help, sizeof(help) - 1, "w");
-	size_t count = 0;
-
-	if (!text)
-		exit(cli_fail("out of memory"));
-	while (options[count].name)
-		count++;
-	fputs(usage, text);
-	for (const struct view_module *const *module = view_modules; *module; module++) {
-		for (const struct view_option *option = (*module)->options;
-		     option && option->name && count + 1 < MAX_OPTIONS; option++, count++) {
-			options[count] = (struct option){ option->name, option->has_value, NULL,
-							  OPTION_OF_MODULE + (int)count };
-			fputs(option->help, text);
-		}
+	cli_add_help(help, usage);
+	for (const struct view_module *const *module = view_modules; *module; module++)
+		cli_add_options(options, help, (*module)->options);
+	cli_add_help(help, "\nViews:");
+	for (; *views; views++) {
+		cli_add_help(help, " ");
+		cli_add_help(help, *views);
 	}
-	fputs("\nViews:", text);
-	for (; *views; views++)
-		fprintf(text, " %s", *views);
-	fprintf(text, "\n%s", examples);
-	fclose(text);
+	cli_add_help(help, "\n");
+	cli_add_help(help, examples);
 }
 
 static void
 parse(struct report *report, int argc, char **argv)
 {
 	static const char *const formats[] = { "table", "csv", "json", "trace", "html", NULL };
-	struct option options[MAX_OPTIONS] = {
+	struct option options[CLI_MAX_OPTIONS] = {
 		{ "by", required_argument, NULL, OPTION_BY },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
 		{ "frames", required_argument, NULL, OPTION_FRAMES },
@@ -114,7 +99,7 @@ parse(struct report *report, int argc, char **argv)
 	const char *views[MAX_VIEWS + 1], *format = NULL;
 
 	list_views(views);
-	gather_options(options, views);
+	add_modules(options, views);
 	for (int letter; (letter = cli_next_option(argc, argv, "e:o:", options)) != -1;) {
 		if (letter == OPTION_BY)
 			report->view = view_find(views[cli_parse_choice("--by", optarg, views)]);
@@ -129,13 +114,13 @@ parse(struct report *report, int argc, char **argv)
 		else if (letter == OPTION_XML)
 			cli_load_xml(optarg);
 		else if (letter == 'e')
-			request->counters = optarg;
+			request->counters = cli_parse_counters(optarg);
 		else if (letter == 'o')
 			report->output_path = optarg;
-		else if (request->setting_count < MAX_OPTIONS)
-			report->settings[request->setting_count++] =
-				(struct view_setting){ options[letter - OPTION_OF_MODULE].name,
-						       optarg };
+		else if (request->setting_count < CLI_MAX_OPTIONS)
+			report->settings[request->setting_count++] = (struct view_setting){
+				options[letter - CLI_FIRST_EXTRA_OPTION].name, optarg
+			};
 	}
 	if (argc - optind > 1)
 		cli_usage_error("report reads one recording; `diff` compares two");
@@ -156,15 +141,6 @@ has_findings(const struct report *report)
 				report->view->name);
 }
 
-/* Findings are advice under a table, so the table stands even if they fail. */
-static void
-print_findings(const struct report *report, FILE *file)
-{
-#ifdef HAVE_RULES
-	findings_print_recording(file, &report->request);
-#endif
-}
-
 static int
 print_rows(const struct report *report, FILE *file)
 {
@@ -172,8 +148,9 @@ print_rows(const struct report *report, FILE *file)
 	int ret = sink ? report->view->run(&report->request, sink) : pq_fail_memory(cli_context());
 
 	output_close(sink);
+	/* Findings are advice under a table, so the table stands even if they fail. */
 	if (!ret && has_findings(report))
-		print_findings(report, file);
+		findings_print_recording(file, &report->request);
 	return ret;
 }
 
@@ -216,8 +193,7 @@ run(int argc, char **argv)
 	const char *suggested = pq_reader_get_fact(header, "view");
 	if (!report.view)
 		report.view = view_find(suggested && view_find(suggested) ? suggested : "total");
-	if (!report.request.counters)
-		report.request.counters = pq_reader_get_fact(header, "counters");
+	report.request.usual_counters = pq_reader_get_fact(header, "counters");
 	if (!report.view->reads_once || report.format >= FORMAT_TRACE || has_findings(&report) ||
 	    counters_are_of_command(header))
 		cli_input_keep(report.request.input);

@@ -159,7 +159,7 @@ print_means(struct printer *printer, uint64_t elapsed_ns)
 		if (pass->sum.result)
 			divide_raw(pass->sum.result, pass->run_count);
 		flags |= flags_of(&pass->sum);
-		if (pass->run_count + pass->empty_count < job->repeat_count)
+		if (job->is_cut_short || pass->run_count + pass->empty_count < job->repeat_count)
 			flags |= PQ_RESULT_TRUNCATED;
 		run_count += pass->run_count + pass->empty_count;
 	}

@@ -1,6 +1,5 @@
 /* One run: the stream, the command, and the loop that drains them. */
 #include <poll.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -26,14 +25,6 @@ struct run {
 	bool needs_whole_gpu; /* some of the command's work cannot be told from others' */
 	int status;
 };
-
-static volatile sig_atomic_t is_interrupted;
-
-static void
-interrupt(int number)
-{
-	is_interrupted = true;
-}
 
 static void
 check_memory(struct run *run, bool has_enough)
@@ -114,8 +105,6 @@ start_following(struct run *run)
 static int
 start(struct run *run)
 {
-	const struct sigaction action = { .sa_handler = interrupt };
-
 	int status = pq_result_create(run->set, &run->scratch) ? CLI_FAILED : open_stream(run);
 	if (!status && !run->job->is_system_wide)
 		status = start_following(run);
@@ -123,9 +112,7 @@ start(struct run *run)
 		return status;
 	run->start_ns = monotonic_ns();
 	if (!run->job->command) {
-		sigaction(SIGINT, &action, NULL);
-		sigaction(SIGTERM, &action, NULL);
-		sigaction(SIGHUP, &action, NULL);
+		cli_catch_stop();
 		return CLI_DONE;
 	}
 	status = cli_spawn(run->job->command, &run->pid);
@@ -197,7 +184,7 @@ static bool
 has_ended(struct run *run)
 {
 	if (!run->pid)
-		return is_interrupted || run->status || run->outcome->has_failed || is_done(run);
+		return cli_must_stop() || run->status || run->outcome->has_failed || is_done(run);
 	run->outcome->command_status = cli_wait(run->pid, false);
 	return run->outcome->command_status >= 0;
 }

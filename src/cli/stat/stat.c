@@ -1,10 +1,9 @@
 /* perfquery-cli stat: the options, the passes, and the runs of each. */
 #include "cli/stat/stat.h"
 
-#include <perfquery/plan.h>
-
 #include "analysis/rules/findings.h"
-#include "util/nearest.h"
+#include "cli/input.h"
+#include "cli/options.h"
 
 /* A shell gives these statuses to a command that it could not run, or that a signal ended. */
 #define FIRST_FATAL_STATUS 126
@@ -35,29 +34,8 @@ static const struct option options[] = {
 };
 
 struct request {
-	const char *set_name, *device_name, *output_path;
-	ARRAY_OF(const char *) names;
-	enum output_format format;
+	const char *set_name, *counters, *device_name, *output_path, *rules_path, *format;
 };
-
-static void
-add_names(struct request *request, const char *list)
-{
-	size_t old_count = request->names.count;
-
-	for (list += strspn(list, ", "); *list; list += strspn(list, ", ")) {
-		size_t length = strcspn(list, ", ");
-		char *name = strndup(list, length);
-
-		if (!name || !array_push(&request->names, name)) {
-			free(name);
-			exit(cli_fail("out of memory"));
-		}
-		list += length;
-	}
-	if (request->names.count == old_count)
-		cli_usage_error("-e needs the names of counters; `perfquery-cli list` shows them");
-}
 
 static void
 set_option(int option, struct request *request, struct stat_job *job)
@@ -69,7 +47,7 @@ set_option(int option, struct request *request, struct stat_job *job)
 		request->set_name = optarg;
 		break;
 	case 'e':
-		add_names(request, optarg);
+		request->counters = cli_parse_counters(optarg);
 		break;
 	case 'a':
 		job->is_system_wide = true;
@@ -84,7 +62,7 @@ set_option(int option, struct request *request, struct stat_job *job)
 		request->output_path = optarg;
 		break;
 	case FORMAT:
-		request->format = cli_parse_choice("--format", optarg, output_format_names);
+		request->format = optarg;
 		break;
 	case DEVICE:
 		request->device_name = optarg;
@@ -99,7 +77,7 @@ set_option(int option, struct request *request, struct stat_job *job)
 		job->interval_limit = cli_parse_number("--interval-count", optarg, 1, UINT64_MAX);
 		break;
 	default:
-		setenv(RULES_VARIABLE, optarg, 1);
+		request->rules_path = optarg;
 	}
 }
 
@@ -140,17 +118,6 @@ add_pass(struct stat_job *job, const struct pq_metric_set *set)
 }
 
 static int
-fail_not_in_set(const struct pq_metric_set *set, const char *name)
-{
-	struct nearest nearest = { .wanted = name };
-
-	for (size_t i = 0; i < set->info.counter_count; i++)
-		nearest_offer(&nearest, set->counters[i].name);
-	return cli_fail("set %s has no counter \"%s\"%s. Without -s, every set is searched",
-			set->info.name, name, nearest_format(&nearest));
-}
-
-static int
 choose_from_set(const struct request *request, struct stat_job *job)
 {
 	struct pq_catalog *catalog = pq_device_get_catalog(job->device);
@@ -160,16 +127,15 @@ choose_from_set(const struct request *request, struct stat_job *job)
 			      : pq_catalog_get_default_set(catalog, &set))
 		return CLI_FAILED;
 
-	int status = add_pass(job, set);
-	size_t count = request->names.count ? request->names.count : set->info.counter_count;
-	for (size_t i = 0; !status && i < count; i++) {
-		size_t index = i;
+	const struct view_request selection = { cli_context(), .counters = request->counters };
+	size_t indexes[OA_SET_MAX_COUNTERS];
+	int count = view_select_counters(&selection, set, indexes);
+	if (count < 0)
+		return cli_fail("without -s, every set is searched");
 
-		if (request->names.count &&
-		    pq_metric_set_find_counter(set, request->names.items[i], &index))
-			return fail_not_in_set(set, request->names.items[i]);
-		status = add_counter(job, 0, index);
-	}
+	int status = add_pass(job, set);
+	for (int i = 0; !status && i < count; i++)
+		status = add_counter(job, 0, indexes[i]);
 	return status;
 }
 
@@ -181,8 +147,7 @@ choose_by_plan(const struct request *request, struct stat_job *job)
 	size_t pass, index;
 	int status = CLI_DONE;
 
-	if (pq_plan_create(pq_device_get_catalog(job->device), request->names.items,
-			   request->names.count, &plan))
+	if (cli_plan_counters(pq_device_get_catalog(job->device), request->counters, &plan))
 		return CLI_FAILED;
 	for (size_t i = 0; !status && (set = pq_plan_get_pass(plan, i)); i++)
 		status = add_pass(job, set);
@@ -225,22 +190,19 @@ add_run(struct stat_job *job, size_t pass_index, const struct tally *run)
 	return tally_add_result(&pass->sum, run->result) ? CLI_DONE : CLI_FAILED;
 }
 
-static int
+static void
 print_findings(const struct stat_job *job, FILE *file)
 {
-	struct pq_result **results = calloc(job->passes.count, sizeof(struct pq_result *));
-	size_t count = 0;
+	struct findings findings = { .rules = job->rules, .verb = "perfquery-cli stat" };
+	bool has_totals = false;
 
-	if (!results)
-		return cli_fail("out of memory");
 	array_for_each(pass, &job->passes) {
 		if (pass->sum.result)
-			results[count++] = pass->sum.result;
+			findings_add_totals(&findings, pass->sum.result);
+		has_totals |= pass->sum.result != NULL;
 	}
-
-	int ret = count ? findings_print_passes(file, results, count, "perfquery-cli stat") : 0;
-	free(results);
-	return ret ? CLI_FAILED : CLI_DONE;
+	if (has_totals)
+		findings_print(file, &findings);
 }
 
 /* Passes take turns, so that a machine that warms up or slows down affects them alike. */
@@ -250,10 +212,9 @@ measure(struct stat_job *job, int *command_status)
 	bool has_summary = !job->interval_ns && job->grouping == STAT_BY_TOTAL;
 	bool has_failed = false;
 	uint64_t elapsed_ns = 0;
+	uint64_t run_count = job->repeat_count * job->passes.count;
 
-	for (uint64_t i = 0; i < job->repeat_count * job->passes.count && !has_failed &&
-			     *command_status < FIRST_FATAL_STATUS;
-	     i++) {
+	for (uint64_t i = 0; i < run_count && !has_failed && !job->is_cut_short; i++) {
 		struct stat_outcome outcome = { 0 };
 		size_t pass = i % job->passes.count;
 
@@ -269,6 +230,8 @@ measure(struct stat_job *job, int *command_status)
 		elapsed_ns += outcome.elapsed_ns;
 		if (outcome.command_status)
 			*command_status = outcome.command_status;
+		job->is_cut_short =
+			run_count > 1 && (*command_status >= FIRST_FATAL_STATUS || cli_must_stop());
 	}
 	if (has_summary && stat_print_summary(job, elapsed_ns))
 		return CLI_FAILED;
@@ -278,37 +241,41 @@ measure(struct stat_job *job, int *command_status)
 }
 
 static int
-measure_to_output(const struct request *request, struct stat_job *job)
+measure_to_output(const char *path, enum output_format format, struct stat_job *job)
 {
-	const char *path = request->output_path;
-	FILE *file = path && strcmp(path, "-") != 0 ? fopen(path, "we") : stdout;
-	bool is_lines = job->interval_ns && request->format == OUTPUT_JSON;
+	FILE *file = cli_output_open(path, NULL, 0);
 	int command_status = 0;
 
 	if (!file)
-		return cli_fail("cannot write %s: %s", path, strerror(errno));
-	job->sink = output_open(file, is_lines ? OUTPUT_JSON_LINES : request->format);
+		return CLI_FAILED;
+	job->sink = output_open(file, job->interval_ns && format == OUTPUT_JSON ? OUTPUT_JSON_LINES
+										: format);
 
 	int status = job->sink ? measure(job, &command_status) : cli_fail("out of memory");
-	if (!status && request->format == OUTPUT_TABLE)
-		status = print_findings(job, file);
+	if (!status && format == OUTPUT_TABLE)
+		print_findings(job, file);
 	output_close(job->sink);
-	if (file != stdout && fclose(file) && !status)
-		status = cli_fail("cannot write %s: %s", path, strerror(errno));
+	/* A failure to write rows has been said. */
+	if (status && file != stdout)
+		fclose(file);
+	else if (!status)
+		status = cli_output_close(file, path, 0);
 	return command_status ? command_status : status;
 }
 
 static int
-prepare(const struct request *request, struct stat_job *job)
+prepare(const struct request *request, enum output_format format, struct stat_job *job)
 {
-	if (pq_device_open(cli_context(), request->device_name, &job->device))
+	if ((format == OUTPUT_TABLE &&
+	     rules_open(cli_context(), request->rules_path, &job->rules)) ||
+	    pq_device_open(cli_context(), request->device_name, &job->device))
 		return CLI_FAILED;
 	if (job->grouping == STAT_BY_CONTEXT && !job->device->gpu.platform.generation->context_mask)
 		return cli_fail("Haswell's samples do not say which context ran; use `stat --by "
 				"process -- CMD`");
 
-	int status = request->names.count && !request->set_name ? choose_by_plan(request, job)
-								: choose_from_set(request, job);
+	int status = request->counters && !request->set_name ? choose_by_plan(request, job)
+							     : choose_from_set(request, job);
 	return status || job->is_system_wide ? status : cli_use_layer();
 }
 
@@ -324,16 +291,17 @@ run_stat(int argc, char **argv)
 		job.command = cli_take_command(argc, argv);
 	check_usage(&job);
 
-	int status = prepare(&request, &job);
+	enum output_format format =
+		request.format ? cli_parse_choice("--format", request.format, output_format_names)
+			       : cli_output_guess_format(request.output_path);
+	int status = prepare(&request, format, &job);
 	if (!status)
-		status = measure_to_output(&request, &job);
+		status = measure_to_output(request.output_path, format, &job);
 	array_for_each(pass, &job.passes)
 		pq_result_destroy(pass->sum.result);
-	array_for_each(name, &request.names)
-		free((char *)*name);
 	free(job.passes.items);
 	free(job.counters.items);
-	free(request.names.items);
+	rules_close(job.rules);
 	pq_device_close(job.device);
 	return status;
 }

@@ -36,8 +36,10 @@ struct stat_job {
 	ARRAY_OF(struct stat_pass) passes;
 	ARRAY_OF(struct stat_counter) counters;
 
+	struct rules *rules; /* for the findings under a table, else NULL */
 	struct row_sink *sink;
-	bool has_values; /* a known value has been printed */
+	bool is_cut_short; /* a signal ended one of several runs, which may have done less */
+	bool has_values;   /* a known value has been printed */
 };
 
 /* The counts of one run, or one interval. */

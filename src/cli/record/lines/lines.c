@@ -8,7 +8,7 @@ static struct selection selection;
 static const char *most_items;
 static bool has_launch;
 
-static const struct record_option options[] = {
+static const struct extra_option options[] = {
 	{ "lines", required_argument,
 	  "  --lines KERNEL[:L0,L1-L2,...]\n"
 	  "                       time these lines of OpenCL kernels, or every statement; KERNEL "

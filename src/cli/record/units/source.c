@@ -18,7 +18,7 @@ static struct {
 	int error;
 } state;
 
-static const struct record_option options[] = {
+static const struct extra_option options[] = {
 	{ "units", optional_argument,
 	  "      --units[=HZ]       with --batches, as root: sample which units of the GPU are "
 	  "busy\n"

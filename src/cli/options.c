@@ -1,8 +1,36 @@
-/* The ranges and times that options take. */
+#include "cli/options.h"
+
+#include <assert.h>
 #include <ctype.h>
 
 #include "cli/cli.h"
-#include "cli/input.h"
+#include "util/name-list.h"
+
+void
+cli_add_help(char help[CLI_HELP_BYTES], const char *text)
+{
+	size_t used = strlen(help);
+
+	assert(used + strlen(text) < CLI_HELP_BYTES);
+	snprintf(help + used, CLI_HELP_BYTES - used, "%s", text);
+}
+
+size_t
+cli_add_options(struct option options[CLI_MAX_OPTIONS], char help[CLI_HELP_BYTES],
+		const struct extra_option *extras)
+{
+	size_t count = 0;
+
+	while (options[count].name)
+		count++;
+	for (; extras && extras->name; extras++, count++) {
+		assert(count + 1 < CLI_MAX_OPTIONS);
+		options[count] = (struct option){ extras->name, extras->has_arg, NULL,
+						  CLI_FIRST_EXTRA_OPTION + (int)count };
+		cli_add_help(help, extras->help);
+	}
+	return count;
+}
 
 /* Both consume what they parse. */
 static bool
@@ -96,4 +124,36 @@ cli_parse_duration(const char *option, const char *text)
 		cli_usage_error("%s takes a time such as 2, 0.5s, 10ms or 100us, not \"%s\"",
 				option, text);
 	return ns;
+}
+
+const char *
+cli_parse_counters(const char *text)
+{
+	static char *all;
+	char *joined;
+
+	if (!text[strspn(text, NAME_LIST_SEPARATORS)])
+		cli_usage_error("-e needs the names of counters; `perfquery-cli list` shows them");
+	if (asprintf(&joined, "%s%s%s", all ? all : "", all ? "," : "", text) < 0)
+		exit(cli_fail("out of memory"));
+	free(all);
+	all = joined;
+	return all;
+}
+
+int
+cli_plan_counters(struct pq_catalog *catalog, const char *counters, struct pq_plan **out)
+{
+	ARRAY_OF(const char *) names = { 0 };
+	char *copy = strdup(counters), *rest = copy;
+	bool has_memory = copy != NULL;
+
+	for (char *name; has_memory && (name = strsep(&rest, NAME_LIST_SEPARATORS));)
+		has_memory = !*name || array_push(&names, name);
+
+	int ret = has_memory ? pq_plan_create(catalog, names.items, names.count, out)
+			     : pq_fail_memory(cli_context());
+	free(names.items);
+	free(copy);
+	return ret ? CLI_FAILED : CLI_DONE;
 }
