@@ -464,6 +464,8 @@ link_counters(struct linker *linker)
 
 		if (!available[i])
 			continue;
+		counter->is_percent =
+			strcmp(oa_string(counter->tables, counter->def->unit), "percent") == 0;
 		if (counter->def->max_equation)
 			ret = link_code(linker, &linker->members.items[i],
 					counter->def->max_equation, false, &counter->max_node);
@@ -493,8 +495,12 @@ oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, stru
 	}
 
 	for (size_t i = 0; i < set->value_node_count; i++) {
-		if (set->nodes.items[i].opcode == OA_OP_READ)
-			set->reads[set->nodes.items[i].a] = true;
+		const struct oa_node *node = &set->nodes.items[i];
+
+		if (node->opcode != OA_OP_READ)
+			continue;
+		set->reads[node->a] = true;
+		set->reads_registers |= node->a >= OA_RAW_PERFCNT;
 	}
 	set->lacks_routing = linker.has_mux && !set->registers[OA_REGISTERS_MUX].count;
 	if (linker.uuid && *linker.uuid)

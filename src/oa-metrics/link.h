@@ -14,6 +14,7 @@ struct oa_counter {
 	const struct oa_counter_def *def;
 	uint32_t node;	   /* its value */
 	uint32_t max_node; /* the most it can be over the same span, or OA_NO_NODE */
+	bool is_percent;
 };
 
 struct oa_set {
@@ -25,6 +26,7 @@ struct oa_set {
 	const char *format; /* the XML's oa_format, or "" */
 	bool lacks_routing; /* it has mux registers, but none for this GPU */
 	bool reads[OA_RAW_COUNT];
+	bool reads_registers; /* any that reports do not hold */
 };
 
 /* Returns 0, -ENOMEM, or -EINVAL with file and line. On success release @set afterwards. */

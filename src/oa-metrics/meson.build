@@ -1,9 +1,13 @@
+# At -O2 gcc leaves a loop over counters scalar unless it knows its length.
+vectorize = cc.get_supported_arguments('-ftree-vectorize')
+
 oa_metrics = static_library('oa-metrics',
   'allowlist.c',
   'block/accumulate.c',
   'block/block.c',
   'block/columns.c',
   'block/compile.c',
+  'block/row.c',
   'block/steps-avx2.c',
   'block/steps.c',
   'builder.c',
@@ -23,7 +27,7 @@ oa_metrics = static_library('oa-metrics',
   'wrap.c',
   'xml.c',
   # Vectors pass only between static functions, so their calling convention does not matter.
-  c_args: cc.get_supported_arguments('-Wno-psabi'),
+  c_args: [cc.get_supported_arguments('-Wno-psabi'), vectorize],
   include_directories: includes,
   dependencies: expat,
   link_with: util,

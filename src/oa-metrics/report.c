@@ -85,6 +85,21 @@ load_u32(const uint8_t *bytes)
 	return value;
 }
 
+static void
+widen_u32(uint64_t *restrict values, const uint8_t *restrict low, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		values[i] = load_u32(low + 4 * i);
+}
+
+static void
+widen_u40(uint64_t *restrict values, const uint8_t *restrict low, const uint8_t *restrict top,
+	  size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		values[i] = (uint64_t)top[i] << 32 | load_u32(low + 4 * i);
+}
+
 void
 oa_report_decode(const struct oa_format *format, const void *report, struct oa_sample *sample)
 {
@@ -98,14 +113,12 @@ oa_report_decode(const struct oa_format *format, const void *report, struct oa_s
 		uint64_t *values = sample->values + run->raw;
 		const uint8_t *low = bytes + run->offset_bytes;
 
-		if (run->width_bits == 64) {
+		if (run->width_bits == 64)
 			memcpy(values, low, run->count * sizeof(*values));
-			continue;
-		}
-		for (size_t i = 0; i < run->count; i++)
-			values[i] = load_u32(low + 4 * i);
-		for (size_t i = 0; run->width_bits == 40 && i < run->count; i++)
-			values[i] |= (uint64_t)bytes[run->top_offset_bytes + i] << 32;
+		else if (run->width_bits == 40)
+			widen_u40(values, low, bytes + run->top_offset_bytes, run->count);
+		else
+			widen_u32(values, low, run->count);
 	}
 }
 

@@ -22,6 +22,7 @@ subdir('telemetry')
 # The same code without the version script: for our own tools, which use its private headers too.
 perfquery_private = static_library('perfquery-private', perfquery_sources, perfquery_tool_sources,
   include_directories: includes,
+  c_args: vectorize,
   implicit_include_directories: false,
   dependencies: [libdrm, threads],
 )

@@ -23,11 +23,17 @@ struct pq_result {
 	const struct pq_metric_set *set;
 	struct oa_raw raw;
 	uint32_t flags;
-	bool is_evaluated;
+	bool is_evaluated, has_maxima;
 	bool is_implausible;
 	enum oa_reason worst_reason; /* of the values */
-	struct oa_value *values;     /* one for each counter, in the same allocation */
-	struct oa_number numbers[];  /* one for each node of the set */
+
+	/* A result that is filled again and again gets the set compiled for its raw reasons. */
+	uint8_t steady_reasons[OA_RAW_COUNT];
+	unsigned int steady_count;
+	struct oa_row *row;
+
+	struct oa_value *values;    /* one for each counter, in the same allocation */
+	struct oa_number numbers[]; /* one for each node of the set */
 };
 
 /* Replaces the result's totals. */

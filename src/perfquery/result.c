@@ -1,4 +1,8 @@
+#include "oa-metrics/block/row.h"
 #include "perfquery/result-private.h"
+
+/* Compiling a set costs about as much as this many evaluations would save. */
+#define COMPILE_AFTER 8
 
 const char *
 pq_result_flag_get_name(uint32_t flag)
@@ -35,6 +39,8 @@ pq_result_create(const struct pq_metric_set *set, struct pq_result **out)
 void
 pq_result_destroy(struct pq_result *result)
 {
+	if (result)
+		oa_row_destroy(result->row);
 	free(result);
 }
 
@@ -43,7 +49,7 @@ pq_result_set_raw(struct pq_result *result, const struct oa_raw *raw, uint32_t f
 {
 	result->raw = *raw;
 	result->flags = flags;
-	result->is_evaluated = false;
+	result->is_evaluated = result->has_maxima = false;
 	if (result->set->linked.lacks_routing)
 		oa_raw_mark(&result->raw, OA_RAW_B, OA_RAW_STAT, OA_NOT_ROUTED);
 }
@@ -56,7 +62,7 @@ pq_result_add(struct pq_result *total, const struct pq_result *part)
 			       "results of different sets cannot be added");
 	oa_raw_add(&total->raw, &part->raw);
 	total->flags |= part->flags;
-	total->is_evaluated = false;
+	total->is_evaluated = total->has_maxima = false;
 	return 0;
 }
 
@@ -77,30 +83,55 @@ is_clock_implausible(const struct pq_result *result)
 					 (double)raw->values[OA_RAW_CLOCK]);
 }
 
+static bool
+evaluate_compiled(struct pq_result *result)
+{
+	const struct oa_set *linked = &result->set->linked;
+	const struct oa_raw *raw = &result->raw;
+
+	if (memcmp(result->steady_reasons, raw->reasons, sizeof(raw->reasons)) != 0) {
+		memcpy(result->steady_reasons, raw->reasons, sizeof(raw->reasons));
+		oa_row_destroy(result->row);
+		result->row = NULL;
+		result->steady_count = 0;
+	}
+	if (result->steady_count < COMPILE_AFTER && ++result->steady_count == COMPILE_AFTER)
+		result->row = oa_row_create(linked, raw->reasons);
+	return result->row && oa_row_evaluate(result->row, raw, result->values);
+}
+
 static void
 evaluate(struct pq_result *result)
 {
-	const struct pq_metric_set *set = result->set;
+	const struct oa_set *linked = &result->set->linked;
+	const struct oa_counter *counters = linked->counters.items;
+	const size_t count = linked->counters.count;
 
 	if (result->is_evaluated)
 		return;
-	oa_nodes_evaluate(set->linked.nodes.items, set->linked.value_node_count, &result->raw,
-			  result->numbers);
-	result->is_evaluated = true;
-	result->is_implausible = is_clock_implausible(result);
-	result->worst_reason = OA_KNOWN;
-	for (size_t i = 0; i < set->info.counter_count; i++) {
-		struct oa_value value = node_value(result, set->linked.counters.items[i].node);
-		const char *unit = set->counters[i].unit;
-		bool is_outside =
-			value.real < -PQ_PERCENT_SLACK || value.real > 100 + PQ_PERCENT_SLACK;
-
-		result->values[i] = value;
-		result->worst_reason = MAX(result->worst_reason, value.reason);
-		if (value.reason == OA_NEGATIVE ||
-		    (is_outside && unit[0] == 'p' && strcmp(unit, "percent") == 0))
-			result->is_implausible = true;
+	if (!evaluate_compiled(result)) {
+		oa_nodes_evaluate(linked->nodes.items, linked->value_node_count, &result->raw,
+				  result->numbers);
+		for (size_t i = 0; i < count; i++)
+			result->values[i] = node_value(result, counters[i].node);
 	}
+
+	bool is_implausible = is_clock_implausible(result);
+	enum oa_reason worst_reason = OA_KNOWN;
+	for (size_t i = 0; i < count; i++) {
+		const struct oa_value *value = &result->values[i];
+
+		if (value->reason) {
+			worst_reason = MAX(worst_reason, value->reason);
+			is_implausible |= value->reason == OA_NEGATIVE;
+		}
+		if (counters[i].is_percent &&
+		    (value->real < -PQ_PERCENT_SLACK || value->real > 100 + PQ_PERCENT_SLACK))
+			is_implausible = true;
+	}
+	result->is_implausible = is_implausible;
+	result->worst_reason = worst_reason;
+	result->is_evaluated = true;
 }
 
 const struct oa_value *
@@ -124,7 +155,10 @@ pq_result_get_maximum(struct pq_result *result, size_t index)
 
 	if (node == OA_NO_NODE)
 		return (struct oa_value){ .reason = OA_NOT_MEASURED };
-	oa_nodes_evaluate(linked->nodes.items, node + 1, &result->raw, result->numbers);
+	if (!result->has_maxima)
+		oa_nodes_evaluate(linked->nodes.items, linked->nodes.count, &result->raw,
+				  result->numbers);
+	result->has_maxima = true;
 	return node_value(result, node);
 }
 

@@ -5,6 +5,7 @@
 
 #include "oa-metrics/block/accumulate.h"
 #include "oa-metrics/block/columns.h"
+#include "oa-metrics/block/row.h"
 #include "perfquery/catalog.h"
 
 #include <cmocka.h>
@@ -91,7 +92,7 @@ test_sums_equal_pairwise_deltas(void **state)
 }
 
 struct tally {
-	uint64_t rows, computed;
+	uint64_t rows, computed, rows_alone, computed_alone;
 };
 
 static void
@@ -125,6 +126,29 @@ check_row(const struct pq_metric_set *set, const struct oa_columns *columns, siz
 }
 
 static void
+check_alone(const struct pq_metric_set *set, struct oa_row *alone, const struct oa_raw *raw,
+	    const struct oa_number *numbers, struct tally *tally)
+{
+	static struct oa_value values[OA_SET_MAX_COUNTERS];
+
+	tally->rows_alone++;
+	if (!alone || !oa_row_evaluate(alone, raw, values))
+		return;
+	tally->computed_alone++;
+	for (size_t i = 0; i < set->info.counter_count; i++) {
+		uint32_t node = set->linked.counters.items[i].node;
+		struct oa_value expected =
+			oa_number_to_value(&set->linked.nodes.items[node], &numbers[node]);
+
+		if (values[i].reason != expected.reason || values[i].integer != expected.integer ||
+		    values[i].real != expected.real ||
+		    signbit(values[i].real) != signbit(expected.real))
+			fail_msg("%s %s alone: %.17g, not %.17g", set->info.name,
+				 set->counters[i].name, values[i].real, expected.real);
+	}
+}
+
+static void
 check_set(const struct pq_metric_set *set, const struct oa_block *block, struct tally *tally)
 {
 	const struct oa_format *format =
@@ -142,11 +166,14 @@ check_set(const struct pq_metric_set *set, const struct oa_block *block, struct 
 		columns[isa] = oa_columns_create(&set->linked, format, raw.reasons, isa);
 		left_out[isa] = oa_columns_evaluate(columns[isa], block);
 	}
+
+	struct oa_row *alone = oa_row_create(&set->linked, raw.reasons);
 	for (size_t row = 0; row < block->count; row++) {
 		memset(raw.values, 0, sizeof(raw.values));
 		add_span(format, row, raw.values);
 		oa_nodes_evaluate(set->linked.nodes.items, set->linked.value_node_count, &raw,
 				  numbers);
+		check_alone(set, alone, &raw, numbers, tally);
 		for (size_t isa = 0; isa < 2 && columns[isa]; isa++) {
 			tally->rows++;
 			if (left_out[isa] >> row & 1)
@@ -155,6 +182,7 @@ check_set(const struct pq_metric_set *set, const struct oa_block *block, struct 
 			check_row(set, columns[isa], row, numbers);
 		}
 	}
+	oa_row_destroy(alone);
 	oa_columns_destroy(columns[0]);
 	oa_columns_destroy(columns[1]);
 }
@@ -198,6 +226,7 @@ test_columns_equal_the_scalar_evaluator(void **state)
 	pq_context_destroy(context);
 
 	/* Leaving every row out would pass, too. */
+	assert_true(tallies[0].computed_alone > tallies[0].rows_alone * 9 / 10);
 	assert_in_range(tallies[0].computed, tallies[0].rows * 95 / 100, tallies[0].rows);
 	assert_in_range(tallies[3].computed, tallies[3].rows / 2, tallies[3].rows);
 }

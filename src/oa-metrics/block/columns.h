@@ -22,7 +22,8 @@ struct oa_column_result {
 
 struct oa_columns;
 
-/* @reasons are those of the raw counters. NULL if memory ran out. */
+/* @reasons are those of the raw counters. @format is NULL only for row.h. NULL if memory ran out.
+ */
 struct oa_columns *
 oa_columns_create(const struct oa_set *set, const struct oa_format *format, const uint8_t *reasons,
 		  enum oa_isa isa);

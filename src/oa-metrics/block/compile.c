@@ -26,15 +26,15 @@ struct compiler {
 	const struct oa_node *nodes;
 	struct operand *operands;
 	ARRAY_OF(struct constant) constants;
-	uint32_t size_bytes;
+	uint32_t column_bytes, size_bytes;
 	bool failed;
 };
 
 static uint32_t
 add_column(struct compiler *compiler)
 {
-	compiler->size_bytes += OA_COLUMN_BYTES;
-	return compiler->size_bytes - OA_COLUMN_BYTES;
+	compiler->size_bytes += compiler->column_bytes;
+	return compiler->size_bytes - compiler->column_bytes;
 }
 
 static uint32_t
@@ -285,6 +285,11 @@ place_inputs(struct compiler *compiler)
 	struct oa_columns *columns = compiler->columns;
 	const struct oa_layout *layout = &columns->layout;
 
+	if (!layout->format) {
+		for (size_t i = 0; i < OA_RAW_COUNT; i++)
+			columns->raw_offsets[i] = add_column(compiler);
+		return;
+	}
 	compiler->size_bytes = MAX(OA_REPORT_DWORDS, layout->field_count) * OA_COLUMN_BYTES;
 
 	uint32_t zeros = add_column(compiler);
@@ -303,12 +308,13 @@ fill_memory(struct compiler *compiler, const struct oa_set *set)
 
 	array_for_each(counter, &set->counters)
 		column_of(compiler, &compiler->operands[counter->node]);
-	columns->memory = aligned_alloc(64, compiler->size_bytes);
+	columns->size_bytes = compiler->size_bytes;
+	columns->memory = aligned_alloc(64, ALIGN_UP(compiler->size_bytes, 64));
 	if (!columns->memory || compiler->failed)
 		return false;
 	memset(columns->memory, 0, compiler->size_bytes);
 	array_for_each(constant, &compiler->constants) {
-		for (size_t i = 0; i < OA_COLUMN_ROWS; i++)
+		for (size_t i = 0; i < compiler->column_bytes / sizeof(double); i++)
 			((double *)(columns->memory + constant->offset))[i] = constant->value;
 	}
 	for (size_t i = 0; i < set->counters.count; i++) {
@@ -344,6 +350,10 @@ compile(struct compiler *compiler, const struct oa_set *set, const uint8_t *reas
 		if (reads[columns->layout.fields[i].raw])
 			columns->inputs[columns->input_count++] = columns->layout.fields[i];
 	}
+	for (size_t i = 0; !columns->layout.format && i < OA_RAW_COUNT; i++) {
+		if (reads[i])
+			columns->inputs[columns->input_count++].raw = i;
+	}
 	return fill_memory(compiler, set);
 }
 
@@ -353,11 +363,16 @@ oa_columns_create(const struct oa_set *set, const struct oa_format *format, cons
 {
 	struct oa_columns *columns = calloc(1, sizeof(*columns));
 	struct oa_number *numbers = calloc(set->value_node_count + 1, sizeof(*numbers));
-	struct compiler compiler = { columns, set->nodes.items,
-				     calloc(set->value_node_count + 1, sizeof(struct operand)) };
+	struct compiler compiler = {
+		.columns = columns,
+		.nodes = set->nodes.items,
+		.operands = calloc(set->value_node_count + 1, sizeof(struct operand)),
+		.column_bytes = format ? OA_COLUMN_BYTES : sizeof(double),
+	};
 
 	if (columns) {
-		oa_layout_init(&columns->layout, format);
+		if (format)
+			oa_layout_init(&columns->layout, format);
 		columns->isa = isa;
 		columns->results = calloc(set->counters.count + 1, sizeof(*columns->results));
 	}

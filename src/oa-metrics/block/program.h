@@ -40,10 +40,11 @@ struct oa_columns {
 	bool is_unsupported; /* an operator has no step, so no row is computed */
 	ARRAY_OF(struct oa_step) steps;
 	struct oa_column_result *results;
-	struct oa_field inputs[OA_REPORT_RAW_COUNT]; /* those that are read */
+	struct oa_field inputs[OA_RAW_COUNT]; /* those that are read */
 	size_t input_count;
 	uint32_t raw_offsets[OA_RAW_COUNT];
 	char *memory; /* a column for each lane or field, a column of zeros, then the steps' */
+	size_t size_bytes;
 };
 
 /* These run the steps, and return the rows that failed. */

@@ -103,7 +103,7 @@ fold_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot,
 {
 	struct pq_oa_unit *unit = sampler->unit;
 	const struct pq_device *device = sampler->device;
-	struct pq_timed_sample timed = { 0 };
+	struct pq_timed_sample timed;
 
 	pq_snapshot_decode(device->gpu.platform.generation, pq_oa_snapshot_memory(snapshot),
 			   &timed.sample);
@@ -115,11 +115,14 @@ fold_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot,
 		expected = unit->fold.last_snapshot.ticks +
 			   scale_u64(command_ticks - unit->snapshot_command_ticks,
 				     device->gpu.timestamp_hz, device->command_timestamp_hz);
+	timed.follows_loss = false;
 	timed.follows_pause = snapshot->control == PQ_CONTROL_LOAD;
 	timed.ticks = oa_extend_near(expected, timestamp, UINT32_MAX);
 
 	const struct pq_timed_sample *later = fold_reports(unit, &timed);
 	if (!later && pq_fold_needs_later_report(&unit->fold, &timed)) {
+		if (!snapshot->seen_ns)
+			snapshot->seen_ns = monotonic_ns();
 		if (!unit->is_broken &&
 		    !(may_give_up && monotonic_ns() - snapshot->seen_ns > REPORT_PATIENCE_NS))
 			return false;
@@ -150,7 +153,7 @@ pq_oa_check_hangs(struct pq_oa_sampler *sampler)
 static bool
 spans_reset(struct pq_oa_sampler *sampler, const struct pq_oa_query *query, uint64_t end_batch)
 {
-	if (query->begin.batch == end_batch)
+	if (query->batch == end_batch)
 		return false;
 	if (!sampler->hangs_are_fresh)
 		pq_oa_check_hangs(sampler);
@@ -159,54 +162,81 @@ spans_reset(struct pq_oa_sampler *sampler, const struct pq_oa_query *query, uint
 }
 
 static void
-finish_query(struct pq_oa_sampler *sampler, struct pq_oa_query *query,
-	     const struct pq_oa_reading *end)
+start_query(struct pq_oa_sampler *sampler, const struct pq_oa_snapshot *snapshot)
+{
+	const struct pq_snapshot_slot *slot = pq_oa_snapshot_memory(snapshot);
+	const struct pq_fold *fold = &sampler->unit->fold;
+	struct pq_oa_query *query = snapshot->query;
+	uint64_t *values = query->raw.values;
+
+	query->batch = snapshot->batch;
+	query->events = fold->events;
+	if (snapshot->uses_unit)
+		memcpy(values, fold->totals, sizeof(fold->totals));
+	else
+		values[OA_RAW_TIME] = sampler->command_ticks;
+	if (query->base.set->linked.reads_registers) {
+		memcpy(values + OA_RAW_PERFCNT, slot->perfcnt, sizeof(slot->perfcnt));
+		memcpy(values + OA_RAW_STAT, slot->statistics, sizeof(slot->statistics));
+	}
+}
+
+static void
+subtract_registers(const struct oa_set *set, const struct pq_snapshot_slot *end, struct oa_raw *raw)
+{
+	for (unsigned int i = 0; i < 2; i++) {
+		uint64_t *value = &raw->values[OA_RAW_PERFCNT + i];
+
+		*value = set->reads[OA_RAW_PERFCNT + i]
+				 ? (end->perfcnt[i] - *value) & PQ_PERFCNT_MASK
+				 : 0;
+	}
+	for (unsigned int i = 0; i < OA_STAT_COUNT; i++) {
+		uint64_t *value = &raw->values[OA_RAW_STAT + i];
+		bool is_read = set->reads[OA_RAW_STAT + i];
+		/* A driver resets the stream-out counts, and a hang resets them all. */
+		bool was_reset = is_read && end->statistics[i] < *value;
+
+		raw->reasons[OA_RAW_STAT + i] = was_reset ? OA_NEGATIVE : OA_KNOWN;
+		*value = is_read && !was_reset ? end->statistics[i] - *value : 0;
+	}
+}
+
+static void
+finish_query(struct pq_oa_sampler *sampler, const struct pq_oa_snapshot *snapshot)
 {
 	const struct pq_device *device = sampler->device;
 	const struct pq_fold *fold = &sampler->unit->fold;
+	struct pq_oa_query *query = snapshot->query;
 	const struct oa_set *set = &query->base.set->linked;
-	const struct pq_oa_reading *begin = &query->begin;
 	struct oa_raw *raw = &query->raw;
 	uint32_t flags = pq_device_get_result_flags(device);
 
-	*raw = (struct oa_raw){ 0 };
-	if (set->uuid[0]) {
-		flags |= pq_fold_subtract(fold, &begin->totals, &end->totals, raw);
+	if (snapshot->uses_unit) {
+		flags |= pq_fold_subtract(fold, &query->events, raw);
 	} else {
 		raw->values[OA_RAW_TIME] =
-			scale_u64(end->command_ticks - begin->command_ticks,
+			scale_u64(sampler->command_ticks - raw->values[OA_RAW_TIME],
 				  device->gpu.timestamp_hz, device->command_timestamp_hz);
 		oa_raw_mark(raw, OA_RAW_CLOCK, OA_RAW_STAT, OA_NOT_MEASURED);
 	}
 
 	/* Only the kernel can route signals to these. */
-	if (set->uuid[0] && device->batches_control_oa)
+	if (snapshot->uses_unit && device->batches_control_oa)
 		oa_raw_mark(raw, OA_RAW_B, OA_RAW_PERFCNT, OA_NOT_ROUTED);
 	if (!device->gpu.platform.generation->has_perfcnt)
 		oa_raw_mark(raw, OA_RAW_PERFCNT, OA_RAW_STAT, OA_NOT_MEASURED);
-	for (unsigned int i = 0; i < 2; i++) {
-		if (!set->reads[OA_RAW_PERFCNT + i])
-			continue;
-		raw->values[OA_RAW_PERFCNT + i] =
-			(end->perfcnt[i] - begin->perfcnt[i]) & PQ_PERFCNT_MASK;
-		/* These count for everyone, and no report has them. */
-		if (flags & PQ_RESULT_PREEMPTED)
-			flags |= PQ_RESULT_SHARED_GPU;
-	}
-	for (unsigned int i = 0; i < OA_STAT_COUNT; i++) {
-		if (!set->reads[OA_RAW_STAT + i])
-			continue;
-		/* A driver resets the stream-out counts, and a hang resets them all. */
-		if (end->statistics[i] < begin->statistics[i])
-			raw->reasons[OA_RAW_STAT + i] = OA_NEGATIVE;
-		else
-			raw->values[OA_RAW_STAT + i] = end->statistics[i] - begin->statistics[i];
-	}
+	if (set->reads_registers)
+		subtract_registers(set, pq_oa_snapshot_memory(snapshot), raw);
+	/* These count for everyone, and no report has them. */
+	if ((flags & PQ_RESULT_PREEMPTED) &&
+	    (set->reads[OA_RAW_PERFCNT] || set->reads[OA_RAW_PERFCNT + 1]))
+		flags |= PQ_RESULT_SHARED_GPU;
 
 	bool counts_gaps =
-		!set->uuid[0] || !(fold->separates_contexts || device->batches_control_oa);
+		!snapshot->uses_unit || !(fold->separates_contexts || device->batches_control_oa);
 	if ((sampler->sink.flags & PQ_SINK_SEPARATE_BATCH) ||
-	    (counts_gaps && begin->batch != end->batch))
+	    (counts_gaps && query->batch != snapshot->batch))
 		flags |= PQ_RESULT_SEPARATE_BATCH;
 	query->flags = flags;
 }
@@ -223,26 +253,18 @@ take_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot, bo
 			: FIRST_TICKS;
 	uint64_t command_ticks = oa_extend_near(expected, slot->timestamp, PQ_TIMESTAMP_MASK);
 
-	if (!snapshot->seen_ns)
-		snapshot->seen_ns = monotonic_ns();
 	if (snapshot->uses_unit && !fold_snapshot(sampler, snapshot, command_ticks, may_give_up))
 		return false;
 	sampler->command_ticks = command_ticks;
 	sampler->command_ticks_ns = snapshot->not_before_ns;
 	if (!snapshot->query)
 		return true;
-
-	struct pq_oa_reading end;
-	struct pq_oa_reading *reading = snapshot->is_end ? &end : &snapshot->query->begin;
-	reading->totals = sampler->unit->fold.totals;
-	reading->command_ticks = command_ticks;
-	reading->batch = snapshot->batch;
-	memcpy(reading->perfcnt, slot->perfcnt, sizeof(reading->perfcnt));
-	memcpy(reading->statistics, slot->statistics, sizeof(reading->statistics));
-	if (snapshot->is_end && spans_reset(sampler, snapshot->query, snapshot->batch))
+	if (!snapshot->is_end)
+		start_query(sampler, snapshot);
+	else if (spans_reset(sampler, snapshot->query, snapshot->batch))
 		snapshot->query->error = -EIO;
-	else if (snapshot->is_end)
-		finish_query(sampler, snapshot->query, &end);
+	else
+		finish_query(sampler, snapshot);
 	return true;
 }
 
@@ -274,6 +296,30 @@ has_landed(const struct pq_oa_snapshot *snapshot)
 	return pq_snapshot_has_landed(pq_oa_snapshot_memory(snapshot), snapshot->id);
 }
 
+/* The GPU wrote the slot, and the query was last touched frames ago: neither is in the cache. */
+static void
+prefetch(const struct pq_oa_sampler *sampler)
+{
+	enum {
+		AHEAD = 3,
+		LINE_BYTES = 64
+	};
+
+	if (sampler->queue_head + AHEAD >= sampler->queue.count)
+		return;
+
+	const struct pq_oa_snapshot *later = &sampler->queue.items[sampler->queue_head + AHEAD];
+	const struct pq_snapshot_slot *slot = pq_oa_snapshot_memory(later);
+	size_t report_bytes = sampler->device->gpu.platform.generation->query_format->size_bytes;
+
+	__builtin_prefetch(&slot->landed_id);
+	for (size_t i = 0; i < report_bytes; i += LINE_BYTES)
+		__builtin_prefetch(slot->report + i);
+	for (size_t i = 0; later->query && !later->is_end && i < sizeof(*later->query);
+	     i += LINE_BYTES)
+		__builtin_prefetch((const char *)later->query + i, 1);
+}
+
 /* Goes through the queue as far as the GPU and the reports read so far allow. */
 static void
 advance(struct pq_oa_sampler *sampler, uint64_t now_ns, bool may_give_up)
@@ -281,6 +327,8 @@ advance(struct pq_oa_sampler *sampler, uint64_t now_ns, bool may_give_up)
 	struct pq_oa_snapshot *oldest;
 
 	while ((oldest = pq_oa_oldest(sampler))) {
+		prefetch(sampler);
+
 		/* Snapshots run in order, so one that a later one has overtaken was skipped. */
 		bool newest_landed = has_landed(&sampler->queue.items[sampler->queue.count - 1]);
 		bool landed = has_landed(oldest);

@@ -18,6 +18,7 @@ pq_fold_init(struct pq_fold *fold, const struct oa_gpu *gpu, bool has_reports)
 		.has_reports = has_reports,
 		.separates_contexts = has_reports && generation->scope != OA_SCOPE_GATED,
 		.safe_ticks = oa_gpu_get_wrap_ticks(gpu),
+		.skew_ticks = (int64_t)scale_u64(SKEW_NS, gpu->timestamp_hz, NS_PER_S),
 		.running = OA_NO_CONTEXT,
 	};
 	oa_format_get_masks(generation->stream_format, fold->report_masks);
@@ -31,6 +32,13 @@ pq_fold_init(struct pq_fold *fold, const struct oa_gpu *gpu, bool has_reports)
 		}
 	}
 	fold->shared_masks[OA_RAW_TIME] = fold->private_masks[OA_RAW_TIME] = 0;
+	for (unsigned int i = OA_RAW_CLOCK; i < OA_REPORT_RAW_COUNT; i++) {
+		if (fold->shared_masks[i] && i < OA_RAW_B)
+			fold->shared_a_end = i + 1;
+		if (!fold->shared_masks[i] && !fold->private_masks[i])
+			fold->reasons[i] =
+				fold->report_masks[i] ? OA_NEEDS_PRIVILEGE : OA_NOT_MEASURED;
+	}
 }
 
 bool
@@ -55,25 +63,35 @@ pq_fold_needs_later_report(const struct pq_fold *fold, const struct pq_timed_sam
 	       snapshot->ticks > fold->last.ticks + fold->safe_ticks / 2;
 }
 
+static inline void
+add_steps(struct pq_fold *restrict fold, const uint64_t *restrict values, size_t first, size_t end,
+	  bool is_signed)
+{
+	for (size_t i = first; i < end; i++) {
+		uint64_t mask = fold->shared_masks[i];
+		uint64_t step = values[i] - fold->last.sample.values[i];
+
+		fold->totals[i] +=
+			is_signed ? (step & mask / 2) - (step & (mask ^ mask / 2)) : step & mask;
+	}
+}
+
 /* Adds the span from the last sample to @next. */
 static void
-add_span(struct pq_fold *restrict fold, const struct pq_timed_sample *restrict next)
+add_span(struct pq_fold *fold, const struct pq_timed_sample *next)
 {
 	int64_t ticks = (int64_t)(next->ticks - fold->last.ticks);
-	int64_t skew_ticks = (int64_t)scale_u64(SKEW_NS, fold->gpu->timestamp_hz, NS_PER_S);
 
-	if (fold->has_reports && (ticks > (int64_t)fold->safe_ticks || ticks < -skew_ticks))
-		fold->totals.losses++;
-	fold->totals.values[OA_RAW_TIME] += ticks;
+	if (fold->has_reports && (ticks > (int64_t)fold->safe_ticks || ticks < -fold->skew_ticks))
+		fold->events.losses++;
+	fold->totals[OA_RAW_TIME] += ticks;
 
 	/* A step back over so short a time is skew, not a wrap; the next span returns it. */
-	uint64_t is_signed = ticks < skew_ticks ? UINT64_MAX : 0;
-	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++) {
-		uint64_t mask = fold->shared_masks[i];
-		uint64_t half = (mask - mask / 2) & is_signed;
-		uint64_t step = next->sample.values[i] - fold->last.sample.values[i];
-
-		fold->totals.values[i] += ((step + half) & mask) - half;
+	if (ticks < fold->skew_ticks) {
+		add_steps(fold, next->sample.values, 0, fold->shared_a_end, true);
+		add_steps(fold, next->sample.values, OA_RAW_B, OA_REPORT_RAW_COUNT, true);
+	} else {
+		add_steps(fold, next->sample.values, 0, OA_REPORT_RAW_COUNT, false);
 	}
 }
 
@@ -89,13 +107,13 @@ note_conditions(struct pq_fold *fold, const struct pq_timed_sample *report)
 	const struct oa_generation *generation = fold->gpu->platform.generation;
 	uint32_t header = report->sample.header;
 
-	fold->totals.losses += report->follows_loss;
+	fold->events.losses += report->follows_loss;
 	/* The kernel hides the ids of other contexts, but leaves their valid bit. */
 	if ((header & generation->context_valid_bit) && !is_ours(fold))
-		fold->totals.foreign_runs++;
+		fold->events.foreign_runs++;
 	if (generation->has_clock_ratio && fold->last_report.ticks &&
 	    ((header ^ fold->last_report.sample.header) & OA_REPORT_CLOCK_RATIO_MASK))
-		fold->totals.frequency_changes++;
+		fold->events.frequency_changes++;
 }
 
 void
@@ -144,8 +162,8 @@ add_private_counters(struct pq_fold *fold, const struct pq_timed_sample *snapsho
 			delta += (fold->estimates[i] - delta + mask / 2) & ~mask;
 		if (!fold->has_reports && ticks > fold->safe_ticks &&
 		    clocks > mask / oa_gpu_get_max_rate(fold->gpu, i))
-			fold->totals.unseen_wraps[i]++;
-		fold->totals.values[i] += delta;
+			fold->unseen_wraps[i] = ++fold->events.unseen_wraps;
+		fold->totals[i] += delta;
 	}
 }
 
@@ -160,8 +178,8 @@ note_unseen_wraps(struct pq_fold *fold, uint64_t ticks)
 	     i++) {
 		uint64_t mask = fold->shared_masks[i];
 
-		fold->totals.unseen_wraps[i] +=
-			mask && clocks > mask / oa_gpu_get_max_rate(fold->gpu, i);
+		if (mask && clocks > mask / oa_gpu_get_max_rate(fold->gpu, i))
+			fold->unseen_wraps[i] = ++fold->events.unseen_wraps;
 	}
 }
 
@@ -173,34 +191,38 @@ pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapsho
 	if (fold->last_snapshot.ticks && !snapshot->follows_pause) {
 		/* If no report said that the context came back, part of this span may be others'.
 		 */
-		fold->totals.losses += snapshot->follows_loss || !is_ours(fold);
+		fold->events.losses += snapshot->follows_loss || !is_ours(fold);
 		add_span(fold, snapshot);
 		if (generation->scope == OA_SCOPE_CONTEXT)
 			add_private_counters(fold, snapshot);
 		else if (!fold->has_reports)
 			note_unseen_wraps(fold, snapshot->ticks - fold->last_snapshot.ticks);
 	}
-	memset(fold->estimates, 0, sizeof(fold->estimates));
+	if (generation->scope == OA_SCOPE_CONTEXT) {
+		memset(fold->estimates, 0, sizeof(fold->estimates));
+		fold->last_snapshot = *snapshot;
+	}
+	fold->last_snapshot.ticks = snapshot->ticks;
 	fold->context = fold->running = snapshot->sample.context & generation->context_mask;
-	fold->last = fold->last_snapshot = *snapshot;
+	fold->last = *snapshot;
 }
 
 uint32_t
-pq_fold_subtract(const struct pq_fold *fold, const struct pq_totals *begin,
-		 const struct pq_totals *end, struct oa_raw *raw)
+pq_fold_subtract(const struct pq_fold *restrict fold, const struct pq_fold_events *then,
+		 struct oa_raw *restrict raw)
 {
-	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++) {
-		raw->values[i] = end->values[i] - begin->values[i];
-		if (end->unseen_wraps[i] != begin->unseen_wraps[i])
+	const struct pq_fold_events *now = &fold->events;
+
+	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++)
+		raw->values[i] = fold->totals[i] - raw->values[i];
+	memcpy(raw->reasons, fold->reasons, sizeof(fold->reasons));
+	for (unsigned int i = 0; now->unseen_wraps != then->unseen_wraps && i < OA_REPORT_RAW_COUNT;
+	     i++) {
+		if (fold->unseen_wraps[i] > then->unseen_wraps)
 			raw->reasons[i] = OA_MAY_HAVE_WRAPPED;
-		else if (i == OA_RAW_TIME || fold->shared_masks[i] || fold->private_masks[i])
-			raw->reasons[i] = OA_KNOWN;
-		else
-			raw->reasons[i] =
-				fold->report_masks[i] ? OA_NEEDS_PRIVILEGE : OA_NOT_MEASURED;
 	}
-	return (end->losses != begin->losses ? PQ_RESULT_REPORTS_LOST : 0) |
-	       (end->foreign_runs != begin->foreign_runs ? PQ_RESULT_PREEMPTED : 0) |
-	       (end->frequency_changes != begin->frequency_changes ? PQ_RESULT_FREQUENCY_CHANGED
-								   : 0);
+	return (now->losses != then->losses ? PQ_RESULT_REPORTS_LOST : 0) |
+	       (now->foreign_runs != then->foreign_runs ? PQ_RESULT_PREEMPTED : 0) |
+	       (now->frequency_changes != then->frequency_changes ? PQ_RESULT_FREQUENCY_CHANGED
+								  : 0);
 }

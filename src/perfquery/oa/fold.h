@@ -7,10 +7,9 @@
 
 #include "oa-metrics/gpu.h"
 
-/* Everything only ever grows. */
-struct pq_totals {
-	uint64_t values[OA_REPORT_RAW_COUNT];
-	uint16_t unseen_wraps[OA_REPORT_RAW_COUNT]; /* spans in which a counter may have wrapped */
+/* How often each thing has happened that casts doubt on a result. */
+struct pq_fold_events {
+	uint64_t unseen_wraps; /* spans in which a counter may have wrapped */
 	uint32_t losses;
 	uint32_t foreign_runs;
 	uint32_t frequency_changes;
@@ -29,19 +28,26 @@ struct pq_fold {
 	bool has_reports;
 	bool separates_contexts; /* time counts only while the context runs */
 	uint64_t safe_ticks;	 /* no counter can wrap in less */
+	int64_t skew_ticks;
 
 	/* Width masks: of counters that snapshots and reports share, of those that snapshots take
 	 * from the per-context unit, and of all that reports have. */
 	uint64_t shared_masks[OA_REPORT_RAW_COUNT];
 	uint64_t private_masks[OA_REPORT_RAW_COUNT];
 	uint64_t report_masks[OA_REPORT_RAW_COUNT];
+	unsigned int shared_a_end; /* from here up to OA_RAW_B none is shared */
+	uint8_t reasons[OA_REPORT_RAW_COUNT];
 
-	struct pq_timed_sample last, last_report, last_snapshot; /* ticks is 0 until there is one */
+	/* `ticks` is 0 until there is one. Only private counters need the last snapshot's sample.
+	 */
+	struct pq_timed_sample last, last_report, last_snapshot;
 	uint32_t context; /* the hardware's id for ours, learnt from a snapshot */
 	uint32_t running; /* whose the time after `last` is */
 	bool ran_since_report;
 	uint64_t estimates[OA_REPORT_RAW_COUNT]; /* private counters since last_snapshot, roughly */
-	struct pq_totals totals;
+	uint64_t totals[OA_REPORT_RAW_COUNT];
+	struct pq_fold_events events;
+	uint64_t unseen_wraps[OA_REPORT_RAW_COUNT]; /* the count of events at each one's last */
 };
 
 void
@@ -62,7 +68,9 @@ pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report);
 void
 pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapshot);
 
-/* Fills the part of @raw that reports hold, and returns the result flags. */
+/*
+ * Turns the part of @raw that reports hold, a copy of the totals from when the events were @then,
+ * into the counts since. Returns the result flags.
+ */
 uint32_t
-pq_fold_subtract(const struct pq_fold *fold, const struct pq_totals *begin,
-		 const struct pq_totals *end, struct oa_raw *raw);
+pq_fold_subtract(const struct pq_fold *fold, const struct pq_fold_events *then, struct oa_raw *raw);

@@ -86,7 +86,8 @@ pq_oa_emit(struct pq_oa_sampler *sampler, struct pq_oa_snapshot snapshot)
 	sampler->next_id = sampler->next_id == UINT32_MAX ? 1 : sampler->next_id + 1;
 	snapshot.id = sampler->next_id;
 	snapshot.slot = sampler->free_slots.items[--sampler->free_slots.count];
-	snapshot.not_before_ns = monotonic_ns();
+	if (!snapshot.not_before_ns)
+		snapshot.not_before_ns = monotonic_ns();
 	ret = send_commands(sampler, &snapshot);
 	if (ret) {
 		sampler->free_slots.items[sampler->free_slots.count++] = snapshot.slot;
@@ -102,13 +103,16 @@ emit_snapshot(struct pq_oa_query *query, bool is_end)
 {
 	struct pq_oa_sampler *sampler = sampler_of(&query->base);
 	struct pq_oa_unit *unit = sampler->unit;
-	const struct pq_oa_snapshot snapshot = { .query = query,
-						 .is_end = is_end,
-						 .uses_unit = uses_unit(&query->base) };
+	const struct pq_oa_snapshot snapshot = {
+		.query = query,
+		.is_end = is_end,
+		.uses_unit = uses_unit(&query->base),
+		.not_before_ns = monotonic_ns(),
+	};
 
-	if (unit->owner == sampler
-		    ? monotonic_ns() - unit->last_read_ns > STALE_NS || !sampler->free_slots.count
-		    : pq_oa_oldest(sampler) != NULL)
+	if (unit->owner == sampler ? snapshot.not_before_ns - unit->last_read_ns > STALE_NS ||
+					     !sampler->free_slots.count
+				   : pq_oa_oldest(sampler) != NULL)
 		pq_oa_collect(sampler);
 
 	int ret = snapshot.uses_unit && sampler->is_watching ? pq_oa_control_load(sampler) : 0;

@@ -15,23 +15,20 @@
 #include "perfquery/oa/snapshot.h"
 #include "perfquery/source.h"
 
-/* What a snapshot contributes to a result. */
-struct pq_oa_reading {
-	struct pq_totals totals;
-	uint64_t command_ticks;
-	uint64_t perfcnt[2];
-	uint64_t statistics[OA_STAT_COUNT];
-	uint64_t batch;
-};
-
 struct pq_oa_query {
 	struct pq_query base;
-	struct pq_oa_reading begin;
 	unsigned int pending; /* snapshots in the queue */
 	uint32_t hangs;	      /* the sampler's count when the query began */
 	int error;
-	struct oa_raw raw; /* this and the flags hold once an ended query has none pending */
+
+	/* Of the first snapshot. */
+	struct pq_fold_events events;
+	uint64_t batch;
+
+	/* The result, once an ended query has none pending. Until then `raw` has the first
+	 * readings. */
 	uint32_t flags;
+	struct oa_raw raw;
 };
 
 struct pq_oa_slot {
@@ -50,7 +47,7 @@ struct pq_oa_snapshot {
 	bool is_dropped; /* the GPU will never write it */
 	uint64_t batch;
 	uint64_t not_before_ns; /* the last time it was known not to have run */
-	uint64_t seen_ns;	/* when it was first seen to have landed, or 0 */
+	uint64_t seen_ns;	/* since when it has waited for a report, or 0 */
 };
 
 struct pq_oa_sampler {

@@ -118,7 +118,7 @@ pq_snapshot_write(const struct pq_snapshot_request *request, struct pq_snapshot_
 			store_register(&writer, PERFCNT(i), SLOT(perfcnt) + i * sizeof(uint64_t),
 				       sizeof(uint64_t));
 	}
-	for (uint32_t i = 0; i < OA_STAT_COUNT; i++) {
+	for (uint32_t i = 0; set->reads_registers && i < OA_STAT_COUNT; i++) {
 		if (set->reads[OA_RAW_STAT + i])
 			store_register(&writer, statistic_registers[i],
 				       SLOT(statistics) + i * sizeof(uint64_t), sizeof(uint64_t));

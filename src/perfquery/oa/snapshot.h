@@ -12,11 +12,11 @@
 struct pq_snapshot_slot {
 	uint8_t report[OA_REPORT_MAX_BYTES];
 	uint64_t timestamp;
+	uint32_t landed_id; /* written last */
+	uint32_t global_registers[19];
 	uint64_t perfcnt[2];
 	uint64_t statistics[OA_STAT_COUNT];
-	uint32_t global_registers[18];
-	uint32_t landed_id; /* written last */
-	uint32_t padding[15];
+	uint64_t padding[7];
 };
 
 struct pq_snapshot_commands {
