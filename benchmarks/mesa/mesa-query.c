@@ -15,7 +15,7 @@
 #include "util/util.h"
 
 #define QUERIES 1000
-#define ROUNDS 5
+#define ROUNDS 15
 #define GET(name) __typeof__(&name) name = (__typeof__(name))eglGetProcAddress(#name)
 #define NEXT(name) (__extension__(__typeof__(&name)) dlsym(RTLD_NEXT, #name))
 #define INTERPOSE __attribute__((visibility("default")))
@@ -71,6 +71,18 @@ driver_ns(void)
 	       __atomic_load_n(&simulator_ns, __ATOMIC_RELAXED);
 }
 
+/* Timing a call costs more than the time between the two readings. This is the rest, for QUERIES.
+ */
+static uint64_t
+time_timing(void)
+{
+	uint64_t start = driver_ns();
+
+	for (size_t i = 0; i < QUERIES; i++)
+		leave_out(clock_ns(CLOCK_THREAD_CPUTIME_ID));
+	return driver_ns() - start;
+}
+
 static GLuint
 find_render_basic(void)
 {
@@ -104,7 +116,7 @@ static void
 let_reports_arrive(void)
 {
 	glFinish();
-	usleep(200000);
+	usleep(30000);
 	glDrawArrays(GL_POINTS, 0, 1);
 	glFinish();
 }
@@ -150,7 +162,7 @@ main(void)
 
 	/* Stock Mesa does part of its preparation when the context is made, so that counts too. */
 	EGLSurface surface = eglCreatePbufferSurface(display, config, size);
-	uint64_t start = driver_ns();
+	uint64_t start = driver_ns(), start_calls = calls;
 	if (!eglMakeCurrent(display, surface, surface,
 			    eglCreateContext(display, config, NULL, NULL)))
 		return 1;
@@ -160,7 +172,7 @@ main(void)
 	glBeginPerfQueryINTEL(queries[0]);
 	glEndPerfQueryINTEL(queries[0]);
 	glFinish();
-	uint64_t first_ns = driver_ns() - start;
+	uint64_t first_ns = driver_ns() - start, first_calls = calls - start_calls;
 
 	for (size_t i = 1; i < QUERIES; i++)
 		glCreatePerfQueryINTEL(id, &queries[i]);
@@ -170,7 +182,8 @@ main(void)
 	if (!read_all(queries, 1))
 		return 1;
 
-	uint64_t bare_ns = UINT64_MAX, round_ns = UINT64_MAX, round_calls = 0;
+	uint64_t bare_ns = UINT64_MAX, round_ns = UINT64_MAX, timing_ns = UINT64_MAX;
+	uint64_t round_calls = 0;
 	for (int i = 0; i < ROUNDS; i++) {
 		uint64_t calls_before = calls, bare = time_round(NULL);
 		uint64_t bare_calls = calls - calls_before, round = time_round(queries);
@@ -178,10 +191,16 @@ main(void)
 		bare_ns = MIN(bare_ns, bare);
 		round_ns = MIN(round_ns, round);
 		round_calls = calls - calls_before - 2 * bare_calls;
+
+		uint64_t timing = time_timing();
+		timing_ns = MIN(timing_ns, timing);
 	}
-	printf("{\"renderer\": \"%s\", \"first_ns\": %llu, \"query_ns\": %.0f, \"system_calls\": "
-	       "%.2f}\n",
-	       glGetString(GL_RENDERER), (unsigned long long)first_ns,
-	       ((double)round_ns - (double)bare_ns) / QUERIES, (double)round_calls / QUERIES);
+
+	double call_ns = (double)timing_ns / QUERIES;
+	printf("{\"renderer\": \"%s\", \"first_ns\": %.0f, \"query_ns\": %.0f, "
+	       "\"system_calls\": %.2f, \"timing_ns\": %.0f}\n",
+	       glGetString(GL_RENDERER), (double)first_ns - (double)first_calls * call_ns,
+	       ((double)round_ns - (double)bare_ns - (double)round_calls * call_ns) / QUERIES,
+	       (double)round_calls / QUERIES, call_ns);
 	return 0;
 }

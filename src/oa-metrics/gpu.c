@@ -67,6 +67,16 @@ oa_gpu_add_subslice(struct oa_gpu *gpu, uint32_t slice, uint32_t subslice, uint3
 		gpu->eu_count_in_first_four_slices += eu_count;
 }
 
+unsigned int
+oa_gpu_get_subslice_count(const struct oa_gpu *gpu)
+{
+	unsigned int count = 0;
+
+	for (unsigned int s = 0; s < OA_MAX_SLICES; s++)
+		count += __builtin_popcount(gpu->subslice_masks[s]);
+	return count;
+}
+
 const struct oa_format *
 oa_gpu_get_format(const struct oa_gpu *gpu, const char *set_format)
 {
@@ -125,13 +135,12 @@ oa_gpu_get_variable(const struct oa_gpu *gpu, const char *name, uint64_t *value)
 {
 	const struct oa_generation *generation = gpu->platform.generation;
 	unsigned int stride = generation ? generation->subslice_mask_stride : 0;
-	uint64_t slice_mask = 0, subslice_mask = 0, subslices = 0;
+	uint64_t slice_mask = 0, subslice_mask = 0;
 
 	if (get_unit_presence(gpu, name, value))
 		return true;
 	for (unsigned int s = 0; s < OA_MAX_SLICES; s++) {
 		slice_mask |= (uint64_t)(gpu->subslice_masks[s] != 0) << s;
-		subslices += __builtin_popcount(gpu->subslice_masks[s]);
 		if (s * stride < 64)
 			subslice_mask |= (uint64_t)gpu->subslice_masks[s] << s * stride;
 	}
@@ -147,7 +156,8 @@ oa_gpu_get_variable(const struct oa_gpu *gpu, const char *name, uint64_t *value)
 		{ "EuThreadsCount VectorEngineThreadsCount", gpu->platform.def->threads_per_eu },
 		{ "EuSlicesTotalCount SliceTotalCount SqidiTotalCount",
 		  __builtin_popcountll(slice_mask) },
-		{ "EuSubslicesTotalCount EuDualSubslicesTotalCount XeCoreTotalCount", subslices },
+		{ "EuSubslicesTotalCount EuDualSubslicesTotalCount XeCoreTotalCount",
+		  oa_gpu_get_subslice_count(gpu) },
 		{ "EuDualSubslicesSlice0123Count", gpu->eu_count_in_first_four_slices },
 		{ "SliceMask", slice_mask },
 		{ "SubsliceMask DualSubsliceMask XeCoreMask", subslice_mask },

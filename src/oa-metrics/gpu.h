@@ -43,6 +43,9 @@ oa_platform_by_pci_id(const struct oa_tables *tables, uint32_t pci_id, uint32_t 
 void
 oa_gpu_add_subslice(struct oa_gpu *gpu, uint32_t slice, uint32_t subslice, uint32_t eu_count);
 
+unsigned int
+oa_gpu_get_subslice_count(const struct oa_gpu *gpu);
+
 /* The format in which the stream of a set comes, given the oa_format of its XML or "". */
 const struct oa_format *
 oa_gpu_get_format(const struct oa_gpu *gpu, const char *set_format);

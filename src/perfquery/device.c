@@ -33,24 +33,24 @@ find_kernel(struct pq_device *device)
 		       "the GPU's kernel driver is %s, which has no OA counters", name);
 }
 
+/* drmGetDevice2() tells the same, but walks every GPU's nodes to do it. */
 static int
 read_identity(struct pq_device *device)
 {
-	drmDevicePtr bus;
+	const char *card = device->card_folder;
+	uint64_t pci_id = 0, revision = 0;
 
-	int ret = drmGetDevice2(device->fd, DRM_DEVICE_GET_PCI_REVISION, &bus);
-	if (ret)
-		return ret < 0 ? ret : -ENODEV;
-	if (bus->bustype == DRM_BUS_PCI) {
-		const drmPciBusInfo *at = bus->businfo.pci;
-
-		snprintf(device->pci_address, sizeof(device->pci_address), "%04x:%02x:%02x.%u",
-			 at->domain, at->bus, at->dev, at->func);
-		device->gpu.pci_id = bus->deviceinfo.pci->device_id;
-		device->gpu.revision = bus->deviceinfo.pci->revision_id;
-	}
-	drmFreeDevice(&bus);
-	return pq_sysfs_find_card(device->fd, device->card_folder, sizeof(device->card_folder));
+	int ret = pq_sysfs_find_card(device->fd, device->card_folder, sizeof(device->card_folder));
+	if (!ret)
+		ret = pq_sysfs_read_variable(card, "device/uevent", "PCI_SLOT_NAME",
+					     device->pci_address, sizeof(device->pci_address));
+	if (!ret)
+		ret = pq_sysfs_read_number(card, "device/device", &pci_id);
+	if (!ret)
+		ret = pq_sysfs_read_number(card, "device/revision", &revision);
+	device->gpu.pci_id = pci_id;
+	device->gpu.revision = revision;
+	return ret;
 }
 
 static int

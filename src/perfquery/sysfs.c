@@ -10,8 +10,8 @@
 
 #include "oa-metrics/equation.h"
 
-int
-pq_sysfs_read(const char *folder, const char *file, char *text, size_t size)
+static int
+read_text(const char *folder, const char *file, char *text, size_t size)
 {
 	char path[PATH_MAX];
 
@@ -25,8 +25,33 @@ pq_sysfs_read(const char *folder, const char *file, char *text, size_t size)
 	int ret = length < 0 ? -errno : 0;
 	close(fd);
 	text[MAX(length, 0)] = '\0';
-	text[strcspn(text, "\n")] = '\0';
 	return ret;
+}
+
+int
+pq_sysfs_read(const char *folder, const char *file, char *text, size_t size)
+{
+	int ret = read_text(folder, file, text, size);
+
+	if (!ret)
+		text[strcspn(text, "\n")] = '\0';
+	return ret;
+}
+
+int
+pq_sysfs_read_variable(const char *folder, const char *file, const char *name, char *value,
+		       size_t size)
+{
+	char text[1024], *rest = text;
+	size_t length = strlen(name);
+
+	int ret = read_text(folder, file, text, sizeof(text));
+	for (const char *line; !ret && (line = strsep(&rest, "\n"));) {
+		if (strncmp(line, name, length) == 0 && line[length] == '=')
+			return snprintf(value, size, "%s", line + length + 1) < (int)size ? 0
+											  : -ERANGE;
+	}
+	return ret ? ret : -ENODATA;
 }
 
 int

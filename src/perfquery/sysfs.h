@@ -8,6 +8,11 @@
 int
 pq_sysfs_read(const char *folder, const char *file, char *text, size_t size);
 
+/* The value in the line NAME=VALUE of a uevent file. */
+int
+pq_sysfs_read_variable(const char *folder, const char *file, const char *name, char *value,
+		       size_t size);
+
 /* Decimal, or hex with 0x. */
 int
 pq_sysfs_read_number(const char *folder, const char *file, uint64_t *value);
