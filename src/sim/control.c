@@ -63,10 +63,11 @@ inject(struct sim_device *device, const char *fault, const char *text)
 		device->gpu.script.has_wrong_layout = count != 0;
 	else if (strcmp(fault, "wrong-clock") == 0)
 		device->gpu.script.has_wrong_clock = count != 0;
+	else if (strcmp(fault, "unknown-mask") == 0)
+		device->gpu.script.has_unknown_mask = count != 0;
 	else
 		return "the faults are: lost-report, lost-event, overflow, busy, eintr, hang, "
-		       "unplug, "
-		       "wrong-layout, wrong-clock";
+		       "unplug, wrong-layout, wrong-clock, unknown-mask";
 	return NULL;
 }
 

@@ -1,18 +1,16 @@
 """What the tests of this folder share."""
 
-import pytest
-from support.reference import assert_same, expected
+import sys
+from pathlib import Path
 
-# Every report format and scheme of context ids, on each kernel driver that has it.
-GENERATIONS = [("hsw", "i915"), ("bdw", "i915"), ("sklgt2", "i915"), ("icl", "i915"),
-               ("tglgt2", "i915"), ("acmgt3", "i915"), ("tglgt2", "xe"), ("mtlgt3", "xe"),
-               ("bmg", "xe")]
+from support.reference import assert_same, expected
 
 NO_B_OR_C = dict.fromkeys(f"{kind}{index}" for kind in "BC" for index in range(8))
 
 
-def on(machines):
-    return pytest.mark.parametrize("platform, kernel", machines)
+def calls(kernel):
+    """The command of a program that makes this kernel driver's ioctls itself."""
+    return [sys.executable, "-B", Path(__file__).with_name(f"{kernel}_calls.py")]
 
 
 def assert_exact(sim, answer, first=0, last=1, set_name="RenderBasic"):

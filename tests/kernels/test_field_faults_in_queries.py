@@ -3,8 +3,9 @@
 import errno
 
 import pytest
-from kernel_support import GENERATIONS, NO_B_OR_C, assert_exact, on
+from kernel_support import NO_B_OR_C, assert_exact
 from support.harness import Script, program
+from support.machines import GENERATIONS, on
 from support.reference import assert_same, expected
 
 everywhere = on(GENERATIONS)
@@ -39,12 +40,12 @@ def test_more_than_the_hardware_can_do_is_implausible(platform, rate, drive):
 
 @pytest.mark.parametrize("platform, kernel, fuse, eus", [
     ("sklgt3", "i915", 0b010_001, 32), ("sklgt4", "i915", 0b000_111_000, 48),
-    ("icl", "i915", 0b0110_0001, 40), ("tglgt2", "xe", 0b10_0101, 48),
+    ("icl", "i915", 0b0100_0001, 48), ("tglgt2", "xe", 0b10_0101, 48),
     ("acmgt3", "i915", 0x0f00_0012, 416), ("acmgt3", "xe", 0x0f00_0012, 416),
     ("bmg", "xe", 0xc0_001, 136)])
 def test_a_saturated_gpu_with_holes_reads_100_percent(platform, kernel, fuse, eus, sim):
     load = f"draw-time 20ms; {f'rate PEC24 {eus}' if platform == 'bmg' else 'eu-active 1'}"
-    options = ["--kernel", kernel, "--fuse", fuse, "--script", load]
+    options = ["--kernel", kernel, "--fuse", fuse, "--script", f"inject unknown-mask; {load}"]
     with Script(*sim.command(platform, *options), program("drive")) as gpu:
         assert gpu("open")["eus"] == eus
         answer = gpu("context 0; begin 0 RenderBasic; draw 3; end 0; wait 0")

@@ -5,8 +5,9 @@ import json
 from collections import Counter
 
 import pytest
-from kernel_support import GENERATIONS, NO_B_OR_C, on
+from kernel_support import NO_B_OR_C
 from support.harness import CLI, run
+from support.machines import GENERATIONS, on
 from support.reference import assert_same, expected
 
 

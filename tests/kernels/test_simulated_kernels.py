@@ -1,20 +1,40 @@
 """The simulator is as strict as the kernel's source, and tells what the kernel tells."""
 
 import json
-import sys
-from pathlib import Path
 
 import pytest
+from kernel_support import calls
 from support.harness import CLI, cli, run
 
 
 @pytest.mark.unsanitized
 def test_xe_refuses_what_the_kernel_refuses(sim):
-    done = run(*sim.command("bmg"), sys.executable, Path(__file__).with_name("xe_calls.py"))
+    done = run(*sim.command("bmg"), *calls("xe"))
     refusals = {name: outcome for name, outcome in json.loads(done.stdout).items()
                 if outcome != "EINVAL"}
     assert refusals == {"coherent binding": "ok", "same uuid": "EADDRINUSE", "inherited": True,
                         "unknown queue": "ENOENT", "second stream": "EBUSY"}
+
+
+@pytest.mark.unsanitized
+def test_i915_refuses_what_the_kernel_refuses(sim):
+    done = run(*sim.command("sklgt2"), *calls("i915"), "refusals")
+    refusals = {name: outcome for name, outcome in json.loads(done.stdout).items()
+                if outcome != "EINVAL"}
+    assert refusals == dict.fromkeys(["engines of a new context", "relocation", "signal a point"],
+                                     "ok")
+
+
+@pytest.mark.unsanitized
+def test_haswells_parser_wants_the_end_within_the_length(sim):
+    done = run(*sim.command("hsw"), *calls("i915"), "overrun", status=1)
+    assert "end within its length" in done.stderr
+
+
+def test_haswells_parser_refuses_an_interrupt(drive, sim):
+    with drive("hsw", status=1) as gpu:
+        gpu("emit 0x7a000003 0x100 0 0 0; flush")
+    assert "PIPE_CONTROL flags 0x100" in sim.ledger.events("fault")[0]["message"]
 
 
 @pytest.mark.parametrize("options, message", [

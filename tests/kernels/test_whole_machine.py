@@ -6,8 +6,8 @@ import os
 import shlex
 
 import pytest
-from kernel_support import on
 from support.harness import CLI, cli, program, run
+from support.machines import on
 
 ROOT_USER = {"PERFQUERY_SIM_CAPABLE": 1}
 DISPATCH = "emit 0x7105000d 0 0 0 0 0 0 1 0 0 1 0 1 0 0"

@@ -35,7 +35,10 @@ enum render_opcode {
 #define MI_GLOBAL_GTT (1u << 22)
 #define MI_ENGINE_RELATIVE (1u << 19)
 #define INDIRECT_PARAMETERS (1u << 10)
+#define PIPE_CONTROL_NOTIFY (1u << 8)
 #define PIPE_CONTROL_CS_STALL (1u << 20)
+#define PIPE_CONTROL_STORE_INDEX (1u << 21)
+#define PIPE_CONTROL_REGISTER_WRITE (1u << 23)
 #define PIPE_CONTROL_GLOBAL_GTT (1u << 24)
 /* Depth flush, scoreboard stall, data flush, render target flush, depth stall, any write. */
 #define PIPE_CONTROL_STALL_COMPANIONS (1u << 0 | 1u << 1 | 1u << 5 | 1u << 12 | 1u << 13 | 3u << 14)
@@ -146,7 +149,7 @@ get_register(const struct command *command, size_t index, bool is_relative, uint
 	*address = dword(command, index) & 0x7ffffc;
 	if (is_relative && command->gpu->model->version >= 110)
 		*address += 0x2000;
-	if (!command->job->is_parsed || sim_register_is_listed(*address))
+	if (!command->job->parsed_end || sim_register_is_listed(*address))
 		return true;
 	fault(command, "forbidden", "Haswell's command parser does not allow register 0x%x",
 	      *address);
@@ -277,6 +280,9 @@ run_mi(const struct command *command)
 		job->return_address = 0;
 		return job->has_ended ? END_NS : 0;
 	case MI_BATCH_BUFFER_START:
+		/* The parser follows no jump. The batch then runs without privilege. */
+		if (job->parsed_end)
+			job->parsed_end = UINT64_MAX;
 		if (header & 1u << 22) /* second level */
 			job->return_address = job->address;
 		job->address = address_at(command, 1) & ~UINT64_C(3);
@@ -320,6 +326,11 @@ pipe_control(const struct command *command)
 	if (!has_length(command, 5) ||
 	    is_privileged(command, operation && (flags & PIPE_CONTROL_GLOBAL_GTT)))
 		return 0;
+	if (command->job->parsed_end &&
+	    (flags & (PIPE_CONTROL_NOTIFY | PIPE_CONTROL_REGISTER_WRITE |
+		      (operation ? PIPE_CONTROL_STORE_INDEX : 0))))
+		fault(command, "forbidden",
+		      "Haswell's command parser does not allow PIPE_CONTROL flags 0x%x", flags);
 	post_sync(command, operation, 2);
 	if (!(flags & PIPE_CONTROL_CS_STALL))
 		return 0;
@@ -375,8 +386,7 @@ run_render(const struct command *command)
 		return dispatch(command, shape, (shape & 0x3f) + 1, is_gen8 ? 7 : 4,
 				is_gen8 ? 10 : 6, is_gen8 ? 12 : 8);
 	case COMPUTE_WALKER:
-		/* The group's size is in the interface descriptor, which Xe2 has one dword later.
-		 */
+		/* The group's size is in the interface descriptor, one dword later on Xe2. */
 		return dispatch(command, shape,
 				dword(command, command->gpu->model->version >= 200 ? 24 : 23) &
 					0x3ff,
@@ -410,6 +420,11 @@ sim_job_step(struct sim_gpu *gpu, struct sim_job *job)
 			return END_NS;
 		}
 		job->address += command.length * sizeof(uint32_t);
+		if (job->parsed_end && job->address > job->parsed_end) {
+			fault(&command, "forbidden",
+			      "Haswell's command parser wants a batch to end within its length");
+			job->parsed_end = UINT64_MAX;
+		}
 
 		uint32_t type = command.dwords[0] >> 29;
 		if (type == 0)

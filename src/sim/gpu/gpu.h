@@ -65,9 +65,8 @@ struct sim_job {
 	struct sim_space *space;
 	uint64_t address; /* of the next command */
 	uint64_t return_address;
-	bool is_parsed; /* Haswell's command parser vets it */
+	uint64_t parsed_end; /* Haswell's command parser vets it up to this address; else 0 */
 	ARRAY_OF(struct sim_fence *) dependencies;
-	ARRAY_OF(struct sim_buffer *) buffers; /* busy until it ends */
 	struct sim_fence *fence;
 
 	uint64_t id;
@@ -107,7 +106,7 @@ struct sim_script {
 	double rates[SIM_COUNTERS];
 	bool has_rate[SIM_COUNTERS];
 	bool hangs_next_job;
-	bool has_wrong_layout, has_wrong_clock;
+	bool has_wrong_layout, has_wrong_clock, has_unknown_mask;
 };
 
 /* Compute jobs share the EUs, so they queue with the render engine's. */
@@ -188,9 +187,6 @@ sim_job_create(struct sim_context *context, struct sim_space *space, uint64_t ad
 /* The job will not start before @fence, which may be NULL, has signalled. */
 void
 sim_job_depend(struct sim_job *job, struct sim_fence *fence);
-
-void
-sim_job_use(struct sim_job *job, struct sim_buffer *buffer);
 
 /* The GPU owns the job from here on. */
 void

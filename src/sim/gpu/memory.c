@@ -79,12 +79,42 @@ sim_buffer_create(uint64_t size_bytes)
 }
 
 void
+sim_buffer_use(struct sim_buffer *buffer, struct sim_fence *fence, bool writes)
+{
+	size_t kept = 0;
+
+	array_for_each(use, &buffer->uses) {
+		if (sim_fence_is_signalled(*use))
+			sim_fence_put(*use);
+		else
+			buffer->uses.items[kept++] = *use;
+	}
+	buffer->uses.count = kept;
+	sim_push(&buffer->uses, sim_get(fence));
+	if (writes)
+		sim_fence_assign(&buffer->write_fence, fence);
+}
+
+bool
+sim_buffer_is_busy(const struct sim_buffer *buffer)
+{
+	array_for_each(use, &buffer->uses) {
+		if (!sim_fence_is_signalled(*use))
+			return true;
+	}
+	return false;
+}
+
+void
 sim_buffer_put(struct sim_buffer *buffer)
 {
 	if (!buffer || --buffer->references)
 		return;
 	munmap(buffer->map, buffer->size_bytes);
 	close(buffer->fd);
+	array_for_each(use, &buffer->uses)
+		sim_fence_put(*use);
+	free(buffer->uses.items);
 	sim_fence_put(buffer->write_fence);
 	free(buffer);
 }

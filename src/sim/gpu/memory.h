@@ -3,10 +3,13 @@
 
 #include "sim/sim.h"
 
+#define SIM_PAGE_BYTES 4096
+
 struct sim_fence {
 	unsigned int references;
 	bool is_signalled;
-	struct sim_fence *parts[2]; /* of a merged fence */
+	bool has_started, is_boosted; /* its job */
+	struct sim_fence *parts[2];   /* of a merged fence */
 };
 
 struct sim_buffer {
@@ -14,8 +17,8 @@ struct sim_buffer {
 	uint64_t size_bytes;
 	int fd; /* its memory, which programs map too */
 	uint8_t *map;
-	unsigned int job_count; /* unfinished jobs that use it */
-	struct sim_fence *write_fence;
+	ARRAY_OF(struct sim_fence *) uses; /* of the jobs that list it; some may have finished */
+	struct sim_fence *write_fence;	   /* of the last among them that writes */
 
 	/* The kernel's notes. */
 	uint64_t mmap_offset;
@@ -60,6 +63,12 @@ sim_fence_put(struct sim_fence *fence);
 /* NULL if the host has no room. */
 struct sim_buffer *
 sim_buffer_create(uint64_t size_bytes);
+
+void
+sim_buffer_use(struct sim_buffer *buffer, struct sim_fence *fence, bool writes);
+
+bool
+sim_buffer_is_busy(const struct sim_buffer *buffer);
 
 void
 sim_buffer_put(struct sim_buffer *buffer);

@@ -54,27 +54,15 @@ sim_job_depend(struct sim_job *job, struct sim_fence *fence)
 		sim_push(&job->dependencies, sim_get(fence));
 }
 
-void
-sim_job_use(struct sim_job *job, struct sim_buffer *buffer)
-{
-	buffer->job_count++;
-	sim_push(&job->buffers, sim_get(buffer));
-}
-
 static void
 destroy_job(struct sim_job *job)
 {
 	array_for_each(fence, &job->dependencies)
 		sim_fence_put(*fence);
-	array_for_each(buffer, &job->buffers) {
-		(*buffer)->job_count--;
-		sim_buffer_put(*buffer);
-	}
 	sim_fence_put(job->fence);
 	sim_space_put(job->space);
 	sim_context_put(job->context);
 	free(job->dependencies.items);
-	free(job->buffers.items);
 	free(job->commands.items);
 	free(job);
 }
@@ -136,6 +124,7 @@ start_next(struct sim_gpu *gpu, struct sim_engine *engine)
 	if (!job)
 		return;
 	note_ready(gpu, job);
+	job->fence->has_started = true;
 	job->started_ns = gpu->now_ns;
 	job->counts_at_start = job->context->counts;
 	engine->resume_ns = gpu->now_ns + START_NS;
@@ -176,8 +165,7 @@ reset(struct sim_gpu *gpu, struct sim_context *context)
 	sim_ledger_event(gpu, "reset", "\"pid\": %d, \"context\": %u", context->pid, context->id);
 }
 
-/* The kernel skips a job that hangs and those of a banned context, and signals them all the same.
- */
+/* The kernel skips a job that hangs and those of a banned context, yet signals them. */
 static void
 resume(struct sim_gpu *gpu, struct sim_engine *engine)
 {

@@ -10,11 +10,18 @@
 
 /* Which A counters have a fixed meaning; -1 for none. */
 struct roles {
-	int busy, vs_threads, ps_threads, cs_threads;
-	int active, stall, eu_parts; /* Gen12 splits each over four counters */
-	int rasterized, written, pixels_per_event;
-	int first_eu, last_eu; /* these sum over EUs */
-	uint64_t silent;       /* stages that the simulator does not run */
+	int busy;
+	struct {
+		int vs, ps, cs;
+	} threads;
+	struct {
+		int active, stall, parts; /* Gen12 splits each over four counters */
+		int first, last;	  /* these others sum over EUs too */
+	} eu;
+	struct {
+		int rasterized, written, per_event;
+	} pixels;
+	uint64_t silent; /* stages that the simulator does not run */
 };
 
 #define BIT(n) (UINT64_C(1) << (n))
@@ -24,27 +31,32 @@ static const struct roles *
 roles_of(const struct sim_gpu *gpu)
 {
 	static const struct roles haswell = {
-		41,
-		5,
-		30,
-		20,
-		0,
-		1,
-		1,
-		-1,
-		40,
-		1,
-		2,
-		29,
-		HASWELL_STAGE(7) | HASWELL_STAGE(12) | HASWELL_STAGE(22)
+		.busy = 41,
+		.threads = { 5, 30, 20 },
+		.eu = { .active = 0, .stall = 1, .parts = 1, .first = 2, .last = 29 },
+		.pixels = { -1, 40, 1 },
+		.silent = HASWELL_STAGE(7) | HASWELL_STAGE(12) | HASWELL_STAGE(22),
 	};
 	static const struct roles gen8 = {
-		0, 1, 6, 4, 7, 8, 1, 21, 26, 4, 9, 20, BIT(2) | BIT(3) | BIT(5)
+		.busy = 0,
+		.threads = { 1, 6, 4 },
+		.eu = { .active = 7, .stall = 8, .parts = 1, .first = 9, .last = 20 },
+		.pixels = { 21, 26, 4 },
+		.silent = BIT(2) | BIT(3) | BIT(5),
 	};
 	static const struct roles gen12 = {
-		0, 1, 6, 4, 7, 11, 4, 21, 26, 4, 15, 20, BIT(2) | BIT(3) | BIT(5)
+		.busy = 0,
+		.threads = { 1, 6, 4 },
+		.eu = { .active = 7, .stall = 11, .parts = 4, .first = 15, .last = 20 },
+		.pixels = { 21, 26, 4 },
+		.silent = BIT(2) | BIT(3) | BIT(5),
 	};
-	static const struct roles xe2 = { 32, -1, -1, -1, -1, -1, 0, -1, -1, 1, 1, 0, 0 };
+	static const struct roles xe2 = {
+		.busy = 32,
+		.threads = { -1, -1, -1 },
+		.eu = { .first = -1, .last = -1 },
+		.pixels = { -1, -1, 1 },
+	};
 	unsigned int version = gpu->model->version;
 
 	return version == 75 ? &haswell : version == 120 ? &gen12 : version >= 200 ? &xe2 : &gen8;
@@ -73,15 +85,16 @@ set_rates(struct sim_gpu *gpu)
 	double *rates = gpu->work.rates;
 
 	for (int a = 0; a < 64; a++) {
-		bool sums_eus = a >= roles->first_eu && a <= roles->last_eu;
+		bool sums_eus = a >= roles->eu.first && a <= roles->eu.last;
 
 		rates[SIM_A + a] =
 			roles->silent & BIT(a) ? 0 : (0.05 + 0.003 * a) * (sums_eus ? eus : 1);
 	}
-	for (int part = 0; part < roles->eu_parts; part++) {
-		rates[SIM_A + roles->active + part] = eus * gpu->script.eu_active / roles->eu_parts;
-		rates[SIM_A + roles->stall + part] =
-			eus * (1 - gpu->script.eu_active) / 2 / roles->eu_parts;
+	for (int part = 0; part < roles->eu.parts; part++) {
+		rates[SIM_A + roles->eu.active + part] =
+			eus * gpu->script.eu_active / roles->eu.parts;
+		rates[SIM_A + roles->eu.stall + part] =
+			eus * (1 - gpu->script.eu_active) / 2 / roles->eu.parts;
 	}
 	for (int i = 0; i < 16; i++)
 		rates[SIM_B + i] = 0.24 - 0.011 * i;
@@ -101,11 +114,11 @@ start(struct sim_gpu *gpu, uint64_t natural_ns)
 
 	gpu->work = (struct sim_work){ gpu->now_ns, gpu->now_ns + ns, gpu->counts.of[SIM_CLOCK] };
 	set_rates(gpu);
-	set_events(gpu, roles->vs_threads, 0);
-	set_events(gpu, roles->ps_threads, 0);
-	set_events(gpu, roles->cs_threads, 0);
-	set_events(gpu, roles->rasterized, 0);
-	set_events(gpu, roles->written, 0);
+	set_events(gpu, roles->threads.vs, 0);
+	set_events(gpu, roles->threads.ps, 0);
+	set_events(gpu, roles->threads.cs, 0);
+	set_events(gpu, roles->pixels.rasterized, 0);
+	set_events(gpu, roles->pixels.written, 0);
 	return ns;
 }
 
@@ -141,13 +154,13 @@ sim_work_draw(struct sim_gpu *gpu, uint32_t topology, uint64_t vertices, uint64_
 	vertices *= instances;
 
 	uint64_t ns = start(gpu, 4000 + 10 * vertices + pixels / 4);
-	set_events(gpu, roles->ps_threads, pixels / 16);
-	set_events(gpu, roles->rasterized, pixels / roles->pixels_per_event);
-	set_events(gpu, roles->written, pixels / roles->pixels_per_event);
+	set_events(gpu, roles->threads.ps, pixels / 16);
+	set_events(gpu, roles->pixels.rasterized, pixels / roles->pixels.per_event);
+	set_events(gpu, roles->pixels.written, pixels / roles->pixels.per_event);
 	if (topology == TOPOLOGY_RECTLIST)
 		return ns;
 
-	set_events(gpu, roles->vs_threads, (vertices + 7) / 8);
+	set_events(gpu, roles->threads.vs, (vertices + 7) / 8);
 	events[SIM_IA_VERTICES] = events[SIM_VS_INVOCATIONS] = vertices;
 	events[SIM_IA_PRIMITIVES] = events[SIM_CL_INVOCATIONS] = events[SIM_CL_PRIMITIVES] =
 		primitives;
@@ -162,7 +175,7 @@ sim_work_dispatch(struct sim_gpu *gpu, uint64_t threads, unsigned int simd_width
 {
 	uint64_t ns = start(gpu, 4000 + 100 * threads);
 
-	set_events(gpu, roles_of(gpu)->cs_threads, threads);
+	set_events(gpu, roles_of(gpu)->threads.cs, threads);
 	gpu->work.is_dispatch = true;
 	gpu->work.events[SIM_CS_INVOCATIONS] = threads * simd_width;
 	return ns;

@@ -4,7 +4,6 @@
 
 #include "sim/ledger.h"
 
-#define PAGE_BYTES 4096
 #define MAX_BUFFER_BYTES (UINT64_C(1) << 36)
 
 uint32_t
@@ -44,7 +43,7 @@ sim_drm_create_buffer(struct sim_call *call, uint64_t size_bytes)
 	if (size_bytes > MAX_BUFFER_BYTES)
 		return -E2BIG;
 
-	struct sim_buffer *buffer = sim_buffer_create(ALIGN_UP(size_bytes, PAGE_BYTES));
+	struct sim_buffer *buffer = sim_buffer_create(ALIGN_UP(size_bytes, SIM_PAGE_BYTES));
 	return buffer ? (int64_t)sim_handles_add(&sim_client_of(call)->buffers, buffer) : -ENOMEM;
 }
 
@@ -108,13 +107,13 @@ get_version(struct sim_call *call)
 }
 
 static int64_t
-get_capability(const struct sim_driver *driver, struct drm_get_cap *cap)
+get_capability(struct drm_get_cap *cap)
 {
-	cap->value = cap->capability == DRM_CAP_SYNCOBJ_TIMELINE && driver->has_timelines;
+	cap->value = cap->capability == DRM_CAP_SYNCOBJ ||
+		     cap->capability == DRM_CAP_SYNCOBJ_TIMELINE ||
+		     cap->capability == DRM_CAP_TIMESTAMP_MONOTONIC;
 	if (cap->capability == DRM_CAP_PRIME)
 		cap->value = DRM_PRIME_CAP_IMPORT | DRM_PRIME_CAP_EXPORT;
-	if (cap->capability == DRM_CAP_SYNCOBJ || cap->capability == DRM_CAP_TIMESTAMP_MONOTONIC)
-		cap->value = 1;
 	return 0;
 }
 
@@ -188,7 +187,7 @@ node_ioctl(struct sim_call *call)
 	case _IOC_NR(DRM_IOCTL_VERSION):
 		return get_version(call);
 	case _IOC_NR(DRM_IOCTL_GET_CAP):
-		return get_capability(call->device->driver, sim_argument(call));
+		return get_capability(sim_argument(call));
 	case _IOC_NR(DRM_IOCTL_GEM_CLOSE):
 		return close_buffer(call, sim_argument(call));
 	case _IOC_NR(DRM_IOCTL_PRIME_HANDLE_TO_FD):

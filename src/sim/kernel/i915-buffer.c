@@ -1,5 +1,6 @@
 /* GEM buffers (i915_gem.c, gem/i915_gem_{create,mman,domain,wait}.c). */
 #include "sim/kernel/i915.h"
+#include "sim/ledger.h"
 
 /* The size comes first and the handle next, with or without extensions. */
 static int64_t
@@ -20,7 +21,7 @@ static int64_t
 get_mmap_offset(struct sim_call *call, struct sim_buffer *buffer,
 		struct drm_i915_gem_mmap_offset *request)
 {
-	if (request->flags > I915_MMAP_OFFSET_FIXED)
+	if (request->extensions || request->flags > I915_MMAP_OFFSET_FIXED)
 		return -EINVAL;
 	if ((request->flags == I915_MMAP_OFFSET_FIXED) !=
 	    (call->device->gpu.model->memory == SIM_DISCRETE))
@@ -37,14 +38,22 @@ map_legacy(struct sim_call *call, const struct sim_buffer *buffer,
 
 	if (model->memory == SIM_DISCRETE || model->version > 120)
 		return -EOPNOTSUPP;
+	if (request->flags & ~(uint64_t)I915_MMAP_WC)
+		return -EINVAL;
 	call->reply.fd_offset = offsetof(struct drm_i915_gem_mmap, addr_ptr);
 	return sim_drm_reply_memory(call, buffer, request->offset, request->size);
 }
 
+/* i915_gem_object_boost(): any wait for a job that has not started raises the frequency. */
 static int64_t
 wait(struct sim_call *call, const struct sim_buffer *buffer, int64_t timeout_ns)
 {
-	if (!buffer->job_count)
+	array_for_each(use, &buffer->uses) {
+		if (!(*use)->has_started && !(*use)->is_boosted)
+			sim_ledger_event(&call->device->gpu, "boost", "\"pid\": %d", call->pid);
+		(*use)->is_boosted = true;
+	}
+	if (!sim_buffer_is_busy(buffer))
 		return 0;
 	return sim_block_until(call, timeout_ns < 0 ? SIM_NEVER : call->started_ns + timeout_ns);
 }
@@ -59,7 +68,7 @@ transfer(struct sim_call *call, struct sim_buffer *buffer,
 	if (request->offset > buffer->size_bytes ||
 	    request->size > buffer->size_bytes - request->offset)
 		return -EINVAL;
-	if (buffer->job_count)
+	if (sim_buffer_is_busy(buffer))
 		return wait(call, buffer, -1);
 	if (is_write)
 		return sim_copy_in(call, buffer->map + request->offset, request->data_ptr,
@@ -91,6 +100,7 @@ static int64_t
 on_buffer(struct sim_call *call, unsigned int number, struct sim_buffer *buffer)
 {
 	const struct sim_model *model = call->device->gpu.model;
+	const struct drm_i915_gem_wait *waiting = sim_argument(call);
 
 	switch (number) {
 	case DRM_I915_GEM_MMAP_GTT:
@@ -99,11 +109,10 @@ on_buffer(struct sim_call *call, unsigned int number, struct sim_buffer *buffer)
 		return map_legacy(call, buffer, sim_argument(call));
 	case DRM_I915_GEM_BUSY:
 		((struct drm_i915_gem_busy *)sim_argument(call))->busy =
-			buffer->job_count ? 1u << 16 : 0;
+			sim_buffer_is_busy(buffer) ? 1u << 16 : 0;
 		return 0;
 	case DRM_I915_GEM_WAIT:
-		return wait(call, buffer,
-			    ((struct drm_i915_gem_wait *)sim_argument(call))->timeout_ns);
+		return waiting->flags ? -EINVAL : wait(call, buffer, waiting->timeout_ns);
 	case DRM_I915_GEM_SET_DOMAIN:
 		return model->memory == SIM_DISCRETE ? -ENODEV : wait(call, buffer, -1);
 	case DRM_I915_GEM_SET_CACHING:

@@ -4,9 +4,13 @@
  */
 #include "sim/kernel/i915.h"
 
-#define PAGE_BYTES 4096
 #define FIRST_PLACED_ADDRESS (UINT64_C(1) << 20)
 #define LAST_PLACED_ADDRESS (UINT64_C(1) << 31)
+#define ILLEGAL_FLAGS                                                                              \
+	(__I915_EXEC_UNKNOWN_FLAGS | I915_EXEC_CONSTANTS_MASK | I915_EXEC_RESOURCE_STREAMER)
+#define GPU_DOMAINS                                                                                \
+	(I915_GEM_DOMAIN_RENDER | I915_GEM_DOMAIN_SAMPLER | I915_GEM_DOMAIN_COMMAND |              \
+	 I915_GEM_DOMAIN_INSTRUCTION | I915_GEM_DOMAIN_VERTEX)
 
 struct execution {
 	struct sim_call *call;
@@ -14,8 +18,7 @@ struct execution {
 	struct drm_i915_gem_execbuffer2 *request;
 	struct drm_i915_gem_exec_object2 *objects;
 	struct sim_buffer **buffers;
-	struct drm_i915_gem_exec_fence *fences;
-	struct sim_fence *in_fence;
+	struct sim_i915_fences fences;
 	struct sim_space *space;
 	bool has_moved;
 };
@@ -35,6 +38,9 @@ select_context(const struct execution *execution, struct sim_context **out)
 
 	if (!context)
 		return -ENOENT;
+	if (!context->has_engine_map && ring != I915_EXEC_BSD &&
+	    (execution->request->flags & I915_EXEC_BSD_MASK))
+		return -EINVAL;
 	*out = sim_i915_get_slot(execution->call, context,
 				 context->has_engine_map || !ring ? ring : ring - 1);
 	if (!*out)
@@ -52,8 +58,9 @@ pin(struct execution *execution, uint32_t index)
 	uint64_t address = object->offset & (UINT64_MAX >> 16);
 
 	if (!(object->flags & EXEC_OBJECT_SUPPORTS_48B_ADDRESS))
-		limit = MIN(limit, UINT64_C(1) << 32);
-	if (object->offset != canonical(object->offset) || address % PAGE_BYTES ||
+		limit = MIN(limit, (UINT64_C(1) << 32) - SIM_PAGE_BYTES);
+	if (object->offset != canonical(object->offset) || address % SIM_PAGE_BYTES ||
+	    (object->alignment && address % object->alignment) ||
 	    address + buffer->size_bytes > limit)
 		return -EINVAL;
 	return sim_space_map(execution->space,
@@ -74,8 +81,9 @@ place(struct execution *execution, uint32_t index)
 	     tries++) {
 		if (tries == LAST_PLACED_ADDRESS / buffer->size_bytes)
 			return -ENOSPC;
-		mapping.address = ALIGN_UP(device->next_placed_address,
-					   MAX(execution->objects[index].alignment, PAGE_BYTES));
+		mapping.address =
+			ALIGN_UP(device->next_placed_address,
+				 MAX(execution->objects[index].alignment, SIM_PAGE_BYTES));
 		if (!mapping.address || mapping.address + buffer->size_bytes > LAST_PLACED_ADDRESS)
 			mapping.address = FIRST_PLACED_ADDRESS;
 		device->next_placed_address = mapping.address + buffer->size_bytes;
@@ -100,6 +108,8 @@ bind_objects(struct execution *execution)
 		if (!execution->buffers[i])
 			return -ENOENT;
 		if ((object->flags & __EXEC_OBJECT_UNKNOWN_FLAGS) ||
+		    ((object->flags & EXEC_OBJECT_NEEDS_GTT) && execution->model->version >= 80) ||
+		    (object->alignment & (object->alignment - 1)) ||
 		    (object->relocation_count && sim_i915_is_after_tiger_lake(execution->model)))
 			return -EINVAL;
 		for (uint32_t j = 0; j < i; j++) {
@@ -131,6 +141,9 @@ relocate_one(struct execution *execution, struct sim_buffer *buffer,
 	}
 	if (index >= count)
 		return -ENOENT;
+	if ((entry->write_domain & (entry->write_domain - 1)) ||
+	    ((entry->write_domain | entry->read_domains) & ~GPU_DOMAINS))
+		return -EINVAL;
 
 	struct drm_i915_gem_exec_object2 *target = &execution->objects[index];
 	if (entry->write_domain)
@@ -170,37 +183,18 @@ relocate(struct execution *execution)
 	return ret;
 }
 
-static struct sim_syncobj *
-syncobj_at(const struct execution *execution, uint32_t index)
+/* Implicit synchronisation: a reader waits for the last writer, and a writer for everyone. */
+static void
+use_buffer(struct sim_job *job, struct sim_buffer *buffer, uint64_t flags)
 {
-	return sim_handles_find(&sim_client_of(execution->call)->syncobjs,
-				execution->fences[index].handle);
-}
+	bool writes = flags & EXEC_OBJECT_WRITE;
 
-static int
-find_fences(struct execution *execution)
-{
-	const struct drm_i915_gem_execbuffer2 *request = execution->request;
-
-	if (request->flags & I915_EXEC_FENCE_IN) {
-		execution->in_fence = sim_sync_file_find(execution->call, (int)request->rsvd2);
-		if (!execution->in_fence)
-			return -EINVAL;
+	if (!(flags & EXEC_OBJECT_ASYNC)) {
+		sim_job_depend(job, buffer->write_fence);
+		for (size_t i = 0; writes && i < buffer->uses.count; i++)
+			sim_job_depend(job, buffer->uses.items[i]);
 	}
-	if (!(request->flags & I915_EXEC_FENCE_ARRAY))
-		return request->num_cliprects || request->cliprects_ptr ? -EINVAL : 0;
-	execution->fences = sim_copy_array(execution->call, request->cliprects_ptr,
-					   request->num_cliprects, sizeof(*execution->fences));
-	if (!execution->fences)
-		return -EFAULT;
-	for (uint32_t i = 0; i < request->num_cliprects; i++) {
-		if (!syncobj_at(execution, i))
-			return -ENOENT;
-		if (execution->fences[i].flags == I915_EXEC_FENCE_WAIT &&
-		    !syncobj_at(execution, i)->fence)
-			return -EINVAL;
-	}
-	return 0;
+	sim_buffer_use(buffer, job->fence, writes);
 }
 
 static void
@@ -210,25 +204,11 @@ submit(struct execution *execution, struct sim_context *context, uint64_t addres
 	struct sim_job *job =
 		sim_job_create(context, execution->space, address, execution->call->pid);
 
-	job->is_parsed = execution->model->version == 75 && request->batch_len;
-	sim_job_depend(job, execution->in_fence);
-	for (uint32_t i = 0; i < request->buffer_count; i++) {
-		struct sim_buffer *buffer = execution->buffers[i];
-
-		sim_job_use(job, buffer);
-		if (!(execution->objects[i].flags & EXEC_OBJECT_ASYNC))
-			sim_job_depend(job, buffer->write_fence);
-		if (execution->objects[i].flags & EXEC_OBJECT_WRITE)
-			sim_fence_assign(&buffer->write_fence, job->fence);
-	}
-	for (uint32_t i = 0; execution->fences && i < request->num_cliprects; i++) {
-		if (execution->fences[i].flags & I915_EXEC_FENCE_WAIT)
-			sim_job_depend(job, syncobj_at(execution, i)->fence);
-	}
-	for (uint32_t i = 0; execution->fences && i < request->num_cliprects; i++) {
-		if (execution->fences[i].flags & I915_EXEC_FENCE_SIGNAL)
-			sim_fence_assign(&syncobj_at(execution, i)->fence, job->fence);
-	}
+	if (execution->model->version == 75 && request->batch_len)
+		job->parsed_end = address + request->batch_len;
+	for (uint32_t i = 0; i < request->buffer_count; i++)
+		use_buffer(job, execution->buffers[i], execution->objects[i].flags);
+	sim_i915_fences_attach(&execution->fences, job);
 	if (request->flags & I915_EXEC_FENCE_OUT)
 		sim_sync_file_create(execution->call, job->fence,
 				     (const char *)&request->rsvd2 + sizeof(int));
@@ -242,19 +222,20 @@ execute(struct execution *execution)
 	uint32_t batch = request->flags & I915_EXEC_BATCH_FIRST ? 0 : request->buffer_count - 1;
 	struct sim_context *context;
 
-	int ret = select_context(execution, &context);
+	int ret = sim_i915_fences_parse(execution->call, request, &execution->fences);
 	if (!ret)
-		ret = find_fences(execution);
+		ret = select_context(execution, &context);
 	if (!ret)
 		ret = bind_objects(execution);
-	if (!ret)
-		ret = relocate(execution);
 	if (ret)
 		return ret;
 	if ((execution->objects[batch].flags & EXEC_OBJECT_WRITE) ||
-	    (uint64_t)request->batch_start_offset + request->batch_len >
+	    (uint64_t)request->batch_start_offset + MAX(request->batch_len, 1) >
 		    execution->buffers[batch]->size_bytes)
 		return -EINVAL;
+	ret = relocate(execution);
+	if (ret)
+		return ret;
 	submit(execution, context, execution->objects[batch].offset + request->batch_start_offset);
 	for (uint32_t i = 0; execution->has_moved && i < request->buffer_count; i++) {
 		size_t at = i * sizeof(*execution->objects) +
@@ -275,7 +256,8 @@ sim_i915_execute(struct sim_call *call)
 				       .request = request };
 
 	if (!request->buffer_count || (request->batch_start_offset | request->batch_len) % 8 ||
-	    (request->flags & (__I915_EXEC_UNKNOWN_FLAGS | I915_EXEC_USE_EXTENSIONS)))
+	    (request->flags & ILLEGAL_FLAGS) || request->DR1 ||
+	    (request->DR4 && request->DR4 != UINT32_MAX))
 		return -EINVAL;
 	if (request->flags & I915_EXEC_SECURE)
 		return execution.model->version >= 110 ? -ENODEV : -EPERM;
@@ -290,6 +272,7 @@ sim_i915_execute(struct sim_call *call)
 	sim_space_put(execution.space);
 	free(execution.objects);
 	free(execution.buffers);
-	free(execution.fences);
+	free(execution.fences.awaited.items);
+	free(execution.fences.signals.items);
 	return ret;
 }

@@ -246,6 +246,32 @@ is_media(uint64_t class)
 	return class == SIM_VIDEO || class == SIM_VIDEO_ENHANCE;
 }
 
+/* i915_gem_user_to_context_sseu(): Gen11 runs on all its subslices or half, and all their EUs. */
+static int
+check_sseu(const struct sim_call *call, uint64_t address)
+{
+	const struct drm_i915_gem_context_param_sseu whole =
+		sim_i915_describe_sseu(&call->device->gpu);
+	struct drm_i915_gem_context_param_sseu sseu;
+
+	if (sim_copy_in(call, &sseu, address, sizeof(sseu)))
+		return -EFAULT;
+	if (!sseu.slice_mask || (sseu.slice_mask & ~whole.slice_mask) || !sseu.subslice_mask ||
+	    (sseu.subslice_mask & ~whole.subslice_mask) || !sseu.min_eus_per_subslice ||
+	    sseu.min_eus_per_subslice > sseu.max_eus_per_subslice ||
+	    sseu.max_eus_per_subslice > whole.max_eus_per_subslice)
+		return -EINVAL;
+	if (call->device->gpu.model->version != 110)
+		return 0;
+
+	int asked = __builtin_popcountll(sseu.subslice_mask);
+	int all = __builtin_popcountll(whole.subslice_mask);
+	return (asked == all || asked == all / 2) && (asked <= 4 || asked % 2 == 0) &&
+			       sseu.min_eus_per_subslice == whole.max_eus_per_subslice
+		       ? 0
+		       : -EINVAL;
+}
+
 static int
 check_property(const struct sim_call *call, uint64_t id, uint64_t value)
 {
@@ -265,7 +291,7 @@ check_property(const struct sim_call *call, uint64_t id, uint64_t value)
 			       ? -EACCES
 			       : 0;
 	case DRM_I915_PERF_PROP_GLOBAL_SSEU:
-		return gpu->model->version >= 125 ? -ENODEV : 0;
+		return gpu->model->version >= 125 ? -ENODEV : check_sseu(call, value);
 	case DRM_I915_PERF_PROP_POLL_OA_PERIOD:
 		return value < 100000 ? -EINVAL : 0;
 	case PROP_ENGINE_CLASS:

@@ -71,6 +71,17 @@ describe_configs(const struct sim_device *device, const struct drm_i915_query_it
 	return (int)(sizeof(*info) + info->n_configs * sizeof(uint64_t));
 }
 
+/* The list of engines starts with a count and reserved fields, which the caller must clear. */
+static bool
+has_dirty_header(const struct sim_call *call, const struct drm_i915_query_item *item)
+{
+	struct drm_i915_query_engine_info header;
+
+	return item->query_id == DRM_I915_QUERY_ENGINE_INFO &&
+	       sim_copy_in(call, &header, item->data_ptr, sizeof(header)) == 0 &&
+	       (header.num_engines || header.rsvd[0] || header.rsvd[1] || header.rsvd[2]);
+}
+
 /* Returns the answer's length, or a negative errno. */
 static int
 describe(const struct sim_device *device, const struct drm_i915_query_item *item, void *answer)
@@ -109,7 +120,8 @@ sim_i915_query(struct sim_call *call)
 		void *answer = sim_alloc(ANSWER_BYTES);
 		int length = describe(call->device, &items[i], answer);
 
-		if (length > 0 && items[i].length && items[i].length < length)
+		if (length > 0 && items[i].length &&
+		    (items[i].length < length || has_dirty_header(call, &items[i])))
 			length = -EINVAL;
 		if (length > 0 && items[i].length &&
 		    sim_copy_out(call, items[i].data_ptr, answer, length))

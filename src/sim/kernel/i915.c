@@ -6,13 +6,23 @@
 #define PARAM_OA_TIMESTAMP_FREQUENCY 57
 #define RENDER_TIMESTAMP 0x2358
 
+/* ppgtt_size in i915_pci.c. gen8_init_rsvd() keeps the top page for a workaround, up to 12.71. */
 uint64_t
 sim_i915_address_space_bytes(const struct sim_model *model)
 {
-	return UINT64_C(1) << (model->version == 75		 ? 31
-			       : strcmp(model->name, "chv") == 0 ? 32
-			       : strcmp(model->name, "ehl") == 0 ? 36
-								 : 48);
+	static const struct {
+		const char *name;
+		unsigned int bits;
+	} narrow[] = { { "hsw", 31 }, { "chv", 32 }, { "ehl", 36 }, { "dg1", 47 } };
+	const uint64_t whole = UINT64_C(1) << 48;
+
+	for (size_t i = 0; i < ARRAY_SIZE(narrow); i++) {
+		if (strcmp(model->name, narrow[i].name) == 0)
+			return UINT64_C(1) << narrow[i].bits;
+	}
+	if (model->version < 125 || strcmp(model->name, "arlgt2") == 0)
+		return whole;
+	return whole - (model->memory == SIM_DISCRETE ? 65536 : SIM_PAGE_BYTES);
 }
 
 bool
@@ -26,8 +36,7 @@ static int64_t
 param_value(const struct sim_gpu *gpu, int param)
 {
 	const struct sim_model *model = gpu->model;
-	uint64_t slice = UINT64_MAX >> (64 - model->subslices_per_slice);
-	int slice_mask = 0;
+	const struct drm_i915_gem_context_param_sseu sseu = sim_i915_describe_sseu(gpu);
 
 	if (gpu->sim->has_old_kernel && param > I915_PARAM_MMAP_GTT_VERSION)
 		return -EINVAL;
@@ -49,13 +58,9 @@ param_value(const struct sim_gpu *gpu, int param)
 	case I915_PARAM_EU_TOTAL:
 		return sim_gpu_count_eus(gpu);
 	case I915_PARAM_SLICE_MASK:
-		for (int s = 0; s < model->slices; s++)
-			slice_mask |= ((gpu->subslice_mask >> s * model->subslices_per_slice &
-					slice) != 0)
-				      << s;
-		return model->version >= 125 ? -EINVAL : slice_mask;
+		return model->version >= 125 ? -EINVAL : (int64_t)sseu.slice_mask;
 	case I915_PARAM_SUBSLICE_MASK:
-		return model->version >= 125 ? -EINVAL : (int64_t)(gpu->subslice_mask & slice);
+		return model->version >= 125 ? -EINVAL : (int64_t)sseu.subslice_mask;
 	case I915_PARAM_CS_TIMESTAMP_FREQUENCY:
 		return model->timestamp_hz;
 	case PARAM_OA_TIMESTAMP_FREQUENCY:
@@ -71,12 +76,11 @@ param_value(const struct sim_gpu *gpu, int param)
 	case I915_PARAM_HAS_POOLED_EU:
 	case I915_PARAM_MIN_EU_IN_POOL:
 	case I915_PARAM_HAS_USERPTR_PROBE:
-	case I915_PARAM_HAS_EXEC_TIMELINE_FENCES:
+	case I915_PARAM_HAS_BSD2:
 	case I915_PARAM_HUC_STATUS:
 		return 0;
 	default:
-		/* The rest of those that the header knows announce features that 6.12 always has.
-		 */
+		/* The others in the header announce features that 6.12 always has. */
 		return param >= I915_PARAM_HAS_GEM && param <= I915_PARAM_HAS_USERPTR_PROBE
 			       ? 1
 			       : -EINVAL;

@@ -6,9 +6,11 @@
 #include "sim/kernel/drm.h"
 
 #define SIM_I915_ENGINE_SLOTS 16
+#define SIM_I915_MAX_EXTENSIONS 512
 
 /* A GEM context: a hardware context for each slot of its engine map, made on first use. */
 struct sim_i915_context {
+	bool is_final; /* a call other than SETPARAM has named it, which ends its set-up */
 	bool has_engine_map;
 	size_t slot_count;
 	int classes[SIM_I915_ENGINE_SLOTS]; /* -1 for an empty slot */
@@ -31,7 +33,7 @@ sim_i915_open(struct sim_file *file);
 void
 sim_i915_release(struct sim_file *file);
 
-/* NULL if there is none. */
+/* NULL if there is none. It is final from then on. */
 struct sim_i915_context *
 sim_i915_find_context(const struct sim_call *call, uint32_t id);
 
@@ -52,6 +54,29 @@ sim_i915_query(struct sim_call *call);
 
 int64_t
 sim_i915_execute(struct sim_call *call);
+
+struct sim_i915_signal {
+	struct sim_syncobj *syncobj;
+	uint64_t point; /* 0 unless it is a timeline */
+};
+
+/* The explicit fences of one submission. They are borrowed, for the length of its call. */
+struct sim_i915_fences {
+	ARRAY_OF(struct sim_fence *) awaited;
+	ARRAY_OF(struct sim_i915_signal) signals;
+};
+
+/* Reads and checks them. Free both arrays afterwards, whatever this returns. */
+int
+sim_i915_fences_parse(const struct sim_call *call, const struct drm_i915_gem_execbuffer2 *request,
+		      struct sim_i915_fences *fences);
+
+void
+sim_i915_fences_attach(const struct sim_i915_fences *fences, struct sim_job *job);
+
+/* A whole GPU's slices, subslices and EUs, as I915_CONTEXT_PARAM_SSEU describes them. */
+struct drm_i915_gem_context_param_sseu
+sim_i915_describe_sseu(const struct sim_gpu *gpu);
 
 /* Pread, pwrite and relocations ended with Tiger Lake. */
 bool

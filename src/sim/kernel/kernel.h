@@ -50,7 +50,6 @@ struct sim_driver {
 	const char *paranoid_file;	/* under the root */
 	const char *frequency_files[4]; /* under the card: min, max, requested, actual */
 	const char *forcewake_file;	/* in debugfs */
-	bool has_timelines;		/* of sync objects */
 	bool (*supports)(const struct sim_model *model);
 	void (*populate)(struct sim_device *device); /* its other files; may be NULL */
 	void (*open)(struct sim_file *file);

@@ -119,6 +119,9 @@ wait(struct sim_call *call, struct drm_syncobj_wait *request)
 	struct sim_syncobj **syncobjs;
 	uint32_t signalled = 0, unsubmitted = 0;
 
+	if (!request->count_handles)
+		return 0;
+
 	int ret = find_all(call, request->handles, request->count_handles, &syncobjs);
 	if (ret)
 		return ret;
@@ -146,7 +149,7 @@ wait_for_points(struct sim_call *call, struct drm_syncobj_timeline_wait *request
 					  .count_handles = request->count_handles,
 					  .flags = request->flags };
 
-	int64_t ret = call->device->driver->has_timelines ? wait(call, &whole) : -EOPNOTSUPP;
+	int64_t ret = wait(call, &whole);
 	request->first_signaled = whole.first_signaled;
 	return ret;
 }

@@ -1,5 +1,4 @@
-/* The events of i915_trace.h, xe_trace.h and dma_fence.h that a job's life fires in Debian's 6.12.
- */
+/* The events of i915_trace.h, xe_trace.h and dma_fence.h that a job fires in Debian's 6.12. */
 #include "sim/kernel/trace.h"
 
 #define I915_REQUEST(last)                                                                         \

@@ -6,7 +6,6 @@
 
 /* Processes submit on the first, and interrupts come to the second. */
 #define CPUS 2
-#define PAGE_BYTES 4096
 #define MAX_ENTRIES 20000
 #define FIRST_EVENT_ID 1500
 #define COMMON_BYTES 8
@@ -149,7 +148,7 @@ static int64_t
 read_page(struct sim_call *call)
 {
 	struct buffer *buffer = ((struct reader *)call->file->data)->buffer;
-	uint8_t page[PAGE_BYTES] = { 0 };
+	uint8_t page[SIM_PAGE_BYTES] = { 0 };
 	uint64_t header[2];
 	size_t at = sizeof(header), count = 0;
 

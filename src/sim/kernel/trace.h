@@ -30,8 +30,7 @@ sim_trace_change_instance(struct sim_call *call, const char *name, bool is_creat
 int64_t
 sim_trace_open(struct sim_call *call, const char *path);
 
-/* Writes an event wherever it is enabled. @values follow its fields; a @pid of 0 is an interrupt.
- */
+/* Writes an event where it is enabled. @values follow its fields; @pid 0 is an interrupt. */
 void
 sim_trace_write(const struct sim_device *device, const char *name, pid_t pid,
 		const uint64_t *values);

@@ -1,7 +1,6 @@
 /* Buffers, address spaces and bindings (xe_bo.c, xe_vm.c, xe_pat.c). */
 #include "sim/kernel/xe.h"
 
-#define PAGE_BYTES 4096
 #define VRAM (1u << 1)
 
 static int64_t
@@ -15,7 +14,7 @@ create_buffer(struct sim_call *call, struct sim_xe_gem_create *request)
 	if (request->extensions || sim_xe_is_set(request->pad) ||
 	    sim_xe_is_set(request->reserved) || !request->placement ||
 	    (request->placement & ~regions) || request->flags > 7 || request->handle ||
-	    request->size % (is_in_vram ? sim_xe_vram_alignment(model) : PAGE_BYTES))
+	    request->size % (is_in_vram ? sim_xe_vram_alignment(model) : SIM_PAGE_BYTES))
 		return -EINVAL;
 	if ((!is_cached && request->cpu_caching != SIM_XE_GEM_CPU_CACHING_WC) ||
 	    (is_cached && (is_in_vram || (request->flags & SIM_XE_GEM_CREATE_FLAG_SCANOUT))) ||
@@ -94,7 +93,8 @@ static struct attributes
 attributes_of(const struct sim_model *model)
 {
 	if (model->version >= 200)
-		return (struct attributes){ 0xfff0ffff, 0xccc000b6 };
+		return (struct attributes){ model->memory == SIM_DISCRETE ? 0x0ff0ffff : 0xfff0ffff,
+					    0xccc000b6 };
 	return model->version >= 127 ? (struct attributes){ 0x1f, 0x18 }
 				     : (struct attributes){ 0xf, 0x1 };
 }
@@ -129,9 +129,10 @@ check_op(const struct sim_call *call, uint32_t vm_id, const struct sim_xe_vm_bin
 	    !(attributes_of(call->device->gpu.model).valid >> op->pat_index & 1) ||
 	    op->op > SIM_XE_VM_BIND_OP_PREFETCH || op->flags > 15 ||
 	    needs_buffer != (op->obj != 0) ||
+	    (op->prefetch_mem_region_instance && op->op != SIM_XE_VM_BIND_OP_PREFETCH) ||
 	    (is_null && (op->obj_offset || op->op != SIM_XE_VM_BIND_OP_MAP)))
 		return -EINVAL;
-	if ((op->obj_offset | op->addr | op->range) % PAGE_BYTES ||
+	if ((op->obj_offset | op->addr | op->range) % SIM_PAGE_BYTES ||
 	    (is_all ? op->addr || op->range : !op->range) || op->range > limit ||
 	    op->addr > limit - op->range)
 		return -EINVAL;

@@ -1,8 +1,8 @@
 /* DRM_XE_DEVICE_QUERY (xe_query.c). */
 #include "sim/kernel/xe.h"
 
-/* No kernel has this type of mask yet. Each so far has added one, so readers must skip it. */
-#define TOPO_FUTURE 0x7f
+/* For `inject unknown-mask`: kernels keep adding types of mask, so readers must skip them. */
+#define TOPO_UNKNOWN 0x7f
 
 struct answer {
 	uint8_t bytes[1024];
@@ -94,6 +94,23 @@ describe_gts(const struct sim_model *model, struct answer *answer)
 	}
 }
 
+/* The firmware's table, which xe_guc_hwconfig_init() reads on Alder Lake-P and from DG2 on. */
+static void
+describe_hwconfig(const struct sim_model *model, struct answer *answer)
+{
+	bool has_flat_subslices = model->version >= 125;
+	/* Key, length and value. */
+	const uint32_t table[][3] = {
+		{ 1, 1, has_flat_subslices ? model->subslices_per_slice / 4 : 1 }, /* slices */
+		{ 2, 1, model->subslices_per_slice }, /* in the whole GPU */
+		{ 3, 1, model->eus_per_subslice },
+		{ 15, 1, has_flat_subslices ? 8 : 7 }, /* threads of an EU */
+	};
+
+	if (has_flat_subslices || strcmp(model->name, "adl") == 0)
+		put(answer, table, sizeof(table));
+}
+
 static void
 put_mask(struct answer *answer, unsigned int gt, uint16_t type, uint64_t mask, uint32_t size_bytes)
 {
@@ -115,7 +132,8 @@ describe_topology(const struct sim_gpu *gpu, struct answer *answer)
 		put_mask(answer, gt, SIM_XE_TOPO_DSS_COMPUTE,
 			 model->version >= 125 ? all & gpu->subslice_mask : 0, 16);
 		put_mask(answer, gt, SIM_XE_TOPO_L3_BANK, all & 0xff, 8);
-		put_mask(answer, gt, TOPO_FUTURE, UINT64_MAX, 12);
+		if (gpu->script.has_unknown_mask)
+			put_mask(answer, gt, TOPO_UNKNOWN, UINT64_MAX, 12);
 		put_mask(answer, gt,
 			 model->version >= 200 ? SIM_XE_TOPO_SIMD16_EU_PER_DSS
 					       : SIM_XE_TOPO_EU_PER_DSS,
@@ -192,8 +210,6 @@ describe(const struct sim_call *call, const struct sim_xe_device_query *query,
 {
 	const struct sim_gpu *gpu = &call->device->gpu;
 	const struct sim_xe_query_uc_fw_version guc = { .major_ver = 1, .minor_ver = 14 };
-	/* Key, length and value: the EUs of a subslice, and the threads of an EU. */
-	const uint32_t hwconfig[] = { 3, 1, gpu->model->eus_per_subslice, 15, 1, 8 };
 
 	switch (query->query) {
 	case SIM_XE_DEVICE_QUERY_ENGINES:
@@ -209,7 +225,7 @@ describe(const struct sim_call *call, const struct sim_xe_device_query *query,
 		describe_gts(gpu->model, answer);
 		return 0;
 	case SIM_XE_DEVICE_QUERY_HWCONFIG:
-		put(answer, hwconfig, gpu->model->version >= 125 ? sizeof(hwconfig) : 0);
+		describe_hwconfig(gpu->model, answer);
 		return 0;
 	case SIM_XE_DEVICE_QUERY_GT_TOPOLOGY:
 		describe_topology(gpu, answer);

@@ -97,6 +97,7 @@ sim_xe_queue_destroy(struct sim_xe_queue *queue)
 	sim_context_put(queue->context);
 	sim_space_put(queue->space);
 	sim_fence_put(queue->last_fence);
+	sim_fence_put(queue->barrier);
 	free(queue);
 }
 
@@ -133,12 +134,17 @@ static struct sim_fence *
 submit(struct sim_call *call, struct sim_xe_queue *queue, const struct sim_xe_exec *request,
        struct sim_fence *awaited)
 {
-	if (!request->num_batch_buffer)
-		return sim_fence_join(queue->last_fence, awaited);
+	if (!request->num_batch_buffer) {
+		sim_fence_put(queue->barrier);
+		queue->barrier = sim_fence_join(queue->last_fence, awaited);
+		sim_fence_assign(&queue->last_fence, queue->barrier);
+		return sim_get(queue->last_fence);
+	}
 
 	struct sim_job *job =
 		sim_job_create(queue->context, queue->space, request->address, call->pid);
 	sim_job_depend(job, awaited);
+	sim_job_depend(job, queue->barrier);
 	sim_fence_assign(&queue->last_fence, job->fence);
 	sim_gpu_submit(&call->device->gpu, job);
 	return sim_get(queue->last_fence);

@@ -93,7 +93,6 @@ const struct sim_driver sim_xe_driver = {
 	.frequency_files = { "device/tile0/gt0/freq0/min_freq", "device/tile0/gt0/freq0/max_freq",
 			     "device/tile0/gt0/freq0/cur_freq", "device/tile0/gt0/freq0/act_freq" },
 	.forcewake_file = "forcewake_all",
-	.has_timelines = true,
 	.supports = supports,
 	.open = open_client,
 	.release = release_client,

@@ -15,6 +15,8 @@ struct sim_xe_queue {
 	struct sim_context *context;
 	struct sim_space *space;
 	struct sim_fence *last_fence;
+	struct sim_fence
+		*barrier; /* of the last submission with no batch; later jobs wait for it */
 	bool is_long_running;
 };
 
