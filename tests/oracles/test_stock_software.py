@@ -1,10 +1,12 @@
 """Software known to work on hardware gets the ledger's numbers, with none of our library loaded."""
 
+import json
 import re
+import struct
 
 import pytest
 from support.gl import GL, Driver
-from support.harness import CLI, ONE_IGT_RECORDER, difference, program, run
+from support.harness import CLI, DEPS, ONE_IGT_RECORDER, cli, difference, program, run
 from support.reference import assert_same, expected, intel_sets
 
 STOCK = [Driver(name, platform, ("--allow-faults",), has_layer=False) for name, platform in
@@ -64,3 +66,44 @@ def test_igts_recorder_and_reader(platform, sim, tmp_path):
     assert len(common) > 30
     assert_same({name: read[name] for name in common}, {name: wanted[name] for name in common},
                 tolerance=1e-5)
+
+
+def report_times(data):
+    """The low 32 bits of each report's timestamp, which is its second word."""
+    at = 0
+    while at < len(data):
+        kind, size = struct.unpack_from("<I2xH", data, at)
+        if kind == 1:
+            yield struct.unpack_from("<I", data, at + (12 if size == 8 + 256 else 16))[0]
+        at += size
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("platform, fuse, work", [
+    ("tglgt2", 0b100, "VsThreads"), ("adl", 0, "VsThreads"),
+    ("acmgt3", 0x0f00_0012, "VsThreads"), ("bmg", 0xc0_001, "GPU_BUSY")])
+def test_we_read_igts_xe_recorder(platform, fuse, work, sim, tmp_path):
+    path, libraries = tmp_path / "igt.record", DEPS / "igt-trixie/usr/lib/x86_64-linux-gnu"
+    script = f"""{libraries}/ld-linux-x86-64.so.2 --library-path {libraries} \\
+            {DEPS}/igt-trixie/usr/bin/xe-perf-recorder -m RenderBasic -o {path} & recorder=$!
+        await() {{
+            until {CLI} report {path} --format json 2>&1 | grep -Eq "$1"; do
+                kill -0 $recorder || exit; sleep 0.05
+            done
+        }}
+        await '"GpuTime": [1-9]'
+        printf 'open\\ncontext 0\\ndraw 2400\\nflush\\n' | {program('drive')}
+        await '"{work}": [0.]*[1-9]'
+        kill -INT $recorder; wait $recorder"""
+    options = ["--kernel", "xe", "--fuse", fuse, "--ledger-reports", "--timestamp", 2**32]
+    run(*ONE_IGT_RECORDER, *sim.command(platform, *options), "bash", "-mc", script)
+    answer = json.loads(cli("report", path, "--format", "json").stdout)
+    known = {name: value for name, value in answer["rows"][0]["counters"].items()
+             if value is not None}
+
+    reports = {event["all"]["GPU_TIME"] % 2**32: event["all"]
+               for event in sim.ledger.events("report")}
+    first, *_, last = (reports[ticks] for ticks in report_times(path.read_bytes()))
+    wanted = expected(sim.ledger.device, "RenderBasic", difference(first, last))
+    assert len(known) > len(wanted) // 2 and known[work] > 0 and "truncated" not in answer["flags"]
+    assert_same(known, {name: wanted[name] for name in known})
