@@ -12,6 +12,7 @@ unit_dep = declare_dependency(dependencies: [test_dep, perfquery_private_dep, cm
 if cmocka.found()
   subdir('gl')
   subdir('oracles')
+  subdir('kernels')
   subdir('metrics')
   subdir('doctor')
   subdir('streams')

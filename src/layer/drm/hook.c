@@ -55,6 +55,15 @@ is_on(const struct layer_queue *queue, int fd, uint32_t context)
 	       queue->target.context == context;
 }
 
+/* On xe a context's engines are separate queues. iris makes the one for compute next. */
+static bool
+is_sibling(const struct layer_queue *queue, int fd, const struct pq_kernel_target *target)
+{
+	return target->vm && queue->target.vm == target->vm &&
+	       is_on(queue, fd, target->context - 1);
+}
+
+/* A queue to which no batch may be added is not kept, so nobody finds it. */
 static void
 note_submission(int fd, const struct layer_submission *submission)
 {
@@ -63,12 +72,7 @@ note_submission(int fd, const struct layer_submission *submission)
 
 	for (struct layer_queue *queue = queues; queue < queues + MAX_QUEUES; queue++) {
 		if (!is_on(queue, fd, target->context)) {
-			/* On xe a context's engines are separate queues. iris makes the one for
-			 * compute next. */
-			if (target->vm && is_on(queue, fd, queue->target.context) &&
-			    queue->target.vm == target->vm &&
-			    queue->target.context + 1 == target->context)
-				queue->side_submissions++;
+			queue->side_submissions += is_sibling(queue, fd, target);
 			if (!unused && !queue->references &&
 			    (!queue->submissions || queue->is_destroyed))
 				unused = queue;
@@ -80,7 +84,7 @@ note_submission(int fd, const struct layer_submission *submission)
 	}
 	if (found)
 		found->submissions++;
-	else if (unused)
+	else if (unused && !submission->engine.obstacle)
 		*unused = (struct layer_queue){ .fd = fd, .target = *target, .submissions = 1 };
 }
 
@@ -191,8 +195,7 @@ layer_queue_find(void (*submit)(void *user), void *user)
 				candidates++;
 			}
 		}
-		/* A single round could be another thread's doing, beside a context that is not
-		 * Intel's. */
+		/* With a context that is not Intel's, one round could be another thread's. */
 		bool is_settled = candidates == 0 || (candidates == 1 && round >= 2);
 		if (is_settled && candidate)
 			candidate->references++;

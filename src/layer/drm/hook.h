@@ -21,7 +21,7 @@ layer_drm_resume(void);
 
 /*
  * The queue that receives a batch whenever @submit runs, whichever thread hands it to the kernel;
- * NULL if there is none. It is kept until layer_queue_put().
+ * NULL if there is none, or if no batch may be added to it. It is kept until layer_queue_put().
  */
 struct layer_queue *
 layer_queue_find(void (*submit)(void *user), void *user);

@@ -4,8 +4,6 @@
 
 #include "layer/drm/contexts.h"
 
-#define POINTER(address) ((const void *)(uintptr_t)(address))
-
 /* A submission does not give its buffers' sizes. One that starts this near is taken to overlap. */
 #define ASSUMED_BUFFER_BYTES (UINT64_C(1) << 30)
 
@@ -20,7 +18,7 @@ engine_of(struct i915_engine_class_instance engine)
 static void
 read_engine_map(struct layer_object *context, const struct drm_i915_gem_context_param *param)
 {
-	const struct i915_context_param_engines *map = POINTER(param->value);
+	const struct i915_context_param_engines *map = PQ_POINTER(param->value);
 	const struct i915_engine_class_instance *engines = (const void *)(map + 1);
 
 	context->engine_count = 0;
@@ -31,8 +29,8 @@ read_engine_map(struct layer_object *context, const struct drm_i915_gem_context_
 	for (size_t i = 0; i < context->engine_count; i++)
 		context->engines[i] = engine_of(engines[i]);
 	/* A slot that an extension fills is left invalid in the map, and so counts as parallel. */
-	for (const struct i915_user_extension *extension = POINTER(map->extensions); extension;
-	     extension = POINTER(extension->next_extension)) {
+	for (const struct i915_user_extension *extension = PQ_POINTER(map->extensions); extension;
+	     extension = PQ_POINTER(extension->next_extension)) {
 		const struct i915_context_engines_load_balance *balance = (const void *)extension;
 
 		if (extension->name == I915_CONTEXT_ENGINES_EXT_BOND)
@@ -82,8 +80,8 @@ observe_creation(int fd, unsigned long request,
 	if (!describe_new(fd, create->ctx_id, &context))
 		return;
 	for (const struct drm_i915_gem_context_create_ext_setparam *extension =
-		     has_extensions ? POINTER(create->extensions) : NULL;
-	     extension; extension = POINTER(extension->base.next_extension)) {
+		     has_extensions ? PQ_POINTER(create->extensions) : NULL;
+	     extension; extension = PQ_POINTER(extension->base.next_extension)) {
 		if (extension->base.name == I915_CONTEXT_CREATE_EXT_SETPARAM)
 			apply(&context, &extension->param);
 	}
@@ -133,7 +131,7 @@ select_engine(const struct layer_object *context, uint64_t flags)
 static bool
 uses_our_range(const struct layer_object *context, const struct drm_i915_gem_execbuffer2 *execute)
 {
-	const struct drm_i915_gem_exec_object2 *objects = POINTER(execute->buffers_ptr);
+	const struct drm_i915_gem_exec_object2 *objects = PQ_POINTER(execute->buffers_ptr);
 
 	for (uint32_t i = 0; i < execute->buffer_count; i++) {
 		if ((objects[i].flags & EXEC_OBJECT_PINNED) &&
@@ -167,7 +165,7 @@ get_submission(int fd, unsigned long request, const void *argument,
 	}
 
 	/* Do as the driver does: where the kernel places its buffers, no address is safe to pin. */
-	const struct drm_i915_gem_exec_object2 *objects = POINTER(execute->buffers_ptr);
+	const struct drm_i915_gem_exec_object2 *objects = PQ_POINTER(execute->buffers_ptr);
 	bool relocates = !(objects[0].flags & EXEC_OBJECT_PINNED);
 	*submission = (struct layer_submission){
 		.target = { .context = context.id,

@@ -2,8 +2,6 @@
 #include "layer/drm/contexts.h"
 #include "perfquery/kernel/xe-uapi.h"
 
-#define POINTER(address) ((const void *)(uintptr_t)(address))
-
 /* Every GPU that we know has this much. */
 #define SPACE_BYTES (UINT64_C(1) << 48)
 
@@ -29,7 +27,7 @@ observe_queue(int fd, const struct pq_xe_exec_queue_create *create)
 	if (!layer_is_driven_by(fd, "xe"))
 		return;
 
-	const struct pq_xe_engine_class_instance *engine = POINTER(create->instances);
+	const struct pq_xe_engine_class_instance *engine = PQ_POINTER(create->instances);
 	struct layer_object queue = {
 		.fd = fd,
 		.kind = LAYER_XE_QUEUE,
@@ -41,8 +39,8 @@ observe_queue(int fd, const struct pq_xe_exec_queue_create *create)
 	};
 
 	/* Past priority and timeslice, the first property that kernels gained is protection. */
-	for (const struct pq_xe_ext_set_property *set = POINTER(create->extensions); set;
-	     set = POINTER(set->base.next_extension)) {
+	for (const struct pq_xe_ext_set_property *set = PQ_POINTER(create->extensions); set;
+	     set = PQ_POINTER(set->base.next_extension)) {
 		if (set->property > PQ_XE_EXEC_QUEUE_SET_PROPERTY_TIMESLICE && set->value)
 			queue.engines[0].obstacle = PQ_BATCH_PROTECTED;
 	}
@@ -88,7 +86,7 @@ get_submission(int fd, unsigned long request, const void *argument,
 			    .vm = queue.space,
 			    .address_base = space.address_base },
 		.engine = queue.engines[0],
-		.waits = POINTER(execute->syncs),
+		.waits = PQ_POINTER(execute->syncs),
 		.wait_count = execute->syncs ? execute->num_syncs : 0,
 	};
 	if (space.obstacle)
@@ -115,7 +113,7 @@ takes_addresses(int fd, unsigned long request, const void *argument, uint32_t *i
 		return false;
 
 	const struct pq_xe_vm_bind_op *operations =
-		bind->num_binds > 1 ? POINTER(bind->vector_of_binds) : &bind->bind;
+		bind->num_binds > 1 ? PQ_POINTER(bind->vector_of_binds) : &bind->bind;
 	struct layer_object space = { fd, LAYER_XE_SPACE, bind->vm_id };
 	if (!operations || !layer_object_load(&space) || space.obstacle)
 		return false;

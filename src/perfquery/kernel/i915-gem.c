@@ -1,8 +1,7 @@
 /* i915: contexts, buffers and submission. */
 #include "perfquery/kernel/i915-inherit.h"
 
-/* Cherryview's address space has 32 bits. */
-#define OWN_ADDRESS_BASE (UINT64_C(1) << 28)
+#define GTT_VERSION_WITH_MMAP_OFFSET 4
 
 int
 pq_i915_create_target(struct pq_device *device, struct pq_kernel_target *target)
@@ -17,7 +16,7 @@ pq_i915_create_target(struct pq_device *device, struct pq_kernel_target *target)
 		.context = create.ctx_id,
 		.engine = I915_EXEC_RENDER,
 		.relocates = device->gpu.platform.generation->address_dwords == 1,
-		.address_base = OWN_ADDRESS_BASE,
+		.address_base = PQ_OWN_ADDRESS_BASE,
 	};
 	return 0;
 }
@@ -45,13 +44,21 @@ pq_i915_count_hangs(struct pq_device *device, uint32_t context, uint32_t *count)
 static int
 map_legacy(struct pq_device *device, struct pq_kernel_buffer *buffer)
 {
+	bool has_llc = device->gpu.platform.def->has_llc;
+	struct drm_i915_gem_set_domain domain = {
+		.handle = buffer->handle,
+		.read_domains = has_llc ? I915_GEM_DOMAIN_CPU : I915_GEM_DOMAIN_GTT,
+	};
 	struct drm_i915_gem_mmap map = {
 		.handle = buffer->handle,
 		.size = buffer->size_bytes,
-		.flags = device->gpu.platform.def->has_llc ? 0 : I915_MMAP_WC,
+		.flags = has_llc ? 0 : I915_MMAP_WC,
 	};
 
-	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_MMAP, &map);
+	/* Or the zeros of new pages stay in the CPU's cache, and later land on uncached writes. */
+	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_SET_DOMAIN, &domain);
+	if (!ret)
+		ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_MMAP, &map);
 	if (!ret)
 		buffer->map = (void *)(uintptr_t)map.addr_ptr;
 	return ret;
@@ -60,9 +67,6 @@ map_legacy(struct pq_device *device, struct pq_kernel_buffer *buffer)
 static int
 map_buffer(struct pq_device *device, struct pq_kernel_buffer *buffer)
 {
-	enum {
-		VERSION_WITH_MMAP_OFFSET = 4
-	};
 	const struct oa_platform_def *platform = device->gpu.platform.def;
 	struct drm_i915_gem_mmap_offset offset = {
 		.handle = buffer->handle,
@@ -75,7 +79,7 @@ map_buffer(struct pq_device *device, struct pq_kernel_buffer *buffer)
 	int ret = pq_i915_get_param(device, I915_PARAM_MMAP_GTT_VERSION, &version);
 	if (ret && ret != -EINVAL)
 		return ret;
-	if (version < VERSION_WITH_MMAP_OFFSET)
+	if (version < GTT_VERSION_WITH_MMAP_OFFSET)
 		return map_legacy(device, buffer);
 	ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_MMAP_OFFSET, &offset);
 	return ret ? ret : pq_kernel_map(device->fd, offset.offset, buffer);
@@ -134,8 +138,7 @@ list_objects(const struct pq_kernel_target *target, const struct pq_kernel_submi
 			known++;
 		if (known == count)
 			objects[count++] = describe(target, reference->buffer, EXEC_OBJECT_WRITE);
-		/* No buffer is ever at the presumed offset, so the kernel always writes the
-		 * address. */
+		/* No buffer is ever at the presumed offset, so the kernel always relocates. */
 		relocations[i] = (struct drm_i915_gem_relocation_entry){
 			.target_handle = reference->buffer->handle,
 			.delta = reference->offset_bytes,
@@ -179,11 +182,25 @@ pq_i915_submit(struct pq_device *device, const struct pq_kernel_target *target,
 	return ret;
 }
 
+/*
+ * GEM_WAIT, whatever its timeout, takes the GPU to its boost frequency until the batch has run
+ * (i915_gem_object_boost()). Polling with it would speed up the program that we measure.
+ */
+static int
+poll_buffer(struct pq_device *device, const struct pq_kernel_buffer *buffer)
+{
+	struct drm_i915_gem_busy query = { .handle = buffer->handle };
+
+	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_BUSY, &query);
+	return !ret && query.busy ? -ETIME : ret;
+}
+
 int
 pq_i915_wait(struct pq_device *device, const struct pq_kernel_buffer *buffer, uint64_t timeout_ns)
 {
 	struct drm_i915_gem_wait wait = { .bo_handle = buffer->handle,
 					  .timeout_ns = MIN(timeout_ns, INT64_MAX) };
 
-	return pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_WAIT, &wait);
+	return timeout_ns ? pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_WAIT, &wait)
+			  : poll_buffer(device, buffer);
 }

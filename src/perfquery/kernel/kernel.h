@@ -3,6 +3,12 @@
 
 #include "oa-metrics/link.h"
 
+/* An ioctl's argument holds its pointers as 64-bit numbers. */
+#define PQ_POINTER(address) ((const void *)(uintptr_t)(address))
+
+/* Where the buffers of a context of our own start. Cherryview's address space has 32 bits. */
+#define PQ_OWN_ADDRESS_BASE (UINT64_C(1) << 28)
+
 struct pq_device;
 
 struct pq_kernel_stream_config {
@@ -59,7 +65,10 @@ struct pq_kernel_submission {
 	size_t length_bytes;
 	const struct pq_kernel_reference *references;
 	size_t reference_count;
-	/* On xe: a driver's struct pq_xe_sync entries. The batch inherits those that wait. */
+	/*
+	 * The batch waits for all that a driver's next one will. On i915 this is that driver's one
+	 * struct drm_i915_gem_execbuffer2, and on xe its struct pq_xe_sync entries. May be NULL.
+	 */
 	const void *waits;
 	size_t wait_count;
 };
@@ -101,7 +110,10 @@ struct pq_kernel_ops {
 	int (*submit)(struct pq_device *device, const struct pq_kernel_target *target,
 		      const struct pq_kernel_submission *submission);
 
-	/* Until the buffer's last submission has finished; -ETIME if it has not. */
+	/*
+	 * Until the buffer's last submission has finished; -ETIME if it has not. Any timeout but 0
+	 * may make the kernel raise the GPU's frequency.
+	 */
 	int (*wait)(struct pq_device *device, const struct pq_kernel_buffer *buffer,
 		    uint64_t timeout_ns);
 };

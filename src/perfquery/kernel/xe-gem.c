@@ -4,7 +4,6 @@
  */
 #include "perfquery/kernel/xe.h"
 
-#define OWN_ADDRESS_BASE (UINT64_C(1) << 28)
 #define SYSTEM_MEMORY (1u << 0)
 
 static int
@@ -74,7 +73,7 @@ pq_xe_create_target(struct pq_device *device, struct pq_kernel_target *target)
 	else
 		*target = (struct pq_kernel_target){ .context = queue.exec_queue_id,
 						     .vm = vm.vm_id,
-						     .address_base = OWN_ADDRESS_BASE };
+						     .address_base = PQ_OWN_ADDRESS_BASE };
 	return ret;
 }
 
@@ -126,6 +125,7 @@ change_binding(struct pq_device *device, const struct pq_kernel_target *target,
 	       const struct pq_kernel_buffer *buffer, bool is_map)
 {
 	const struct oa_platform *platform = &device->gpu.platform;
+	bool is_discrete = platform->def->is_discrete;
 	const struct pq_xe_sync sync =
 		sync_on(buffer->syncobj, is_map ? PQ_XE_SYNC_FLAG_SIGNAL : 0);
 	struct pq_xe_vm_bind request = {
@@ -133,7 +133,7 @@ change_binding(struct pq_device *device, const struct pq_kernel_target *target,
 		.num_binds = 1,
 		.bind = {
 			.obj = is_map ? buffer->handle : 0,
-			.pat_index = platform->generation->coherent_pat_indexes[platform->def->is_discrete != 0],
+			.pat_index = platform->generation->coherent_pat_indexes[is_discrete],
 			.range = buffer->size_bytes,
 			/* Without the sign extension of a canonical address. */
 			.addr = buffer->address & (UINT64_MAX >> 16),

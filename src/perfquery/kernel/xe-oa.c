@@ -4,6 +4,9 @@
 
 #include "perfquery/kernel/xe.h"
 
+/* A unit that keeps raising status bits must not hold the reader for ever. */
+#define MAX_READ_ATTEMPTS 4
+
 static int
 observe(struct pq_device *device, uint64_t operation, const void *argument)
 {
@@ -118,9 +121,6 @@ int
 pq_xe_read_stream(int fd, const struct oa_format *format, void *buffer, size_t size_bytes,
 		  struct pq_kernel_reports *reports)
 {
-	enum {
-		MAX_ATTEMPTS = 4
-	};
 	bool lost = false;
 	ssize_t length;
 
@@ -132,7 +132,7 @@ pq_xe_read_stream(int fd, const struct oa_format *format, void *buffer, size_t s
 		int ret = errno == EIO ? take_status(fd, &lost) : -errno;
 		if (ret && ret != -EAGAIN)
 			return ret;
-		if (ret || attempt == MAX_ATTEMPTS) {
+		if (ret || attempt == MAX_READ_ATTEMPTS) {
 			length = 0;
 			break;
 		}

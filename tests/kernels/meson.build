@@ -1,0 +1,3 @@
+executable('unit-queues', 'unit-queues.c', files('../../src/layer/drm/hook.c'),
+  dependencies: unit_dep,
+)
