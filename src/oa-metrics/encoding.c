@@ -115,7 +115,7 @@ oa_text_decode(const char *data, size_t size_bytes, struct oa_text *text, struct
 	char code_page[NAME_BYTES];
 	int ret = 0;
 
-	*text = (struct oa_text){ size_bytes ? data : "", size_bytes, 0, NULL };
+	*text = (struct oa_text){ data, size_bytes, 0, NULL };
 	if (unicode)
 		ret = convert(unicode, data, size_bytes, text, error);
 	else if (is_ascii(data, size_bytes))

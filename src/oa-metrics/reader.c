@@ -6,7 +6,6 @@
 #include "oa-metrics/equation.h"
 #include "oa-metrics/events.h"
 #include "oa-metrics/generation.h"
-#include "oa-metrics/gpu.h"
 #include "oa-metrics/xml.h"
 #include "util/nearest.h"
 
@@ -324,6 +323,18 @@ static const struct element_type element_types[] = {
 	{ "register", "register_config", "address value", "type", start_register, NULL },
 };
 
+/* In this letter case, since that is how attributes are looked up. */
+static bool
+lists_attribute(const char *names, const char *name)
+{
+	for (size_t length; *names; names += length + strspn(names + length, " ")) {
+		length = strcspn(names, " ");
+		if (length == strlen(name) && memcmp(names, name, length) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* A misspelt attribute would otherwise fall back to its default, silently. */
 static void
 check_attributes(struct reader *reader, const struct element_type *type)
@@ -331,8 +342,8 @@ check_attributes(struct reader *reader, const struct element_type *type)
 	for (const char **pair = reader->element->attributes; *pair; pair += 2) {
 		const char *name = *pair;
 
-		if (!oa_words_include(type->required, name) &&
-		    !oa_words_include(type->optional, name) && strncmp(name, "mdapi_", 6) != 0 &&
+		if (!lists_attribute(type->required, name) &&
+		    !lists_attribute(type->optional, name) && strncmp(name, "mdapi_", 6) != 0 &&
 		    strncmp(name, "xmlns", 5) != 0 && !strchr(name, ':'))
 			fail(reader, "<%s> has no attribute \"%s\"; it takes: %s %s", type->name,
 			     name, type->required, type->optional);

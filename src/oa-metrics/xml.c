@@ -70,6 +70,23 @@ on_end(void *user, const char *name)
 		stop_on_failure(parser, parser->handler->end(parser->handler->user));
 }
 
+/* An element that has lost its "<" is text, and would otherwise be dropped without a word. */
+static void XMLCALL
+on_text(void *user, const char *text, int length)
+{
+	struct parser *parser = user;
+	int start = 0;
+
+	while (start < length && strchr(" \t\r\n", text[start]))
+		start++;
+	if (start < length && !parser->status)
+		stop_on_failure(parser,
+				oa_fail(parser->error, -EINVAL,
+					"stray text \"%.*s\": is a < missing, or should it be in "
+					"<!-- -->?",
+					MIN(length - start, 40), text + start));
+}
+
 /* Refusing every declaration rules out external entities and expansion bombs alike. */
 static void XMLCALL
 on_entity(void *user, const char *name, int is_parameter, const char *value, int length,
@@ -106,6 +123,7 @@ parse_text(const char *name, const struct oa_text *text, const struct oa_xml_han
 		return oa_fail_memory(error);
 	XML_SetUserData(parser.expat, &parser);
 	XML_SetElementHandler(parser.expat, on_start, on_end);
+	XML_SetCharacterDataHandler(parser.expat, on_text);
 	XML_SetEntityDeclHandler(parser.expat, on_entity);
 	XML_SetNotStandaloneHandler(parser.expat, on_external_dtd);
 
@@ -133,6 +151,8 @@ oa_xml_parse(const char *name, const void *data, size_t size_bytes,
 	if (size_bytes > OA_XML_MAX_BYTES)
 		return oa_fail(error, -EFBIG, "%s: larger than %u MiB", name,
 			       OA_XML_MAX_BYTES >> 20);
+	if (!size_bytes)
+		return oa_fail(error, -EINVAL, "%s: the file is empty", name);
 
 	int ret = oa_text_decode(data, size_bytes, &text, error);
 	if (ret)

@@ -1,4 +1,4 @@
-/* Feeds an XML file's elements to a handler, within fixed limits. Knows no vocabulary. */
+/* Feeds an XML file's elements to a handler, within fixed limits. Text is refused. */
 #pragma once
 
 #include "oa-metrics/error.h"

@@ -82,6 +82,9 @@ REGISTER = '<register_config type="{}">\n<register address="{}" value="0"/></reg
     ("0x2a", "0x10000", 4, "the most is 65535"),
     ("0x2a", "2a", 4, "not a 32-bit number"),
     ("mask=", "masc=", 4, 'no attribute "masc"'),
+    ("mask=", 'Source="boolean" mask=', 4, 'no attribute "Source"'),
+    ("</set>", REGISTER.format("OA", "0x2770").replace("<register ", "register "), 8,
+     'stray text "register address'),
     ('counter="1"', 'counter="7"', 5, "$GpuCoreClocks is gone on hsw"),
     ("</set>", '<event symbol_name="E" counter="1" comparison="eq" value="0" mask="0"/></set>', 7,
      "has an event already, at line "),
@@ -103,6 +106,10 @@ def test_a_mistake_is_named_with_file_and_line(old, new, line, words, tmp_path):
 def test_an_unknown_encoding_is_refused(tmp_path):
     assert 'mine.xml:1: unknown encoding "x"' in load(tmp_path, declaring("x").encode(),
                                                       status=1).stderr
+
+
+def test_an_empty_file_is_called_that(tmp_path):
+    assert "mine.xml: the file is empty" in load(tmp_path, b"", status=1).stderr
 
 
 def test_size_is_limited(tmp_path):
