@@ -73,7 +73,7 @@ main(int argc, char **argv)
 	GET_FUNCTION(PFNGLGETPERFMONITORCOUNTERDATAAMDPROC, glGetPerfMonitorCounterDataAMD);
 	GET_FUNCTION(PFNGLDELETEPERFMONITORSAMDPROC, glDeletePerfMonitorsAMD);
 	GLuint group = choose_group(argc > 1 ? argv[1] : "Render");
-	GLuint counters[MAX_IDS], records[4 * MAX_IDS], monitor;
+	GLuint counters[MAX_IDS], records[4 * MAX_IDS], monitor, is_available = 0;
 	GLint count, max_active, written = 0;
 
 	glGetPerfMonitorCountersAMD(group, &count, &max_active, MAX_IDS, counters);
@@ -84,10 +84,18 @@ main(int argc, char **argv)
 	example_draw(2000);
 	glEndPerfMonitorAMD(monitor);
 
+	/* A driver may give nothing before then. A real program would ask once a frame. */
+	while (!is_available) {
+		glFinish();
+		glGetPerfMonitorCounterDataAMD(monitor, GL_PERFMON_RESULT_AVAILABLE_AMD,
+					       sizeof(is_available), &is_available, NULL);
+		if (glGetError())
+			example_fail("The monitor failed.");
+	}
 	glGetPerfMonitorCounterDataAMD(monitor, GL_PERFMON_RESULT_AMD, sizeof(records), records,
 				       &written);
-	if (glGetError())
-		example_fail("The monitor failed.");
+	if (glGetError() || !written)
+		example_fail("The monitor gave no result.");
 	for (const GLuint *record = records; record < records + written / sizeof(*records);)
 		record = print_record(record);
 
