@@ -19,12 +19,18 @@
 #define NS_PER_S UINT64_C(1000000000)
 
 static inline uint64_t
-monotonic_ns(void)
+clock_read_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t
+monotonic_ns(void)
+{
+	return clock_read_ns(CLOCK_MONOTONIC);
 }
 
 /* value * numerator / denominator, exact while numerator * denominator fits 64 bits. */

@@ -91,22 +91,14 @@ run_line(const struct script_command *commands, char *line)
 	exit(2);
 }
 
-static uint64_t
-cpu_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 void
 script_run(const struct script_command *commands)
 {
 	char line[1024];
 
 	while (fgets(line, sizeof(line), stdin)) {
-		uint64_t started_cpu_ns = cpu_ns(), started_ns = monotonic_ns();
+		uint64_t started_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+		uint64_t started_ns = monotonic_ns();
 
 		logged[0] = '\0';
 		putchar('{');
@@ -118,7 +110,8 @@ script_run(const struct script_command *commands)
 			fputs(", ", stdout);
 		}
 		printf("\"status\": %ld, \"cpu_ns\": %" PRIu64 ", \"wall_ns\": %" PRIu64 "}\n",
-		       status, cpu_ns() - started_cpu_ns, monotonic_ns() - started_ns);
+		       status, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_cpu_ns,
+		       monotonic_ns() - started_ns);
 		fflush(stdout);
 	}
 }

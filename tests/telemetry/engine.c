@@ -9,7 +9,7 @@
 
 static struct pq_telemetry_api pq;
 static struct pq_telemetry *telemetry;
-static unsigned long delivered;
+static long marked, delivered;
 
 static void
 count_frame(void *user, const struct pq_frame *frame)
@@ -42,15 +42,23 @@ close_telemetry(char **words)
 {
 	pq.close(telemetry);
 	telemetry = NULL;
-	return (long)delivered;
+	return delivered;
 }
 
+/* Gives the number of the frame that it ends. */
 static long
 mark(char **words)
 {
 	if (eglGetCurrentContext())
 		GL(glFlush)();
 	pq.mark_frame(telemetry);
+	return marked++;
+}
+
+static long
+raise_gl_error(char **words)
+{
+	GL(glEnable)(GL_NONE);
 	return 0;
 }
 
@@ -125,6 +133,7 @@ main(void)
 		{ "draw", draw },
 		{ "open", open_telemetry },
 		{ "close", close_telemetry },
+		{ "gl-error", raise_gl_error },
 		{ "frame", mark },
 		{ "begin", begin },
 		{ "end", end },

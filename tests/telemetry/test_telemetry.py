@@ -35,6 +35,21 @@ def collect(game, count):
     pytest.fail("the frames never came")
 
 
+def catch_up(game):
+    """Ends a frame, and gives all up to that one. What is sampled has then been sampled past it."""
+    last, frames = game("frame")["status"], []
+    while not frames or frames[-1]["number"] < last:
+        frames += collect(game, 1)
+    return frames
+
+
+def frames_around(game, work):
+    """Every frame that can get a share of the work, however late the telemetry's thread runs."""
+    catch_up(game)
+    game(work)
+    return catch_up(game) + catch_up(game)
+
+
 def test_scopes_and_statistics_on_llvmpipe():
     with engine() as game:
         game(f"context 0; open gl poll - 0 IaVertices; {FRAME}; {FRAME}")
@@ -51,30 +66,45 @@ def test_scopes_and_statistics_on_llvmpipe():
 
 def test_by_default_timers_and_busy_time_leave_the_oa_unit_alone(sim):
     with engine(*STOCK_IRIS.prefix(sim, "--script", "draw-time 20ms")) as game:
-        game(f"context 0; open gl poll - 0; sleep 100; frame; {FRAME}; sleep 200; frame; frame")
-        frames = collect(game, 3)
-    shadows = frames[1]["scopes"][1]["gpu"]
+        game("context 0; open gl poll - 0")
+        frames = frames_around(game, FRAME)
+    (shadows,) = (frame["scopes"][1]["gpu"] for frame in frames if frame["scopes"])
     assert shadows["value"] == pytest.approx(20e6, rel=0.01) and flags(shadows) == {"simulated"}
-    busy = [frame["busy"] for frame in frames[1:]]
-    assert sum(part["value"] for part in busy) == pytest.approx(40e6, rel=0.3)
+    busy = [frame["busy"] for frame in frames if frame["busy"]]
+    assert sum(part["value"] for part in busy) == pytest.approx(40e6, rel=0.05)
     assert busy[0]["source"] == KERNEL and flags(busy[0]) == {"simulated", "estimated"}
     assert not sim.ledger.events("stream-open")
 
 
 def test_oa_counters_are_exact_through_the_layer(sim):
     with engine(*Driver("iris", "sklgt2").prefix(sim)) as game:
-        game(f"context 0; open gl poll - 0 VsThreads EuActive; {FRAME}")
+        game(f"context 0; gl-error; open gl poll - 0 VsThreads EuActive; {FRAME}")
         threads, active = collect(game, 1)[0]["counters"]
     assert (threads["value"], threads["source"]) == (330, OA_QUERY) and 0 < active["value"] <= 60
 
 
 def test_with_nothing_preloaded_oa_counters_are_the_whole_gpus(sim):
     with engine(*STOCK_IRIS.prefix(sim)) as game:
-        game(f"context 0; open gl poll - 0 VsThreads; sleep 100; {FRAME}; sleep 300; frame; frame")
-        threads = [frame["counters"][0] for frame in collect(game, 2)]
-    assert sum(part["value"] for part in threads) == pytest.approx(330, abs=2)
+        game("context 0; open gl poll - 0 VsThreads")
+        threads = [frame["counters"][0] for frame in frames_around(game, FRAME)]
+    assert sum(part["value"] for part in threads) == pytest.approx(330, abs=len(threads))
     assert threads[0]["source"] == OA_STREAM and flags(
         threads[0]) == {"simulated", "shared-gpu", "estimated"}
+
+
+def test_counters_are_unknown_once_the_stream_has_ended(sim):
+    with engine(*sim.command("sklgt2", "--allow-faults")) as game:
+        game("open none poll - 0 VsThreads")
+        assert catch_up(game)[-1]["counters"][0]["source"] == OA_STREAM
+        assert frames_around(game, "sim inject unplug")[-1]["counters"] == [None]
+
+
+def test_a_wrap_of_the_drivers_timestamps_gives_no_small_time(sim):
+    with engine(*Driver("i965", "hsw", has_layer=False).prefix(sim, "--timestamp", 1000)) as game:
+        game("context 0; open gl poll - 0 GpuTime")
+        frames = frames_around(game, "begin long; draw 3; sim advance 70s; end")
+    (frame,) = (frame for frame in frames if frame["scopes"])
+    assert [frame["gpu"], frame["scopes"][0]["gpu"], *frame["counters"]] == [None] * 3
 
 
 def test_counters_that_cannot_be_had_are_unknown_and_the_rest_works(sim):
@@ -123,6 +153,15 @@ def test_closing_delivers_and_records_every_frame(tmp_path):
             }
 
 
+def test_a_recording_says_that_scopes_did_not_fit(tmp_path):
+    path = tmp_path / "frames.pq"
+    with engine() as game:
+        assert "65536" in game.attempt("open none poll - 65537")["log"]
+        game(f"open none poll {path} 1; begin a; end; begin a; end; frame; close")
+    report = json.loads(cli("report", path, "--by", "scope", "--format", "json").stdout)
+    assert report["flags"] == ["incomplete"]
+
+
 def test_a_game_starts_where_the_library_is_absent():
     with Script(program("telemetry/engine"), env={"LD_LIBRARY_PATH": ""}) as game:
         assert game.attempt("open none poll - 0")["status"] == -errno.ENOSYS
@@ -132,7 +171,8 @@ def test_a_game_starts_where_the_library_is_absent():
 @pytest.mark.unsanitized
 def test_the_render_thread_makes_no_allocation_and_no_system_call(tmp_path):
     run(program("telemetry/render-thread"), tmp_path / "frames.pq")
-    assert (tmp_path / "frames.pq").stat().st_size > 300 * 100
+    # It exits with the file open, so up to a ring of its 300 frames may be unwritten.
+    assert (tmp_path / "frames.pq").stat().st_size > (300 - 128) * 100
 
 
 def test_the_example():

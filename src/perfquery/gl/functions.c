@@ -44,8 +44,7 @@ pq_gl_load(struct pq_gl *gl, pq_gl_function (*get_proc_address)(const char *name
 	int major = 0, minor = 0;
 
 	*gl = (struct pq_gl){ 0 };
-	if (!LOAD(GetString, "") || !LOAD(GetIntegerv, "") || !LOAD(Flush, "") ||
-	    !LOAD(GetStringi, ""))
+	if (!LOAD(GetString, "") || !LOAD(GetIntegerv, "") || !LOAD(Flush, ""))
 		return false;
 
 	const char *version = (const char *)gl->GetString(GL_VERSION);
@@ -55,6 +54,8 @@ pq_gl_load(struct pq_gl *gl, pq_gl_function (*get_proc_address)(const char *name
 	gl->is_es = strncmp(version, "OpenGL ES", 9) == 0;
 	sscanf(version + strcspn(version, "0123456789"), "%2d.%1d", &major, &minor);
 	gl->version = major * 10 + minor;
+	if (gl->version >= 30 && !LOAD(GetStringi, ""))
+		return false;
 	gl->is_software = strstr(renderer, "llvmpipe") != NULL;
 	gl->result_flags = strstr(renderer, "Intel") ? pq_machine_get_result_flags() : 0;
 

@@ -40,3 +40,13 @@ pq_gl_pool_stamp(struct pq_gl_pool *pool);
  */
 int
 pq_gl_pool_collect(struct pq_gl_pool *pool, bool wait, uint64_t *gpu_ns);
+
+/*
+ * Whether two stamps, 0 if unknown, tell the time between them. Intel's drivers wrap theirs after
+ * 2^36 ns, whatever width they state, so @cpu_ns between taking the two must rule that out.
+ */
+static inline bool
+pq_gl_is_span_known(uint64_t begin_ns, uint64_t end_ns, uint64_t cpu_ns)
+{
+	return begin_ns && end_ns >= begin_ns && end_ns - begin_ns + (UINT64_C(1) << 35) > cpu_ns;
+}

@@ -28,8 +28,8 @@ static const struct {
 #define TARGETS ARRAY_SIZE(targets)
 
 struct totals {
-	uint64_t time_ns;
-	bool has_time;
+	uint64_t gpu_ns; /* 0 if unknown */
+	uint64_t cpu_ns;
 	uint64_t counts[TARGETS];
 	uint32_t gaps[TARGETS]; /* stretches that no GL query covered */
 };
@@ -43,6 +43,7 @@ struct portable_query {
 struct mark {
 	struct portable_query *query; /* NULL if abandoned */
 	bool is_end;
+	uint64_t cpu_ns;
 	unsigned int ended[TARGETS]; /* the GL queries up to here; 0 where there was none */
 };
 
@@ -98,17 +99,18 @@ collect_oldest(struct portable_sampler *sampler, bool wait)
 {
 	struct mark *mark = &sampler->marks[sampler->pool->collected % MAX_MARKS];
 	struct totals *totals = &sampler->totals;
-	uint64_t count;
+	uint64_t count, gpu_ns;
 
 	for (size_t i = 0; i < TARGETS; i++) {
 		if (mark->ended[i] && !pq_gl_read_query(&sampler->gl, mark->ended[i], wait, &count))
 			return false;
 	}
 
-	int ret = pq_gl_pool_collect(sampler->pool, wait, &totals->time_ns);
+	int ret = pq_gl_pool_collect(sampler->pool, wait, &gpu_ns);
 	if (ret == -EAGAIN)
 		return false;
-	totals->has_time = ret == 0;
+	totals->gpu_ns = ret ? 0 : gpu_ns;
+	totals->cpu_ns = mark->cpu_ns;
 	for (size_t i = 0; i < TARGETS; i++) {
 		if (mark->ended[i] && pq_gl_read_query(&sampler->gl, mark->ended[i], true, &count))
 			totals->counts[i] += count;
@@ -134,7 +136,7 @@ add_mark(struct pq_query *base, bool is_end)
 		collect_oldest(sampler, true);
 
 	struct mark *mark = &sampler->marks[sampler->pool->taken % MAX_MARKS];
-	*mark = (struct mark){ query, is_end };
+	*mark = (struct mark){ query, is_end, monotonic_ns() };
 	for (size_t i = 0; i < TARGETS; i++)
 		mark->ended[i] = stop_statistic(sampler, i);
 	pq_gl_pool_stamp(sampler->pool);
@@ -169,8 +171,8 @@ portable_read(struct pq_query *base, bool wait, struct pq_result *result)
 			return -EAGAIN;
 	}
 	oa_raw_mark(&raw, 0, OA_RAW_COUNT, OA_NOT_MEASURED);
-	if (begin->has_time && end->has_time && end->time_ns >= begin->time_ns) {
-		raw.values[OA_RAW_TIME] = end->time_ns - begin->time_ns;
+	if (pq_gl_is_span_known(begin->gpu_ns, end->gpu_ns, end->cpu_ns - begin->cpu_ns)) {
+		raw.values[OA_RAW_TIME] = end->gpu_ns - begin->gpu_ns;
 		raw.reasons[OA_RAW_TIME] = OA_KNOWN;
 	}
 	for (size_t i = 0; i < TARGETS; i++) {

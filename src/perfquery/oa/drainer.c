@@ -1,10 +1,10 @@
 /* The thread that keeps the kernel's ring from filling, and releases an idle stream. */
 #include <poll.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "perfquery/oa/sampler.h"
+#include "util/thread.h"
 
 #define DRAIN_PERIOD_MS 50
 
@@ -35,8 +35,6 @@ drain(void *user)
 void
 pq_oa_drainer_wake(struct pq_oa_sampler *sampler)
 {
-	sigset_t all, saved;
-
 	if (sampler->has_thread)
 		eventfd_write(sampler->wake_fd, 1);
 	if (sampler->has_thread || !sampler->wants_thread)
@@ -44,15 +42,8 @@ pq_oa_drainer_wake(struct pq_oa_sampler *sampler)
 	sampler->wake_fd = eventfd(0, EFD_CLOEXEC);
 	if (sampler->wake_fd < 0)
 		return;
-
-	/* The program's signals must keep going to its own threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	sampler->has_thread = pthread_create(&sampler->thread, NULL, drain, sampler) == 0;
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	if (sampler->has_thread)
-		pthread_setname_np(sampler->thread, "perfquery");
-	else
+	sampler->has_thread = !thread_start_in_background(&sampler->thread, drain, sampler);
+	if (!sampler->has_thread)
 		close(sampler->wake_fd);
 }
 

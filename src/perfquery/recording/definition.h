@@ -11,8 +11,7 @@ struct pq_definition {
 	struct oa_counter_def *defs;
 };
 
-/* The payload of PQ_RECORD_SET, which begins with its id; the caller frees it. NULL if no memory.
- */
+/* The payload of PQ_RECORD_SET, which begins with its id, to be freed. NULL if no memory. */
 void *
 pq_definition_encode(const struct pq_metric_set *set, size_t *size_bytes);
 

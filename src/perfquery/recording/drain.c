@@ -1,5 +1,4 @@
-/* The recorder's end of the spool. It trusts nothing in the rings: the program can overwrite them.
- */
+/* The recorder's end of the spool. It trusts nothing in the rings: the program can write them. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -30,8 +30,7 @@ struct pq_ring {
 	_Alignas(64) uint8_t data[];
 };
 
-/* Its payload follows, padded to 8 bytes. Type 0 fills the ring's end where the next did not fit.
- */
+/* Its payload follows, padded to 8 bytes. Type 0 fills the ring's end if the next did not fit. */
 struct pq_ring_entry {
 	uint32_t type, size_bytes;
 };

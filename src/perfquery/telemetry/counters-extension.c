@@ -119,6 +119,8 @@ set_up(struct pq_telemetry *telemetry, const struct pq_metric_set *set,
 	    !LOAD(DeletePerfQueryINTEL) || !LOAD(BeginPerfQueryINTEL) || !LOAD(EndPerfQueryINTEL) ||
 	    !LOAD(GetPerfQueryDataINTEL) || !LOAD(GetError))
 		return false;
+	/* An error of the engine's own must not pass for a refusal. */
+	source->GetError();
 	source->GetPerfQueryIdByNameINTEL((char *)set->info.title, &query);
 	if (source->GetError() || !query)
 		return false;

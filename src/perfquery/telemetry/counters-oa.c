@@ -30,8 +30,8 @@ sample(struct pq_counter_source *base)
 	struct stream_source *source = (struct stream_source *)base;
 	uint64_t now_ns = monotonic_ns();
 
-	pq_stream_sync(source->stream);
-	if (pq_stream_read(source->stream, source->result))
+	/* Once the stream has ended, no interval covers a frame, so its values stay unknown. */
+	if (pq_stream_sync(source->stream) || pq_stream_read(source->stream, source->result))
 		return;
 	source->intervals[source->interval_count++ % INTERVALS] =
 		(struct interval){ source->last_ns, now_ns, source->result->raw,
@@ -63,10 +63,10 @@ attribute(struct pq_counter_source *base, const struct pq_frame *frame, struct p
 		struct oa_raw part = interval->raw;
 		double share =
 			(double)(to_ns - from_ns) / (double)(interval->end_ns - interval->start_ns);
+		/* NOLINTBEGIN(bugprone-incorrect-roundings): never negative */
 		for (size_t raw = 0; raw < OA_RAW_COUNT; raw++)
-			part.values[raw] = (uint64_t)((double)part.values[raw] * share +
-						      0.5); /* NOLINT(bugprone-incorrect-roundings):
-							       never negative */
+			part.values[raw] = (uint64_t)((double)part.values[raw] * share + 0.5);
+		/* NOLINTEND(bugprone-incorrect-roundings) */
 		oa_raw_add(&total, &part);
 		flags |= interval->flags;
 		covered_ns += to_ns - from_ns;

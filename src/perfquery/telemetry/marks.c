@@ -117,8 +117,7 @@ pq_telemetry_mark_frame(struct pq_telemetry *telemetry)
 
 	pq_store(&telemetry->frame_times_ns[telemetry->frame_count % PQ_FRAME_HISTORY], cpu_ns);
 	pq_store(&telemetry->frame_count, telemetry->frame_count + 1);
-	/* Before the new stamp is taken: asking for one that is not submitted makes drivers flush.
-	 */
+	/* Before the new stamp: asking for one that is not submitted makes drivers flush. */
 	resolve(telemetry, telemetry->ended - (telemetry->pool && telemetry->ended), false);
 	if (slot) {
 		slot->frame.cpu_ns = cpu_ns;

@@ -1,9 +1,9 @@
 /* Sets telemetry up and takes it down: everything that allocates. */
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "perfquery/telemetry/telemetry.h"
+#include "util/thread.h"
 
 #define DEFAULT_MAX_SCOPES 256
 #define MOST_SCOPES 65536
@@ -60,25 +60,20 @@ open_gl(struct pq_telemetry *telemetry)
 
 	int ret = pq_gl_pool_create(&telemetry->gl, PQ_STAMP_CAPACITY, &telemetry->pool);
 	if (ret != -ENOTSUP)
-		return ret;
+		return ret ? pq_fail_memory(telemetry->context) : 0;
 	pq_log(telemetry->context, PQ_LOG_WARNING,
 	       "this GL driver has no timer queries, so GPU times are unknown");
 	return 0;
 }
 
-/* The engine's signals must keep going to its own threads. */
 static int
 start_worker(struct pq_telemetry *telemetry)
 {
-	sigset_t all, saved;
+	int ret = thread_start_in_background(&telemetry->worker, pq_telemetry_work, telemetry);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-
-	int error = pthread_create(&telemetry->worker, NULL, pq_telemetry_work, telemetry);
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	telemetry->has_worker = !error;
-	return -error;
+	telemetry->has_worker = !ret;
+	return ret ? pq_fail(telemetry->context, ret, "cannot start a thread: %s", strerror(-ret))
+		   : 0;
 }
 
 static int
@@ -88,6 +83,8 @@ set_up(struct pq_telemetry *telemetry)
 	const struct pq_context_options logging = { sizeof(logging), options->log, options->user };
 
 	int ret = pq_context_create(&logging, &telemetry->context);
+	if (!ret && options->max_scopes > MOST_SCOPES)
+		ret = pq_fail(telemetry->context, -EINVAL, "max_scopes is at most %d", MOST_SCOPES);
 	if (!ret && options->get_proc_address)
 		ret = open_gl(telemetry);
 	if (ret)
@@ -112,7 +109,7 @@ pq_telemetry_open(const struct pq_telemetry_options *given, struct pq_telemetry 
 {
 	struct pq_telemetry_options options;
 
-	if (!copy_sized(&options, sizeof(options), given) || options.max_scopes > MOST_SCOPES)
+	if (!copy_sized(&options, sizeof(options), given))
 		return -EINVAL;
 	if (!options.max_scopes)
 		options.max_scopes = DEFAULT_MAX_SCOPES;

@@ -53,10 +53,6 @@ struct pq_counter_source {
 	void (*destroy)(struct pq_counter_source *source);
 };
 
-struct pq_busy_sample {
-	uint64_t at_ns, busy_ns;
-};
-
 struct pq_telemetry {
 	struct pq_telemetry_options options;
 	struct pq_context *context;

@@ -10,13 +10,18 @@
 #define ROUND_US 10000
 #define BUSY_SAMPLES 512
 
+struct busy_sample {
+	uint64_t at_ns, busy_ns;
+};
+
 struct worker {
 	struct pq_telemetry *telemetry;
 	struct pq_own_usage usage;
-	struct pq_busy_sample busy[BUSY_SAMPLES];
+	struct busy_sample busy[BUSY_SAMPLES];
 	uint64_t busy_count;
 	uint64_t next_busy_ns;
 	uint32_t flags; /* of the GPU that the process uses */
+	bool has_noted_loss;
 };
 
 /* Where the kernel tells nothing, look again only now and then: a GPU may be opened later. */
@@ -31,7 +36,7 @@ sample_busy(struct worker *worker, uint64_t now_ns)
 		worker->next_busy_ns = now_ns + NS_PER_S;
 	else
 		worker->busy[worker->busy_count++ % BUSY_SAMPLES] =
-			(struct pq_busy_sample){ now_ns, busy_ns };
+			(struct busy_sample){ now_ns, busy_ns };
 }
 
 /* The running total at @ns, taken as even between samples; NaN outside them. */
@@ -40,8 +45,8 @@ busy_at(const struct worker *worker, uint64_t ns)
 {
 	for (uint64_t i = worker->busy_count; i > 1 && worker->busy_count - i < BUSY_SAMPLES - 1;
 	     i--) {
-		const struct pq_busy_sample *after = &worker->busy[(i - 1) % BUSY_SAMPLES];
-		const struct pq_busy_sample *before = &worker->busy[(i - 2) % BUSY_SAMPLES];
+		const struct busy_sample *after = &worker->busy[(i - 1) % BUSY_SAMPLES];
+		const struct busy_sample *before = &worker->busy[(i - 2) % BUSY_SAMPLES];
 
 		if (ns > after->at_ns)
 			break;
@@ -55,9 +60,9 @@ busy_at(const struct worker *worker, uint64_t ns)
 }
 
 static struct pq_measure
-gpu_time(const struct pq_telemetry *telemetry, uint64_t begin, uint64_t end)
+gpu_time(const struct pq_telemetry *telemetry, uint64_t begin, uint64_t end, uint64_t cpu_ns)
 {
-	if (!begin || end < begin)
+	if (!pq_gl_is_span_known(begin, end, cpu_ns))
 		return PQ_UNKNOWN_MEASURE;
 	return (struct pq_measure){ (double)(end - begin), PQ_SOURCE_GL_QUERY,
 				    telemetry->gl.result_flags };
@@ -71,14 +76,14 @@ complete(struct worker *worker, struct pq_frame_slot *slot)
 	double busy_ns =
 		busy_at(worker, frame->start_ns + frame->cpu_ns) - busy_at(worker, frame->start_ns);
 
-	frame->gpu_ns = gpu_time(telemetry, slot->gpu_begin, slot->gpu_end);
+	frame->gpu_ns = gpu_time(telemetry, slot->gpu_begin, slot->gpu_end, frame->cpu_ns);
 	frame->busy_ns = isnan(busy_ns)
 				 ? PQ_UNKNOWN_MEASURE
 				 : (struct pq_measure){ busy_ns, PQ_SOURCE_KERNEL,
 							PQ_RESULT_ESTIMATED | worker->flags };
-	for (size_t i = 0; i < frame->scope_count; i++)
-		slot->scopes[i].scope.gpu_ns =
-			gpu_time(telemetry, slot->scopes[i].gpu_begin, slot->scopes[i].gpu_end);
+	for (struct pq_scope_slot *at = slot->scopes; at < slot->scopes + frame->scope_count; at++)
+		at->scope.gpu_ns =
+			gpu_time(telemetry, at->gpu_begin, at->gpu_end, at->scope.cpu_ns);
 	if (telemetry->source && telemetry->source->attribute)
 		telemetry->source->attribute(telemetry->source, frame, slot->counters);
 }
@@ -105,11 +110,15 @@ record(const struct pq_telemetry *telemetry, const struct pq_frame *frame)
 		size_t start = path_ends[from->depth];
 		char *path = scope.bytes + sizeof(scope.record);
 
-		scope.record =
-			(struct pq_scope_record){ telemetry->pid,  telemetry->render_tid,
-						  frame->number,   0,
-						  from->start_ns,  from->cpu_ns,
-						  PQ_CALL_UNKNOWN, recorded_time(from->gpu_ns) };
+		scope.record = (struct pq_scope_record){
+			.process = telemetry->pid,
+			.thread = telemetry->render_tid,
+			.frame = frame->number,
+			.start_ns = from->start_ns,
+			.cpu_ns = from->cpu_ns,
+			.gpu_start_ns = PQ_CALL_UNKNOWN,
+			.gpu_ns = recorded_time(from->gpu_ns),
+		};
 		path_ends[from->depth + 1] =
 			start + snprintf(path + start, PQ_SCOPE_NAME_BYTES + !!from->depth, "%s%s",
 					 from->depth ? "/" : "", from->name);
@@ -117,17 +126,27 @@ record(const struct pq_telemetry *telemetry, const struct pq_frame *frame)
 			      sizeof(scope.record) + path_ends[from->depth + 1] + 1);
 	}
 
-	const struct pq_frame_record whole = { telemetry->pid,
-					       telemetry->render_tid,
-					       frame->number,
-					       0,
-					       frame->start_ns,
-					       frame->cpu_ns,
-					       recorded_time(frame->gpu_ns),
-					       PQ_CALL_UNKNOWN,
-					       PQ_CALL_UNKNOWN,
-					       PQ_CALL_UNKNOWN };
+	const struct pq_frame_record whole = {
+		.process = telemetry->pid,
+		.thread = telemetry->render_tid,
+		.frame = frame->number,
+		.start_ns = frame->start_ns,
+		.duration_ns = frame->cpu_ns,
+		.gpu_ns = recorded_time(frame->gpu_ns),
+		.thread_cpu_ns = PQ_CALL_UNKNOWN,
+		.driver_cpu_ns = PQ_CALL_UNKNOWN,
+		.display_cpu_ns = PQ_CALL_UNKNOWN,
+	};
 	pq_writer_add(telemetry->writer, PQ_RECORD_FRAME, &whole, sizeof(whole));
+}
+
+/* Sums over a recording that lacks frames or scopes are too small, and it must say so. */
+static void
+note_loss(struct worker *worker)
+{
+	if (worker->telemetry->writer && !worker->has_noted_loss)
+		pq_writer_add_flags(worker->telemetry->writer, PQ_RESULT_INCOMPLETE);
+	worker->has_noted_loss = true;
 }
 
 /* A copy, so that an engine that never polls holds nothing up. */
@@ -163,6 +182,8 @@ run_round(struct worker *worker)
 		struct pq_frame_slot *slot = &telemetry->ring[telemetry->finished % PQ_FRAME_RING];
 
 		complete(worker, slot);
+		if (slot->frame.flags || slot->frame.number != telemetry->finished)
+			note_loss(worker);
 		if (telemetry->writer)
 			record(telemetry, &slot->frame);
 		if (telemetry->options.on_frame)
@@ -180,12 +201,13 @@ pq_telemetry_work(void *user)
 {
 	struct worker worker = { .telemetry = user, .flags = pq_machine_get_result_flags() };
 
-	pthread_setname_np(pthread_self(), "perfquery");
 	if (worker.telemetry->writer && worker.telemetry->gl.result_flags)
 		pq_writer_add_flags(worker.telemetry->writer, worker.telemetry->gl.result_flags);
 	for (bool is_last = false; !is_last; usleep(is_last ? 0 : ROUND_US)) {
 		is_last = pq_load(&worker.telemetry->must_stop);
 		run_round(&worker);
 	}
+	if (worker.telemetry->finished != worker.telemetry->frame_count)
+		note_loss(&worker);
 	return NULL;
 }

@@ -103,8 +103,7 @@ is_newborn(const struct pq_fdinfo *info, uint64_t span_ns)
 	return true;
 }
 
-/* Reads one descriptor. Those that were duplicated or inherited share a client, which counts once.
- */
+/* Descriptors that were duplicated or inherited share a client, which counts once. */
 static int
 read_descriptor(struct pq_monitor *monitor, size_t gpu_index, pid_t pid, int fd)
 {
@@ -195,19 +194,10 @@ scan_process(struct pq_monitor *monitor, pid_t pid)
 	return ret == -EACCES ? 0 : ret;
 }
 
-static uint64_t
-thread_cpu_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
 static int
 scan(struct pq_monitor *monitor)
 {
-	uint64_t start_cpu_ns = thread_cpu_ns();
+	uint64_t start_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	DIR *processes = opendir(monitor->proc);
 	pid_t own = getpid();
 	int ret = processes ? 0 : -errno;
@@ -223,10 +213,12 @@ scan(struct pq_monitor *monitor)
 		if (!gpu->is_asleep)
 			gpu->scanned_ns = monitor->sampled_ns;
 	}
+
+	uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
 	if (monitor->paces_scans)
-		monitor->next_scan_ns = monitor->sampled_ns +
-					MIN((thread_cpu_ns() - start_cpu_ns) * SCAN_COST_FACTOR,
-					    MOST_SAMPLES_PER_SCAN * monitor->interval_ns);
+		monitor->next_scan_ns =
+			monitor->sampled_ns + MIN(cost_ns * SCAN_COST_FACTOR,
+						  MOST_SAMPLES_PER_SCAN * monitor->interval_ns);
 	return ret;
 }
 

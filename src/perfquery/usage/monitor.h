@@ -14,15 +14,13 @@
 struct pq_monitor_engine {
 	char name[24];
 	uint64_t capacity;
-	double busy_percent; /* of the last interval; 100 is every engine of the class, all the time
-			      */
+	double busy_percent; /* of the last interval; 100 is all the class, all the time */
 	double busy_seconds; /* since the start, on the same scale */
 };
 
 /* One GPU's OA counters. */
 struct pq_monitor_counters {
-	struct pq_catalog
-		*catalog; /* of the platform, so the GPU need not be opened; may be NULL */
+	struct pq_catalog *catalog;	    /* the platform's, which wakes no GPU; or NULL */
 	const struct pq_metric_set *wanted; /* from that catalog; NULL leaves the OA unit alone */
 	struct pq_device *device;
 	struct pq_stream *stream;
@@ -44,8 +42,7 @@ struct pq_monitor_gpu {
 	struct pq_monitor_engine engines[PQ_FDINFO_ENGINES];
 	size_t engine_count;
 	uint64_t scanned_ns; /* when its clients were last looked for, or 0 */
-	bool is_incomplete;  /* some client's time in the last interval is missing from the engines
-			      */
+	bool is_incomplete;  /* the engines lack some client's time in the last interval */
 	struct pq_monitor_counters counters;
 };
 
@@ -87,8 +84,7 @@ struct pq_monitor {
 	uint64_t next_scan_ns, due_ns;
 };
 
-/* Functions return 0 or a negative errno, with the cause in `message`. The monitor must not move.
- */
+/* These return 0 or a negative errno, with the cause in `message`. The monitor must not move. */
 int
 pq_monitor_init(struct pq_monitor *monitor);
 void
