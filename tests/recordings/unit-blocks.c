@@ -67,7 +67,7 @@ static void
 test_sums_equal_pairwise_deltas(void **state)
 {
 	const struct oa_format *formats[] = { &oa_format_a45, &oa_format_a32u40, &oa_format_a24u40,
-					      &oa_format_pec64 };
+					      &oa_format_pec64, &oa_format_mpec8 };
 	static const size_t counts[] = { 0, 1, 2, 254, 255, 256, MAX_REPORTS };
 	static const unsigned int widths[] = { 0, 8, 28, 32, 38, 64 };
 

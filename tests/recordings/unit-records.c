@@ -110,8 +110,7 @@ check_cuts(const size_t *sizes, size_t count, size_t step)
 		damaged.size = cut;
 		assert_int_equal(read_records(&damaged, sizes, PQ_RESULT_TRUNCATED), whole);
 
-		/* A record that ends in zeros cannot be told from one that the zeros have entered.
-		 */
+		/* A record that ends in zeros looks like one that the zeros have entered. */
 		damaged.size = file.size + 64;
 		assert_in_range(read_records(&damaged, sizes, PQ_RESULT_TRUNCATED),
 				whole - (whole > 0), whole);
@@ -183,6 +182,26 @@ test_totals_read_back_with_their_set(void **state)
 	pq_catalog_close(catalog);
 }
 
+static void
+test_options_may_grow_by_zeros_only(void **state)
+{
+	struct {
+		struct pq_reader_options known;
+		uint64_t added;
+	} options = { { sizeof(options), "memory", read_memory, &file }, 1 };
+	struct pq_reader *reader = NULL;
+
+	write_records(NULL, 0, NULL);
+	file.at = 0;
+	assert_int_equal(pq_reader_create(context, &options.known, &reader), -EINVAL);
+	assert_null(reader);
+	options.added = 0;
+	assert_int_equal(pq_reader_create(context, &options.known, &reader), 0);
+	pq_reader_close(reader);
+	options.known.size = 0;
+	assert_int_equal(pq_reader_create(context, &options.known, &reader), -EINVAL);
+}
+
 int
 main(void)
 {
@@ -190,6 +209,7 @@ main(void)
 		cmocka_unit_test(test_a_cut_at_any_byte_gives_the_whole_records),
 		cmocka_unit_test(test_large_payloads_continue),
 		cmocka_unit_test(test_totals_read_back_with_their_set),
+		cmocka_unit_test(test_options_may_grow_by_zeros_only),
 	};
 
 	if (pq_context_create(NULL, &context))

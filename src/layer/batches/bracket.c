@@ -7,6 +7,7 @@
 #include "layer/batches/lane.h"
 #include "layer/drm/hook.h"
 #include "perfquery/recording/spool.h"
+#include "util/thread.h"
 
 #define COLLECT_PERIOD_NS (4 * NS_PER_MS)
 
@@ -77,22 +78,15 @@ keep_collecting(void *unused)
 static void
 wake_thread(void)
 {
-	sigset_t all, saved;
 	pthread_t thread;
 
 	if (state.has_thread) {
 		pthread_cond_signal(&has_work);
 		return;
 	}
-	/* The program's signals must keep going to its own threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	state.has_thread = pthread_create(&thread, NULL, keep_collecting, NULL) == 0;
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	if (state.has_thread) {
-		pthread_setname_np(thread, "perfquery");
+	state.has_thread = !thread_start_in_background(&thread, keep_collecting, NULL);
+	if (state.has_thread)
 		pthread_detach(thread);
-	}
 }
 
 /* The thread that submits may have a name of its own, so ask for the process's. */

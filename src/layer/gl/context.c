@@ -1,6 +1,8 @@
 /* Follows which context is current, sets its sampler up, and sees it go. */
 #include "layer/gl/context.h"
 
+#include <GL/perfquery.h>
+
 #include "layer/gl/sink.h"
 #include "layer/variables.h"
 #include "perfquery/gl/portable.h"
@@ -214,7 +216,7 @@ is_patched(const struct layer_gl_context *context)
 	if (counters)
 		describe_counter(query, counters, sizeof(name), name, sizeof(description),
 				 description, &unused, &unused, &unused, &unused, &maximum);
-	return strcmp(name, PQ_GL_FLAGS_COUNTER) == 0;
+	return strcmp(name, GL_PERFQUERY_FLAGS_COUNTER_NAME) == 0;
 }
 
 void

@@ -63,7 +63,7 @@ int
 pq_gl_layout_create(const struct pq_metric_set *set, struct pq_gl_layout **out)
 {
 	static const struct pq_counter flags = {
-		.title = PQ_GL_FLAGS_COUNTER,
+		.title = GL_PERFQUERY_FLAGS_COUNTER_NAME,
 		.description =
 			"Why the other values are not exact, as bits: 1 simulated, 2 reports lost, "
 			"4 truncated, 8 preempted, 16 shared GPU, 32 frequency changed, "

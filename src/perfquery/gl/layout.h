@@ -9,8 +9,6 @@
 
 #include "perfquery/result-private.h"
 
-#define PQ_GL_FLAGS_COUNTER "PerfqueryFlags"
-
 struct pq_gl_counter {
 	const char *name;
 	const char *description;

@@ -1,12 +1,12 @@
 /* No ioctl reads these registers, so the GPU's first PCI region is mapped, for reading only. */
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/record/units/units.h"
 #include "oa-metrics/wrap.h"
 #include "perfquery/stream/clock.h"
+#include "util/thread.h"
 
 #define MAPPED_BYTES 0x8000
 #define TIMESTAMP 0x2358
@@ -116,13 +116,8 @@ keep_awake(struct unit_sampler *sampler)
 static int
 start_thread(struct unit_sampler *sampler)
 {
-	sigset_t all, before;
+	int ret = thread_start_in_background(&sampler->thread, sample, sampler);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int ret = -pthread_create(&sampler->thread, NULL, sample, sampler);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	sampler->has_thread = !ret;
 	return ret;
 }
