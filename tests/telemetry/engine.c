@@ -2,6 +2,7 @@
 #include <EGL/egl.h>
 #include <inttypes.h>
 #include <perfquery/telemetry-loader.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -10,11 +11,22 @@
 static struct pq_telemetry_api pq;
 static struct pq_telemetry *telemetry;
 static long marked, delivered;
+static pthread_mutex_t delivery = PTHREAD_MUTEX_INITIALIZER;
 
 static void
 count_frame(void *user, const struct pq_frame *frame)
 {
+	pthread_mutex_lock(&delivery);
 	delivered++;
+	pthread_mutex_unlock(&delivery);
+}
+
+/* hold 1|0: stalls the callback, or lets it go on. */
+static long
+hold(char **words)
+{
+	return script_number(words[0]) ? pthread_mutex_lock(&delivery)
+				       : pthread_mutex_unlock(&delivery);
 }
 
 /* open gl|none poll|callback RECORDING|- MAX_SCOPES [COUNTER...] */
@@ -134,6 +146,7 @@ main(void)
 		{ "open", open_telemetry },
 		{ "close", close_telemetry },
 		{ "gl-error", raise_gl_error },
+		{ "hold", hold },
 		{ "frame", mark },
 		{ "begin", begin },
 		{ "end", end },

@@ -6,6 +6,6 @@ executable('render-thread', 'render-thread.c',
 if has_layer
   executable('engine', 'engine.c', '../gl/scene.c', '../gl/window-system.c',
     include_directories: includes,
-    dependencies: [test_dep, egl, dependency('gl'), dependency('x11'), libdl],
+    dependencies: [test_dep, egl, dependency('gl'), dependency('x11'), libdl, threads],
   )
 endif

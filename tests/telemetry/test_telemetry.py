@@ -162,6 +162,15 @@ def test_a_recording_says_that_scopes_did_not_fit(tmp_path):
     assert report["flags"] == ["incomplete"]
 
 
+def test_a_stalled_callback_costs_frames_and_the_recording_says_so(tmp_path):
+    path = tmp_path / "frames.pq"
+    with engine() as game:
+        game(f"open none callback {path} 0; hold 1; {'frame; ' * 130} hold 0")
+        assert game("close")["status"] == 128
+    report = json.loads(cli("report", path, "--by", "frame", "--format", "json").stdout)
+    assert report["flags"] == ["incomplete"]
+
+
 def test_a_game_starts_where_the_library_is_absent():
     with Script(program("telemetry/engine"), env={"LD_LIBRARY_PATH": ""}) as game:
         assert game.attempt("open none poll - 0")["status"] == -errno.ENOSYS
