@@ -1,18 +1,22 @@
-"""How often `diff` raises a false alarm, and how often it finds 10 % more draws, on llvmpipe."""
+"""How often `diff` raises a false alarm, and how often it finds 10 % more draws.
+
+usage: diff_rates.py [--gpu]      on llvmpipe, or on the GPU that EGL chooses
+"""
 
 import json
 import os
 import random
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 BUILD = Path(os.environ.get("PERFQUERY_BUILD", Path(__file__).parents[2] / "build")).resolve()
 CLI = BUILD / "perfquery-cli"
-ROUNDS = 60
-TRIALS = 100
-ENVIRONMENT = {**os.environ, "EGL_PLATFORM": "surfaceless", "GALLIUM_DRIVER": "llvmpipe",
-               "LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0"}
+ROUNDS = 100
+LLVMPIPE = {"GALLIUM_DRIVER": "llvmpipe", "LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0"}
+ENVIRONMENT = {**os.environ, "EGL_PLATFORM": "surfaceless",
+               **({} if "--gpu" in sys.argv else LLVMPIPE)}
 
 Runs = list[Path]
 
@@ -33,6 +37,18 @@ def verdicts(before: Runs, after: Runs) -> set[str]:
     return {row["verdict"] for row in answer["rows"]}
 
 
+def rates(count: int, first: Runs, second: Runs, slowed: Runs) -> list[float]:
+    """A trial starts at every other round. The later side begins `delay` rounds on."""
+    shares = []
+    for others, alarms in [(second, {"slower", "faster"}), (slowed, {"slower"})]:
+        for delay in [0, count]:
+            starts = range(0, ROUNDS - count - delay + 1, 2)
+            hits = sum(bool(alarms & verdicts(first[start:][:count],
+                                              others[start + delay:][:count])) for start in starts)
+            shares.append(hits / len(starts))
+    return shares
+
+
 def main() -> None:
     chance = random.Random(1)
     with tempfile.TemporaryDirectory() as name:
@@ -44,21 +60,11 @@ def main() -> None:
                 record(runs[index], draws)
 
         print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores\n")
-        print("| Runs a side | False alarms, in turns | False alarms, one side after the other "
-              "| 10 % found |\n|---|---|---|---|")
+        print("| Runs a side | False alarms, in turns | One side after the other "
+              "| 10 % found, in turns | One side after the other |\n|---|---|---|---|---|")
         for count in [1, 5, 10, 20]:
-            in_turns = in_blocks = found = 0
-            for _ in range(TRIALS):
-                rounds = chance.sample(range(ROUNDS), count)
-                before, same, slow = ([runs[i] for i in rounds] for runs in (first, second, slowed))
-                in_turns += bool(verdicts(before, same) & {"slower", "faster"})
-                found += "slower" in verdicts(before, slow)
-                start = chance.randrange(ROUNDS - 2 * count + 1)
-                earlier, later = chance.choice([first, second]), chance.choice([first, second])
-                in_blocks += bool(verdicts(earlier[start:][:count], later[start + count:][:count])
-                                  & {"slower", "faster"})
-            print(f"| {count} |", " | ".join(f"{100 * hits / TRIALS:.0f} %"
-                                             for hits in (in_turns, in_blocks, found)), "|")
+            shares = rates(count, first, second, slowed)
+            print(f"| {count} |", " | ".join(f"{100 * share:.0f} %" for share in shares), "|")
 
 
 if __name__ == "__main__":

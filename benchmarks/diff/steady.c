@@ -1,4 +1,4 @@
-/* usage: steady DRAWS. Renders 64 frames, each of that many equal draws. */
+/* usage: steady DRAWS. Renders 256 frames, each of that many equal draws. */
 #include "stage.h"
 
 int
@@ -9,7 +9,7 @@ main(int argc, char **argv)
 
 	glViewport(0, 0, 32, 32);
 	stage_link(8);
-	for (int frame = 0; frame < 64; frame++) {
+	for (int frame = 0; frame < 256; frame++) {
 		for (long i = 0; i < draws; i++) {
 			glDrawArrays(GL_TRIANGLES, 0, 3);
 			glFinish();

@@ -91,6 +91,33 @@ def test_a_slowdown_of_ten_percent_is_found(sides):
         assert not {"glClear", "glFlush"} & {row["name"] for row in alarms(answer)}
 
 
+def test_ten_percent_is_found_although_some_runs_are_disturbed(tmp_path):
+    chance = random.Random(2)
+    for name, factor in [("before", 1), ("after", 1.1)]:
+        (tmp_path / name).mkdir()
+        for index in range(10):
+            speed = factor * (1.5 if index in (2, 3, 7) else 1)
+            make(tmp_path / name / str(index), chance, draws_take(speed), noise=0.01)
+    answer = diff(tmp_path / "before", tmp_path / "after")
+    assert row_of(answer, "glDrawArrays")["verdict"] == "too noisy"
+    row = row_of(answer, "glDrawArrays", "quickest_cpu_ns")
+    assert row["verdict"] == "slower" and row["low"] < 10 < row["high"]
+
+
+def test_drift_between_two_sittings_is_no_change(tmp_path):
+    """Each run is 1 % slower than the last. Without dates, the runs pass for taken in turns."""
+    for name, dates in [("dated", True), ("undated", False)]:
+        chance = random.Random(3)
+        for index in range(20):
+            folder = tmp_path / name / ("before", "after")[index // 10]
+            folder.mkdir(parents=True, exist_ok=True)
+            facts = {"date": f"2020-01-01T00:00:{index:02}Z"} if dates else {}
+            make(folder / str(index), chance, lambda *_: 1.01**index, noise=0.02, facts=facts)
+    answer = diff(tmp_path / "dated/before", tmp_path / "dated/after")
+    assert not alarms(answer) and "drifted" in answer["warnings"][0]
+    assert alarms(diff(tmp_path / "undated/before", tmp_path / "undated/after"))
+
+
 def test_same_is_shown_and_not_assumed(sides):
     answer = diff(*sides(noise=0.01), "--fail-above", 5)
     assert {row["verdict"] for row in answer["rows"]} == {"same"}

@@ -42,12 +42,33 @@ test_an_interval_worked_by_hand(void **state)
 	assert_close(log1p(change.low), 1 - 2.776 * sqrt(2.0 / 3), 1e-3);
 }
 
+/*
+ * Of logarithms 0, 1, 2, 7, 9 the lower three are kept. Capped, they are 0, 1, 2, 2, 2, whose
+ * squares about their mean add up to 3.2; Yuen's variance of the trimmed mean is that over 3 x 2.
+ */
+static void
+test_a_trimmed_interval_worked_by_hand(void **state)
+{
+	const double logs[] = { 7, 0, 1, 9, 2, 3, 5, 2, 1, 4 };
+	struct reading readings[10];
+	double scratch[5];
+
+	for (size_t i = 0; i < 10; i++)
+		readings[i] = (struct reading){ exp(logs[i]) };
+
+	struct sample_plan plan = { { 5, 5 }, 0.05, .trimming = scratch };
+	struct change change = estimate_change(readings, &plan);
+	assert_close(change.estimate, M_E - 1, 1e-9);
+	assert_close(log1p(change.high), 1 + 2.776 * sqrt(2 * 3.2 / 6), 1e-3);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_quantiles_match_closed_forms_and_tables),
 		cmocka_unit_test(test_an_interval_worked_by_hand),
+		cmocka_unit_test(test_a_trimmed_interval_worked_by_hand),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

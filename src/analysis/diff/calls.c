@@ -1,7 +1,8 @@
 /*
  * Measures of GL calls. Each run gives one reading for each: a cost's mean a frame, which has the
- * stutters in it; its median, which other programs hardly disturb; and its median in each of some
- * fixed windows of frames, which finds a change that lasts only for a while.
+ * stutters in it; its median, which stutters do not move; its cost in the quickest frames, which
+ * other programs disturb least; and its median in each of some fixed windows of frames, which finds
+ * a change that lasts only for a while.
  */
 #include <inttypes.h>
 #include <math.h>
@@ -21,6 +22,16 @@
 /* A series that adds less than this to all runs cannot reach DIFF_LEAST_SHARE in a window. */
 #define LEAST_SERIES_SHARE (DIFF_LEAST_SHARE / MAX_WINDOWS / 8)
 
+/* The quickest frames are this share of all. */
+#define QUICK_SHARE 0.03
+
+enum summary {
+	SUMMARY_MEAN,
+	SUMMARY_MEDIAN,
+	SUMMARY_QUICKEST,
+	SUMMARY_COUNT,
+};
+
 /* Frames by their place among those that are compared. */
 struct stretch {
 	size_t first, count;
@@ -29,7 +40,7 @@ struct stretch {
 /* The measures of one series. */
 struct family {
 	const struct series *series;
-	struct measure *mean, *median, *windows[MAX_WINDOWS];
+	struct measure *overall[SUMMARY_COUNT], *windows[MAX_WINDOWS];
 };
 
 struct measurer {
@@ -53,14 +64,14 @@ part_of(struct stretch whole, size_t index, size_t parts)
 
 static double
 summarize(const struct measurer *measurer, const double *values, struct stretch stretch,
-	  bool is_median)
+	  enum summary summary)
 {
 	double sum = 0;
 
-	if (is_median)
-		return median_of(memcpy(measurer->scratch, values + stretch.first,
-					stretch.count * sizeof(*values)),
-				 stretch.count);
+	if (summary != SUMMARY_MEAN)
+		return quantile_of(memcpy(measurer->scratch, values + stretch.first,
+					  stretch.count * sizeof(*values)),
+				   stretch.count, summary == SUMMARY_MEDIAN ? 0.5 : QUICK_SHARE);
 	for (size_t i = 0; i < stretch.count; i++)
 		sum += values[stretch.first + i];
 	return sum / (double)stretch.count;
@@ -69,15 +80,15 @@ summarize(const struct measurer *measurer, const double *values, struct stretch 
 /* Neighbouring frames are alike, so the error comes from whole blocks of them. */
 static struct reading
 read_stretch(const struct measurer *measurer, const double *values, struct stretch stretch,
-	     bool is_median)
+	     enum summary summary)
 {
-	struct reading reading = { summarize(measurer, values, stretch, is_median), UNKNOWN_ERROR };
+	struct reading reading = { summarize(measurer, values, stretch, summary), UNKNOWN_ERROR };
 	double blocks[BLOCKS], mean;
 
 	if (stretch.count < BLOCKS)
 		return reading;
 	for (size_t i = 0; i < BLOCKS; i++)
-		blocks[i] = summarize(measurer, values, part_of(stretch, i, BLOCKS), is_median);
+		blocks[i] = summarize(measurer, values, part_of(stretch, i, BLOCKS), summary);
 
 	double deviation = deviation_of(blocks, BLOCKS, &mean);
 	reading.error = mean > 0 ? deviation / sqrt(BLOCKS) / mean : 0;
@@ -99,20 +110,23 @@ expand(struct measurer *measurer, const struct series *series)
 /* Of the series last expanded. NULL if memory ran out. */
 static struct measure *
 add_measure(struct measurer *measurer, const struct series *series, struct stretch stretch,
-	    bool is_median)
+	    enum summary summary)
 {
-	static const char *const metrics[2][2] = { { "cpu_ns", "median_cpu_ns" },
-						   { "gpu_ns", "median_gpu_ns" } };
+	static const char *const metrics[2][SUMMARY_COUNT] = {
+		{ "cpu_ns", "median_cpu_ns", "quickest_cpu_ns" },
+		{ "gpu_ns", "median_gpu_ns", "quickest_gpu_ns" },
+	};
 	struct comparison *comparison = measurer->comparison;
 	uint64_t first = measurer->table.frames.first + stretch.first;
 	bool is_part = stretch.count < measurer->frame_count;
 	const struct measure_label label = {
 		series->name,
-		metrics[series->is_gpu][is_median],
+		metrics[series->is_gpu][summary],
 		"ns",
 		{ is_part, first, first + stretch.count - 1 },
 		.is_cost = true,
 		.is_total = series->is_total && !is_part,
+		.is_trimmed = summary == SUMMARY_QUICKEST,
 	};
 	struct measure *measure = comparison_add(comparison, &label);
 
@@ -120,9 +134,8 @@ add_measure(struct measurer *measurer, const struct series *series, struct stret
 		return NULL;
 	measure->flags = series->flags;
 	for (size_t run = 0; run < comparison->run_count; run++)
-		measure->readings[run] =
-			read_stretch(measurer, measurer->values + run * measurer->frame_count,
-				     stretch, is_median);
+		measure->readings[run] = read_stretch(
+			measurer, measurer->values + run * measurer->frame_count, stretch, summary);
 	return measure;
 }
 
@@ -163,14 +176,14 @@ add_family(struct measurer *measurer, const struct series *series)
 	if (whole->series && series->sum_ns < LEAST_SERIES_SHARE * whole->series->sum_ns)
 		return;
 	expand(measurer, series);
-	family.mean = add_measure(measurer, series, all, false);
-	weigh(measurer, series, family.mean, whole->mean);
-	if (measurer->frame_count >= LEAST_WINDOW_FRAMES)
-		family.median = add_measure(measurer, series, all, true);
-	weigh(measurer, series, family.median, whole->median);
+	for (enum summary summary = SUMMARY_MEAN; summary < SUMMARY_COUNT; summary++) {
+		if (summary == SUMMARY_MEAN || measurer->frame_count >= LEAST_WINDOW_FRAMES)
+			family.overall[summary] = add_measure(measurer, series, all, summary);
+		weigh(measurer, series, family.overall[summary], whole->overall[summary]);
+	}
 	for (size_t i = 0; i < measurer->window_count; i++) {
-		family.windows[i] = add_measure(measurer, series,
-						part_of(all, i, measurer->window_count), true);
+		family.windows[i] = add_measure(
+			measurer, series, part_of(all, i, measurer->window_count), SUMMARY_MEDIAN);
 		weigh(measurer, series, family.windows[i], whole->windows[i]);
 	}
 	if (series->is_total)
@@ -228,7 +241,7 @@ merge_windows(struct measurer *measurer, const struct family *family, size_t fir
 	struct stretch edges = find_edges(
 		measurer, (struct stretch){ from.first, to.first + to.count - from.first },
 		&middle->change);
-	struct measure *merged = add_measure(measurer, family->series, edges, true);
+	struct measure *merged = add_measure(measurer, family->series, edges, SUMMARY_MEDIAN);
 	if (!merged)
 		return;
 	comparison_judge(measurer->comparison, merged);
@@ -241,7 +254,7 @@ merge_windows(struct measurer *measurer, const struct family *family, size_t fir
 static bool
 is_news(const struct family *family, const struct measure *window)
 {
-	const struct measure *whole = family->median;
+	const struct measure *whole = family->overall[SUMMARY_MEDIAN];
 
 	if (window->is_hidden || window->verdict > VERDICT_LOWER)
 		return false;

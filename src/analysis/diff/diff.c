@@ -167,6 +167,11 @@ note_method(struct comparison *comparison)
 				"one run a side cannot show how runs vary, so %g %% is assumed "
 				"(--noise); record five or more a side to see small changes",
 				100 * request->noise);
+	else if (comparison->may_have_drifted)
+		comparison_note(comparison, "warnings[]",
+				"one side was recorded after the other, so the intervals allow for "
+				"the machine to have drifted; runs made in turns (--run) show "
+				"smaller changes");
 }
 
 static int

@@ -3,6 +3,8 @@
 
 #include "analysis/view.h"
 
+#define DIFF_MAX_RUNS 400
+
 enum diff_side {
 	DIFF_BEFORE,
 	DIFF_AFTER,
@@ -11,8 +13,9 @@ enum diff_side {
 struct diff_request {
 	struct view_request selection; /* its input is not used */
 	struct view_input **inputs;    /* those before, then those after */
-	size_t counts[2];
-	const char *by; /* a view's name, or NULL for what suits the recordings */
+	size_t counts[2];	       /* at most DIFF_MAX_RUNS */
+	bool is_in_turns;	       /* known to be so; else the recordings' dates tell */
+	const char *by;		       /* a view's name, or NULL for what suits the recordings */
 	/* As fractions. */
 	double margin; /* "same" means shown to lie within this */
 	double limit;  /* for the outcome */

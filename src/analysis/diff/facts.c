@@ -92,11 +92,35 @@ note_device(struct comparison *comparison, const struct pq_reader *reader)
 	comparison->failed |= !array_push(&comparison->devices, device);
 }
 
+/* When the runs of a side began. Dates are in UTC, and sort as text. */
+struct sitting {
+	const char *first, *last;
+};
+
+static void
+note_date(struct comparison *comparison, const struct pq_reader *reader, struct sitting *sitting)
+{
+	const char *date = comparison_keep(comparison, pq_reader_get_fact(reader, "date"));
+
+	if (!sitting->first || strcmp(date, sitting->first) < 0)
+		sitting->first = date;
+	if (!sitting->last || strcmp(date, sitting->last) > 0)
+		sitting->last = date;
+}
+
+/* Dates are whole seconds, so the last run of one may share its date with the other's first. */
+static bool
+precedes(const struct sitting *earlier, const struct sitting *later)
+{
+	return strcmp(earlier->last, later->first) <= 0 && strcmp(earlier->first, later->last) < 0;
+}
+
 int
 diff_compare_facts(struct comparison *comparison, const char **default_view)
 {
 	size_t first_after = comparison->request->counts[DIFF_BEFORE];
 	struct pq_reader *firsts[2] = { NULL };
+	struct sitting sittings[2] = { { NULL } };
 	int ret = 0;
 
 	for (size_t run = 0; !ret && run < comparison->run_count; run++) {
@@ -108,6 +132,7 @@ diff_compare_facts(struct comparison *comparison, const char **default_view)
 		if (ret)
 			break;
 		comparison->flags |= pq_reader_get_flags(pair[1]);
+		note_date(comparison, pair[1], &sittings[run >= first_after]);
 		if (run) {
 			ret = check_pair(comparison, pair);
 			note_differences(comparison, pair, run != first_after);
@@ -119,8 +144,12 @@ diff_compare_facts(struct comparison *comparison, const char **default_view)
 			note_device(comparison, *first);
 		}
 	}
-	if (!ret)
+	if (!ret && sittings[0].first && sittings[1].first) {
 		*default_view = comparison_keep(comparison, pq_reader_get_fact(firsts[0], "view"));
+		comparison->may_have_drifted = !comparison->request->is_in_turns &&
+					       (precedes(&sittings[0], &sittings[1]) ||
+						precedes(&sittings[1], &sittings[0]));
+	}
 	pq_reader_close(firsts[0]);
 	pq_reader_close(firsts[1]);
 	return ret;

@@ -11,6 +11,12 @@
 /* Clocks tick coarsely, so a few runs can agree exactly by chance. */
 #define LEAST_TIME_NOISE 0.005
 
+/*
+ * A machine's speed wanders, so runs made one after another are more alike than those of two
+ * sittings. Each sitting is taken to be off by this share of the variance between runs.
+ */
+#define DRIFT_SHARE 0.5
+
 /* Counts vary less from run to run than times do. */
 #define COUNT_NOISE_SHARE 0.2
 
@@ -80,6 +86,7 @@ comparison_judge(const struct comparison *comparison, struct measure *measure)
 {
 	const struct diff_request *request = comparison->request;
 	bool is_time = strcmp(measure->label.unit, "ns") == 0;
+	double scratch[DIFF_MAX_RUNS];
 	const struct sample_plan plan = {
 		.counts = { request->counts[0], request->counts[1] },
 		.alpha = ALPHA / 2 /
@@ -88,6 +95,8 @@ comparison_judge(const struct comparison *comparison, struct measure *measure)
 						   ? 1
 						   : COUNT_NOISE_SHARE),
 		.least_noise = is_time ? LEAST_TIME_NOISE : 0,
+		.drift = comparison->may_have_drifted ? DRIFT_SHARE : 0,
+		.trimming = measure->label.is_trimmed ? scratch : NULL,
 	};
 	const struct change *change = &measure->change;
 

@@ -19,8 +19,9 @@ enum verdict {
 struct measure_label {
 	const char *name, *metric, *unit;
 	struct view_range frames;
-	bool is_cost;  /* more is slower */
-	bool is_total; /* these alone can make the outcome too noisy */
+	bool is_cost;	 /* more is slower */
+	bool is_total;	 /* these alone can make the outcome too noisy */
+	bool is_trimmed; /* only the runs with the lower readings are compared */
 };
 
 struct measure {
@@ -40,7 +41,8 @@ struct comparison {
 	size_t tested_counts[2]; /* of parts, and of totals */
 	struct rows text;	 /* owns the strings, and has the notes */
 	uint32_t flags;
-	bool failed; /* memory ran out */
+	bool may_have_drifted; /* one side was recorded after the other */
+	bool failed;	       /* memory ran out */
 	ARRAY_OF(struct table_device) devices;
 };
 

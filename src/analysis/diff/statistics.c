@@ -7,6 +7,10 @@
 #define MAX_DEGREES 1e5
 #define MAX_TERMS 2000
 
+/* Of the runs of a side, where the higher readings are left out. */
+#define KEPT_SHARE 0.6
+#define LEAST_KEPT 3
+
 /* The regularized incomplete beta function, by its continued fraction (DLMF 8.17.22). */
 static double
 beta_fraction(double x, double a, double b)
@@ -59,10 +63,13 @@ compare_doubles(const void *left, const void *right)
 }
 
 double
-median_of(double *values, size_t count)
+quantile_of(double *values, size_t count, double share)
 {
+	double place = share * (double)(count - 1);
+	size_t below = (size_t)place, above = MIN(below + 1, count - 1);
+
 	qsort(values, count, sizeof(*values), compare_doubles);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+	return values[below] + (place - (double)below) * (values[above] - values[below]);
 }
 
 /* Welford's running sums. */
@@ -91,18 +98,64 @@ deviation_of(const double *values, size_t count, double *mean)
 	return sqrt(moments.squares / (moments.count - 1));
 }
 
+/* What is known of one side, on the scale on which the sides are compared. */
+struct side {
+	double center;
+	double count;	 /* of the readings that went into it */
+	double variance; /* of one such reading; the center's is this over the count */
+};
+
+static double
+rescale(double value, bool takes_logs)
+{
+	return takes_logs ? log(value) : value;
+}
+
+/* Yuen's trimmed mean, whose variance comes from the readings with the highest ones capped. */
+static void
+trim(struct side *side, double *values, size_t count)
+{
+	size_t kept = MAX((size_t)ceil(KEPT_SHARE * (double)count), LEAST_KEPT);
+	struct moments lower = { 0 }, capped = { 0 };
+
+	qsort(values, count, sizeof(*values), compare_doubles);
+	for (size_t i = 0; i < count; i++) {
+		if (i < kept)
+			add_moment(&lower, values[i]);
+		add_moment(&capped, values[MIN(i, kept - 1)]);
+	}
+	side->center = lower.mean;
+	side->count = lower.count;
+	side->variance = capped.squares / (lower.count - 1);
+}
+
+static struct side
+describe_side(const struct reading *readings, size_t count, bool takes_logs, double *trimming)
+{
+	struct moments all = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		add_moment(&all, rescale(readings[i].value, takes_logs));
+
+	struct side side = { all.mean, all.count, count > 1 ? all.squares / (all.count - 1) : 0 };
+	for (size_t i = 0; trimming && i < count; i++)
+		trimming[i] = rescale(readings[i].value, takes_logs);
+	if (trimming)
+		trim(&side, trimming, count);
+	return side;
+}
+
 /* A side of one run is taken to vary as the other does. @units are the sides' sizes of 100 %. */
 static double
-half_width(const struct moments *sides, const double *units, const struct sample_plan *plan)
+half_width(const struct side *sides, const double *units, const struct sample_plan *plan)
 {
 	double parts[2];
 
 	for (size_t i = 0; i < 2; i++) {
-		const struct moments *known = sides[i].count > 1 ? &sides[i] : &sides[!i];
+		double variance = sides[sides[i].count > 1 ? i : !i].variance;
 
-		parts[i] = MAX(known->squares / (known->count - 1),
-			       pow(plan->least_noise * units[i], 2)) /
-			   sides[i].count;
+		parts[i] = MAX(variance, pow(plan->least_noise * units[i], 2)) / sides[i].count +
+			   plan->drift * MAX(sides[0].variance, sides[1].variance);
 	}
 
 	double variance = parts[0] + parts[1];
@@ -141,25 +194,28 @@ struct change
 estimate_change(const struct reading *readings, const struct sample_plan *plan)
 {
 	size_t count = plan->counts[0] + plan->counts[1];
-	struct moments sides[2] = { { 0 } };
 	bool takes_logs = true;
 
 	for (size_t i = 0; i < count; i++)
 		takes_logs &= readings[i].value > 0;
-	for (size_t i = 0; i < count; i++)
-		add_moment(&sides[i >= plan->counts[0]],
-			   takes_logs ? log(readings[i].value) : readings[i].value);
 
-	const double units[2] = { takes_logs ? 1 : fabs(sides[0].mean),
-				  takes_logs ? 1 : fabs(sides[1].mean) };
+	/* Both sides are trimmed or neither, since trimming lowers the center. */
+	double *trimming =
+		MIN(plan->counts[0], plan->counts[1]) > LEAST_KEPT ? plan->trimming : NULL;
+	const struct side sides[2] = {
+		describe_side(readings, plan->counts[0], takes_logs, trimming),
+		describe_side(readings + plan->counts[0], plan->counts[1], takes_logs, trimming),
+	};
+	const double units[2] = { takes_logs ? 1 : fabs(sides[0].center),
+				  takes_logs ? 1 : fabs(sides[1].center) };
 	double width = count == 2 ? half_width_of_single_runs(readings, units, plan)
 				  : half_width(sides, units, plan);
-	double step = sides[1].mean - sides[0].mean;
+	double step = sides[1].center - sides[0].center;
 	if (takes_logs)
-		return (struct change){ exp(sides[0].mean), exp(sides[1].mean), expm1(step),
+		return (struct change){ exp(sides[0].center), exp(sides[1].center), expm1(step),
 					expm1(step - width), expm1(step + width) };
 
 	double base = units[0] > 0 ? units[0] : units[1] > 0 ? units[1] : 1;
-	return (struct change){ sides[0].mean, sides[1].mean, step / base, (step - width) / base,
-				(step + width) / base };
+	return (struct change){ sides[0].center, sides[1].center, step / base,
+				(step - width) / base, (step + width) / base };
 }

@@ -14,6 +14,10 @@ struct sample_plan {
 	double alpha;	    /* the chance that the interval misses the true change */
 	double noise;	    /* the relative spread between runs, if each side has only one */
 	double least_noise; /* no spread is taken to be smaller */
+	/* How far the sides may have drifted apart, as a share of the variance between runs. */
+	double drift;
+	/* Scratch space for one side's readings, to compare only the lower ones; else NULL. */
+	double *trimming;
 };
 
 struct change {
@@ -26,9 +30,9 @@ struct change {
 double
 student_quantile(double tail, double degrees_of_freedom);
 
-/* Reorders @values. */
+/* The value that has @share of them below it, interpolated. Sorts @values. */
 double
-median_of(double *values, size_t count);
+quantile_of(double *values, size_t count, double share);
 
 /* The standard deviation of a sample of at least two. */
 double

@@ -13,7 +13,6 @@
 #include "analysis/html/html.h"
 #endif
 
-#define MAX_RUNS 400
 #define FORMAT_HTML (OUTPUT_JSON + 1)
 
 enum {
@@ -41,8 +40,8 @@ struct job {
 	bool runs_commands, has_limit;
 	size_t format;
 	const char *output_path;
-	struct view_input *inputs[2 * MAX_RUNS];
-	char *paths[2 * MAX_RUNS];
+	struct view_input *inputs[2 * DIFF_MAX_RUNS];
+	char *paths[2 * DIFF_MAX_RUNS];
 	size_t input_count;
 };
 
@@ -107,7 +106,7 @@ static void
 set_run_option(struct runs *runs, int letter)
 {
 	if (letter == 'r')
-		runs->count = cli_parse_number("-r", optarg, 2, MAX_RUNS);
+		runs->count = cli_parse_number("-r", optarg, 2, DIFF_MAX_RUNS);
 	else if (letter == OPTION_RECORD)
 		runs->record_options = optarg;
 	else
@@ -194,6 +193,7 @@ parse(struct job *job, int argc, char **argv)
 		cli_usage_error("-r, --record and --keep go with --run");
 	if (job->request.margin < 0)
 		job->request.margin = job->has_limit ? job->request.limit : 0.05;
+	job->request.is_in_turns = job->runs_commands;
 	runs->commands[0] = argv[optind];
 	runs->commands[1] = argv[optind + 1];
 	runs->count = runs->count ? runs->count : 10;
@@ -205,8 +205,8 @@ add_input(struct job *job, enum diff_side side, const char *folder, const char *
 {
 	char **path = &job->paths[job->input_count];
 
-	if (job->request.counts[side] == MAX_RUNS)
-		return cli_fail("a side can have at most %d recordings", MAX_RUNS);
+	if (job->request.counts[side] == DIFF_MAX_RUNS)
+		return cli_fail("a side can have at most %d recordings", DIFF_MAX_RUNS);
 	if (asprintf(path, "%s%s%s", folder,
 		     *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", name) < 0)
 		return cli_fail("out of memory");

@@ -32,21 +32,36 @@ fuzz_context(unsigned int *error_count)
 	return context;
 }
 
-/* A value is a finite number, or has a reason for being unknown. */
+/* Often enough for the result to compile its set. */
+#define REFILLS 10
+
+/* A value is a finite number, or has a reason for being unknown; and both evaluators agree on it.
+ */
 static void
 evaluate(const struct pq_metric_set *set, uint64_t raw_value)
 {
-	struct pq_result *result;
+	struct pq_result *once, *often;
+	struct oa_raw raw = { 0 };
 	double value;
 
-	require(!pq_result_create(set, &result));
+	require(!pq_result_create(set, &once) && !pq_result_create(set, &often));
 	for (size_t i = 0; i < OA_RAW_COUNT; i++)
-		result->raw.values[i] = raw_value >> i % 64;
-	for (size_t i = 0; i < pq_metric_set_get_info(set)->counter_count; i++)
-		require(pq_result_get_double(result, i, &value)
-				? pq_result_get_reason(result, i) != NULL
+		raw.values[i] = raw_value >> i % 64;
+	pq_result_set_raw(once, &raw, 0);
+	for (int i = 0; i < REFILLS; i++) {
+		pq_result_set_raw(often, &raw, 0);
+		pq_result_get_values(often);
+	}
+	for (size_t i = 0; i < pq_metric_set_get_info(set)->counter_count; i++) {
+		struct oa_value a = pq_result_get_value(once, i), b = pq_result_get_value(often, i);
+
+		require(pq_result_get_double(once, i, &value)
+				? pq_result_get_reason(once, i) != NULL
 				: isfinite(value));
-	pq_result_destroy(result);
+		require(a.reason == b.reason && a.integer == b.integer && a.real == b.real);
+	}
+	pq_result_destroy(once);
+	pq_result_destroy(often);
 }
 
 void
