@@ -151,13 +151,8 @@ def test_the_trace_has_contexts_and_counters():
 
 def test_spans_that_touch_do_not_cross_once_perfetto_has_cut_their_times(tmp_path):
     """After 19.4 hours of uptime, a quarter of all times come out a hair too low as doubles."""
-    def later(data):
-        cpu_ns, ticks = struct.unpack("<QQ", data)
-        return struct.pack("<QQ", cpu_ns + shift_ns, ticks)
-
-    shift_ns = 7 * 10**13 - int(truth(TGL)["spans"][0]["cpu_ns"][0])
-    path = save(tmp_path, [(kind, later(data) if kind == CORRELATION else data)
-                           for kind, data in fixture(TGL)])
+    records = patched(fixture(TGL), CORRELATION, 0, struct.pack("<Q", 7 * 10**13))
+    path = save(tmp_path, patched(records, DEVICE, 0, struct.pack("<Q", 19200123)))  # uneven times
     events = json.loads(cli("report", path, "--format", "trace", "-e", "GpuTime").stdout)
     starts, lengths = ([int(event[key] * 1000) for event in events["traceEvents"]
                         if event["ph"] == "X"] for key in ("ts", "dur"))
