@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "util/name-list.h"
 #include "util/nearest.h"
 
 /* Tables show no more of a set than this, unless -e names the counters. */
@@ -240,14 +241,8 @@ add_counters(struct call_scan *scan)
 			status = add_counter(scan, (struct counter_place){ set, i },
 					     scan->counters.count >= TABLE_COUNTERS);
 	}
-	for (const char *rest = names; !status && rest && *rest; rest += *rest == ',') {
-		size_t length = strcspn(rest, ",");
-		char name[256];
-
-		snprintf(name, sizeof(name), "%.*s", (int)length, rest);
+	for (char name[NAME_LIST_NAME_BYTES]; !status && name_list_next(&names, name);)
 		status = add_named_counter(scan, name, asked);
-		rest += length;
-	}
 	return status;
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/layer-log.h"
+#include "cli/options.h"
 #include "cli/record/source.h"
 #include "layer/gl/calls/variables.h"
 #include "layer/variables.h"
@@ -11,8 +12,6 @@
 #include "util/abi.h"
 #include "util/array.h"
 #include "util/preload.h"
-
-#define MAX_COUNTERS 256
 
 /*
  * Replays once for each set in $0, and last of all for the times, with the set that the
@@ -110,20 +109,13 @@ take_plan(const struct pq_plan *plan, bool can_repeat)
 static int
 plan_passes(struct pq_catalog *catalog, const char *counters, bool can_repeat)
 {
-	const char *names[MAX_COUNTERS];
-	char *list = strdup(counters), *rest = list;
-	struct pq_plan *plan = NULL;
-	size_t count = 0;
+	struct pq_plan *plan;
 
-	while (rest && count < MAX_COUNTERS)
-		names[count++] = strsep(&rest, ",");
+	if (cli_plan_counters(catalog, counters, &plan))
+		return CLI_FAILED;
 
-	int status = !list  ? cli_fail("out of memory")
-		     : rest ? cli_fail("-e takes at most %d counters", MAX_COUNTERS)
-		     : pq_plan_create(catalog, names, count, &plan) ? CLI_FAILED
-								    : take_plan(plan, can_repeat);
+	int status = take_plan(plan, can_repeat);
 	pq_plan_destroy(plan);
-	free(list);
 	return status;
 }
 

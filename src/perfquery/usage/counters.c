@@ -3,6 +3,7 @@
 
 #include "perfquery/result-private.h"
 #include "perfquery/usage/monitor.h"
+#include "util/name-list.h"
 #include "util/nearest.h"
 
 #define SAMPLES_BETWEEN_TRIES 5
@@ -37,24 +38,12 @@ pq_monitor_change_set(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu,
 					   : "Intel publishes no OA counters for this GPU");
 }
 
-/* Copies the next of the comma-separated names. False after the last. */
-static bool
-next_name(const char **cursor, char name[128])
-{
-	*cursor += strspn(*cursor, ", ");
-
-	size_t length = strcspn(*cursor, ", ");
-	snprintf(name, 128, "%.*s", (int)MIN(length, 127), *cursor);
-	*cursor += length;
-	return length > 0;
-}
-
 bool
 pq_monitor_is_chosen(const struct pq_metric_set *set, size_t index, const char *counters)
 {
 	size_t found;
 
-	for (char name[128]; counters && next_name(&counters, name);) {
+	for (char name[NAME_LIST_NAME_BYTES]; name_list_next(&counters, name);) {
 		if (!pq_metric_set_find_counter(set, name, &found) && found == index)
 			return true;
 	}
@@ -66,7 +55,7 @@ has_all(const struct pq_metric_set *set, const char *counters)
 {
 	size_t index;
 
-	for (char name[128]; counters && next_name(&counters, name);) {
+	for (char name[NAME_LIST_NAME_BYTES]; name_list_next(&counters, name);) {
 		if (pq_metric_set_find_counter(set, name, &index))
 			return false;
 	}
@@ -78,7 +67,7 @@ explain_no_set(struct pq_catalog *catalog, const char *counters)
 {
 	const char *platform = catalog->sources.gpu.platform.name;
 
-	for (char name[128]; next_name(&counters, name);) {
+	for (char name[NAME_LIST_NAME_BYTES]; name_list_next(&counters, name);) {
 		struct nearest nearest = { .wanted = name };
 		const struct pq_metric_set *set;
 		bool is_found = false;
