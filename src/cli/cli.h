@@ -76,11 +76,18 @@ cli_catch_stop(void);
 bool
 cli_must_stop(void);
 
+/* From now on a closed pipe or a file's size limit fails the write, and does not end us. */
+void
+cli_catch_failed_writes(void);
+
 /* A handler for us alone: commands get the signal as we got it, ignored or not. */
 void
 cli_catch_signal(int number, void (*handler)(int number));
 
-/* Starts a command, after cli_catch_stop(). Those signals are passed on. Returns a status, said. */
+/*
+ * Starts a command. So as to outlive it, this calls cli_catch_stop(), whose signals are passed on,
+ * and cli_catch_failed_writes(). Returns a status, said.
+ */
 int
 cli_spawn(char **command, pid_t *pid);
 

@@ -27,6 +27,18 @@ cli_catch_signal(int number, void (*handler)(int number))
 	set_action(number, &(struct sigaction){ .sa_handler = handler });
 }
 
+static void
+do_nothing(int number)
+{
+}
+
+void
+cli_catch_failed_writes(void)
+{
+	cli_catch_signal(SIGPIPE, do_nothing);
+	cli_catch_signal(SIGXFSZ, do_nothing);
+}
+
 /* A terminal signals the whole group, so only what was sent to us alone is passed on. */
 static void
 note_stop(int number, siginfo_t *info, void *unused)
@@ -83,6 +95,7 @@ int
 cli_spawn(char **command, pid_t *pid)
 {
 	cli_catch_stop();
+	cli_catch_failed_writes();
 
 	int error = spawn_as_we_were(command, pid);
 	if (error) {

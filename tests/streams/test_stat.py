@@ -197,6 +197,14 @@ def test_a_signal_in_the_second_run_is_the_end_and_is_flagged(repeats, ending, s
     assert json.loads(done.stdout)["runs"] == 2 and "truncated" in row_of(done)["flags"]
 
 
+def test_a_closed_pipe_does_not_orphan_the_command(sim, tmp_path):
+    said = tmp_path / "said"
+    script = (f"{CLI} stat -I 10 -- sh -c 'until [ -s {said} ] || ! kill -0 $PPID; "
+              f"do sleep 0.02; done' 2> {said} | true")
+    run(*sim.command("hsw"), "sh", "-c", script)
+    assert "Broken pipe" in said.read_text()
+
+
 def test_bad_rules_are_refused_before_the_command_runs(sim, tmp_path):
     done = run(*sim.command("hsw"), CLI, "stat", "--rules", tmp_path / "none.xml", "--", "echo",
                "ran", status=1)

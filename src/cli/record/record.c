@@ -13,20 +13,9 @@
 static volatile sig_atomic_t wants_dump;
 
 static void
-note_signal(int number)
+ask_for_dump(int number)
 {
-	if (number == SIGUSR2)
-		wants_dump = true;
-}
-
-/* A closed pipe or a full file must not kill us before the command has ended. */
-static void
-catch_signals(void)
-{
-	cli_catch_stop();
-	cli_catch_signal(SIGUSR2, note_signal);
-	cli_catch_signal(SIGPIPE, note_signal);
-	cli_catch_signal(SIGXFSZ, note_signal);
+	wants_dump = true;
 }
 
 static int
@@ -271,7 +260,9 @@ run(int argc, char **argv)
 	int command_status = CLI_DONE;
 
 	record_parse_options(&recorder, argc, argv);
-	catch_signals();
+	cli_catch_stop();
+	cli_catch_failed_writes();
+	cli_catch_signal(SIGUSR2, ask_for_dump);
 
 	int status = prepare(&recorder);
 	if (!status && session->command)
