@@ -5,17 +5,30 @@ cli_verbs = [
 ]
 
 cli_sources = files(
+  'destination.c',
   'environment.c',
+  'input.c',
   'layer-log.c',
   'main.c',
+  'monitor.c',
   'on-demand.c',
+  'options.c',
   'spawn.c',
 )
+subdir('follow')
 
-cli_dependencies = [
-  perfquery_private_dep,
-  libdl,
-]
+cli_dependencies = [analysis_dep, libdl, libm]
+
+zlib = dependency('zlib', required: get_option('compression'))
+zstd = dependency('libzstd', required: get_option('compression'))
+if zlib.found() and zstd.found()
+  cli_sources += files('unpack.c')
+  cli_dependencies += [
+    zlib.partial_dependency(compile_args: true, includes: true),
+    zstd.partial_dependency(compile_args: true, includes: true),
+    declare_dependency(compile_args: '-DHAVE_COMPRESSION'),
+  ]
+endif
 
 verb_lines = ''
 foreach verb : cli_verbs

@@ -106,7 +106,14 @@ def test_oversized_and_wrong_requests_are_refused(request_text, status, sim):
         assert fetch(server.address, Accept="application/openmetrics-text").endswith("\n# EOF\n")
 
 
-def test_a_port_in_use_is_named(sim, tmp_path):
+def test_a_broken_library_is_named_as_the_cause(sim, tmp_path):
+    (tmp_path / "libmicrohttpd.so.12").touch()
+    done = run(*sim.command("hsw"), CLI, "serve", "--listen", "0", status=1,
+               env={"LD_LIBRARY_PATH": tmp_path})
+    assert "libmicrohttpd" in done.stderr and "memory" not in done.stderr
+
+
+def test_a_port_in_use_is_named(sim):
     with serving(sim.command("hsw")) as server:
         done = run(CLI, "sim", "--", CLI, "serve", "--listen", server.address, status=1)
     assert "already in use" in done.stderr

@@ -7,8 +7,10 @@
 
 #include "analysis/rows.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "cli/diff/runs.h"
 #include "cli/input.h"
+#include "cli/options.h"
 #ifdef HAVE_HTML
 #include "analysis/html/html.h"
 #endif
@@ -121,7 +123,7 @@ set_option(struct job *job, int letter)
 
 	switch (letter) {
 	case 'e':
-		request->selection.counters = optarg;
+		request->selection.counters = cli_parse_counters(optarg);
 		break;
 	case 'o':
 		job->output_path = optarg;

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "cli/record/proc.h"
 #include "cli/record/recorder.h"
 #include "perfquery/device-private.h"
 #include "perfquery/stream/stream.h"
@@ -31,20 +32,10 @@ PRINTF_LIKE(3) static void add(struct pq_writer *writer, const char *name, const
 static void
 add_from_file(struct pq_writer *writer, const char *name, const char *path, const char *key)
 {
-	FILE *file = fopen(path, "re");
-	char line[256];
+	char rest[256];
 
-	if (!file)
-		return;
-	while (fgets(line, sizeof(line), file)) {
-		if (strncmp(line, key, strlen(key)) == 0) {
-			const char *value = line + strlen(key) + strspn(line + strlen(key), " \t:");
-
-			add(writer, name, "%.*s", (int)strcspn(value, "\n"), value);
-			break;
-		}
-	}
-	fclose(file);
+	if (proc_find_line(path, key, rest, sizeof(rest)))
+		pq_writer_add_fact(writer, name, rest + strspn(rest, " \t:"));
 }
 
 /* Quoted as a shell would need it. */

@@ -36,7 +36,7 @@ static struct {
 #define OPEN_METRICS "application/openmetrics-text"
 
 struct choices {
-	const char *device, *set, *counters;
+	struct cli_monitor_choices monitor;
 	const char *host, *port;
 };
 
@@ -210,7 +210,7 @@ run_server(struct serve *serve, const struct choices *choices)
 	sigset_t signals;
 
 	if (!ON_DEMAND_LOAD("libmicrohttpd.so.12", HTTP_FUNCTIONS, http))
-		return -ENOENT;
+		return pq_fail(serve->monitor.context, -ELIBACC, "cannot start the HTTP server");
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGTERM);
@@ -258,32 +258,17 @@ parse(int argc, char **argv, struct pq_monitor *monitor, struct choices *choices
 {
 	static const struct option options[] = {
 		{ "listen", required_argument, NULL, 'l' },
-		{ "set", required_argument, NULL, 's' },
-		{ "counters", required_argument, NULL, 'e' },
-		{ "interval", required_argument, NULL, 'I' },
-		{ "device", required_argument, NULL, 'd' },
-		{ "xml", required_argument, NULL, 'x' },
-		{ "proc", required_argument, NULL, 'p' },
+		CLI_MONITOR_OPTIONS,
 		{ 0 },
 	};
 
 	monitor->interval_ns = DEFAULT_INTERVAL_NS;
 	monitor->paces_scans = true;
-	for (int option; (option = cli_next_option(argc, argv, "s:e:I:", options)) != -1;) {
+	for (int option;
+	     (option = cli_next_option(argc, argv, CLI_MONITOR_LETTERS, options)) != -1;) {
 		if (option == 'l')
 			parse_address(optarg, choices);
-		else if (option == 's')
-			choices->set = optarg;
-		else if (option == 'e')
-			choices->counters = optarg;
-		else if (option == 'I')
-			monitor->interval_ns =
-				cli_parse_number("-I", optarg, 20, 3600000) * NS_PER_MS;
-		else if (option == 'd')
-			choices->device = optarg;
-		else if (option == 'p')
-			monitor->proc = optarg;
-		else if (pq_context_load_xml(monitor->context, optarg))
+		else if (cli_monitor_set_option(monitor, &choices->monitor, option, optarg))
 			return -EINVAL;
 	}
 	if (optind < argc)
@@ -301,11 +286,12 @@ run(int argc, char **argv)
 	if (!ret)
 		ret = parse(argc, argv, &serve.monitor, &choices);
 	if (!ret)
-		ret = pq_monitor_find_gpus(&serve.monitor, choices.device);
-	if (!ret && (choices.set || choices.counters))
-		ret = pq_monitor_choose_set(&serve.monitor, choices.set, choices.counters);
+		ret = pq_monitor_find_gpus(&serve.monitor, choices.monitor.device);
+	if (!ret && (choices.monitor.set || choices.monitor.counters))
+		ret = pq_monitor_choose_set(&serve.monitor, choices.monitor.set,
+					    choices.monitor.counters);
 	if (!ret)
-		ret = serve_start_totals(&serve, choices.counters);
+		ret = serve_start_totals(&serve, choices.monitor.counters);
 	if (!ret)
 		ret = run_server(&serve, &choices);
 	if (ret)

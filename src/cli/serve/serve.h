@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cli/cli.h"
-#include "perfquery/usage/monitor.h"
+#include "cli/monitor.h"
 
 /* Process names are labels, so their number is bounded. The rest share one that no process has. */
 #define SERVE_MAX_NAMES 32

@@ -2,7 +2,7 @@
 #include "cli/stat/stat.h"
 
 #include "analysis/rules/findings.h"
-#include "cli/input.h"
+#include "cli/destination.h"
 #include "cli/options.h"
 
 /* A shell gives these statuses to a command that it could not run, or that a signal ended. */

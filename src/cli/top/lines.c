@@ -66,7 +66,7 @@ add_columns(struct printer *printer)
 		const struct pq_metric_set *set = gpu->counters.wanted;
 
 		for (size_t i = 0; set && i < set->info.counter_count; i++) {
-			if (pq_monitor_is_chosen(set, i, printer->top->counters) &&
+			if (pq_monitor_is_chosen(set, i, printer->top->choices.counters) &&
 			    !has_column(printer, set->counters[i].name) &&
 			    !array_push(&printer->columns, column_of_counter(&set->counters[i])))
 				return false;

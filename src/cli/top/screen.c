@@ -399,7 +399,7 @@ top_show_screen(struct top *top)
 	setlocale(LC_CTYPE, "");
 	screen.has_blocks = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 	for (size_t i = 0; !ret && i < monitor->gpus.count; i++)
-		ret = fill_panel(&screen, i, top->counters);
+		ret = fill_panel(&screen, i, top->choices.counters);
 
 	SCREEN *terminal = ret ? NULL : newterm(NULL, stdout, stdin);
 	if (terminal) {

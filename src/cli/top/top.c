@@ -1,21 +1,12 @@
 /* perfquery-cli top: its options, and what its two front ends share. */
 #include "cli/top/top.h"
 
-#include <signal.h>
 #include <unistd.h>
-
-static volatile sig_atomic_t is_stopped;
-
-static void
-stop(int signal_number)
-{
-	is_stopped = true;
-}
 
 bool
 top_is_over(const struct top *top)
 {
-	return is_stopped ||
+	return cli_must_stop() ||
 	       (top->interval_limit && top->monitor.sample_count > top->interval_limit);
 }
 
@@ -40,7 +31,6 @@ top_get_flags(const struct top *top, const struct pq_monitor_gpu *gpu)
 }
 
 struct choices {
-	const char *device;
 	bool has_format, is_without_counters;
 	enum output_format format;
 };
@@ -49,43 +39,28 @@ static int
 parse(int argc, char **argv, struct top *top, struct choices *choices)
 {
 	static const struct option options[] = {
-		{ "set", required_argument, NULL, 's' },
-		{ "counters", required_argument, NULL, 'e' },
+		CLI_MONITOR_OPTIONS,
 		{ "no-counters", no_argument, NULL, 'N' },
-		{ "interval", required_argument, NULL, 'I' },
 		{ "count", required_argument, NULL, 'n' },
-		{ "device", required_argument, NULL, 'd' },
-		{ "xml", required_argument, NULL, 'x' },
-		{ "proc", required_argument, NULL, 'p' },
 		{ "format", required_argument, NULL, 'f' },
 		{ 0 },
 	};
 
-	for (int option; (option = cli_next_option(argc, argv, "s:e:I:n:", options)) != -1;) {
-		if (option == 's')
-			top->set_name = optarg;
-		else if (option == 'e')
-			top->counters = optarg;
-		else if (option == 'N')
+	for (int option;
+	     (option = cli_next_option(argc, argv, CLI_MONITOR_LETTERS "n:", options)) != -1;) {
+		if (option == 'N')
 			choices->is_without_counters = true;
-		else if (option == 'I')
-			top->monitor.interval_ns =
-				cli_parse_number("-I", optarg, 20, 3600000) * NS_PER_MS;
 		else if (option == 'n')
 			top->interval_limit = cli_parse_number("-n", optarg, 1, UINT32_MAX);
-		else if (option == 'd')
-			choices->device = optarg;
-		else if (option == 'p')
-			top->monitor.proc = optarg;
 		else if (option == 'f')
 			choices->format = cli_parse_choice("--format", optarg, output_format_names);
-		else if (pq_context_load_xml(top->monitor.context, optarg))
+		else if (cli_monitor_set_option(&top->monitor, &top->choices, option, optarg))
 			return -EINVAL;
 		choices->has_format |= option == 'f';
 	}
 	if (optind < argc)
 		cli_usage_error("top takes only options, not \"%s\"", argv[optind]);
-	if (choices->is_without_counters && (top->set_name || top->counters))
+	if (choices->is_without_counters && (top->choices.set || top->choices.counters))
 		cli_usage_error("--no-counters does not go with -s or -e");
 	return 0;
 }
@@ -93,7 +68,6 @@ parse(int argc, char **argv, struct top *top, struct choices *choices)
 static int
 run(int argc, char **argv)
 {
-	const struct sigaction on_signal = { .sa_handler = stop };
 	struct choices choices = { .format = OUTPUT_JSON };
 	static struct top top;
 
@@ -101,11 +75,10 @@ run(int argc, char **argv)
 	if (!ret)
 		ret = parse(argc, argv, &top, &choices);
 	if (!ret)
-		ret = pq_monitor_find_gpus(&top.monitor, choices.device);
+		ret = pq_monitor_find_gpus(&top.monitor, top.choices.device);
 	if (!ret && !choices.is_without_counters)
-		ret = pq_monitor_choose_set(&top.monitor, top.set_name, top.counters);
-	sigaction(SIGINT, &on_signal, NULL);
-	sigaction(SIGTERM, &on_signal, NULL);
+		ret = pq_monitor_choose_set(&top.monitor, top.choices.set, top.choices.counters);
+	cli_catch_stop();
 	if (!ret)
 		ret = !choices.has_format && isatty(STDOUT_FILENO)
 			      ? top_show_screen(&top)

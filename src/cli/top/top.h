@@ -1,13 +1,12 @@
 #pragma once
 
 #include "analysis/output.h"
-#include "cli/cli.h"
-#include "perfquery/usage/monitor.h"
+#include "cli/monitor.h"
 
 struct top {
 	struct pq_monitor monitor;
-	const char *set_name, *counters; /* as given, or NULL */
-	uint64_t interval_limit;	 /* 0 for none */
+	struct cli_monitor_choices choices;
+	uint64_t interval_limit; /* 0 for none */
 };
 
 /* Whether the last interval has been shown, or a signal asks for the end. */

@@ -2,25 +2,8 @@
 
 #include "cli/record/events/events.h"
 #include "cli/record/events/libtracefs.h"
+#include "cli/record/proc.h"
 #include "perfquery/sysfs.h"
-
-/* The rest of the line that starts with @start, if the file has one. */
-static bool
-find_line(const char *path, const char *start, char *rest, size_t size)
-{
-	FILE *file = path ? fopen(path, "re") : NULL;
-	bool is_found = false;
-	char line[256];
-
-	while (file && !is_found && fgets(line, sizeof(line), file))
-		is_found = strncmp(line, start, strlen(start)) == 0;
-	if (is_found)
-		snprintf(rest, size, "%.*s", (int)strcspn(line + strlen(start), "\n"),
-			 line + strlen(start));
-	if (file)
-		fclose(file);
-	return is_found;
-}
 
 /* The tracer remembers a little about threads that have ended. */
 static bool
@@ -31,7 +14,7 @@ find_saved(const char *name, uint32_t thread, char *rest, size_t size)
 
 	snprintf(start, sizeof(start), "%u ", thread);
 
-	bool is_found = find_line(path, start, rest, size);
+	bool is_found = proc_find_line(path, start, rest, size);
 	libtracefs.tracefs_put_tracing_file(path);
 	return is_found;
 }
@@ -43,7 +26,7 @@ thread_find_process(uint32_t thread)
 	char path[40], text[sizeof(found.name)] = "";
 
 	snprintf(path, sizeof(path), "/proc/%u/status", thread);
-	if (find_line(path, "Tgid:", text, sizeof(text)) ||
+	if (proc_find_line(path, "Tgid:", text, sizeof(text)) ||
 	    find_saved("saved_tgids", thread, text, sizeof(text)))
 		found.process = strtoul(text, NULL, 10);
 	snprintf(path, sizeof(path), "/proc/%u", found.process);

@@ -1,4 +1,4 @@
-#include "cli/report/unpack.h"
+#include "cli/unpack.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,9 +1,10 @@
-/* The file that -o names. */
+#include "cli/destination.h"
+
+#include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "cli/cli.h"
-#include "cli/input.h"
 
 bool
 cli_output_has_suffix(const char *path, const char *suffix)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/report/unpack.h"
+#include "cli/unpack.h"
 #include "perfquery/recording/reader.h"
 #include "perfquery/recording/writer.h"
 

@@ -2,6 +2,7 @@
 #include "analysis/counters/counters.h"
 #include "analysis/rules/findings.h"
 #include "cli/cli.h"
+#include "cli/destination.h"
 #include "cli/input.h"
 #include "cli/options.h"
 

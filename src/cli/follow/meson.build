@@ -1,0 +1,1 @@
+cli_sources += files('charge.c', 'follow.c', 'history.c', 'tally.c')
