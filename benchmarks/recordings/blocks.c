@@ -87,15 +87,6 @@ static struct work {
 	{ "dram_read", only_read, .is_from_dram = true },
 };
 
-static uint64_t
-thread_cpu_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
 /* The ways take turns, and each keeps its best round. */
 static void
 measure(struct oa_block block, bool is_from_dram)
@@ -108,11 +99,11 @@ measure(struct oa_block block, bool is_from_dram)
 			if (work->is_from_dram != is_from_dram || (work->is_mesa && !mesa))
 				continue;
 
-			uint64_t start_ns = thread_cpu_ns();
+			uint64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 			for (size_t i = 0; i < repeats; i++)
 				sink = work->run(work->isa, &block);
 
-			double ns = (double)(thread_cpu_ns() - start_ns) /
+			double ns = (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) /
 				    (double)(repeats * block.count);
 			work->best_ns = round ? MIN(work->best_ns, ns) : ns;
 		}

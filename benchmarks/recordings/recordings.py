@@ -8,12 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from common import BUILD, CLI, DEPS, ROOT, Command, cpu_seconds, output, usage_of
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-BUILD = Path(os.environ.get("PERFQUERY_BUILD", ROOT / "build")).resolve()
-MESA = Path(os.environ.get("PERFQUERY_DEPS", ROOT / "build/deps")) / "mesa-22.3.6"
+MESA = DEPS / "mesa-22.3.6"
 PROGRAMS = BUILD / "benchmarks/recordings"
-CLI = BUILD / "perfquery-cli"
 PATTERNS = {name: ROOT / f"tests/recordings/data/{stem}.record" for name, stem in [
     ("Skylake", "skl-60s"), ("Haswell", "hsw-10s"),
     ("Tiger Lake", "tgl-switches-timestamp-wrap"), ("DG2", "dg2-lost")]}
@@ -21,8 +20,6 @@ PATTERNS = {name: ROOT / f"tests/recordings/data/{stem}.record" for name, stem i
 # IGT's reader fails once the timestamp wraps, which a million reports at this period avoid.
 PERIOD_NS = 100_000
 MILLION = 1_000_000
-
-Command = list[str | Path]
 
 
 def build_peer() -> Path:
@@ -55,21 +52,13 @@ def build_peer() -> Path:
     return module
 
 
-def cpu_seconds(command: Command) -> float:
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return float(usage.ru_utime + usage.ru_stime)
-
-
 def race(ours: Command, theirs: Command, rounds: int, their_rounds: int) -> str:
     """The best CPU time of each, taking turns."""
     mine, peer = [], []
     for index in range(rounds):
-        mine.append(cpu_seconds(ours))
+        mine.append(cpu_seconds(usage_of(ours)))
         if index < their_rounds:
-            peer.append(cpu_seconds(theirs))
+            peer.append(cpu_seconds(usage_of(theirs)))
     return f"{min(peer) / min(mine):.1f}x ({min(mine) * 1e3:.3g} / {min(peer) * 1e3:.0f} ms)"
 
 
@@ -92,7 +81,7 @@ def peak_mib(pattern: Path, count: int) -> float:
 
 
 def measure(pattern: Path, peer: Path, folder: Path) -> dict[str, str]:
-    times = json.loads(subprocess.check_output([PROGRAMS / "blocks", pattern, peer]))
+    times = json.loads(output([PROGRAMS / "blocks", pattern, peer]))
     long, short = folder / "long.record", folder / "short.record"
     for path, count in [(long, MILLION), (short, 10)]:
         with path.open("wb") as file:
@@ -125,7 +114,7 @@ def measure_recorder(folder: Path, period: str) -> str:
                            "record", "-qa", "--period", period, "--duration", str(seconds),
                            "-o", path], capture_output=True, text=True, check=True,
                           env={**os.environ, "PERFQUERY_SIM_CAPABLE": "1"})
-    report = json.loads(subprocess.check_output([CLI, "report", path, "--format", "json"]))
+    report = json.loads(output([CLI, "report", path, "--format", "json"]))
     row = report["rows"][0]
     rate = row["samples"] / row["counters"]["GpuTime"] * 1e9
     share = sum(map(float, done.stderr.split()[-2:])) / (row["counters"]["GpuTime"] / 1e9) * 100

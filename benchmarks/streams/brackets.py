@@ -3,11 +3,9 @@
 import statistics
 import sys
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
-harness = import_module("support.harness")
-CLI, Script, Sim, program = harness.CLI, harness.Script, harness.Sim, harness.program
+from support.harness import CLI, Script, Sim, program
 
 BATCHES = 500
 ROUNDS = 5

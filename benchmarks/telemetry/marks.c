@@ -14,10 +14,7 @@
 static double
 cpu_ns(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+	return (double)clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static double

@@ -287,5 +287,5 @@ def test_the_intel_variant_compiles_and_reads_its_registers(record, tmp_path):
 def test_a_sample_of_piglit():
     names = ["atomic_add-local.cl", "calls-struct.cl", "switch-case.cl", "kernel_exec.cl",
              "vstore_half-float-local.cl"]
-    done = run(ROOT / "scripts/opencl_piglit.py", "--layer", LAYER, *names)
+    done = run(ROOT / "tests/opencl/piglit_programs.py", "--layer", LAYER, *names)
     assert done.stdout.splitlines()[-1] == f"{len(names)} timed"

@@ -1,29 +1,20 @@
-#!/usr/bin/python3
 """What the call profiler costs, beside apitrace, and how its memory and reports scale. All times
 are CPU times, the least of several interleaved rounds."""
 
-import os
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Union
 
-ROOT = Path(__file__).resolve().parents[1]
-BUILD = Path(os.environ.get("PERFQUERY_BUILD", ROOT / "build")).resolve()
-CLI = BUILD / "perfquery-cli"
+from common import BUILD, CLI, Command, cpu_seconds, output, usage_of
+
 SCENE = BUILD / "tests/calls/calls-scene"
-ENVIRONMENT = {**os.environ, "EGL_PLATFORM": "surfaceless", "WAFFLE_PLATFORM": "surfaceless_egl"}
 ROUNDS = 5
 DRAWS = 20000
 
-Command = list[Union[str, Path]]
-
 
 def run(command: Command) -> str:
-    return subprocess.run(command, env=ENVIRONMENT, check=True, capture_output=True,
-                          text=True).stdout
+    return output(command, {"EGL_PLATFORM": "surfaceless", "WAFFLE_PLATFORM": "surfaceless_egl"})
 
 
 def record(folder: Path, *options: str) -> Command:
@@ -44,11 +35,9 @@ def process_cost(prefix: Command, command: Command, folder: Path) -> tuple[float
     return float(seconds), int(peak)
 
 
-def measure_child(usage_file: str, command: list[str]) -> int:
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    Path(usage_file).write_text(f"{usage.ru_utime + usage.ru_stime} {usage.ru_maxrss}")
-    return os.waitstatus_to_exitcode(status)
+def measure_child(usage_file: str, *command: str) -> None:
+    usage = usage_of([*command])
+    Path(usage_file).write_text(f"{cpu_seconds(usage)} {usage.ru_maxrss}")
 
 
 def cpu_timing(folder: Path) -> bool:
@@ -114,7 +103,8 @@ def scaling(folder: Path) -> bool:
 
 def main() -> int:
     if len(sys.argv) > 2:
-        return measure_child(sys.argv[1], sys.argv[2:])
+        measure_child(*sys.argv[1:])
+        return 0
     missed = []
     for part in cpu_timing, gpu_timing, scaling:
         with tempfile.TemporaryDirectory() as folder:

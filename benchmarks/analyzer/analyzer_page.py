@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """The analyzer's page for a million calls and a million samples: its size, and the time until a
 browser has painted it and answered a click. The peer is the page of a hundred calls."""
 
@@ -6,13 +5,10 @@ import os
 import statistics
 import sys
 import tempfile
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-TESTS = Path(__file__).resolve().parents[1] / "tests"
-sys.path[:0] = [str(TESTS), str(TESTS / "analyzer")]
-support = import_module("analyzer_support")
+from analyzer import analyzer_support as support
 
 MOST_BYTES = 20e6
 MOST_SECONDS = 2

@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """What the OpenCL layer costs a kernel of a few milliseconds; the peer is the same program without
 it. On PoCL this is the process's CPU time for a launch, the layer's own work included. With
 OCL_ICD_VENDORS set to another driver, it is that driver's time for the kernel."""
@@ -6,12 +5,12 @@ OCL_ICD_VENDORS set to another driver, it is that driver's time for the kernel."
 import argparse
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-BUILD = Path(os.environ.get("PERFQUERY_BUILD", Path(__file__).resolve().parents[1] / "build"))
+from common import BUILD, CLI, Command, output
+
 CLOCK = "-t" if "pocl" in os.environ.get("OCL_ICD_VENDORS", "pocl") else "-p"
 ROUNDS = 5
 MOST_RATIO = 1.10
@@ -33,12 +32,11 @@ kernel void other(global uint *out, int n) { out[0] = n; }
 
 def kernel_ns(folder: Path, selection: str, arguments: list[str]) -> int:
     """The quickest of many launches, which is the one that nothing else interrupted."""
-    record = [str(BUILD / "perfquery-cli"), "record", "--lines", selection, "-o", "out", "--"]
-    host = [str(BUILD / "tests/opencl/opencl-host"), CLOCK, "-r40", "-l64", *arguments, "k.cl"]
+    record: Command = [CLI, "record", "--lines", selection, "-o", "out", "--"]
+    host: Command = [BUILD / "tests/opencl/opencl-host", CLOCK, "-r40", "-l64", *arguments, "k.cl"]
     env = {"OCL_ICD_VENDORS": "pocl.icd", "POCL_MAX_PTHREAD_COUNT": "1", **os.environ}
-    done = subprocess.run(record + host if selection else host, cwd=folder, env=env, check=True,
-                          capture_output=True)
-    return int(min(json.loads(done.stdout)["times_ns"]))
+    answer = output(record + host if selection else host, env, cwd=folder)
+    return int(min(json.loads(answer)["times_ns"]))
 
 
 def main() -> int:

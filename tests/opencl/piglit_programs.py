@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-LAYER = Path(__file__).resolve().parents[1] / "build/src/opencl/libperfquery-opencl.so"
+LAYER = Path(__file__).resolve().parents[2] / "build/src/opencl/libperfquery-opencl.so"
 
 
 def run(piglit: Path, test: Path, extra: dict[str, str]) -> tuple[bool, str]:
