@@ -2,14 +2,15 @@ python = find_program('python3')
 datadir = get_option('datadir')
 docdir = datadir / 'doc/perfquery'
 
-install_data(meson.project_source_root() / 'LICENSE', install_dir: docdir)
-install_subdir(meson.project_source_root() / 'docs', install_dir: docdir, strip_directory: true)
+# As in the source tree, so that the README's links hold.
+install_data('../LICENSE', '../README.md', install_dir: docdir)
+install_subdir(meson.project_source_root() / 'docs', install_dir: docdir)
 install_subdir(meson.project_source_root() / 'examples', install_dir: docdir,
   exclude_files: 'meson.build')
 
 if intel_xml.length() > 0
   custom_target('mesa-notice',
-    input: [files('notice.py'), mesa_source / 'src/intel/perf/gen_perf.py'],
+    input: files('notice.py', mesa_source / 'src/intel/perf/gen_perf.py'),
     output: 'NOTICE-mesa',
     command: [python, '@INPUT@'],
     capture: true,

@@ -57,6 +57,12 @@ def test_licence_and_mesas_notice(prefix):
     assert first_line[2:] in (docs / "NOTICE-mesa").read_text()
 
 
+def test_the_readmes_links_hold(prefix):
+    docs = prefix / "share/doc/perfquery"
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", (docs / "README.md").read_text())
+    assert links and not [link for link in links if not (docs / link).exists()]
+
+
 def test_manual_has_every_verb_and_option(prefix, verbs):
     def show(page):
         done = run("man", "--warnings", page,
