@@ -1,17 +1,21 @@
 # shellcheck shell=bash disable=SC2154
 # Installs Debian 12's packages, and unpacks those of other suites without touching the system.
 
-# install_packages KIND: installs what is missing from scripts/packages/KIND*.txt.
+# install_packages LIST...: installs what is missing from each scripts/packages/LIST.txt.
 install_packages() {
 	local list package missing=()
-	for list in "$root/scripts/packages/$1"*.txt; do
+	for list; do
 		while read -r package _; do
 			case $package in '' | '#'*) continue ;; esac
 			dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
 				grep -qx installed || missing+=("$package")
-		done <"$list"
+		done <"$root/scripts/packages/$list.txt"
 	done
 	[ ${#missing[@]} -gt 0 ] || return 0
+	if [[ ${missing[*]} == *:i386* ]] && ! dpkg --print-foreign-architectures | grep -qx i386; then
+		say "Adding the i386 architecture to dpkg"
+		as_root dpkg --add-architecture i386
+	fi
 	say "Installing: ${missing[*]}"
 	as_root apt-get -qq update
 	as_root env DEBIAN_FRONTEND=noninteractive \
