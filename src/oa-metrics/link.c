@@ -464,8 +464,6 @@ link_counters(struct linker *linker)
 
 		if (!available[i])
 			continue;
-		counter->is_percent =
-			strcmp(oa_string(counter->tables, counter->def->unit), "percent") == 0;
 		if (counter->def->max_equation)
 			ret = link_code(linker, &linker->members.items[i],
 					counter->def->max_equation, false, &counter->max_node);
@@ -473,6 +471,22 @@ link_counters(struct linker *linker)
 			ret = oa_fail_memory(linker->error);
 	}
 	return ret;
+}
+
+void
+oa_set_summarize(struct oa_set *set)
+{
+	for (size_t i = 0; i < set->value_node_count; i++) {
+		const struct oa_node *node = &set->nodes.items[i];
+
+		if (node->opcode != OA_OP_READ)
+			continue;
+		set->reads[node->a] = true;
+		set->reads_registers |= node->a >= OA_RAW_PERFCNT;
+	}
+	array_for_each(counter, &set->counters)
+		counter->is_percent =
+			strcmp(oa_string(counter->tables, counter->def->unit), "percent") == 0;
 }
 
 int
@@ -494,14 +508,7 @@ oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, stru
 		return ret;
 	}
 
-	for (size_t i = 0; i < set->value_node_count; i++) {
-		const struct oa_node *node = &set->nodes.items[i];
-
-		if (node->opcode != OA_OP_READ)
-			continue;
-		set->reads[node->a] = true;
-		set->reads_registers |= node->a >= OA_RAW_PERFCNT;
-	}
+	oa_set_summarize(set);
 	set->lacks_routing = linker.has_mux && !set->registers[OA_REGISTERS_MUX].count;
 	if (linker.uuid && *linker.uuid)
 		snprintf(set->uuid, sizeof(set->uuid), "%s", linker.uuid);

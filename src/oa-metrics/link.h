@@ -34,5 +34,10 @@ int
 oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, struct oa_set *set,
 	    struct oa_error *error);
 
+/* Fills in what follows from the nodes and counters: `reads`, `reads_registers` and `is_percent`.
+ */
+void
+oa_set_summarize(struct oa_set *set);
+
 void
 oa_set_release(struct oa_set *set);

@@ -4,6 +4,9 @@
 
 #include "util/nearest.h"
 
+/* Compiling a set costs about as much as this many evaluations would save. */
+#define COMPILE_AFTER 8
+
 const char *
 pq_platform_get_name(size_t index)
 {
@@ -66,15 +69,23 @@ pq_catalog_open(struct pq_context *context, const char *platform, struct pq_cata
 }
 
 void
+pq_metric_set_destroy(struct pq_metric_set *set)
+{
+	if (!set)
+		return;
+	for (size_t i = 0; i < set->compiled_count; i++)
+		oa_row_destroy(set->compiled[i].row);
+	oa_set_release(&set->linked);
+	free(set);
+}
+
+void
 pq_catalog_close(struct pq_catalog *catalog)
 {
 	if (!catalog)
 		return;
-	array_for_each(slot, &catalog->slots) {
-		if (slot->set)
-			oa_set_release(&slot->set->linked);
-		free(slot->set);
-	}
+	array_for_each(slot, &catalog->slots)
+		pq_metric_set_destroy(slot->set);
 	free(catalog->slots.items);
 	oa_catalog_release(&catalog->sources);
 	pthread_mutex_destroy(&catalog->lock);
@@ -115,7 +126,7 @@ link_slot(struct pq_catalog *catalog, struct pq_catalog_slot *slot)
 		return pq_fail(catalog->context, ret, "%s", error.message);
 
 	struct pq_metric_set *set =
-		malloc(sizeof(*set) + linked.counters.count * sizeof(set->counters[0]));
+		calloc(1, sizeof(*set) + linked.counters.count * sizeof(set->counters[0]));
 	if (!set) {
 		oa_set_release(&linked);
 		return pq_fail_memory(catalog->context);
@@ -191,6 +202,46 @@ pq_catalog_get_default_set(struct pq_catalog *catalog, const struct pq_metric_se
 	if (index == catalog->slots.count)
 		index = find_slot(catalog, "Core");
 	return pq_catalog_get_set(catalog, index < catalog->slots.count ? index : 0, out);
+}
+
+static const struct pq_compiled_set *
+find_compiled(const struct pq_metric_set *set, const uint8_t *reasons)
+{
+	for (size_t i = __atomic_load_n(&set->compiled_count, __ATOMIC_ACQUIRE); i--;) {
+		if (memcmp(set->compiled[i].reasons, reasons, OA_RAW_COUNT) == 0)
+			return &set->compiled[i];
+	}
+	return NULL;
+}
+
+static const struct pq_compiled_set *
+compile(struct pq_metric_set *set, const uint8_t *reasons)
+{
+	pthread_mutex_lock(&set->catalog->lock);
+
+	const struct pq_compiled_set *found = find_compiled(set, reasons);
+	if (!found && set->compiled_count < ARRAY_SIZE(set->compiled)) {
+		struct pq_compiled_set *added = &set->compiled[set->compiled_count];
+
+		memcpy(added->reasons, reasons, sizeof(added->reasons));
+		added->row = oa_row_create(&set->linked, reasons);
+		__atomic_fetch_add(&set->compiled_count, 1, __ATOMIC_RELEASE);
+		found = added;
+	}
+	pthread_mutex_unlock(&set->catalog->lock);
+	return found;
+}
+
+const struct oa_row *
+pq_metric_set_get_row(const struct pq_metric_set *given, const uint8_t *reasons)
+{
+	struct pq_metric_set *set = (struct pq_metric_set *)given;
+	const struct pq_compiled_set *found = find_compiled(set, reasons);
+
+	if (!found &&
+	    __atomic_add_fetch(&set->evaluation_count, 1, __ATOMIC_RELAXED) % COMPILE_AFTER == 0)
+		found = compile(set, reasons);
+	return found ? found->row : NULL;
 }
 
 const struct pq_metric_set_info *

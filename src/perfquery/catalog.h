@@ -2,13 +2,24 @@
 
 #include <perfquery/metrics.h>
 
-#include "oa-metrics/link.h"
+#include "oa-metrics/block/row.h"
 #include "perfquery/context-private.h"
+
+/* A set compiled for totals with certain reasons. */
+struct pq_compiled_set {
+	uint8_t reasons[OA_RAW_COUNT];
+	struct oa_row *row; /* NULL if that cannot be done */
+};
 
 struct pq_metric_set {
 	struct pq_catalog *catalog;
 	struct pq_metric_set_info info;
 	struct oa_set linked;
+
+	/* These only grow, under the catalog's lock; the counts are atomic. */
+	unsigned int evaluation_count, compiled_count;
+	struct pq_compiled_set compiled[4];
+
 	struct pq_counter counters[];
 };
 
@@ -27,6 +38,14 @@ struct pq_catalog {
 /* The catalog of @gpu, which is copied. */
 int
 pq_catalog_create(struct pq_context *context, const struct oa_gpu *gpu, struct pq_catalog **out);
+
+/* For a set that is in no slot of its catalog. */
+void
+pq_metric_set_destroy(struct pq_metric_set *set);
+
+/* For one more evaluation. NULL until the set is in frequent use, or if it cannot be compiled. */
+const struct oa_row *
+pq_metric_set_get_row(const struct pq_metric_set *set, const uint8_t *reasons);
 
 /* RenderBasic if the catalog has it, else Core, else its first set. */
 int

@@ -26,14 +26,8 @@ struct pq_result {
 	bool is_evaluated, has_maxima;
 	bool is_implausible;
 	enum oa_reason worst_reason; /* of the values */
-
-	/* A result that is filled again and again gets the set compiled for its raw reasons. */
-	uint8_t steady_reasons[OA_RAW_COUNT];
-	unsigned int steady_count;
-	struct oa_row *row;
-
-	struct oa_value *values;    /* one for each counter, in the same allocation */
-	struct oa_number numbers[]; /* one for each node of the set */
+	struct oa_value *values;     /* one for each counter, in the same allocation */
+	struct oa_number numbers[];  /* one for each node of the set */
 };
 
 /* Replaces the result's totals. */

@@ -1,8 +1,4 @@
-#include "oa-metrics/block/row.h"
 #include "perfquery/result-private.h"
-
-/* Compiling a set costs about as much as this many evaluations would save. */
-#define COMPILE_AFTER 8
 
 const char *
 pq_result_flag_get_name(uint32_t flag)
@@ -39,8 +35,6 @@ pq_result_create(const struct pq_metric_set *set, struct pq_result **out)
 void
 pq_result_destroy(struct pq_result *result)
 {
-	if (result)
-		oa_row_destroy(result->row);
 	free(result);
 }
 
@@ -83,23 +77,6 @@ is_clock_implausible(const struct pq_result *result)
 					 (double)raw->values[OA_RAW_CLOCK]);
 }
 
-static bool
-evaluate_compiled(struct pq_result *result)
-{
-	const struct oa_set *linked = &result->set->linked;
-	const struct oa_raw *raw = &result->raw;
-
-	if (memcmp(result->steady_reasons, raw->reasons, sizeof(raw->reasons)) != 0) {
-		memcpy(result->steady_reasons, raw->reasons, sizeof(raw->reasons));
-		oa_row_destroy(result->row);
-		result->row = NULL;
-		result->steady_count = 0;
-	}
-	if (result->steady_count < COMPILE_AFTER && ++result->steady_count == COMPILE_AFTER)
-		result->row = oa_row_create(linked, raw->reasons);
-	return result->row && oa_row_evaluate(result->row, raw, result->values);
-}
-
 static void
 evaluate(struct pq_result *result)
 {
@@ -109,7 +86,9 @@ evaluate(struct pq_result *result)
 
 	if (result->is_evaluated)
 		return;
-	if (!evaluate_compiled(result)) {
+
+	const struct oa_row *row = pq_metric_set_get_row(result->set, result->raw.reasons);
+	if (!row || !oa_row_evaluate(row, &result->raw, result->values)) {
 		oa_nodes_evaluate(linked->nodes.items, linked->value_node_count, &result->raw,
 				  result->numbers);
 		for (size_t i = 0; i < count; i++)

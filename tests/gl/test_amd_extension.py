@@ -33,6 +33,17 @@ def test_a_group_has_its_whole_set_with_the_ledgers_values(driver, sim):
 
 
 @on_all
+def test_negative_sizes_are_refused(driver, sim):
+    with GL(driver, sim) as gl:
+        gl.GetPerfMonitorGroupsAMD(None, -1, Out("I"), error=INVALID_VALUE)
+        gl.GetPerfMonitorCountersAMD(0, None, None, -1, Out("I"), error=INVALID_VALUE)
+        gl.GetPerfMonitorGroupStringAMD(0, -1, None, Out("4s"), error=INVALID_VALUE)
+        gl.GetPerfMonitorCounterStringAMD(0, 0, -1, None, Out("4s"), error=INVALID_VALUE)
+        gl.GetPerfMonitorCounterDataAMD(gl.monitor(0), AVAILABLE, -1, Out("I"), None,
+                                        error=INVALID_VALUE)
+
+
+@on_all
 def test_strings_and_lists_stay_within_their_buffers(driver, sim):
     with GL(driver, sim) as gl:
         name = gl.group_names()[0]

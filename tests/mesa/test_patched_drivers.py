@@ -5,7 +5,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
-from support.gl import GL, PATCHED, Out, assert_true_to_ledger, flags_of
+from support.gl import GL, INVALID_OPERATION, PATCHED, WAIT, Out, assert_true_to_ledger, flags_of
 from support.harness import DEPS, program, run
 from support.reference import expected
 
@@ -96,6 +96,24 @@ def test_compute_work_is_flagged(driver, sim):
         gl.EndPerfMonitorAMD(monitor)
         results.append(gl.read_monitor(monitor))
     assert ["incomplete" in flags_of(values) for values in results] == [False, True, False, True]
+
+
+@pytest.mark.parametrize("driver", PATCHED)
+def test_a_hang_gives_an_error_or_a_flag(driver, sim):
+    with GL(driver, sim, status=None) as gl:
+        query_id = gl.query_id("RenderBasic")
+        handle, monitor = gl.CreatePerfQueryINTEL(query_id, Out("I")), gl.monitor(query_id - 1)
+        size = gl.query_info(query_id)[1]
+        gl("draw 3")
+        gl.BeginPerfQueryINTEL(handle)
+        gl.BeginPerfMonitorAMD(monitor)
+        gl("call glFinish; sim inject hang; draw 3")
+        gl.EndPerfMonitorAMD(monitor, error=None)
+        gl.EndPerfQueryINTEL(handle, error=None)
+        _, written = gl.GetPerfQueryDataINTEL(handle, WAIT, size, Out(f"{size}s"), Out("I"),
+                                              error=INVALID_OPERATION)
+        values = gl.read_monitor(monitor)
+    assert written == 0 and "incomplete" in flags_of(values) and dict(values)[VS_THREADS] == 0
 
 
 CUSTOM = """<metrics><set symbol_name="Mine" name="My set" chipset="{}" extends="RenderBasic">

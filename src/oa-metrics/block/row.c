@@ -13,6 +13,9 @@
 
 #define MAX_DIVISORS 64
 
+/* They are on the stack. */
+#define MAX_COLUMNS 1024
+
 struct row_step {
 	uint32_t to, a, b; /* of a guard, `b` is the divisor's bit */
 	uint32_t run;	   /* orders the runs, and ends in their kind */
@@ -28,8 +31,13 @@ struct row_output {
 	uint64_t divisors;
 };
 
+struct row_constant {
+	uint32_t column;
+	double value;
+};
+
 struct oa_row {
-	double *columns;
+	ARRAY_OF(struct row_constant) constants;
 	struct row_step *steps; /* and one more, of no run */
 	size_t step_count;
 	uint8_t inputs[OA_RAW_COUNT]; /* a raw counter's column has its index */
@@ -89,14 +97,15 @@ adopt(struct oa_row *row, const struct oa_columns *program)
 	size_t column_count = program->size_bytes / sizeof(double);
 	struct origin *origins = calloc(column_count, sizeof(*origins));
 
-	row->columns = malloc(program->size_bytes);
 	row->steps = calloc(program->steps.count + 1, sizeof(*row->steps));
 
-	bool is_usable =
-		origins && row->columns && row->steps && arrange_steps(row, program, origins);
-	for (size_t i = 0; is_usable && i < column_count; i++) {
-		row->columns[i] = constants[i];
-		is_usable = !isnan(constants[i]);
+	bool is_usable = column_count <= MAX_COLUMNS && origins && row->steps &&
+			 arrange_steps(row, program, origins);
+	for (size_t i = OA_RAW_COUNT; is_usable && i < column_count; i++) {
+		if (!origins[i].depth)
+			is_usable = !isnan(constants[i]) &&
+				    array_push(&row->constants,
+					       (struct row_constant){ i, constants[i] });
 	}
 	for (size_t i = 0; i < program->input_count; i++)
 		row->inputs[row->input_count++] = program->inputs[i].raw;
@@ -139,7 +148,7 @@ oa_row_destroy(struct oa_row *row)
 {
 	if (!row)
 		return;
-	free(row->columns);
+	free(row->constants.items);
 	free(row->steps);
 	free(row);
 }
@@ -178,10 +187,9 @@ quotient(double a, double factor, double b)
 #define TO columns[step->to]
 
 static bool
-run_steps(const struct oa_row *row, uint64_t *zero_divisors)
+run_steps(const struct oa_row *row, double *columns, uint64_t *zero_divisors)
 {
 	const struct row_step *step = row->steps;
-	double *columns = row->columns;
 	uint64_t zeros = 0;
 	bool is_exact = true;
 
@@ -218,23 +226,26 @@ run_steps(const struct oa_row *row, uint64_t *zero_divisors)
 }
 
 bool
-oa_row_evaluate(struct oa_row *row, const struct oa_raw *raw, struct oa_value *restrict values)
+oa_row_evaluate(const struct oa_row *row, const struct oa_raw *raw,
+		struct oa_value *restrict values)
 {
-	double *columns = row->columns;
+	double columns[MAX_COLUMNS];
 	uint64_t all = 0, zero_divisors;
 
+	array_for_each(constant, &row->constants)
+		columns[constant->column] = constant->value;
 	for (size_t i = 0; i < row->input_count; i++) {
 		size_t index = row->inputs[i];
 
 		all |= raw->values[index];
 		columns[index] = (double)(int64_t)raw->values[index];
 	}
-	if (all >= OA_DELTA_LIMIT || !run_steps(row, &zero_divisors))
+	if (all >= OA_DELTA_LIMIT || !run_steps(row, columns, &zero_divisors))
 		return false;
 
 	for (size_t i = 0; i < row->output_count; i++) {
 		const struct row_output *output = &row->outputs[i];
-		double real = columns[output->column];
+		double real = output->reason ? 0 : columns[output->column];
 		enum oa_reason reason =
 			output->divisors & zero_divisors ? OA_DIVIDED_BY_ZERO : OA_KNOWN;
 

@@ -17,7 +17,7 @@ oa_row_destroy(struct oa_row *row);
 
 /*
  * Gives each counter of the set the value that oa_nodes_evaluate() would. False if some number is
- * too large for that to be sure.
+ * too large for that to be sure. Safe from any thread.
  */
 bool
-oa_row_evaluate(struct oa_row *row, const struct oa_raw *raw, struct oa_value *values);
+oa_row_evaluate(const struct oa_row *row, const struct oa_raw *raw, struct oa_value *values);

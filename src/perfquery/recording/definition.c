@@ -281,8 +281,6 @@ load(struct pq_context *context, const struct stored_set *stored, struct pq_defi
 		set->linked.nodes.items[i] =
 			(struct oa_node){ opcode, opcode == OA_OP_REAL || opcode >= OA_OP_FADD,
 					  nodes[i].a, nodes[i].b, nodes[i].bits };
-		if (opcode == OA_OP_READ)
-			set->linked.reads[nodes[i].a] = true;
 	}
 	for (size_t i = 0; i < stored->counter_count; i++)
 		load_counter(definition, &counters[i], i);
@@ -291,6 +289,7 @@ load(struct pq_context *context, const struct stored_set *stored, struct pq_defi
 	set->linked.counters.count = stored->counter_count;
 	set->linked.lacks_routing = stored->lacks_routing;
 	set->linked.format = "";
+	oa_set_summarize(&set->linked);
 	strncpy(set->linked.uuid, text + stored->uuid, sizeof(set->linked.uuid) - 1);
 	set->info = (struct pq_metric_set_info){ text + stored->name, text + stored->title,
 						 set->linked.uuid, stored->counter_count };
@@ -321,11 +320,9 @@ pq_definition_destroy(struct pq_definition *definition)
 	if (!definition)
 		return;
 	pq_result_destroy(definition->result);
-	if (definition->set) {
+	if (definition->set)
 		pq_catalog_close(definition->set->catalog);
-		oa_set_release(&definition->set->linked);
-	}
-	free(definition->set);
+	pq_metric_set_destroy(definition->set);
 	free(definition->defs);
 	free((char *)definition->tables.strings);
 	free(definition);
