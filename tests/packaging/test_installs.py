@@ -1,5 +1,6 @@
 """Each way to install, followed by the main job: as an ordinary user, with the checkout gone."""
 
+import json
 import os
 import re
 import shutil
@@ -127,6 +128,9 @@ def test_debian_packages(public):
     check_main_job(prefix)
     assert "Intel Corporation" in (prefix / "share/doc/libperfquery0/copyright").read_text()
     assert (prefix / "share/man/man1/perfquery-cli-run.1.gz").exists()
+    run("dpkg", "--control", packages["perfquery"], public / "control")
+    assert "purge 'perfquery-serve.service'" in (public / "control/postrm").read_text()
+    assert "start" not in (public / "control/postinst").read_text()
 
 
 LAUNCHER = """\
@@ -155,9 +159,21 @@ def test_one_launcher_starts_32_and_64_bit_programs(public):
 
     wide = build_example(prefix, "intel-query", "common.c", options=["-lEGL", "-lOpenGL"])
     (prefix / "launch").write_text(LAUNCHER)
-    done = run(*AS_USER, prefix / "bin/perfquery-cli", "run", "--", "sh", prefix / "launch",
-               prefix / "narrow", wide, cwd=prefix,
-               env={"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_SHADER_CACHE_DISABLE": "true"})
-    assert not done.stderr
-    assert re.findall(r"^Query: (\w+)", done.stdout, re.MULTILINE) == ["Portable"] * 2
-    assert len(re.findall(r"^ +6000  .*vertices submitted", done.stdout, re.M | re.I)) == 2
+    (prefix / "home").mkdir()
+    (prefix / "home").chmod(0o777)
+
+    def perfquery(*arguments):
+        done = run(*AS_USER, prefix / "bin/perfquery-cli", *arguments, cwd=prefix / "home",
+                   env={"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_SHADER_CACHE_DISABLE": "true"})
+        assert not done.stderr
+        return done.stdout
+
+    game = ["--", "sh", prefix / "launch", prefix / "narrow", wide]
+    output = perfquery("run", *game)
+    assert re.findall(r"^Query: (\w+)", output, re.MULTILINE) == ["Portable"] * 2
+    assert len(re.findall(r"^ +6000  .*vertices submitted", output, re.M | re.I)) == 2
+
+    perfquery("record", "-q", "--calls", "-o", "game.record", *game)
+    report = json.loads(perfquery("report", "game.record", "--by", "call", "--format", "json"))
+    draws = [row for row in report["rows"] if row["function"] == "glDrawArraysInstanced"]
+    assert len({row["process"] for row in draws}) == 2 and all(row["gpu_ns"] for row in draws)
