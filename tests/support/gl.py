@@ -1,5 +1,6 @@
 """GL drivers to test, and both counter extensions as Python calls on tests/gl/gl-drive."""
 
+import os
 import struct
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ import pytest
 
 from .harness import BUILD, CLI, DEPS, Script, program
 from .reference import assert_same, expected, intel_sets
+
+PATCHED_MESA = BUILD / os.environ.get("PERFQUERY_TEST_MESA", "mesa")
 
 NO_ERROR, INVALID_ENUM, INVALID_VALUE, INVALID_OPERATION = 0, 0x500, 0x501, 0x502
 DONOT_FLUSH, FLUSH, WAIT = 0x83F9, 0x83FA, 0x83FB
@@ -48,7 +51,7 @@ def on_xe(platform):
 
 
 def patched(name, platform):
-    return pytest.param(Driver(name, platform, ("--mesa", BUILD / "mesa"), has_layer=False),
+    return pytest.param(Driver(name, platform, ("--mesa", PATCHED_MESA), has_layer=False),
                         id=f"patched-{name}-{platform}", marks=pytest.mark.mesa)
 
 
