@@ -103,7 +103,9 @@ def test_we_read_igts_xe_recorder(platform, fuse, work, sim, tmp_path):
 
     reports = {event["all"]["GPU_TIME"] % 2**32: event["all"]
                for event in sim.ledger.events("report")}
-    first, *_, last = (reports[ticks] for ticks in report_times(path.read_bytes()))
+    times = list(report_times(path.read_bytes()))
+    assert ("reports-lost" in answer["flags"]) == (len(set(times)) < len(times))
+    first, last = reports[times[0]], reports[times[-1]]
     wanted = expected(sim.ledger.device, "RenderBasic", difference(first, last))
     assert len(known) > len(wanted) // 2 and known[work] > 0 and "truncated" not in answer["flags"]
     assert_same(known, {name: wanted[name] for name in known})

@@ -111,6 +111,16 @@ def skylake(steps):
     return records + records[-2:-1]
 
 
+@pytest.mark.parametrize("times_ms", [(0, 1, 1, 1, 4), (0, 4, 4)])
+def test_a_report_written_in_place_of_others_is_a_loss(times_ms, tmp_path):
+    """As xe-perf-recorder of IGT 2.0 writes them."""
+    records = skylake((ms * 10**6, None) for ms in times_ms)
+    bare = records[:4] + [record for record in records if record[0] == SAMPLE] + records[-1:]
+    answer = report(save(tmp_path, bare))
+    assert "reports-lost" in answer["flags"]
+    assert answer["rows"][0]["counters"]["GpuTime"] == 4 * 10**6
+
+
 def test_an_hour_is_exact(tmp_path):
     path = save(tmp_path, skylake((step * 500_000_000, None) for step in range(7201)))
     answer = report(path, "-e", "GpuTime,GpuCoreClocks,AvgGpuCoreFrequency,EuActive")

@@ -217,7 +217,7 @@ extend(struct pq_reader *reader, const struct pq_run_limits *limits, struct pq_r
 		uint32_t step = report_ticks(runs, last + stride) - report_ticks(runs, last);
 
 		if (runs->context != run->context || ticks >= boundary || step > runs->safe_ticks ||
-		    changes_frequency(runs, last, last + stride))
+		    !step || changes_frequency(runs, last, last + stride))
 			break;
 		ticks += step;
 		runs->context = context_after(runs, last + stride);
@@ -247,6 +247,11 @@ pq_reader_next_run(struct pq_reader *reader, const struct pq_run_limits *limits,
 		.context = runs->context,
 	};
 	take_first_span(runs, run->block.first, run);
+	/* xe-perf-recorder of IGT 2.0 writes the first report of a read in place of the others. */
+	if (!reader->is_ours && memcmp(run->block.previous, run->block.first, size) == 0) {
+		run->flags |= PQ_RESULT_REPORTS_LOST;
+		runs->follows_loss = true;
+	}
 	if (!run->flags && !run->is_long)
 		extend(reader, limits, run);
 	run->flags |= reader->flags & PQ_RESULT_SIMULATED;
