@@ -3,6 +3,9 @@
 
 #include "oa-metrics/gpu.h"
 
+/* Every GPU's TIMESTAMP register has at least this width. */
+#define OA_TIMESTAMP_MASK ((UINT64_C(1) << 36) - 1)
+
 /* The most that a raw counter of the report can grow in one clock cycle. At least 1. */
 uint64_t
 oa_gpu_get_max_rate(const struct oa_gpu *gpu, unsigned int raw);

@@ -55,6 +55,41 @@ test_a_step_back_is_held_until_the_count_catches_up(void **state)
 	}
 }
 
+/* xe's total is the GPU's timestamp. Here it has 36 bits, and runs at 19.2 MHz. */
+static void
+test_the_total_of_cycles_may_wrap(void **state)
+{
+	static const struct {
+		uint64_t from, to, busy_cycles, elapsed_s;
+		bool is_known;
+		uint64_t busy_ns;
+	} cases[] = {
+		{ (UINT64_C(1) << 36) - 200000, 19000000, 4800000, 1, true, NS_PER_S / 4 },
+		/* It started again, as it does after a loss of power. */
+		{ UINT64_C(1) << 35, 19000000, 4800000, 1, false },
+		{ UINT64_C(1) << 35, 19000000, 0, 1, true, 0 },
+		/* It went all the way round. */
+		{ 0, UINT64_C(19200000) * 3600 - (UINT64_C(1) << 36), 4800000, 3600, false },
+		/* Xe2's has 64 bits. */
+		{ 0, UINT64_C(19200000) * 4096, UINT64_C(19200000) * 2, 4096, true, 2 * NS_PER_S },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		uint64_t busy_ns[PQ_FDINFO_ENGINES];
+		struct pq_fdinfo last, now;
+
+		assert_int_equal(pq_fdinfo_parse(sample, &last), 0);
+		last.engines[1].total_cycles = cases[i].from;
+		now = last;
+		now.engines[1].total_cycles = cases[i].to;
+		now.engines[1].busy_cycles += cases[i].busy_cycles;
+		assert_int_equal(
+			pq_fdinfo_advance(&last, &now, cases[i].elapsed_s * NS_PER_S, busy_ns),
+			cases[i].is_known);
+		assert_int_equal(busy_ns[1], cases[i].busy_ns);
+	}
+}
+
 static void
 test_damaged_text_gives_usable_engines(void **state)
 {
@@ -83,6 +118,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_keys_are_told_apart),
 		cmocka_unit_test(test_a_step_back_is_held_until_the_count_catches_up),
+		cmocka_unit_test(test_the_total_of_cycles_may_wrap),
 		cmocka_unit_test(test_damaged_text_gives_usable_engines),
 	};
 

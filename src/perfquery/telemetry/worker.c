@@ -32,11 +32,13 @@ sample_busy(struct worker *worker, uint64_t now_ns)
 
 	if (now_ns < worker->next_busy_ns)
 		return;
-	if (pq_own_usage_read(&worker->usage, &busy_ns))
+	if (pq_own_usage_read(&worker->usage, &busy_ns)) {
 		worker->next_busy_ns = now_ns + NS_PER_S;
-	else
+		worker->busy_count = 0;
+	} else {
 		worker->busy[worker->busy_count++ % BUSY_SAMPLES] =
 			(struct busy_sample){ now_ns, busy_ns };
+	}
 }
 
 /* The running total at @ns, taken as even between samples; NaN outside them. */

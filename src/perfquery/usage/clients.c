@@ -130,7 +130,8 @@ read_descriptor(struct pq_monitor *monitor, size_t gpu_index, pid_t pid, int fd)
 		client = &monitor->clients.items[monitor->clients.count - 1];
 		span_ns = is_newborn(&info, span_ns) ? span_ns : 0;
 	}
-	pq_fdinfo_advance(&client->info, &info, span_ns, busy_ns);
+	if (!pq_fdinfo_advance(&client->info, &info, span_ns, busy_ns))
+		span_ns = 0;
 	client->pid = pid;
 	client->fd = fd;
 	client->read_ns = now;

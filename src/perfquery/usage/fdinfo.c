@@ -7,6 +7,10 @@
 #include <unistd.h>
 
 #include "oa-metrics/equation.h"
+#include "oa-metrics/wrap.h"
+
+/* No GPU's timestamp ticks this fast. */
+#define MOST_CYCLES_PER_S 40000000
 
 static const char *
 after(const char *text, const char *prefix)
@@ -154,11 +158,29 @@ pq_fdinfo_read(const char *proc, pid_t pid, int fd, struct pq_fdinfo *info)
 	return ret ? ret : pq_fdinfo_parse(text, info);
 }
 
-void
+/*
+ * xe's total of cycles is the raw timestamp, which has 36 bits before Xe2 and so wraps about
+ * hourly. Returns 0 if it may have gone all the way round, or if a wrap does not explain a step
+ * back.
+ */
+static uint64_t
+count_cycles(uint64_t before, uint64_t now, uint64_t elapsed_ns)
+{
+	/* The caller read its clock a little before or after the kernel did. */
+	uint64_t most = scale_u64(elapsed_ns + NS_PER_S, MOST_CYCLES_PER_S, NS_PER_S);
+	uint64_t cycles = (now - before) & OA_TIMESTAMP_MASK;
+
+	if (MAX(before, now) > OA_TIMESTAMP_MASK)
+		return now > before ? now - before : 0;
+	return most > OA_TIMESTAMP_MASK || (now < before && cycles > most) ? 0 : cycles;
+}
+
+bool
 pq_fdinfo_advance(struct pq_fdinfo *last, const struct pq_fdinfo *now, uint64_t elapsed_ns,
 		  uint64_t busy_ns[PQ_FDINFO_ENGINES])
 {
 	struct pq_fdinfo next = *now;
+	bool is_known = true;
 
 	for (size_t i = 0; i < next.engine_count; i++) {
 		struct pq_fdinfo_engine *engine = &next.engines[i];
@@ -174,13 +196,19 @@ pq_fdinfo_advance(struct pq_fdinfo *last, const struct pq_fdinfo *now, uint64_t 
 		engine->busy_cycles = MAX(engine->busy_cycles, before->busy_cycles);
 		if (engine->has_ns) {
 			busy_ns[i] = engine->busy_ns - before->busy_ns;
-		} else if (engine->total_cycles > before->total_cycles) {
-			double share = (double)(engine->busy_cycles - before->busy_cycles) /
-				       (double)(engine->total_cycles - before->total_cycles);
+		} else if (engine->busy_cycles > before->busy_cycles) {
+			uint64_t cycles = count_cycles(before->total_cycles, engine->total_cycles,
+						       elapsed_ns);
+			double share =
+				cycles ? (double)(engine->busy_cycles - before->busy_cycles) /
+						 (double)cycles
+				       : 0;
 
+			is_known &= cycles != 0;
 			busy_ns[i] = (uint64_t)(MIN(share, (double)engine->capacity) *
 						(double)elapsed_ns);
 		}
 	}
 	*last = next;
+	return is_known;
 }

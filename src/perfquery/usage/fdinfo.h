@@ -40,7 +40,9 @@ pq_fdinfo_find_engine(const struct pq_fdinfo *info, const char *name);
  * Moves @last on to @now, read @elapsed_ns later, and sets busy_ns[i] to the time that the engines
  * of class i worked in between, all instances together. A count that steps back is held at its
  * highest value until it has caught up, as the kernel's documentation asks.
+ *
+ * Returns false if some time is unknown, because an engine's own clock cannot be followed.
  */
-void
+bool
 pq_fdinfo_advance(struct pq_fdinfo *last, const struct pq_fdinfo *now, uint64_t elapsed_ns,
 		  uint64_t busy_ns[PQ_FDINFO_ENGINES]);

@@ -43,8 +43,8 @@ add_descriptor(const struct pq_own_usage *last, struct pq_own_usage *next, int f
 	struct pq_fdinfo *client = &next->clients[next->client_count++];
 	if (before)
 		*client = *before;
-	pq_fdinfo_advance(client, &info, last->read_at_ns ? next->read_at_ns - last->read_at_ns : 0,
-			  busy_ns);
+	next->has_gap |= !pq_fdinfo_advance(
+		client, &info, last->read_at_ns ? next->read_at_ns - last->read_at_ns : 0, busy_ns);
 	for (size_t i = 0; i < client->engine_count; i++) {
 		if (oa_words_include(SHADER_ENGINES, client->engines[i].name))
 			next->busy_ns += busy_ns[i];
@@ -72,7 +72,7 @@ pq_own_usage_read(struct pq_own_usage *usage, uint64_t *busy_ns)
 	}
 	close(folder);
 	*usage = next;
-	if (!usage->client_count)
+	if (!usage->client_count || usage->has_gap)
 		return -ENODATA;
 	*busy_ns = usage->busy_ns;
 	return 0;
