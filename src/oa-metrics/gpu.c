@@ -67,6 +67,38 @@ oa_gpu_add_subslice(struct oa_gpu *gpu, uint32_t slice, uint32_t subslice, uint3
 		gpu->eu_count_in_first_four_slices += eu_count;
 }
 
+static bool
+has_bit(const uint8_t *bytes, size_t size_bytes, size_t offset, size_t bit)
+{
+	offset += sizeof(struct oa_topology) + bit / 8;
+	return offset < size_bytes && (bytes[offset] >> bit % 8 & 1);
+}
+
+void
+oa_gpu_add_topology(struct oa_gpu *gpu, const void *bytes, size_t size_bytes)
+{
+	/* No GPU comes near these. They bound the work that a damaged file can cause. */
+	const size_t most_subslices = 4096, most_eus = 64;
+	struct oa_topology info;
+
+	if (size_bytes < sizeof(info))
+		return;
+	memcpy(&info, bytes, sizeof(info));
+	for (size_t i = 0; i < MIN((size_t)info.max_slices * info.max_subslices, most_subslices);
+	     i++) {
+		size_t slice = i / info.max_subslices, subslice = i % info.max_subslices;
+		uint32_t eus = 0;
+
+		if (!has_bit(bytes, size_bytes, 0, slice) ||
+		    !has_bit(bytes, size_bytes, info.subslice_offset + slice * info.subslice_stride,
+			     subslice))
+			continue;
+		for (size_t eu = 0; eu < MIN(info.max_eus, most_eus); eu++)
+			eus += has_bit(bytes, size_bytes, info.eu_offset + i * info.eu_stride, eu);
+		oa_gpu_add_subslice(gpu, slice, subslice, eus);
+	}
+}
+
 unsigned int
 oa_gpu_get_subslice_count(const struct oa_gpu *gpu)
 {

@@ -43,6 +43,21 @@ oa_platform_by_pci_id(const struct oa_tables *tables, uint32_t pci_id, uint32_t 
 void
 oa_gpu_add_subslice(struct oa_gpu *gpu, uint32_t slice, uint32_t subslice, uint32_t eu_count);
 
+/*
+ * The topology as i915 tells it, and as recordings store it. Masks follow: of slices, and at these
+ * offsets of subslices and EUs.
+ */
+struct oa_topology {
+	uint16_t flags;
+	uint16_t max_slices, max_subslices, max_eus;
+	uint16_t subslice_offset, subslice_stride;
+	uint16_t eu_offset, eu_stride;
+};
+
+/* Records each subslice of a struct oa_topology with its masks, which may be cut or damaged. */
+void
+oa_gpu_add_topology(struct oa_gpu *gpu, const void *bytes, size_t size_bytes);
+
 unsigned int
 oa_gpu_get_subslice_count(const struct oa_gpu *gpu);
 

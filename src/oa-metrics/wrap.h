@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oa-metrics/gpu.h"
+#include "util/util.h"
 
 /* Every GPU's TIMESTAMP register has at least this width. */
 #define OA_TIMESTAMP_MASK ((UINT64_C(1) << 36) - 1)
@@ -30,4 +31,12 @@ static inline uint64_t
 oa_extend_near(uint64_t expected, uint64_t low, uint64_t mask)
 {
 	return oa_extend_from(expected - mask / 2, low, mask);
+}
+
+/* What one clock reads when another reads @to, if it read @base at @from. Rates are in one unit. */
+static inline uint64_t
+oa_project(uint64_t base, uint64_t from, uint64_t to, uint64_t rate, uint64_t others_rate)
+{
+	return to >= from ? base + scale_u64(to - from, rate, others_rate)
+			  : base - scale_u64(from - to, rate, others_rate);
 }

@@ -32,3 +32,11 @@ pq_device_get_result_flags(const struct pq_device *device);
 /* The N of /dev/dri/cardN. */
 unsigned int
 pq_device_get_card_number(const struct pq_device *device);
+
+/* Whether a user's @name means this PCI address. It may lack the domain, as lspci's do. */
+bool
+pq_pci_address_has_name(const char *address, const char *name);
+
+/* Logs that no GPU has @name, and which there are. Returns -ENODEV, or -ENOMEM. */
+int
+pq_fail_no_gpu(struct pq_context *context, const char *name);

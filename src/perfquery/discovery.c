@@ -8,6 +8,7 @@
 #include "perfquery/sysfs.h"
 
 #define MAX_GPUS 64
+#define LIST_BYTES 256
 
 static uint64_t
 bus_order(const drmDevice *gpu)
@@ -67,10 +68,40 @@ pq_device_for_each(int (*visit)(void *user, const struct pq_device_address *gpu)
 	return ret;
 }
 
+bool
+pq_pci_address_has_name(const char *address, const char *name)
+{
+	return strcasecmp(name, address) == 0 || strcasecmp(name, strchr(address, ':') + 1) == 0;
+}
+
+static int
+list_address(void *list, const struct pq_device_address *gpu)
+{
+	size_t used = strlen(list);
+
+	snprintf((char *)list + used, LIST_BYTES - used, "%s%s", used ? ", " : "",
+		 gpu->pci_address);
+	return 0;
+}
+
+int
+pq_fail_no_gpu(struct pq_context *context, const char *name)
+{
+	char list[LIST_BYTES] = "";
+
+	if (name && pq_device_for_each(list_address, list))
+		return pq_fail_memory(context);
+	if (name && list[0])
+		return pq_fail(context, -ENODEV, "no Intel GPU at \"%s\"; this machine has: %s",
+			       name, list);
+	return pq_fail(context, -ENODEV,
+		       "no Intel GPU found in /dev/dri; `perfquery-cli sim -- COMMAND` gives a "
+		       "simulated one");
+}
+
 struct search {
 	const char *address; /* or NULL for any */
 	char node[64];
-	char others[256];
 };
 
 static int
@@ -78,13 +109,8 @@ consider(void *user, const struct pq_device_address *gpu)
 {
 	struct search *search = user;
 	struct oa_platform platform;
-	size_t used = strlen(search->others);
 
-	snprintf(search->others + used, sizeof(search->others) - used, "%s%s", used ? ", " : "",
-		 gpu->pci_address);
-	/* lspci leaves out the domain. */
-	if (search->address && strcasecmp(search->address, gpu->pci_address) != 0 &&
-	    strcasecmp(search->address, strchr(gpu->pci_address, ':') + 1) != 0)
+	if (search->address && !pq_pci_address_has_name(gpu->pci_address, search->address))
 		return 0;
 
 	/* An unsupported GPU is kept only until a better one turns up; opening it says why not. */
@@ -121,12 +147,6 @@ pq_device_open(struct pq_context *context, const char *name, struct pq_device **
 		return open_node(context, name, out);
 	if (pq_device_for_each(consider, &search) == -ENOMEM)
 		return pq_fail_memory(context);
-	if (search.node[0])
-		return open_node(context, search.node, out);
-	if (search.others[0])
-		return pq_fail(context, -ENODEV, "no Intel GPU at \"%s\"; this machine has: %s",
-			       name, search.others);
-	return pq_fail(context, -ENODEV,
-		       "no Intel GPU found in /dev/dri; `perfquery-cli sim -- COMMAND` gives a "
-		       "simulated one");
+	return search.node[0] ? open_node(context, search.node, out)
+			      : pq_fail_no_gpu(context, name);
 }

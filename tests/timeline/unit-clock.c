@@ -35,13 +35,13 @@ follow_for_an_hour(int ppm, uint64_t period_ns)
 		uint64_t read_ns = now_ns - doubt_ns + rand_r(&seed) % (2 * doubt_ns);
 		uint64_t event_ns = now_ns - (clock.points.count ? period_ns / 3 : 0);
 
-		assert_true(pq_clock_add(
-			&clock,
-			(struct pq_clock_point){ read_ns, true_ticks(now_ns, ppm) & PQ_CLOCK_MASK,
-						 0, doubt_ns }));
+		assert_true(pq_clock_add(&clock, (struct pq_clock_point){ read_ns,
+									  true_ticks(now_ns, ppm) &
+										  OA_TIMESTAMP_MASK,
+									  0, doubt_ns }));
 
 		uint64_t ticks = oa_extend_near(pq_clock_to_ticks(&clock, event_ns),
-						true_ticks(event_ns, ppm), PQ_CLOCK_MASK);
+						true_ticks(event_ns, ppm), OA_TIMESTAMP_MASK);
 		assert_in_range(pq_clock_to_cpu_ns(&clock, ticks), event_ns - 50000,
 				event_ns + 50000);
 		pq_clock_forget(&clock, event_ns);

@@ -9,12 +9,6 @@
 #define PACING_REACH 15
 #define PACING_TOLERANCE 0.05
 
-static uint64_t
-frame_key(uint32_t process, uint32_t frame)
-{
-	return (uint64_t)process << 32 | frame;
-}
-
 unsigned int
 survey_get_cost_class(const struct gl_call *call)
 {
@@ -138,7 +132,7 @@ add_counters(struct survey *survey, const struct gl_call *call)
 	}
 
 	struct survey_sum *sum =
-		add_to_sum(survey, &survey->frame_sums, frame_key(call->process, call->frame),
+		add_to_sum(survey, &survey->frame_sums, call_frame_key(call->process, call->frame),
 			   call->counters, call->gpu_ns);
 	if (!sum)
 		return -ENOMEM;
@@ -293,7 +287,7 @@ add_reports(void *user, struct pq_result *part, uint64_t start_ns, uint64_t end_
 		return 0;
 
 	struct survey_sum *sum = add_to_sum(survey, &survey->frame_sums,
-					    frame_key(frame->process, frame->frame), part, 0);
+					    call_frame_key(frame->process, frame->frame), part, 0);
 	if (sum)
 		sum->flags |= PQ_RESULT_ESTIMATED;
 	return sum ? 0 : -ENOMEM;
@@ -447,7 +441,7 @@ judge_frames(struct survey *survey)
 		const struct pq_frame_record *record = &frame->costs->record;
 
 		frame->sum = id_map_get_pointer(&survey->frame_sums,
-						frame_key(record->process, record->frame));
+						call_frame_key(record->process, record->frame));
 		frame->pacing = measure_pacing(survey, i);
 		total_ns += (double)record->duration_ns;
 		add_frame(survey, frame);

@@ -76,7 +76,7 @@ test_command_clock(struct doctor *doctor)
 		return;
 	}
 
-	uint64_t ticks = (end.point.command_ticks - start.point.command_ticks) & PQ_CLOCK_MASK;
+	uint64_t ticks = (end.point.command_ticks - start.point.command_ticks) & OA_TIMESTAMP_MASK;
 	judge_span(doctor, "command-clock",
 		   (double)scale_u64(ticks, NS_PER_S, doctor->device->command_timestamp_hz), &start,
 		   &end);

@@ -173,8 +173,9 @@ note_finish(struct follow *follow, struct pending_batch *batch, const struct pq_
 	memcpy(finished, record->data, batch->finished_bytes);
 	finished->ticks[0] =
 		oa_extend_near(pq_clock_to_ticks(&follow->clock, finished->batch.submitted_ns),
-			       finished->ticks[0], PQ_CLOCK_MASK);
-	finished->ticks[1] = oa_extend_from(finished->ticks[0], finished->ticks[1], PQ_CLOCK_MASK);
+			       finished->ticks[0], OA_TIMESTAMP_MASK);
+	finished->ticks[1] =
+		oa_extend_from(finished->ticks[0], finished->ticks[1], OA_TIMESTAMP_MASK);
 	batch->finished = finished;
 	batch->record = finished->batch;
 }

@@ -40,32 +40,6 @@ query(const struct pq_device *device, uint64_t id, void **data)
 	return item.length;
 }
 
-static bool
-has_bit(const uint8_t *bytes, size_t size, size_t offset, size_t bit)
-{
-	return offset + bit / 8 < size && (bytes[offset + bit / 8] >> bit % 8 & 1);
-}
-
-static void
-add_topology(struct oa_gpu *gpu, const struct drm_i915_query_topology_info *info, size_t size)
-{
-	for (size_t s = 0; s < info->max_slices; s++) {
-		for (size_t ss = 0; ss < info->max_subslices; ss++) {
-			size_t eu_mask =
-				info->eu_offset + (s * info->max_subslices + ss) * info->eu_stride;
-			uint32_t eus = 0;
-
-			if (!has_bit(info->data, size, 0, s) ||
-			    !has_bit(info->data, size,
-				     info->subslice_offset + s * info->subslice_stride, ss))
-				continue;
-			for (size_t eu = 0; eu < info->max_eus_per_subslice; eu++)
-				eus += has_bit(info->data, size, eu_mask, eu);
-			oa_gpu_add_subslice(gpu, s, ss, eus);
-		}
-	}
-}
-
 /* The PCI id tells GT1, GT2 or GT3, which have 1, 2 or 4 subslices with nothing fused. */
 static void
 add_haswell_topology(struct oa_gpu *gpu)
@@ -80,9 +54,8 @@ read_topology(struct pq_device *device)
 	void *info = NULL;
 	int length = query(device, DRM_I915_QUERY_TOPOLOGY_INFO, &info);
 
-	if (info && length >= (int)sizeof(struct drm_i915_query_topology_info))
-		add_topology(&device->gpu, info,
-			     length - sizeof(struct drm_i915_query_topology_info));
+	if (info && length > 0)
+		oa_gpu_add_topology(&device->gpu, info, length);
 	free(info);
 	/* The query came with Linux 4.17. */
 	if (length == -EINVAL && device->gpu.platform.generation->scope == OA_SCOPE_GATED) {

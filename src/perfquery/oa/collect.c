@@ -10,14 +10,6 @@
 
 #define LINGER_NS (100 * NS_PER_MS)
 
-/* Where a clock that read @ticks at @from_ns stands at @to_ns. */
-static uint64_t
-project(uint64_t ticks, uint64_t hz, uint64_t from_ns, uint64_t to_ns)
-{
-	return to_ns >= from_ns ? ticks + scale_u64(to_ns - from_ns, hz, NS_PER_S)
-				: ticks - scale_u64(from_ns - to_ns, hz, NS_PER_S);
-}
-
 static uint64_t
 expected_ticks(struct pq_oa_unit *unit, uint64_t at_ns, uint64_t timestamp)
 {
@@ -25,7 +17,8 @@ expected_ticks(struct pq_oa_unit *unit, uint64_t at_ns, uint64_t timestamp)
 		unit->anchor_ticks = FIRST_TICKS + (uint32_t)timestamp;
 		unit->anchor_ns = at_ns;
 	}
-	return project(unit->anchor_ticks, unit->fold.gpu->timestamp_hz, unit->anchor_ns, at_ns);
+	return oa_project(unit->anchor_ticks, unit->anchor_ns, at_ns, unit->fold.gpu->timestamp_hz,
+			  NS_PER_S);
 }
 
 /*
@@ -246,12 +239,12 @@ static bool
 take_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot, bool may_give_up)
 {
 	const struct pq_snapshot_slot *slot = pq_oa_snapshot_memory(snapshot);
-	uint64_t expected =
-		sampler->command_ticks
-			? project(sampler->command_ticks, sampler->device->command_timestamp_hz,
-				  sampler->command_ticks_ns, snapshot->not_before_ns)
-			: FIRST_TICKS;
-	uint64_t command_ticks = oa_extend_near(expected, slot->timestamp, PQ_TIMESTAMP_MASK);
+	uint64_t expected = sampler->command_ticks
+				    ? oa_project(sampler->command_ticks, sampler->command_ticks_ns,
+						 snapshot->not_before_ns,
+						 sampler->device->command_timestamp_hz, NS_PER_S)
+				    : FIRST_TICKS;
+	uint64_t command_ticks = oa_extend_near(expected, slot->timestamp, OA_TIMESTAMP_MASK);
 
 	if (snapshot->uses_unit && !fold_snapshot(sampler, snapshot, command_ticks, may_give_up))
 		return false;

@@ -5,7 +5,6 @@
 
 #include "oa-metrics/link.h"
 
-#define PQ_TIMESTAMP_MASK ((UINT64_C(1) << 36) - 1)
 #define PQ_PERFCNT_MASK ((UINT64_C(1) << 44) - 1)
 
 /* As the GPU writes it. Its size keeps the next one's report aligned to 64 bytes. */

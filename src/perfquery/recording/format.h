@@ -54,14 +54,6 @@ struct pq_device_record {
 	uint32_t pad;
 };
 
-/* Masks follow: of slices, and at these offsets of subslices and EUs. */
-struct pq_topology_record {
-	uint16_t flags;
-	uint16_t max_slices, max_subslices, max_eus;
-	uint16_t subslice_offset, subslice_stride;
-	uint16_t eu_offset, eu_stride;
-};
-
 struct pq_correlation_record {
 	uint64_t cpu_ns, gpu_ticks;
 };

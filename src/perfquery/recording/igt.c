@@ -5,7 +5,6 @@
 
 #define HZ_PER_MHZ UINT64_C(1000000)
 #define MAX_EUS_PER_SUBSLICE 16
-#define MAX_SUBSLICES 4096
 
 /* Command streamers tick at up to 25 MHz; the OA units that run twice as fast at 38.4 MHz. */
 #define MAX_COMMAND_HZ 30000000
@@ -83,7 +82,7 @@ pq_igt_describe_topology(const struct oa_gpu *gpu, uint8_t to[PQ_TOPOLOGY_MAX_BY
 	}
 	width = flat ? flat : width;
 
-	struct pq_topology_record info = {
+	struct oa_topology info = {
 		.max_slices = flat ? 1 : slices,
 		.max_subslices = flat ? slices * flat : width,
 		.max_eus = MAX_EUS_PER_SUBSLICE,
@@ -113,35 +112,6 @@ pq_igt_describe_topology(const struct oa_gpu *gpu, uint8_t to[PQ_TOPOLOGY_MAX_BY
 	return ALIGN_UP(sizeof(info) + info.eu_offset + (size_t)slices * width * info.eu_stride, 8);
 }
 
-static bool
-has_bit(const struct pq_igt_header *header, size_t offset, size_t bit)
-{
-	offset += sizeof(struct pq_topology_record) + bit / 8;
-	return offset < header->topology.count && (header->topology.items[offset] >> bit % 8 & 1);
-}
-
-static void
-add_topology(const struct pq_igt_header *header, struct oa_gpu *gpu)
-{
-	struct pq_topology_record info;
-
-	if (header->topology.count < sizeof(info))
-		return;
-	memcpy(&info, header->topology.items, sizeof(info));
-	for (size_t i = 0; i < MIN((size_t)info.max_slices * info.max_subslices, MAX_SUBSLICES);
-	     i++) {
-		size_t slice = i / info.max_subslices, subslice = i % info.max_subslices;
-		uint32_t eus = 0;
-
-		if (!has_bit(header, 0, slice) ||
-		    !has_bit(header, info.subslice_offset + slice * info.subslice_stride, subslice))
-			continue;
-		for (size_t eu = 0; eu < MIN(info.max_eus, 64); eu++)
-			eus += has_bit(header, info.eu_offset + i * info.eu_stride, eu);
-		oa_gpu_add_subslice(gpu, slice, subslice, eus);
-	}
-}
-
 /* Some releases of IGT store MHz and others Hz. */
 static uint64_t
 frequency_hz(uint32_t stored)
@@ -168,7 +138,7 @@ find_gpu(struct pq_context *context, const struct pq_igt_header *header, struct 
 	    !gpu->platform.generation)
 		return pq_fail(context, -ENOTSUP, "%s is from an unknown device, PCI id 0x%04x",
 			       header->name, gpu->pci_id);
-	add_topology(header, gpu);
+	oa_gpu_add_topology(gpu, header->topology.items, header->topology.count);
 	if (!gpu->eu_count ||
 	    !oa_platform_by_pci_id(&oa_builtin_tables, gpu->pci_id, gpu->eu_count, &gpu->platform))
 		return pq_fail(context, -EINVAL,

@@ -1,7 +1,5 @@
 #include "perfquery/stream/clock.h"
 
-#include "oa-metrics/wrap.h"
-
 /* The reading lies somewhere within its call, so the quickest of a few is the best. */
 #define MAX_TRIES 16
 #define GOOD_ENOUGH_NS 15000
@@ -27,7 +25,7 @@ pq_clock_correlate(struct pq_device *device, struct pq_clock_point *point)
 			best = reading;
 	}
 
-	uint64_t ticks = best.ticks & PQ_CLOCK_MASK;
+	uint64_t ticks = best.ticks & OA_TIMESTAMP_MASK;
 	*point = (struct pq_clock_point){
 		.cpu_ns = best.cpu_ns,
 		.command_ticks = ticks,
@@ -48,7 +46,7 @@ pq_clock_add(struct pq_clock *clock, struct pq_clock_point point)
 
 	const struct pq_clock_point *last = &clock->points.items[clock->points.count - 1];
 	point.command_ticks = oa_extend_near(pq_clock_to_ticks(clock, point.cpu_ns),
-					     point.command_ticks, PQ_CLOCK_MASK);
+					     point.command_ticks, OA_TIMESTAMP_MASK);
 	if (point.command_ticks <= last->command_ticks || point.cpu_ns <= last->cpu_ns ||
 	    point.uncertainty_ns >
 		    last->uncertainty_ns + (point.cpu_ns - last->cpu_ns) / WORST_DRIFT_DIVISOR)
@@ -66,20 +64,12 @@ pq_clock_forget(struct pq_clock *clock, uint64_t cpu_ns)
 	array_erase(&clock->points, 0, count);
 }
 
-/* @base plus (@to - @from) * @numerator / @denominator. */
-static uint64_t
-project(uint64_t base, uint64_t from, uint64_t to, uint64_t numerator, uint64_t denominator)
-{
-	return to >= from ? base + scale_u64(to - from, numerator, denominator)
-			  : base - scale_u64(from - to, numerator, denominator);
-}
-
 uint64_t
 pq_clock_to_ticks(const struct pq_clock *clock, uint64_t cpu_ns)
 {
 	const struct pq_clock_point *last = &clock->points.items[clock->points.count - 1];
 
-	return project(last->command_ticks, last->cpu_ns, cpu_ns, clock->hz, NS_PER_S);
+	return oa_project(last->command_ticks, last->cpu_ns, cpu_ns, clock->hz, NS_PER_S);
 }
 
 uint64_t
@@ -91,8 +81,8 @@ pq_clock_to_cpu_ns(const struct pq_clock *clock, uint64_t extended_ticks)
 	while (before > clock->points.items && before->command_ticks > extended_ticks)
 		before--;
 	if (before == last || before->command_ticks > extended_ticks)
-		return project(before->cpu_ns, before->command_ticks, extended_ticks, NS_PER_S,
-			       clock->hz);
+		return oa_project(before->cpu_ns, before->command_ticks, extended_ticks, NS_PER_S,
+				  clock->hz);
 
 	double share = (double)(extended_ticks - before->command_ticks) /
 		       (double)(before[1].command_ticks - before->command_ticks);

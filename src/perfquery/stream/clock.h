@@ -1,15 +1,13 @@
 /* Relates the GPU's timestamps to CLOCK_MONOTONIC. */
 #pragma once
 
+#include "oa-metrics/wrap.h"
 #include "perfquery/device-private.h"
-
-/* Every GPU's TIMESTAMP has at least this width. */
-#define PQ_CLOCK_MASK ((UINT64_C(1) << 36) - 1)
 
 /* One moment on every clock. */
 struct pq_clock_point {
 	uint64_t cpu_ns;
-	uint64_t command_ticks; /* the render engine's TIMESTAMP, within PQ_CLOCK_MASK */
+	uint64_t command_ticks; /* the render engine's TIMESTAMP, within OA_TIMESTAMP_MASK */
 	uint64_t report_ticks;	/* the same in the ticks of OA reports */
 	uint64_t uncertainty_ns;
 };

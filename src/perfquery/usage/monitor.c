@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <limits.h>
 #include <math.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "perfquery/sysfs.h"
@@ -78,7 +77,6 @@ identify(struct pq_monitor_gpu *gpu)
 struct search {
 	struct pq_monitor *monitor;
 	const char *name;
-	char others[256];
 };
 
 static bool
@@ -87,8 +85,7 @@ is_named(const struct pq_monitor_gpu *gpu, const char *name)
 	char node[PATH_MAX];
 
 	if (name[0] != '/')
-		return strcasecmp(name, gpu->pci_address) == 0 ||
-		       strcasecmp(name, strchr(gpu->pci_address, ':') + 1) == 0;
+		return pq_pci_address_has_name(gpu->pci_address, name);
 	return realpath(name, node) && (strcmp(basename(node), gpu->card) == 0 ||
 					strcmp(basename(node), gpu->render_node) == 0);
 }
@@ -115,11 +112,9 @@ add_gpu(void *user, const struct pq_device_address *address)
 	struct pq_monitor *monitor = search->monitor;
 	struct pq_monitor_gpu gpu = { .platform = "unknown", .title = "Intel GPU" };
 	struct oa_platform platform;
-	size_t used = strlen(search->others);
 
 	snprintf(gpu.pci_address, sizeof(gpu.pci_address), "%s", address->pci_address);
 	snprintf(gpu.render_node, sizeof(gpu.render_node), "%s", basename(address->node));
-	snprintf(search->others + used, sizeof(search->others) - used, " %s", gpu.pci_address);
 	identify(&gpu);
 	if (search->name && !is_named(&gpu, search->name))
 		return 0;
@@ -139,14 +134,7 @@ pq_monitor_find_gpus(struct pq_monitor *monitor, const char *name)
 	struct search search = { monitor, name };
 
 	int ret = pq_device_for_each(add_gpu, &search);
-	if (ret || monitor->gpus.count)
-		return ret;
-	if (search.others[0])
-		return pq_fail(monitor->context, -ENODEV,
-			       "no Intel GPU at \"%s\"; this machine has:%s", name, search.others);
-	return pq_fail(monitor->context, -ENODEV,
-		       "no Intel GPU found in /dev/dri; `perfquery-cli sim -- COMMAND` gives a "
-		       "simulated one");
+	return ret || monitor->gpus.count ? ret : pq_fail_no_gpu(monitor->context, name);
 }
 
 static double
