@@ -62,9 +62,10 @@ pq_result_get_flags(struct pq_result *result);
 
 /**
  * The value of the set's counter number @index. Either call reads either type; a double read as
- * an integer is rounded towards zero and clamped to that type's range.
+ * an integer is rounded down.
  *
- * @return 0, -ENOENT past the last counter, or -ENODATA if the value is unknown.
+ * @return 0, -ENOENT past the last counter, -ENODATA if the value is unknown, or -ERANGE if a
+ * double that is read as an integer is negative or too large.
  * @since 0.1
  */
 PQ_API int

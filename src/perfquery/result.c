@@ -163,9 +163,13 @@ pq_result_get_uint64(struct pq_result *result, size_t index, uint64_t *value)
 	struct oa_value known;
 	int ret = get_known(result, index, &known);
 
-	if (!ret)
-		*value = known.integer;
-	return ret;
+	if (ret)
+		return ret;
+	if (result->set->counters[index].type != PQ_COUNTER_UINT64 &&
+	    !(known.real >= 0 && known.real < 0x1p64))
+		return -ERANGE;
+	*value = known.integer;
+	return 0;
 }
 
 int

@@ -4,3 +4,4 @@ executable('cli-without-intel',
   objects: cli.extract_all_objects(recursive: false),
   dependencies: cli_dependencies,
 )
+executable('unit-result', 'unit-result.c', dependencies: unit_dep)

@@ -23,13 +23,13 @@ script_print_result(const struct pq_metric_set *set, struct pq_result *result)
 		double real;
 
 		printf("%s\"%s\": ", i ? ", " : "", counter->name);
-		if (pq_result_get_uint64(result, i, &integer) ||
-		    pq_result_get_double(result, i, &real))
-			fputs("null", stdout);
-		else if (counter->type == PQ_COUNTER_UINT64)
+		if (counter->type == PQ_COUNTER_UINT64 &&
+		    !pq_result_get_uint64(result, i, &integer))
 			printf("%" PRIu64, integer);
-		else
+		else if (!pq_result_get_double(result, i, &real))
 			printf("%.17g", real);
+		else
+			fputs("null", stdout);
 	}
 	fputs("}, ", stdout);
 }
