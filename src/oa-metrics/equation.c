@@ -20,11 +20,12 @@ static const char *const operator_names[] = {
 static const struct bank {
 	const char *name;
 	unsigned int first, count;
+	uint32_t flags;
 } banks[] = {
 	{ "GPU_TIME", OA_RAW_TIME, 1 },
 	{ "GPU_CLOCK", OA_RAW_CLOCK, 1 },
 	{ "A", OA_RAW_A, 45 },
-	{ "PEC", OA_RAW_A, 64 },
+	{ "PEC", OA_RAW_A, 64, OA_READ_PEC },
 	{ "B", OA_RAW_B, 8 },
 	{ "C", OA_RAW_C, 8 },
 	{ "PERFCNT", OA_RAW_PERFCNT, 2 },
@@ -117,7 +118,7 @@ compile_read(struct compiler *compiler, const struct bank *bank)
 		return oa_fail(compiler->error, -EINVAL,
 			       "there is no %s %" PRIu64 "; the last is %u", bank->name, index,
 			       bank->count - 1);
-	emit(compiler, OA_OP_READ | (bank->first + index) << 8);
+	emit(compiler, OA_OP_READ | (bank->first + index) << 8 | bank->flags);
 	return 0;
 }
 

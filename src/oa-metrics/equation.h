@@ -11,7 +11,7 @@
 enum oa_opcode {
 	OA_OP_INTEGER, /* followed by the value, low word first */
 	OA_OP_REAL,    /* followed by a double, likewise */
-	OA_OP_READ,    /* operand: enum oa_raw_index */
+	OA_OP_READ,    /* operand: enum oa_raw_index, with OA_READ_PEC above it */
 	OA_OP_NAME,    /* followed by a string: a variable, or a counter of the same set */
 	OA_OP_UADD,
 	OA_OP_USUB,
@@ -37,6 +37,15 @@ enum oa_opcode {
 	OA_OP_FMIN,
 	OA_OP_FMAX,
 };
+
+/* Banks A and PEC share their raw indexes, but a GPU has only one of them. */
+#define OA_READ_PEC (1u << 16)
+
+static inline unsigned int
+oa_read_get_raw(uint32_t instruction)
+{
+	return instruction >> 8 & 0xff;
+}
 
 /*
  * Stores the bytecode of @text as a list. Names are looked up later, when a set is linked.

@@ -158,6 +158,20 @@ link_name(struct linker *linker, const struct member *user, const char *name, bo
 }
 
 static int
+check_bank(struct linker *linker, const struct member *member, uint32_t instruction)
+{
+	const struct oa_platform *platform = &linker->catalog->gpu.platform;
+	unsigned int raw = oa_read_get_raw(instruction);
+	bool is_pec = instruction & OA_READ_PEC;
+
+	if (raw < OA_RAW_A || raw >= OA_RAW_B || !platform->generation ||
+	    is_pec == (platform->generation->stream_format == &oa_format_pec64))
+		return 0;
+	return fail_at(linker, member, "%s has no %s %u; its counters are in bank %s",
+		       platform->name, is_pec ? "PEC" : "A", raw - OA_RAW_A, is_pec ? "A" : "PEC");
+}
+
+static int
 link_code(struct linker *linker, const struct member *member, uint32_t code, bool variables_only,
 	  uint32_t *result)
 {
@@ -179,7 +193,10 @@ link_code(struct linker *linker, const struct member *member, uint32_t code, boo
 			if (variables_only)
 				return fail_at(linker, member, "%s",
 					       "availability cannot READ a counter");
-			node.a = words->items[i] >> 8;
+			ret = check_bank(linker, member, words->items[i]);
+			if (ret)
+				return ret;
+			node.a = oa_read_get_raw(words->items[i]);
 		} else if (node.opcode < OA_OP_READ) {
 			node.bits = words->items[i + 1] | (uint64_t)words->items[i + 2] << 32;
 			i += 2;
@@ -227,7 +244,7 @@ is_affected(struct linker *linker, const struct oa_tables *tables, uint32_t code
 	for (uint32_t i = 0; i < words->count; i++) {
 		uint32_t opcode = words->items[i] & 0xff;
 
-		if (opcode == OA_OP_READ && changed && changed[words->items[i] >> 8])
+		if (opcode == OA_OP_READ && changed && changed[oa_read_get_raw(words->items[i])])
 			return true;
 		if (opcode == OA_OP_NAME && !changed) {
 			const char *name = oa_string(tables, words->items[i + 1]);

@@ -74,6 +74,7 @@ REGISTER = '<register_config type="{}">\n<register address="{}" value="0"/></reg
     (" FDIV", "", 5, "unbalanced: it leaves 2 values"),
     ("100 UMUL", "UMUL", 5, "unbalanced: UMUL needs two"),
     ("100", "1,5", 5, '"1,5" is not a number'),
+    ("100", "PEC 7 READ", 5, "hsw has no PEC 7; its counters are in bank A"),
     ('"Core"', '"Cor"', 3, "nearest: Core"),
     ('"hsw"', '"hws"', 3, 'unknown platform "hws"'),
     ('"hsw"', '"bmg"', 4, "bmg has no B counters"),
@@ -101,6 +102,15 @@ def test_a_mistake_is_named_with_file_and_line(old, new, line, words, tmp_path):
         text = "\r\n" * lead + CLEAN.replace(old, new)
         message = load(tmp_path, text.encode(), status=1).stderr
         assert f"mine.xml:{line + lead}: " in message and words in message
+
+
+def test_xe2_has_no_bank_a(tmp_path):
+    (tmp_path / "mine.xml").write_text('<metrics><set symbol_name="Mine" chipset="bmg">\n'
+                                       '<counter symbol_name="Old" data_type="uint64" '
+                                       'equation="A 7 READ"/></set></metrics>')
+    done = cli("list", "--xml", "mine.xml", "--platform", "bmg", "--set", "Mine", cwd=tmp_path,
+               status=1)
+    assert "mine.xml:2: Old: bmg has no A 7; its counters are in bank PEC" in done.stderr
 
 
 def test_an_unknown_encoding_is_refused(tmp_path):
