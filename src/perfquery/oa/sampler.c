@@ -325,7 +325,8 @@ pq_sampler_create(struct pq_device *device, const struct pq_sampler_options *giv
 	if (!sink.alloc || !sink.free || !sink.get_context || !sink.emit || !sink.flush ||
 	    !sink.wait)
 		return pq_fail(device->context, -EINVAL,
-			       "a sampler needs a sink with every function but stall");
+			       "a sampler needs a sink with every function but stall and "
+			       "watch_batches");
 
 	struct pq_oa_sampler *sampler = calloc(1, sizeof(*sampler));
 	if (!sampler)
