@@ -13,7 +13,9 @@ def test_xe_refuses_what_the_kernel_refuses(sim):
     refusals = {name: outcome for name, outcome in json.loads(done.stdout).items()
                 if outcome != "EINVAL"}
     assert refusals == {"coherent binding": "ok", "same uuid": "EADDRINUSE", "inherited": True,
-                        "unknown queue": "ENOENT", "second stream": "EBUSY"}
+                        "unknown queue": "ENOENT", "second stream": "EBUSY",
+                        "binding that signals": "ok",
+                        "long-running binding that signals": "ENOTSUP"}
 
 
 @pytest.mark.unsanitized

@@ -15,6 +15,14 @@ def bind(buffer, pat=2, address=1 << 20):
     ioctl(DRIVER + 5, "8xII4xI8xIH2xQQQ40x32x", vm, 0, 1, buffer, pat, 0, 65536, address)
 
 
+def bind_and_signal(vm_flags):
+    space = ioctl(DRIVER + 3, "8xII16x", vm_flags, 0)[1][1]
+    syncobj = ioctl(0xBF, "II", 0, 0)[1][0]
+    sync = pointer(struct.pack("<8xIIQ24x", 0, 1, syncobj))
+    ioctl(DRIVER + 5, "8xII4xI8xIH2xQQQ40x4xIQ16x", space, 0, 1, create(), 2, 0, 65536, 1 << 20, 1,
+          sync)
+
+
 def observe(operation, data):
     return ioctl(DRIVER + 11, "QQQQ", 0, 0, operation, data)[0]
 
@@ -43,6 +51,8 @@ outcomes = {
     "reserved attribute": outcome(bind, create(caching=2), pat=16),
     "Lunar Lake's attribute": outcome(bind, create(), pat=30),
     "canonical address": outcome(bind, create(), address=2**64 - 2**32),
+    "binding that signals": outcome(bind_and_signal, 0),
+    "long-running binding that signals": outcome(bind_and_signal, 2),
     "query of the wrong size": outcome(ioctl, DRIVER, "8xIIQ16x", 0, 4096,
                                        pointer(bytes(4096))),
     "same uuid": outcome(add_config, 0x13000),

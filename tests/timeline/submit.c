@@ -62,6 +62,37 @@ create_buffer(const struct lane *lane, uint64_t address, struct pq_kernel_buffer
 	return device->kernel->create_buffer(device, &lane->target, buffer);
 }
 
+/* Such a binding may signal no sync object. A runtime would wait for a user fence. */
+static int
+create_long_running_buffer(const struct lane *lane, uint64_t address,
+			   struct pq_kernel_buffer *buffer)
+{
+	struct pq_xe_gem_create create = { .size = BUFFER_BYTES,
+					   .placement = 1,
+					   .cpu_caching = PQ_XE_GEM_CPU_CACHING_WB };
+
+	int ret = pq_ioctl(device->fd, PQ_IOCTL_XE_GEM_CREATE, &create);
+	struct pq_xe_gem_mmap_offset offset = { .handle = create.handle };
+	struct pq_xe_vm_bind request = {
+		.vm_id = lane->target.vm,
+		.num_binds = 1,
+		.bind = { .obj = create.handle,
+			  .pat_index = device->gpu.platform.generation->coherent_pat_indexes[0],
+			  .range = BUFFER_BYTES,
+			  .addr = address,
+			  .op = PQ_XE_VM_BIND_OP_MAP },
+	};
+
+	*buffer = (struct pq_kernel_buffer){ .handle = create.handle,
+					     .size_bytes = BUFFER_BYTES,
+					     .address = address };
+	if (!ret)
+		ret = pq_ioctl(device->fd, PQ_IOCTL_XE_GEM_MMAP_OFFSET, &offset);
+	if (!ret)
+		ret = pq_kernel_map(device->fd, offset.offset, buffer);
+	return ret ? ret : pq_ioctl(device->fd, PQ_IOCTL_XE_VM_BIND, &request);
+}
+
 /* lane N render|copy [long-running] */
 static long
 create_lane(char **words)
@@ -73,6 +104,7 @@ create_lane(char **words)
 	struct drm_syncobj_create create = { 0 };
 	struct lane *lane = lane_of(words[0]);
 	bool is_copy = strcmp(words[1], "copy") == 0;
+	uint64_t address = (uint64_t)(lane - lanes + 1) << 20;
 
 	int ret = device ? 0 : pq_device_open(context, NULL, &device);
 	if (!ret)
@@ -81,7 +113,8 @@ create_lane(char **words)
 	if (!ret)
 		ret = pq_ioctl(device->fd, DRM_IOCTL_SYNCOBJ_CREATE, &create);
 	if (!ret)
-		ret = create_buffer(lane, (uint64_t)(lane - lanes + 1) << 20, &lane->batch);
+		ret = *words[2] ? create_long_running_buffer(lane, address, &lane->batch)
+				: create_buffer(lane, address, &lane->batch);
 	if (!ret && !shared.handle && !is_xe())
 		ret = create_buffer(lane, UINT64_C(1) << 24, &shared);
 	if (ret)

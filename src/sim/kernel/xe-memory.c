@@ -175,7 +175,8 @@ bind_ops(struct sim_call *call, const struct sim_xe_vm_bind *request,
 		ret = check_op(call, request->vm_id, &ops[i]);
 	if (ret)
 		return ret;
-	ret = sim_xe_syncs_parse(call, request->syncs, request->num_syncs, &syncs);
+	ret = sim_xe_syncs_parse(call, request->syncs, request->num_syncs, vm->is_long_running,
+				 &syncs);
 	for (uint32_t i = 0; !ret && i < request->num_binds; i++)
 		apply_op(call, vm->space, &ops[i], syncs.awaited);
 

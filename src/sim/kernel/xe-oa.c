@@ -128,8 +128,9 @@ signal_syncs(const struct sim_call *call, const struct properties *properties)
 	struct sim_xe_syncs syncs;
 	struct sim_fence *done = sim_fence_create(true);
 
-	int ret = sim_xe_syncs_parse(call, properties->value[SIM_XE_OA_PROPERTY_SYNCS],
-				     properties->value[SIM_XE_OA_PROPERTY_NUM_SYNCS], &syncs);
+	int ret =
+		sim_xe_syncs_parse(call, properties->value[SIM_XE_OA_PROPERTY_SYNCS],
+				   properties->value[SIM_XE_OA_PROPERTY_NUM_SYNCS], false, &syncs);
 	sim_xe_syncs_finish(call, &syncs, ret ? NULL : done);
 	sim_fence_put(done);
 	return ret;

@@ -4,7 +4,8 @@
 #define MAX_SYNCS 1024
 
 static int
-check_sync(const struct sim_call *call, const struct sim_xe_sync *sync, struct sim_fence **awaited)
+check_sync(const struct sim_call *call, const struct sim_xe_sync *sync, bool is_long_running,
+	   struct sim_fence **awaited)
 {
 	const struct sim_syncobj *syncobj =
 		sim_handles_find(&sim_client_of(call)->syncobjs, sync->handle);
@@ -14,8 +15,11 @@ check_sync(const struct sim_call *call, const struct sim_xe_sync *sync, struct s
 	if (sync->type == SIM_XE_SYNC_TYPE_USER_FENCE)
 		return -EOPNOTSUPP;
 	if ((sync->flags & ~SIM_XE_SYNC_FLAG_SIGNAL) || sim_xe_is_set(sync->reserved) ||
-	    sync->type > SIM_XE_SYNC_TYPE_USER_FENCE || sync->addr >> 32 ||
-	    (is_timeline && !sync->timeline_value))
+	    sync->type > SIM_XE_SYNC_TYPE_USER_FENCE)
+		return -EINVAL;
+	if (is_long_running && sync->flags)
+		return -EOPNOTSUPP;
+	if (sync->addr >> 32 || (is_timeline && !sync->timeline_value))
 		return -EINVAL;
 	if (!syncobj)
 		return -ENOENT;
@@ -32,7 +36,7 @@ check_sync(const struct sim_call *call, const struct sim_xe_sync *sync, struct s
 
 int
 sim_xe_syncs_parse(const struct sim_call *call, uint64_t address, uint64_t count,
-		   struct sim_xe_syncs *syncs)
+		   bool is_long_running, struct sim_xe_syncs *syncs)
 {
 	*syncs = (struct sim_xe_syncs){ 0 };
 	if (count > MAX_SYNCS)
@@ -41,7 +45,8 @@ sim_xe_syncs_parse(const struct sim_call *call, uint64_t address, uint64_t count
 
 	int ret = syncs->items ? 0 : -EFAULT;
 	for (; !ret && syncs->count < count; syncs->count++)
-		ret = check_sync(call, &syncs->items[syncs->count], &syncs->awaited);
+		ret = check_sync(call, &syncs->items[syncs->count], is_long_running,
+				 &syncs->awaited);
 	return ret;
 }
 
@@ -166,12 +171,8 @@ execute(struct sim_call *call, const struct sim_xe_exec *request)
 	if (queue->context->is_banned)
 		return -ECANCELED;
 
-	int ret = sim_xe_syncs_parse(call, request->syncs, request->num_syncs, &syncs);
-	for (uint32_t i = 0; !ret && i < syncs.count; i++) {
-		if (queue->is_long_running && syncs.items[i].flags)
-			ret = -EOPNOTSUPP;
-	}
-
+	int ret = sim_xe_syncs_parse(call, request->syncs, request->num_syncs,
+				     queue->is_long_running, &syncs);
 	struct sim_fence *done = ret ? NULL : submit(call, queue, request, syncs.awaited);
 	sim_xe_syncs_finish(call, &syncs, done);
 	sim_fence_put(done);

@@ -50,7 +50,7 @@ struct sim_xe_syncs {
 /* Reads and checks them. Finish them afterwards, whatever this returns. */
 int
 sim_xe_syncs_parse(const struct sim_call *call, uint64_t address, uint64_t count,
-		   struct sim_xe_syncs *syncs);
+		   bool is_long_running, struct sim_xe_syncs *syncs);
 
 /* Puts @fence, unless it is NULL, into those that are to be signalled. */
 void
