@@ -260,6 +260,25 @@ binaries(void)
 	draw_frames(1);
 }
 
+/* A program whose new link fails draws on as it was, and cannot be put in use again. */
+static void
+relink(void)
+{
+	const char *broken = "not a shader";
+	GLuint program = stage_link(1), shader = glCreateShader(GL_FRAGMENT_SHADER);
+
+	draw(1);
+	glShaderSource(shader, 1, &broken, NULL);
+	glCompileShader(shader);
+	glAttachShader(program, shader);
+	glLinkProgram(program);
+	draw(2);
+	stage_link(2);
+	glUseProgram(program);
+	CHECK(glGetError() == GL_INVALID_OPERATION);
+	draw_frames(1);
+}
+
 static void *
 draw_on_thread(void *program)
 {
@@ -463,6 +482,7 @@ main(int argc, char **argv)
 		{ "kinds", kinds },
 		{ "pipelines", pipelines },
 		{ "binaries", binaries },
+		{ "relink", relink },
 		{ "threads", threads },
 		{ "idle", idle },
 		{ "crash", crash },

@@ -88,6 +88,10 @@ def test_each_program_binary_is_a_shader(record, tmp_path):
     assert rows[2]["shader"] == record("uploads 1").rows("shader")[0]["shader"]
 
 
+def test_a_failed_link_leaves_the_shader_as_it_was(record):
+    assert [row["count"] for row in record("relink").rows("shader")] == [3, 1]
+
+
 def test_a_slow_upload_in_frames_200_to_260_is_found_and_named(record):
     recording = record("uploads 400", faults={"SLOW_TEXTURE": 2}, env={"LP_NUM_THREADS": 0})
     report = recording.report("frame")

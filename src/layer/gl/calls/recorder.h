@@ -198,7 +198,9 @@ call_follow_after(struct call_thread *thread, const struct call *call, uint64_t 
 
 /* shaders.c */
 void
-call_program_link(struct call_context *context, uint32_t program);
+call_program_prepare_link(struct call_context *context, uint32_t program);
+void
+call_program_finish_link(struct call_context *context, uint32_t program);
 void
 call_program_load_binary(struct call_context *context, uint32_t program, const char *binary,
 			 int size_bytes);

@@ -169,6 +169,8 @@ follow_programs(struct call_context *context, const struct call *call, enum call
 	else if (role == ROLE_CREATE_SHADER_PROGRAM)
 		call_program_create_linked(context, (uint32_t)call->result, NUMBER(0),
 					   (int)NUMBER(1), POINTER(2));
+	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(context))
+		call_program_finish_link(context, NUMBER(0));
 	else if (role == ROLE_PROGRAM_BINARY)
 		call_program_load_binary(context, NUMBER(0), POINTER(2), (int)NUMBER(3));
 	else if (role == ROLE_BIND_PIPELINE)
@@ -248,9 +250,8 @@ call_follow_before(struct call_thread *thread, const struct call *call)
 		call_context_destroy(thread, POINTER(1), POINTER(0));
 	else if (role == ROLE_TERMINATE && POINTER(0))
 		call_context_destroy(thread, POINTER(0), NULL);
-	/* Afterwards, asking about the program would wait for a link in the background. */
 	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(thread->context))
-		call_program_link(thread->context, NUMBER(0));
+		call_program_prepare_link(thread->context, NUMBER(0));
 }
 
 void

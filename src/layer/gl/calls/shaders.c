@@ -36,6 +36,8 @@ struct label {
 struct program {
 	uint64_t hash; /* 0 until it is linked */
 	GLbitfield stage_bits;
+	bool was_used;
+	bool has_failed; /* its latest link did; where it is in use, the one before still runs */
 	struct label label;
 };
 
@@ -172,6 +174,7 @@ define(struct call_context *context, uint32_t name, GLbitfield stage_bits, struc
 	if (program) {
 		program->hash = hash;
 		program->stage_bits = stage_bits;
+		program->has_failed = false;
 		if (is_new(context->group, hash))
 			record_source(hash, source->bytes, source->size);
 		record_label(hash, program->label.text);
@@ -216,8 +219,36 @@ print_if_of_stage(FILE *file, GLuint program, GLuint shader, size_t stage)
 	return true;
 }
 
-void
-call_program_link(struct call_context *context, uint32_t program)
+static bool
+was_used(const struct call_context *context, uint32_t name)
+{
+	pthread_mutex_lock(&call_lock);
+	bool answer = get_program(context, name)->was_used;
+	pthread_mutex_unlock(&call_lock);
+	return answer;
+}
+
+/* Asking waits for a link in the background, so it is only for a program that may be in use. */
+static bool
+has_failed_again(struct call_context *context, uint32_t name)
+{
+	GLint is_linked = GL_FALSE;
+
+	if (!was_used(context, name) || !call_context_is_usable(context) ||
+	    !LAYER_NEXT(glIsProgram)(name))
+		return false;
+	LAYER_NEXT(glGetProgramiv)(name, GL_LINK_STATUS, &is_linked);
+
+	pthread_mutex_lock(&call_lock);
+	struct program *program = id_map_get_pointer(&context->group->programs, name);
+	if (program)
+		program->has_failed = !is_linked;
+	pthread_mutex_unlock(&call_lock);
+	return !is_linked;
+}
+
+static void
+define_from_shaders(struct call_context *context, uint32_t program)
 {
 	GLuint shaders[MAX_SHADERS];
 	GLsizei count = 0;
@@ -238,13 +269,29 @@ call_program_link(struct call_context *context, uint32_t program)
 	define(context, program, stage_bits, &source);
 }
 
+/* Afterwards, asking about the program would wait for a link in the background. */
+void
+call_program_prepare_link(struct call_context *context, uint32_t program)
+{
+	if (!was_used(context, program))
+		define_from_shaders(context, program);
+}
+
+void
+call_program_finish_link(struct call_context *context, uint32_t program)
+{
+	if (was_used(context, program) && !has_failed_again(context, program))
+		define_from_shaders(context, program);
+}
+
 void
 call_program_load_binary(struct call_context *context, uint32_t program, const char *binary,
 			 int size_bytes)
 {
 	struct text source;
 
-	if (!program || !binary || size_bytes <= 0 || !text_open(&source))
+	if (!program || !binary || size_bytes <= 0 || has_failed_again(context, program) ||
+	    !text_open(&source))
 		return;
 	fprintf(source.file, "// a program binary of %d bytes, hash %016" PRIx64 "\n", size_bytes,
 		hash_bytes(0, binary, (size_t)size_bytes));
@@ -299,14 +346,16 @@ call_program_label(struct call_context *context, uint32_t name, const char *text
 	update_shaders(context);
 }
 
-/* GL refuses to use a program that was never linked. 0 stands for none, and has no stages. */
+/* False if GL refuses, as it does a program that is not linked. 0 is none, and has no stages. */
 static bool
-is_usable(const struct call_context *context, uint32_t name, GLbitfield *stage_bits)
+put_in_use(struct call_context *context, uint32_t name, GLbitfield *stage_bits)
 {
 	pthread_mutex_lock(&call_lock);
-	const struct program *program = get_program(context, name);
-	bool is_linked = program->hash;
-	*stage_bits = program->stage_bits;
+	struct program *program = id_map_get_pointer(&context->group->programs, name);
+	bool is_linked = program && program->hash && !program->has_failed;
+	*stage_bits = is_linked ? program->stage_bits : 0;
+	if (is_linked)
+		program->was_used = true;
 	pthread_mutex_unlock(&call_lock);
 	return is_linked || !name;
 }
@@ -316,7 +365,7 @@ call_program_use(struct call_context *context, uint32_t program)
 {
 	GLbitfield stage_bits;
 
-	if (!is_usable(context, program, &stage_bits))
+	if (!put_in_use(context, program, &stage_bits))
 		return;
 	context->program = program;
 	update_shaders(context);
@@ -349,7 +398,7 @@ call_pipeline_use_stages(struct call_context *context, uint32_t name, GLbitfield
 	struct pipeline *pipeline = obtain_pipeline(context, name);
 	GLbitfield has_bits;
 
-	if (!pipeline || !is_usable(context, program, &has_bits))
+	if (!pipeline || !put_in_use(context, program, &has_bits))
 		return;
 	for (size_t stage = 0; stage <= COMPUTE_STAGE; stage++) {
 		if (stage_bits & stages[stage].bit)
