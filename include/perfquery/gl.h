@@ -12,7 +12,13 @@ typedef void (*pq_gl_function)(void);
 
 struct pq_gl_options {
 	size_t size;
-	/** Required. eglGetProcAddress fits as it is. */
+	/**
+	 * Required. eglGetProcAddress fits as it is.
+	 *
+	 * On OpenGL ES the library reads GL_GPU_DISJOINT_EXT, which clears it. A program that reads
+	 * it too must hand out a glGetIntegerv of its own here, through which each side hears once
+	 * of what the other has read.
+	 */
 	pq_gl_function (*get_proc_address)(const char *name);
 };
 

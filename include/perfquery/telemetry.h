@@ -59,7 +59,7 @@ struct pq_frame {
 
 struct pq_telemetry_options {
 	size_t size;
-	/** Such as eglGetProcAddress. NULL for an engine that does not use GL. */
+	/** As in struct pq_gl_options. NULL for an engine that does not use GL. */
 	pq_gl_function (*get_proc_address)(const char *name);
 	/**
 	 * Names for each frame, ending with NULL; all from one set. Naming an OA counter takes the

@@ -1,3 +1,5 @@
+executable('unit-disjoint', 'unit-disjoint.c', dependencies: unit_dep)
+
 if not has_layer
   subdir_done()
 endif

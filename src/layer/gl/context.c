@@ -222,7 +222,7 @@ is_patched(const struct layer_gl_context *context)
 void
 layer_gl_set_up(struct layer_gl_context *context)
 {
-	const struct pq_gl_options options = { sizeof(options), layer_gl_next };
+	const struct pq_gl_options options = { sizeof(options), layer_gl_get_own };
 
 	if (context->is_set_up || !layer_context())
 		return;

@@ -26,6 +26,7 @@ struct layer_gl_context {
 	bool has_intel, has_amd; /* the driver's own extensions */
 	char *extensions;	 /* its string with ours added, once asked for */
 	GLenum error;
+	bool has_unread_disjoint[2]; /* for the program, and for us */
 
 	/* From the first use of a sampler on. */
 	bool is_set_up;
@@ -83,6 +84,10 @@ layer_gl_current(void);
 /* Makes the context's sampler, once: OA counters where they are to be had, else Portable. */
 void
 layer_gl_set_up(struct layer_gl_context *context);
+
+/* The GetProcAddress for our own timer queries: they leave the program its disjoint flag. */
+pq_gl_function
+layer_gl_get_own(const char *name);
 
 /* Sets the error that glGetError() gives next, and tells KHR_debug why. */
 void

@@ -50,18 +50,53 @@ layer_glGetStringi(GLenum name, GLuint index)
 	return LAYER_NEXT(glGetStringi)(name, index);
 }
 
+/* Reading the driver's flag clears it, so the program and we each pass on what we saw. */
+static bool
+read_disjoint(struct layer_gl_context *context, bool is_for_us)
+{
+	bool was_unread = context->has_unread_disjoint[is_for_us];
+	GLint is_disjoint = 0;
+
+	LAYER_NEXT(glGetIntegerv)(PQ_GL_GPU_DISJOINT, &is_disjoint);
+	context->has_unread_disjoint[is_for_us] = false;
+	context->has_unread_disjoint[!is_for_us] |= is_disjoint != 0;
+	return is_disjoint || was_unread;
+}
+
+static void
+get_own_integer(GLenum name, GLint *value)
+{
+	struct layer_gl_context *context = name == PQ_GL_GPU_DISJOINT ? layer_gl_held() : NULL;
+
+	if (context)
+		*value = read_disjoint(context, true);
+	else
+		LAYER_NEXT(glGetIntegerv)(name, value);
+}
+
+pq_gl_function
+layer_gl_get_own(const char *name)
+{
+	pq_gl_function next = layer_gl_next(name);
+
+	return next && strcmp(name, "glGetIntegerv") == 0 ? (pq_gl_function)get_own_integer : next;
+}
+
 /* Returns false for state that is the driver's alone. */
 static bool
 get_state(GLenum name, GLint *value)
 {
-	bool is_ours =
-		name == GL_NUM_EXTENSIONS || (name >= GL_PERFQUERY_QUERY_NAME_LENGTH_MAX_INTEL &&
-					      name <= GL_PERFQUERY_GPA_EXTENDED_COUNTERS_INTEL);
+	bool is_ours = name == GL_NUM_EXTENSIONS || name == PQ_GL_GPU_DISJOINT ||
+		       (name >= GL_PERFQUERY_QUERY_NAME_LENGTH_MAX_INTEL &&
+			name <= GL_PERFQUERY_GPA_EXTENDED_COUNTERS_INTEL);
 	struct layer_gl_context *context = is_ours ? layer_gl_current() : NULL;
 
-	if (!context || (name == GL_NUM_EXTENSIONS && context->gl.version < 30))
+	if (!context || (name == GL_NUM_EXTENSIONS && context->gl.version < 30) ||
+	    (name == PQ_GL_GPU_DISJOINT && !(context->gl.is_es && context->gl.has_timers)))
 		return false;
-	if (name == GL_NUM_EXTENSIONS) {
+	if (name == PQ_GL_GPU_DISJOINT) {
+		*value = read_disjoint(context, false);
+	} else if (name == GL_NUM_EXTENSIONS) {
 		context->gl.GetIntegerv(name, value);
 		*value += !context->has_intel + !context->has_amd;
 	} else {

@@ -4,6 +4,8 @@
 #include <perfquery/gl.h>
 #include <stdbool.h>
 
+#define PQ_GL_GPU_DISJOINT 0x8fbb
+
 struct pq_gl {
 	bool is_es;
 	int version; /* 46 for 4.6 */

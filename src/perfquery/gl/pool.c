@@ -4,7 +4,13 @@
 #include <stdlib.h>
 
 #define GL_TIMESTAMP 0x8e28
-#define GL_GPU_DISJOINT_EXT 0x8fbb
+
+/*
+ * Reading the driver's flag clears it, so the pool that finds it set tells the others here. They
+ * may have different owners, and GL has no name for a context. Pools of other contexts lose some
+ * times too, but what makes a timer disjoint befalls the whole GPU.
+ */
+static unsigned int disjoint_count;
 
 int
 pq_gl_pool_create(const struct pq_gl *gl, size_t capacity, struct pq_gl_pool **out)
@@ -17,6 +23,7 @@ pq_gl_pool_create(const struct pq_gl *gl, size_t capacity, struct pq_gl_pool **o
 		return -ENOMEM;
 	pool->gl = gl;
 	pool->capacity = capacity;
+	pool->disjoint_count = __atomic_load_n(&disjoint_count, __ATOMIC_RELAXED);
 	*out = pool;
 	return 0;
 }
@@ -45,20 +52,28 @@ pq_gl_pool_stamp(struct pq_gl_pool *pool)
 	return 0;
 }
 
-int
-pq_gl_pool_collect(struct pq_gl_pool *pool, bool wait, uint64_t *gpu_ns)
+static void
+check_disjoint(struct pq_gl_pool *pool)
 {
 	int is_disjoint = 0;
 
+	pool->gl->GetIntegerv(PQ_GL_GPU_DISJOINT, &is_disjoint);
+
+	unsigned int count = is_disjoint ? __atomic_add_fetch(&disjoint_count, 1, __ATOMIC_RELAXED)
+					 : __atomic_load_n(&disjoint_count, __ATOMIC_RELAXED);
+	if (count != pool->disjoint_count)
+		pool->doubtful_until = pool->taken;
+	pool->disjoint_count = count;
+}
+
+int
+pq_gl_pool_collect(struct pq_gl_pool *pool, bool wait, uint64_t *gpu_ns)
+{
 	if (pool->collected == pool->taken ||
 	    !pq_gl_read_query(pool->gl, pool->queries[pool->collected % pool->capacity], wait,
 			      gpu_ns))
 		return -EAGAIN;
 	if (pool->gl->is_es)
-		pool->gl->GetIntegerv(GL_GPU_DISJOINT_EXT, &is_disjoint);
-	if (is_disjoint) {
-		pool->doubtful_until = pool->taken;
-		pool->saw_disjoint = true;
-	}
+		check_disjoint(pool);
 	return pool->collected++ < pool->doubtful_until || !*gpu_ns ? -ENODATA : 0;
 }

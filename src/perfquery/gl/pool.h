@@ -11,9 +11,9 @@ struct pq_gl_pool {
 	const struct pq_gl *gl;
 	size_t capacity;
 	uint64_t taken, collected;
-	uint64_t doubtful_until; /* stamps before this one were in flight at a disjoint event */
-	bool saw_disjoint; /* asking the driver clears its flag; the owner may clear this one */
-	unsigned int queries[]; /* 0 until first used */
+	uint64_t doubtful_until;     /* stamps before this one were in flight at a disjoint event */
+	unsigned int disjoint_count; /* how many of the process's it knows of */
+	unsigned int queries[];	     /* 0 until first used */
 };
 
 /* @gl must outlive the pool. Returns 0, -ENOTSUP if it has no timers, or -ENOMEM. */

@@ -30,6 +30,7 @@ static const struct {
 struct totals {
 	uint64_t gpu_ns; /* 0 if unknown */
 	uint64_t cpu_ns;
+	uint32_t unknown_times; /* the timer may have been disjoint at each */
 	uint64_t counts[TARGETS];
 	uint32_t gaps[TARGETS]; /* stretches that no GL query covered */
 };
@@ -110,6 +111,7 @@ collect_oldest(struct portable_sampler *sampler, bool wait)
 	if (ret == -EAGAIN)
 		return false;
 	totals->gpu_ns = ret ? 0 : gpu_ns;
+	totals->unknown_times += ret != 0;
 	totals->cpu_ns = mark->cpu_ns;
 	for (size_t i = 0; i < TARGETS; i++) {
 		if (mark->ended[i] && pq_gl_read_query(&sampler->gl, mark->ended[i], true, &count))
@@ -171,7 +173,8 @@ portable_read(struct pq_query *base, bool wait, struct pq_result *result)
 			return -EAGAIN;
 	}
 	oa_raw_mark(&raw, 0, OA_RAW_COUNT, OA_NOT_MEASURED);
-	if (pq_gl_is_span_known(begin->gpu_ns, end->gpu_ns, end->cpu_ns - begin->cpu_ns)) {
+	if (end->unknown_times == begin->unknown_times &&
+	    pq_gl_is_span_known(begin->gpu_ns, end->gpu_ns, end->cpu_ns - begin->cpu_ns)) {
 		raw.values[OA_RAW_TIME] = end->gpu_ns - begin->gpu_ns;
 		raw.reasons[OA_RAW_TIME] = OA_KNOWN;
 	}

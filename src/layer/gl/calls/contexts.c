@@ -131,7 +131,7 @@ load(const struct call_thread *thread, struct call_context *context)
 {
 	static bool has_exit_handler;
 
-	context->is_loaded = pq_gl_load(&context->gl, layer_gl_next);
+	context->is_loaded = pq_gl_load(&context->gl, layer_gl_get_own);
 	if (!context->is_loaded)
 		return;
 	announce_driver(thread, context);

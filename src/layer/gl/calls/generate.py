@@ -71,7 +71,6 @@ ROLES = {
     "END_QUERY": r"glEndQuery(Indexed)?",
     "GET_INTEGER": r"glGetIntegerv",
     "GET_INTEGER64": r"glGetInteger64v",
-    "GET_BOOLEAN": r"glGetBooleanv",
     "GET_PROC_ADDRESS": r"(egl|glX)GetProcAddress",
     "USE_PROGRAM": r"glUseProgram(Object)?",
     "LINK_PROGRAM": r"glLinkProgram",

@@ -238,9 +238,6 @@ uint16_t
 call_timer_end(struct call_context *context, uint64_t number);
 void
 call_timer_collect(struct call_context *context, bool wait);
-/* The program has read the disjoint flag. Returns whether we took it from the driver before. */
-bool
-call_timer_share_disjoint(struct call_context *context, bool program_saw_it);
 void
 call_timer_destroy(struct call_timer *timer);
 

@@ -6,8 +6,6 @@
 
 #include "layer/gl/calls/recorder.h"
 
-#define GL_GPU_DISJOINT_EXT 0x8fbb
-
 #define NUMBER(index) ((uint32_t)call->arguments[index])
 #define POINTER(index) ((void *)call->arguments[index])
 
@@ -86,18 +84,6 @@ label(const struct call_thread *thread, const struct call *call)
 		return;
 	}
 	pq_spool_add(PQ_RECORD_LABEL | PQ_RECORD_KEEP, &record, sizeof(record), text, length);
-}
-
-/* Reading the flag clears it, so the program and we each pass on what we saw. */
-static void
-share_disjoint(struct call_context *context, enum call_role role, void *value)
-{
-	if (role == ROLE_GET_INTEGER && call_timer_share_disjoint(context, *(GLint *)value))
-		*(GLint *)value = 1;
-	if (role == ROLE_GET_INTEGER64 && call_timer_share_disjoint(context, *(GLint64 *)value))
-		*(GLint64 *)value = 1;
-	if (role == ROLE_GET_BOOLEAN && call_timer_share_disjoint(context, *(GLboolean *)value))
-		*(GLboolean *)value = GL_TRUE;
 }
 
 /* For the extension that terminator.c adds. */
@@ -203,9 +189,6 @@ follow_in_context(struct call_thread *thread, const struct call *call, enum call
 		break;
 	case ROLE_GET_INTEGER:
 	case ROLE_GET_INTEGER64:
-	case ROLE_GET_BOOLEAN:
-		if (NUMBER(0) == GL_GPU_DISJOINT_EXT && POINTER(1) && context->timer)
-			share_disjoint(context, role, POINTER(1));
 		if (NUMBER(0) == GL_NUM_EXTENSIONS && POINTER(1) && context->gl.version >= 30)
 			count_terminator(role, POINTER(1));
 		break;

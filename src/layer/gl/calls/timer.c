@@ -214,15 +214,3 @@ call_timer_collect(struct call_context *context, bool wait)
 			break;
 	}
 }
-
-bool
-call_timer_share_disjoint(struct call_context *context, bool program_saw_it)
-{
-	struct pq_gl_pool *pool = context->timer->pool;
-	bool we_saw_it = pool->saw_disjoint;
-
-	if (program_saw_it && context->gl.is_es)
-		pool->doubtful_until = pool->taken;
-	pool->saw_disjoint = false;
-	return we_saw_it;
-}
