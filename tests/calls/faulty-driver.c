@@ -3,6 +3,8 @@
  *
  *   FAULT_SLOW_TEXTURE=N   uploads to it take 20 ms longer in frames 200 to 260
  *   FAULT_DISJOINT_FRAME=N the timer is disjoint once, in that frame
+ *   FAULT_WRAP_FRAME=N     timestamps wrap as that frame starts
+ *   FAULT_STALL_TEXTURE=N  an upload to it in frame 1 takes 70 s, and timestamps have 36 bits
  *   FAULT_GPU_BEHIND=1     no query's result is available until glGetError, which scenes call last
  *   FAULT_GPU_HUNG=1       none ever is, and waiting for one, or asking for the time, aborts
  *   FAULT_COUNT=1          glGetError prints how many queries were made, and how many waited for
@@ -18,6 +20,8 @@
 
 #define GL_GPU_DISJOINT_EXT 0x8fbb
 
+#define WRAP_NS (UINT64_C(1) << 36)
+
 #define NEXT(name)                                                                                 \
 	__extension__({                                                                            \
 		static void *next;                                                                 \
@@ -27,6 +31,8 @@
 static long frame, query_count, wait_count;
 static GLuint known_available;
 static bool was_disjoint, has_ended;
+static uint64_t wrapped_ns = UINT64_MAX;
+static time_t stalled_s;
 
 static long
 setting(const char *name)
@@ -36,10 +42,30 @@ setting(const char *name)
 	return value ? strtol(value, NULL, 10) : -1;
 }
 
+/* llvmpipe's timestamps come from here too. */
+EXPORT int
+clock_gettime(clockid_t clock, struct timespec *time)
+{
+	int ret = NEXT(clock_gettime)(clock, time);
+
+	if (!ret && clock == CLOCK_MONOTONIC)
+		time->tv_sec += stalled_s;
+	return ret;
+}
+
+static uint64_t
+wrap(uint64_t ns)
+{
+	if (setting("FAULT_WRAP_FRAME") >= 0)
+		return ns < wrapped_ns ? ns + WRAP_NS : ns;
+	return setting("FAULT_STALL_TEXTURE") >= 0 ? ns % WRAP_NS : ns;
+}
+
 EXPORT EGLBoolean
 eglSwapBuffers(EGLDisplay dpy, EGLSurface surface)
 {
-	frame++;
+	if (++frame == setting("FAULT_WRAP_FRAME"))
+		wrapped_ns = monotonic_ns();
 	return NEXT(eglSwapBuffers)(dpy, surface);
 }
 
@@ -52,6 +78,11 @@ glTexSubImage2D(GLenum target, GLint level, GLint xoffset, GLint yoffset, GLsize
 	NEXT(glGetIntegerv)(GL_TEXTURE_BINDING_2D, &texture);
 	if (texture == setting("FAULT_SLOW_TEXTURE") && frame >= 200 && frame <= 260)
 		nanosleep(&(struct timespec){ .tv_nsec = 20 * NS_PER_MS }, NULL);
+	if (texture == setting("FAULT_STALL_TEXTURE") && frame == 1) {
+		/* The profiler reads the real clock only every so often. */
+		nanosleep(&(struct timespec){ .tv_nsec = 2 * NS_PER_MS }, NULL);
+		stalled_s = 70;
+	}
 	NEXT(glTexSubImage2D)(target, level, xoffset, yoffset, width, height, format, type, pixels);
 }
 
@@ -70,6 +101,8 @@ glGetInteger64v(GLenum pname, GLint64 *data)
 	if (pname == GL_TIMESTAMP && setting("FAULT_GPU_HUNG") == 1)
 		abort();
 	NEXT(glGetInteger64v)(pname, data);
+	if (pname == GL_TIMESTAMP)
+		*data = (GLint64)wrap((uint64_t)*data);
 }
 
 EXPORT void
@@ -87,6 +120,7 @@ glGetQueryObjectui64v(GLuint id, GLenum pname, GLuint64 *params)
 		wait_count += id != known_available;
 		if (setting("FAULT_GPU_HUNG") == 1)
 			abort();
+		*params = wrap(*params);
 		return;
 	}
 	if (setting("FAULT_GPU_HUNG") == 1 || (setting("FAULT_GPU_BEHIND") == 1 && !has_ended))

@@ -93,6 +93,28 @@ def test_a_disjoint_time_is_null_and_the_program_hears_of_it(record):
     assert "disjoint" in unknown[0]["reasons"]["gpu_ns"]
 
 
+@pytest.mark.parametrize("options", [[], ["--no-gpu-time"]])
+def test_a_disjoint_time_is_null_among_the_counters_too(record, options):
+    recording = record("disjoint 6", "-s", "Portable", *options, faults={"DISJOINT_FRAME": 3})
+    assert recording.stdout == "001000"
+    times = [draw["counters"]["GpuTime"] for draw in recording.rows("call", **DRAW)]
+    assert times.count(None) == 1 and None in times[2:4]
+
+
+def test_a_wrap_of_the_gpus_clock_costs_no_later_call_its_start(record):
+    recording = record("uploads 5", faults={"WRAP_FRAME": 2}, env={"LP_NUM_THREADS": 0})
+    swap, = recording.rows("call", function="eglSwapBuffers", frame=1)
+    assert swap["gpu_ns"] is None and "wrapped" in swap["reasons"]["gpu_ns"]
+    assert all(draw.get("gpu_start_ns") for draw in recording.rows("call", **DRAW))
+
+
+def test_no_time_is_off_by_a_wrap_of_the_gpus_clock(record):
+    recording = record("uploads 3", faults={"STALL_TEXTURE": 2}, env={"LP_NUM_THREADS": 0})
+    read_late, stalled = recording.rows("call", function="glTexSubImage2D", frame=1)
+    assert stalled["cpu_ns"] >= 70e9 and stalled["gpu_ns"] is None
+    assert (read_late.get("gpu_start_ns") or 0) < read_late["start_ns"] + 60e9
+
+
 @pytest.mark.unsanitized
 def test_overhead_100000_draws_use_a_bounded_pool_and_never_wait(record):
     recording = record("never-swap 100000", faults={"COUNT": 1}, env={"LP_NUM_THREADS": 0})

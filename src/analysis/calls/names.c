@@ -31,7 +31,7 @@ call_gap_get_reason(enum pq_call_gap gap)
 		[PQ_GAP_NONE] = "no work for the GPU was timed",
 		[PQ_GAP_NO_TIMERS] = "the driver has no timer queries",
 		[PQ_GAP_POOL_FULL] = "the GPU was too far behind, and every query was in use",
-		[PQ_GAP_DISJOINT] = "the GPU's timer was disjoint or invalid",
+		[PQ_GAP_DISJOINT] = "the GPU's timer was disjoint or invalid, or it wrapped",
 		[PQ_GAP_NOT_READ] = "the context or the program ended before the time was read",
 		[PQ_GAP_IN_LIST] = "a display list was being compiled",
 		[PQ_GAP_NOT_ASKED] = "it was recorded with --no-gpu-time",

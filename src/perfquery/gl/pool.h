@@ -41,12 +41,15 @@ pq_gl_pool_stamp(struct pq_gl_pool *pool);
 int
 pq_gl_pool_collect(struct pq_gl_pool *pool, bool wait, uint64_t *gpu_ns);
 
+/* Intel's drivers wrap their stamps after as little as 2^36 ns, whatever width they state. */
+#define PQ_GL_HALF_WRAP_NS (UINT64_C(1) << 35)
+
 /*
- * Whether two stamps, 0 if unknown, tell the time between them. Intel's drivers wrap theirs after
- * 2^36 ns, whatever width they state, so @cpu_ns between taking the two must rule that out.
+ * Whether two stamps, 0 if unknown, tell the time between them. @cpu_ns between taking the two must
+ * rule out a wrap.
  */
 static inline bool
 pq_gl_is_span_known(uint64_t begin_ns, uint64_t end_ns, uint64_t cpu_ns)
 {
-	return begin_ns && end_ns >= begin_ns && end_ns - begin_ns + (UINT64_C(1) << 35) > cpu_ns;
+	return begin_ns && end_ns >= begin_ns && end_ns - begin_ns + PQ_GL_HALF_WRAP_NS > cpu_ns;
 }

@@ -21,7 +21,7 @@
 
 struct span {
 	uint64_t number;
-	uint64_t submitted_ns;
+	uint64_t submitted_ns, ended_ns;
 	GLuint pixel_query; /* 0 until first used */
 	bool has_pixels;
 };
@@ -34,7 +34,8 @@ struct call_timer {
 	bool has_start; /* of the oldest span, whose end is not there yet */
 	bool start_is_valid;
 	uint64_t start_ns;
-	uint64_t correlated_ns;
+	uint64_t last_start_ns;
+	uint64_t correlated_ns;	   /* 0 if it is due */
 	uint64_t cpu_minus_gpu_ns; /* modulo 2^64 */
 	struct span spans[SPAN_COUNT];
 };
@@ -108,6 +109,7 @@ call_timer_end(struct call_context *context, uint64_t number)
 
 	struct span *span = &timer->spans[timer->begun++ % SPAN_COUNT];
 	span->number = number;
+	span->ended_ns = monotonic_ns();
 	timer->is_open = false;
 	if (span->has_pixels)
 		LAYER_NEXT(glEndQuery)(GL_SAMPLES_PASSED);
@@ -134,14 +136,18 @@ correlate(const struct pq_gl *gl, struct call_timer *timer, uint64_t now_ns)
 	timer->cpu_minus_gpu_ns = timer->correlated_ns - (uint64_t)gpu_ns;
 }
 
-/* Work starts after it is submitted, and before now. If not, the GPU's clock has wrapped since. */
+/*
+ * Work starts after it is submitted, and before now. If not, the GPU's clock has wrapped since. A
+ * start that is read long afterwards can be late by a whole wrap, and still lie in between.
+ */
 static uint64_t
 to_cpu_time(const struct call_timer *timer, const struct span *span, uint64_t now_ns)
 {
 	uint64_t cpu_ns = timer->start_ns + timer->cpu_minus_gpu_ns;
 
 	if (cpu_ns + CORRELATION_SLACK_NS < span->submitted_ns ||
-	    cpu_ns > now_ns + CORRELATION_SLACK_NS)
+	    cpu_ns > now_ns + CORRELATION_SLACK_NS ||
+	    cpu_ns > span->submitted_ns + PQ_GL_HALF_WRAP_NS)
 		return PQ_CALL_UNKNOWN;
 	return MAX(cpu_ns, span->submitted_ns);
 }
@@ -164,12 +170,18 @@ collect_one(struct call_context *context)
 	if (status == -EAGAIN)
 		return false;
 
+	if (timer->start_ns < timer->last_start_ns)
+		timer->correlated_ns = 0;
+	timer->last_start_ns = timer->start_ns;
+
 	/* Only now that the GPU has shown that it is alive. */
 	uint64_t now_ns = monotonic_ns();
 	correlate(&context->gl, timer, now_ns);
 
 	const struct span *span = &timer->spans[timer->collected++ % SPAN_COUNT];
-	bool is_valid = timer->start_is_valid && status == 0 && end_ns >= timer->start_ns;
+	bool is_valid =
+		timer->start_is_valid && status == 0 &&
+		pq_gl_is_span_known(timer->start_ns, end_ns, span->ended_ns - span->submitted_ns);
 	struct pq_call_gpu_record record = {
 		.process = timer->process,
 		.gap = is_valid ? PQ_GAP_NONE : PQ_GAP_DISJOINT,
