@@ -103,26 +103,37 @@ def assert_share(row, unit, percent):
     assert abs(row["counters"][unit] - percent) <= 5 * deviation + 300 / row["samples"] + 1, unit
 
 
-@on([("sklgt2", "i915"), ("tglgt2", "i915"), ("bmg", "xe")])
-def test_each_process_has_its_own_busy_units(platform, kernel, sim, tmp_path):
+def sample_two_processes(sim, folder, platform, draw_ms):
+    """The rows of one that draws, and of one that dispatches."""
     dispatch = DISPATCH_FROM_DG2 if platform == "bmg" else DISPATCH
-    record(sim, tmp_path, (platform, "--script", "draw-time 150ms"), "-a --batches --units",
+    record(sim, folder, (platform, "--script", f"draw-time {draw_ms}ms"), "-a --batches --units",
            inside=f"{drive_command(work(2))}; touch drawn",
            # In turn: a batch that slips between another's brackets is counted with that one too.
            outside=f"until [ -e drawn ]; do sleep 0.05; done; {drive_command(work(2, dispatch))}")
     pids = {batch["commands"][0]: batch["pid"] for batch in sim.ledger.events("batch")
             if batch["commands"]}
-    rows = {row["process"]: row for row in report(tmp_path, "process-units")["rows"]}
-    drawing, dispatching = rows[pids["draw"]], rows[pids["dispatch"]]
+    rows = {row["process"]: row for row in report(folder, "process-units")["rows"]}
+    return rows[pids["draw"]], rows[pids["dispatch"]]
 
-    assert min(drawing["samples"], dispatching["samples"]) >= 10
+
+@on([("sklgt2", "i915"), ("tglgt2", "i915"), ("bmg", "xe")])
+def test_each_process_has_its_own_busy_units(platform, kernel, sim, tmp_path):
+    # The sampler runs when the machine lets it, so the work grows until there are enough samples.
+    for draw_ms in (50 * 4**step for step in range(6)):
+        (folder := tmp_path / str(draw_ms)).mkdir()
+        drawing, dispatching = sample_two_processes(sim, folder, platform, draw_ms)
+        if min(drawing["samples"], dispatching["samples"]) >= 30:
+            break
+    else:
+        pytest.fail("the sampler takes no samples")
+
     for unit, shares in {"CS": (100, 100), "VS": (100, 0), "VFE": (0, 100), "CL": (50, 0),
                          "GS": (0, 0), **({} if platform == "bmg" else {"RCC": (75, 0)})}.items():
         assert_share(drawing, unit, shares[0])
         assert_share(dispatching, unit, shares[1])
     assert ("RCC" in drawing["counters"]) == (platform != "bmg")
-    batches = [row for row in report(tmp_path, "batch-units")["rows"]
-               if row["process"] == pids["draw"]]
+    batches = [row for row in report(folder, "batch-units")["rows"]
+               if row["process"] == drawing["process"]]
     assert len(batches) == 3 and sum(row["samples"] for row in batches) == drawing["samples"]
     assert [event["writable"] for event in sim.ledger.events("registers-open")] == [False]
 
