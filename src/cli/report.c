@@ -149,9 +149,9 @@ print_rows(const struct report *report, FILE *file)
 	int ret = sink ? report->view->run(&report->request, sink) : pq_fail_memory(cli_context());
 
 	output_close(sink);
-	/* Findings are advice under a table, so the table stands even if they fail. */
+	/* Findings come last, so the table stands even if they fail. */
 	if (!ret && has_findings(report))
-		findings_print_recording(file, &report->request);
+		ret = findings_print_recording(file, &report->request);
 	return ret;
 }
 

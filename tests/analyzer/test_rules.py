@@ -140,6 +140,13 @@ def test_users_add_replace_and_turn_off_rules(tmp_path):
                                 env={"PERFQUERY_RULES": mine}).stdout
 
 
+def test_rules_that_cannot_be_read_fail_the_report_but_leave_its_table(tmp_path):
+    (tmp_path / "empty.xml").touch()
+    done = cli("report", invent(tmp_path / "r", frames=1), "--by", "frame", "--rules",
+               tmp_path / "empty.xml", status=1)
+    assert "empty.xml: the file is empty" in done.stderr and done.stdout
+
+
 def in_rule(test):
     return f'<rules><rule name="a" title="b"><when>{test}</when></rule></rules>'
 
