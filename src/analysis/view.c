@@ -112,9 +112,9 @@ fail_unknown_counter(struct pq_context *context, const struct pq_metric_set *set
 	struct nearest nearest = { .wanted = name };
 
 	for (size_t i = 0; i < set->info.counter_count; i++)
-		nearest_offer(&nearest, set->counters[i].name);
+		pq_nearest_offer(&nearest, set->counters[i].name);
 	return pq_fail(context, -ENOENT, "the set %s has no counter \"%s\"%s", set->info.name, name,
-		       nearest_format(&nearest));
+		       pq_nearest_format(&nearest));
 }
 
 int

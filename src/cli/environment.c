@@ -35,7 +35,7 @@ cli_load_xml(const char *path)
 	if (pq_context_load_xml(cli_context(), path))
 		exit(CLI_FAILED);
 	if (realpath(path, absolute))
-		environment_add(LAYER_XML_VARIABLE, absolute, PRELOAD_LAST);
+		pq_environment_add(LAYER_XML_VARIABLE, absolute, PRELOAD_LAST);
 }
 
 const char *
@@ -76,12 +76,12 @@ cli_use_mesa(const char *prefix)
 	for (size_t i = 0; i < folders.gl_pathc; i++) {
 		char *folder = folders.gl_pathv[i];
 
-		ret |= environment_add("LIBGL_DRIVERS_PATH", folder, PRELOAD_FIRST);
+		ret |= pq_environment_add("LIBGL_DRIVERS_PATH", folder, PRELOAD_FIRST);
 		*strrchr(folder, '/') = '\0';
-		ret |= environment_add("LD_LIBRARY_PATH", folder, PRELOAD_FIRST);
+		ret |= pq_environment_add("LD_LIBRARY_PATH", folder, PRELOAD_FIRST);
 		snprintf(pattern, sizeof(pattern), "%s/gbm", folder);
 		if (access(pattern, F_OK) == 0)
-			ret |= environment_add("GBM_BACKENDS_PATH", pattern, PRELOAD_FIRST);
+			ret |= pq_environment_add("GBM_BACKENDS_PATH", pattern, PRELOAD_FIRST);
 	}
 	globfree(&folders);
 	return ret ? cli_fail("out of memory") : CLI_DONE;
@@ -101,6 +101,6 @@ cli_use_layer(void)
 
 	if (!layer)
 		return CLI_FAILED;
-	layer = path_for_every_abi(layer, buffer);
-	return preload_add(layer, PRELOAD_FIRST) ? cli_fail("out of memory") : CLI_DONE;
+	layer = pq_path_for_every_abi(layer, buffer);
+	return pq_preload_add(layer, PRELOAD_FIRST) ? cli_fail("out of memory") : CLI_DONE;
 }

@@ -76,8 +76,8 @@ cli_next_option(int argc, char **argv, const char *letters, const struct option 
 
 	struct nearest nearest = { .wanted = given + 2 };
 	for (const struct option *option = options; option->name; option++)
-		nearest_offer(&nearest, option->name);
-	cli_usage_error("unknown option %s%s", given, nearest_format(&nearest));
+		pq_nearest_offer(&nearest, option->name);
+	cli_usage_error("unknown option %s%s", given, pq_nearest_format(&nearest));
 }
 
 size_t
@@ -144,13 +144,13 @@ run(int argc, char **argv)
 
 	struct nearest nearest = { .wanted = argv[1] };
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
-		nearest_offer(&nearest, verbs[i]->name);
+		pq_nearest_offer(&nearest, verbs[i]->name);
 		if (strcmp(argv[1], verbs[i]->name) == 0) {
 			verb = verbs[i];
 			return verb->run(argc - 1, argv + 1);
 		}
 	}
-	cli_usage_error("unknown verb \"%s\"%s", argv[1], nearest_format(&nearest));
+	cli_usage_error("unknown verb \"%s\"%s", argv[1], pq_nearest_format(&nearest));
 }
 
 int

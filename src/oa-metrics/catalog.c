@@ -108,10 +108,10 @@ check_platform_names(const struct oa_tables *builtin, const struct oa_tables *ta
 		if (known)
 			continue;
 		for (size_t i = 0; oa_platform_at(builtin, i, &platform); i++)
-			nearest_offer(&nearest, platform.name);
+			pq_nearest_offer(&nearest, platform.name);
 		return oa_fail(error, -EINVAL, "%s:%u: unknown platform \"%s\"%s",
 			       oa_string(tables, def->file), def->line, word,
-			       nearest_format(&nearest));
+			       pq_nearest_format(&nearest));
 	}
 	return 0;
 }

@@ -142,10 +142,10 @@ link_name(struct linker *linker, const struct member *user, const char *name, bo
 	if (!member && !variables_only)
 		member = find_alias(linker, name);
 	for (size_t i = 0; !member && !variables_only && i < linker->members.count; i++)
-		nearest_offer(&nearest, linker->members.items[i].name);
+		pq_nearest_offer(&nearest, linker->members.items[i].name);
 	if (!member)
 		return fail_at(linker, user, "unknown variable $%s on %s%s", name,
-			       linker->catalog->gpu.platform.name, nearest_format(&nearest));
+			       linker->catalog->gpu.platform.name, pq_nearest_format(&nearest));
 
 	if (member->is_stale)
 		return fail_at(linker, user,
@@ -408,11 +408,11 @@ fail_unknown_base(struct linker *linker, const struct member *place, const char 
 	struct nearest nearest = { .wanted = name };
 
 	array_for_each(entry, &linker->catalog->entries)
-		nearest_offer(&nearest, entry->name);
+		pq_nearest_offer(&nearest, entry->name);
 	return fail_at(linker, place, "it extends %s, but no earlier set on %s has that name%s",
 		       name, linker->catalog->gpu.platform.name,
 		       linker->catalog->entries.items[0].tables->has_intel_sets
-			       ? nearest_format(&nearest)
+			       ? pq_nearest_format(&nearest)
 			       : "; this build lacks Intel's sets, see -Dmesa-source");
 }
 

@@ -378,7 +378,7 @@ on_start(void *user, const struct oa_element *element)
 		if (strcmp(type->parent, parent) != 0)
 			continue;
 		if (strcmp(type->name, element->name) != 0) {
-			nearest_offer(&nearest, type->name);
+			pq_nearest_offer(&nearest, type->name);
 			continue;
 		}
 		reader->open[reader->depth++] = type;
@@ -393,7 +393,7 @@ on_start(void *user, const struct oa_element *element)
 		return fail(reader, "not a metric file: it starts with <%s>, not <metrics>",
 			    element->name);
 	return fail(reader, "<%s> does not belong in <%s>%s", element->name, parent,
-		    nearest_format(&nearest));
+		    pq_nearest_format(&nearest));
 }
 
 static int

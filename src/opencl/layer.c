@@ -73,12 +73,12 @@ tell_if_unmatched(const struct selector *selector)
 	is_unmatched = kernels.count;
 	array_for_each(name, &kernels) {
 		is_unmatched &= !selector_matches(selector, *name);
-		nearest_offer(&nearest, *name);
+		pq_nearest_offer(&nearest, *name);
 	}
 	pthread_mutex_unlock(&lock);
 	if (is_unmatched)
 		layer_say("no kernel matches \"%s\"%s", selector->pattern,
-			  nearest_format(&nearest));
+			  pq_nearest_format(&nearest));
 }
 
 static void

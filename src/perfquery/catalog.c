@@ -63,9 +63,9 @@ pq_catalog_open(struct pq_context *context, const char *platform, struct pq_cata
 	if (oa_platform_by_name(&oa_builtin_tables, platform, &gpu.platform))
 		return pq_catalog_create(context, &gpu, out);
 	for (size_t i = 0; pq_platform_get_name(i); i++)
-		nearest_offer(&nearest, pq_platform_get_name(i));
+		pq_nearest_offer(&nearest, pq_platform_get_name(i));
 	return pq_fail(context, -ENOENT, "unknown platform \"%s\"%s", platform,
-		       nearest_format(&nearest));
+		       pq_nearest_format(&nearest));
 }
 
 void
@@ -183,12 +183,12 @@ pq_catalog_find_set(struct pq_catalog *catalog, const char *name, const struct p
 	if (index < catalog->slots.count)
 		return pq_catalog_get_set(catalog, index, out);
 	array_for_each(slot, &catalog->slots) {
-		nearest_offer(&nearest, slot->entry->name);
+		pq_nearest_offer(&nearest, slot->entry->name);
 		if (slot->entry->tables == &oa_builtin_tables && slot->entry->def->uuid)
 			lacks_intel_sets = false;
 	}
 	return pq_fail(catalog->context, -ENOENT, "%s has no set \"%s\"%s%s", platform->name, name,
-		       nearest_format(&nearest),
+		       pq_nearest_format(&nearest),
 		       lacks_intel_sets ? ". This build lacks Intel's sets for it: configure with "
 					  "-Dmesa-source=DIR, a Mesa 25.0 source tree"
 					: "");

@@ -126,9 +126,9 @@ find_model(const char *name)
 	for (size_t i = 0; sim_model_at(i); i++) {
 		if (strcasecmp(name, sim_model_at(i)->name) == 0)
 			return sim_model_at(i);
-		nearest_offer(&nearest, sim_model_at(i)->name);
+		pq_nearest_offer(&nearest, sim_model_at(i)->name);
 	}
-	usage_error("unknown platform \"%s\"%s", name, nearest_format(&nearest));
+	usage_error("unknown platform \"%s\"%s", name, pq_nearest_format(&nearest));
 }
 
 static const struct sim_driver *
@@ -210,7 +210,7 @@ start_command(const struct options *options, const sigset_t *original)
 		return pid;
 	sigprocmask(SIG_SETMASK, original, NULL);
 	if (setenv(SIM_ROOT_VARIABLE, sim.root, 1) == 0 &&
-	    preload_add(options->shim, PRELOAD_LAST) == 0)
+	    pq_preload_add(options->shim, PRELOAD_LAST) == 0)
 		execvp(options->command[0], options->command);
 	fprintf(stderr, "perfquery-sim: cannot run %s: %s\n", options->command[0], strerror(errno));
 	_exit(errno == ENOENT ? 127 : 126);

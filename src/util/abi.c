@@ -25,7 +25,7 @@ get_lib_token(char token[PATH_MAX])
 }
 
 const char *
-path_for_every_abi(const char *path, char buffer[PATH_MAX])
+pq_path_for_every_abi(const char *path, char buffer[PATH_MAX])
 {
 	static const char folder[] = "/perfquery";
 	const char *name = strrchr(path, '/');

@@ -9,4 +9,4 @@
  * Each program then loads the copy of its own word size. Returns any other path as it is.
  */
 const char *
-path_for_every_abi(const char *path, char buffer[PATH_MAX]);
+pq_path_for_every_abi(const char *path, char buffer[PATH_MAX]);

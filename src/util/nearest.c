@@ -31,7 +31,7 @@ distance(const char *a, const char *b)
 }
 
 void
-nearest_offer(struct nearest *nearest, const char *name)
+pq_nearest_offer(struct nearest *nearest, const char *name)
 {
 	size_t cost = strcasestr(name, nearest->wanted) ? 1 : distance(nearest->wanted, name);
 
@@ -53,7 +53,7 @@ nearest_offer(struct nearest *nearest, const char *name)
 }
 
 const char *
-nearest_format(struct nearest *nearest)
+pq_nearest_format(struct nearest *nearest)
 {
 	nearest->text[0] = '\0';
 	for (size_t i = 0; i < NEAREST_KEPT && nearest->names[i]; i++) {

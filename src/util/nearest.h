@@ -14,8 +14,8 @@ struct nearest {
 };
 
 void
-nearest_offer(struct nearest *nearest, const char *name);
+pq_nearest_offer(struct nearest *nearest, const char *name);
 
 /* "; nearest: A, B, C", or "" if nothing was offered. Lives as long as @nearest. */
 const char *
-nearest_format(struct nearest *nearest);
+pq_nearest_format(struct nearest *nearest);

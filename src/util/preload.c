@@ -17,7 +17,7 @@ has_entry(const char *list, const char *entry)
 }
 
 int
-environment_add(const char *variable, const char *entry, enum preload_place place)
+pq_environment_add(const char *variable, const char *entry, enum preload_place place)
 {
 	const char *list = getenv(variable);
 	char *joined;
@@ -36,15 +36,15 @@ environment_add(const char *variable, const char *entry, enum preload_place plac
 }
 
 int
-preload_add(const char *library, enum preload_place place)
+pq_preload_add(const char *library, enum preload_place place)
 {
 	const char *slash = strrchr(library, '/');
 
 	if (!slash || !strchr(library, ' '))
-		return environment_add("LD_PRELOAD", library, place);
+		return pq_environment_add("LD_PRELOAD", library, place);
 
 	char *folder = strndup(library, slash - library);
-	int ret = folder ? environment_add("LD_LIBRARY_PATH", folder, PRELOAD_LAST) : -1;
+	int ret = folder ? pq_environment_add("LD_LIBRARY_PATH", folder, PRELOAD_LAST) : -1;
 	free(folder);
-	return ret ? ret : environment_add("LD_PRELOAD", slash + 1, place);
+	return ret ? ret : pq_environment_add("LD_PRELOAD", slash + 1, place);
 }

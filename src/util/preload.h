@@ -8,8 +8,8 @@ enum preload_place {
 
 /* Adds to a list separated by colons, unless the entry is in it already. */
 int
-environment_add(const char *variable, const char *entry, enum preload_place place);
+pq_environment_add(const char *variable, const char *entry, enum preload_place place);
 
 /* Adds a library to LD_PRELOAD. Its path may hold spaces, which that variable cannot. */
 int
-preload_add(const char *library, enum preload_place place);
+pq_preload_add(const char *library, enum preload_place place);

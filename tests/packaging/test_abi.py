@@ -54,6 +54,15 @@ def test_library_exports_what_its_headers_declare():
     assert exports(LIBRARY) == {f"{name}@@PERFQUERY_0.1" for name in declared}
 
 
+@pytest.mark.parametrize("archive", ["perfquery/libperfquery-private.a", "util/libutil.a",
+                                     "oa-metrics/liboa-metrics.a", "oa-metrics/liboa-tables.a"])
+def test_what_is_linked_statically_has_our_prefixes(archive):
+    """No version script hides these from Mesa, or from a program."""
+    listing = run("nm", "--extern-only", "--defined-only", BUILD / "src" / archive).stdout
+    symbols = re.findall(r"^\w+ \w (\S+)$", listing, re.M)
+    assert symbols and [name for name in symbols if not name.startswith(("pq_", "oa_"))] == []
+
+
 def test_gl_layers_export_only_what_they_hook():
     registry = "".join(open(f"/usr/share/khronos-api/{api}.xml").read() for api in ("gl", "glx"))
     hookable = set(re.findall(r"<name>(gl\w+)</name></proto>", registry))

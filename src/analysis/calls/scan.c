@@ -220,12 +220,12 @@ add_named_counter(struct call_scan *scan, const char *name, bool must_exist)
 		if (pq_metric_set_find_counter(set, name, &place.index) == 0)
 			return add_counter(scan, place, false);
 		for (size_t i = 0; i < set->info.counter_count; i++)
-			nearest_offer(&nearest, pq_metric_set_get_counter(set, i)->name);
+			pq_nearest_offer(&nearest, pq_metric_set_get_counter(set, i)->name);
 	}
 	if (!must_exist)
 		return 0;
 	return pq_fail(scan->request->context, -ENOENT, "these calls have no counter \"%s\"%s",
-		       name, nearest_format(&nearest));
+		       name, pq_nearest_format(&nearest));
 }
 
 /* Those that report's -e names, else those that record's did, else all. */

@@ -53,10 +53,10 @@ show_unit(struct units *units, const char *name)
 	size_t unit = 0, place = 0;
 
 	while (unit < units->unit_count && strcasecmp(name, units->names[unit].text) != 0)
-		nearest_offer(&nearest, units->names[unit++].text);
+		pq_nearest_offer(&nearest, units->names[unit++].text);
 	if (unit == units->unit_count)
 		return pq_fail(units->request->context, -ENOENT, "no unit \"%s\" was sampled%s",
-			       name, nearest_format(&nearest));
+			       name, pq_nearest_format(&nearest));
 	while (place < units->shown_count && units->shown[place] != unit)
 		place++;
 	if (place == units->shown_count)

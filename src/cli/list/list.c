@@ -83,7 +83,7 @@ search_set(struct search *search, const struct pq_metric_set *set)
 		if (entry.rank != LIST_NO_MATCH && !array_push(listing, entry))
 			return cli_fail("out of memory");
 		if (!listing->count)
-			nearest_offer(&search->nearest_counter, entry.counter->name);
+			pq_nearest_offer(&search->nearest_counter, entry.counter->name);
 	}
 	return CLI_DONE;
 }
@@ -101,7 +101,7 @@ search_catalog(struct search *search, struct pq_catalog *catalog, bool is_only)
 		const char *name = catalog->slots.items[i].entry->name;
 
 		if (search->set_name && strcasecmp(name, search->set_name) != 0)
-			nearest_offer(&search->nearest_set, name);
+			pq_nearest_offer(&search->nearest_set, name);
 		else if (pq_catalog_get_set(catalog, i, &set) || search_set(search, set))
 			return CLI_FAILED;
 	}
@@ -113,14 +113,14 @@ print(struct search *search, enum output_format format)
 {
 	if (!search->has_set)
 		return cli_fail("no set \"%s\" on these platforms%s%s", search->set_name,
-				nearest_format(&search->nearest_set),
+				pq_nearest_format(&search->nearest_set),
 				oa_builtin_tables.has_intel_sets
 					? ""
 					: ". This build lacks Intel's sets: configure with "
 					  "-Dmesa-source=DIR");
 	if (!search->listing.count && search->pattern)
 		return cli_fail("no counter matches \"%s\"%s", search->pattern,
-				nearest_format(&search->nearest_counter));
+				pq_nearest_format(&search->nearest_counter));
 
 	if (format == OUTPUT_JSON)
 		list_print_json(&search->listing);

@@ -177,7 +177,7 @@ drop_plain_layer(void)
 	unsetenv("LD_PRELOAD");
 	for (char *rest = list, *entry; (entry = strsep(&rest, ": "));) {
 		if (*entry && strcmp(basename(entry), "libperfquery-layer.so") != 0)
-			environment_add("LD_PRELOAD", entry, PRELOAD_LAST);
+			pq_environment_add("LD_PRELOAD", entry, PRELOAD_LAST);
 	}
 	free(list);
 }
@@ -193,7 +193,7 @@ prepare(struct record_session *session)
 		return CLI_FAILED;
 	program = session->command[0];
 	drop_plain_layer();
-	if (preload_add(path_for_every_abi(library, buffer), PRELOAD_FIRST) ||
+	if (pq_preload_add(pq_path_for_every_abi(library, buffer), PRELOAD_FIRST) ||
 	    setenv(CALLS_VARIABLE, globs, true))
 		return cli_fail("out of memory");
 	if ((session->takes_counters && choose_sets(session, replays)) ||

@@ -108,10 +108,10 @@ fail_unknown(const struct search *search, struct pq_catalog *catalog, const char
 		const struct pq_metric_set *set = search->candidates[i].set;
 
 		for (size_t k = 0; k < set->info.counter_count; k++)
-			nearest_offer(&nearest, set->counters[k].name);
+			pq_nearest_offer(&nearest, set->counters[k].name);
 	}
 	return pq_fail(catalog->context, -ENOENT, "this %s has no counter \"%s\"%s",
-		       catalog->sources.gpu.platform.name, name, nearest_format(&nearest));
+		       catalog->sources.gpu.platform.name, name, pq_nearest_format(&nearest));
 }
 
 /* Whether the counter's signals reach the OA unit on this GPU. If not, it has no value. */

@@ -75,11 +75,11 @@ explain_no_set(struct pq_catalog *catalog, const char *counters)
 		for (size_t i = 0; !is_found && !pq_catalog_get_set(catalog, i, &set); i++) {
 			is_found = has_all(set, name);
 			for (size_t j = 0; j < set->info.counter_count; j++)
-				nearest_offer(&nearest, set->counters[j].name);
+				pq_nearest_offer(&nearest, set->counters[j].name);
 		}
 		if (!is_found)
 			return pq_fail(catalog->context, -ENOENT, "%s has no OA counter \"%s\"%s",
-				       platform, name, nearest_format(&nearest));
+				       platform, name, pq_nearest_format(&nearest));
 	}
 	return pq_fail(
 		catalog->context, -ENOENT,

@@ -58,8 +58,8 @@ prepare(struct record_session *session)
 	char *text = selection_format(&selection);
 	bool failed = !text || setenv(LINES_VARIABLE, text, 1) ||
 		      (most_items && setenv(LINES_ITEMS_VARIABLE, most_items, 1)) ||
-		      environment_add("OPENCL_LAYERS", layer, PRELOAD_LAST) ||
-		      preload_add(layer, PRELOAD_FIRST) || setenv("PYOPENCL_NO_CACHE", "1", 0);
+		      pq_environment_add("OPENCL_LAYERS", layer, PRELOAD_LAST) ||
+		      pq_preload_add(layer, PRELOAD_FIRST) || setenv("PYOPENCL_NO_CACHE", "1", 0);
 	free(text);
 	return failed ? cli_fail("out of memory") : CLI_DONE;
 }
