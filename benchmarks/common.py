@@ -9,7 +9,8 @@ from typing import Any
 
 from support.harness import BUILD, CLI, DEPS, ROOT
 
-__all__ = ["BUILD", "CLI", "DEPS", "ROOT", "Command", "cpu_seconds", "output", "usage_of"]
+__all__ = ["BUILD", "CLI", "DEPS", "ROOT", "Command", "cpu_seconds", "output", "peak_kib",
+           "usage_of"]
 
 Command = list[str | Path]
 
@@ -31,6 +32,13 @@ def usage_of(command: Command) -> resource.struct_rusage:
     if status:
         sys.exit(f"failed: {command}")
     return usage
+
+
+def peak_kib(command: Command, **options: Any) -> int:
+    """GNU time is small enough not to count in its child's peak, as Python would."""
+    done = subprocess.run(["time", "-f", "%M", *command], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True, check=True, **options)
+    return int(done.stderr.split()[-1])
 
 
 def cpu_seconds(usage: resource.struct_rusage) -> float:

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import BUILD, CLI, Command, cpu_seconds, output, usage_of
+from common import BUILD, CLI, Command, cpu_seconds, output, peak_kib, usage_of
 
 SCENE = BUILD / "tests/calls/calls-scene"
 ROUNDS = 5
@@ -27,17 +27,15 @@ def scene_cost(prefix: Command, scene: str, count: int) -> tuple[float, int]:
     return float(words[0]), int(words[2])
 
 
-def process_cost(prefix: Command, command: Command, folder: Path) -> tuple[float, int]:
-    """CPU seconds and peak KiB of @command, less whatever @prefix runs it under."""
+def process_cost(prefix: Command, command: Command, folder: Path) -> float:
+    """CPU seconds of @command, less whatever @prefix runs it under."""
     usage = folder / "usage"
     run([*prefix, sys.executable, __file__, usage, *command])
-    seconds, peak = usage.read_text().split()
-    return float(seconds), int(peak)
+    return float(usage.read_text())
 
 
 def measure_child(usage_file: str, *command: str) -> None:
-    usage = usage_of([*command])
-    Path(usage_file).write_text(f"{cpu_seconds(usage)} {usage.ru_maxrss}")
+    Path(usage_file).write_text(str(cpu_seconds(usage_of([*command]))))
 
 
 def cpu_timing(folder: Path) -> bool:
@@ -72,7 +70,7 @@ def gpu_timing(folder: Path) -> bool:
         "live": program,
         "record --calls, live": [*record(folder, "--calls"), *program],
     }
-    rounds = [{name: process_cost(sim, command, folder)[0] for name, command in commands.items()}
+    rounds = [{name: process_cost(sim, command, folder) for name, command in commands.items()}
               for _ in range(ROUNDS)]
     least = {name: min(costs[name] for costs in rounds) for name in commands}
     added = {name: (least[name] - least["live" if "live" in name else "replay"]) / DRAWS * 1e6
@@ -92,8 +90,8 @@ def scaling(folder: Path) -> bool:
         print(f"{count:,} calls, {int(recorded[1]) - 1 if recorded else 0:,} recorded: "
               f"the program peaks at {peak['program'] / 1024:.1f} MiB")
         for by in "function", "frame", "call":
-            seconds, peak[by] = process_cost([], [CLI, "report", folder / "calls.pq", "--by", by,
-                                                  "--format", "json"], folder)
+            command: Command = [CLI, "report", folder / "calls.pq", "--by", by, "--format", "json"]
+            seconds, peak[by] = cpu_seconds(usage_of(command)), peak_kib(command)
             print(f"  report --by {by:9} {seconds:5.2f} s, {peak[by] / 1024:5.1f} MiB")
         peaks.append(peak)
     # The spool's ring may grow, up to a limit, whenever the recorder falls behind.

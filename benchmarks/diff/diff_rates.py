@@ -1,6 +1,6 @@
 """How often `diff` raises a false alarm, and how often it finds 10 % more draws.
 
-usage: diff_rates.py [--gpu]      on llvmpipe, or on the GPU that EGL chooses
+usage: benchmarks/run diff_rates [-- --gpu]      on llvmpipe, or on the GPU that EGL chooses
 """
 
 import json
@@ -11,8 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-BUILD = Path(os.environ.get("PERFQUERY_BUILD", Path(__file__).parents[2] / "build")).resolve()
-CLI = BUILD / "perfquery-cli"
+from common import BUILD, CLI
+
 ROUNDS = 100
 LLVMPIPE = {"GALLIUM_DRIVER": "llvmpipe", "LIBGL_ALWAYS_SOFTWARE": "1", "LP_NUM_THREADS": "0"}
 ENVIRONMENT = {**os.environ, "EGL_PLATFORM": "surfaceless",

@@ -1,6 +1,6 @@
 """The CPU cost of a query in the patched Mesa 22.3.6, beside Debian's build of the same release.
 
-usage: mesa_query.py [BUILD FOLDER]      after scripts/build-mesa
+Run scripts/build-mesa first.
 """
 
 import json
@@ -9,27 +9,29 @@ import sys
 from pathlib import Path
 from typing import Any
 
-RUNS = 5
+from common import BUILD, CLI
+
+RUNS = 9
 GPUS = [("crocus", "hsw"), ("iris", "sklgt2"), ("iris", "tglgt2")]
 FIGURES = [("query_ns", "begin, end and read", 0.5), ("first_ns", "to the first query", 1.0)]
 
 
-def measure(build: Path, driver: str, platform: str, *options: str | Path) -> dict[str, Any]:
+def measure(driver: str, platform: str, *options: str | Path) -> dict[str, Any]:
     # Stock crocus stores registers that Haswell's command parser does not allow.
-    command = [build / "perfquery-cli", "sim", "--platform", platform, "--driver", driver,
-               "--allow-faults", *options, "--", build / "benchmarks/mesa/mesa-query"]
+    command = [CLI, "sim", "--platform", platform, "--driver", driver,
+               "--allow-faults", *options, "--", BUILD / "benchmarks/mesa/mesa-query"]
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
     if done.returncode or "Mesa Intel" not in done.stdout:
         sys.exit(f"{driver} did not run: {done.stdout}{done.stderr}")
     return dict(json.loads(done.stdout))
 
 
-def main(build: Path) -> None:
+def main() -> None:
     print(f"CPU time on a simulated GPU, least of {RUNS} alternating runs")
     print(f"{'':36}{'stock':>12}{'patched':>12}{'ratio':>7}{'goal':>6}")
     for driver, platform in GPUS:
-        stock, patched = zip(*((measure(build, driver, platform),
-                                measure(build, driver, platform, "--mesa", build / "mesa"))
+        stock, patched = zip(*((measure(driver, platform),
+                                measure(driver, platform, "--mesa", BUILD / "mesa"))
                                for _ in range(RUNS)))
         for key, title, goal in FIGURES:
             theirs, ours = (min(run[key] for run in runs) / 1000 for runs in (stock, patched))
@@ -40,4 +42,4 @@ def main(build: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[2] / "build")
+    main()

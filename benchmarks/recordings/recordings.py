@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import BUILD, CLI, DEPS, ROOT, Command, cpu_seconds, output, usage_of
+from common import BUILD, CLI, DEPS, ROOT, Command, cpu_seconds, output, peak_kib, usage_of
 
 HERE = Path(__file__).resolve().parent
 MESA = DEPS / "mesa-22.3.6"
@@ -73,11 +73,8 @@ def lengthen(pattern: Path, count: int) -> Command:
 
 
 def peak_mib(pattern: Path, count: int) -> float:
-    """GNU time is small enough not to count in its child's peak, as Python would."""
     with subprocess.Popen(lengthen(pattern, count), stdout=subprocess.PIPE) as source:
-        done = subprocess.run(["time", "-f", "%M", CLI, "report", "-", "--by", "context"],
-                              stdin=source.stdout, capture_output=True, text=True, check=True)
-    return int(done.stderr.split()[-1]) / 1024
+        return peak_kib([CLI, "report", "-", "--by", "context"], stdin=source.stdout) / 1024
 
 
 def measure(pattern: Path, peer: Path, folder: Path) -> dict[str, str]:

@@ -12,7 +12,7 @@
 #define TRACE_TID_ENGINES 0x1000u /* plus the class times 256, and the instance */
 
 /* These are in the program's process, above any real thread. */
-#define TRACE_TID_QUEUES 0x7ffd0000u /* plus the OpenCL queue */
+#define TRACE_TID_QUEUES 0x7ffd0000u /* and those after it */
 #define TRACE_TID_CALLS 0x7ffe0000u  /* and those after it */
 
 struct trace;

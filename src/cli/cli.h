@@ -62,6 +62,10 @@ cli_load_xml(const char *path);
 const char *
 cli_find_file(const char *in_build);
 
+/* The same, but silent. */
+const char *
+cli_try_find_file(const char *in_build);
+
 /* For --mesa: commands will use the Mesa installed under @prefix. Returns a status. */
 int
 cli_use_mesa(const char *prefix);

@@ -39,7 +39,7 @@ cli_load_xml(const char *path)
 }
 
 const char *
-cli_find_file(const char *in_build)
+cli_try_find_file(const char *in_build)
 {
 	static char found[PATH_MAX];
 	char folder[PATH_MAX], path[2 * PATH_MAX];
@@ -55,9 +55,18 @@ cli_find_file(const char *in_build)
 		if (realpath(path, found))
 			return found;
 	}
-	cli_say("this installation lacks %s; was it left out of the build?",
-		slash ? slash + 1 : in_build);
 	return NULL;
+}
+
+const char *
+cli_find_file(const char *in_build)
+{
+	const char *found = cli_try_find_file(in_build);
+
+	if (!found)
+		cli_say("this installation lacks %s; was it left out of the build?",
+			basename(in_build));
+	return found;
 }
 
 int

@@ -71,7 +71,7 @@ use_driver(const char *driver, bool has_mesa)
 	if (deps)
 		snprintf(path, sizeof(path), "%s/i965", deps);
 
-	const char *unpacked = deps ? path : cli_find_file("deps/i965");
+	const char *unpacked = deps ? path : cli_try_find_file("deps/i965");
 	return unpacked ? cli_use_mesa(unpacked)
 			: cli_fail("i965 has left Mesa: `scripts/setup` unpacks Debian's, or name "
 				   "one with --mesa");

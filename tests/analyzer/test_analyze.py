@@ -1,7 +1,8 @@
 """`analyze`, as a newcomer meets it."""
 
+import pytest
 from analyzer_support import SCENE, rows, simulated
-from support.harness import CLI, cli, run
+from support.harness import CLI, cli, program, run
 
 
 def counters_of_a_draw(recording):
@@ -51,3 +52,18 @@ def test_a_missing_program_leaves_an_earlier_page_alone(tmp_path):
     done = cli("analyze", "--", "no-such-program", status=None, cwd=tmp_path)
     assert done.returncode and "no-such-program" in done.stderr
     assert (tmp_path / "report.html").read_text() == "earlier"
+
+
+def test_findings_say_when_they_hold_the_whole_gpu(tmp_path):
+    """Haswell's stream names no contexts."""
+    for platform, is_shared in [("hsw", True), ("sklgt2", False)]:
+        run(*simulated(platform), CLI, "record", "-o", tmp_path / platform, "--", SCENE, 2, 0)
+        assert ("other programs' work" in cli("report", tmp_path / platform).stdout) == is_shared
+
+
+@pytest.mark.unsanitized
+def test_a_program_that_never_swaps_is_not_told_to_record_again(tmp_path):
+    cli("record", "--calls", "-o", tmp_path / "r", "--", program("calls/calls-scene"),
+        "never-swap", 3)
+    text = cli("report", tmp_path / "r").stdout
+    assert "Findings" in text and "vsync" not in text

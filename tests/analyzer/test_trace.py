@@ -1,13 +1,16 @@
 """`report --format trace` in Catapult, the viewer of chrome://tracing."""
 
 import json
+import struct
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
 from analyzer_support import SCENE, Browser, rows, simulated
+from recordings.recording_files import save, split
 from support.harness import CLI, ROOT, cli, program, run
 
+KERNEL_LAUNCH = 0x20403
 CATAPULT = Path("/usr/share/go-1.19/src/cmd/trace/static")
 IMPORT = """
 const model = new tr.Model();
@@ -112,6 +115,16 @@ def test_gl_and_opencl_have_tracks_of_their_own(browser, tmp_path):
     events = json.loads(cli("report", tmp_path / "r", "--format", "trace").stdout)["traceEvents"]
     tracks = [event["tid"] for event in events if event["name"] == "thread_name"]
     assert len(tracks) == len(set(tracks))
+
+    def and_again_later(kind, data):
+        times = struct.unpack_from("<4Q", data) if kind == KERNEL_LAUNCH else ()
+        return [(kind, data)] + [(kind, struct.pack("<4Q", *(ns + 1 for ns in times)) + data[32:])
+                                 for _ in times[:1]]
+
+    side_by_side = save(tmp_path, [one for record in split((tmp_path / "r").read_bytes())
+                                   for one in and_again_later(*record)])
+    assert len(slices(view(browser, side_by_side), "opencl")) == 2 * len(rows(tmp_path / "r",
+                                                                              "launch"))
     for by in "line", "launch":
         assert "no frame" in cli("report", tmp_path / "r", "--by", by, "--frames", 0,
                                  status=1).stderr

@@ -5,6 +5,12 @@
 #include "analysis/lines/kernels.h"
 #include "perfquery/context-private.h"
 
+/* Spans of a track must not cross, so a queue that runs launches side by side gets several. */
+struct track {
+	uint32_t pid, queue;
+	uint64_t busy_until_ns;
+};
+
 struct reading {
 	const struct view_request *request;
 	int (*take)(struct reading *reading, const struct pq_record *record,
@@ -12,7 +18,7 @@ struct reading {
 	struct row_sink *sink;
 	struct trace *trace;
 	uint64_t count;
-	ARRAY_OF(uint64_t) named_tracks;
+	ARRAY_OF(struct track) tracks;
 };
 
 static int
@@ -102,19 +108,28 @@ launches_view(const struct view_request *request, struct row_sink *sink)
 }
 
 static int
-name_track(struct reading *reading, uint32_t pid, uint32_t queue)
+take_track(struct reading *reading, uint32_t pid, const struct pq_kernel_launch *launch,
+	   uint32_t *tid)
 {
-	uint64_t track = (uint64_t)pid << 32 | queue;
+	size_t index = 0;
 	char name[32];
 
-	array_for_each(named, &reading->named_tracks) {
-		if (*named == track)
-			return 0;
+	for (; index < reading->tracks.count; index++) {
+		const struct track *track = &reading->tracks.items[index];
+
+		if (track->pid == pid && track->queue == launch->queue &&
+		    (!launch->finished_ns || track->busy_until_ns <= launch->started_ns))
+			break;
 	}
-	if (!array_push(&reading->named_tracks, track))
-		return pq_fail_memory(reading->request->context);
-	snprintf(name, sizeof(name), "OpenCL queue %u", queue);
-	trace_name_thread(reading->trace, pid, TRACE_TID_QUEUES + queue, name);
+	*tid = TRACE_TID_QUEUES + index;
+	if (index == reading->tracks.count) {
+		if (!array_push(&reading->tracks, (struct track){ pid, launch->queue }))
+			return pq_fail_memory(reading->request->context);
+		snprintf(name, sizeof(name), "OpenCL queue %u", launch->queue);
+		trace_name_thread(reading->trace, pid, *tid, name);
+	}
+	if (launch->finished_ns)
+		reading->tracks.items[index].busy_until_ns = launch->finished_ns;
 	return 0;
 }
 
@@ -129,15 +144,14 @@ take_events(struct reading *reading, const struct pq_record *record,
 		{ "submitted_ns", time_cell(launch, launch->submitted_ns) },
 	};
 	struct trace_event event = {
-		launch->name,
-		"opencl-queued",
-		record->pid,
-		TRACE_TID_QUEUES + launch->queue,
-		launch->queued_ns,
-		.args = args,
-		.arg_count = ARRAY_SIZE(args),
+		launch->name, "opencl-queued",
+		record->pid,  .start_ns = launch->queued_ns,
+		.args = args, .arg_count = ARRAY_SIZE(args),
 	};
 
+	int ret = take_track(reading, record->pid, launch, &event.tid);
+	if (ret)
+		return ret;
 	trace_instant(reading->trace, &event);
 	if (launch->finished_ns) {
 		event.category = "opencl";
@@ -145,7 +159,7 @@ take_events(struct reading *reading, const struct pq_record *record,
 		event.duration_ns = launch->finished_ns - launch->started_ns;
 		trace_span(reading->trace, &event);
 	}
-	return name_track(reading, record->pid, launch->queue);
+	return 0;
 }
 
 int
@@ -154,6 +168,6 @@ launches_trace(const struct view_request *request, struct trace *trace)
 	struct reading reading = { request, take_events, .trace = trace };
 	int ret = view_scan(request, visit, &reading, NULL);
 
-	free(reading.named_tracks.items);
+	free(reading.tracks.items);
 	return ret;
 }

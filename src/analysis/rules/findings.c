@@ -162,6 +162,8 @@ findings_print(FILE *file, const struct findings *findings)
 
 	fprintf(file, "\nFindings%s:\n",
 		findings->flags & PQ_RESULT_SIMULATED ? " (from simulated values)" : "");
+	if (findings->flags & PQ_RESULT_SHARED_GPU)
+		fputs("  They rest on counts that may hold other programs' work.\n", file);
 	for (size_t i = 0; i < count; i++)
 		print_finding(file, &findings->rules->list.items[order[i]],
 			      &findings->of_rule[order[i]]);

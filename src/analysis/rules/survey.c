@@ -467,7 +467,11 @@ copy_facts(struct survey *survey)
 	findings->command = survey->command = command ? strdup(command) : NULL;
 	findings->verb =
 		survey->call_count ? "perfquery-cli record --calls" : "perfquery-cli record";
-	findings->wants_frames = survey->call_count || !pq_reader_get_fact(survey->reader, "calls");
+	/* If calls were asked for and gave no whole frame, asking again is no help. */
+	findings->wants_frames =
+		!survey->call_count && !pq_reader_get_fact(survey->reader, "calls");
+	array_for_each(frame, &survey->frames)
+		findings->wants_frames |= !(frame->costs->record.flags & PQ_FRAME_UNFINISHED);
 	findings->catalog = NULL;
 	if (!survey->scratch || !findings_get_catalog(survey->scratch))
 		return 0;
