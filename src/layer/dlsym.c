@@ -32,11 +32,20 @@ layer_real_dlsym(void *handle, const char *name)
 	return symbol;
 }
 
+/* Without strncmp(), which a sanitizer replaces. */
+static bool
+is_of_gl(const char *name)
+{
+	name += name[0] == 'e';
+	return name[0] == 'g' && name[1] == 'l';
+}
+
 /* libc works out RTLD_NEXT from the return address, which a jump leaves as the caller's. */
 EXPORT void *
 dlsym(void *handle, const char *name)
 {
-	void *replacement = handle == RTLD_NEXT ? NULL : layer_replace_symbol(handle, name);
+	void *replacement =
+		handle != RTLD_NEXT && is_of_gl(name) ? layer_replace_symbol(handle, name) : NULL;
 
 	if (replacement)
 		return replacement;

@@ -18,7 +18,7 @@ layer_last_error(void);
 void *
 layer_real_dlsym(void *handle, const char *name);
 
-/* What dlsym() is to answer in place of libc, or NULL. */
+/* What dlsym() is to answer in place of libc for a name of GL or EGL, or NULL. */
 void *
 layer_replace_symbol(void *handle, const char *name);
 

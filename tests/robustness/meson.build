@@ -1,6 +1,10 @@
 executable('load', 'load.c', 'journey.c', dependencies: [perfquery_dep, threads])
 executable('faults', 'faults.c', 'inject.c', 'journey.c', dependencies: [perfquery_dep, libdl, libdrm_headers],
   export_dynamic: true)
+if has_layer
+  executable('gl-load', 'gl-load.c', '../calls/stage.c', include_directories: '../calls',
+    dependencies: [egl, gl, threads], export_dynamic: true)
+endif
 
 # scripts/build-checked makes the build folder that has these.
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')

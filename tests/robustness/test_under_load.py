@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from support.harness import ROOT, cli, program, run
+from support.harness import CLI, ROOT, cli, program, run
 
+THREADS_BUILD = ROOT / "build/threads"
 FAULTS = program("robustness/faults")
 # Blocks in glibc's per-thread cache would count as held.
 EXACT_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
@@ -44,5 +45,15 @@ def test_a_million_queries_leak_nothing():
 def test_eight_threads_and_contexts_under_thread_sanitizer():
     run(ROOT / "scripts/build-checked", "threads")
     for gpu in GPUS:
-        done = cli("sim", "--platform", gpu, "--", ROOT / "build/threads/tests/robustness/load", 4)
+        done = cli("sim", "--platform", gpu, "--", THREADS_BUILD / "tests/robustness/load", 4)
         assert (done.stdout, done.stderr) == (f"{8 * 4 * 3}\n", "")
+
+    # The call profiler, which has the GL layer built in, is swapped for the checked one.
+    swap = ["sh", "-c", 'LD_PRELOAD=$0${LD_PRELOAD#*calls.so} exec "$1" 2',
+            THREADS_BUILD / "src/layer/gl/calls/libperfquery-calls.so",
+            THREADS_BUILD / "tests/robustness/gl-load"]
+    iris = [CLI, "sim", "--platform", "tglgt2", "--driver", "iris", "--"]
+    for prefix, counters in [([], "Portable"), (iris, "RenderBasic")]:
+        done = run(*prefix, CLI, "record", "--calls", "-s", counters, "-o", "/dev/null", "--",
+                   *swap, env={"TSAN_OPTIONS": "ignore_noninstrumented_modules=1"})
+        assert done.stdout == f"{8 * 2 * 3}\n" and "ThreadSanitizer" not in done.stderr

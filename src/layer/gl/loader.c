@@ -107,9 +107,6 @@ layer_gl_find_hook(const char *name)
 void *
 layer_replace_symbol(void *handle, const char *name)
 {
-	if (strncmp(name, "gl", 2) != 0 && strncmp(name, "egl", 3) != 0)
-		return NULL;
-
 	pq_gl_function real = LAYER_CAST(pq_gl_function, layer_real_dlsym(handle, name));
 	if (!real)
 		return NULL;
