@@ -57,3 +57,4 @@ def test_eight_threads_and_contexts_under_thread_sanitizer():
         done = run(*prefix, CLI, "record", "--calls", "-s", counters, "-o", "/dev/null", "--",
                    *swap, env={"TSAN_OPTIONS": "ignore_noninstrumented_modules=1"})
         assert done.stdout == f"{8 * 2 * 3}\n" and "ThreadSanitizer" not in done.stderr
+        assert "is busy" not in done.stderr and "only the Portable set" not in done.stderr

@@ -55,6 +55,8 @@ struct layer_kernel {
 			       struct layer_submission *submission);
 	/* Whether the call destroys a context; if so, which. */
 	bool (*get_destroyed)(unsigned long request, const void *argument, uint32_t *context);
+	/* Drops what the call is about to destroy. Afterwards, another thread may have its id. */
+	void (*forget)(int fd, unsigned long request, const void *argument);
 	/* Learns from a call that has succeeded. */
 	void (*observe)(int fd, unsigned long request, const void *argument);
 	/* Whether the call takes the layer's addresses, for good; if so, in which address space. */

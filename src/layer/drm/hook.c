@@ -13,14 +13,16 @@
 #include "layer/layer.h"
 
 /* Other threads submit too. Only the queue that we are after gets a batch in every round. */
-#define MAX_ROUNDS 64
+#define MAX_ROUNDS 256
 #define MAX_QUEUES 256
 
 static const struct layer_kernel *const kernels[] = { &layer_i915, &layer_xe };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct layer_queue queues[MAX_QUEUES]; /* one with no submissions is free */
+static pthread_mutex_t search_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct layer_queue queues[MAX_QUEUES]; /* one with no submission is free */
+static uint64_t submission_count;
 static _Thread_local unsigned int pause_depth;
 
 void
@@ -40,6 +42,7 @@ reset_locks(void)
 {
 	pthread_mutex_init(&lock, NULL);
 	pthread_mutex_init(&devices_lock, NULL);
+	pthread_mutex_init(&search_lock, NULL);
 }
 
 __attribute__((constructor)) static void
@@ -51,7 +54,7 @@ watch_forks(void)
 static bool
 is_on(const struct layer_queue *queue, int fd, uint32_t context)
 {
-	return queue->submissions && !queue->is_destroyed && queue->fd == fd &&
+	return queue->last_submission && !queue->is_destroyed && queue->fd == fd &&
 	       queue->target.context == context;
 }
 
@@ -74,7 +77,7 @@ note_submission(int fd, const struct layer_submission *submission)
 		if (!is_on(queue, fd, target->context)) {
 			queue->side_submissions += is_sibling(queue, fd, target);
 			if (!unused && !queue->references &&
-			    (!queue->submissions || queue->is_destroyed))
+			    (!queue->last_submission || queue->is_destroyed))
 				unused = queue;
 		} else if (queue->target.engine == target->engine) {
 			found = queue;
@@ -83,9 +86,11 @@ note_submission(int fd, const struct layer_submission *submission)
 		}
 	}
 	if (found)
-		found->submissions++;
+		found->last_submission = ++submission_count;
 	else if (unused && !submission->engine.obstacle)
-		*unused = (struct layer_queue){ .fd = fd, .target = *target, .submissions = 1 };
+		*unused = (struct layer_queue){ .fd = fd,
+						.target = *target,
+						.last_submission = ++submission_count };
 }
 
 static int
@@ -107,17 +112,14 @@ pass_batch(int fd, unsigned long request, void *argument, const struct layer_sub
 	return ret;
 }
 
-static int
-destroy(int fd, unsigned long request, void *argument, uint32_t context)
+static void
+end_context(int fd, uint32_t context)
 {
 	bracket_end_context(fd, context);
-
-	int ret = layer_next_ioctl(fd, request, argument);
 	pthread_mutex_lock(&lock);
-	for (struct layer_queue *queue = queues; ret == 0 && queue < queues + MAX_QUEUES; queue++)
+	for (struct layer_queue *queue = queues; queue < queues + MAX_QUEUES; queue++)
 		queue->is_destroyed |= is_on(queue, fd, context);
 	pthread_mutex_unlock(&lock);
-	return ret;
 }
 
 static int
@@ -132,9 +134,10 @@ pass_on(int fd, unsigned long request, void *argument)
 		if (kernel->get_submission(fd, request, argument, &submission))
 			return pass_batch(fd, request, argument, &submission);
 		if (kernel->get_destroyed(request, argument, &id))
-			return destroy(fd, request, argument, id);
+			end_context(fd, id);
 		if (kernel->takes_addresses && kernel->takes_addresses(fd, request, argument, &id))
 			bracket_leave_space(fd, id);
+		kernel->forget(fd, request, argument);
 	}
 	return layer_next_ioctl(fd, request, argument);
 }
@@ -171,8 +174,8 @@ ioctl(int fd, unsigned long request, ...)
 	return watch(fd, (uint32_t)request, argument);
 }
 
-struct layer_queue *
-layer_queue_find(void (*submit)(void *user), void *user)
+static struct layer_queue *
+search(void (*submit)(void *user), void *user)
 {
 	uint64_t before[MAX_QUEUES];
 	bool is_ruled_out[MAX_QUEUES] = { false };
@@ -183,13 +186,13 @@ layer_queue_find(void (*submit)(void *user), void *user)
 
 		pthread_mutex_lock(&lock);
 		for (size_t i = 0; i < MAX_QUEUES; i++)
-			before[i] = queues[i].is_destroyed ? 0 : queues[i].submissions;
+			before[i] = queues[i].is_destroyed ? 0 : queues[i].last_submission;
 		pthread_mutex_unlock(&lock);
 		submit(user);
 		pthread_mutex_lock(&lock);
 		for (size_t i = 0; i < MAX_QUEUES; i++) {
 			is_ruled_out[i] |=
-				queues[i].is_destroyed || queues[i].submissions == before[i];
+				queues[i].is_destroyed || queues[i].last_submission == before[i];
 			if (!is_ruled_out[i]) {
 				candidate = &queues[i];
 				candidates++;
@@ -204,6 +207,17 @@ layer_queue_find(void (*submit)(void *user), void *user)
 			return candidate;
 	}
 	return NULL;
+}
+
+/* Two searches at once would each see the other's queue get a batch in every round. */
+struct layer_queue *
+layer_queue_find(void (*submit)(void *user), void *user)
+{
+	pthread_mutex_lock(&search_lock);
+
+	struct layer_queue *queue = search(submit, user);
+	pthread_mutex_unlock(&search_lock);
+	return queue;
 }
 
 void

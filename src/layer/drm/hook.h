@@ -7,7 +7,7 @@
 struct layer_queue {
 	int fd; /* the driver's */
 	struct pq_kernel_target target;
-	uint64_t submissions;
+	uint64_t last_submission;  /* its number among those to all queues, from 1 */
 	uint64_t side_submissions; /* to other engines of the same context, or to its siblings */
 	bool is_destroyed;
 	unsigned int references;

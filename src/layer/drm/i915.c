@@ -96,10 +96,6 @@ observe(int fd, unsigned long request, const void *argument)
 	if (request == DRM_IOCTL_I915_GEM_CONTEXT_CREATE ||
 	    request == DRM_IOCTL_I915_GEM_CONTEXT_CREATE_EXT) {
 		observe_creation(fd, request, argument);
-	} else if (request == DRM_IOCTL_I915_GEM_CONTEXT_DESTROY) {
-		layer_object_remove(
-			fd, LAYER_I915_CONTEXT,
-			((const struct drm_i915_gem_context_destroy *)argument)->ctx_id);
 	} else if (request == DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM) {
 		struct layer_object context = { fd, LAYER_I915_CONTEXT, param->ctx_id };
 
@@ -194,4 +190,13 @@ get_destroyed(unsigned long request, const void *argument, uint32_t *context)
 	return true;
 }
 
-const struct layer_kernel layer_i915 = { get_submission, get_destroyed, observe, NULL };
+static void
+forget(int fd, unsigned long request, const void *argument)
+{
+	uint32_t context;
+
+	if (get_destroyed(request, argument, &context))
+		layer_object_remove(fd, LAYER_I915_CONTEXT, context);
+}
+
+const struct layer_kernel layer_i915 = { get_submission, get_destroyed, forget, observe, NULL };

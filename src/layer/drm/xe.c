@@ -54,7 +54,12 @@ observe(int fd, unsigned long request, const void *argument)
 		observe_space(fd, argument);
 	else if (request == PQ_IOCTL_XE_EXEC_QUEUE_CREATE)
 		observe_queue(fd, argument);
-	else if (request == PQ_IOCTL_XE_VM_DESTROY)
+}
+
+static void
+forget(int fd, unsigned long request, const void *argument)
+{
+	if (request == PQ_IOCTL_XE_VM_DESTROY)
 		layer_object_remove(fd, LAYER_XE_SPACE,
 				    ((const struct pq_xe_vm_destroy *)argument)->vm_id);
 	else if (request == PQ_IOCTL_XE_EXEC_QUEUE_DESTROY)
@@ -129,4 +134,5 @@ takes_addresses(int fd, unsigned long request, const void *argument, uint32_t *i
 	return false;
 }
 
-const struct layer_kernel layer_xe = { get_submission, get_destroyed, observe, takes_addresses };
+const struct layer_kernel layer_xe = { get_submission, get_destroyed, forget, observe,
+				       takes_addresses };

@@ -129,8 +129,11 @@ attach(struct layer_sink *sink, struct pq_sampler **sampler)
 						    PQ_SAMPLER_DRAIN_THREAD };
 
 	sink->queue = layer_queue_find(provoke_batch, sink);
-	if (!sink->queue)
+	if (!sink->queue) {
+		layer_log("a GL context gets only the Portable set: its hardware context was not "
+			  "found, or takes no batches of ours");
 		return false;
+	}
 
 	struct pq_device *device = layer_device_get(sink->queue->fd);
 	if (!device || pq_batch_attach(device, &sink->queue->target, &sink->batch))

@@ -88,9 +88,10 @@ struct pq_oa_unit {
 	char uuid[37];
 	uint32_t context;
 	unsigned int open_queries, pending_snapshots;
-	pthread_t last_thread; /* that began a query */
-	bool was_refused;      /* another thread has waited for this owner in vain */
-	bool is_broken;	       /* the stream gave an error, and will give no more reports */
+	pthread_t last_thread;	   /* that began a query */
+	bool was_refused;	   /* another thread has waited for this owner in vain */
+	unsigned int poller_count; /* atomic: threads that nap on the descriptor */
+	bool is_broken;		   /* the stream gave an error, and will give no more reports */
 	uint64_t last_used_ns, last_read_ns;
 
 	struct pq_fold fold;

@@ -85,8 +85,10 @@ pq_oa_unit_nap(struct pq_oa_unit *unit)
 	bool is_readable = unit->owner && unit->fold.has_reports && !unit->is_broken;
 	struct pollfd stream = { .fd = is_readable ? unit->fd : -1, .events = POLLIN };
 
+	__atomic_fetch_add(&unit->poller_count, is_readable, __ATOMIC_RELAXED);
 	pthread_mutex_unlock(&unit->lock);
 	poll(&stream, 1, 2);
+	__atomic_fetch_sub(&unit->poller_count, is_readable, __ATOMIC_RELAXED);
 	pthread_mutex_lock(&unit->lock);
 }
 
@@ -131,6 +133,10 @@ take_unit(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32
 	struct pq_device *device = sampler->device;
 	struct pq_oa_unit *unit = sampler->unit;
 	bool is_sampling = false;
+
+	/* A stream that was closed lives on, and keeps the unit busy, while a thread polls it. */
+	while (__atomic_load_n(&unit->poller_count, __ATOMIC_RELAXED))
+		poll(NULL, 0, 1);
 
 	int ret = device->batches_control_oa ? pq_oa_control_watch(sampler)
 					     : open_stream(device, set, context, &is_sampling);
