@@ -51,6 +51,11 @@ cli_take_command(int argc, char **argv);
 struct pq_context *
 cli_context(void);
 
+/* The status for what a view returned. A row sink has no log, so its lack of memory is said here.
+ */
+int
+cli_status_of(int ret);
+
 /* For --xml: loads the file here, and names it to the layer of any command run. Exits on error. */
 void
 cli_load_xml(const char *path);

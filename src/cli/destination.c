@@ -58,5 +58,5 @@ cli_output_close(FILE *file, const char *path, int ret)
 	if (file != stdout && (fclose(file) || has_failed))
 		return cli_fail("cannot write %s: %s", path,
 				strerror(has_failed && ret ? -ret : errno));
-	return ret ? CLI_FAILED : CLI_DONE;
+	return cli_status_of(ret);
 }

@@ -10,9 +10,12 @@
 #include "util/abi.h"
 #include "util/preload.h"
 
+static bool has_logged_error;
+
 static void
 log_to_stderr(void *user, enum pq_log_level level, const char *message)
 {
+	has_logged_error |= level == PQ_LOG_ERROR;
 	cli_say("%s%s", level == PQ_LOG_WARNING ? "warning: " : "", message);
 }
 
@@ -25,6 +28,14 @@ cli_context(void)
 	if (!context && pq_context_create(&options, &context))
 		exit(cli_fail("out of memory"));
 	return context;
+}
+
+int
+cli_status_of(int ret)
+{
+	if (ret == -ENOMEM && !has_logged_error)
+		cli_say("out of memory");
+	return ret ? CLI_FAILED : CLI_DONE;
 }
 
 void

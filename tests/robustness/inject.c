@@ -86,27 +86,20 @@ ioctl(int fd, unsigned long request, ...)
 }
 
 /* libdrm itself crashes when some of its allocations fail, so those of one call count as one. */
-#define AS_ONE_ALLOCATION(function, ...)                                                           \
-	__typeof__(function) *real;                                                                \
-	void *address = dlsym(RTLD_NEXT, #function);                                               \
-	if (fails(INJECT_ALLOCATION))                                                              \
-		return -ENOMEM;                                                                    \
-	memcpy(&real, &address, sizeof(real));                                                     \
-	long paused = atomic_exchange(&countdown, -1);                                             \
-	int ret = real(__VA_ARGS__);                                                               \
-	countdown = paused;                                                                        \
-	return ret
-
 EXPORT int
 drmGetDevices2(uint32_t flags, drmDevicePtr devices[], int max_devices)
 {
-	AS_ONE_ALLOCATION(drmGetDevices2, flags, devices, max_devices);
-}
+	__typeof__(drmGetDevices2) *real;
+	void *address = dlsym(RTLD_NEXT, "drmGetDevices2");
 
-EXPORT int
-drmGetDevice2(int fd, uint32_t flags, drmDevicePtr *device)
-{
-	AS_ONE_ALLOCATION(drmGetDevice2, fd, flags, device);
+	if (fails(INJECT_ALLOCATION))
+		return -ENOMEM;
+	memcpy(&real, &address, sizeof(real));
+
+	long paused = atomic_exchange(&countdown, -1);
+	int ret = real(flags, devices, max_devices);
+	countdown = paused;
+	return ret;
 }
 
 /* Without ASan it is exact only if glibc's per-thread cache is off. */

@@ -1,6 +1,7 @@
 executable('load', 'load.c', 'journey.c', dependencies: [perfquery_dep, threads])
 executable('faults', 'faults.c', 'inject.c', 'journey.c', dependencies: [perfquery_dep, libdl, libdrm_headers],
   export_dynamic: true)
+shared_module('starve', 'starve.c', dependencies: libdl)
 if has_layer
   executable('gl-load', 'gl-load.c', '../calls/stage.c', include_directories: '../calls',
     dependencies: [egl, gl, threads], export_dynamic: true)

@@ -201,7 +201,7 @@ measure(struct comparison *comparison)
 	const char *suggested;
 
 	int ret = diff_compare_facts(comparison, &suggested);
-	if (ret)
+	if (ret || comparison->failed)
 		return ret;
 
 	const char *by = request->by ? request->by : view_find(suggested) ? suggested : "total";

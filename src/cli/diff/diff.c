@@ -281,7 +281,8 @@ compare(const struct job *job)
 	FILE *file = NULL;
 
 	rows_init(&rows);
-	if (!diff_run(&job->request, &rows.sink, &outcome))
+
+	if (cli_status_of(diff_run(&job->request, &rows.sink, &outcome)) == CLI_DONE)
 		file = cli_output_open(job->output_path, (const char *const *)job->paths,
 				       job->input_count);
 

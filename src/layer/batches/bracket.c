@@ -129,9 +129,9 @@ get_lane(struct pq_device *device, const struct layer_submission *submission,
 static bool
 is_followed(const struct pq_device *device, const struct bracket_control *control)
 {
-	if (!device)
-		return false;
-	if (strncmp(device->pci_address, control->pci_address, sizeof(control->pci_address)) == 0)
+	/* A GPU that cannot be opened may be the one, so its batches count as missed. */
+	if (!device ||
+	    strncmp(device->pci_address, control->pci_address, sizeof(control->pci_address)) == 0)
 		return true;
 	if (!state.has_told_other_gpu)
 		state.has_told_other_gpu = pq_spool_add(BRACKET_OTHER_GPU, device->pci_address,
@@ -182,7 +182,7 @@ bracket_open(struct bracket *bracket, int fd, const struct layer_submission *sub
 	name_process();
 	pq_spool_add(BRACKET_SUBMITTING, &bracket->batch, sizeof(bracket->batch), NULL, 0);
 	bracket->is_announced = true;
-	if (!submission->engine.obstacle)
+	if (device && !submission->engine.obstacle)
 		bracket->lane = submit_opening(device, submission, control, &bracket->batch);
 	if (!bracket->lane)
 		bracket->batch.gap = submission->engine.obstacle ? submission->engine.obstacle

@@ -27,7 +27,7 @@ add(void *display, void *handle, const struct call_context *shared_with)
 	if (!context || !group || !array_push(&contexts, context)) {
 		free(context);
 		free(shared_with ? NULL : group);
-		return NULL;
+		return call_check_memory(NULL);
 	}
 	context->handle = handle;
 	context->display = display;

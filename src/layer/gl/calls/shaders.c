@@ -57,7 +57,7 @@ static bool
 text_open(struct text *text)
 {
 	text->file = open_memstream(&text->bytes, &text->size);
-	return text->file;
+	return call_check_memory(text->file);
 }
 
 /* Whether the group has yet to record what @key stands for. This and the next five need the lock.
@@ -170,7 +170,8 @@ define(struct call_context *context, uint32_t name, GLbitfield stage_bits, struc
 
 	uint64_t hash = hash_bytes(0, source->bytes, source->size) | 1;
 	pthread_mutex_lock(&call_lock);
-	struct program *program = id_map_obtain(&context->group->programs, name, sizeof(*program));
+	struct program *program =
+		call_check_memory(id_map_obtain(&context->group->programs, name, sizeof(*program)));
 	if (program) {
 		program->hash = hash;
 		program->stage_bits = stage_bits;
@@ -205,7 +206,7 @@ print_if_of_stage(FILE *file, GLuint program, GLuint shader, size_t stage)
 		return false;
 	LAYER_NEXT(glGetShaderiv)(shader, GL_SHADER_SOURCE_LENGTH, &size);
 
-	char *source = size > 0 ? calloc((size_t)size + 1, 1) : NULL;
+	char *source = size > 0 ? call_check_memory(calloc((size_t)size + 1, 1)) : NULL;
 	if (source)
 		LAYER_NEXT(glGetShaderSource)(shader, size, NULL, source);
 	fprintf(file, "// %s shader\n", stages[stage].name);
@@ -337,7 +338,8 @@ void
 call_program_label(struct call_context *context, uint32_t name, const char *text, size_t length)
 {
 	pthread_mutex_lock(&call_lock);
-	struct program *program = id_map_obtain(&context->group->programs, name, sizeof(*program));
+	struct program *program =
+		call_check_memory(id_map_obtain(&context->group->programs, name, sizeof(*program)));
 	if (program) {
 		set_label(&program->label, text, length);
 		record_label(program->hash, program->label.text);
@@ -381,7 +383,9 @@ call_programs_destroy(struct call_group *group)
 static struct pipeline *
 obtain_pipeline(struct call_context *context, uint32_t name)
 {
-	return name ? id_map_obtain(&context->pipelines, name, sizeof(struct pipeline)) : NULL;
+	return name ? call_check_memory(
+			      id_map_obtain(&context->pipelines, name, sizeof(struct pipeline)))
+		    : NULL;
 }
 
 void

@@ -11,6 +11,16 @@ static pthread_key_t key;
 static uint32_t call_cost_ns;
 static bool has_threads;
 
+void *
+call_check_memory(void *allocated)
+{
+	if (!allocated) {
+		layer_log("out of memory: some calls are missing, or have the wrong shader");
+		pq_spool_add_flags(PQ_RESULT_INCOMPLETE);
+	}
+	return allocated;
+}
+
 static void
 destroy_thread(void *data)
 {
@@ -99,7 +109,7 @@ call_thread_obtain(void)
 		return call_this_thread;
 
 	pthread_once(&once, set_up);
-	struct call_thread *thread = calloc(1, sizeof(*thread));
+	struct call_thread *thread = call_check_memory(calloc(1, sizeof(*thread)));
 	if (!thread)
 		return NULL;
 	thread->id = (uint32_t)gettid();
