@@ -88,6 +88,13 @@ read_times(struct launch *launch)
 }
 
 static void
+leave_out(void)
+{
+	pq_spool_add_flags(PQ_RESULT_INCOMPLETE);
+	layer_say("out of memory: a launch is left out");
+}
+
+static void
 add_up(struct launch *launch)
 {
 	struct sample *sample = &launch->sample;
@@ -95,8 +102,10 @@ add_up(struct launch *launch)
 	size_t count = profile->lines.count;
 	struct pq_line_time *totals = calloc(2 * count, sizeof(*totals));
 
-	if (!totals)
+	if (!totals) {
+		leave_out();
 		return;
+	}
 	sample->header = (struct pq_line_times){ profile->record.id, launch->record.queued_ns,
 						 launch->record.items };
 	sample->most_cycles = (monotonic_ns() - launch->record.queued_ns) * MOST_CYCLES_PER_NS;
@@ -264,9 +273,11 @@ hook_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint di
 		queue, dimensions, offset, global, local, wait_count, waits
 	};
 	struct kernel *selected = kernel_find(kernel);
-	struct launch *launch =
-		selected || settings.is_recording ? calloc(1, sizeof(*launch)) : NULL;
+	bool is_wanted = selected || settings.is_recording;
+	struct launch *launch = is_wanted ? calloc(1, sizeof(*launch)) : NULL;
 
+	if (is_wanted && !launch)
+		leave_out();
 	if (!launch)
 		return next.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
 						   wait_count, waits, event);
