@@ -1,5 +1,6 @@
 /*
  * The CPU time that GL_INTEL_performance_query costs in whichever driver is loaded, as JSON.
+ * With an argument, it ends after the first query.
  * mesa_query.py runs it on the stock and the patched drivers.
  */
 #define GL_GLEXT_PROTOTYPES
@@ -143,7 +144,7 @@ time_round(const GLuint *queries)
 }
 
 int
-main(void)
+main(int argc, char **argv)
 {
 	static const EGLint wanted[] = { EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE,
 					 EGL_OPENGL_BIT, EGL_NONE };
@@ -174,6 +175,12 @@ main(void)
 	glFinish();
 	uint64_t first_ns = driver_ns() - start, first_calls = calls - start_calls;
 
+	if (argc > 1) {
+		printf("{\"renderer\": \"%s\", \"first_ns\": %.0f}\n", glGetString(GL_RENDERER),
+		       (double)first_ns - (double)first_calls * (double)time_timing() / QUERIES);
+		return glGetError() != GL_NO_ERROR;
+	}
+
 	for (size_t i = 1; i < QUERIES; i++)
 		glCreatePerfQueryINTEL(id, &queries[i]);
 	glEnableClientState(GL_VERTEX_ARRAY);
@@ -197,10 +204,9 @@ main(void)
 	}
 
 	double call_ns = (double)timing_ns / QUERIES;
-	printf("{\"renderer\": \"%s\", \"first_ns\": %.0f, \"query_ns\": %.0f, "
-	       "\"system_calls\": %.2f, \"timing_ns\": %.0f}\n",
-	       glGetString(GL_RENDERER), (double)first_ns - (double)first_calls * call_ns,
+	printf("{\"renderer\": \"%s\", \"query_ns\": %.0f, \"system_calls\": %.2f}\n",
+	       glGetString(GL_RENDERER),
 	       ((double)round_ns - (double)bare_ns - (double)round_calls * call_ns) / QUERIES,
-	       (double)round_calls / QUERIES, call_ns);
+	       (double)round_calls / QUERIES);
 	return 0;
 }

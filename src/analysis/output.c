@@ -74,15 +74,17 @@ print_end(struct row_sink *sink, uint32_t flags)
 struct row_sink *
 output_open(FILE *file, enum output_format format)
 {
-	struct printer *printer = calloc(1, sizeof(*printer));
+	struct printer *printer = malloc(sizeof(*printer));
 
 	if (!printer)
 		return NULL;
+	/* Clearing the pen's text would be a good part of a short report's time. */
+	memset(printer, 0, offsetof(struct printer, pen));
 	printer->sink = (struct row_sink){ print_begin, print_row, print_note, print_end };
 	printer->format = format;
 	rows_init(&printer->held);
 	rows_init(&printer->reasons);
-	pen_init(&printer->pen, file);
+	(format == OUTPUT_TABLE ? pen_init_for_text : pen_init)(&printer->pen, file);
 	return &printer->sink;
 }
 
@@ -100,7 +102,7 @@ print_escaped(FILE *file, const char *text, enum escape escape)
 {
 	struct pen pen;
 
-	pen_init(&pen, file);
+	pen_init_for_text(&pen, file);
 	pen_put_escaped(&pen, text, escape);
 	pen_empty(&pen);
 }

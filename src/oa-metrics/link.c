@@ -19,19 +19,21 @@ struct member {
 	bool is_stale; /* later registers changed what it counts, so it is left out */
 };
 
+#define CHAIN_COUNT 1024
+
 struct linker {
 	const struct oa_catalog *catalog;
 	const struct oa_entry *entry;
 	struct oa_set *set;
 	struct oa_error *error;
 	ARRAY_OF(struct member) members;
-	uint16_t *node_index; /* open addressing: a node's index plus one */
-	const char *uuid;     /* of the one set that gave registers, or "" if several did */
+	/* Chains of nodes with one hash. A link is a node's index plus one. */
+	uint16_t chain_heads[CHAIN_COUNT];
+	ARRAY_OF(uint16_t) chain_links;
+	const char *uuid; /* of the one set that gave registers, or "" if several did */
 	unsigned int nesting, gathered;
 	bool has_mux, has_stale;
 };
-
-#define NODE_INDEX_SIZE (2 * OA_SET_MAX_NODES)
 
 #define fail_at(linker, member, format, ...)                                                       \
 	oa_fail((linker)->error, -EINVAL, "%s:%u: %s: " format, (member)->file, (member)->line,    \
@@ -46,13 +48,10 @@ add_node(struct linker *linker, const struct member *member, struct oa_node node
 {
 	struct oa_set *set = linker->set;
 	uint64_t key = ((node.bits * 31 + node.a) * 8191 + node.b) * 31 + node.opcode;
-	size_t slot = key * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+	uint16_t *head =
+		&linker->chain_heads[(key * UINT64_C(0x9e3779b97f4a7c15) >> 40) % CHAIN_COUNT];
 
-	for (;; slot++) {
-		uint16_t entry = linker->node_index[slot % NODE_INDEX_SIZE];
-		if (!entry)
-			break;
-
+	for (uint16_t entry = *head; entry; entry = linker->chain_links.items[entry - 1]) {
 		const struct oa_node *known = &set->nodes.items[entry - 1];
 		if (known->opcode == node.opcode && known->a == node.a && known->b == node.b &&
 		    known->bits == node.bits) {
@@ -64,9 +63,9 @@ add_node(struct linker *linker, const struct member *member, struct oa_node node
 		return fail_at(linker, member, "the set's equations have more than %d terms",
 			       OA_SET_MAX_NODES);
 	node.is_float = node.opcode == OA_OP_REAL || node.opcode >= OA_OP_FADD;
-	if (!array_push(&set->nodes, node))
+	if (!array_push(&set->nodes, node) || !array_push(&linker->chain_links, *head))
 		return oa_fail_memory(linker->error);
-	linker->node_index[slot % NODE_INDEX_SIZE] = set->nodes.count;
+	*head = set->nodes.count;
 	*index = set->nodes.count - 1;
 	return 0;
 }
@@ -468,9 +467,8 @@ link_counters(struct linker *linker)
 			ret = is_available(linker, member, member->counter.def->availability,
 					   &available[i]);
 	}
-	if (set->nodes.count)
-		memset(linker->node_index, 0, NODE_INDEX_SIZE * sizeof(*linker->node_index));
-	set->nodes.count = 0;
+	memset(linker->chain_heads, 0, sizeof(linker->chain_heads));
+	set->nodes.count = linker->chain_links.count = 0;
 
 	for (size_t i = 0; !ret && i < count; i++)
 		ret = available[i] ? link_member(linker, &linker->members.items[i]) : 0;
@@ -513,12 +511,11 @@ oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, stru
 	struct linker linker = { .catalog = catalog, .entry = entry, .set = set, .error = error };
 
 	*set = (struct oa_set){ .format = "" };
-	linker.node_index = calloc(NODE_INDEX_SIZE, sizeof(*linker.node_index));
 
-	int ret = linker.node_index ? gather(&linker, entry) : oa_fail_memory(error);
+	int ret = gather(&linker, entry);
 	if (!ret)
 		ret = link_counters(&linker);
-	free(linker.node_index);
+	free(linker.chain_links.items);
 	free(linker.members.items);
 	if (ret) {
 		oa_set_release(set);

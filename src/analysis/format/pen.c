@@ -7,12 +7,18 @@
 #define ESCAPED_MAX_BYTES 16
 
 void
-pen_init(struct pen *pen, FILE *file)
+pen_init_for_text(struct pen *pen, FILE *file)
 {
 	pen->file = file;
 	pen->error = 0;
 	pen->passed_bytes = 0;
 	pen->used = 0;
+}
+
+void
+pen_init(struct pen *pen, FILE *file)
+{
+	pen_init_for_text(pen, file);
 	digits_prepare();
 }
 

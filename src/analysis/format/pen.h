@@ -23,6 +23,10 @@ enum escape {
 void
 pen_init(struct pen *pen, FILE *file);
 
+/* Quicker, for a pen that is given no numbers: digits.h is not made ready. */
+void
+pen_init_for_text(struct pen *pen, FILE *file);
+
 /* Hands the text to the FILE. */
 void
 pen_empty(struct pen *pen);

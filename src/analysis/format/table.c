@@ -1,5 +1,6 @@
 /* Tables for people. The first rows are held back to find the columns' widths. */
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 
 #include "analysis/format/printer.h"
@@ -70,7 +71,7 @@ format_value(const struct printer *printer, const struct row *row, size_t index,
 	double number;
 
 	if (cell->type == CELL_UINT && column_is_identifier(column))
-		*digits_put_uint(text, cell->uint) = '\0';
+		snprintf(text, CELL_BYTES, "%" PRIu64, cell->uint);
 	else
 		output_format_cell(cell, column->unit, text, CELL_BYTES - 32);
 	if (row->spreads && row->spreads[index] >= 0 && cell_get_number(cell, &number) &&

@@ -29,6 +29,12 @@ require_space(struct crocus_batch *batch, unsigned size)
    crocus_require_command_space(batch, size);
 }
 
+/* Each relocation does that. */
+static void
+use_bo(struct crocus_batch *batch, struct crocus_bo *bo)
+{
+}
+
 static void
 write_address(struct crocus_batch *batch, uint32_t *dwords,
               struct crocus_bo *bo, uint32_t offset)

@@ -3,7 +3,7 @@
 /* The command sink and the entry points, as far as they are the same in
  * crocus and iris. The file that includes this defines DRIVER(name), which
  * adds the driver's prefix, RENDER_BATCH, FLUSH_BATCH(batch) and
- * SYNCOBJ_OWNER(batch), and then the four functions declared below.
+ * SYNCOBJ_OWNER(batch), and then the five functions declared below.
  */
 
 #include <errno.h>
@@ -29,7 +29,10 @@ static uint32_t get_hw_context(driver_batch *batch);
 /** Makes room, so that a stall and its snapshot stay together. */
 static void require_space(driver_batch *batch, unsigned size);
 
-/** Writes an address at dwords, in the batch, and adds bo to the batch. */
+/** Adds bo to the batch, as written. */
+static void use_bo(driver_batch *batch, driver_bo *bo);
+
+/** Writes an address at dwords, in the batch. */
 static void write_address(driver_batch *batch, uint32_t *dwords, driver_bo *bo,
                           uint32_t offset);
 
@@ -116,6 +119,7 @@ sink_emit(void *user, const struct pq_commands *commands, uint64_t *number)
 
    /* The batch may be write-combined, so it is not read back. */
    memcpy(dwords, commands->dwords, size);
+   use_bo(batch, buffer->bo);
    for (size_t i = 0; i < commands->address_count; i++) {
       const unsigned index = commands->address_indexes[i];
 

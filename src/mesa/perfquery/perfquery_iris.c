@@ -42,12 +42,17 @@ require_space(struct iris_batch *batch, unsigned size)
 }
 
 static void
+use_bo(struct iris_batch *batch, struct iris_bo *bo)
+{
+   iris_use_pinned_bo(batch, bo, true, IRIS_DOMAIN_NONE);
+}
+
+static void
 write_address(struct iris_batch *batch, uint32_t *dwords, struct iris_bo *bo,
               uint32_t offset)
 {
    const uint64_t address = intel_48b_address(bo->address + offset);
 
-   iris_use_pinned_bo(batch, bo, true, IRIS_DOMAIN_NONE);
    dwords[0] = address;
    dwords[1] = address >> 32;
 }

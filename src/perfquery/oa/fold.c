@@ -125,6 +125,7 @@ pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report)
 
 	if (fold->last_snapshot.ticks && is_ours(fold)) {
 		add_span(fold, report);
+		fold->has_estimates = true;
 		for (unsigned int i = 0; fold->ran_since_report && i < OA_REPORT_RAW_COUNT; i++)
 			fold->estimates[i] +=
 				(report->sample.values[i] - fold->last_report.sample.values[i]) &
@@ -141,14 +142,19 @@ pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report)
  * are off by at most a sampling period, which is enough to tell how often a counter wrapped.
  */
 static void
-add_private_counters(struct pq_fold *fold, const struct pq_timed_sample *snapshot)
+add_private_counters(struct pq_fold *restrict fold, const struct pq_timed_sample *restrict snapshot)
 {
 	const uint64_t *before = fold->last_snapshot.sample.values;
 	const uint64_t *after = snapshot->sample.values;
 	uint64_t ticks = snapshot->ticks - fold->last_snapshot.ticks;
+
+	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++)
+		fold->totals[i] += (after[i] - before[i]) & fold->private_masks[i];
+	if (!fold->has_estimates && ticks <= fold->safe_ticks)
+		return;
+
 	uint64_t clocks =
 		scale_u64(ticks + 1, fold->gpu->max_frequency_hz, fold->gpu->timestamp_hz);
-
 	if (clocks <= fold->private_masks[OA_RAW_CLOCK])
 		clocks = (after[OA_RAW_CLOCK] - before[OA_RAW_CLOCK]) &
 			 fold->private_masks[OA_RAW_CLOCK];
@@ -159,11 +165,10 @@ add_private_counters(struct pq_fold *fold, const struct pq_timed_sample *snapsho
 		if (!mask)
 			continue;
 		if (fold->estimates[i] > delta)
-			delta += (fold->estimates[i] - delta + mask / 2) & ~mask;
+			fold->totals[i] += (fold->estimates[i] - delta + mask / 2) & ~mask;
 		if (!fold->has_reports && ticks > fold->safe_ticks &&
 		    clocks > mask / oa_gpu_get_max_rate(fold->gpu, i))
 			fold->unseen_wraps[i] = ++fold->events.unseen_wraps;
-		fold->totals[i] += delta;
 	}
 }
 
@@ -199,7 +204,9 @@ pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapsho
 			note_unseen_wraps(fold, snapshot->ticks - fold->last_snapshot.ticks);
 	}
 	if (generation->scope == OA_SCOPE_CONTEXT) {
-		memset(fold->estimates, 0, sizeof(fold->estimates));
+		if (fold->has_estimates)
+			memset(fold->estimates, 0, sizeof(fold->estimates));
+		fold->has_estimates = false;
 		fold->last_snapshot = *snapshot;
 	}
 	fold->last_snapshot.ticks = snapshot->ticks;

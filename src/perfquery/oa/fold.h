@@ -45,6 +45,7 @@ struct pq_fold {
 	uint32_t running; /* whose the time after `last` is */
 	bool ran_since_report;
 	uint64_t estimates[OA_REPORT_RAW_COUNT]; /* private counters since last_snapshot, roughly */
+	bool has_estimates;
 	uint64_t totals[OA_REPORT_RAW_COUNT];
 	struct pq_fold_events events;
 	uint64_t unseen_wraps[OA_REPORT_RAW_COUNT]; /* the count of events at each one's last */

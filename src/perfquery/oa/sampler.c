@@ -33,7 +33,6 @@ add_buffer(struct pq_oa_sampler *sampler)
 	int ret = sampler->sink.alloc(sampler->sink.user, BUFFER_BYTES, &buffer);
 	if (ret)
 		return ret;
-	memset(buffer.map, 0, BUFFER_BYTES); /* a driver may hand out old ids with old memory */
 	sampler->buffers.items[sampler->buffers.count++] = buffer;
 	for (size_t i = SLOTS_PER_BUFFER; i--;)
 		sampler->free_slots.items[sampler->free_slots.count++] =
@@ -86,6 +85,11 @@ pq_oa_emit(struct pq_oa_sampler *sampler, struct pq_oa_snapshot snapshot)
 	sampler->next_id = sampler->next_id == UINT32_MAX ? 1 : sampler->next_id + 1;
 	snapshot.id = sampler->next_id;
 	snapshot.slot = sampler->free_slots.items[--sampler->free_slots.count];
+	/* A driver may hand out old memory, with old ids in it. */
+	if (!snapshot.slot.is_cleared)
+		memset((char *)snapshot.slot.buffer.map + snapshot.slot.offset_bytes, 0,
+		       sizeof(struct pq_snapshot_slot));
+	snapshot.slot.is_cleared = true;
 	if (!snapshot.not_before_ns)
 		snapshot.not_before_ns = monotonic_ns();
 	ret = send_commands(sampler, &snapshot);

@@ -34,6 +34,7 @@ struct pq_oa_query {
 struct pq_oa_slot {
 	struct pq_buffer buffer;
 	uint32_t offset_bytes;
+	bool is_cleared;
 };
 
 /* A snapshot that has been emitted and not yet collected. */
