@@ -1,5 +1,6 @@
 # benchmarks/run runs everything. A folder for each topic builds the programs that it needs.
 if not get_option('benchmarks').disabled()
+  shared_module('own-time', 'own-time.c', dependencies: libdl)
   subdir('diff')
   subdir('mesa')
   subdir('recordings')

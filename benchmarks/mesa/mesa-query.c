@@ -6,83 +6,14 @@
 #define GL_GLEXT_PROTOTYPES
 #include <EGL/egl.h>
 #include <GL/gl.h>
-#include <dlfcn.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "util/util.h"
+#include "own-time.h"
 
 #define QUERIES 1000
 #define ROUNDS 15
 #define GET(name) __typeof__(&name) name = (__typeof__(name))eglGetProcAddress(#name)
-#define NEXT(name) (__extension__(__typeof__(&name)) dlsym(RTLD_NEXT, #name))
-#define INTERPOSE __attribute__((visibility("default")))
-
-/* These two calls are answered by the simulator, so the time in them is not the driver's. */
-static uint64_t simulator_ns, calls;
-
-static uint64_t
-clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
-static void
-leave_out(uint64_t start_ns)
-{
-	__atomic_fetch_add(&simulator_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns,
-			   __ATOMIC_RELAXED);
-	__atomic_fetch_add(&calls, 1, __ATOMIC_RELAXED);
-}
-
-INTERPOSE int
-ioctl(int fd, unsigned long request, ...)
-{
-	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	va_list args;
-
-	va_start(args, request);
-	int ret = NEXT(ioctl)(fd, request, va_arg(args, void *));
-	va_end(args);
-	leave_out(start);
-	return ret;
-}
-
-INTERPOSE ssize_t
-read(int fd, void *buffer, size_t size)
-{
-	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	ssize_t ret = NEXT(read)(fd, buffer, size);
-
-	leave_out(start);
-	return ret;
-}
-
-/* Of all threads: the driver does much of its work on one of its own. */
-static uint64_t
-driver_ns(void)
-{
-	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) -
-	       __atomic_load_n(&simulator_ns, __ATOMIC_RELAXED);
-}
-
-/* Timing a call costs more than the time between the two readings. This is the rest, for QUERIES.
- */
-static uint64_t
-time_timing(void)
-{
-	uint64_t start = driver_ns();
-
-	for (size_t i = 0; i < QUERIES; i++)
-		leave_out(clock_ns(CLOCK_THREAD_CPUTIME_ID));
-	return driver_ns() - start;
-}
 
 static GLuint
 find_render_basic(void)
@@ -128,7 +59,7 @@ time_round(const GLuint *queries)
 {
 	GET(glBeginPerfQueryINTEL);
 	GET(glEndPerfQueryINTEL);
-	uint64_t start = driver_ns();
+	uint64_t start = own_time_ns();
 
 	for (size_t i = 0; i < QUERIES; i++) {
 		if (queries)
@@ -140,7 +71,7 @@ time_round(const GLuint *queries)
 	let_reports_arrive();
 	if (queries && !read_all(queries, QUERIES))
 		exit(1);
-	return driver_ns() - start;
+	return own_time_ns() - start;
 }
 
 int
@@ -163,7 +94,7 @@ main(int argc, char **argv)
 
 	/* Stock Mesa does part of its preparation when the context is made, so that counts too. */
 	EGLSurface surface = eglCreatePbufferSurface(display, config, size);
-	uint64_t start = driver_ns(), start_calls = calls;
+	uint64_t start = own_time_ns(), start_calls = own_time_count_calls();
 	if (!eglMakeCurrent(display, surface, surface,
 			    eglCreateContext(display, config, NULL, NULL)))
 		return 1;
@@ -173,11 +104,12 @@ main(int argc, char **argv)
 	glBeginPerfQueryINTEL(queries[0]);
 	glEndPerfQueryINTEL(queries[0]);
 	glFinish();
-	uint64_t first_ns = driver_ns() - start, first_calls = calls - start_calls;
+	uint64_t first_ns = own_time_ns() - start,
+		 first_calls = own_time_count_calls() - start_calls;
 
 	if (argc > 1) {
 		printf("{\"renderer\": \"%s\", \"first_ns\": %.0f}\n", glGetString(GL_RENDERER),
-		       (double)first_ns - (double)first_calls * (double)time_timing() / QUERIES);
+		       (double)first_ns - (double)first_calls * (double)own_time_overhead_ns());
 		return glGetError() != GL_NO_ERROR;
 	}
 
@@ -192,18 +124,19 @@ main(int argc, char **argv)
 	uint64_t bare_ns = UINT64_MAX, round_ns = UINT64_MAX, timing_ns = UINT64_MAX;
 	uint64_t round_calls = 0;
 	for (int i = 0; i < ROUNDS; i++) {
-		uint64_t calls_before = calls, bare = time_round(NULL);
-		uint64_t bare_calls = calls - calls_before, round = time_round(queries);
+		uint64_t calls_before = own_time_count_calls(), bare = time_round(NULL);
+		uint64_t bare_calls = own_time_count_calls() - calls_before,
+			 round = time_round(queries);
 
 		bare_ns = MIN(bare_ns, bare);
 		round_ns = MIN(round_ns, round);
-		round_calls = calls - calls_before - 2 * bare_calls;
+		round_calls = own_time_count_calls() - calls_before - 2 * bare_calls;
 
-		uint64_t timing = time_timing();
+		uint64_t timing = own_time_overhead_ns();
 		timing_ns = MIN(timing_ns, timing);
 	}
 
-	double call_ns = (double)timing_ns / QUERIES;
+	double call_ns = (double)timing_ns;
 	printf("{\"renderer\": \"%s\", \"query_ns\": %.0f, \"system_calls\": %.2f}\n",
 	       glGetString(GL_RENDERER),
 	       ((double)round_ns - (double)bare_ns - (double)round_calls * call_ns) / QUERIES,

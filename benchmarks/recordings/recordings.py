@@ -105,17 +105,20 @@ def measure(pattern: Path, peer: Path, folder: Path) -> dict[str, str]:
 
 
 def measure_recorder(folder: Path, period: str) -> str:
-    """The simulator is a process of its own, so its time is not in the recorder's."""
     path, seconds = folder / "fast.record", 5
-    done = subprocess.run([CLI, "sim", "--platform", "sklgt2", "--", "time", "-f", "%U %S", CLI,
-                           "record", "-qa", "--period", period, "--duration", str(seconds),
-                           "-o", path], capture_output=True, text=True, check=True,
+    done = subprocess.run([CLI, "sim", "--platform", "sklgt2", "--", "sh", "-c",
+                           'OWN_TIME_TELL=1 LD_PRELOAD=$0:$LD_PRELOAD exec "$@"',
+                           BUILD / "benchmarks/libown-time.so", CLI, "record", "-qa", "--period",
+                           period, "--duration", str(seconds), "-o", path],
+                          capture_output=True, text=True, check=True,
                           env={**os.environ, "PERFQUERY_SIM_CAPABLE": "1"})
     report = json.loads(output([CLI, "report", path, "--format", "json"]))
+    path.unlink()
     row = report["rows"][0]
-    rate = row["samples"] / row["counters"]["GpuTime"] * 1e9
-    share = sum(map(float, done.stderr.split()[-2:])) / (row["counters"]["GpuTime"] / 1e9) * 100
-    return f"{rate:,.0f} reports a second, {report.get('gaps', 0)} gaps, {share:.1f} % of a core"
+    span_ns = row["counters"]["GpuTime"]
+    own, calls = (100 * int(word) / span_ns for word in done.stderr.split()[-2:])
+    return (f"{row['samples'] / span_ns * 1e9:,.0f} reports a second, {report.get('gaps', 0)} "
+            f"gaps, {own:.1f} % of a core, and {calls:.1f} % in calls to the simulator")
 
 
 def main() -> None:
