@@ -8,6 +8,11 @@
 #include "perfquery/recording/spool.h"
 
 #define POLL_MS 10
+
+/* A ring that fills gives way to a larger one, whose new pages cost the program time. */
+#define BUSY_POLL_MS 1
+#define BUSY_RECORDS 1000
+
 #define STATUS_PERIOD_NS (NS_PER_S / 4)
 
 static volatile sig_atomic_t wants_dump;
@@ -197,8 +202,11 @@ follow(struct recorder *recorder, int *command_status)
 	pid_t pid = recorder->session.pid;
 	int status = step_sources(recorder, STEP_START);
 
-	while (!status) {
-		poll(NULL, 0, POLL_MS);
+	for (uint64_t seen_count = 0; !status;) {
+		bool is_busy = recorder->record_count - seen_count >= BUSY_RECORDS;
+
+		seen_count = recorder->record_count;
+		poll(NULL, 0, is_busy ? BUSY_POLL_MS : POLL_MS);
 		if (pid && (*command_status = cli_wait(pid, false)) >= 0)
 			return collect(recorder, true);
 		if (!pid && (cli_must_stop() ||
