@@ -62,7 +62,7 @@ def main() -> None:
         print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores\n")
         print("| Runs a side | False alarms, in turns | One side after the other "
               "| 10 % found, in turns | One side after the other |\n|---|---|---|---|---|")
-        for count in [1, 5, 10, 20]:
+        for count in [1, 5, 10, 20, 40]:
             shares = rates(count, first, second, slowed)
             print(f"| {count} |", " | ".join(f"{100 * share:.0f} %" for share in shares), "|")
 
