@@ -14,8 +14,9 @@ from common import BUILD, CLI
 
 GPUS = [("crocus", "hsw"), ("iris", "sklgt2"), ("iris", "tglgt2")]
 # Making the context takes most of the time to the first query, and varies more than the rest takes.
-FIGURES = [("query_ns", "begin, end and read", 0.5, 7, []),
-           ("first_ns", "to the first query", 1.0, 101, ["first"])]
+FIGURES: list[tuple[str, str, float, int, list[str]]] = [
+    ("query_ns", "begin, end and read", 0.5, 7, []),
+    ("first_ns", "to the first query", 1.0, 101, ["first"])]
 
 
 def measure(driver: str, platform: str, words: list[str], *options: str | Path) -> dict[str, Any]:
