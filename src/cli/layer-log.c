@@ -28,10 +28,8 @@ void
 cli_layer_explain_absence(const char *program)
 {
 	cli_say("the layer never loaded into %s: it is linked statically, set-user-ID, sandboxed "
-		"or, "
-		"without the i386 layer, 32-bit. Run a dynamically linked build, or count the "
-		"whole "
-		"GPU with `stat -a` or `record -a`",
+		"or, without the i386 layer, 32-bit. Run a dynamically linked build, or count the "
+		"whole GPU with `stat -a` or `record -a`",
 		program);
 }
 

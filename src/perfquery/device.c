@@ -33,6 +33,18 @@ find_kernel(struct pq_device *device)
 		       "the GPU's kernel driver is %s, which has no OA counters", name);
 }
 
+static int
+read_pci_address(struct pq_device *device)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/device/uevent", device->card_folder);
+
+	int length = pq_sysfs_find_line(path, "PCI_SLOT_NAME=", device->pci_address,
+					sizeof(device->pci_address));
+	return length >= (int)sizeof(device->pci_address) ? -ERANGE : MIN(length, 0);
+}
+
 /* drmGetDevice2() tells the same, but walks every GPU's nodes to do it. */
 static int
 read_identity(struct pq_device *device)
@@ -42,8 +54,7 @@ read_identity(struct pq_device *device)
 
 	int ret = pq_sysfs_find_card(device->fd, device->card_folder, sizeof(device->card_folder));
 	if (!ret)
-		ret = pq_sysfs_read_variable(card, "device/uevent", "PCI_SLOT_NAME",
-					     device->pci_address, sizeof(device->pci_address));
+		ret = read_pci_address(device);
 	if (!ret)
 		ret = pq_sysfs_read_number(card, "device/device", &pci_id);
 	if (!ret)

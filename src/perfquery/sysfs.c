@@ -10,8 +10,8 @@
 
 #include "oa-metrics/equation.h"
 
-static int
-read_text(const char *folder, const char *file, char *text, size_t size)
+int
+pq_sysfs_read(const char *folder, const char *file, char *text, size_t size)
 {
 	char path[PATH_MAX];
 
@@ -25,33 +25,29 @@ read_text(const char *folder, const char *file, char *text, size_t size)
 	int ret = length < 0 ? -errno : 0;
 	close(fd);
 	text[MAX(length, 0)] = '\0';
+	text[strcspn(text, "\n")] = '\0';
 	return ret;
 }
 
 int
-pq_sysfs_read(const char *folder, const char *file, char *text, size_t size)
+pq_sysfs_find_line(const char *path, const char *start, char *rest, size_t size)
 {
-	int ret = read_text(folder, file, text, size);
+	FILE *file = fopen(path, "re");
+	size_t skipped = strlen(start);
+	int ret = -ENODATA;
+	char line[256];
 
-	if (!ret)
-		text[strcspn(text, "\n")] = '\0';
-	return ret;
-}
-
-int
-pq_sysfs_read_variable(const char *folder, const char *file, const char *name, char *value,
-		       size_t size)
-{
-	char text[1024], *rest = text;
-	size_t length = strlen(name);
-
-	int ret = read_text(folder, file, text, sizeof(text));
-	for (const char *line; !ret && (line = strsep(&rest, "\n"));) {
-		if (strncmp(line, name, length) == 0 && line[length] == '=')
-			return snprintf(value, size, "%s", line + length + 1) < (int)size ? 0
-											  : -ERANGE;
+	if (!file)
+		return -errno;
+	while (ret < 0 && fgets(line, sizeof(line), file)) {
+		line[strcspn(line, "\n")] = '\0';
+		if (strncmp(line, start, skipped) == 0)
+			ret = snprintf(rest, size, "%s", line + skipped);
 	}
-	return ret ? ret : -ENODATA;
+	if (ret < 0 && ferror(file))
+		ret = -errno;
+	fclose(file);
+	return ret;
 }
 
 int

@@ -1,4 +1,4 @@
-/* Small text files of the kernel. Functions return 0 or a negative errno. */
+/* Small text files of the kernel. Functions return a negative errno on failure. */
 #pragma once
 
 #include <stddef.h>
@@ -8,10 +8,9 @@
 int
 pq_sysfs_read(const char *folder, const char *file, char *text, size_t size);
 
-/* The value in the line NAME=VALUE of a uevent file. */
+/* The rest of the first line that begins with @start. Returns its length, as snprintf() does. */
 int
-pq_sysfs_read_variable(const char *folder, const char *file, const char *name, char *value,
-		       size_t size);
+pq_sysfs_find_line(const char *path, const char *start, char *rest, size_t size);
 
 /* Decimal, or hex with 0x. */
 int

@@ -27,7 +27,6 @@ struct samples {
 	struct oa_columns *columns;
 	struct pq_result *result;
 	struct oa_column_result shown[OA_SET_MAX_COUNTERS];
-	bool is_percent[OA_SET_MAX_COUNTERS];
 };
 
 static int
@@ -44,8 +43,6 @@ prepare(struct samples *samples)
 		return pq_fail_memory(scan->request->context);
 	for (size_t i = 0; i < scan->counter_count; i++)
 		samples->shown[i] = oa_columns_get_results(samples->columns)[scan->indexes[i]];
-	for (size_t i = 0; i < scan->set->info.counter_count; i++)
-		samples->is_percent[i] = strcmp(scan->set->counters[i].unit, "percent") == 0;
 	return pq_result_create(scan->set, &samples->result);
 }
 
@@ -72,7 +69,7 @@ find_implausible_rows(const struct samples *samples)
 	uint32_t rows = 0;
 
 	for (size_t i = 0; i < set->info.counter_count; i++) {
-		if (!results[i].reason && samples->is_percent[i])
+		if (!results[i].reason && set->linked.counters.items[i].is_percent)
 			rows |= find_rows_outside(results[i].values,
 						  results[i].is_float ? -PQ_PERCENT_SLACK : 0,
 						  100 + PQ_PERCENT_SLACK);

@@ -151,7 +151,7 @@ find_impossible(struct pq_result *result)
 		struct oa_value value = pq_result_get_value(result, i);
 
 		if (value.reason == OA_NEGATIVE ||
-		    (strcmp(result->set->counters[i].unit, "percent") == 0 &&
+		    (result->set->linked.counters.items[i].is_percent &&
 		     fabs(value.real - 50) > 50))
 			return result->set->counters[i].name;
 	}

@@ -4,10 +4,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "cli/record/proc.h"
 #include "cli/record/recorder.h"
 #include "perfquery/device-private.h"
 #include "perfquery/stream/stream.h"
+#include "perfquery/sysfs.h"
 
 /* Recordings get passed around, so of the environment they take only what steers drivers. */
 static const char *const variables[] = {
@@ -34,7 +34,7 @@ add_from_file(struct pq_writer *writer, const char *name, const char *path, cons
 {
 	char rest[256];
 
-	if (proc_find_line(path, key, rest, sizeof(rest)))
+	if (pq_sysfs_find_line(path, key, rest, sizeof(rest)) >= 0)
 		pq_writer_add_fact(writer, name, rest + strspn(rest, " \t:"));
 }
 

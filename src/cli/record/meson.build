@@ -1,4 +1,4 @@
-cli_sources += files('facts.c', 'file.c', 'flight.c', 'options.c', 'proc.c', 'record.c', 'stream.c')
+cli_sources += files('facts.c', 'file.c', 'flight.c', 'options.c', 'record.c', 'stream.c')
 
 # See source.h.
 source_lines = ''

@@ -71,14 +71,14 @@ size_t
 pq_igt_describe_topology(const struct oa_gpu *gpu, uint8_t to[PQ_TOPOLOGY_MAX_BYTES])
 {
 	unsigned int flat = gpu->platform.generation->subslices_per_slice;
-	unsigned int slices = 1, width = 1, left = 0, eus = gpu->eu_count;
+	unsigned int slices = 1, width = 1, left = oa_gpu_get_subslice_count(gpu),
+		     eus = gpu->eu_count;
 
 	for (unsigned int s = 0; s < OA_MAX_SLICES; s++) {
 		if (!gpu->subslice_masks[s])
 			continue;
 		slices = s + 1;
 		width = MAX(width, 32u - __builtin_clz(gpu->subslice_masks[s]));
-		left += __builtin_popcount(gpu->subslice_masks[s]);
 	}
 	width = flat ? flat : width;
 

@@ -2,7 +2,6 @@
 
 #include "cli/record/events/events.h"
 #include "cli/record/events/libtracefs.h"
-#include "cli/record/proc.h"
 #include "perfquery/sysfs.h"
 
 /* The tracer remembers a little about threads that have ended. */
@@ -14,7 +13,7 @@ find_saved(const char *name, uint32_t thread, char *rest, size_t size)
 
 	snprintf(start, sizeof(start), "%u ", thread);
 
-	bool is_found = proc_find_line(path, start, rest, size);
+	bool is_found = path && pq_sysfs_find_line(path, start, rest, size) >= 0;
 	libtracefs.tracefs_put_tracing_file(path);
 	return is_found;
 }
@@ -26,7 +25,7 @@ thread_find_process(uint32_t thread)
 	char path[40], text[sizeof(found.name)] = "";
 
 	snprintf(path, sizeof(path), "/proc/%u/status", thread);
-	if (proc_find_line(path, "Tgid:", text, sizeof(text)) ||
+	if (pq_sysfs_find_line(path, "Tgid:", text, sizeof(text)) >= 0 ||
 	    find_saved("saved_tgids", thread, text, sizeof(text)))
 		found.process = strtoul(text, NULL, 10);
 	snprintf(path, sizeof(path), "/proc/%u", found.process);

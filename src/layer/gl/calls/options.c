@@ -4,8 +4,7 @@
 
 #include "layer/gl/calls/recorder.h"
 #include "layer/gl/calls/variables.h"
-
-#define GLOB_BYTES 256
+#include "util/name-list.h"
 
 struct call_options call_options;
 
@@ -62,25 +61,12 @@ call_options_load(void)
 	pthread_once(&once, load);
 }
 
-/* Copies the glob at *@at, and moves past it. False at the end of the list. */
-static bool
-next_glob(const char **at, char glob[GLOB_BYTES])
-{
-	if (!*at || !*(*at += strspn(*at, ", ")))
-		return false;
-
-	size_t length = strcspn(*at, ", ");
-	snprintf(glob, GLOB_BYTES, "%.*s", (int)length, *at);
-	*at += length;
-	return true;
-}
-
 bool
 call_options_include(const char *function)
 {
-	char glob[GLOB_BYTES];
+	char glob[NAME_LIST_NAME_BYTES];
 
-	for (const char *at = call_options.globs; next_glob(&at, glob);) {
+	for (const char *at = call_options.globs; name_list_next(&at, glob);) {
 		if (fnmatch(glob, function, 0) == 0)
 			return true;
 	}
@@ -90,11 +76,11 @@ call_options_include(const char *function)
 void
 call_options_check_globs(void)
 {
-	char glob[GLOB_BYTES];
+	char glob[NAME_LIST_NAME_BYTES];
 
 	/* A trace may have another platform's functions. */
 	for (const char *at = call_options.globs;
-	     !call_options.is_replay && next_glob(&at, glob);) {
+	     !call_options.is_replay && name_list_next(&at, glob);) {
 		unsigned int function = 0;
 
 		while (function < call_function_count &&

@@ -121,12 +121,12 @@ void
 call_numbers_forget(void);
 
 /* thread.c. The library is preloaded, so its variables can have the fastest model. */
+extern _Thread_local struct call_thread *call_this_thread
+	__attribute__((tls_model("initial-exec")));
 
 /* Returns @allocated. If that is NULL, the recording is flagged. */
 void *
 call_check_memory(void *allocated);
-extern _Thread_local struct call_thread *call_this_thread
-	__attribute__((tls_model("initial-exec")));
 
 /* NULL if memory ran out. */
 struct call_thread *
