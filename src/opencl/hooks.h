@@ -4,9 +4,65 @@
 #include "opencl/layer.h"
 
 typedef void(CL_CALLBACK *program_callback)(cl_program, void *);
+typedef void(CL_CALLBACK *event_callback)(cl_event, cl_int, void *);
 
 /* clang-format off */
+/* These wait for the device if `blocks` is set. */
+#define FOR_EACH_TRANSFER(X) \
+	X(clEnqueueReadBuffer, cl_int, \
+	  (cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, \
+	   void *to, cl_uint wait_count, const cl_event *waits, cl_event *event), \
+	  (queue, buffer, blocks, offset, size, to, wait_count, waits, event)) \
+	X(clEnqueueWriteBuffer, cl_int, \
+	  (cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size, \
+	   const void *from, cl_uint wait_count, const cl_event *waits, cl_event *event), \
+	  (queue, buffer, blocks, offset, size, from, wait_count, waits, event)) \
+	X(clEnqueueReadBufferRect, cl_int, \
+	  (cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t *origin, \
+	   const size_t *host_origin, const size_t *region, size_t row, size_t slice, \
+	   size_t host_row, size_t host_slice, void *to, cl_uint wait_count, \
+	   const cl_event *waits, cl_event *event), \
+	  (queue, buffer, blocks, origin, host_origin, region, row, slice, host_row, host_slice, \
+	   to, wait_count, waits, event)) \
+	X(clEnqueueWriteBufferRect, cl_int, \
+	  (cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t *origin, \
+	   const size_t *host_origin, const size_t *region, size_t row, size_t slice, \
+	   size_t host_row, size_t host_slice, const void *from, cl_uint wait_count, \
+	   const cl_event *waits, cl_event *event), \
+	  (queue, buffer, blocks, origin, host_origin, region, row, slice, host_row, host_slice, \
+	   from, wait_count, waits, event)) \
+	X(clEnqueueReadImage, cl_int, \
+	  (cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin, \
+	   const size_t *region, size_t row, size_t slice, void *to, cl_uint wait_count, \
+	   const cl_event *waits, cl_event *event), \
+	  (queue, image, blocks, origin, region, row, slice, to, wait_count, waits, event)) \
+	X(clEnqueueWriteImage, cl_int, \
+	  (cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin, \
+	   const size_t *region, size_t row, size_t slice, const void *from, cl_uint wait_count, \
+	   const cl_event *waits, cl_event *event), \
+	  (queue, image, blocks, origin, region, row, slice, from, wait_count, waits, event)) \
+	X(clEnqueueMapBuffer, void *, \
+	  (cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags, \
+	   size_t offset, size_t size, cl_uint wait_count, const cl_event *waits, cl_event *event, \
+	   cl_int *error), \
+	  (queue, buffer, blocks, flags, offset, size, wait_count, waits, event, error)) \
+	X(clEnqueueMapImage, void *, \
+	  (cl_command_queue queue, cl_mem image, cl_bool blocks, cl_map_flags flags, \
+	   const size_t *origin, const size_t *region, size_t *row, size_t *slice, \
+	   cl_uint wait_count, const cl_event *waits, cl_event *event, cl_int *error), \
+	  (queue, image, blocks, flags, origin, region, row, slice, wait_count, waits, event, \
+	   error)) \
+	X(clEnqueueSVMMemcpy, cl_int, \
+	  (cl_command_queue queue, cl_bool blocks, void *to, const void *from, size_t size, \
+	   cl_uint wait_count, const cl_event *waits, cl_event *event), \
+	  (queue, blocks, to, from, size, wait_count, waits, event)) \
+	X(clEnqueueSVMMap, cl_int, \
+	  (cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *pointer, size_t size, \
+	   cl_uint wait_count, const cl_event *waits, cl_event *event), \
+	  (queue, blocks, flags, pointer, size, wait_count, waits, event))
+
 #define FOR_EACH_HOOK(X) \
+	FOR_EACH_TRANSFER(X) \
 	X(clCreateProgramWithSource, cl_program, \
 	  (cl_context context, cl_uint count, const char **strings, const size_t *lengths, \
 	   cl_int *error), (context, count, strings, lengths, error)) \
@@ -51,6 +107,14 @@ typedef void(CL_CALLBACK *program_callback)(cl_program, void *);
 	X(clGetCommandQueueInfo, cl_int, \
 	  (cl_command_queue handle, cl_command_queue_info name, size_t room, void *out, \
 	   size_t *size), (handle, name, room, out, size)) \
+	X(clRetainEvent, cl_int, (cl_event event), (event)) \
+	X(clReleaseEvent, cl_int, (cl_event event), (event)) \
+	X(clSetEventCallback, cl_int, \
+	  (cl_event event, cl_int status, event_callback notify, void *user), \
+	  (event, status, notify, user)) \
+	X(clGetEventInfo, cl_int, \
+	  (cl_event event, cl_event_info name, size_t room, void *out, size_t *size), \
+	  (event, name, room, out, size)) \
 	X(clGetEventProfilingInfo, cl_int, \
 	  (cl_event event, cl_profiling_info name, size_t room, void *out, size_t *size), \
 	  (event, name, room, out, size)) \
@@ -67,10 +131,9 @@ typedef void(CL_CALLBACK *program_callback)(cl_program, void *);
 
 /* The other calls that the layer makes. */
 #define FOR_EACH_CALL(X) \
-	X(clCreateBuffer) X(clEnqueueReadBuffer) \
-	X(clGetDeviceInfo) X(clGetEventInfo) X(clGetKernelInfo) X(clGetPlatformIDs) \
+	X(clCreateBuffer) X(clFlush) X(clGetDeviceInfo) X(clGetKernelInfo) X(clGetPlatformIDs) \
 	X(clGetPlatformInfo) X(clGetProgramBuildInfo) X(clGetProgramInfo) \
-	X(clReleaseCommandQueue) X(clReleaseEvent) X(clReleaseMemObject) X(clRetainEvent)
+	X(clReleaseCommandQueue) X(clReleaseMemObject)
 /* clang-format on */
 
 #define DECLARE_HOOK(name, result, parameters, arguments) result hook_##name parameters;

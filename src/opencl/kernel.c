@@ -2,8 +2,6 @@
 
 #include "opencl/hooks.h"
 
-typedef cl_int (*pointer_setter)(cl_kernel, cl_uint, const void *);
-
 struct setting {
 	bool is_exec_info;
 	cl_uint index; /* of the argument, or the name of the information */
@@ -25,7 +23,6 @@ struct kernel {
 };
 
 static struct handles kernels = { .lock = PTHREAD_MUTEX_INITIALIZER };
-static _Atomic(pointer_setter) set_unified_pointer;
 
 struct kernel *
 kernel_find(cl_kernel handle)
@@ -250,8 +247,8 @@ hook_clSetKernelExecInfo(cl_kernel handle, cl_kernel_exec_info name, size_t size
 	return error;
 }
 
-static cl_int
-set_pointer(pointer_setter setter, cl_kernel handle, cl_uint index, const void *pointer)
+cl_int
+kernel_set_pointer(pointer_setter setter, cl_kernel handle, cl_uint index, const void *pointer)
 {
 	cl_int error = setter(handle, index, pointer);
 
@@ -266,27 +263,5 @@ set_pointer(pointer_setter setter, cl_kernel handle, cl_uint index, const void *
 cl_int
 hook_clSetKernelArgSVMPointer(cl_kernel handle, cl_uint index, const void *pointer)
 {
-	return set_pointer(next.clSetKernelArgSVMPointer, handle, index, pointer);
-}
-
-static cl_int
-hook_clSetKernelArgMemPointerINTEL(cl_kernel handle, cl_uint index, const void *pointer)
-{
-	return set_pointer(set_unified_pointer, handle, index, pointer);
-}
-
-void *
-hook_clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name)
-{
-	void *address = next.clGetExtensionFunctionAddressForPlatform(platform, name);
-	pointer_setter setter, known = NULL, hook = hook_clSetKernelArgMemPointerINTEL;
-
-	if (!address || strcmp(name, "clSetKernelArgMemPointerINTEL") != 0)
-		return address;
-
-	/* With a second platform's, the twin lacks the argument and the kernel runs unchanged. */
-	memcpy(&setter, &address, sizeof(setter));
-	if (atomic_compare_exchange_strong(&set_unified_pointer, &known, setter) || known == setter)
-		memcpy(&address, &hook, sizeof(address));
-	return address;
+	return kernel_set_pointer(next.clSetKernelArgSVMPointer, handle, index, pointer);
 }

@@ -9,6 +9,12 @@ struct kernel;
 struct kernel *
 kernel_find(cl_kernel handle);
 
+typedef cl_int (*pointer_setter)(cl_kernel, cl_uint, const void *);
+
+/* Sets an argument that is a bare pointer, with one of the driver's functions for that. */
+cl_int
+kernel_set_pointer(pointer_setter setter, cl_kernel handle, cl_uint index, const void *pointer);
+
 /* A twin that is ready to launch, but for the layer's own arguments. */
 struct twin_kernel {
 	cl_context context;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "opencl/launch.h"
+#include "opencl/pending.h"
 #include "opencl/print.h"
 #include "opencl/words.h"
 #include "perfquery/recording/spool.h"
@@ -87,7 +87,7 @@ finish(void)
 	/* A forked child has our records, but not the driver's threads. */
 	if (getpid() != process)
 		return;
-	launches_finish();
+	pending_finish();
 	print_profiles();
 	array_for_each(selector, &settings.selection.selectors)
 		tell_if_unmatched(selector);

@@ -95,17 +95,3 @@ hook_clGetCommandQueueInfo(cl_command_queue handle, cl_command_queue_info name, 
 			~(cl_command_queue_properties)CL_QUEUE_PROFILING_ENABLE;
 	return error;
 }
-
-cl_int
-hook_clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t room, void *out,
-			     size_t *size)
-{
-	cl_command_queue handle = NULL;
-
-	next.clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &handle, NULL);
-
-	const struct queue *queue = queue_find(handle);
-	if (queue && queue->hides_profiling)
-		return CL_PROFILING_INFO_NOT_AVAILABLE;
-	return next.clGetEventProfilingInfo(event, name, room, out, size);
-}

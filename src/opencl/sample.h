@@ -22,6 +22,12 @@ struct sample_plan
 sample_plan(const struct profile *profile, uint64_t items, uint64_t group_items,
 	    uint64_t most_items, uint32_t seed);
 
+static inline size_t
+sample_get_bytes(const struct sample *sample)
+{
+	return (size_t)sample->plan.slot_bytes * sample->plan.slot_count;
+}
+
 /* NULL unless the slot's work-item ran to its end. */
 const struct perfquery_slot *
 sample_get_slot(const struct sample *sample, size_t index);

@@ -1,7 +1,7 @@
 /*
  * A layer that goes below perfquery's and makes PoCL look like another device.
  *
- *   DISGUISE          "intel", "kernel-clock", or anything else for a device with no clock
+ *   DISGUISE          "intel", "kernel-clock", "itself", or else a device with no clock
  *   DISGUISE_PREFIX   text to put ahead of instrumented source, such as a clock's definition
  *   DISGUISE_FOLDER   where to leave that source, as twin.cl
  */
@@ -63,6 +63,17 @@ create_program(cl_context context, cl_uint count, const char **strings, const si
 	return below.clCreateProgramWithSource(context, count, strings, lengths, error);
 }
 
+/* Intel's copy of unified memory has the arguments of the standard one. */
+static void *
+get_extension(cl_platform_id platform, const char *name)
+{
+	void *address = below.clGetExtensionFunctionAddressForPlatform(platform, name);
+
+	if (strcmp(name, "clEnqueueMemcpyINTEL") == 0)
+		memcpy(&address, &below.clEnqueueSVMMemcpy, sizeof(address));
+	return address;
+}
+
 EXPORT cl_int
 clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
 	       size_t *param_value_size_ret)
@@ -80,8 +91,10 @@ clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch, cl_uint
 	*num_entries_ret = MIN(num_entries, sizeof(below) / sizeof(void *));
 	memcpy(&below, target_dispatch, *num_entries_ret * sizeof(void *));
 	above = below;
-	above.clGetDeviceInfo = get_device_info;
+	if (!is("itself"))
+		above.clGetDeviceInfo = get_device_info;
 	above.clCreateProgramWithSource = create_program;
+	above.clGetExtensionFunctionAddressForPlatform = get_extension;
 	*layer_dispatch_ret = &above;
 	return CL_SUCCESS;
 }

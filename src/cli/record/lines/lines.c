@@ -1,12 +1,15 @@
 /* record --lines: the command runs with the OpenCL layer, which sends its records to the spool. */
+#include <inttypes.h>
+
 #include "cli/record/source.h"
+#include "opencl/protocol.h"
 #include "opencl/selection.h"
 #include "perfquery/recording/line-records.h"
 #include "util/preload.h"
 
 static struct selection selection;
 static const char *most_items;
-static bool has_launch;
+static uint64_t enqueued_count, refused_count, launch_count;
 
 static const struct extra_option options[] = {
 	{ "lines", required_argument,
@@ -67,14 +70,28 @@ prepare(struct record_session *session)
 static void
 observe(struct record_session *session, const struct pq_record *record)
 {
-	has_launch |= record->type == PQ_RECORD_KERNEL_LAUNCH;
+	enqueued_count += record->type == LAUNCH_ENQUEUEING;
+	refused_count += record->type == LAUNCH_REFUSED;
+	launch_count += record->type == PQ_RECORD_KERNEL_LAUNCH;
 }
 
 static int
 finish(struct record_session *session)
 {
-	if (!has_launch)
+	char text[160];
+
+	if (!launch_count)
 		cli_say("warning: --lines: no OpenCL kernel was seen to finish");
+	if (enqueued_count <= refused_count + launch_count)
+		return CLI_DONE;
+
+	snprintf(text, sizeof(text),
+		 "%" PRIu64 " of %" PRIu64 " OpenCL launches were enqueued but not seen to finish",
+		 enqueued_count - refused_count - launch_count, enqueued_count - refused_count);
+	cli_say("warning: %s; the recording is incomplete", text);
+	if (pq_writer_add_fact(session->writer, "missing.launches", text) ||
+	    pq_writer_add_flags(session->writer, PQ_RESULT_INCOMPLETE))
+		return CLI_FAILED;
 	return CLI_DONE;
 }
 
