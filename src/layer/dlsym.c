@@ -32,10 +32,12 @@ layer_real_dlsym(void *handle, const char *name)
 	return symbol;
 }
 
-/* Without strncmp(), which a sanitizer replaces. */
+/* All that we export and libc does not. Without strncmp(), which a sanitizer replaces. */
 static bool
-is_of_gl(const char *name)
+may_be_ours(const char *name)
 {
+	if (name[0] == 'X')
+		return name[1] == 'C';
 	name += name[0] == 'e';
 	return name[0] == 'g' && name[1] == 'l';
 }
@@ -44,9 +46,14 @@ is_of_gl(const char *name)
 EXPORT void *
 dlsym(void *handle, const char *name)
 {
-	void *replacement =
-		handle != RTLD_NEXT && is_of_gl(name) ? layer_replace_symbol(handle, name) : NULL;
+	if (!may_be_ours(name))
+		return find_real()(handle, name);
 
+	/* This lookup fails, and leaves its message for dlerror(). */
+	if (layer_is_only_ours(handle, name, __builtin_return_address(0)))
+		return layer_real_dlsym(RTLD_NEXT, name);
+
+	void *replacement = handle == RTLD_NEXT ? NULL : layer_replace_symbol(handle, name);
 	if (replacement)
 		return replacement;
 	return find_real()(handle, name);

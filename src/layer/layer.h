@@ -18,6 +18,10 @@ layer_last_error(void);
 void *
 layer_real_dlsym(void *handle, const char *name);
 
+/* Whether dlsym(), called from the code at @caller, would find nothing if it were not for us. */
+bool
+layer_is_only_ours(void *handle, const char *name, const void *caller);
+
 /* What dlsym() is to answer in place of libc for a name of GL or EGL, or NULL. */
 void *
 layer_replace_symbol(void *handle, const char *name);

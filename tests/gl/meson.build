@@ -14,3 +14,8 @@ executable('gl-drive-dlopen', gl_drive_sources,
   c_args: '-DLOAD_AT_RUN_TIME',
   dependencies: [test_dep, perfquery_dep, libdl],
 )
+executable('lookups', 'lookups.c', dependencies: libdl)
+shared_module('lookups-module', 'lookups.c',
+  link_args: ['-Wl,--no-as-needed', '-lEGL'],
+  dependencies: libdl,
+)

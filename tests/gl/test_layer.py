@@ -7,7 +7,7 @@ import pytest
 from support.gl import (AVAILABLE, DONOT_FLUSH, GL, INVALID_ENUM, INVALID_OPERATION, INVALID_VALUE,
                         LAYERED, LLVMPIPE, Driver, Out, assert_true_to_ledger, flags_of, layered,
                         on_xe)
-from support.harness import BUILD, CLI, ROOT, cli, run
+from support.harness import BUILD, CLI, ROOT, cli, program, run
 from support.reference import assert_same, expected, intel_sets
 
 EXTENSIONS = {"GL_INTEL_performance_query", "GL_AMD_performance_monitor"}
@@ -220,6 +220,19 @@ def test_run_says_why_a_query_failed(script, advice, sim):
     done = run(*Driver("i965", "sklgt2").prefix(sim, "--script", script),
                BUILD / "examples/intel-query", status=1)
     assert advice in done.stderr
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("library", ["libperfquery-layer.so", "gl/calls/libperfquery-calls.so"])
+def test_dlsym_finds_of_our_exports_what_it_would_without_us(library):
+    path = BUILD / "src/layer" / library
+    names = run("nm", "-D", "--defined-only", "--format=just-symbols", path).stdout
+    command = [program("gl/lookups"), program("gl/liblookups-module.so")]
+    alone = run(*command, input=names).stdout.splitlines()
+    assert {"bare: eglGetProcAddress absent,error absent,error absent,error",
+            "module: eglGetProcAddress found found absent,error",
+            "global: glFinish found found found"} <= set(alone)
+    assert run(*command, input=names, env={"LD_PRELOAD": path}).stdout.splitlines() == alone
 
 
 def test_run_passes_on_the_status_and_notices_a_static_program(tmp_path):

@@ -1,28 +1,78 @@
+/* Finds the real functions, and answers the program's own lookups. */
 #include "layer/gl/loader.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include "layer/gl/context.h"
 
 typedef pq_gl_function (*get_proc_address_function)(const char *name);
 
 /* In the order of lookup: GLVND's libraries, then the old all-in-one. */
-static const char *const libraries[] = { "libEGL.so.1", "libGLX.so.0", "libGL.so.1",
-					 "libOpenGL.so.0", "libGLESv2.so.2" };
+static const char *const libraries[] = { "libEGL.so.1",	   "libGLX.so.0",    "libGL.so.1",
+					 "libOpenGL.so.0", "libGLESv2.so.2", "libGLESv1_CM.so.1",
+					 "libX11.so.6" };
 
-/* A library that was loaded with RTLD_LOCAL is not among the next ones. Ours keeps it loaded. */
+/* How many objects the program began with, and those that their constructors opened. */
+static size_t linked_count;
+
+struct object_search {
+	uintptr_t address;
+	size_t position;
+};
+
+static int
+visit_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+	struct object_search *search = data;
+
+	for (size_t i = 0; i < object->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+
+		if (segment->p_type == PT_LOAD &&
+		    search->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+			return 1;
+	}
+	search->position++;
+	return 0;
+}
+
+/* Of the object that holds @address, in the order of loading. If none does, their number. */
+static size_t
+get_position(const void *address)
+{
+	struct object_search search = { (uintptr_t)address };
+
+	dl_iterate_phdr(visit_object, &search);
+	return search.position;
+}
+
+__attribute__((constructor)) static void
+count_linked_objects(void)
+{
+	linked_count = get_position(NULL);
+}
+
+/* Only if it is loaded already. If it has the symbol, it is kept loaded. */
+static void *
+find_in_library(const char *file, const char *name)
+{
+	void *library = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
+	void *symbol = library ? layer_real_dlsym(library, name) : NULL;
+
+	if (library && !symbol)
+		dlclose(library);
+	return symbol;
+}
+
+/* A library that was loaded with RTLD_LOCAL is not among the next ones. */
 static void *
 find_export(const char *name)
 {
 	void *symbol = layer_real_dlsym(RTLD_NEXT, name);
 
-	for (size_t i = 0; !symbol && i < ARRAY_SIZE(libraries); i++) {
-		void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
-
-		symbol = library ? layer_real_dlsym(library, name) : NULL;
-		if (library && !symbol)
-			dlclose(library);
-	}
+	for (size_t i = 0; !symbol && i < ARRAY_SIZE(libraries); i++)
+		symbol = find_in_library(libraries[i], name);
 	dlerror();
 	return symbol;
 }
@@ -101,6 +151,32 @@ layer_gl_find_hook(const char *name)
 		}
 	}
 	return NULL;
+}
+
+static bool
+is_linked_to(const void *caller, const char *name)
+{
+	Dl_info object;
+
+	return dladdr(caller, &object) && find_in_library(object.dli_fname, name);
+}
+
+bool
+layer_is_only_ours(void *handle, const char *name, const void *caller)
+{
+	const void *first = layer_real_dlsym(handle == RTLD_NEXT ? RTLD_DEFAULT : handle, name);
+	size_t ours = get_position(&linked_count), owner = get_position(first);
+	size_t asker = get_position(caller);
+	bool finds_ours = handle == RTLD_NEXT ? asker < ours && (owner == ours || owner == asker)
+					      : owner == ours;
+
+	if (!finds_ours || layer_real_dlsym(RTLD_NEXT, name))
+		return false;
+
+	/* A library that was opened later also sees those opened with it, which libc does not name.
+	 */
+	return handle != RTLD_DEFAULT || !asker || !find_export(name) ||
+	       (asker < linked_count && !is_linked_to(caller, name));
 }
 
 /* A library that lacks the name must still say so: programs probe for APIs that way. */
