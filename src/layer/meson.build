@@ -11,6 +11,7 @@ layer_sources = files(
   'gl/intel.c',
   'gl/loader.c',
   'gl/objects.c',
+  'gl/query-names.c',
   'gl/sink.c',
   'gl/state.c',
   'gl/window-system.c',

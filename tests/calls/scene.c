@@ -114,6 +114,69 @@ queries(void)
 	printf("then %x\n", glGetError());
 }
 
+static GLuint
+count_samples(GLuint query, int draws)
+{
+	GLuint samples = 0;
+	GLint current = 0;
+
+	CHECK(!glIsQuery(query));
+	glBeginQuery(GL_SAMPLES_PASSED, query);
+	draw(draws);
+	glGetQueryiv(GL_SAMPLES_PASSED, GL_CURRENT_QUERY, &current);
+	glEndQuery(GL_SAMPLES_PASSED);
+	glGetQueryObjectuiv(query, GL_QUERY_RESULT, &samples);
+	CHECK((GLuint)current == query && glIsQuery(query));
+	return samples;
+}
+
+/* Query names that were never generated: those that the driver has given out, and will. */
+static void
+made_up_names(void)
+{
+	GLuint samples, generated;
+	GLuint64 before_ns, after_ns;
+
+	stage_link(1);
+	glViewport(0, 0, 4, 4);
+	glNewList(1, GL_COMPILE);
+	glBeginQuery(GL_SAMPLES_PASSED, 70);
+	glRectf(-1, -1, 1, 1);
+	glEndQuery(GL_SAMPLES_PASSED);
+	glEndList();
+	draw(1);
+	for (int frame = 0; frame < 3; frame++) {
+		for (GLuint query = 1; query <= 30; query++) {
+			glDeleteQueries(1, &query);
+			CHECK(count_samples(query, (int)query % 3) == query % 3 * 16);
+		}
+		stage_swap(&stage);
+	}
+	glGenQueries(1, &generated);
+	CHECK(generated > 30);
+	glDeleteQueries(1, &generated);
+
+	glQueryCounter(41, GL_TIMESTAMP);
+	glBeginConditionalRender(3, GL_QUERY_WAIT);
+	CHECK(count_samples(40, 1) == 0);
+	glEndConditionalRender();
+	glQueryCounter(42, GL_TIMESTAMP);
+	glGetQueryObjectui64v(41, GL_QUERY_RESULT, &before_ns);
+	glGetQueryObjectui64v(42, GL_QUERY_RESULT, &after_ns);
+	CHECK(before_ns && after_ns > before_ns);
+	glUseProgram(0);
+	glCallList(1);
+	glGetQueryObjectuiv(70, GL_QUERY_RESULT, &samples);
+	CHECK(samples == 16 && glGetError() == GL_NO_ERROR);
+
+	/* Here it is an error. */
+	stage = stage_open(EGL_OPENGL_ES_API, EGL_NO_CONTEXT);
+	stage_link(1);
+	draw(1);
+	glBeginQuery(GL_ANY_SAMPLES_PASSED, 1);
+	CHECK(glGetError() == GL_INVALID_OPERATION);
+}
+
 static void
 quad(void)
 {
@@ -478,6 +541,7 @@ main(int argc, char **argv)
 		{ "uploads", uploads },
 		{ "heavy", heavy },
 		{ "queries", queries },
+		{ "made-up-names", made_up_names },
 		{ "lists", lists },
 		{ "kinds", kinds },
 		{ "pipelines", pipelines },

@@ -66,6 +66,16 @@ def test_the_programs_queries_and_errors_are_as_without_us(record, scene, option
         assert [draw["pixels"] for draw in draws] == [SCREEN, None, None, SCREEN, SCREEN]
 
 
+@pytest.mark.parametrize("options", [[], ["--pixels"], ["-s", "Portable"]])
+def test_query_names_need_not_be_generated(record, scene, options):
+    """The scene checks its own results."""
+    run(scene, "made-up-names")
+    draws = record("made-up-names", *options).rows("call", **DRAW)
+    assert len(draws) == 93 and all(draw["gpu_ns"] > 0 for draw in draws)
+    if "Portable" in options:
+        assert {draw["counters"]["IaVertices"] for draw in draws[:91]} == {3}
+
+
 def test_begin_to_end_is_one_draw_and_lists_work(record):
     draws = record("lists", "--pixels").rows("call", kind="draw")
     assert [(draw["function"], draw.get("pixels", "no work")) for draw in draws] == [

@@ -77,6 +77,8 @@ destroy_context(struct layer_gl_context *context)
 	pq_sampler_destroy(context->sampler);
 	layer_sink_destroy(context->sink);
 	layer_gl_take_error(context);
+	id_map_clear(&context->own_queries);
+	id_map_clear(&context->program_queries);
 	free(context->queries.items);
 	free(context->monitors.items);
 	free(context->sets.items);

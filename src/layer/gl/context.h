@@ -4,6 +4,7 @@
 #include "layer/gl/loader.h"
 #include "perfquery/gl/functions.h"
 #include "perfquery/gl/layout.h"
+#include "util/id-map.h"
 
 /* An object behind a GL name. Names start at 1. */
 struct layer_names {
@@ -26,7 +27,9 @@ struct layer_gl_context {
 	bool has_intel, has_amd; /* the driver's own extensions */
 	char *extensions;	 /* its string with ours added, once asked for */
 	GLenum error;
-	bool has_unread_disjoint[2]; /* for the program, and for us */
+	bool has_unread_disjoint[2];   /* for the program, and for us */
+	struct id_map own_queries;     /* by the driver's names */
+	struct id_map program_queries; /* the driver's name for each that the program has used */
 
 	/* From the first use of a sampler on. */
 	bool is_set_up;
@@ -61,7 +64,7 @@ struct layer_query {
 };
 
 extern const struct layer_hook layer_window_system_hooks[], layer_state_hooks[],
-	layer_intel_hooks[], layer_amd_hooks[];
+	layer_intel_hooks[], layer_amd_hooks[], layer_query_hooks[];
 
 /* The calling thread has made this context current, or is about to give up the one that it has. */
 void
@@ -85,9 +88,20 @@ layer_gl_current(void);
 void
 layer_gl_set_up(struct layer_gl_context *context);
 
-/* The GetProcAddress for our own timer queries: they leave the program its disjoint flag. */
+/* The GetProcAddress for our own queries: they leave the program its names and disjoint flag. */
 pq_gl_function
 layer_gl_get_own(const char *name);
+
+void
+layer_gl_generate_own_queries(GLsizei count, GLuint *names);
+void
+layer_gl_delete_own_queries(GLsizei count, const GLuint *names);
+void
+layer_gl_delete_own_es_queries(GLsizei count, const GLuint *names);
+
+/* The program begins a query. Its own statistics come before the Portable set's. */
+void
+layer_gl_yield(GLenum target);
 
 /* Sets the error that glGetError() gives next, and tells KHR_debug why. */
 void

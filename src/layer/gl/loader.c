@@ -134,23 +134,31 @@ LAYER_EXPORT(glXGetProcAddress);
 LAYER_EXPORT(glXGetProcAddressARB);
 
 pq_gl_function
+layer_hooks_find(const struct layer_hook *table, const char *name)
+{
+	while (table->name && strcmp(table->name, name) != 0)
+		table++;
+	return table->function;
+}
+
+pq_gl_function
 layer_gl_find_hook(const char *name)
 {
 	static const struct layer_hook own[] = { LAYER_HOOK(eglGetProcAddress),
 						 LAYER_HOOK(glXGetProcAddress),
 						 LAYER_HOOK(glXGetProcAddressARB),
 						 { 0 } };
-	static const struct layer_hook *const tables[] = { own, layer_window_system_hooks,
-							   layer_state_hooks, layer_intel_hooks,
-							   layer_amd_hooks };
+	static const struct layer_hook *const tables[] = { own,
+							   layer_window_system_hooks,
+							   layer_state_hooks,
+							   layer_intel_hooks,
+							   layer_amd_hooks,
+							   layer_query_hooks };
+	pq_gl_function hook = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-		for (const struct layer_hook *hook = tables[i]; hook->name; hook++) {
-			if (strcmp(hook->name, name) == 0)
-				return hook->function;
-		}
-	}
-	return NULL;
+	for (size_t i = 0; !hook && i < ARRAY_SIZE(tables); i++)
+		hook = layer_hooks_find(tables[i], name);
+	return hook;
 }
 
 static bool

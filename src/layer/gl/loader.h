@@ -18,6 +18,10 @@ struct layer_hook {
 #name, (pq_gl_function)layer_##name                                                \
 	}
 
+/* A table's function for a name, or NULL. */
+pq_gl_function
+layer_hooks_find(const struct layer_hook *table, const char *name);
+
 /* Our function for a name, or NULL. */
 pq_gl_function
 layer_gl_find_hook(const char *name);

@@ -77,9 +77,17 @@ get_own_integer(GLenum name, GLint *value)
 pq_gl_function
 layer_gl_get_own(const char *name)
 {
-	pq_gl_function next = layer_gl_next(name);
+	static const struct layer_hook own[] = {
+		{ "glGetIntegerv", (pq_gl_function)get_own_integer },
+		{ "glGenQueries", (pq_gl_function)layer_gl_generate_own_queries },
+		{ "glGenQueriesEXT", (pq_gl_function)layer_gl_generate_own_queries },
+		{ "glDeleteQueries", (pq_gl_function)layer_gl_delete_own_queries },
+		{ "glDeleteQueriesEXT", (pq_gl_function)layer_gl_delete_own_es_queries },
+		{ 0 },
+	};
+	pq_gl_function next = layer_gl_next(name), ours = layer_hooks_find(own, name);
 
-	return next && strcmp(name, "glGetIntegerv") == 0 ? (pq_gl_function)get_own_integer : next;
+	return next && ours ? ours : next;
 }
 
 /* Returns false for state that is the driver's alone. */
@@ -123,9 +131,8 @@ DEFINE_GET(glGetBooleanv, GLboolean, value != 0)
 DEFINE_GET(glGetFloatv, GLfloat, (GLfloat)value)
 DEFINE_GET(glGetDoublev, GLdouble, value)
 
-/* The program's own statistics queries come before the Portable set's. */
-static void
-yield(GLenum target)
+void
+layer_gl_yield(GLenum target)
 {
 	bool is_statistic =
 		(target >= GL_VERTICES_SUBMITTED && target <= GL_CLIPPING_OUTPUT_PRIMITIVES) ||
@@ -134,27 +141,6 @@ yield(GLenum target)
 
 	if (context && context->sampler && !context->sink)
 		pq_portable_yield(context->sampler, target);
-}
-
-static void
-layer_glBeginQuery(GLenum target, GLuint query)
-{
-	yield(target);
-	LAYER_NEXT(glBeginQuery)(target, query);
-}
-
-static void
-layer_glBeginQueryARB(GLenum target, GLuint query)
-{
-	yield(target);
-	LAYER_NEXT(glBeginQueryARB)(target, query);
-}
-
-static void
-layer_glBeginQueryIndexed(GLenum target, GLuint index, GLuint query)
-{
-	yield(target);
-	LAYER_NEXT(glBeginQueryIndexed)(target, index, query);
 }
 
 /* crocus and iris run these in a hardware context of their own, which snapshots do not see. */
@@ -208,9 +194,6 @@ layer_glFinish(void)
 	X(glGetBooleanv)                                                                           \
 	X(glGetFloatv)                                                                             \
 	X(glGetDoublev)                                                                            \
-	X(glBeginQuery)                                                                            \
-	X(glBeginQueryARB)                                                                         \
-	X(glBeginQueryIndexed)                                                                     \
 	X(glDispatchCompute)                                                                       \
 	X(glDispatchComputeIndirect)                                                               \
 	X(glDispatchComputeGroupSizeARB)                                                           \

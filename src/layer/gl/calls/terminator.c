@@ -56,11 +56,9 @@ call_find_hook(const char *name)
 		LAYER_HOOK(glFrameTerminatorGREMEDY),
 		LAYER_HOOK(glGetString),
 		LAYER_HOOK(glGetStringi),
+		{ 0 },
 	};
+	pq_gl_function hook = layer_hooks_find(hooks, name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
-		if (strcmp(hooks[i].name, name) == 0)
-			return hooks[i].function;
-	}
-	return layer_gl_find_hook(name);
+	return hook ? hook : layer_gl_find_hook(name);
 }
