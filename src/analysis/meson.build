@@ -1,28 +1,52 @@
 analysis_sources = files(
-  'cell.c',
+  'batches/batches.c',
+  'batches/processes.c',
+  'batches/table.c',
+  'calls/by-call.c',
+  'calls/by-frame.c',
+  'calls/by-group.c',
+  'calls/histogram.c',
+  'calls/log.c',
+  'calls/module.c',
+  'calls/names.c',
+  'calls/profile.c',
+  'calls/scan.c',
+  'calls/stutters.c',
+  'counters/samples.c',
+  'counters/table.c',
+  'counters/totals.c',
+  'counters/tracks.c',
+  'diff/calls.c',
+  'diff/diff.c',
+  'diff/facts.c',
+  'diff/measures.c',
+  'diff/series.c',
+  'diff/statistics.c',
+  'diff/views.c',
+  'format/cell.c',
   'format/csv.c',
   'format/digits.c',
   'format/json.c',
+  'format/output.c',
   'format/pen.c',
   'format/table.c',
-  'output.c',
+  'format/trace.c',
+  'lines/kernels.c',
+  'lines/launches.c',
+  'lines/lines.c',
+  'loop/loop.c',
+  'loop/table.c',
+  'model/reports.c',
+  'model/timeline.c',
   'rows.c',
-  'trace.c',
+  'units/units.c',
   'view.c',
+  'views/facts.c',
+  'views/views.c',
 )
 analysis_dependencies = [perfquery_private_dep, libm]
+subdir('rules')
+subdir('html')
 
-# Each of these folders is a module of views: see view.h.
-module_lines = ''
-foreach module : ['counters', 'calls', 'batches', 'lines', 'units', 'rules', 'html']
-  has_module = true
-  subdir(module)
-  module_lines += has_module ? 'MODULE(@0@) '.format(module) : ''
-endforeach
-subdir('diff')
-
-analysis = static_library('analysis', analysis_sources,
-  configure_file(input: 'modules.h.in', output: 'modules.h', configuration: {'MODULES': module_lines}),
-  dependencies: analysis_dependencies,
-)
+analysis = static_library('analysis', analysis_sources, dependencies: analysis_dependencies)
 analysis_dep = declare_dependency(link_with: analysis, dependencies: analysis_dependencies)

@@ -1,51 +1,9 @@
+/* Helpers for reading a request. */
 #include "analysis/view.h"
 
 #include "perfquery/recording/format.h"
 #include "util/name-list.h"
 #include "util/nearest.h"
-
-/* The build makes this from the folders that meson.build finds. */
-#define MODULE(name) extern const struct view_module view_module_##name;
-#include "modules.h"
-#undef MODULE
-
-const struct view_module *const view_modules[] = {
-#define MODULE(name) &view_module_##name,
-#include "modules.h" /* NOLINT(readability-duplicate-include) */
-	NULL,
-};
-
-const struct view *
-view_find(const char *name)
-{
-	for (const struct view_module *const *module = view_modules; *module; module++) {
-		for (const struct view *view = (*module)->views; view && view->name; view++) {
-			if (strcmp(view->name, name) == 0)
-				return view;
-		}
-	}
-	return NULL;
-}
-
-int
-view_run(const char *name, const struct view_request *request, struct row_sink *sink)
-{
-	const struct view *view = view_find(name);
-
-	if (!view)
-		return pq_fail(request->context, -ENOENT, "this build cannot group by %s", name);
-	return view->run(request, sink);
-}
-
-int
-view_trace(const struct view_request *request, struct trace *trace)
-{
-	int ret = 0;
-
-	for (const struct view_module *const *module = view_modules; !ret && *module; module++)
-		ret = (*module)->trace ? (*module)->trace(request, trace) : 0;
-	return ret;
-}
 
 const char *
 view_get_setting(const struct view_request *request, const char *name)
@@ -93,6 +51,30 @@ int
 view_read_header(const struct view_request *request, struct pq_reader **out)
 {
 	return view_scan(request, stop_after_header, NULL, out);
+}
+
+const char *
+view_next_missing(const struct pq_reader *reader, size_t *at)
+{
+	bool is_first = !*at;
+	const char *name, *value;
+
+	while (*at != SIZE_MAX && pq_reader_get_fact_at(reader, (*at)++, &name, &value)) {
+		if (strncmp(name, VIEW_MISSING_PREFIX, strlen(VIEW_MISSING_PREFIX)) == 0)
+			return value;
+	}
+	*at = SIZE_MAX;
+	return is_first && (pq_reader_get_flags(reader) & PQ_RESULT_INCOMPLETE)
+		       ? "some work was not recorded; the recording does not say which"
+		       : NULL;
+}
+
+bool
+view_is_of_command(const struct pq_reader *reader)
+{
+	const char *scope = pq_reader_get_fact(reader, "scope");
+
+	return scope && strcmp(scope, "command") == 0;
 }
 
 bool

@@ -1,28 +1,22 @@
-/*
- * Views: the ways in which `report` groups a recording. A module is a folder here with a
- * meson.build, which adds to analysis_sources and analysis_dependencies (and sets has_module to
- * false if a feature is off), and defines `const struct view_module view_module_FOLDER`.
- */
+/* What a caller asks of the views: which recording, and which part of it. */
 #pragma once
 
 #include "analysis/output.h"
-#include "analysis/trace.h"
 #include "perfquery/recording/recording.h"
 #include "util/option.h"
 
-/* A recording that can be read again and again. */
 struct view_input {
 	const char *name;
-	/* Makes a reader at the start of the recording. Close it before opening the next. */
+	/*
+	 * Makes a reader at the start of the recording, once for each pass. Earlier readers may be
+	 * open still, but are read no further.
+	 */
 	int (*open)(struct view_input *input, struct pq_reader **out);
 };
 
 struct view_setting {
 	const char *name, *value;
 };
-
-/* Flags of a recording that every sum over it repeats: CSV has no other place for them. */
-#define VIEW_FLAGS_OF_SUMS (PQ_RESULT_TRUNCATED | PQ_RESULT_INCOMPLETE)
 
 /* Both ends are included. */
 struct view_range {
@@ -38,43 +32,11 @@ struct view_request {
 	const char *usual_counters; /* without -e, the columns of a recorded set; NULL for all */
 	struct view_range frames;
 	struct view_range time_ns;	     /* since pq_reader_get_start_ns() */
-	const struct view_setting *settings; /* modules' options, as given */
+	const struct view_setting *settings; /* view_options, as given */
 	size_t setting_count;
 };
 
-/* Functions return 0 or a negative errno, which they have logged unless it is the sink's. */
-struct view {
-	const char *name; /* for --by; NULL ends a list */
-	/* Returns -ENODATA, having logged what to record, if the recording has nothing for it. */
-	int (*run)(const struct view_request *request, struct row_sink *sink);
-	bool reads_once; /* a pipe need not be copied to a file first */
-};
-
-/* Any member may be NULL. */
-struct view_module {
-	const struct view *views;
-	const struct extra_option *options;
-	/* Adds the module's events. A recording with none is no error. */
-	int (*trace)(const struct view_request *request, struct trace *trace);
-	int (*html)(const struct view_request *request, FILE *file);
-};
-
-/* Ends with NULL. */
-extern const struct view_module *const view_modules[];
-
-/* NULL if this build has no such view. */
-const struct view *
-view_find(const char *name);
-
-/* Runs a view by name. */
-int
-view_run(const char *name, const struct view_request *request, struct row_sink *sink);
-
-/* Adds the events of every module. */
-int
-view_trace(const struct view_request *request, struct trace *trace);
-
-/* The value of a module's option: "" if it takes none, NULL if it was not given. */
+/* The value of one of view_options: "" if it takes none, NULL if it was not given. */
 const char *
 view_get_setting(const struct view_request *request, const char *name);
 
@@ -82,15 +44,21 @@ view_get_setting(const struct view_request *request, const char *name);
 int
 view_read_header(const struct view_request *request, struct pq_reader **out);
 
-/*
- * Calls @visit, which may be NULL, for each record until it returns other than 0; a positive
- * number just stops. Then gives the reader, which the caller closes, for its flags, sets and
- * facts; @out may be NULL.
- */
 int
 view_scan(const struct view_request *request,
 	  int (*visit)(void *user, struct pq_reader *reader, const struct pq_record *record),
 	  void *user, struct pq_reader **out);
+
+/* The facts whose names begin so are sentences that say what a recording lacks. */
+#define VIEW_MISSING_PREFIX "missing."
+
+/* The next such sentence from position *@at on, which starts at 0; NULL after the last. */
+const char *
+view_next_missing(const struct pq_reader *reader, size_t *at);
+
+/* Whether only the recorded command's contexts count. */
+bool
+view_is_of_command(const struct pq_reader *reader);
 
 static inline bool
 view_range_includes(const struct view_range *range, uint64_t value)

@@ -1,12 +1,13 @@
 /* perfquery-cli report: prints a recording through one of the views of src/analysis. */
-#include "analysis/counters/counters.h"
 #include "analysis/rules/findings.h"
+#include "analysis/views/views.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
 #include "cli/input.h"
 #include "cli/options.h"
-
-#define MAX_VIEWS 32
+#ifdef HAVE_HTML
+#include "analysis/html/html.h"
+#endif
 
 enum {
 	OPTION_BY = 256,
@@ -52,31 +53,17 @@ static const char examples[] =
 	"  perfquery-cli report app.record --by sample -e EuActive --time 1-2 --format csv\n"
 	"  zstdcat app.record.zst | perfquery-cli report - --format trace -o app.json\n";
 
-static void
-list_views(const char *names[MAX_VIEWS + 1])
-{
-	size_t count = 0;
-
-	for (const struct view_module *const *module = view_modules; *module; module++) {
-		for (const struct view *view = (*module)->views;
-		     view && view->name && count < MAX_VIEWS; view++)
-			names[count++] = view->name;
-	}
-	names[count] = NULL;
-}
-
 static char help[CLI_HELP_BYTES];
 
 static void
-add_modules(struct option *options, const char *const *views)
+add_views(struct option *options, const char *const *names)
 {
 	cli_add_help(help, usage);
-	for (const struct view_module *const *module = view_modules; *module; module++)
-		cli_add_options(options, help, (*module)->options);
+	cli_add_options(options, help, view_options);
 	cli_add_help(help, "\nViews:");
-	for (; *views; views++) {
+	for (; *names; names++) {
 		cli_add_help(help, " ");
-		cli_add_help(help, *views);
+		cli_add_help(help, *names);
 	}
 	cli_add_help(help, "\n");
 	cli_add_help(help, examples);
@@ -97,13 +84,13 @@ parse(struct report *report, int argc, char **argv)
 		{ "output", required_argument, NULL, 'o' },
 	};
 	struct view_request *request = &report->request;
-	const char *views[MAX_VIEWS + 1], *format = NULL;
+	const char *names[VIEWS_MAX + 1], *format = NULL;
 
-	list_views(views);
-	add_modules(options, views);
+	views_list_names(names, "");
+	add_views(options, names);
 	for (int letter; (letter = cli_next_option(argc, argv, "e:o:", options)) != -1;) {
 		if (letter == OPTION_BY)
-			report->view = view_find(views[cli_parse_choice("--by", optarg, views)]);
+			report->view = view_find(names[cli_parse_choice("--by", optarg, names)]);
 		else if (letter == OPTION_FACTS)
 			report->view = &view_of_facts;
 		else if (letter == OPTION_FORMAT)
@@ -146,7 +133,8 @@ static int
 print_rows(const struct report *report, FILE *file)
 {
 	struct row_sink *sink = output_open(file, (enum output_format)report->format);
-	int ret = sink ? report->view->run(&report->request, sink) : pq_fail_memory(cli_context());
+	int ret = sink ? loop_run_view(report->view, &report->request, sink)
+		       : pq_fail_memory(cli_context());
 
 	output_close(sink);
 	/* Findings come last, so the table stands even if they fail. */
@@ -164,18 +152,18 @@ print(const struct report *report, FILE *file)
 		if (!trace)
 			return pq_fail_memory(cli_context());
 
-		int ret = view_trace(&report->request, trace);
+		int ret = views_trace(&report->request, trace);
 		int closed = trace_close(trace);
 		return ret ? ret : closed;
 	}
 	if (report->format != FORMAT_HTML)
 		return print_rows(report, file);
-	for (const struct view_module *const *module = view_modules; *module; module++) {
-		if ((*module)->html)
-			return (*module)->html(&report->request, file);
-	}
+#ifdef HAVE_HTML
+	return html_write_report(&report->request, file);
+#else
 	return pq_fail(cli_context(), -ENOTSUP,
 		       "this build cannot write HTML; configure it with -Dhtml=enabled");
+#endif
 }
 
 static int
@@ -196,7 +184,7 @@ run(int argc, char **argv)
 		report.view = view_find(suggested && view_find(suggested) ? suggested : "total");
 	report.request.usual_counters = pq_reader_get_fact(header, "counters");
 	if (!report.view->reads_once || report.format >= FORMAT_TRACE || has_findings(&report) ||
-	    counters_are_of_command(header))
+	    view_is_of_command(header))
 		cli_input_keep(report.request.input);
 
 	FILE *file = cli_output_open(report.output_path, &report.path, 1);

@@ -1,5 +1,5 @@
 /* `report --by batch`, and the batches of a trace. */
-#include "analysis/batches/views.h"
+#include "analysis/batches/table.h"
 
 /* A submission is a moment, but an arrow needs a span to start from. */
 #define SUBMISSION_NS 1000
@@ -15,12 +15,10 @@ static const struct column columns[] = {
 };
 
 struct lister {
-	const struct view_request *request;
-	struct row_sink *sink;
-	struct timeline timeline;
-	struct sheet sheet;
+	struct visitor visitor;
+	struct view_table table;
+	struct batch_gaps gaps;
 	size_t seen_count;
-	bool has_begun;
 };
 
 static struct cell
@@ -35,6 +33,7 @@ fill_cells(const struct timeline *timeline, const struct timeline_batch *batch, 
 {
 	const struct pq_batch_record *record = &batch->record;
 	uint64_t submitted_ns = record->submitted_ns, started_ns = record->started_ns;
+	uint64_t origin_ns = pq_reader_get_start_ns(timeline->reader);
 	const struct cell filled[ARRAY_SIZE(columns)] = {
 		cell_uint(batch->number),
 		cell_uint(record->process),
@@ -47,8 +46,7 @@ fill_cells(const struct timeline *timeline, const struct timeline_batch *batch, 
 		time_cell(record, started_ns, started_ns),
 		time_cell(record, record->finished_ns, record->finished_ns),
 		time_cell(record, record->retired_ns, record->retired_ns),
-		time_cell(record, submitted_ns,
-			  submitted_ns - MIN(submitted_ns, timeline->start_ns)),
+		time_cell(record, submitted_ns, submitted_ns - MIN(submitted_ns, origin_ns)),
 		time_cell(record, submitted_ns && started_ns >= submitted_ns,
 			  started_ns - submitted_ns),
 		time_cell(record, started_ns && record->finished_ns, batch->gpu_ns),
@@ -70,69 +68,65 @@ list_batch(struct lister *lister, const struct timeline_batch *batch, struct pq_
 		reason = timeline_describe_gap(batch->record.gap);
 	else if (batch->record.source != PQ_BATCH_FROM_LAYER)
 		reason = "only the command's own batches are counted";
+	batch_gaps_check_times(&lister->gaps, &batch->record);
+	if ((batch->record.flags | (result ? result->flags : 0)) & PQ_RESULT_INCOMPLETE)
+		lister->gaps.uncounted++;
 	timeline_name_engine(&batch->record, engine);
-	fill_cells(&lister->timeline, batch, engine, lister->sheet.cells);
-	return sheet_add_row(&lister->sheet, result, reason, batch->record.flags, lister->sink);
+	fill_cells(&lister->visitor.model->timeline, batch, engine, lister->table.cells);
+	return view_table_add_row(&lister->table, result, reason, batch->record.flags);
 }
 
 /* The columns are known at the first batch that has counts; those before it follow then. */
 static int
 begin_listing(struct lister *lister, const struct pq_metric_set *set, size_t earlier_count)
 {
-	lister->has_begun = true;
-	lister->sheet.set = set;
+	int ret = batch_table_begin(&lister->table, &lister->visitor, columns, ARRAY_SIZE(columns),
+				    set);
 
-	int ret = sheet_begin(&lister->sheet, lister->request, &lister->timeline, columns,
-			      ARRAY_SIZE(columns), lister->sink);
 	for (size_t i = 0; !ret && i < earlier_count; i++)
-		ret = list_batch(lister, &lister->timeline.batches.items[i], NULL);
+		ret = list_batch(lister, &lister->visitor.model->timeline.batches.items[i], NULL);
 	return ret;
 }
 
+/* A batch's time depends on later ones, and its counters are too large to keep until then. */
 static int
-visit(void *user, struct pq_reader *reader, const struct pq_record *record)
+list_record(void *state, const struct pq_record *record)
 {
-	struct lister *lister = user;
+	struct lister *lister = state;
+	const struct model *model = lister->visitor.model;
 	struct pq_result *result;
+	uint64_t time_ns;
 
 	/* The file may have grown since it was first read. */
-	if (!timeline_get_batch(record) || lister->seen_count == lister->timeline.batches.count)
+	if (!lister->visitor.pass || !timeline_get_batch(record) ||
+	    lister->seen_count == model->timeline.batches.count)
 		return 0;
 
 	size_t index = lister->seen_count++;
-	int ret = sheet_get_totals(reader, record, sizeof(struct pq_batch_record), &result);
-	if (!ret && result && !lister->has_begun)
+	int ret = timeline_get_counters(model->reader, record, &time_ns, &result);
+	if (!ret && result && !lister->table.sink)
 		ret = begin_listing(lister, result->set, index);
-	if (!ret && lister->has_begun)
-		ret = list_batch(lister, &lister->timeline.batches.items[index], result);
+	if (!ret && lister->table.sink)
+		ret = list_batch(lister, &model->timeline.batches.items[index], result);
 	return ret;
 }
 
 static int
-view_by_batch(const struct view_request *request, struct row_sink *sink)
+end_listing(void *state)
 {
-	struct lister *lister = calloc(1, sizeof(*lister));
-	struct pq_reader *reader = NULL;
+	struct lister *lister = state;
+	int ret = batch_table_check(&lister->visitor, true);
 
-	if (!lister)
-		return pq_fail_memory(request->context);
-	lister->request = request;
-	lister->sink = sink;
-
-	int ret = timeline_load(request, &lister->timeline);
-	if (!ret && !lister->timeline.batches.count)
-		ret = sheet_fail_no_batches(request);
-	if (!ret)
-		ret = view_scan(request, visit, lister, &reader);
-	if (!ret && !lister->has_begun)
+	if (ret || !lister->visitor.pass)
+		return ret ? ret : VIEW_AGAIN;
+	if (!lister->table.sink)
 		ret = begin_listing(lister, NULL, lister->seen_count);
-	if (!ret)
-		ret = sink->end(sink, lister->timeline.flags);
-	pq_reader_close(reader);
-	timeline_release(&lister->timeline);
-	free(lister);
-	return ret;
+	return ret ? ret : batch_table_end(&lister->visitor, &lister->gaps);
 }
+
+const struct view view_by_batch = {
+	"batch", sizeof(struct lister), MODEL_TIMELINE, .record = list_record, .end = end_listing,
+};
 
 struct track {
 	uint32_t tid;
@@ -218,38 +212,31 @@ trace_batch(const struct timeline *timeline, const struct timeline_batch *batch,
 }
 
 static int
-trace_batches(const struct view_request *request, struct trace *trace)
+trace_batches(void *state)
 {
+	const struct visitor *visitor = state;
+	const struct timeline *timeline = &visitor->model->timeline;
+	struct trace *trace = visitor->trace;
 	struct tracks tracks = { 0 };
-	struct timeline timeline;
 	bool has_memory = true;
 
-	int ret = timeline_load(request, &timeline);
-	if (!ret && timeline.batches.count) {
-		trace_add_flags(trace, timeline.flags);
-		trace_name_process(trace, TRACE_GPU_PID, "GPU");
-		array_for_each(process, &timeline.processes) {
-			if (process->name[0])
-				trace_name_process(trace, process->id, process->name);
-		}
-		array_for_each(batch, &timeline.by_start)
-			has_memory &= !(*batch)->is_shown ||
-				      trace_batch(&timeline, *batch, &tracks, trace);
-		array_for_each(batch, &timeline.batches) {
-			if (batch->is_shown &&
-			    (!batch->record.started_ns || !batch->record.finished_ns))
-				trace_batch(&timeline, batch, &tracks, trace);
-		}
+	int ret = timeline_check_frames(timeline, visitor->request->context);
+	if (ret || !timeline->batches.count)
+		return ret;
+	trace_add_flags(trace, pq_reader_get_flags(timeline->reader));
+	trace_name_process(trace, TRACE_GPU_PID, "GPU");
+	array_for_each(process, &timeline->processes) {
+		if (process->name[0])
+			trace_name_process(trace, process->id, process->name);
+	}
+	array_for_each(batch, &timeline->by_start)
+		has_memory &= !(*batch)->is_shown || trace_batch(timeline, *batch, &tracks, trace);
+	array_for_each(batch, &timeline->batches) {
+		if (batch->is_shown && (!batch->record.started_ns || !batch->record.finished_ns))
+			trace_batch(timeline, batch, &tracks, trace);
 	}
 	free(tracks.list.items);
-	timeline_release(&timeline);
-	return has_memory ? ret : pq_fail_memory(request->context);
+	return has_memory ? 0 : -ENOMEM;
 }
 
-static const struct view views[] = {
-	{ "batch", view_by_batch, false },
-	{ "process", view_by_process, false },
-	{ 0 },
-};
-
-const struct view_module view_module_batches = { .views = views, .trace = trace_batches };
+const struct view trace_of_batches = { .needs = MODEL_TIMELINE, .end = trace_batches };

@@ -1,112 +1,98 @@
 /* `report --by process`, and for `--by total` the sum of the processes that the layer followed. */
-#include "analysis/batches/views.h"
+#include "analysis/batches/processes.h"
 
-struct sum {
-	uint32_t process;
-	uint32_t flags;
-	uint64_t count, gpu_ns, queued_ns;
-	bool has_time, has_queueing;
-	struct pq_result *result;
+struct processes {
+	struct visitor visitor;
+	struct process_sums sums;
 };
 
-struct summer {
-	const struct view_request *request;
-	bool is_whole_command;
-	struct timeline timeline;
-	struct sheet sheet;
-	size_t seen_count;
-	ARRAY_OF(struct sum) sums;
-};
-
-static struct sum *
-get_sum(struct summer *summer, uint32_t process)
+static struct process_sum *
+get_sum(struct process_sums *sums, uint32_t process)
 {
-	array_for_each(sum, &summer->sums) {
-		if (summer->is_whole_command || sum->process == process)
+	array_for_each(sum, &sums->list) {
+		if (sums->is_whole_command || sum->process == process)
 			return sum;
 	}
-	if (!array_push(&summer->sums, (struct sum){ .process = process }))
+	if (!array_push(&sums->list, (struct process_sum){ .process = process }))
 		return NULL;
-	return &summer->sums.items[summer->sums.count - 1];
+	return &sums->list.items[sums->list.count - 1];
 }
 
 static int
-add_totals(struct summer *summer, struct sum *sum, struct pq_reader *reader,
-	   const struct pq_record *record, size_t head_bytes)
+add_counters(struct process_sums *sums, struct process_sum *sum, const struct pq_result *counters)
 {
-	struct pq_result *totals;
+	if (!sums->set)
+		sums->set = counters->set;
 
-	int ret = sheet_get_totals(reader, record, head_bytes, &totals);
-	if (ret || !totals)
-		return ret;
-	if (!summer->sheet.set)
-		summer->sheet.set = totals->set;
-	/* What was divided between neighbouring batches is exact again in their sum. */
-	if (!summer->timeline.range_ns.is_set)
-		totals->flags &= ~PQ_RESULT_ESTIMATED;
-	if (!sum->result)
-		ret = pq_result_create(totals->set, &sum->result);
-	return ret ? ret : pq_result_add(sum->result, totals);
+	int ret = sum->result ? 0 : pq_result_create(counters->set, &sum->result);
+	return ret ? ret : pq_result_add(sum->result, counters);
 }
 
-static int
-add_batch(struct summer *summer, struct pq_reader *reader, const struct pq_record *record)
+/* Of a batch, only the counters: its times depend on the others, and are added at the end. */
+int
+process_sums_add(struct process_sums *sums, const struct model *model,
+		 const struct pq_record *record)
 {
-	const struct timeline_batch *batch = &summer->timeline.batches.items[summer->seen_count++];
-	const struct pq_batch_record *times = &batch->record;
+	const struct view_request *request = model->timeline.request;
+	const struct pq_batch_record *batch = timeline_get_batch(record);
+	const struct pq_process_totals_record *period = timeline_get_period(record);
+	bool is_part = request->time_ns.is_set || request->frames.is_set;
+	struct pq_result *counters;
+	uint64_t time_ns;
 
-	if (!batch->is_shown || (summer->is_whole_command && times->source != PQ_BATCH_FROM_LAYER))
+	if (!period && (!batch || batch->source != PQ_BATCH_FROM_LAYER))
 		return 0;
 
-	struct sum *sum = get_sum(summer, times->process);
+	int ret = timeline_get_counters(model->reader, record, &time_ns, &counters);
+	if (ret || !timeline_includes(&model->timeline, time_ns))
+		return ret;
+
+	struct process_sum *sum = get_sum(sums, period ? period->process : batch->process);
+	uint32_t flags = (period ? period->flags : batch->flags) | (counters ? counters->flags : 0);
 	if (!sum)
-		return pq_fail_memory(summer->request->context);
+		return -ENOMEM;
+	if (flags & PQ_RESULT_INCOMPLETE)
+		++*(period ? &sums->gaps.periods : &sums->gaps.uncounted);
+	if (period) {
+		sum->count += period->batch_count;
+		sum->gpu_ns += period->gpu_ns;
+		sum->has_time |= period->gpu_ns != 0;
+		/* A range takes each period whole, or not at all. */
+		sum->flags |= period->flags | (is_part ? PQ_RESULT_ESTIMATED : 0);
+	}
+	/* What was divided between neighbouring batches is exact again in their sum. */
+	if (counters && !is_part)
+		counters->flags &= ~PQ_RESULT_ESTIMATED;
+	return counters ? add_counters(sums, sum, counters) : 0;
+}
+
+static bool
+add_times(struct process_sums *sums, const struct timeline_batch *batch)
+{
+	const struct pq_batch_record *times = &batch->record;
+
+	if (!batch->is_shown || (sums->is_whole_command && times->source != PQ_BATCH_FROM_LAYER))
+		return true;
+
+	struct process_sum *sum = get_sum(sums, times->process);
+	if (!sum)
+		return false;
 	sum->count++;
 	sum->flags |= times->flags;
-	if (times->started_ns && times->finished_ns) {
+	if (batch_gaps_check_times(&sums->gaps, times)) {
 		sum->has_time = sum->has_queueing = true;
 		sum->gpu_ns += batch->gpu_ns;
 		sum->queued_ns += times->started_ns - MIN(times->started_ns, times->submitted_ns);
 	} else {
 		sum->flags |= PQ_RESULT_INCOMPLETE;
 	}
-	return add_totals(summer, sum, reader, record, sizeof(*times));
-}
-
-static int
-add_period(struct summer *summer, struct pq_reader *reader, const struct pq_record *record)
-{
-	const struct pq_process_totals_record *period = record->data;
-
-	if (record->size_bytes < sizeof(*period) ||
-	    !view_range_includes(&summer->timeline.range_ns, period->time_ns))
-		return 0;
-
-	struct sum *sum = get_sum(summer, period->process);
-	if (!sum)
-		return pq_fail_memory(summer->request->context);
-	sum->count += period->batch_count;
-	sum->gpu_ns += period->gpu_ns;
-	sum->has_time |= period->gpu_ns != 0;
-	/* A range takes each period whole, or not at all. */
-	sum->flags |= period->flags | (summer->timeline.range_ns.is_set ? PQ_RESULT_ESTIMATED : 0);
-	return add_totals(summer, sum, reader, record, sizeof(*period));
-}
-
-static int
-visit(void *user, struct pq_reader *reader, const struct pq_record *record)
-{
-	struct summer *summer = user;
-
-	if (timeline_get_batch(record) && summer->seen_count < summer->timeline.batches.count)
-		return add_batch(summer, reader, record);
-	return record->type == PQ_RECORD_PROCESS_TOTALS ? add_period(summer, reader, record) : 0;
+	return true;
 }
 
 static int
 compare_sums(const void *left, const void *right)
 {
-	const struct sum *a = left, *b = right;
+	const struct process_sum *a = left, *b = right;
 
 	if (a->gpu_ns != b->gpu_ns)
 		return a->gpu_ns > b->gpu_ns ? -1 : 1;
@@ -114,13 +100,14 @@ compare_sums(const void *left, const void *right)
 }
 
 static int
-list_sum(struct summer *summer, const struct sum *sum, struct row_sink *sink)
+give_row(const struct process_sums *sums, const struct process_sum *sum, const struct model *model,
+	 struct view_table *table)
 {
 	const char *untimed = "none of its batches was timed";
 	const struct cell cells[] = {
 		cell_uint(0),
 		cell_uint(sum->process),
-		timeline_describe_process(&summer->timeline, sum->process),
+		timeline_describe_process(&model->timeline, sum->process),
 		cell_uint(sum->count),
 		sum->has_time ? cell_uint(sum->gpu_ns) : cell_null(untimed),
 		sum->has_queueing
@@ -129,16 +116,15 @@ list_sum(struct summer *summer, const struct sum *sum, struct row_sink *sink)
 	};
 
 	/* The command's row has no times, and so no estimates of them. */
-	uint32_t flags = sum->flags & ~(summer->is_whole_command ? PQ_RESULT_ESTIMATED : 0);
+	uint32_t flags = sum->flags & ~(sums->is_whole_command ? PQ_RESULT_ESTIMATED : 0);
 
-	flags |= summer->timeline.flags & VIEW_FLAGS_OF_SUMS;
-	memcpy(summer->sheet.cells, cells, summer->sheet.fixed_count * sizeof(*cells));
-	return sheet_add_row(&summer->sheet, sum->result, "none of its batches was counted", flags,
-			     sink);
+	flags |= pq_reader_get_flags(model->reader) & VIEW_FLAGS_OF_SUMS;
+	memcpy(table->cells, cells, table->fixed_count * sizeof(*cells));
+	return view_table_add_row(table, sum->result, "none of its batches was counted", flags);
 }
 
-static int
-list_sums(struct summer *summer, struct row_sink *sink)
+int
+process_sums_give(struct process_sums *sums, const struct visitor *visitor)
 {
 	/* Process ids differ between runs, so `diff` joins on the name. */
 	static const struct column columns[] = {
@@ -146,54 +132,65 @@ list_sums(struct summer *summer, struct row_sink *sink)
 		{ "name", NULL, COLUMN_KEY, false },	 { "count", NULL, COLUMN_PLAIN, false },
 		{ "gpu_ns", "ns", COLUMN_PLAIN, false }, { "queued_ns", "ns", COLUMN_PLAIN, false },
 	};
+	struct view_table table;
 
-	if (summer->sums.count)
-		qsort(summer->sums.items, summer->sums.count, sizeof(struct sum), compare_sums);
+	array_for_each(batch, &visitor->model->timeline.batches) {
+		if (!add_times(sums, batch))
+			return -ENOMEM;
+	}
+	if (sums->list.count)
+		qsort(sums->list.items, sums->list.count, sizeof(struct process_sum), compare_sums);
 
-	int ret = sheet_begin(&summer->sheet, summer->request, &summer->timeline, columns,
-			      summer->is_whole_command ? 1 : ARRAY_SIZE(columns), sink);
-	for (size_t i = 0; !ret && i < summer->sums.count; i++)
-		ret = list_sum(summer, &summer->sums.items[i], sink);
-	return ret ? ret : sink->end(sink, summer->timeline.flags);
+	int ret = batch_table_begin(&table, visitor, columns,
+				    sums->is_whole_command ? 1 : ARRAY_SIZE(columns), sums->set);
+	for (size_t i = 0; !ret && i < sums->list.count; i++)
+		ret = give_row(sums, &sums->list.items[i], visitor->model, &table);
+	return ret ? ret : batch_table_end(visitor, &sums->gaps);
+}
+
+void
+process_sums_release(struct process_sums *sums)
+{
+	array_for_each(sum, &sums->list)
+		pq_result_destroy(sum->result);
+	free(sums->list.items);
+}
+
+/* Only the first pass tells when the frames of --frames were. */
+static bool
+waits_for_frames(const struct visitor *visitor)
+{
+	return visitor->request->frames.is_set && !visitor->pass;
 }
 
 static int
-run(const struct view_request *request, bool is_whole_command, struct row_sink *sink)
+add_record(void *state, const struct pq_record *record)
 {
-	struct summer *summer = calloc(1, sizeof(*summer));
-	struct pq_reader *reader = NULL;
+	struct processes *view = state;
 
-	if (!summer)
-		return pq_fail_memory(request->context);
-	summer->request = request;
-	summer->is_whole_command = is_whole_command;
-
-	int ret = timeline_load(request, &summer->timeline);
-	if (!ret && !summer->timeline.batches.count && !summer->timeline.has_process_totals)
-		ret = is_whole_command ? -ENODATA : sheet_fail_no_batches(request);
-	if (!ret)
-		ret = view_scan(request, visit, summer, &reader);
-	if (!ret && is_whole_command && !summer->sheet.set)
-		ret = -ENODATA;
-	if (!ret)
-		ret = list_sums(summer, sink);
-	array_for_each(sum, &summer->sums)
-		pq_result_destroy(sum->result);
-	pq_reader_close(reader);
-	timeline_release(&summer->timeline);
-	free(summer->sums.items);
-	free(summer);
-	return ret;
+	return waits_for_frames(&view->visitor)
+		       ? 0
+		       : process_sums_add(&view->sums, view->visitor.model, record);
 }
 
-int
-view_by_process(const struct view_request *request, struct row_sink *sink)
+static int
+end(void *state)
 {
-	return run(request, false, sink);
+	struct processes *view = state;
+	int ret = batch_table_check(&view->visitor, false);
+
+	if (ret || waits_for_frames(&view->visitor))
+		return ret ? ret : VIEW_AGAIN;
+	return process_sums_give(&view->sums, &view->visitor);
 }
 
-int
-view_by_command(const struct view_request *request, struct row_sink *sink)
+static void
+release(void *state)
 {
-	return run(request, true, sink);
+	process_sums_release(&((struct processes *)state)->sums);
 }
+
+const struct view view_by_process = {
+	"process",  sizeof(struct processes), MODEL_TIMELINE, .record = add_record,
+	.end = end, .release = release,
+};

@@ -249,7 +249,7 @@ give_rows(struct view_state *view, struct row_sink *sink)
 }
 
 int
-view_by_call(const struct view_request *request, struct row_sink *sink)
+calls_by_call(const struct view_request *request, struct row_sink *sink)
 {
 	struct view_state view = { .seen = 0 };
 	const struct call_handlers handlers = { .call = add_call, .data = &view };

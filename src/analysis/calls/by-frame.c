@@ -388,7 +388,7 @@ destroy_totals(void *totals)
 }
 
 int
-view_by_frame(const struct view_request *request, struct row_sink *sink)
+calls_by_frame(const struct view_request *request, struct row_sink *sink)
 {
 	struct view_state view = { .profile = call_profile_create() };
 	const struct call_handlers handlers = { add_call, add_frame, NULL, &view };

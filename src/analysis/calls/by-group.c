@@ -349,19 +349,19 @@ run(const struct view_request *request, struct row_sink *sink, enum grouping gro
 }
 
 int
-view_by_function(const struct view_request *request, struct row_sink *sink)
+calls_by_function(const struct view_request *request, struct row_sink *sink)
 {
 	return run(request, sink, BY_FUNCTION);
 }
 
 int
-view_by_shader(const struct view_request *request, struct row_sink *sink)
+calls_by_shader(const struct view_request *request, struct row_sink *sink)
 {
 	return run(request, sink, BY_SHADER);
 }
 
 int
-view_by_scope(const struct view_request *request, struct row_sink *sink)
+calls_by_scope(const struct view_request *request, struct row_sink *sink)
 {
 	return run(request, sink, BY_SCOPE);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/calls/scan.h"
+#include "analysis/trace.h"
 #include "util/id-map.h"
 
 /* Tracks of our own in the program's process. No real thread has such an id. */
@@ -88,8 +89,8 @@ trace_scope(void *data, const struct pq_scope_record *scope, const char *path)
 	return name_track(tracer, &event, "GPU, scopes");
 }
 
-static int
-add_events(const struct view_request *request, struct trace *trace)
+int
+calls_trace(const struct view_request *request, struct trace *trace)
 {
 	struct tracer tracer = { .trace = trace };
 	const struct call_handlers handlers = { trace_call, trace_frame, trace_scope, &tracer };
@@ -101,26 +102,3 @@ add_events(const struct view_request *request, struct trace *trace)
 	call_scan_close(&tracer.scan);
 	return status;
 }
-
-const struct view_module view_module_calls = {
-	.views =
-		(const struct view[]){
-			{ "frame", view_by_frame, true },
-			{ "scope", view_by_scope, true },
-			{ "call", view_by_call, true },
-			{ "function", view_by_function, true },
-			{ "shader", view_by_shader, true },
-			{ 0 },
-		},
-	.options =
-		(const struct extra_option[]){
-			{ "sort", required_argument,
-			  "  --sort cost|time   the order of GL calls, functions, shaders, scopes "
-			  "and frames\n" },
-			{ "limit", required_argument,
-			  "  --limit N          only the N costliest of them; 0 for all (calls: "
-			  "50000)\n" },
-			{ 0 },
-		},
-	.trace = add_events,
-};

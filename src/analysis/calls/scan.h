@@ -120,12 +120,15 @@ format_shader(uint64_t shader, char text[SHADER_NAME_BYTES]);
 
 /* The views. */
 int
-view_by_call(const struct view_request *request, struct row_sink *sink);
+calls_by_call(const struct view_request *request, struct row_sink *sink);
 int
-view_by_function(const struct view_request *request, struct row_sink *sink);
+calls_by_function(const struct view_request *request, struct row_sink *sink);
 int
-view_by_shader(const struct view_request *request, struct row_sink *sink);
+calls_by_shader(const struct view_request *request, struct row_sink *sink);
 int
-view_by_scope(const struct view_request *request, struct row_sink *sink);
+calls_by_scope(const struct view_request *request, struct row_sink *sink);
 int
-view_by_frame(const struct view_request *request, struct row_sink *sink);
+calls_by_frame(const struct view_request *request, struct row_sink *sink);
+struct trace;
+int
+calls_trace(const struct view_request *request, struct trace *trace);

@@ -1,8 +1,9 @@
 /* --by sample: a row for each span between two reports. */
 #include <math.h>
 
-#include "analysis/counters/scan.h"
+#include "analysis/counters/table.h"
 #include "oa-metrics/block/columns.h"
+#include "perfquery/recording/reader.h"
 
 enum {
 	AT_DEVICE,
@@ -22,8 +23,9 @@ static const struct column plain_columns[AT_COUNTERS] = {
 };
 
 struct samples {
-	struct scan *scan;
-	struct row_sink *sink;
+	struct visitor visitor;
+	struct view_table table;
+	size_t counter_count;
 	struct oa_columns *columns;
 	struct pq_result *result;
 	struct oa_column_result shown[OA_SET_MAX_COUNTERS];
@@ -32,18 +34,23 @@ struct samples {
 static int
 prepare(struct samples *samples)
 {
-	const struct scan *scan = samples->scan;
-	const struct oa_accumulator *accumulator = &scan->reader->runs.accumulator;
+	const struct reports *reports = &samples->visitor.model->reports;
+	const struct oa_accumulator *accumulator = &reports->reader->runs.accumulator;
+	struct view_table *table = &samples->table;
 	struct oa_raw raw;
 
-	pq_reader_clear_raw(scan->reader, &raw);
-	samples->columns = oa_columns_create(&scan->set->linked, accumulator->layout.format,
+	int ret = reports_table_begin(table, &samples->visitor, plain_columns, AT_COUNTERS);
+	if (ret)
+		return ret;
+	pq_reader_clear_raw(reports->reader, &raw);
+	samples->columns = oa_columns_create(&reports->set->linked, accumulator->layout.format,
 					     raw.reasons, oa_isa_detect());
 	if (!samples->columns)
-		return pq_fail_memory(scan->request->context);
-	for (size_t i = 0; i < scan->counter_count; i++)
-		samples->shown[i] = oa_columns_get_results(samples->columns)[scan->indexes[i]];
-	return pq_result_create(scan->set, &samples->result);
+		return -ENOMEM;
+	samples->counter_count = table->table.column_count - AT_COUNTERS;
+	for (size_t i = 0; i < samples->counter_count; i++)
+		samples->shown[i] = oa_columns_get_results(samples->columns)[table->indexes[i]];
+	return pq_result_create(reports->set, &samples->result);
 }
 
 static uint32_t
@@ -62,7 +69,7 @@ find_rows_outside(const double *values, double least, double most)
 static uint32_t
 find_implausible_rows(const struct samples *samples)
 {
-	const struct pq_metric_set *set = samples->scan->set;
+	const struct pq_metric_set *set = samples->table.set;
 	const struct oa_column_result *results = oa_columns_get_results(samples->columns);
 	const double *ticks = oa_columns_get_raw(samples->columns, OA_RAW_TIME);
 	const double *clocks = oa_columns_get_raw(samples->columns, OA_RAW_CLOCK);
@@ -84,12 +91,12 @@ find_implausible_rows(const struct samples *samples)
 }
 
 static void
-fill_from_columns(const struct samples *samples, size_t row)
+fill_from_columns(struct samples *samples, size_t row)
 {
 	const struct oa_column_result *column = samples->shown;
-	struct cell *cell = samples->scan->cells + AT_COUNTERS;
+	struct cell *cell = samples->table.cells + AT_COUNTERS;
 
-	for (size_t left = samples->scan->counter_count; left; left--, column++, cell++) {
+	for (size_t left = samples->counter_count; left; left--, column++, cell++) {
 		double value = column->values[row];
 
 		if (column->reason || isnan(value))
@@ -103,38 +110,37 @@ fill_from_columns(const struct samples *samples, size_t row)
 	}
 }
 
-/* For what the columns leave out. Returns the row's flags. */
-static uint32_t
-fill_from_result(const struct samples *samples, const struct pq_run *span)
+/* For what the columns leave out. */
+static int
+give_from_result(struct samples *samples, const struct pq_run *span)
 {
-	struct scan *scan = samples->scan;
+	const struct pq_reader *reader = samples->visitor.model->reader;
 	struct oa_raw raw;
 
-	pq_reader_clear_raw(scan->reader, &raw);
-	pq_reader_add_run(scan->reader, span, &raw);
+	pq_reader_clear_raw(reader, &raw);
+	pq_reader_add_run(reader, span, &raw);
 	pq_result_set_raw(samples->result, &raw, span->flags);
-	for (size_t i = 0; i < scan->counter_count; i++)
-		scan->cells[AT_COUNTERS + i] = cell_of_counter(samples->result, scan->indexes[i]);
-	return pq_result_get_flags(samples->result);
+	return view_table_add_row(&samples->table, samples->result, NULL, 0);
 }
 
 static int
 give_run(struct samples *samples, const struct pq_run *run)
 {
-	struct scan *scan = samples->scan;
-	const struct oa_field *time = &scan->reader->runs.accumulator.layout.fields[0];
+	const struct reports *reports = &samples->visitor.model->reports;
+	const struct oa_field *time = &reports->reader->runs.accumulator.layout.fields[0];
 	uint32_t left_out = run->is_long ? 1 : oa_columns_evaluate(samples->columns, &run->block);
 	uint32_t implausible = find_implausible_rows(samples);
+	struct cell *cells = samples->table.cells;
 	struct pq_run span = *run;
 	int ret = 0;
 
 	span.block.count = 1;
-	scan->cells[AT_DEVICE] = cell_uint(0);
-	scan->cells[AT_CONTEXT] = scan_describe_context(scan, run->context);
+	cells[AT_DEVICE] = cell_uint(0);
+	cells[AT_CONTEXT] = reports_describe_context(reports, run->context);
 	for (size_t i = 0; !ret && i < run->block.count; i++) {
-		uint64_t cpu_ns = pq_reader_get_cpu_ns(scan->reader, span.start_ticks);
-		struct row row = {
-			scan->cells, run->flags | (implausible >> i & 1 ? PQ_RESULT_IMPLAUSIBLE : 0)
+		uint64_t cpu_ns = pq_reader_get_cpu_ns(reports->reader, span.start_ticks);
+		const struct row row = {
+			cells, run->flags | (implausible >> i & 1 ? PQ_RESULT_IMPLAUSIBLE : 0)
 		};
 
 		span.block.first = run->block.first + i * run->block.stride_bytes;
@@ -142,16 +148,17 @@ give_run(struct samples *samples, const struct pq_run *run)
 			span.end_ticks = span.start_ticks +
 					 (uint32_t)(oa_field_read(time, span.block.first) -
 						    oa_field_read(time, span.block.previous));
-		scan->cells[AT_SAMPLE] = cell_uint(run->index + i);
-		scan->cells[AT_TIME] = cell_uint(scan_get_time_ns(scan, span.start_ticks));
-		scan->cells[AT_MONOTONIC] = cpu_ns ? cell_uint(cpu_ns)
-						   : cell_null("the recording does not relate the "
-							       "GPU's clock to the CPU's");
-		if (left_out >> i & 1)
-			row.flags = fill_from_result(samples, &span);
-		else
+		cells[AT_SAMPLE] = cell_uint(run->index + i);
+		cells[AT_TIME] = cell_uint(reports_get_time_ns(reports, span.start_ticks));
+		cells[AT_MONOTONIC] = cpu_ns ? cell_uint(cpu_ns)
+					     : cell_null("the recording does not relate the "
+							 "GPU's clock to the CPU's");
+		if (left_out >> i & 1) {
+			ret = give_from_result(samples, &span);
+		} else {
 			fill_from_columns(samples, i);
-		ret = samples->sink->row(samples->sink, &row);
+			ret = samples->table.sink->row(samples->table.sink, &row);
+		}
 		span.block.previous = span.block.first;
 		span.start_ticks = span.end_ticks;
 	}
@@ -159,30 +166,47 @@ give_run(struct samples *samples, const struct pq_run *run)
 }
 
 static int
-give_all(struct samples *samples)
+begin(void *state)
 {
-	struct pq_run run;
-	int ret = scan_begin_table(samples->scan, samples->sink, plain_columns, AT_COUNTERS);
-
-	while (!ret && !(ret = scan_next(samples->scan, OA_COLUMN_ROWS, &run))) {
-		ret = samples->columns ? 0 : prepare(samples);
-		if (!ret)
-			ret = give_run(samples, &run);
-	}
-	return ret == -ENODATA ? scan_end_table(samples->scan, samples->sink) : ret;
+	((struct visitor *)state)->most_spans = OA_COLUMN_ROWS;
+	return 0;
 }
 
-int
-counters_by_sample(const struct view_request *request, struct row_sink *sink)
+static int
+take_run(void *state, const struct pq_run *run)
 {
-	struct samples samples = { .sink = sink };
+	struct samples *samples = state;
 
-	int ret = scan_open(request, &samples.scan);
-	if (ret)
-		return scan_explain(request, ret);
-	ret = give_all(&samples);
-	pq_result_destroy(samples.result);
-	oa_columns_destroy(samples.columns);
-	scan_close(samples.scan);
-	return ret;
+	if (samples->visitor.model->reports.has_others)
+		return 0;
+
+	int ret = samples->columns ? 0 : prepare(samples);
+	return ret ? ret : give_run(samples, run);
 }
+
+static int
+end(void *state)
+{
+	struct samples *samples = state;
+	int ret = 0;
+
+	if (samples->visitor.model->reports.has_others)
+		return VIEW_AGAIN;
+	if (!samples->columns)
+		ret = reports_table_begin(&samples->table, state, plain_columns, AT_COUNTERS);
+	return ret ? ret : reports_table_end(state);
+}
+
+static void
+release(void *state)
+{
+	struct samples *samples = state;
+
+	pq_result_destroy(samples->result);
+	oa_columns_destroy(samples->columns);
+}
+
+const struct view view_by_sample = {
+	"sample",   sizeof(struct samples), .reads_once = true, .begin = begin, .run = take_run,
+	.end = end, .release = release,
+};

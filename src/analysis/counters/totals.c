@@ -1,81 +1,19 @@
 /* --by total and --by context. */
-#include "analysis/batches/views.h"
-#include "analysis/counters/scan.h"
-
-/* No GPU has more ids in use, so a file that does is damaged. */
-#define MAX_CONTEXTS 65536
-
-struct total {
-	uint32_t context;
-	uint32_t flags;
-	uint64_t count;
-	struct oa_raw raw;
-};
+#include "analysis/batches/processes.h"
+#include "analysis/counters/table.h"
+#include "perfquery/recording/format.h"
 
 struct totals {
-	struct scan *scan;
-	bool is_by_context;
-	ARRAY_OF(struct total *) rows; /* by context */
+	struct visitor visitor;
+	struct process_sums command; /* in use if is_whole_command is set */
 };
-
-static int
-find_row(struct totals *totals, uint32_t context, struct total **out)
-{
-	struct pq_context *log = totals->scan->request->context;
-	size_t low = 0, high = totals->rows.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		*out = totals->rows.items[middle];
-		if ((*out)->context == context)
-			return 0;
-		if ((*out)->context < context)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (totals->rows.count == MAX_CONTEXTS)
-		return pq_fail(log, -EINVAL, "%s names more than %d contexts",
-			       totals->scan->request->input->name, MAX_CONTEXTS);
-	*out = array_reserve(&totals->rows, 1) ? calloc(1, sizeof(**out)) : NULL;
-	if (!*out)
-		return pq_fail_memory(log);
-	(*out)->context = context;
-	pq_reader_clear_raw(totals->scan->reader, &(*out)->raw);
-	memmove(totals->rows.items + low + 1, totals->rows.items + low,
-		(totals->rows.count++ - low) * sizeof(struct total *));
-	totals->rows.items[low] = *out;
-	return 0;
-}
-
-static int
-sum(struct totals *totals)
-{
-	struct total *row;
-	struct pq_run run;
-	int ret;
-
-	while (!(ret = scan_next(totals->scan, SIZE_MAX, &run))) {
-		/* A gap in which counters may have wrapped is left out whole, so ratios stay true.
-		 */
-		if (run.is_long && (run.flags & PQ_RESULT_REPORTS_LOST))
-			continue;
-		ret = find_row(totals, totals->is_by_context ? run.context : 0, &row);
-		if (ret)
-			return ret;
-		pq_reader_add_run(totals->scan->reader, &run, &row->raw);
-		row->flags |= run.flags;
-		row->count += run.block.count;
-	}
-	return ret == -ENODATA ? 0 : ret;
-}
 
 /* The busiest first, and idle time last. */
 static int
-compare_rows(const void *left, const void *right)
+compare_sums(const void *left, const void *right)
 {
-	const struct total *a = *(struct total *const *)left, *b = *(struct total *const *)right;
+	const struct reports_sum *a = *(struct reports_sum *const *)left;
+	const struct reports_sum *b = *(struct reports_sum *const *)right;
 	uint64_t a_ticks = a->context < OA_UNKNOWN_CONTEXT ? a->raw.values[OA_RAW_TIME] : 0;
 	uint64_t b_ticks = b->context < OA_UNKNOWN_CONTEXT ? b->raw.values[OA_RAW_TIME] : 0;
 
@@ -86,87 +24,104 @@ compare_rows(const void *left, const void *right)
 
 /* Any context may have run in a gap, so every row says so. */
 static int
-give_row(struct totals *totals, const struct total *total, struct pq_result *result,
-	 struct row_sink *sink)
+give_row(const struct reports *reports, const struct reports_sum *sum, struct pq_result *result,
+	 struct view_table *table)
 {
-	struct scan *scan = totals->scan;
-	uint32_t flags = pq_reader_get_flags(scan->reader) & ~PQ_RESULT_REPORTS_LOST;
-	struct cell *cell = scan->cells;
+	uint32_t flags = pq_reader_get_flags(reports->reader) & ~PQ_RESULT_REPORTS_LOST;
 
-	pq_result_set_raw(result, &total->raw,
-			  total->flags | flags | (scan->gap_count ? PQ_RESULT_REPORTS_LOST : 0));
-	*cell++ = cell_uint(0);
-	if (totals->is_by_context)
-		*cell++ = scan_describe_context(scan, total->context);
-	*cell++ = cell_uint(total->count);
-	for (size_t i = 0; i < scan->counter_count; i++)
-		*cell++ = cell_of_counter(result, scan->indexes[i]);
-	return sink->row(sink, &(struct row){ scan->cells, pq_result_get_flags(result) });
+	pq_result_set_raw(result, &sum->raw,
+			  sum->flags | flags | (reports->gap_count ? PQ_RESULT_REPORTS_LOST : 0));
+	table->cells[0] = cell_uint(0);
+	table->cells[1] = reports_describe_context(reports, sum->context);
+	table->cells[table->fixed_count - 1] = cell_uint(sum->count);
+	return view_table_add_row(table, result, NULL, 0);
 }
 
 static int
-give(struct totals *totals, struct row_sink *sink)
+give_rows(const struct visitor *visitor, const struct column *columns, size_t column_count,
+	  struct reports_sum *const *sums, size_t count)
 {
-	static const struct column device = { "device", .is_detail = true },
-				   samples = { "samples" };
-	const struct column in_total[] = { device, samples };
-	const struct column by_context[] = { device, { "context", .kind = COLUMN_KEY }, samples };
-	struct scan *scan = totals->scan;
+	const struct reports *reports = &visitor->model->reports;
 	struct pq_result *result = NULL;
+	struct view_table table;
 
-	int ret = totals->is_by_context
-			  ? scan_begin_table(scan, sink, by_context, ARRAY_SIZE(by_context))
-			  : scan_begin_table(scan, sink, in_total, ARRAY_SIZE(in_total));
-	if (!ret && totals->rows.count) {
-		qsort(totals->rows.items, totals->rows.count, sizeof(struct total *), compare_rows);
-		ret = pq_result_create(scan->set, &result);
-	} else if (scan->request->time_ns.is_set) {
-		pq_log(scan->request->context, PQ_LOG_WARNING,
+	int ret = reports_table_begin(&table, visitor, columns, column_count);
+	if (!ret && count)
+		ret = pq_result_create(reports->set, &result);
+	else if (!ret && visitor->request->time_ns.is_set)
+		pq_log(visitor->request->context, PQ_LOG_WARNING,
 		       "no sample starts in that range of time");
-	}
-	for (size_t i = 0; !ret && i < totals->rows.count; i++)
-		ret = give_row(totals, totals->rows.items[i], result, sink);
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = give_row(reports, sums[i], result, &table);
 	pq_result_destroy(result);
-	return ret ? ret : scan_end_table(scan, sink);
+	return ret ? ret : reports_table_end(visitor);
 }
 
 static int
-run(const struct view_request *request, struct row_sink *sink, bool is_by_context)
+give_contexts(void *state)
 {
-	struct totals totals = { .is_by_context = is_by_context };
+	static const struct column columns[] = { { "device", .is_detail = true },
+						 { "context", .kind = COLUMN_KEY },
+						 { "samples" } };
+	const struct visitor *visitor = state;
+	struct reports *reports = &visitor->model->reports;
 
-	int ret = scan_open(request, &totals.scan);
-	if (ret)
-		return scan_explain(request, ret);
-	ret = sum(&totals);
-	if (!ret)
-		ret = give(&totals, sink);
-	array_for_each(row, &totals.rows)
-		free(*row);
-	free(totals.rows.items);
-	scan_close(totals.scan);
-	return ret;
+	if (reports->sums.count)
+		qsort(reports->sums.items, reports->sums.count, sizeof(struct reports_sum *),
+		      compare_sums);
+	return give_rows(visitor, columns, ARRAY_SIZE(columns), reports->sums.items,
+			 reports->sums.count);
 }
 
 /* A command's own snapshots count it exactly, even where reports name no context. */
-int
-counters_by_total(const struct view_request *request, struct row_sink *sink)
+static int
+add_record(void *state, const struct pq_record *record)
 {
-	struct pq_reader *header;
+	struct totals *totals = state;
+	const struct view_request *request = totals->visitor.request;
+	struct model *model = totals->visitor.model;
 
-	int ret = view_read_header(request, &header);
-	if (ret)
-		return ret;
-
-	bool is_whole_command = counters_are_of_command(header) && !request->time_ns.is_set &&
-				!request->frames.is_set;
-	pq_reader_close(header);
-	ret = is_whole_command ? view_by_command(request, sink) : -ENODATA;
-	return ret == -ENODATA ? run(request, sink, false) : ret;
+	if (record->type == PQ_RECORD_FACT && view_is_of_command(model->reader) &&
+	    !request->time_ns.is_set && !request->frames.is_set) {
+		totals->command.is_whole_command = true;
+		model->parts |= MODEL_TIMELINE;
+	}
+	return totals->command.is_whole_command ? process_sums_add(&totals->command, model, record)
+						: 0;
 }
 
-int
-counters_by_context(const struct view_request *request, struct row_sink *sink)
+static int
+give_total(void *state)
 {
-	return run(request, sink, true);
+	static const struct column columns[] = { { "device", .is_detail = true }, { "samples" } };
+	struct totals *totals = state;
+	struct reports_sum total, *sums[] = { &total };
+
+	if (totals->command.set)
+		return process_sums_give(&totals->command, &totals->visitor);
+	reports_get_total(&totals->visitor.model->reports, &total);
+	return give_rows(&totals->visitor, columns, ARRAY_SIZE(columns), sums, total.count != 0);
 }
+
+static void
+release(void *state)
+{
+	process_sums_release(&((struct totals *)state)->command);
+}
+
+const struct view view_by_total = {
+	"total",
+	sizeof(struct totals),
+	MODEL_REPORT_SUMS,
+	.reads_once = true,
+	.record = add_record,
+	.end = give_total,
+	.release = release,
+};
+
+const struct view view_by_context = {
+	"context",
+	.needs = MODEL_CONTEXT_SUMS,
+	.reads_once = true,
+	.end = give_contexts,
+};

@@ -1,5 +1,5 @@
 /* The OA reports as trace events: who ran when, the gaps, and a track for each counter. */
-#include "analysis/counters/scan.h"
+#include "analysis/loop/loop.h"
 
 /* Viewers choke on more, so a long recording gets a point for several samples. */
 #define MAX_POINTS 500000
@@ -12,8 +12,8 @@ struct stretch {
 };
 
 struct tracks {
-	struct scan *scan;
-	struct trace *trace;
+	struct visitor visitor;
+	size_t indexes[OA_SET_MAX_COUNTERS], counter_count;
 	struct pq_result *result;
 	uint64_t spans_per_point;
 	struct stretch slice, point;
@@ -23,34 +23,34 @@ struct tracks {
 
 /* Without correlations, the trace starts at 0. */
 static uint64_t
-place_ns(const struct scan *scan, uint64_t ticks)
+place_ns(const struct reports *reports, uint64_t ticks)
 {
-	uint64_t cpu_ns = pq_reader_get_cpu_ns(scan->reader, ticks);
+	uint64_t cpu_ns = pq_reader_get_cpu_ns(reports->reader, ticks);
 
 	return cpu_ns ? cpu_ns
-		      : pq_reader_get_start_ns(scan->reader) + scan_get_time_ns(scan, ticks);
+		      : pq_reader_get_start_ns(reports->reader) +
+				reports_get_time_ns(reports, ticks);
 }
 
 static void
-grow(const struct scan *scan, struct stretch *stretch, const struct pq_run *run)
+grow(const struct reports *reports, struct stretch *stretch, const struct pq_run *run)
 {
 	if (!stretch->count) {
-		stretch->start_ns = MAX(stretch->end_ns, place_ns(scan, run->start_ticks));
+		stretch->start_ns = MAX(stretch->end_ns, place_ns(reports, run->start_ticks));
 		stretch->context = run->context;
 		stretch->flags = 0;
-		pq_reader_clear_raw(scan->reader, &stretch->raw);
+		pq_reader_clear_raw(reports->reader, &stretch->raw);
 	}
-	pq_reader_add_run(scan->reader, run, &stretch->raw);
+	pq_reader_add_run(reports->reader, run, &stretch->raw);
 	stretch->count += run->block.count;
 	stretch->flags |= run->flags;
 	stretch->end_ticks = run->end_ticks;
-	stretch->end_ns = MAX(stretch->start_ns, place_ns(scan, run->end_ticks));
+	stretch->end_ns = MAX(stretch->start_ns, place_ns(reports, run->end_ticks));
 }
 
 static void
 end_slice(struct tracks *tracks)
 {
-	const struct scan *scan = tracks->scan;
 	struct stretch *slice = &tracks->slice;
 	bool is_drawn = slice->count && slice->context != OA_NO_CONTEXT;
 	char name[32] = "any context";
@@ -61,14 +61,14 @@ end_slice(struct tracks *tracks)
 	if (slice->context != OA_UNKNOWN_CONTEXT)
 		snprintf(name, sizeof(name), "context %u", slice->context);
 	pq_result_set_raw(tracks->result, &slice->raw, slice->flags);
-	for (size_t i = 0; i < scan->counter_count; i++)
+	for (size_t i = 0; i < tracks->counter_count; i++)
 		tracks->args[i] =
-			(struct trace_arg){ scan->set->counters[scan->indexes[i]].name,
-					    cell_of_counter(tracks->result, scan->indexes[i]) };
-	trace_span(tracks->trace,
+			(struct trace_arg){ tracks->result->set->counters[tracks->indexes[i]].name,
+					    cell_of_counter(tracks->result, tracks->indexes[i]) };
+	trace_span(tracks->visitor.trace,
 		   &(struct trace_event){ name, "context", TRACE_GPU_PID, TRACE_TID_OA_CONTEXTS,
 					  slice->start_ns, slice->end_ns - slice->start_ns,
-					  tracks->args, scan->counter_count,
+					  tracks->args, tracks->counter_count,
 					  pq_result_get_flags(tracks->result) });
 }
 
@@ -76,23 +76,22 @@ end_slice(struct tracks *tracks)
 static void
 end_point(struct tracks *tracks, bool is_followed)
 {
-	const struct scan *scan = tracks->scan;
 	struct stretch *point = &tracks->point;
 
 	if (!point->count)
 		return;
 	point->count = 0;
 	pq_result_set_raw(tracks->result, &point->raw, point->flags);
-	for (size_t i = 0; i < scan->counter_count; i++) {
-		const char *name = scan->set->counters[scan->indexes[i]].name;
-		struct cell value = cell_of_counter(tracks->result, scan->indexes[i]);
+	for (size_t i = 0; i < tracks->counter_count; i++) {
+		const char *name = tracks->result->set->counters[tracks->indexes[i]].name;
+		struct cell value = cell_of_counter(tracks->result, tracks->indexes[i]);
 		bool is_known = value.type != CELL_NULL;
 
 		if (is_known || tracks->is_holding[i])
-			trace_counter(tracks->trace, TRACE_GPU_PID, name, point->start_ns,
+			trace_counter(tracks->visitor.trace, TRACE_GPU_PID, name, point->start_ns,
 				      is_known ? value : cell_uint(0));
 		if (is_known && !is_followed)
-			trace_counter(tracks->trace, TRACE_GPU_PID, name, point->end_ns,
+			trace_counter(tracks->visitor.trace, TRACE_GPU_PID, name, point->end_ns,
 				      cell_uint(0));
 		tracks->is_holding[i] = is_known && is_followed;
 	}
@@ -101,6 +100,7 @@ end_point(struct tracks *tracks, bool is_followed)
 static void
 add_run(struct tracks *tracks, const struct pq_run *run)
 {
+	const struct reports *reports = &tracks->visitor.model->reports;
 	bool is_gap = run->flags & PQ_RESULT_REPORTS_LOST;
 	bool follows = !is_gap && run->start_ticks == tracks->slice.end_ticks;
 
@@ -109,72 +109,75 @@ add_run(struct tracks *tracks, const struct pq_run *run)
 	if (!follows || tracks->point.count >= tracks->spans_per_point)
 		end_point(tracks, follows);
 	if (!is_gap) {
-		grow(tracks->scan, &tracks->slice, run);
-		grow(tracks->scan, &tracks->point, run);
+		grow(reports, &tracks->slice, run);
+		grow(reports, &tracks->point, run);
 		return;
 	}
 
-	uint64_t start_ns = place_ns(tracks->scan, run->start_ticks);
-	trace_span(tracks->trace,
+	uint64_t start_ns = place_ns(reports, run->start_ticks);
+	trace_span(tracks->visitor.trace,
 		   &(struct trace_event){ "reports lost", "gap", TRACE_GPU_PID, TRACE_TID_OA_GAPS,
-					  start_ns,
-					  place_ns(tracks->scan, run->end_ticks) - start_ns,
+					  start_ns, place_ns(reports, run->end_ticks) - start_ns,
 					  .flags = run->flags });
 }
 
 static int
-count_spans(const struct view_request *request, uint64_t *count)
+take_run(void *state, const struct pq_run *run)
 {
-	struct scan *scan;
-	struct pq_run run;
+	struct tracks *tracks = state;
 
-	int ret = scan_open(request, &scan);
-	if (ret)
-		return ret;
-	while (!(ret = scan_next(scan, SIZE_MAX, &run)))
-		*count += run.block.count;
-	scan_close(scan);
-	return ret == -ENODATA ? 0 : ret;
-}
-
-static int
-draw(struct tracks *tracks, uint64_t span_count)
-{
-	struct scan *scan = tracks->scan;
-	struct pq_run run;
-	int ret = scan->set ? pq_result_create(scan->set, &tracks->result) : 0;
-
-	tracks->spans_per_point = 1 + span_count * scan->counter_count / MAX_POINTS;
-	trace_name_process(tracks->trace, TRACE_GPU_PID, "GPU");
-	trace_name_thread(tracks->trace, TRACE_GPU_PID, TRACE_TID_OA_CONTEXTS, "contexts");
-	trace_name_thread(tracks->trace, TRACE_GPU_PID, TRACE_TID_OA_GAPS, "gaps");
-	while (!ret && !(ret = scan_next(scan,
-					 tracks->spans_per_point -
-						 tracks->point.count % tracks->spans_per_point,
-					 &run)))
-		add_run(tracks, &run);
-	if (ret != -ENODATA)
-		return ret;
-	end_slice(tracks);
-	end_point(tracks, false);
-	trace_add_flags(tracks->trace, pq_reader_get_flags(scan->reader));
+	if (!tracks->visitor.pass)
+		return 0;
+	add_run(tracks, run);
+	tracks->visitor.most_spans =
+		tracks->spans_per_point - tracks->point.count % tracks->spans_per_point;
 	return 0;
 }
 
-int
-counters_trace(const struct view_request *request, struct trace *trace)
+/* The first pass has counted the spans. */
+static int
+prepare(struct tracks *tracks)
 {
-	struct tracks tracks = { .trace = trace };
-	struct view_request in_time = *request;
-	uint64_t span_count = 0;
+	const struct reports *reports = &tracks->visitor.model->reports;
+	struct trace *trace = tracks->visitor.trace;
+	struct reports_sum total;
 
-	in_time.frames.is_set = false;
-
-	int ret = count_spans(&in_time, &span_count);
-	if (ret || (ret = scan_open(&in_time, &tracks.scan)))
-		return ret == -ENODATA ? 0 : ret;
-	ret = draw(&tracks, span_count);
-	pq_result_destroy(tracks.result);
-	scan_close(tracks.scan);
-	return ret;
+	int count = view_select_counters(tracks->visitor.request, reports->set, tracks->indexes);
+	if (count < 0)
+		return count;
+	reports_get_total(reports, &total);
+	tracks->counter_count = count;
+	tracks->spans_per_point = 1 + total.count * tracks->counter_count / MAX_POINTS;
+	tracks->visitor.most_spans = tracks->spans_per_point;
+	trace_name_process(trace, TRACE_GPU_PID, "GPU");
+	trace_name_thread(trace, TRACE_GPU_PID, TRACE_TID_OA_CONTEXTS, "contexts");
+	trace_name_thread(trace, TRACE_GPU_PID, TRACE_TID_OA_GAPS, "gaps");
+	return pq_result_create(reports->set, &tracks->result) ? -ENOMEM : VIEW_AGAIN;
 }
+
+static int
+end(void *state)
+{
+	struct tracks *tracks = state;
+
+	if (!tracks->visitor.pass && tracks->visitor.model->reports.set)
+		return prepare(tracks);
+	end_slice(tracks);
+	end_point(tracks, false);
+	trace_add_flags(tracks->visitor.trace, pq_reader_get_flags(tracks->visitor.model->reader));
+	return 0;
+}
+
+static void
+release(void *state)
+{
+	pq_result_destroy(((struct tracks *)state)->result);
+}
+
+const struct view trace_of_counters = {
+	.size_bytes = sizeof(struct tracks),
+	.needs = MODEL_REPORT_SUMS,
+	.run = take_run,
+	.end = end,
+	.release = release,
+};

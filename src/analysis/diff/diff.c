@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/diff/measures.h"
+#include "analysis/views/views.h"
 
 enum {
 	AT_NAME,

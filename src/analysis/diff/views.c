@@ -3,6 +3,7 @@
 #include <search.h>
 
 #include "analysis/diff/measures.h"
+#include "analysis/views/views.h"
 
 #define NAME_BYTES 512
 #define MAX_MEASURES 200000
@@ -251,7 +252,7 @@ diff_measure_view(struct comparison *comparison, const char *by)
 	for (; !ret && joiner.run < comparison->run_count; joiner.run++) {
 		struct view_request request = comparison_get_request(comparison, joiner.run);
 
-		ret = view_run(by, &request, &joiner.sink);
+		ret = loop_run_view(view_find(by), &request, &joiner.sink);
 	}
 	if (!ret)
 		ret = complete(&joiner);

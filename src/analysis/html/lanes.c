@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "analysis/html/page.h"
+#include "analysis/lines/launches.h"
+#include "analysis/views/views.h"
 
 #define MOST_SPANS 10000
 #define MOST_LANES 64
@@ -268,17 +270,6 @@ list_windows(struct lanes *lanes)
 	}
 }
 
-/* Calls and samples have parts of their own. */
-static bool
-has_own_part(const struct view_module *module)
-{
-	for (const struct view *view = module->views; view && view->name; view++) {
-		if (strcmp(view->name, "call") == 0 || strcmp(view->name, "sample") == 0)
-			return true;
-	}
-	return false;
-}
-
 static int
 on_scope(void *data, const struct pq_scope_record *scope, const char *path)
 {
@@ -311,10 +302,12 @@ collect(struct lanes *lanes)
 		ret = survey_read_calls(page->request, log, &page->survey.reader);
 	call_log_destroy(log);
 	survey_close_reader(&page->survey);
-	for (const struct view_module *const *module = view_modules; !ret && *module; module++) {
-		if ((*module)->trace && !has_own_part(*module))
-			ret = (*module)->trace(page->request, trace);
-	}
+
+	struct loop loop = { page->request };
+	loop_add(&loop, (struct visitor){ &trace_of_batches, .trace = trace });
+	ret = ret ? ret : loop_finish(&loop);
+	loop_release(&loop);
+	ret = ret ? ret : launches_trace(page->request, trace);
 	if (trace)
 		trace_close(trace);
 	return ret;

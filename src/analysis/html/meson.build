@@ -4,10 +4,9 @@ foreach folder : ['/usr/share/javascript/dygraphs', get_option('prefix') / 'shar
     dygraphs = folder
   endif
 endforeach
-has_module = get_option('html').require(dygraphs != '',
+has_html = get_option('html').require(dygraphs != '',
   error_message: 'install libjs-dygraphs, or put dygraph.min.js and dygraph.css in PREFIX/share/javascript/dygraphs',
 ).allowed()
-has_html = has_module
 summary('The frame analyzer\'s page', has_html, bool_yn: true)
 if not has_html
   subdir_done()

@@ -176,5 +176,3 @@ html_write_diff(const struct view_request *before, const struct view_request *af
 	return write_document((const struct view_request *const[]){ before, after }, 2, comparison,
 			      file);
 }
-
-const struct view_module view_module_html = { .html = html_write_report };

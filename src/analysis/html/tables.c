@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/html/page.h"
+#include "analysis/views/views.h"
 
 #define VIEWS_WITH_OWN_PART "call sample frame finding"
 #define MOST_CELLS 20000
@@ -113,7 +114,7 @@ write_view(struct page *page, const struct view *view, const struct view_request
 
 	rows_init(&first.rows);
 
-	int ret = view->run(request, &first.sink);
+	int ret = loop_run_view(view, request, &first.sink);
 	if (!ret && first.total)
 		page_write_rows(page->json, NULL, view->name, &first.rows, first.total);
 	if (!ret && first.total > first.rows.rows.count)
@@ -144,12 +145,10 @@ page_write_tables(struct page *page)
 
 	int ret = 0;
 	json_begin(page->json, "tables", "[");
-	for (const struct view_module *const *module = view_modules; *module; module++) {
-		for (const struct view *view = (*module)->views; !ret && view && view->name; view++)
-			ret = oa_words_include(VIEWS_WITH_OWN_PART, view->name)
-				      ? 0
-				      : write_view(page, view, &request, &error);
-	}
+	for (const struct view *const *view = views; !ret && *view; view++)
+		ret = oa_words_include(VIEWS_WITH_OWN_PART, (*view)->name)
+			      ? 0
+			      : write_view(page, *view, &request, &error);
 	json_end(page->json, "]");
 	pq_context_destroy(request.context);
 	return ret;

@@ -1,7 +1,7 @@
 /* The watched kernels of a recording, each with its launches added up. */
 #pragma once
 
-#include "analysis/view.h"
+#include "analysis/loop/table.h"
 #include "perfquery/recording/line-records.h"
 #include "util/array.h"
 

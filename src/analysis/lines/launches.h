@@ -1,7 +1,7 @@
 /* Kernel launches, as rows and on the timeline. */
 #pragma once
 
-#include "analysis/view.h"
+#include "analysis/loop/table.h"
 
 int
 launches_view(const struct view_request *request, struct row_sink *sink);

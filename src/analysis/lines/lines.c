@@ -249,11 +249,6 @@ view_source(const struct view_request *request, struct row_sink *sink)
 	return run_view(request, sink, list_in_source);
 }
 
-static const struct view views[] = {
-	{ "line", view_lines },
-	{ "source", view_source },
-	{ "launch", launches_view, .reads_once = true },
-	{ NULL },
-};
-
-const struct view_module view_module_lines = { .views = views, .trace = launches_trace };
+const struct view view_by_line = { "line", .run_alone = view_lines };
+const struct view view_by_source = { "source", .run_alone = view_source };
+const struct view view_by_launch = { "launch", .reads_once = true, .run_alone = launches_view };

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/batches/views.h"
-#include "analysis/counters/scan.h"
+#include "analysis/loop/loop.h"
+#include "perfquery/recording/reader.h"
 
 /* FramePacing looks this many frames to each side, and allows this much jitter. */
 #define PACING_REACH 15
@@ -231,38 +231,60 @@ find_frame(const struct survey *survey, size_t *at, uint64_t cpu_ns)
 	return NULL;
 }
 
+struct report_reader {
+	struct visitor visitor;
+	survey_visit visit;
+	void *user;
+	struct pq_result *result;
+};
+
+static int
+take_run(void *state, const struct pq_run *run)
+{
+	struct report_reader *reader = state;
+	const struct reports *reports = &reader->visitor.model->reports;
+	struct oa_raw raw;
+
+	if (reports->has_others)
+		return 0;
+	if (!reader->result && pq_result_create(reports->set, &reader->result))
+		return -ENOMEM;
+	pq_reader_clear_raw(reports->reader, &raw);
+	if (!reports_is_long_gap(run))
+		pq_reader_add_run(reports->reader, run, &raw);
+	pq_result_set_raw(reader->result, &raw, run->flags);
+	return reader->visit(reader->user, reader->result,
+			     reports_get_time_ns(reports, run->start_ticks),
+			     reports_get_time_ns(reports, run->end_ticks));
+}
+
+static int
+end_runs(void *state)
+{
+	return ((struct visitor *)state)->model->reports.has_others ? VIEW_AGAIN : 0;
+}
+
 int
 survey_read_reports(const struct view_request *request, size_t most, survey_visit visit, void *user,
 		    struct pq_reader **out)
 {
-	struct view_request all = *request;
-	struct pq_result *result = NULL;
-	struct scan *scan;
-	struct pq_run run;
+	static const struct view view = { NULL, sizeof(struct report_reader), .run = take_run,
+					  .end = end_runs };
+	struct loop loop = { request };
+	struct report_reader *reader =
+		loop_add(&loop, (struct visitor){ &view, .most_spans = most });
 
-	all.counters = all.usual_counters = NULL;
-	all.frames.is_set = false;
+	if (!reader)
+		return -ENOMEM;
+	reader->visit = visit;
+	reader->user = user;
 
-	int ret = scan_open(&all, &scan);
-	if (ret)
-		return ret == -ENODATA ? 0 : ret;
-	ret = scan->set ? pq_result_create(scan->set, &result) : -ENODATA;
-	while (!ret && (ret = scan_next(scan, most, &run)) == 0) {
-		struct oa_raw raw;
-
-		pq_reader_clear_raw(scan->reader, &raw);
-		/* As in the totals, a gap in which counters may have wrapped is left out whole. */
-		if (!run.is_long || !(run.flags & PQ_RESULT_REPORTS_LOST))
-			pq_reader_add_run(scan->reader, &run, &raw);
-		pq_result_set_raw(result, &raw, run.flags);
-		ret = visit(user, result, scan_get_time_ns(scan, run.start_ticks),
-			    scan_get_time_ns(scan, run.end_ticks));
-	}
-	pq_result_destroy(result);
-	*out = scan->reader;
-	scan->reader = NULL;
-	scan_close(scan);
-	return ret == -ENOMEM ? pq_fail_memory(request->context) : ret == -ENODATA ? 0 : ret;
+	int ret = loop_finish(&loop);
+	pq_result_destroy(reader->result);
+	if (loop.readers.count)
+		*out = loop.readers.items[--loop.readers.count];
+	loop_release(&loop);
+	return ret;
 }
 
 struct report_adder {
@@ -314,18 +336,12 @@ static int
 add_batch(void *user, struct pq_reader *reader, const struct pq_record *record)
 {
 	struct survey *survey = user;
-	const struct pq_batch_record *batch = timeline_get_batch(record);
-	const struct pq_process_totals_record *period = record->data;
 	struct pq_result *part;
+	uint64_t time_ns;
 
-	if (!batch &&
-	    (record->type != PQ_RECORD_PROCESS_TOTALS || record->size_bytes < sizeof(*period)))
-		return 0;
-
-	int ret = sheet_get_totals(reader, record, batch ? sizeof(*batch) : sizeof(*period), &part);
+	int ret = timeline_get_counters(reader, record, &time_ns, &part);
 	if (ret || !part || survey->request->frames.is_set ||
-	    !view_includes_time(survey->request, reader,
-				batch ? batch->submitted_ns : period->time_ns))
+	    !view_includes_time(survey->request, reader, time_ns))
 		return ret;
 	if (!survey->scratch && pq_result_create(part->set, &survey->scratch))
 		return pq_fail_memory(survey->request->context);

@@ -1,4 +1,5 @@
 /* `report --by finding`: a row for each test behind a finding, and for each rule not checked. */
+#include "analysis/loop/loop.h"
 #include "analysis/rules/survey.h"
 
 enum {
@@ -111,12 +112,4 @@ run(const struct view_request *request, struct row_sink *sink)
 	return ret;
 }
 
-const struct view_module view_module_rules = {
-	.views = (const struct view[]){ { "finding", run }, { 0 } },
-	.options =
-		(const struct extra_option[]){
-			{ "rules", required_argument,
-			  "  --rules FILE       bottleneck rules of your own\n" },
-			{ 0 },
-		},
-};
+const struct view view_by_finding = { "finding", .run_alone = run };

@@ -1,7 +1,7 @@
 /* Each unit's busy share of the INSTDONE samples, for each batch or for each process. */
 #include <strings.h>
 
-#include "analysis/batches/timeline.h"
+#include "analysis/loop/table.h"
 #include "perfquery/recording/unit-records.h"
 #include "util/name-list.h"
 #include "util/nearest.h"
@@ -20,30 +20,25 @@ struct process {
 };
 
 struct units {
-	const struct view_request *request;
-	struct row_sink *sink;
+	struct visitor visitor;
 	bool is_by_batch;
-	struct timeline timeline;
 	struct pq_unit_name names[PQ_MAX_UNITS];
 	size_t unit_count;
 	size_t shown[PQ_MAX_UNITS], shown_count; /* the units that -e asks for */
 	ARRAY_OF(struct process) processes;
+	uint64_t incomplete_count;
 	struct column columns[MAX_PLAIN_COLUMNS + PQ_MAX_UNITS];
 	struct table table;
+	struct table_device device;
 };
 
-static int
-find_names(void *user, struct pq_reader *reader, const struct pq_record *record)
+static void
+read_names(struct units *units, const struct pq_record *record)
 {
-	struct units *units = user;
-
-	if (record->type != PQ_RECORD_UNIT_NAMES)
-		return 0;
 	units->unit_count = MIN(record->size_bytes / sizeof(units->names[0]), PQ_MAX_UNITS);
 	memcpy(units->names, record->data, units->unit_count * sizeof(units->names[0]));
 	for (size_t i = 0; i < units->unit_count; i++)
 		units->names[i].text[sizeof(units->names[i].text) - 1] = '\0';
-	return 1;
 }
 
 static int
@@ -55,8 +50,8 @@ show_unit(struct units *units, const char *name)
 	while (unit < units->unit_count && strcasecmp(name, units->names[unit].text) != 0)
 		pq_nearest_offer(&nearest, units->names[unit++].text);
 	if (unit == units->unit_count)
-		return pq_fail(units->request->context, -ENOENT, "no unit \"%s\" was sampled%s",
-			       name, pq_nearest_format(&nearest));
+		return pq_fail(units->visitor.request->context, -ENOENT,
+			       "no unit \"%s\" was sampled%s", name, pq_nearest_format(&nearest));
 	while (place < units->shown_count && units->shown[place] != unit)
 		place++;
 	if (place == units->shown_count)
@@ -67,7 +62,7 @@ show_unit(struct units *units, const char *name)
 static int
 choose_units(struct units *units)
 {
-	const char *rest = units->request->counters;
+	const char *rest = units->visitor.request->counters;
 	int ret = 0;
 
 	for (; !rest && units->shown_count < units->unit_count; units->shown_count++)
@@ -91,9 +86,9 @@ begin_table(struct units *units)
 	size_t plain = units->is_by_batch ? ARRAY_SIZE(of_batch) : ARRAY_SIZE(of_process);
 
 	if (!units->unit_count)
-		return pq_fail(units->request->context, -ENODATA,
+		return pq_fail(units->visitor.request->context, -ENODATA,
 			       "%s has no samples of units; record as root with --batches --units",
-			       units->request->input->name);
+			       units->visitor.request->input->name);
 
 	int ret = choose_units(units);
 	if (ret)
@@ -103,9 +98,10 @@ begin_table(struct units *units)
 	for (size_t i = 0; i < units->shown_count; i++)
 		units->columns[plain + i] = (struct column){ units->names[units->shown[i]].text,
 							     "percent", COLUMN_COUNTER };
-	units->table = (struct table){ units->columns, plain + units->shown_count,
-				       &units->timeline.device, units->timeline.device_count };
-	return units->sink->begin(units->sink, &units->table);
+	units->table =
+		(struct table){ units->columns, plain + units->shown_count, &units->device,
+				view_get_device(units->visitor.model->reader, &units->device) };
+	return units->visitor.sink->begin(units->visitor.sink, &units->table);
 }
 
 /* @cells has the plain columns filled, but for the last, which is the number of samples. */
@@ -122,7 +118,7 @@ put_row(const struct units *units, struct cell *cells, const struct counts *coun
 					    (double)counts->samples)
 				: cell_null(
 					  "no sample fell inside; raise the rate with --units=HZ");
-	return units->sink->row(units->sink, &(struct row){ cells, counts->flags });
+	return units->visitor.sink->row(units->visitor.sink, &(struct row){ cells, counts->flags });
 }
 
 static void
@@ -149,7 +145,8 @@ put_batch(const struct units *units, const struct pq_batch_units_record *batch)
 		cell_uint(batch->process),
 		cell_uint(batch->context),
 		cell_uint(batch->started_ns),
-		cell_int((int64_t)(batch->started_ns - units->timeline.start_ns)),
+		cell_int((int64_t)(batch->started_ns -
+				   pq_reader_get_start_ns(units->visitor.model->reader))),
 	};
 
 	add_counts(units, batch, &counts);
@@ -165,28 +162,33 @@ add_to_process(struct units *units, const struct pq_batch_units_record *batch)
 		index++;
 	if (index == units->processes.count &&
 	    !array_push(&units->processes, (struct process){ batch->process }))
-		return pq_fail_memory(units->request->context);
+		return -ENOMEM;
 	add_counts(units, batch, &units->processes.items[index].counts);
 	return 0;
 }
 
+/* The first pass tells which batches are the kernel's copies. */
 static int
-take_record(void *user, struct pq_reader *reader, const struct pq_record *record)
+take_record(void *state, const struct pq_record *record)
 {
 	const struct pq_batch_units_record *batch = record->data;
-	struct units *units = user;
+	struct units *units = state;
+	const struct timeline *timeline = &units->visitor.model->timeline;
 
-	if (record->type != PQ_RECORD_BATCH_UNITS)
+	if (record->type == PQ_RECORD_UNIT_NAMES && !units->unit_count)
+		read_names(units, record);
+	if (record->type != PQ_RECORD_BATCH_UNITS || !units->visitor.pass)
 		return 0;
 	if (record->size_bytes < sizeof(*batch) ||
 	    (batch->sample_count &&
 	     record->size_bytes < sizeof(*batch) + units->unit_count * sizeof(uint32_t)))
-		return pq_fail(units->request->context, -EINVAL,
+		return pq_fail(units->visitor.request->context, -EINVAL,
 			       "%s is damaged: a batch lacks some units' counts",
-			       pq_reader_get_name(reader));
-	if (timeline_is_copy(&units->timeline, batch->process, batch->source) ||
-	    !view_range_includes(&units->timeline.range_ns, batch->started_ns))
+			       units->visitor.request->input->name);
+	if (timeline_is_copy(timeline, batch->process, batch->source) ||
+	    !timeline_includes(timeline, batch->started_ns))
 		return 0;
+	units->incomplete_count += (batch->flags & PQ_RESULT_INCOMPLETE) != 0;
 	return units->is_by_batch ? put_batch(units, batch) : add_to_process(units, batch);
 }
 
@@ -195,50 +197,51 @@ put_process(const struct units *units, const struct process *process)
 {
 	struct cell cells[ARRAY_SIZE(units->columns)] = {
 		cell_uint(process->id),
-		timeline_describe_process(&units->timeline, process->id),
+		timeline_describe_process(&units->visitor.model->timeline, process->id),
 		cell_uint(process->counts.batches),
 	};
 	struct counts counts = process->counts;
 
-	counts.flags |= units->timeline.flags & VIEW_FLAGS_OF_SUMS;
+	counts.flags |= pq_reader_get_flags(units->visitor.model->reader) & VIEW_FLAGS_OF_SUMS;
 	return put_row(units, cells, &counts);
 }
 
 static int
-run(const struct view_request *request, struct row_sink *sink, bool is_by_batch)
+end(void *state)
 {
-	struct units units = { request, sink, is_by_batch };
+	struct units *units = state;
+	const struct model *model = units->visitor.model;
 
-	int ret = timeline_load(request, &units.timeline);
+	int ret = timeline_check_frames(&model->timeline, units->visitor.request->context);
+	if (!ret && !units->visitor.pass)
+		return (ret = begin_table(units)) ? ret : VIEW_AGAIN;
+	for (size_t i = 0; !ret && i < units->processes.count; i++)
+		ret = put_process(units, &units->processes.items[i]);
 	if (!ret)
-		ret = view_scan(request, find_names, &units, NULL);
-	if (!ret)
-		ret = begin_table(&units);
-	if (!ret)
-		ret = view_scan(request, take_record, &units, NULL);
-	for (size_t i = 0; !ret && i < units.processes.count; i++)
-		ret = put_process(&units, &units.processes.items[i]);
-	if (!ret)
-		ret = sink->end(sink, units.timeline.flags);
-	timeline_release(&units.timeline);
-	free(units.processes.items);
-	return ret;
+		ret = view_note_missing(state, "batches that were measured only in part",
+					units->incomplete_count, NULL);
+	return ret ? ret : view_end(state, pq_reader_get_flags(model->reader));
 }
 
 static int
-by_process(const struct view_request *request, struct row_sink *sink)
+begin_by_batch(void *state)
 {
-	return run(request, sink, false);
+	((struct units *)state)->is_by_batch = true;
+	return 0;
 }
 
-static int
-by_batch(const struct view_request *request, struct row_sink *sink)
+static void
+release(void *state)
 {
-	return run(request, sink, true);
+	free(((struct units *)state)->processes.items);
 }
 
-static const struct view views[] = { { "process-units", by_process },
-				     { "batch-units", by_batch },
-				     { 0 } };
+const struct view view_by_process_units = {
+	"process-units",       sizeof(struct units), MODEL_TIMELINE,
+	.record = take_record, .end = end,	     .release = release,
+};
 
-const struct view_module view_module_units = { .views = views };
+const struct view view_by_batch_units = {
+	"batch-units",		 sizeof(struct units),	MODEL_TIMELINE,
+	.begin = begin_by_batch, .record = take_record, .end = end,
+};

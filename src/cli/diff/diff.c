@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "analysis/rows.h"
+#include "analysis/views/views.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
 #include "cli/diff/runs.h"
@@ -91,16 +92,9 @@ parse_percent(const char *option, const char *text)
 static const char *
 parse_view(const char *text)
 {
-	const char *names[32] = { NULL };
-	size_t count = 0;
+	const char *names[VIEWS_MAX + 1];
 
-	for (const struct view_module *const *module = view_modules; *module; module++) {
-		for (const struct view *view = (*module)->views;
-		     view && view->name && count + 1 < ARRAY_SIZE(names); view++) {
-			if (!oa_words_include("sample batch finding", view->name))
-				names[count++] = view->name;
-		}
-	}
+	views_list_names(names, "sample batch finding");
 	return names[cli_parse_choice("--by", text, names)];
 }
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/batches/timeline.h"
+#include "analysis/model/timeline.h"
 #include "cli/cli.h"
 #include "cli/follow/state.h"
 #include "layer/variables.h"

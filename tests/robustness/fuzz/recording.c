@@ -1,5 +1,5 @@
 /* Reads the input as a recording: through the public reader, then as every view and as a trace. */
-#include "analysis/view.h"
+#include "analysis/views/views.h"
 #include "fuzz.h"
 
 struct memory_input {
@@ -49,19 +49,17 @@ read_spans(struct memory_input *input)
 static void
 run_views(const struct view_request *request, enum output_format format, FILE *out)
 {
-	for (const struct view_module *const *module = view_modules; *module; module++) {
-		for (const struct view *view = (*module)->views; view && view->name; view++) {
-			struct row_sink *sink = output_open(out, format);
+	for (const struct view *const *view = views; *view; view++) {
+		struct row_sink *sink = output_open(out, format);
 
-			require(sink);
-			view->run(request, sink);
-			output_close(sink);
-		}
+		require(sink);
+		loop_run_view(*view, request, sink);
+		output_close(sink);
 	}
 
 	struct trace *trace = trace_open(out);
 	require(trace);
-	view_trace(request, trace);
+	views_trace(request, trace);
 	trace_close(trace);
 }
 

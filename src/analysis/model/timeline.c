@@ -1,15 +1,10 @@
-#include "analysis/batches/timeline.h"
+/* Collects batches and processes, and takes apart the batches that overlap. */
+#include "analysis/model/timeline.h"
 
 #include "perfquery/recording/call-records.h"
 
 /* Neighbours can seem to overlap by the error of the clocks' correlation. */
 #define TOLERANCE_NS 50000
-
-struct loader {
-	const struct view_request *request;
-	struct timeline *timeline;
-	struct view_range frames_ns;
-};
 
 const char *
 timeline_describe_gap(enum pq_batch_gap gap)
@@ -51,6 +46,33 @@ timeline_get_batch(const struct pq_record *record)
 			       record->size_bytes >= sizeof(struct pq_batch_record)
 		       ? record->data
 		       : NULL;
+}
+
+const struct pq_process_totals_record *
+timeline_get_period(const struct pq_record *record)
+{
+	return record->type == PQ_RECORD_PROCESS_TOTALS &&
+			       record->size_bytes >= sizeof(struct pq_process_totals_record)
+		       ? record->data
+		       : NULL;
+}
+
+int
+timeline_get_counters(struct pq_reader *reader, const struct pq_record *record, uint64_t *time_ns,
+		      struct pq_result **out)
+{
+	const struct pq_batch_record *batch = timeline_get_batch(record);
+	const struct pq_process_totals_record *period = timeline_get_period(record);
+	size_t head_bytes = batch ? sizeof(*batch) : sizeof(*period);
+
+	*out = NULL;
+	if (!batch && !period)
+		return 0;
+	*time_ns = batch ? batch->submitted_ns : period->time_ns;
+	if (record->size_bytes == head_bytes)
+		return 0;
+	return pq_reader_decode_totals(reader, (const char *)record->data + head_bytes,
+				       record->size_bytes - head_bytes, out);
 }
 
 static struct timeline_process *
@@ -115,62 +137,63 @@ add_batch(struct timeline *timeline, const struct pq_batch_record *record)
 }
 
 static void
-add_frame(struct loader *loader, const struct pq_frame_record *frame)
+add_frame(struct timeline *timeline, const struct pq_frame_record *frame)
 {
-	struct view_range *range = &loader->frames_ns;
+	struct view_range *range = &timeline->frames_ns;
 
-	if (!view_range_includes(&loader->request->frames, frame->frame))
+	if (!view_range_includes(&timeline->request->frames, frame->frame))
 		return;
 	range->first = range->is_set ? MIN(range->first, frame->start_ns) : frame->start_ns;
 	range->last = MAX(range->last, frame->start_ns + frame->duration_ns);
 	range->is_set = true;
 }
 
-static int
-visit(void *user, struct pq_reader *reader, const struct pq_record *record)
+void
+timeline_init(struct timeline *timeline, const struct view_request *request,
+	      const struct pq_reader *reader)
 {
-	struct loader *loader = user;
+	*timeline = (struct timeline){ request, reader };
+}
+
+bool
+timeline_add_record(struct timeline *timeline, const struct pq_record *record)
+{
 	const struct pq_batch_record *batch = timeline_get_batch(record);
 	const struct pq_process_record *named = record->data;
 
-	if (batch && !add_batch(loader->timeline, batch))
-		return pq_fail_memory(loader->request->context);
 	if (record->type == PQ_RECORD_PROCESS && record->size_bytes >= sizeof(*named)) {
-		struct timeline_process *process = get_process(loader->timeline, named->process);
+		struct timeline_process *process = get_process(timeline, named->process);
 
 		if (!process)
-			return pq_fail_memory(loader->request->context);
+			return false;
 		memcpy(process->name, named->name, sizeof(named->name));
 	}
 	if (record->type == PQ_RECORD_FRAME && record->size_bytes >= sizeof(struct pq_frame_record))
-		add_frame(loader, record->data);
-	loader->timeline->has_process_totals |= record->type == PQ_RECORD_PROCESS_TOTALS;
-	return 0;
+		add_frame(timeline, record->data);
+	timeline->has_process_totals |= record->type == PQ_RECORD_PROCESS_TOTALS;
+	return !batch || add_batch(timeline, batch);
 }
 
-static int
-set_range(const struct loader *loader, const struct pq_reader *reader)
+bool
+timeline_includes(const struct timeline *timeline, uint64_t cpu_ns)
 {
-	const struct view_request *request = loader->request;
-	struct timeline *timeline = loader->timeline;
-	struct view_range *range = &timeline->range_ns;
-	uint64_t start_ns = pq_reader_get_start_ns(reader);
+	const struct view_request *request = timeline->request;
 
-	*range = (struct view_range){ request->time_ns.is_set || request->frames.is_set, 0,
-				      UINT64_MAX };
-	if (request->time_ns.is_set) {
-		range->first = start_ns + MIN(request->time_ns.first, UINT64_MAX - start_ns);
-		range->last = start_ns + MIN(request->time_ns.last, UINT64_MAX - start_ns);
-	}
-	if (!request->frames.is_set || (!timeline->batches.count && !timeline->has_process_totals))
+	if (request->time_ns.is_set && cpu_ns < pq_reader_get_start_ns(timeline->reader))
+		return false;
+	return view_includes_time(request, timeline->reader, cpu_ns) &&
+	       (!request->frames.is_set || view_range_includes(&timeline->frames_ns, cpu_ns));
+}
+
+int
+timeline_check_frames(const struct timeline *timeline, struct pq_context *context)
+{
+	if (!timeline->request->frames.is_set || timeline->frames_ns.is_set ||
+	    (!timeline->batches.count && !timeline->has_process_totals))
 		return 0;
-	if (!loader->frames_ns.is_set)
-		return pq_fail(request->context, -EINVAL,
-			       "%s has none of these frames; `record --calls` records frames",
-			       request->input->name);
-	range->first = MAX(range->first, loader->frames_ns.first);
-	range->last = MIN(range->last, loader->frames_ns.last);
-	return 0;
+	return pq_fail(context, -EINVAL,
+		       "%s has none of these frames; `record --calls` records frames",
+		       timeline->request->input->name);
 }
 
 static int
@@ -227,8 +250,8 @@ separate_overlaps(struct timeline *timeline)
 	return has_memory;
 }
 
-static bool
-arrange(struct timeline *timeline)
+bool
+timeline_finish(struct timeline *timeline)
 {
 	size_t count = 0;
 
@@ -240,32 +263,13 @@ arrange(struct timeline *timeline)
 		if (timeline_is_copy(timeline, record->process, record->source))
 			continue;
 		batch->number = count++;
-		batch->is_shown = view_range_includes(&timeline->range_ns, record->submitted_ns);
+		batch->is_shown = timeline_includes(timeline, record->submitted_ns);
 		if (record->started_ns && record->finished_ns)
 			timeline->by_start.items[timeline->by_start.count++] = batch;
 	}
 	qsort(timeline->by_start.items, timeline->by_start.count, sizeof(struct timeline_batch *),
 	      compare_starts);
 	return separate_overlaps(timeline);
-}
-
-int
-timeline_load(const struct view_request *request, struct timeline *timeline)
-{
-	struct loader loader = { request, timeline };
-	struct pq_reader *reader;
-
-	*timeline = (struct timeline){ 0 };
-
-	int ret = view_scan(request, visit, &loader, &reader);
-	if (ret)
-		return ret;
-	timeline->start_ns = pq_reader_get_start_ns(reader);
-	timeline->flags = pq_reader_get_flags(reader);
-	timeline->device_count = view_get_device(reader, &timeline->device);
-	ret = set_range(&loader, reader);
-	pq_reader_close(reader);
-	return ret || arrange(timeline) ? ret : pq_fail_memory(request->context);
 }
 
 void

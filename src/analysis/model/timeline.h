@@ -3,6 +3,7 @@
 
 #include "analysis/view.h"
 #include "perfquery/recording/batch-records.h"
+#include "util/array.h"
 
 struct timeline_batch {
 	struct pq_batch_record record; /* its flags say if others overlapped it */
@@ -18,24 +19,46 @@ struct timeline_process {
 };
 
 struct timeline {
+	const struct view_request *request;
+	const struct pq_reader *reader;
 	ARRAY_OF(struct timeline_batch) batches; /* one for each record, in the file's order */
 	ARRAY_OF(struct timeline_batch *)
 	by_start; /* those with times, the kernel's copies apart */
 	ARRAY_OF(struct timeline_process) processes;
-	struct view_range range_ns; /* what --time and --frames leave, on CLOCK_MONOTONIC */
-	uint64_t start_ns;	    /* of the recording */
+	struct view_range frames_ns; /* what --frames leaves, on CLOCK_MONOTONIC */
 	bool has_process_totals;
-	uint32_t flags; /* of the recording */
-	struct table_device device;
-	size_t device_count;
 };
 
-/* Release it whether or not this succeeds. A recording with no batches is no error. */
-int
-timeline_load(const struct view_request *request, struct timeline *timeline);
-
+/* These four are for the loop. The two in the middle give false if memory ran out. */
+void
+timeline_init(struct timeline *timeline, const struct view_request *request,
+	      const struct pq_reader *reader);
+bool
+timeline_add_record(struct timeline *timeline, const struct pq_record *record);
+bool
+timeline_finish(struct timeline *timeline);
 void
 timeline_release(struct timeline *timeline);
+
+/* Whether --time and --frames include a time. With --frames, ask once the timeline is whole. */
+bool
+timeline_includes(const struct timeline *timeline, uint64_t cpu_ns);
+
+/* -EINVAL, logged to @context, if there are batches but none of the frames to choose them by. */
+int
+timeline_check_frames(const struct timeline *timeline, struct pq_context *context);
+
+/*
+ * Lends the counters in a record of a batch or of a process's totals; NULL if it is neither, or
+ * has none. *time_ns is when the batch, or the last of them, was submitted.
+ */
+int
+timeline_get_counters(struct pq_reader *reader, const struct pq_record *record, uint64_t *time_ns,
+		      struct pq_result **out);
+
+/* The process's totals in a record, or NULL if the record is none. */
+const struct pq_process_totals_record *
+timeline_get_period(const struct pq_record *record);
 
 /* The batch in a record, or NULL if the record is none. */
 const struct pq_batch_record *

@@ -1,1 +1,0 @@
-analysis_sources += files('batches.c', 'processes.c', 'sheet.c', 'timeline.c')

@@ -1,1 +1,0 @@
-analysis_sources += files('kernels.c', 'launches.c', 'lines.c')

@@ -1,1 +1,0 @@
-analysis_sources += files('units.c')

@@ -1,0 +1,31 @@
+/* Every view that there is. Each is defined in the folder of its subject. */
+#pragma once
+
+#include "analysis/loop/loop.h"
+
+#define VIEWS_MAX 32
+
+/* Those that --by offers. Ends with NULL. */
+extern const struct view *const views[];
+
+/* Theirs, for view_get_setting(). */
+extern const struct extra_option view_options[];
+
+extern const struct view view_by_total, view_by_context, view_by_sample, view_by_batch,
+	view_by_process, view_by_line, view_by_source, view_by_launch, view_by_process_units,
+	view_by_batch_units, view_by_finding, view_of_facts;
+
+/* These give trace events. A recording with none for them is no error. */
+extern const struct view trace_of_counters, trace_of_batches;
+
+/* NULL if there is none of that name. */
+const struct view *
+view_find(const char *name);
+
+/* The names of the views, but for the words in @unwanted, and then NULL. */
+void
+views_list_names(const char *names[VIEWS_MAX + 1], const char *unwanted);
+
+/* Adds all the trace events of a recording. Returns as loop_finish(). */
+int
+views_trace(const struct view_request *request, struct trace *trace);
