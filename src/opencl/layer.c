@@ -1,6 +1,7 @@
 #include "opencl/layer.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -81,11 +82,13 @@ tell_if_unmatched(const struct selector *selector)
 			  pq_nearest_format(&nearest));
 }
 
-static void
-finish(void)
+void
+layer_finish(void)
 {
+	static atomic_bool has_finished;
+
 	/* A forked child has our records, but not the driver's threads. */
-	if (getpid() != process)
+	if (getpid() != process || atomic_exchange(&has_finished, true))
 		return;
 	pending_finish();
 	print_profiles();
@@ -97,7 +100,7 @@ void
 layer_expect_exit(void)
 {
 	pthread_mutex_lock(&lock);
-	if (!process && atexit(finish) == 0)
+	if (!process && atexit(layer_finish) == 0)
 		process = getpid();
 	pthread_mutex_unlock(&lock);
 }

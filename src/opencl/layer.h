@@ -32,7 +32,11 @@ PRINTF_LIKE(1) void layer_say(const char *format, ...);
 void
 layer_note_kernel(const char *name);
 
-/* Registers the work at exit. Call it once the driver is loaded, whose own must come later. */
+/* The work at exit. Only the first call does it. */
+void
+layer_finish(void);
+
+/* Registers that work. Call it once the driver is loaded, whose own must come later. */
 void
 layer_expect_exit(void);
 

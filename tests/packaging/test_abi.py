@@ -78,7 +78,8 @@ def test_gl_layers_export_only_what_they_hook():
 
 def test_opencl_layer_exports_only_what_it_hooks():
     exported = names(BUILD / "src/opencl/libperfquery-opencl.so")
-    assert exported - names(SYSTEM + "libOpenCL.so.1") == {"clGetLayerInfo", "clInitLayer"}
+    assert exported - names(SYSTEM + "libOpenCL.so.1") == {
+        "clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties", "clDeinitLayer"}
 
 
 def test_simulator_exports_only_what_it_hooks():
