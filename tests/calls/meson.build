@@ -3,6 +3,9 @@ if has_layer
   shared_module('faulty-driver', 'faulty-driver.c',
     dependencies: [libdl, gl.partial_dependency(compile_args: true)],
   )
+  shared_module('nvidia-glfake', 'shared-channel.c',
+    dependencies: [libdl, gl.partial_dependency(compile_args: true)],
+  )
 endif
 executable('unit-calls', 'unit-calls.c', '../../src/layer/gl/calls/clock.c',
   dependencies: [unit_dep, analysis_dep])

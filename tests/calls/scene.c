@@ -400,10 +400,17 @@ crash(void)
 }
 
 static void
+say_goodbye(void)
+{
+	puts("goodbye");
+}
+
+static void
 forks(void)
 {
 	int status;
 
+	atexit(say_goodbye);
 	stage_link(1);
 	draw_frames(count);
 	if (!fork()) {

@@ -4,7 +4,7 @@ import re
 import statistics
 
 import pytest
-from support.harness import cli, run
+from support.harness import SANITIZER, cli, program, run
 
 DRAW = {"function": "glDrawArrays"}
 SCREEN = 256 * 256
@@ -171,6 +171,13 @@ def test_a_child_is_a_process_of_its_own(record):
     draws = recording.rows("call", **DRAW)
     assert [draw["frame"] for draw in draws] == list(range(6))
     assert (child["call"], child["frame"]) == (0, 0) and child["process"] != draws[0]["process"]
+
+
+def test_a_childs_exit_runs_the_programs_handlers_but_not_nvidias(record, scene):
+    libraries = [SANITIZER, str(program("calls/libnvidia-glfake.so"))]
+    env = {"LD_PRELOAD": ":".join(filter(None, libraries))}
+    assert run(scene, "fork", env=env).stdout.count("torn down") == 2
+    assert record("fork", env=env).stdout == "goodbye\ngoodbye\ntorn down\n"
 
 
 def test_the_frames_of_a_program_that_is_executed_follow_the_earlier_ones(record):

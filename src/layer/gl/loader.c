@@ -19,6 +19,7 @@ static size_t linked_count;
 struct object_search {
 	uintptr_t address;
 	size_t position;
+	const char *path;
 };
 
 static int
@@ -30,8 +31,10 @@ visit_object(struct dl_phdr_info *object, size_t size, void *data)
 		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
 
 		if (segment->p_type == PT_LOAD &&
-		    search->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+		    search->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+			search->path = object->dlpi_name;
 			return 1;
+		}
 	}
 	search->position++;
 	return 0;
@@ -45,6 +48,15 @@ get_position(const void *address)
 
 	dl_iterate_phdr(visit_object, &search);
 	return search.position;
+}
+
+const char *
+layer_get_library(const void *address)
+{
+	struct object_search search = { (uintptr_t)address, .path = "" };
+
+	dl_iterate_phdr(visit_object, &search);
+	return search.path;
 }
 
 __attribute__((constructor)) static void
@@ -161,14 +173,6 @@ layer_gl_find_hook(const char *name)
 	return hook;
 }
 
-static bool
-is_linked_to(const void *caller, const char *name)
-{
-	Dl_info object;
-
-	return dladdr(caller, &object) && find_in_library(object.dli_fname, name);
-}
-
 bool
 layer_is_only_ours(void *handle, const char *name, const void *caller)
 {
@@ -184,7 +188,7 @@ layer_is_only_ours(void *handle, const char *name, const void *caller)
 	/* A library that was opened later also sees those opened with it, which libc does not name.
 	 */
 	return handle != RTLD_DEFAULT || !asker || !find_export(name) ||
-	       (asker < linked_count && !is_linked_to(caller, name));
+	       (asker < linked_count && !find_in_library(layer_get_library(caller), name));
 }
 
 /* A library that lacks the name must still say so: programs probe for APIs that way. */

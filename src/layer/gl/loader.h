@@ -18,6 +18,10 @@ struct layer_hook {
 #name, (pq_gl_function)layer_##name                                                \
 	}
 
+/* The path of the library that holds @address; "" for the program's own, or for none. */
+const char *
+layer_get_library(const void *address);
+
 /* A table's function for a name, or NULL. */
 pq_gl_function
 layer_hooks_find(const struct layer_hook *table, const char *name);

@@ -109,15 +109,12 @@ is_for_driver(void *(*routine)(void *))
 {
 	static const char *const drivers[] = { "*_dri.so",   "*/libgallium*", "*/libnvidia-*",
 					       "*/libGLX_*", "*/libEGL_*",    NULL };
-	Dl_info library, own;
+	const char *library = layer_get_library(LAYER_CAST(void *, routine));
 
-	if (dladdr(LAYER_CAST(void *, routine), &library) && dladdr(&lock, &own)) {
-		if (library.dli_fbase == own.dli_fbase)
-			return false;
-		if (matches_any(library.dli_fname, drivers))
-			return true;
-	}
-	return self.is_driver || (call_this_thread && call_this_thread->is_inside);
+	if (library == layer_get_library(&lock))
+		return false;
+	return matches_any(library, drivers) || self.is_driver ||
+	       (call_this_thread && call_this_thread->is_inside);
 }
 
 static void *
