@@ -1,6 +1,7 @@
 /* perfquery-cli run */
 #include "cli/cli.h"
 #include "cli/layer-log.h"
+#include "perfquery/oa/claim.h"
 
 static int
 run(int argc, char **argv)
@@ -21,6 +22,7 @@ run(int argc, char **argv)
 	char **command = cli_take_command(argc, argv);
 	if (cli_use_layer() || cli_layer_log_open(&log))
 		return CLI_FAILED;
+	pq_oa_claim_all(cli_context());
 
 	int status = cli_spawn(command, &pid);
 	bool has_started = status == CLI_DONE;

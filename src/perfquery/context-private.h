@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "oa-metrics/builder.h"
+#include "perfquery/oa/holder.h"
 
 /* A user's XML file, compiled. */
 struct pq_metric_file {
@@ -14,9 +15,11 @@ struct pq_metric_file {
 
 struct pq_context {
 	struct pq_context_options options;
-	pthread_mutex_t lock; /* guards the lists */
+	pthread_mutex_t lock; /* guards what follows */
 	ARRAY_OF(struct pq_metric_file *) files;
 	ARRAY_OF(struct pq_oa_unit *) units;
+	ARRAY_OF(int) claim_fds;	 /* of pq_oa_claim_all() */
+	struct pq_oa_holders oa_holders; /* of the unit that was last found busy */
 };
 
 PRINTF_LIKE(3)

@@ -1,5 +1,7 @@
 #include "perfquery/context-private.h"
 
+#include <unistd.h>
+
 #include "oa-metrics/catalog.h"
 #include "oa-metrics/reader.h"
 #include "oa-metrics/xml.h"
@@ -35,6 +37,9 @@ pq_context_destroy(struct pq_context *context)
 		return;
 	array_for_each(file, &context->files)
 		destroy_file(*file);
+	array_for_each(fd, &context->claim_fds)
+		close(*fd);
+	free(context->claim_fds.items);
 	free(context->files.items);
 	free(context->units.items);
 	pthread_mutex_destroy(&context->lock);

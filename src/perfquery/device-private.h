@@ -10,6 +10,7 @@
 struct pq_device {
 	struct pq_context *context;
 	int fd;
+	int claim_fd; /* of pq_oa_claim(), or -1 */
 	const struct pq_kernel_ops *kernel;
 	struct pq_device_info info;
 	char pci_address[16];

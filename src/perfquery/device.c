@@ -138,6 +138,7 @@ pq_device_open_fd(struct pq_context *context, int fd, struct pq_device **out)
 	if (!device)
 		return pq_fail_memory(context);
 	device->context = context;
+	device->claim_fd = -1;
 	pthread_mutex_init(&device->lock, NULL);
 	device->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 
@@ -164,6 +165,8 @@ pq_device_close(struct pq_device *device)
 	pq_catalog_close(device->catalog);
 	if (device->fd >= 0)
 		close(device->fd);
+	if (device->claim_fd >= 0)
+		close(device->claim_fd);
 	free(device->address_slots.items);
 	pthread_mutex_destroy(&device->lock);
 	free(device);

@@ -4,6 +4,7 @@ perfquery_sources = files(
   'context.c',
   'device.c',
   'discovery.c',
+  'procfs.c',
   'query.c',
   'result.c',
   'sysfs.c',

@@ -27,12 +27,12 @@
 #define SIM_ARGUMENT_BYTES 256
 
 enum sim_operation {
-	SIM_OPEN,      /* number: the minor */
-	SIM_IOCTL,     /* number: the request; address: the argument, also copied to `argument` */
-	SIM_READ,      /* address, size */
-	SIM_MMAP,      /* address: the offset; size. The reply's descriptor is to be mapped. */
-	SIM_IDENTIFY,  /* address: a pid; number: its descriptor. The result is the node's minor. */
-	SIM_FDINFO,    /* the same; the reply's descriptor has the text of /proc/PID/fdinfo/N */
+	SIM_OPEN,     /* number: the minor */
+	SIM_IOCTL,    /* number: the request; address: the argument, also copied to `argument` */
+	SIM_READ,     /* address, size */
+	SIM_MMAP,     /* address: the offset; size. The reply's descriptor is to be mapped. */
+	SIM_IDENTIFY, /* address: a pid; number: its descriptor. `argument` gets the link's text. */
+	SIM_FDINFO,   /* the same; the reply's descriptor has the text of /proc/PID/fdinfo/N */
 	SIM_OPEN_PATH, /* argument: the path of a file of root's; number: the flags */
 	SIM_MKDIR,     /* argument: the name of a tracefs instance */
 	SIM_RMDIR,

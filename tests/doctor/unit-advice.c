@@ -22,7 +22,8 @@ explain(int error, const char *paranoid)
 	static const struct pq_kernel_ops kernel = { .name = "xe",
 						     .paranoid_sysctl =
 							     "dev.xe.observation_paranoid",
-						     .paranoid_path = "paranoid" };
+						     .paranoid_path = "paranoid",
+						     .stream_link = "anon_inode:[xe_oa]" };
 	static const struct pq_metric_set set = { .info.name = "RenderBasic" };
 	struct pq_context context = { .options.log = keep };
 	struct pq_device device = { .context = &context, .kernel = &kernel };

@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "cli/input.h"
 #include "layer/gl/calls/variables.h"
+#include "perfquery/oa/claim.h"
 
 extern const struct cli_verb cli_verb_record;
 
@@ -205,6 +206,7 @@ run(int argc, char **argv)
 		strlen(analysis.page) - (dot && strcmp(dot, ".html") == 0 ? strlen(dot) : 0);
 	if (asprintf(&analysis.recording, "%.*s.record", (int)length, analysis.page) < 0)
 		return cli_fail("out of memory");
+	pq_oa_claim_all(cli_context());
 	choose_set(&analysis);
 
 	struct timespec before = written_at(analysis.recording);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "perfquery/oa/claim.h"
 
 static const char *const side_names[] = { "before", "after" };
 
@@ -67,6 +68,7 @@ runs_record(struct runs *runs)
 {
 	int status = make_folders(runs);
 
+	pq_oa_claim_all(cli_context());
 	for (size_t side = 0; !status && side < 2; side++)
 		status = record_once(runs, side, "/dev/null");
 	for (size_t round = 0; !status && round < runs->count; round++) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/view.h"
+#include "perfquery/oa/claim.h"
 
 #define DEFAULT_RECORDING "perfquery-selftest.rec"
 
@@ -70,6 +71,7 @@ doctor_open(struct doctor *doctor, const char *name)
 		doctor_say_error(doctor, "gpu", ret);
 		return false;
 	}
+	pq_oa_claim(doctor->device);
 
 	const struct pq_device_info *info = &doctor->device->info;
 	doctor->gpu_name = info->pci_address;

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/record/recorder.h"
+#include "perfquery/oa/claim.h"
 #include "perfquery/stream/clock.h"
 
 /* Clocks that drift by 100 ppm part by 10 us in this time. */
@@ -13,8 +14,9 @@ record_get_device(struct record_session *session)
 {
 	struct recorder *recorder = (struct recorder *)session;
 
-	if (!recorder->device)
-		pq_device_open(cli_context(), session->device_name, &recorder->device);
+	if (!recorder->device &&
+	    !pq_device_open(cli_context(), session->device_name, &recorder->device))
+		pq_oa_claim(recorder->device);
 	return recorder->device;
 }
 

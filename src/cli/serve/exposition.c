@@ -128,6 +128,9 @@ write_oa_up(const struct page *page)
 static void
 write_oa_counters(const struct page *page)
 {
+	/* A total that stood still would read as a rate of 0. */
+	if (page->gpu->counters.has_gap)
+		return;
 	array_for_each(counter, &page->totals->counters) {
 		if (counter->is_sum == page->family->is_counter)
 			write_sample(page, counter->value,

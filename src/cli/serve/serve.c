@@ -168,7 +168,7 @@ report_trouble(const struct pq_monitor_gpu *gpu, struct serve_gpu *totals)
 
 	if (counters->is_measured)
 		totals->trouble[0] = '\0';
-	if (!counters->samples_to_retry || strcmp(totals->trouble, counters->reason) == 0)
+	if (!counters->is_kept_out || strcmp(totals->trouble, counters->reason) == 0)
 		return;
 	memcpy(totals->trouble, counters->reason, sizeof(totals->trouble));
 	cli_say("%s: no OA counters, will try again: %s", gpu->pci_address, counters->reason);

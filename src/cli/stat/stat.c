@@ -4,6 +4,7 @@
 #include "analysis/rules/findings.h"
 #include "cli/destination.h"
 #include "cli/options.h"
+#include "perfquery/oa/claim.h"
 
 /* A shell gives these statuses to a command that it could not run, or that a signal ended. */
 #define FIRST_FATAL_STATUS 126
@@ -270,6 +271,7 @@ prepare(const struct request *request, enum output_format format, struct stat_jo
 	     rules_open(cli_context(), request->rules_path, &job->rules)) ||
 	    pq_device_open(cli_context(), request->device_name, &job->device))
 		return CLI_FAILED;
+	pq_oa_claim(job->device);
 	if (job->grouping == STAT_BY_CONTEXT && !job->device->gpu.platform.generation->context_mask)
 		return cli_fail("Haswell's samples do not say which context ran; use `stat --by "
 				"process -- CMD`");

@@ -187,6 +187,7 @@ const struct pq_kernel_ops pq_xe_ops = {
 	.min_frequency_file = "device/tile0/gt0/freq0/min_freq",
 	.max_frequency_file = "device/tile0/gt0/freq0/max_freq",
 	.forcewake_file = "forcewake_all",
+	.stream_link = "anon_inode:[xe_oa]",
 	.probe = probe,
 	.read_clock = read_clock,
 	.add_config = pq_xe_add_config,

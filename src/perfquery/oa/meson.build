@@ -1,8 +1,10 @@
 perfquery_sources += files(
+  'claim.c',
   'collect.c',
   'control.c',
   'drainer.c',
   'fold.c',
+  'holder.c',
   'open.c',
   'sampler.c',
   'snapshot.c',

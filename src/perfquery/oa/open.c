@@ -1,5 +1,6 @@
 #include "perfquery/oa/open.h"
 
+#include "perfquery/oa/holder.h"
 #include "perfquery/sysfs.h"
 
 /* The kernel's own ENOTSUPP, which leaks out of i915 when it has no OA support. */
@@ -109,10 +110,7 @@ pq_oa_explain_open(struct pq_device *device, const struct pq_metric_set *set, in
 	if (error == -EACCES)
 		return explain_denial(device, "reading this GPU's OA counters", "");
 	if (error == -EBUSY)
-		return pq_fail(device->context, error,
-			       "the OA unit of %s is busy: it serves one program at a time, so "
-			       "close the other profiler",
-			       device->pci_address);
+		return pq_oa_explain_busy(device);
 	return explain(device, set, "a stream", error);
 }
 

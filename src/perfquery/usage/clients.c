@@ -1,14 +1,12 @@
 /* The monitor's processes: finds the GPUs' clients in procfs, and sums their busy time. */
-#include <dirent.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 #include <unistd.h>
 
+#include "perfquery/procfs.h"
 #include "perfquery/sysfs.h"
 #include "perfquery/usage/monitor.h"
 
-#define NODE_PREFIX "/dev/dri/"
 #define SCAN_COST_FACTOR 500
 #define MOST_SAMPLES_PER_SCAN 12
 
@@ -143,20 +141,17 @@ read_descriptor(struct pq_monitor *monitor, size_t gpu_index, pid_t pid, int fd)
 
 /* The link tells whose the descriptor is without touching the GPU, which fdinfo might wake. */
 static int
-visit_descriptor(struct pq_monitor *monitor, pid_t pid, int fd)
+visit_descriptor(void *user, pid_t pid, int fd)
 {
-	char path[PATH_MAX], target[64];
+	struct pq_monitor *monitor = user;
+	char target[64];
 
-	snprintf(path, sizeof(path), "%s/%d/fd/%d", monitor->proc, pid, fd);
-
-	ssize_t length = readlink(path, target, sizeof(target) - 1);
-	if (length < 0)
-		return errno == EACCES ? -EACCES : 0;
-	target[length] = '\0';
-	if (strncmp(target, NODE_PREFIX, strlen(NODE_PREFIX)) != 0)
+	if (pq_procfs_read_link(monitor->proc, pid, fd, target, sizeof(target)) == -EACCES)
+		return -EACCES;
+	if (strncmp(target, PQ_NODE_PREFIX, strlen(PQ_NODE_PREFIX)) != 0)
 		return 0;
 
-	const char *node = target + strlen(NODE_PREFIX);
+	const char *node = target + strlen(PQ_NODE_PREFIX);
 	array_for_each(gpu, &monitor->gpus) {
 		if (!gpu->is_asleep &&
 		    (strcmp(node, gpu->card) == 0 || strcmp(node, gpu->render_node) == 0))
@@ -165,51 +160,16 @@ visit_descriptor(struct pq_monitor *monitor, pid_t pid, int fd)
 	return 0;
 }
 
-/* The next entry whose name is a number, or -1. */
-static int
-next_number(DIR *folder)
-{
-	uint64_t number;
-
-	for (struct dirent *entry; (entry = readdir(folder));) {
-		if (oa_parse_integer(entry->d_name, &number) && number <= INT_MAX)
-			return (int)number;
-	}
-	return -1;
-}
-
-static int
-scan_process(struct pq_monitor *monitor, pid_t pid)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%d/fd", monitor->proc, pid);
-
-	DIR *descriptors = opendir(path);
-	int ret = !descriptors && errno == EACCES ? -EACCES : 0;
-	for (int fd; descriptors && !ret && (fd = next_number(descriptors)) >= 0;)
-		ret = visit_descriptor(monitor, pid, fd);
-	if (descriptors)
-		closedir(descriptors);
-	monitor->hidden_processes += ret == -EACCES;
-	return ret == -EACCES ? 0 : ret;
-}
-
 static int
 scan(struct pq_monitor *monitor)
 {
 	uint64_t start_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-	DIR *processes = opendir(monitor->proc);
-	pid_t own = getpid();
-	int ret = processes ? 0 : -errno;
 
-	if (!processes)
+	int ret = pq_procfs_visit_all(monitor->proc, getpid(), visit_descriptor, monitor,
+				      &monitor->hidden_processes);
+	if (ret)
 		return pq_fail(monitor->context, ret, "cannot read %s: %s", monitor->proc,
 			       strerror(-ret));
-	monitor->hidden_processes = 0;
-	for (pid_t pid; !ret && (pid = next_number(processes)) >= 0;)
-		ret = pid && pid != own ? scan_process(monitor, pid) : 0;
-	closedir(processes);
 	array_for_each(gpu, &monitor->gpus) {
 		if (!gpu->is_asleep)
 			gpu->scanned_ns = monitor->sampled_ns;
@@ -220,7 +180,7 @@ scan(struct pq_monitor *monitor)
 		monitor->next_scan_ns =
 			monitor->sampled_ns + MIN(cost_ns * SCAN_COST_FACTOR,
 						  MOST_SAMPLES_PER_SCAN * monitor->interval_ns);
-	return ret;
+	return 0;
 }
 
 static bool

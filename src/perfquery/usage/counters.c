@@ -1,5 +1,6 @@
-/* The monitor's OA counters. A GPU is open only while they are wanted. */
+/* The monitor's OA counters. A GPU is open only while they are wanted and unclaimed. */
 #include <math.h>
+#include <unistd.h>
 
 #include "perfquery/result-private.h"
 #include "perfquery/usage/monitor.h"
@@ -12,14 +13,24 @@
 #define set_reason(counters, ...)                                                                  \
 	snprintf((counters)->reason, sizeof((counters)->reason), __VA_ARGS__)
 
+/* The stream goes first: a claimant opens its own as soon as the loan has ended. */
+static void
+give_back_unit(struct pq_monitor_counters *counters)
+{
+	pq_stream_close(counters->stream);
+	counters->stream = NULL;
+	if (counters->loan_fd >= 0)
+		close(counters->loan_fd);
+	counters->loan_fd = -1;
+}
+
 static void
 close_gpu(struct pq_monitor_counters *counters)
 {
+	give_back_unit(counters);
 	pq_result_destroy(counters->result);
-	pq_stream_close(counters->stream);
 	pq_device_close(counters->device);
 	counters->result = NULL;
-	counters->stream = NULL;
 	counters->device = NULL;
 	counters->is_measured = false;
 }
@@ -31,6 +42,8 @@ pq_monitor_change_set(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu,
 	close_gpu(&gpu->counters);
 	gpu->counters.wanted = set;
 	gpu->counters.samples_to_retry = 0;
+	gpu->counters.is_kept_out = false;
+	gpu->counters.claimant = (struct pq_process){ 0 };
 	gpu->average_hz = NAN;
 	set_reason(&gpu->counters, "%s",
 		   set			   ? "waiting for a whole interval"
@@ -129,6 +142,24 @@ pq_monitor_choose_set(struct pq_monitor *monitor, const char *set_name, const ch
 	return is_found || (!set_name && !counters) ? 0 : -ENOENT;
 }
 
+/* Returns whether the unit is claimed. */
+static bool
+give_way(struct pq_monitor_gpu *gpu)
+{
+	if (!pq_oa_list_processes(gpu->card_folder, PQ_OA_CLAIMANT, &gpu->counters.claimant, 1))
+		return false;
+	give_back_unit(&gpu->counters);
+	return true;
+}
+
+void
+pq_monitor_drain_counters(struct pq_monitor_gpu *gpu)
+{
+	/* An error stays with the stream, for the next sample to find. */
+	if (gpu->counters.stream && !give_way(gpu))
+		pq_stream_drain(gpu->counters.stream);
+}
+
 static int
 open_gpu(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu)
 {
@@ -138,11 +169,17 @@ open_gpu(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu)
 		.period_ns = MAX(monitor->interval_ns / REPORTS_PER_INTERVAL, NS_PER_MS)
 	};
 
-	int ret = pq_device_open(monitor->context, gpu->pci_address, &counters->device);
+	close_gpu(counters);
+	counters->loan_fd = pq_oa_borrow(gpu->card_folder);
+	if (give_way(gpu))
+		return 0;
+
+	struct pq_device *device;
+	int ret = pq_device_open(monitor->context, gpu->pci_address, &device);
 	if (ret)
 		return ret;
-	ret = pq_catalog_find_set(counters->device->catalog, counters->wanted->info.name,
-				  &options.set);
+	counters->device = device;
+	ret = pq_catalog_find_set(device->catalog, counters->wanted->info.name, &options.set);
 	if (!ret)
 		ret = pq_result_create(options.set, &counters->result);
 	return ret ? ret : pq_stream_open(counters->device, &options, &counters->stream);
@@ -177,29 +214,57 @@ read_interval(struct pq_monitor_gpu *gpu)
 	return ret;
 }
 
+static void
+fail(struct pq_monitor *monitor, struct pq_monitor_counters *counters)
+{
+	close_gpu(counters);
+	counters->samples_to_retry = SAMPLES_BETWEEN_TRIES - 1;
+	counters->has_gap = counters->is_kept_out = true;
+	counters->claimant = (struct pq_process){ 0 };
+	set_reason(counters, "%s", monitor->message);
+}
+
+/* An interval of which the stream missed a part has no values, however short that part was. */
+static void
+start_counting(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu)
+{
+	struct pq_monitor_counters *counters = &gpu->counters;
+
+	int ret = open_gpu(monitor, gpu);
+	counters->is_kept_out = *counters->claimant.label;
+	if (ret)
+		fail(monitor, counters);
+	else if (counters->is_kept_out)
+		set_reason(counters, "gave the OA unit to %s", counters->claimant.label);
+	else
+		set_reason(counters, "waiting for a whole interval");
+}
+
 void
 pq_monitor_sample_counters(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu)
 {
 	struct pq_monitor_counters *counters = &gpu->counters;
-	int ret = 0;
 
 	gpu->average_hz = NAN;
 	if (!counters->wanted)
 		return;
+	counters->has_gap = !gpu->is_asleep && !counters->stream;
 	if (gpu->is_asleep) {
 		pq_monitor_change_set(monitor, gpu, counters->wanted);
 		set_reason(counters, "the GPU is asleep");
 	} else if (counters->stream) {
-		ret = read_interval(gpu);
+		counters->is_kept_out = false;
+		if (read_interval(gpu))
+			fail(monitor, counters);
 	} else if (counters->samples_to_retry) {
 		counters->samples_to_retry--;
 	} else {
-		set_reason(counters, "waiting for a whole interval");
-		ret = open_gpu(monitor, gpu);
+		start_counting(monitor, gpu);
 	}
-	if (!ret)
+	if (!counters->stream)
 		return;
-	close_gpu(counters);
-	counters->samples_to_retry = SAMPLES_BETWEEN_TRIES - 1;
-	set_reason(counters, "%s", monitor->message);
+	counters->claimant = (struct pq_process){ 0 };
+
+	/* A monitor that is behind with its samples never gets to drain. */
+	give_way(gpu);
 }

@@ -9,8 +9,11 @@
 #include "perfquery/sysfs.h"
 #include "perfquery/usage/identify.h"
 
-/* The kernel's buffer holds seconds of reports, even when contexts switch very often. */
-#define DRAIN_MS 500
+/* A verb that claims the OA unit waits this long. The kernel's buffer holds seconds of reports. */
+#define DRAIN_MS 125
+
+/* A signal may come just before the wait. */
+#define LONGEST_WAIT_MS 500
 
 static void
 keep_error(void *user, enum pq_log_level level, const char *message)
@@ -45,15 +48,6 @@ pq_monitor_release(struct pq_monitor *monitor)
 	pq_context_destroy(monitor->context);
 }
 
-static int
-read_card_file(const struct pq_monitor_gpu *gpu, const char *file, char *text, size_t size)
-{
-	char folder[48];
-
-	snprintf(folder, sizeof(folder), "/sys/class/drm/%s", gpu->card);
-	return pq_sysfs_read(folder, file, text, size);
-}
-
 static void
 identify(struct pq_monitor_gpu *gpu)
 {
@@ -68,10 +62,12 @@ identify(struct pq_monitor_gpu *gpu)
 	}
 	if (nodes)
 		closedir(nodes);
+	snprintf(gpu->card_folder, sizeof(gpu->card_folder), "/sys/class/drm/%s", gpu->card);
 	snprintf(path, sizeof(path), "/sys/class/drm/%s/device/driver", gpu->render_node);
 	if (readlink(path, text, sizeof(text) - 1) > 0)
 		snprintf(gpu->driver, sizeof(gpu->driver), "%.15s", basename(text));
-	gpu->is_simulated = read_card_file(gpu, "device/perfquery_simulated", text, 8) != -ENOENT;
+	gpu->is_simulated =
+		pq_sysfs_read(gpu->card_folder, "device/perfquery_simulated", text, 8) != -ENOENT;
 }
 
 struct search {
@@ -110,7 +106,9 @@ add_gpu(void *user, const struct pq_device_address *address)
 {
 	struct search *search = user;
 	struct pq_monitor *monitor = search->monitor;
-	struct pq_monitor_gpu gpu = { .platform = "unknown", .title = "Intel GPU" };
+	struct pq_monitor_gpu gpu = { .platform = "unknown",
+				      .title = "Intel GPU",
+				      .counters.loan_fd = -1 };
 	struct oa_platform platform;
 
 	snprintf(gpu.pci_address, sizeof(gpu.pci_address), "%s", address->pci_address);
@@ -144,8 +142,8 @@ read_hz(const struct pq_monitor_gpu *gpu, const char *i915_file, const char *xe_
 	uint64_t mhz;
 
 	if (gpu->is_asleep ||
-	    read_card_file(gpu, strcmp(gpu->driver, "xe") == 0 ? xe_file : i915_file, text,
-			   sizeof(text)))
+	    pq_sysfs_read(gpu->card_folder, strcmp(gpu->driver, "xe") == 0 ? xe_file : i915_file,
+			  text, sizeof(text)))
 		return NAN;
 	return oa_parse_integer(text, &mhz) ? (double)mhz * 1e6 : NAN;
 }
@@ -155,7 +153,7 @@ sample_sysfs(struct pq_monitor_gpu *gpu)
 {
 	char status[16] = "";
 
-	read_card_file(gpu, "device/power/runtime_status", status, sizeof(status));
+	pq_sysfs_read(gpu->card_folder, "device/power/runtime_status", status, sizeof(status));
 	gpu->is_asleep = strcmp(status, "suspended") == 0 || strcmp(status, "suspending") == 0;
 	if (gpu->unsettled_pci_id && !gpu->is_asleep) {
 		const struct pq_device_address address = { .pci_address = gpu->pci_address,
@@ -191,21 +189,22 @@ pq_monitor_sample(struct pq_monitor *monitor)
 int
 pq_monitor_get_timeout_ms(const struct pq_monitor *monitor)
 {
-	uint64_t now = monotonic_ns();
+	uint64_t now = monotonic_ns(), longest_ms = LONGEST_WAIT_MS;
 
 	if (now >= monitor->due_ns)
 		return 0;
-	return (int)MIN((monitor->due_ns - now) / NS_PER_MS + 1, DRAIN_MS);
+	array_for_each(gpu, &monitor->gpus) {
+		if (gpu->counters.stream)
+			longest_ms = DRAIN_MS;
+	}
+	return (int)MIN((monitor->due_ns - now) / NS_PER_MS + 1, longest_ms);
 }
 
 void
 pq_monitor_drain(struct pq_monitor *monitor)
 {
-	/* An error stays with the stream, for the next sample to find. */
-	array_for_each(gpu, &monitor->gpus) {
-		if (gpu->counters.stream)
-			pq_stream_drain(gpu->counters.stream);
-	}
+	array_for_each(gpu, &monitor->gpus)
+		pq_monitor_drain_counters(gpu);
 }
 
 const char *

@@ -6,7 +6,7 @@
 
 #include <perfquery/stream.h>
 
-#include "perfquery/device-private.h"
+#include "perfquery/oa/claim.h"
 #include "perfquery/usage/fdinfo.h"
 
 #define PQ_MONITOR_NAME_BYTES 64
@@ -24,16 +24,21 @@ struct pq_monitor_counters {
 	const struct pq_metric_set *wanted; /* from that catalog; NULL leaves the OA unit alone */
 	struct pq_device *device;
 	struct pq_stream *stream;
+	int loan_fd; /* from pq_oa_borrow() while there is a stream, else -1 */
 	struct pq_result *result;
 	unsigned int samples_to_retry;
 	bool is_measured; /* `result` covers the last interval; else `reason` says why not */
+	bool has_gap;	  /* no stream ran through the last interval, so its counts are gone */
+	bool is_kept_out; /* by a claim or an error, which `reason` tells */
 	char reason[1024];
+	struct pq_process claimant; /* that it gave way to; no label once it is back */
 };
 
 /* Numbers that are not known are NaN. */
 struct pq_monitor_gpu {
 	char pci_address[16], driver[16];
 	char card[16], render_node[16]; /* names in /dev/dri */
+	char card_folder[48];		/* in sysfs */
 	const char *platform, *title;
 	uint32_t unsettled_pci_id; /* not 0 while the platform can only be told once it wakes */
 	bool is_simulated, is_asleep;
@@ -114,7 +119,10 @@ pq_monitor_is_chosen(const struct pq_metric_set *set, size_t index, const char *
 const char *
 pq_monitor_get_counter(const struct pq_monitor_gpu *gpu, const char *name, size_t *result_index);
 
-/* Milliseconds until there is work: 0 if a sample is due. Call pq_monitor_drain() after waiting. */
+/*
+ * Milliseconds until there is work: 0 if a sample is due. Call pq_monitor_drain() after waiting. It
+ * also gives the OA unit to whoever has claimed it, and changes nothing of the last interval.
+ */
 int
 pq_monitor_get_timeout_ms(const struct pq_monitor *monitor);
 void
@@ -131,5 +139,7 @@ pq_monitor_explain_engines(const struct pq_monitor *monitor, const struct pq_mon
 /* The parts of a sample, for monitor.c. */
 int
 pq_monitor_sample_clients(struct pq_monitor *monitor);
+void
+pq_monitor_drain_counters(struct pq_monitor_gpu *gpu);
 void
 pq_monitor_sample_counters(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu);

@@ -361,7 +361,8 @@ check_open(const struct sim_call *call, const struct properties *properties)
 static int64_t
 open_stream(struct sim_call *call, const struct drm_i915_perf_open_param *request)
 {
-	static const struct sim_file_ops ops = { .ioctl = stream_ioctl,
+	static const struct sim_file_ops ops = { .inode_name = "[i915_perf]",
+						 .ioctl = stream_ioctl,
 						 .read = read_stream,
 						 .is_readable = sim_stream_is_readable,
 						 .release = sim_stream_release };

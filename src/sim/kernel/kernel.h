@@ -11,6 +11,8 @@ struct sim_call;
 struct sim_file;
 
 struct sim_file_ops {
+	const char
+		*inode_name; /* as given to anon_inode_getfd(); NULL leaves it a socket in /proc */
 	int64_t (*ioctl)(struct sim_call *call);
 	int64_t (*read)(struct sim_call *call);
 	int64_t (*mmap)(struct sim_call *call);

@@ -44,16 +44,27 @@ sim_drm_show_memory(const struct sim_file *file, const char *region, FILE *out)
 	fprintf(out, "drm-resident-%s:\t%" PRIu64 "%s\n", region, size, units[unit]);
 }
 
+static int
+write_link(const struct sim_file *file, char *text)
+{
+	if (file->minor >= 0)
+		return snprintf(text, SIM_ARGUMENT_BYTES, "/dev/dri/%s%d",
+				file->minor < SIM_RENDER_MINOR ? "card" : "renderD", file->minor);
+	if (file->ops->inode_name)
+		return snprintf(text, SIM_ARGUMENT_BYTES, "anon_inode:%s", file->ops->inode_name);
+	return -ENOENT;
+}
+
 int64_t
 sim_drm_inspect(struct sim_call *call)
 {
 	const struct sim_call owner = { .pid = (pid_t)call->request.address };
 	const struct sim_file *file = sim_file_from_fd(&owner, (int)call->request.number);
 
+	if (file && call->request.operation == SIM_IDENTIFY)
+		return write_link(file, sim_argument(call));
 	if (!file || file->minor < 0)
 		return -ENOENT;
-	if (call->request.operation == SIM_IDENTIFY)
-		return file->minor;
 
 	int fd = memfd_create("fdinfo", MFD_CLOEXEC);
 	FILE *out = fd < 0 ? NULL : fdopen(dup(fd), "w");

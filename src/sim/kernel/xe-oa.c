@@ -244,7 +244,8 @@ check_open(const struct sim_call *call, const struct properties *properties,
 static int64_t
 open_stream(struct sim_call *call, uint64_t address)
 {
-	static const struct sim_file_ops ops = { .ioctl = stream_ioctl,
+	static const struct sim_file_ops ops = { .inode_name = "[xe_oa]",
+						 .ioctl = stream_ioctl,
 						 .read = read_stream,
 						 .is_readable = sim_stream_is_readable,
 						 .release = sim_stream_release };

@@ -50,13 +50,12 @@ minor_of(const char *path)
 	return (int)strtol(name + strcspn(name, "0123456789"), NULL, 10);
 }
 
-/* Asks the simulator about /proc/PID/@folder/N. Negative unless that is one of its nodes. */
+/* Asks the simulator about /proc/PID/@folder/N. Negative unless that is one of its files. */
 static int
-inspect(const char *path, const char *folder, enum sim_operation operation)
+inspect(const char *path, const char *folder, enum sim_operation operation, struct sim_reply *reply)
 {
 	char process[16], name[16], rest;
 	struct sim_request request = { .operation = operation };
-	struct sim_reply reply;
 	int fd;
 
 	if (!starts_with(path, "/proc/") || !shim_root() ||
@@ -65,13 +64,13 @@ inspect(const char *path, const char *folder, enum sim_operation operation)
 	    strcmp(name, folder) != 0)
 		return -1;
 	request.address = strstr(process, "self") ? getpid() : strtol(process, NULL, 10);
-	return (int)shim_call(&request, &reply, &fd);
+	return (int)shim_call(&request, reply, &fd);
 }
 
 static FILE *
 open_stdio(const char *path, const char *mode)
 {
-	int usage = inspect(path, "fdinfo", SIM_FDINFO);
+	int usage = inspect(path, "fdinfo", SIM_FDINFO, &(struct sim_reply){ 0 });
 
 	return usage >= 0 ? fdopen(usage, "r") : NEXT(fopen64)(REDIRECT(path), mode);
 }
@@ -80,16 +79,14 @@ static ssize_t
 read_link(const char *path, char *text, size_t size)
 {
 	ssize_t length = NEXT(readlink)(REDIRECT(path), text, size);
-	int minor = length > 0 && text[0] == 's' ? inspect(path, "fd", SIM_IDENTIFY) : -1;
-	char node[32];
+	struct sim_reply reply;
 
-	/* A node is a socket here. */
-	if (minor < 0)
+	/* The simulated kernel's files are sockets here. */
+	int own = length > 0 && text[0] == 's' ? inspect(path, "fd", SIM_IDENTIFY, &reply) : -1;
+	if (own < 0)
 		return length;
-	length = snprintf(node, sizeof(node), "/dev/dri/%s%d",
-			  minor < SIM_RENDER_MINOR ? "card" : "renderD", minor);
-	memcpy(text, node, MIN((size_t)length, size));
-	return (ssize_t)MIN((size_t)length, size);
+	memcpy(text, reply.argument, MIN((size_t)own, size));
+	return (ssize_t)MIN((size_t)own, size);
 }
 
 #define INSTANCES "/sys/kernel/tracing/instances/"
@@ -150,7 +147,7 @@ static int
 open_path(int folder, const char *path, int flags, mode_t mode)
 {
 	int minor = minor_of(path);
-	int usage = inspect(path, "fdinfo", SIM_FDINFO);
+	int usage = inspect(path, "fdinfo", SIM_FDINFO, &(struct sim_reply){ 0 });
 
 	if (usage >= 0)
 		return usage;
