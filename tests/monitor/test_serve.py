@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import select
 import socket
 import subprocess
 import urllib.parse
@@ -93,6 +94,31 @@ def test_a_stalled_scraper_holds_up_neither_sampling_nor_others(sim):
         deaf.sendall(b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n" * 200)
         before = eventually(lambda: value(server, "oa_events_total"))
         eventually(lambda: value(server, "oa_events_total") > before + 200e6)
+
+
+def test_clients_that_trickle_bytes_make_room_for_a_scrape(sim):
+    """They never fall idle for as long as the scrape waits."""
+    def is_answered():
+        for client in slow:
+            with contextlib.suppress(OSError):
+                client.send(b"a")
+        return select.select([scraper], [], [], 0)[0]
+
+    with serving(sim.command("hsw")) as server, contextlib.ExitStack() as stack:
+        slow = [stack.enter_context(connect(server)) for _ in range(600)]
+        scraper = stack.enter_context(connect(server))
+        scraper.sendall(b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n")
+        eventually(is_answered)
+        assert b"perfquery_gpu_info" in scraper.makefile("rb").read()
+
+
+def test_a_slow_client_is_served_while_there_is_room(sim):
+    with serving(sim.command("hsw")) as server, connect(server) as slow:
+        slow.sendall(b"GET /metr")
+        for _ in range(300):
+            fetch(server.address)
+        slow.sendall(b"ics HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert slow.recv(12) == b"HTTP/1.1 200"
 
 
 @pytest.mark.parametrize("request_text, status", [

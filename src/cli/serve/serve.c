@@ -13,6 +13,7 @@
 	X(MHD_add_response_header) \
 	X(MHD_create_response_from_buffer) \
 	X(MHD_destroy_response) \
+	X(MHD_get_connection_info) \
 	X(MHD_lookup_connection_value) \
 	X(MHD_queue_response) \
 	X(MHD_start_daemon) \
@@ -27,7 +28,7 @@ static struct {
 #define DEFAULT_PORT "9746"
 #define DEFAULT_INTERVAL_NS (5 * NS_PER_S)
 
-#define MAX_CONNECTIONS 64u
+#define MAX_CONNECTIONS 256u
 #define IDLE_TIMEOUT_S 20u
 #define REQUEST_BYTES ((size_t)16384) /* libmicrohttpd refuses headers that do not fit */
 
@@ -39,6 +40,38 @@ struct choices {
 	struct cli_monitor_choices monitor;
 	const char *host, *port;
 };
+
+/* The open connections, the oldest first. Only libmicrohttpd's thread uses them. */
+struct connections {
+	int fds[MAX_CONNECTIONS];
+	size_t count;
+};
+
+/*
+ * A timeout cannot free a place, since a client need only send a byte now and then. But a scrape is
+ * over in a moment, so when all places are taken the oldest connection gives way to the new one.
+ */
+static void
+on_connection(void *user, struct MHD_Connection *connection, void **state,
+	      enum MHD_ConnectionNotificationCode event)
+{
+	struct connections *open = user;
+	int fd = http.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+			 ->connect_fd;
+
+	if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+		for (size_t i = open->count; i--;) {
+			if (open->fds[i] == fd)
+				array_cut(open->fds, &open->count, i, 1, sizeof(fd));
+		}
+		return;
+	}
+	if (open->count == MAX_CONNECTIONS) {
+		shutdown(open->fds[0], SHUT_RDWR);
+		array_cut(open->fds, &open->count, 0, 1, sizeof(fd));
+	}
+	open->fds[open->count++] = fd;
+}
 
 static enum MHD_Result
 respond(struct MHD_Connection *connection, unsigned int status, const char *type, const char *text)
@@ -224,9 +257,12 @@ run_server(struct serve *serve, const struct choices *choices)
 		return -EIO;
 	}
 
+	/* At its own limit libmicrohttpd accepts nobody, so that must lie above ours. */
+	struct connections connections = { 0 };
 	struct MHD_Daemon *server = http.MHD_start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, serve,
-		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
+		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CONNECTIONS,
+		MHD_OPTION_NOTIFY_CONNECTION, on_connection, &connections,
 		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
 		REQUEST_BYTES, MHD_OPTION_END);
 	if (!server)
