@@ -13,11 +13,15 @@
 #include "util/util.h"
 
 static bool *is_torn_down;
-static bool has_queries;
+static bool has_queries, has_ended;
 
-static void
+/* An exit handler and a destructor, whichever comes first. */
+__attribute__((destructor)) static void
 tear_down(void)
 {
+	if (!is_torn_down || has_ended)
+		return;
+	has_ended = true;
 	if (*is_torn_down && has_queries)
 		abort();
 	*is_torn_down = true;
@@ -30,7 +34,13 @@ open_channel(void)
 	if (strcmp(program_invocation_short_name, "calls-scene") != 0)
 		return;
 	is_torn_down = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}
+
+EXPORT GLuint
+glCreateProgram(void)
+{
 	atexit(tear_down);
+	return (__extension__(PFNGLCREATEPROGRAMPROC) dlsym(RTLD_NEXT, "glCreateProgram"))();
 }
 
 EXPORT void

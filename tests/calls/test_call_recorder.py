@@ -177,7 +177,7 @@ def test_a_childs_exit_runs_the_programs_handlers_but_not_nvidias(record, scene)
     libraries = [SANITIZER, str(program("calls/libnvidia-glfake.so"))]
     env = {"LD_PRELOAD": ":".join(filter(None, libraries))}
     assert run(scene, "fork", env=env).stdout.count("torn down") == 2
-    assert record("fork", env=env).stdout == "goodbye\ngoodbye\ntorn down\n"
+    assert record("fork", env=env).stdout == "goodbye\ntorn down\ngoodbye\n"
 
 
 def test_the_frames_of_a_program_that_is_executed_follow_the_earlier_ones(record):

@@ -1,9 +1,11 @@
 /*
- * NVIDIA's exit handlers, if a forked child runs them, tear down the GPU channel of its parent. A
- * parent that waits for nothing afterwards survives that. But at exit the driver waits for our
- * queries, and would hang or abort. So those handlers run only in the process that registered them.
+ * NVIDIA's exit handlers and destructors, if a forked child runs them, tear down the GPU channel of
+ * its parent. A parent that waits for nothing afterwards survives that. But at exit the driver
+ * waits for our queries, and would hang or abort. So a child skips those, and only those.
  */
 #include <fnmatch.h>
+#include <link.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "layer/gl/loader.h"
@@ -14,14 +16,54 @@ struct handler {
 	pid_t process;
 };
 
+static bool
+is_nvidias(const char *path)
+{
+	return fnmatch("lib*GL*_nvidia.so*", basename(path), 0) == 0 ||
+	       fnmatch("libnvidia-*gl*", basename(path), 0) == 0;
+}
+
+static void
+do_nothing(void)
+{
+}
+
+static void
+overwrite(ElfW(Dyn) * entry, uintptr_t value)
+{
+	uintptr_t page_bytes = (uintptr_t)getpagesize();
+	void *page = (void *)((uintptr_t)&entry->d_un & ~(page_bytes - 1));
+
+	if (mprotect(page, page_bytes, PROT_READ | PROT_WRITE) == 0)
+		entry->d_un.d_val = value;
+}
+
+/* The loader has no call for this, but reads these entries only when it runs the destructors. */
+static void
+drop_destructors(const struct link_map *library)
+{
+	for (ElfW(Dyn) *entry = library->l_ld; entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_FINI_ARRAYSZ)
+			overwrite(entry, 0);
+		else if (entry->d_tag == DT_FINI)
+			overwrite(entry, (uintptr_t)do_nothing - library->l_addr);
+	}
+}
+
 static void
 run_unless_inherited(void *data)
 {
 	const struct handler handler = *(struct handler *)data;
 
 	free(data);
-	if (handler.process == getpid())
+	if (handler.process == getpid()) {
 		handler.run(handler.argument);
+		return;
+	}
+	for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
+		if (is_nvidias(library->l_name))
+			drop_destructors(library);
+	}
 }
 
 /* atexit() is linked into each library, and calls this. */
@@ -33,10 +75,9 @@ register_handler(void (*run)(void *), void *argument, void *library)
 {
 	__typeof__(&register_handler) next =
 		LAYER_NEXT_AS(__typeof__(&register_handler), __cxa_atexit);
-	const char *file = basename(layer_get_library(LAYER_CAST(void *, run)));
-	bool is_nvidias =
-		!fnmatch("lib*GL*_nvidia.so*", file, 0) || !fnmatch("libnvidia-*gl*", file, 0);
-	struct handler *handler = is_nvidias ? malloc(sizeof(*handler)) : NULL;
+	struct handler *handler = is_nvidias(layer_get_library(LAYER_CAST(void *, run)))
+					  ? malloc(sizeof(*handler))
+					  : NULL;
 
 	if (!handler)
 		return next(run, argument, library);
