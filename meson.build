@@ -43,9 +43,11 @@ subdir('src/oa-metrics')
 subdir('src/perfquery')
 subdir('src/sim')
 subdir('src/analysis')
+subdir('src/capture')
 subdir('src/layer')
 subdir('src/opencl')
 subdir('src/mesa')
+subdir('src/recorder')
 subdir('src/cli')
 
 # At the top of the build folder, from where it finds the rest.

@@ -1,4 +1,4 @@
 foreach name : ['blocks', 'lengthen']
   executable(name, name + '.c', 'pattern.c', dependencies: [perfquery_private_dep, libdl])
 endforeach
-executable('spool', 'spool.c', dependencies: perfquery_private_dep)
+executable('spool', 'spool.c', dependencies: capture_dep)

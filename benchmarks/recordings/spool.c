@@ -1,5 +1,5 @@
 /* Run under `record`: prints the CPU nanoseconds that a record of 40 bytes costs its thread. */
-#include "perfquery/recording/spool.h"
+#include "capture/spool.h"
 
 #include <err.h>
 

@@ -60,46 +60,16 @@ cli_status_of(int ret);
 void
 cli_load_xml(const char *path);
 
-/*
- * The absolute path of one of our own files: @in_build under the build folder that this program
- * is in, else its last component in the installed lib/perfquery. NULL, said, if there is neither.
- */
-const char *
-cli_find_file(const char *in_build);
-
-/* The same, but silent. */
-const char *
-cli_try_find_file(const char *in_build);
+/* Takes what ON_DEMAND_LOAD() gives, and says it. */
+bool
+cli_has_library(const char *problem);
 
 /* For --mesa: commands will use the Mesa installed under @prefix. Returns a status. */
 int
 cli_use_mesa(const char *prefix);
-
-/* Commands will have the layer preloaded. Returns a status. */
-int
-cli_use_layer(void);
 
 /* From now on SIGINT, SIGTERM and SIGHUP do not end us: they make cli_must_stop() true. */
 void
 cli_catch_stop(void);
 bool
 cli_must_stop(void);
-
-/* From now on a closed pipe or a file's size limit fails the write, and does not end us. */
-void
-cli_catch_failed_writes(void);
-
-/* A handler for us alone: commands get the signal as we got it, ignored or not. */
-void
-cli_catch_signal(int number, void (*handler)(int number));
-
-/*
- * Starts a command. So as to outlive it, this calls cli_catch_stop(), whose signals are passed on,
- * and cli_catch_failed_writes(). Returns a status, said.
- */
-int
-cli_spawn(char **command, pid_t *pid);
-
-/* The command's status as a shell gives it; with @may_block false, -1 while it runs. */
-int
-cli_wait(pid_t pid, bool may_block);

@@ -1,10 +1,14 @@
 #include "cli/destination.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <strings.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
+#include "util/temporary.h"
 
 bool
 cli_output_has_suffix(const char *path, const char *suffix)
@@ -32,31 +36,83 @@ is_same_file(const char *input, const char *output)
 	       first.st_ino == second.st_ino;
 }
 
-FILE *
-cli_output_open(const char *path, const char *const *inputs, size_t input_count)
+int
+destination_open(struct destination *destination, const char *path, const char *user_name,
+		 const char *const *inputs, size_t input_count)
 {
-	if (!path || strcmp(path, "-") == 0)
-		return stdout;
-	for (size_t i = 0; i < input_count; i++) {
-		if (is_same_file(inputs[i], path)) {
-			cli_say("-o %s would overwrite the recording", path);
-			return NULL;
-		}
-	}
+	struct stat status;
+	struct user user;
 
-	FILE *file = fopen(path, "we");
-	if (!file)
-		cli_say("cannot write %s: %s", path, strerror(errno));
-	return file;
+	*destination = (struct destination){ stdout, path, -1 };
+	if (!path || strcmp(path, "-") == 0)
+		return CLI_DONE;
+	for (size_t i = 0; i < input_count; i++) {
+		if (is_same_file(inputs[i], path))
+			return cli_fail("-o %s would overwrite the recording", path);
+	}
+	if (user_find(cli_context(), user_name, &user))
+		return CLI_FAILED;
+
+	int fd = user_create_file(&user, path, 0666);
+	destination->is_created = fd >= 0;
+	if (fd < 0 && errno == EEXIST)
+		fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	if (fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size) {
+		destination->earlier_fd = fd;
+		fd = pq_temporary_open_file();
+	}
+	destination->file = fd < 0 ? NULL : fdopen(fd, "w");
+	return destination->file ? CLI_DONE
+				 : cli_fail("cannot write %s: %s", path, strerror(errno));
+}
+
+/* Copied, so that the file keeps its links, owner and mode. The room is reserved first. */
+static bool
+replace(struct destination *destination)
+{
+	int from = fileno(destination->file), to = destination->earlier_fd;
+	off_t done = 0;
+
+	if (fflush(destination->file))
+		return false;
+	if (to < 0)
+		return true;
+
+	off_t size = lseek(from, 0, SEEK_END);
+	if (size && fallocate(to, FALLOC_FL_KEEP_SIZE, 0, size) && errno != EOPNOTSUPP)
+		return false;
+	while (done < size) {
+		if (sendfile(to, from, &done, size - done) <= 0)
+			return false;
+	}
+	destination->earlier_fd = -1;
+	return !ftruncate(to, size) && dup3(to, from, O_CLOEXEC) >= 0 && !close(to);
 }
 
 int
-cli_output_close(FILE *file, const char *path, int ret)
+destination_commit(struct destination *destination)
 {
-	bool has_failed = ferror(file);
+	destination->is_created = false;
+	return destination->file == stdout || replace(destination)
+		       ? CLI_DONE
+		       : cli_fail("cannot write %s: %s", destination->path, strerror(errno));
+}
 
-	if (file != stdout && (fclose(file) || has_failed))
-		return cli_fail("cannot write %s: %s", path,
-				strerror(has_failed && ret ? -ret : errno));
-	return cli_status_of(ret);
+int
+destination_close(struct destination *destination, int ret)
+{
+	int error = !ferror(destination->file) ? 0 : ret ? -ret : errno ? errno : EIO;
+
+	if (destination->file == stdout)
+		return cli_status_of(ret);
+	if (!ret && !error && !replace(destination))
+		error = errno;
+	if (fclose(destination->file) && !ret && !error)
+		error = errno;
+	if (destination->earlier_fd >= 0)
+		close(destination->earlier_fd);
+	if ((ret || error) && destination->is_created)
+		unlink(destination->path);
+	return error ? cli_fail("cannot write %s: %s", destination->path, strerror(error))
+		     : cli_status_of(ret);
 }

@@ -1,13 +1,13 @@
-/* Finds our own files, and prepares the environment of the commands that verbs run. */
+/* The library's context, and the options that change the environment of commands. */
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/output.h"
 #include "cli/cli.h"
 #include "layer/variables.h"
-#include "util/abi.h"
 #include "util/preload.h"
 
 static bool has_logged_error;
@@ -16,7 +16,10 @@ static void
 log_to_stderr(void *user, enum pq_log_level level, const char *message)
 {
 	has_logged_error |= level == PQ_LOG_ERROR;
-	cli_say("%s%s", level == PQ_LOG_WARNING ? "warning: " : "", message);
+	/* It may quote a file, or the program. */
+	fputs(level == PQ_LOG_WARNING ? "perfquery-cli: warning: " : "perfquery-cli: ", stderr);
+	output_terminal_text(stderr, message);
+	fputc('\n', stderr);
 }
 
 struct pq_context *
@@ -49,35 +52,12 @@ cli_load_xml(const char *path)
 		pq_environment_add(LAYER_XML_VARIABLE, absolute, PRELOAD_LAST);
 }
 
-const char *
-cli_try_find_file(const char *in_build)
+bool
+cli_has_library(const char *problem)
 {
-	static char found[PATH_MAX];
-	char folder[PATH_MAX], path[2 * PATH_MAX];
-	const char *slash = strrchr(in_build, '/');
-
-	if (realpath("/proc/self/exe", folder)) {
-		*strrchr(folder, '/') = '\0';
-		snprintf(path, sizeof(path), "%s/%s", folder, in_build);
-		if (realpath(path, found))
-			return found;
-		snprintf(path, sizeof(path), "%s/" PRIVATE_LIBDIR_FROM_BINDIR "/%s", folder,
-			 slash ? slash + 1 : in_build);
-		if (realpath(path, found))
-			return found;
-	}
-	return NULL;
-}
-
-const char *
-cli_find_file(const char *in_build)
-{
-	const char *found = cli_try_find_file(in_build);
-
-	if (!found)
-		cli_say("this installation lacks %s; was it left out of the build?",
-			basename(in_build));
-	return found;
+	if (problem)
+		cli_say("this needs the library %s", problem);
+	return !problem;
 }
 
 int
@@ -105,22 +85,4 @@ cli_use_mesa(const char *prefix)
 	}
 	globfree(&folders);
 	return ret ? cli_fail("out of memory") : CLI_DONE;
-}
-
-int
-cli_use_layer(void)
-{
-	const char *preload = getenv("LD_PRELOAD");
-
-	/* The call profiler has the layer built in. */
-	if (preload && strstr(preload, "libperfquery-calls.so"))
-		return CLI_DONE;
-
-	const char *layer = cli_find_file("src/layer/libperfquery-layer.so");
-	char buffer[PATH_MAX];
-
-	if (!layer)
-		return CLI_FAILED;
-	layer = pq_path_for_every_abi(layer, buffer);
-	return pq_preload_add(layer, PRELOAD_FIRST) ? cli_fail("out of memory") : CLI_DONE;
 }

@@ -9,6 +9,7 @@
 #include "cli/unpack.h"
 #include "perfquery/recording/reader.h"
 #include "perfquery/recording/writer.h"
+#include "util/temporary.h"
 
 /* So much of any pipe is copied, so that its header can be read twice. */
 #define HEADER_COPY_BYTES (1 << 20)
@@ -136,25 +137,6 @@ open_reader(struct view_input *base, struct pq_reader **out)
 	return ret;
 }
 
-/* Not /tmp, which is often memory. */
-static int
-open_temporary(void)
-{
-	const char *folders[] = { getenv("TMPDIR"), "/var/tmp", "/tmp" };
-	char path[PATH_MAX];
-	int fd = -1;
-
-	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(folders); i++) {
-		if (!folders[i])
-			continue;
-		snprintf(path, sizeof(path), "%s/perfquery-XXXXXX", folders[i]);
-		fd = mkostemp(path, O_CLOEXEC);
-	}
-	if (fd >= 0)
-		unlink(path);
-	return fd;
-}
-
 static int
 prepare(struct input *input)
 {
@@ -170,7 +152,7 @@ prepare(struct input *input)
 		input->size = status.st_size;
 		return CLI_DONE;
 	}
-	input->copy_fd = open_temporary();
+	input->copy_fd = pq_temporary_open_file();
 	return input->copy_fd < 0
 		       ? cli_fail("cannot make a temporary file: %s; set TMPDIR", strerror(errno))
 		       : CLI_DONE;

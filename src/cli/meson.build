@@ -8,16 +8,13 @@ cli_sources = files(
   'destination.c',
   'environment.c',
   'input.c',
-  'layer-log.c',
   'main.c',
   'monitor.c',
-  'on-demand.c',
   'options.c',
-  'spawn.c',
+  'stop.c',
 )
-subdir('follow')
 
-cli_dependencies = [analysis_dep, libdl, libm]
+cli_dependencies = [analysis_dep, recorder_dep, declare_dependency(link_with: opencl_selection), libdl, libm]
 
 zlib = dependency('zlib', required: get_option('compression'))
 zstd = dependency('libzstd', required: get_option('compression'))
@@ -33,20 +30,15 @@ endif
 verb_lines = ''
 foreach verb : cli_verbs
   # A verb of several files has a folder, which adds to the lists above, or clears has_verb.
-  has_verb = true
+  has_verb = verb != 'analyze' or get_variable('has_html', false)
   if fs.is_dir(verb)
     subdir(verb)
-  else
+  elif has_verb
     cli_sources += files(verb + '.c')
   endif
   if has_verb
     verb_lines += 'VERB(@0@) '.format(verb)
   endif
-endforeach
-
-up_from_bindir = ''
-foreach part : get_option('bindir').split('/')
-  up_from_bindir += '../'
 endforeach
 
 cli_dep = declare_dependency(
@@ -55,6 +47,5 @@ cli_dep = declare_dependency(
     configure_file(input: 'verbs.h.in', output: 'verbs.h', configuration: {'VERBS': verb_lines}),
   ],
   include_directories: '.',
-  compile_args: '-DPRIVATE_LIBDIR_FROM_BINDIR="@0@"'.format(up_from_bindir + private_libdir),
   dependencies: cli_dependencies,
 )

@@ -140,20 +140,3 @@ cli_parse_counters(const char *text)
 	all = joined;
 	return all;
 }
-
-int
-cli_plan_counters(struct pq_catalog *catalog, const char *counters, struct pq_plan **out)
-{
-	ARRAY_OF(const char *) names = { 0 };
-	char *copy = strdup(counters), *rest = copy;
-	bool has_memory = copy != NULL;
-
-	for (char *name; has_memory && (name = strsep(&rest, NAME_LIST_SEPARATORS));)
-		has_memory = !*name || array_push(&names, name);
-
-	int ret = has_memory ? pq_plan_create(catalog, names.items, names.count, out)
-			     : pq_fail_memory(cli_context());
-	free(names.items);
-	free(copy);
-	return ret ? CLI_FAILED : CLI_DONE;
-}

@@ -32,7 +32,3 @@ cli_parse_duration(const char *option, const char *text);
 /* For -e, which may be repeated: all the names so far, until the next call. Or a usage error. */
 const char *
 cli_parse_counters(const char *text);
-
-/* pq_plan_create() for such a list. Returns a status, said. */
-int
-cli_plan_counters(struct pq_catalog *catalog, const char *counters, struct pq_plan **out);

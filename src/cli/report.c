@@ -187,9 +187,10 @@ run(int argc, char **argv)
 	    view_is_of_command(header))
 		cli_input_keep(report.request.input);
 
-	FILE *file = cli_output_open(report.output_path, &report.path, 1);
-	int status = file ? cli_output_close(file, report.output_path, print(&report, file))
-			  : CLI_FAILED;
+	struct destination output;
+	int status = destination_open(&output, report.output_path, NULL, &report.path, 1);
+	if (!status)
+		status = destination_close(&output, print(&report, output.file));
 	pq_reader_close(header);
 	cli_input_close(report.request.input);
 	return status;

@@ -1,6 +1,6 @@
 /* perfquery-cli run */
 #include "cli/cli.h"
-#include "cli/layer-log.h"
+#include "cli/record.h"
 #include "perfquery/oa/claim.h"
 
 static int
@@ -8,28 +8,22 @@ run(int argc, char **argv)
 {
 	static const struct option options[] = { { "mesa", required_argument, NULL, 'm' },
 						 { "xml", required_argument, NULL, 'x' },
+						 { "user", required_argument, NULL, 'u' },
 						 { 0 } };
-	struct cli_layer_log log;
-	pid_t pid;
+	struct record_request request = { { .only_serves = true }, .is_quiet = true };
+	struct recorder_outcome outcome;
 
 	for (int option; (option = cli_next_option(argc, argv, "+", options)) != -1;) {
 		if (option == 'x')
 			cli_load_xml(optarg);
+		else if (option == 'u')
+			request.user = optarg;
 		else if (cli_use_mesa(optarg))
 			return CLI_FAILED;
 	}
-
-	char **command = cli_take_command(argc, argv);
-	if (cli_use_layer() || cli_layer_log_open(&log))
-		return CLI_FAILED;
+	request.options.command = cli_take_command(argc, argv);
 	pq_oa_claim_all(cli_context());
-
-	int status = cli_spawn(command, &pid);
-	bool has_started = status == CLI_DONE;
-	if (has_started)
-		status = cli_wait(pid, true);
-	return cli_layer_log_close(&log, has_started ? command[0] : NULL) || status ? status
-										    : CLI_FAILED;
+	return record_run(&request, &outcome);
 }
 
 const struct cli_verb cli_verb_run = {
@@ -41,7 +35,8 @@ const struct cli_verb cli_verb_run = {
 	"driver.\n"
 	"If a query fails, the cause is printed when COMMAND ends.\n\n"
 	"  --xml FILE     add the sets of a metric file\n"
-	"  --mesa PREFIX  use the Mesa installed there\n\n"
+	"  --mesa PREFIX  use the Mesa installed there\n"
+	"  --user NAME    as root: run COMMAND as NAME, not as whoever called sudo\n\n"
 	"examples:\n"
 	"  perfquery-cli run -- ./game\n"
 	"  perfquery-cli run -- eglretrace --headless --list-metrics game.trace\n",

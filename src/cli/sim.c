@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "recorder/install.h"
+#include "recorder/user.h"
 #include "sim/protocol.h"
 #include "util/array.h"
 
@@ -71,29 +73,31 @@ use_driver(const char *driver, bool has_mesa)
 	if (deps)
 		snprintf(path, sizeof(path), "%s/i965", deps);
 
-	const char *unpacked = deps ? path : cli_try_find_file("deps/i965");
-	return unpacked ? cli_use_mesa(unpacked)
-			: cli_fail("i965 has left Mesa: `scripts/setup` unpacks Debian's, or name "
-				   "one with --mesa");
+	return deps || install_find_file(NULL, "deps/i965", path)
+		       ? cli_use_mesa(path)
+		       : cli_fail("i965 has left Mesa: `scripts/setup` unpacks Debian's, or name "
+				  "one with --mesa");
 }
 
 static int
 start(char **arguments, size_t count, char **command)
 {
-	const char *shim = cli_find_file("src/sim/libperfquery-sim.so");
-	char shim_option[PATH_MAX + 8];
+	char shim[PATH_MAX], simulator[PATH_MAX], shim_option[PATH_MAX + 8];
+	struct user user;
 
-	if (!shim)
+	if (!install_find_file(cli_context(), "src/sim/libperfquery-sim.so", shim) ||
+	    !install_find_file(cli_context(), "src/sim/perfquery-sim", simulator) ||
+	    user_find(cli_context(), NULL, &user))
 		return CLI_FAILED;
 	snprintf(shim_option, sizeof(shim_option), "--shim=%s", shim);
 	arguments[count++] = shim_option;
 	arguments[count++] = "--";
 	while (*command)
 		arguments[count++] = *command++;
-	arguments[0] = (char *)cli_find_file("src/sim/perfquery-sim");
-	if (!arguments[0])
-		return CLI_FAILED;
-	execv(arguments[0], arguments);
+	arguments[0] = simulator;
+	/* It needs no privilege, and only its own user can reach it. */
+	if (user_become(&user))
+		execv(arguments[0], arguments);
 	return cli_fail("cannot run %s: %s", arguments[0], strerror(errno));
 }
 

@@ -5,7 +5,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "cli/on-demand.h"
+#include "cli/cli.h"
+#include "util/on-demand.h"
 
 #define GZIP_WINDOW_BITS (15 + 16)
 
@@ -33,8 +34,8 @@ struct unpacker {
 bool
 unpacker_load(bool is_zstd)
 {
-	return is_zstd ? ON_DEMAND_LOAD("libzstd.so.1", ZSTD_FUNCTIONS, libzstd)
-		       : ON_DEMAND_LOAD("libz.so.1", ZLIB_FUNCTIONS, zlib);
+	return cli_has_library(is_zstd ? ON_DEMAND_LOAD("libzstd.so.1", ZSTD_FUNCTIONS, libzstd)
+				       : ON_DEMAND_LOAD("libz.so.1", ZLIB_FUNCTIONS, zlib));
 }
 
 struct unpacker *

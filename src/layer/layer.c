@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "capture/spool.h"
 #include "layer/variables.h"
+#include "perfquery/layer-hooks.h"
 
 /* A program that fails in every frame must not fill the disk. */
 #define MAX_LOG_LINES 200
@@ -13,27 +15,50 @@
 static struct pq_context *context;
 static _Thread_local char last_error[400];
 
-void
-layer_log(const char *format, ...)
+EXPORT void
+perfquery_layer_log(const char *line)
 {
 	static unsigned int lines;
 	const char *path = secure_getenv(LAYER_LOG_VARIABLE);
-	char line[1100];
 	int saved = errno;
-	va_list args;
 
-	if (!path || __atomic_fetch_add(&lines, 1, __ATOMIC_RELAXED) >= MAX_LOG_LINES)
+	if (__atomic_fetch_add(&lines, 1, __ATOMIC_RELAXED) >= MAX_LOG_LINES)
 		return;
-	va_start(args, format);
-	vsnprintf(line, sizeof(line), format, args);
-	va_end(args);
+	pq_spool_add(CAPTURE_MESSAGE_LOG, line, strlen(line), NULL, 0);
 
-	int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+	int fd = path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644) : -1;
 	if (fd >= 0) {
 		dprintf(fd, "%s\n", line);
 		close(fd);
 	}
 	errno = saved;
+}
+
+void
+layer_log(const char *format, ...)
+{
+	char line[1100];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	perfquery_layer_log(line);
+}
+
+EXPORT int
+perfquery_layer_open_stream(int fd, uint32_t context_id, const char *set_name, const char *set_uuid)
+{
+	struct capture_request request = { CAPTURE_STREAM, context_id };
+	int stream = -1;
+
+	if (!capture_get_block() || !capture_get_block()->is_listening)
+		return -EACCES;
+	snprintf(request.set_name, sizeof(request.set_name), "%s", set_name);
+	snprintf(request.set_uuid, sizeof(request.set_uuid), "%s", set_uuid);
+	if (capture_ask(&request, fd, &stream) == -EBUSY)
+		return -EBUSY;
+	return stream >= 0 ? stream : -EACCES;
 }
 
 static void
@@ -73,10 +98,4 @@ layer_context(void)
 
 	pthread_once(&once, create_context);
 	return context;
-}
-
-__attribute__((constructor)) static void
-announce(void)
-{
-	layer_log(LAYER_LOG_LOADED);
 }

@@ -7,7 +7,7 @@
 struct pq_context *
 layer_context(void);
 
-/* Appends a line to the file that LAYER_LOG_VARIABLE names, if any. */
+/* Sends a line to the recorder, and to the file that LAYER_LOG_VARIABLE names. */
 PRINTF_LIKE(1) void layer_log(const char *format, ...);
 
 /* The last error that the library logged on this thread. */

@@ -20,13 +20,13 @@ layer_sources = files(
 subdir('drm')
 
 # It links no GL: the program decides which libraries are loaded.
-layer_dependencies = [perfquery_private_dep, libdl, gl.partial_dependency(compile_args: true)]
+layer_dependencies = [capture_dep, libdl, gl.partial_dependency(compile_args: true)]
 
 layer_dlsym = static_library('layer-dlsym', 'dlsym.c',
   c_args: ['-O2', '-foptimize-sibling-calls', '-fno-sanitize=all', '-fno-stack-protector'],
   dependencies: layer_dependencies,
 )
-layer_core = static_library('layer-core', layer_sources,
+layer_core = static_library('layer-core', layer_sources, capture_exec_source,
   link_whole: layer_dlsym,
   dependencies: layer_dependencies,
 )

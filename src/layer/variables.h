@@ -1,4 +1,4 @@
-/* The environment through which perfquery-cli, or a user, directs the layer. */
+/* The environment through which a user directs the layer. */
 #pragma once
 
 /* Metric XML files, separated by colons. */
@@ -9,6 +9,3 @@
 
 /* If set, contexts get the Portable set even where there are OA counters. */
 #define LAYER_PORTABLE_VARIABLE "PERFQUERY_PORTABLE"
-
-/* The log's line for each process that loaded the layer. */
-#define LAYER_LOG_LOADED "loaded"

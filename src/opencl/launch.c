@@ -1,10 +1,10 @@
 /* Launches kernels, or their twins. */
+#include "capture/spool.h"
 #include "opencl/event.h"
 #include "opencl/hooks.h"
 #include "opencl/kernel.h"
 #include "opencl/pending.h"
 #include "opencl/protocol.h"
-#include "perfquery/recording/spool.h"
 
 struct request {
 	cl_command_queue queue;

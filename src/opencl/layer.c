@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "capture/spool.h"
 #include "opencl/pending.h"
 #include "opencl/print.h"
 #include "opencl/words.h"
-#include "perfquery/recording/spool.h"
 #include "util/nearest.h"
 
 cl_icd_dispatch next;
@@ -19,9 +19,8 @@ static struct words said, kernels;
 static pid_t process;
 
 static void
-load_selection(const char *variable, enum selection_syntax syntax)
+load_selection(const char *variable, const char *text, enum selection_syntax syntax)
 {
-	const char *text = getenv(variable);
 	char error[SELECTION_ERROR_BYTES];
 
 	if (text && *text && !selection_parse(&settings.selection, text, syntax, error))
@@ -31,12 +30,10 @@ load_selection(const char *variable, enum selection_syntax syntax)
 bool
 settings_load(void)
 {
-	const char *items = getenv(LINES_ITEMS_VARIABLE);
-
-	load_selection(LINES_VARIABLE, SELECTION_PLAIN);
-	load_selection(BEIGNET_VARIABLE, SELECTION_BEIGNET);
-	settings.most_items = items ? strtoull(items, NULL, 10) : 0;
+	load_selection("--lines", capture_get_text(CAPTURE_LINES), SELECTION_PLAIN);
+	load_selection(BEIGNET_VARIABLE, getenv(BEIGNET_VARIABLE), SELECTION_BEIGNET);
 	settings.is_recording = pq_spool_is_active();
+	settings.most_items = settings.is_recording ? capture_get_block()->settings.most_items : 0;
 	return settings.selection.selectors.count;
 }
 

@@ -1,3 +1,6 @@
+# The command checks a selection even if it has no layer to give it to.
+opencl_selection = static_library('opencl-selection', 'selection.c')
+
 opencl_option = get_option('opencl')
 llvm_config = find_program('llvm-config', 'llvm-config-14', required: opencl_option)
 has_opencl = llvm_config.found() and cc.has_header('CL/cl_layer.h', required: opencl_option,
@@ -16,7 +19,6 @@ if not has_opencl
 endif
 clang_headers = run_command(clang, '-print-resource-dir', check: true).stdout().strip() / 'include'
 
-opencl_selection = static_library('opencl-selection', 'selection.c')
 opencl_files = files('files.c')
 opencl_args = ['-DCL_TARGET_OPENCL_VERSION=300', '-DCL_USE_DEPRECATED_OPENCL_1_2_APIS']
 
@@ -37,6 +39,7 @@ runtime_text = fs.read('device/slot.h') + fs.read('device/runtime.cl') + fs.read
 runtime_text = runtime_text.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
 
 shared_module('perfquery-opencl',
+  capture_exec_source,
   'clock.c',
   'entry.c',
   'event.c',
@@ -64,7 +67,7 @@ shared_module('perfquery-opencl',
   link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'opencl.map'],
   link_depends: 'opencl.map',
   link_with: opencl_selection,
-  dependencies: [perfquery_private_dep, libdl],
+  dependencies: [capture_dep, libdl],
   install: true,
   install_dir: private_libdir,
 )

@@ -2,9 +2,9 @@
 
 #include <stdatomic.h>
 
+#include "capture/spool.h"
 #include "opencl/event.h"
 #include "opencl/print.h"
-#include "perfquery/recording/spool.h"
 
 #define MOST_SLOT_BYTES (128u << 20)
 

@@ -1,8 +1,8 @@
 #include "opencl/profile.h"
 
+#include "capture/spool.h"
 #include "opencl/device/slot.h"
 #include "opencl/layer.h"
-#include "perfquery/recording/spool.h"
 #include "util/id-map.h"
 
 /* Well within what the spool takes. Of a longer file, only the start is shown. */

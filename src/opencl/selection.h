@@ -3,9 +3,6 @@
 
 #include "util/array.h"
 
-/* Set by `record`: selectors separated by ';', and the most work-items to time in a launch. */
-#define LINES_VARIABLE "PERFQUERY_LINES"
-#define LINES_ITEMS_VARIABLE "PERFQUERY_LINES_ITEMS"
 #define BEIGNET_VARIABLE "OCL_PROFILING_LINES"
 
 #define SELECTION_MAX_BYTES 65536

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "opencl/files.h"
+#include "util/temporary.h"
 
 bool
 refuse(char *reason, const char *format, ...)
@@ -35,12 +36,9 @@ reason_from_log(char *reason, const char *context, const char *log)
 bool
 workspace_open(struct workspace *workspace, char *reason)
 {
-	const char *parent = getenv("TMPDIR");
-
 	workspace->reason = reason;
-	snprintf(workspace->folder, sizeof(workspace->folder), "%s/perfquery-XXXXXX",
-		 parent && *parent ? parent : "/tmp");
-	return mkdtemp(workspace->folder) ||
+	return pq_temporary_make_folder(TEMPORARY_DATA, workspace->folder,
+					sizeof(workspace->folder)) ||
 	       refuse(reason, "cannot make a temporary folder: %s", strerror(errno));
 }
 

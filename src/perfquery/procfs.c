@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "oa-metrics/equation.h"
@@ -95,4 +96,12 @@ pq_procfs_describe(pid_t pid)
 	pq_sysfs_find_line(status, "State:\t", state, sizeof(state));
 	process.is_stopped = state[0] == 'T' || state[0] == 't';
 	return process;
+}
+
+uint32_t
+pq_procfs_get_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) ? 0 : (uint32_t)status.st_ino;
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #define PQ_NODE_PREFIX "/dev/dri/"
@@ -25,6 +26,10 @@ pq_procfs_visit_process(const char *proc, pid_t pid, pq_descriptor_visitor visit
 int
 pq_procfs_visit_all(const char *proc, pid_t skipped, pq_descriptor_visitor visit, void *user,
 		    size_t *hidden_count);
+
+/* Tells whether two processes mean the same by a pid; 0 if unknown. */
+uint32_t
+pq_procfs_get_pid_namespace(void);
 
 /* A process, for a message. */
 struct pq_process {

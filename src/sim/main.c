@@ -17,6 +17,7 @@
 #include "sim/server.h"
 #include "util/nearest.h"
 #include "util/preload.h"
+#include "util/temporary.h"
 
 #define EXIT_USAGE 2
 
@@ -150,13 +151,9 @@ remove_root(void)
 static void
 make_root(void)
 {
-	const char *temporary = getenv("TMPDIR");
 	char path[PATH_MAX];
 
-	/* A socket's path is short. */
-	snprintf(sim.root, sizeof(sim.root), "%s/perfquery-sim-XXXXXX",
-		 temporary && temporary[0] == '/' && strlen(temporary) < 60 ? temporary : "/tmp");
-	if (!mkdtemp(sim.root))
+	if (!pq_temporary_make_folder(TEMPORARY_SOCKETS, sim.root, sizeof(sim.root)))
 		sim_die("cannot make %s: %s", sim.root, strerror(errno));
 	atexit(remove_root);
 
@@ -199,9 +196,19 @@ add_device(const struct options *options, const char *platform)
 			 model->max_mhz);
 }
 
+static int
+execute(char *const *environment, void *user)
+{
+	char **command = user;
+
+	return execvpe(command[0], command, environment);
+}
+
 static pid_t
 start_command(const struct options *options, const sigset_t *original)
 {
+	char *text;
+	size_t size;
 	pid_t pid = fork();
 
 	if (pid < 0)
@@ -209,9 +216,13 @@ start_command(const struct options *options, const sigset_t *original)
 	if (pid)
 		return pid;
 	sigprocmask(SIG_SETMASK, original, NULL);
-	if (setenv(SIM_ROOT_VARIABLE, sim.root, 1) == 0 &&
-	    pq_preload_add(options->shim, PRELOAD_LAST) == 0)
-		execvp(options->command[0], options->command);
+
+	FILE *additions = open_memstream(&text, &size);
+	if (additions && setenv(SIM_ROOT_VARIABLE, sim.root, 1) == 0) {
+		pq_environment_note_preload(additions, options->shim, PRELOAD_LAST);
+		if (fclose(additions) == 0)
+			pq_environment_extend(environ, text, execute, options->command);
+	}
 	fprintf(stderr, "perfquery-sim: cannot run %s: %s\n", options->command[0], strerror(errno));
 	_exit(errno == ENOENT ? 127 : 126);
 }

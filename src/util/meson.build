@@ -1,1 +1,2 @@
-util = static_library('util', 'abi.c', 'nearest.c', 'preload.c')
+util = static_library('util', 'abi.c', 'message.c', 'nearest.c', 'on-demand.c', 'preload.c',
+  'temporary.c')

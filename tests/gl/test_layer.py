@@ -227,6 +227,8 @@ def test_run_says_why_a_query_failed(script, advice, sim):
 def test_dlsym_finds_of_our_exports_what_it_would_without_us(library):
     path = BUILD / "src/layer" / library
     names = run("nm", "-D", "--defined-only", "--format=just-symbols", path).stdout
+    # Only perfquery's own library looks for the hooks that are named after it.
+    names = "".join(f"{name}\n" for name in names.split() if not name.startswith("perfquery_"))
     command = [program("gl/lookups"), program("gl/liblookups-module.so")]
     alone = run(*command, input=names).stdout.splitlines()
     assert {"bare: eglGetProcAddress absent,error absent,error absent,error",

@@ -23,7 +23,7 @@ def test_build_depends_are_what_setup_installs():
 
 def test_the_command_depends_on_what_it_loads_on_demand():
     """dpkg-shlibdeps sees only what is linked."""
-    sources = "".join(path.read_text() for path in ROOT.glob("src/cli/**/*.c"))
+    sources = "".join(path.read_text() for path in ROOT.glob("src/**/*.c"))
     sonames = re.findall(r'ON_DEMAND_LOAD\("(.*?)"', sources)
     owners = run("dpkg", "--search", *(f"*/x86_64-linux-gnu/{name}" for name in sonames)).stdout
     depends = re.search(r"^Depends: (.*)", CONTROL, re.M)[1].split(", ")

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "perfquery/recording/spool.h"
+#include "capture/spool.h"
 
 static uint32_t count, pause_ms;
 

@@ -18,7 +18,7 @@ STATIC_PROGRAM = ["/sbin/ldconfig", "--version"]
 def drive(script, layer=True):
     """A shell command that runs batches with no GL."""
     lines = shlex.quote("open\ncontext 0\n" + script.replace("; ", "\n"))
-    without = "" if layer else "PERFQUERY_BRACKETS= "
+    without = "" if layer else "PERFQUERY_CAPTURE= "
     return f"echo {lines} | {without}{program('drive')} >/dev/null"
 
 

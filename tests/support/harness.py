@@ -27,6 +27,8 @@ def program(name):
 def environment(extra=None):
     env = {**os.environ, "PERFQUERY_DEPS": str(DEPS), "EGL_PLATFORM": "surfaceless",
            "PIGLIT_PLATFORM": "surfaceless_egl", "WAFFLE_PLATFORM": "surfaceless_egl"}
+    # Under `sudo scripts/test`, commands would run as a user who cannot enter the tests' folders.
+    env.pop("SUDO_UID", None)
     if SANITIZER:
         env["LD_PRELOAD"] = SANITIZER
     return {**env, **{name: str(value) for name, value in (extra or {}).items()}}

@@ -311,7 +311,7 @@ def test_a_range_of_time(recording):
 def test_a_recording_of_counters_totals_the_command_alone(platform, kernel, is_privileged,
                                                           recording, sim):
     submit = f"printf 'lane 0 render\\nseries 0 %d\\n' N | {program('timeline/submit')} >/dev/null"
-    shell = f"{submit.replace('N', '3')}; export PERFQUERY_BRACKETS=; {submit.replace('N', '5')}"
+    shell = f"{submit.replace('N', '3')}; export PERFQUERY_CAPTURE=; {submit.replace('N', '5')}"
     lock_down = f"{CLI} register RenderBasic; {CLI} sim --control 'paranoid 1';"
     prefix = "" if is_privileged else lock_down
     run(*sim.command(platform), "sh", "-c", prefix + shlex.join(

@@ -24,7 +24,7 @@ struct lister {
 static struct cell
 time_cell(const struct pq_batch_record *batch, bool is_known, uint64_t ns)
 {
-	return is_known ? cell_uint(ns) : cell_null(timeline_describe_gap(batch->gap));
+	return is_known ? cell_uint(ns) : cell_null(pq_batch_gap_describe(batch->gap));
 }
 
 static void
@@ -65,7 +65,7 @@ list_batch(struct lister *lister, const struct timeline_batch *batch, struct pq_
 	if (!batch->is_shown)
 		return 0;
 	if (batch->record.gap)
-		reason = timeline_describe_gap(batch->record.gap);
+		reason = pq_batch_gap_describe(batch->record.gap);
 	else if (batch->record.source != PQ_BATCH_FROM_LAYER)
 		reason = "only the command's own batches are counted";
 	batch_gaps_check_times(&lister->gaps, &batch->record);

@@ -19,11 +19,8 @@ get_sum(struct process_sums *sums, uint32_t process)
 }
 
 static int
-add_counters(struct process_sums *sums, struct process_sum *sum, const struct pq_result *counters)
+add_counters(struct process_sum *sum, const struct pq_result *counters)
 {
-	if (!sums->set)
-		sums->set = counters->set;
-
 	int ret = sum->result ? 0 : pq_result_create(counters->set, &sum->result);
 	return ret ? ret : pq_result_add(sum->result, counters);
 }
@@ -33,10 +30,8 @@ int
 process_sums_add(struct process_sums *sums, const struct model *model,
 		 const struct pq_record *record)
 {
-	const struct view_request *request = model->timeline.request;
 	const struct pq_batch_record *batch = timeline_get_batch(record);
 	const struct pq_process_totals_record *period = timeline_get_period(record);
-	bool is_part = request->time_ns.is_set || request->frames.is_set;
 	struct pq_result *counters;
 	uint64_t time_ns;
 
@@ -44,8 +39,14 @@ process_sums_add(struct process_sums *sums, const struct model *model,
 		return 0;
 
 	int ret = timeline_get_counters(model->reader, record, &time_ns, &counters);
-	if (ret || !timeline_includes(&model->timeline, time_ns))
+	if (ret)
 		return ret;
+	if (counters && !sums->set)
+		sums->set = counters->set;
+	if (!timeline_includes(&model->timeline, time_ns)) {
+		sums->is_part = true;
+		return 0;
+	}
 
 	struct process_sum *sum = get_sum(sums, period ? period->process : batch->process);
 	uint32_t flags = (period ? period->flags : batch->flags) | (counters ? counters->flags : 0);
@@ -57,13 +58,12 @@ process_sums_add(struct process_sums *sums, const struct model *model,
 		sum->count += period->batch_count;
 		sum->gpu_ns += period->gpu_ns;
 		sum->has_time |= period->gpu_ns != 0;
-		/* A range takes each period whole, or not at all. */
-		sum->flags |= period->flags | (is_part ? PQ_RESULT_ESTIMATED : 0);
+		sum->flags |= period->flags;
 	}
-	/* What was divided between neighbouring batches is exact again in their sum. */
-	if (counters && !is_part)
+	sum->needs_all |= period || (counters && (counters->flags & PQ_RESULT_ESTIMATED));
+	if (counters)
 		counters->flags &= ~PQ_RESULT_ESTIMATED;
-	return counters ? add_counters(sums, sum, counters) : 0;
+	return counters ? add_counters(sum, counters) : 0;
 }
 
 static bool
@@ -99,6 +99,16 @@ compare_sums(const void *left, const void *right)
 	return (a->process > b->process) - (a->process < b->process);
 }
 
+uint32_t
+process_sums_get_flags(const struct process_sums *sums, const struct process_sum *sum,
+		       const struct model *model)
+{
+	/* That a batch's start is an estimate does not bear on its counts. */
+	return (sum->flags & ~PQ_RESULT_ESTIMATED) |
+	       (sums->is_part && sum->needs_all ? PQ_RESULT_ESTIMATED : 0) |
+	       (pq_reader_get_flags(model->reader) & VIEW_FLAGS_OF_SUMS);
+}
+
 static int
 give_row(const struct process_sums *sums, const struct process_sum *sum, const struct model *model,
 	 struct view_table *table)
@@ -115,10 +125,10 @@ give_row(const struct process_sums *sums, const struct process_sum *sum, const s
 			: cell_null(sum->has_time ? "it needs `record --batches`" : untimed),
 	};
 
-	/* The command's row has no times, and so no estimates of them. */
-	uint32_t flags = sum->flags & ~(sums->is_whole_command ? PQ_RESULT_ESTIMATED : 0);
+	/* The command's row has no times. */
+	uint32_t flags = process_sums_get_flags(sums, sum, model) |
+			 (sums->is_whole_command ? 0 : sum->flags);
 
-	flags |= pq_reader_get_flags(model->reader) & VIEW_FLAGS_OF_SUMS;
 	memcpy(table->cells, cells, table->fixed_count * sizeof(*cells));
 	return view_table_add_row(table, sum->result, "none of its batches was counted", flags);
 }
@@ -140,6 +150,9 @@ process_sums_give(struct process_sums *sums, const struct visitor *visitor)
 	}
 	if (sums->list.count)
 		qsort(sums->list.items, sums->list.count, sizeof(struct process_sum), compare_sums);
+	else if (sums->is_part)
+		pq_log(visitor->request->context, PQ_LOG_WARNING,
+		       "no batch was submitted in that range");
 
 	int ret = batch_table_begin(&table, visitor, columns,
 				    sums->is_whole_command ? 1 : ARRAY_SIZE(columns), sums->set);
@@ -154,6 +167,7 @@ process_sums_release(struct process_sums *sums)
 	array_for_each(sum, &sums->list)
 		pq_result_destroy(sum->result);
 	free(sums->list.items);
+	memset(&sums->list, 0, sizeof(sums->list));
 }
 
 /* Only the first pass tells when the frames of --frames were. */

@@ -47,6 +47,6 @@ batch_table_end(const struct visitor *visitor, const struct batch_gaps *gaps)
 					gaps->periods, "`record --batches` tells which");
 	for (size_t gap = 0; !ret && gap < ARRAY_SIZE(gaps->untimed); gap++)
 		ret = view_note_missing(visitor, "batches that were not timed", gaps->untimed[gap],
-					timeline_describe_gap(gap));
+					pq_batch_gap_describe(gap));
 	return ret ? ret : view_end(visitor, pq_reader_get_flags(visitor->model->reader));
 }

@@ -4,7 +4,7 @@
 #include "analysis/loop/loop.h"
 
 /* Flags of a recording that every sum over it repeats: CSV has no other place for them. */
-#define VIEW_FLAGS_OF_SUMS (PQ_RESULT_TRUNCATED | PQ_RESULT_INCOMPLETE)
+#define VIEW_FLAGS_OF_SUMS (PQ_RESULT_TRUNCATED | PQ_RESULT_INCOMPLETE | PQ_RESULT_IMPLAUSIBLE)
 
 #define VIEW_TABLE_MAX_COLUMNS (16 + OA_SET_MAX_COUNTERS)
 

@@ -1,6 +1,7 @@
 /* Selects runs of OA reports by time and by context, and adds them up. */
 #include "analysis/model/reports.h"
 
+#include "perfquery/recording/batch-records.h"
 #include "perfquery/recording/reader.h"
 
 /* No GPU has more ids in use, so a file that does is damaged. */
@@ -18,6 +19,10 @@ select_context(const struct reports *reports, uint32_t context, uint32_t *flags)
 {
 	if (!reports->is_of_command)
 		return true;
+	if (reports->is_whole_gpu) {
+		*flags |= PQ_RESULT_SHARED_GPU;
+		return true;
+	}
 	array_for_each(own, &reports->own_contexts) {
 		if (*own == (context & get_gpu(reports)->platform.generation->context_mask))
 			return context < OA_UNKNOWN_CONTEXT;
@@ -39,6 +44,7 @@ reports_begin_pass(struct reports *reports, const struct view_request *request,
 bool
 reports_add_record(struct reports *reports, const struct pq_record *record)
 {
+	reports->is_whole_gpu |= record->type == PQ_RECORD_WHOLE_GPU;
 	return record->type != PQ_RECORD_OWN_CONTEXT || record->size_bytes < sizeof(uint32_t) ||
 	       array_push(&reports->own_contexts, *(const uint32_t *)record->data);
 }
@@ -146,6 +152,8 @@ reports_add_to_sums(struct reports *reports, const struct pq_run *run, bool is_b
 		obtain_sum(reports, is_by_context || reports->has_others ? run->context : 0, &sum);
 	if (ret)
 		return ret;
+	if (!sum->count)
+		sum->first_ticks = run->start_ticks;
 	pq_reader_add_run(reports->reader, run, &sum->raw);
 	sum->flags |= run->flags;
 	sum->count += run->block.count;
@@ -196,10 +204,17 @@ reports_describe_context(const struct reports *reports, uint32_t context)
 }
 
 void
-reports_release(struct reports *reports)
+reports_clear_sums(struct reports *reports)
 {
 	array_for_each(sum, &reports->sums)
 		free(*sum);
+	reports->sums.count = reports->gap_count = reports->gap_ticks = 0;
+}
+
+void
+reports_release(struct reports *reports)
+{
+	reports_clear_sums(reports);
 	free(reports->sums.items);
 	free(reports->own_contexts.items);
 }

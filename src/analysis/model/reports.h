@@ -13,6 +13,7 @@ struct reports_sum {
 	uint32_t context; /* 0 if they are not told apart */
 	uint32_t flags;
 	uint64_t count; /* of spans */
+	uint64_t first_ticks;
 	struct oa_raw raw;
 };
 
@@ -21,8 +22,9 @@ struct reports {
 	struct pq_reader *reader;
 	const struct pq_metric_set *set; /* NULL until a report has been read */
 	bool is_of_command;
-	bool has_others; /* this pass's runs may not be the command's */
-	bool is_whole;	 /* the first pass has ended */
+	bool is_whole_gpu; /* yet its work could not be told from others', so all count */
+	bool has_others;   /* this pass's runs may not be the command's */
+	bool is_whole;	   /* the first pass has ended */
 	ARRAY_OF(uint32_t) own_contexts;
 	/* By context. They lack the gaps in which counters may have wrapped, so ratios stay true.
 	 */
@@ -54,6 +56,10 @@ reports_is_long_gap(const struct pq_run *run)
 /* Adds up all the sums. */
 void
 reports_get_total(const struct reports *reports, struct reports_sum *total);
+
+/* Forgets the sums and the gaps so far. */
+void
+reports_clear_sums(struct reports *reports);
 
 /* The rest is for the loop. */
 

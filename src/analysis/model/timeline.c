@@ -6,29 +6,6 @@
 /* Neighbours can seem to overlap by the error of the clocks' correlation. */
 #define TOLERANCE_NS 50000
 
-const char *
-timeline_describe_gap(enum pq_batch_gap gap)
-{
-	static const char *const sentences[PQ_BATCH_GAP_COUNT] = {
-		[PQ_BATCH_TIMED] = "the kernel's events do not tell",
-		[PQ_BATCH_NOT_COLLECTED] =
-			"the process or the measurement ended before the batch did",
-		[PQ_BATCH_DROPPED] =
-			"the GPU did not write the timestamps: it hung, or was unplugged",
-		[PQ_BATCH_LONG_RUNNING] = "long-running submissions pass untouched",
-		[PQ_BATCH_PARALLEL] = "parallel submissions pass untouched",
-		[PQ_BATCH_PROTECTED] = "protected submissions pass untouched",
-		[PQ_BATCH_UNKNOWN_ADDRESSES] =
-			"the context's addresses are not known to leave room "
-			"for timestamps",
-		[PQ_BATCH_NO_RESOURCES] =
-			"the kernel refused the timestamps' batch or its memory, or "
-			"too many batches were in flight",
-	};
-
-	return gap < PQ_BATCH_GAP_COUNT ? sentences[gap] : "it was not timed";
-}
-
 void
 timeline_name_engine(const struct pq_batch_record *batch, char name[TIMELINE_ENGINE_NAME_BYTES])
 {

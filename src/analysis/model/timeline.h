@@ -80,6 +80,3 @@ timeline_is_copy(const struct timeline *timeline, uint32_t id, uint32_t source);
 #define TIMELINE_ENGINE_NAME_BYTES 24
 void
 timeline_name_engine(const struct pq_batch_record *batch, char name[TIMELINE_ENGINE_NAME_BYTES]);
-
-const char *
-timeline_describe_gap(enum pq_batch_gap gap);

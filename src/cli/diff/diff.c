@@ -34,6 +34,7 @@ enum {
 	OPTION_RECORD,
 	OPTION_RUN,
 	OPTION_TIME,
+	OPTION_USER,
 	OPTION_XML,
 };
 
@@ -68,6 +69,8 @@ static const char help[] =
 	"  -r N                  with --run: runs of each; 10 if not given\n"
 	"  --record 'OPTIONS'    with --run: options for `record`; --calls if not given\n"
 	"  --keep FOLDER         with --run: keep the recordings there\n"
+	"  --user NAME           with --run, as root: run them as NAME, not as whoever called "
+	"sudo\n"
 	"  --format FORMAT       table, csv, json or html\n"
 	"  -o FILE               write there, not to the standard output\n"
 	"  --xml FILE            metric definitions, for other tools' recordings of a custom set\n"
@@ -105,6 +108,8 @@ set_run_option(struct runs *runs, int letter)
 		runs->count = cli_parse_number("-r", optarg, 2, DIFF_MAX_RUNS);
 	else if (letter == OPTION_RECORD)
 		runs->record_options = optarg;
+	else if (letter == OPTION_USER)
+		runs->user = optarg;
 	else
 		runs->kept_folder = optarg;
 }
@@ -172,6 +177,7 @@ parse(struct job *job, int argc, char **argv)
 		{ "repeat", required_argument, NULL, 'r' },
 		{ "run", no_argument, NULL, OPTION_RUN },
 		{ "time", required_argument, NULL, OPTION_TIME },
+		{ "user", required_argument, NULL, OPTION_USER },
 		{ "xml", required_argument, NULL, OPTION_XML },
 		{ NULL },
 	};
@@ -185,8 +191,9 @@ parse(struct job *job, int argc, char **argv)
 		set_option(job, letter);
 	if (argc - optind != 2)
 		cli_usage_error("diff takes two sides: BEFORE and AFTER");
-	if (!job->runs_commands && (runs->count || runs->record_options || runs->kept_folder))
-		cli_usage_error("-r, --record and --keep go with --run");
+	if (!job->runs_commands &&
+	    (runs->count || runs->record_options || runs->kept_folder || runs->user))
+		cli_usage_error("-r, --record, --keep and --user go with --run");
 	if (job->request.margin < 0)
 		job->request.margin = job->has_limit ? job->request.limit : 0.05;
 	job->request.is_in_turns = job->runs_commands;
@@ -265,23 +272,18 @@ print(const struct job *job, const struct rows *rows, FILE *file)
 }
 
 static int
-compare(const struct job *job)
+compare(const struct job *job, struct destination *output)
 {
 	static const int statuses[] = {
 		[DIFF_SLOWER] = STATUS_SLOWER, [DIFF_TOO_NOISY] = STATUS_TOO_NOISY
 	};
 	enum diff_outcome outcome;
 	struct rows rows;
-	FILE *file = NULL;
 
 	rows_init(&rows);
 
-	if (cli_status_of(diff_run(&job->request, &rows.sink, &outcome)) == CLI_DONE)
-		file = cli_output_open(job->output_path, (const char *const *)job->paths,
-				       job->input_count);
-
-	int status = file ? cli_output_close(file, job->output_path, print(job, &rows, file))
-			  : CLI_FAILED;
+	int ret = diff_run(&job->request, &rows.sink, &outcome);
+	int status = destination_close(output, ret ? ret : print(job, &rows, output->file));
 	rows_release(&rows);
 	if (status || !job->has_limit)
 		return status;
@@ -297,6 +299,7 @@ static int
 run(int argc, char **argv)
 {
 	struct job job = { .format = SIZE_MAX };
+	struct destination output;
 
 	parse(&job, argc, argv);
 	if (job.format == SIZE_MAX)
@@ -304,18 +307,25 @@ run(int argc, char **argv)
 				     ? FORMAT_HTML
 				     : cli_output_guess_format(job.output_path);
 
-	int status = job.runs_commands ? runs_record(&job.runs) : CLI_DONE;
-	for (enum diff_side side = DIFF_BEFORE; !status && side <= DIFF_AFTER; side++)
-		status = add_side(&job, side,
-				  job.runs_commands ? job.runs.sides[side]
-						    : job.runs.commands[side]);
+	int status = CLI_DONE;
+	for (enum diff_side side = DIFF_BEFORE; !job.runs_commands && !status && side <= DIFF_AFTER;
+	     side++)
+		status = add_side(&job, side, job.runs.commands[side]);
 	if (!status)
-		status = compare(&job);
+		status = destination_open(&output, job.output_path, job.runs.user,
+					  (const char *const *)job.paths, job.input_count);
+	if (!status && job.runs_commands) {
+		job.request.counts[DIFF_BEFORE] = job.request.counts[DIFF_AFTER] = job.runs.count;
+		job.input_count = 2 * job.runs.count;
+		if (runs_record(&job.runs, job.inputs, job.paths))
+			status = destination_close(&output, -ECANCELED);
+	}
+	if (!status)
+		status = compare(&job, &output);
 	for (size_t i = 0; i < job.input_count; i++) {
 		cli_input_close(job.inputs[i]);
 		free(job.paths[i]);
 	}
-	runs_clean(&job.runs);
 	return status;
 }
 

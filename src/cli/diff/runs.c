@@ -1,105 +1,139 @@
 #include "cli/diff/runs.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/input.h"
+#include "cli/record.h"
 #include "perfquery/oa/claim.h"
+#include "util/temporary.h"
+
+#define MAX_WORDS 128
 
 static const char *const side_names[] = { "before", "after" };
 
-static void
-name_recording(const struct runs *runs, size_t side, size_t index, char path[PATH_MAX])
-{
-	snprintf(path, PATH_MAX, "%s/%03zu.record", runs->sides[side], index);
-}
+struct turns {
+	const struct runs *runs;
+	struct record_request request;
+	struct launcher launcher;
+};
 
 static int
-make_folders(struct runs *runs)
+make_folders(const struct turns *turns)
 {
-	const char *parent = getenv("TMPDIR");
+	const struct user *user = &turns->launcher.user;
+	char path[PATH_MAX];
 
-	if (runs->kept_folder)
-		snprintf(runs->folder, sizeof(runs->folder), "%s", runs->kept_folder);
-	else
-		snprintf(runs->folder, sizeof(runs->folder), "%s/perfquery-XXXXXX",
-			 parent ? parent : "/var/tmp");
-	if (runs->kept_folder ? mkdir(runs->folder, 0777) && errno != EEXIST
-			      : !mkdtemp(runs->folder))
-		return cli_fail("cannot make %s: %s", runs->folder, strerror(errno));
-	for (size_t side = 0; side < 2; side++) {
-		snprintf(runs->sides[side], sizeof(runs->sides[side]), "%s/%s", runs->folder,
-			 side_names[side]);
-		if (mkdir(runs->sides[side], 0777))
-			return cli_fail("cannot make %s: %s", runs->sides[side], strerror(errno));
+	for (size_t i = 0; turns->runs->kept_folder && i < 3; i++) {
+		snprintf(path, sizeof(path), "%s/%s", turns->runs->kept_folder,
+			 i ? side_names[i - 1] : "");
+		if (mkdir(path, 0777) ? i || errno != EEXIST
+				      : user->is_other && lchown(path, user->uid, user->gid))
+			return cli_fail("cannot make %s: %s", path, strerror(errno));
 	}
 	return CLI_DONE;
 }
 
-/* The shell splits the options. What the command prints must stay out of our own output. */
+/* With @path NULL nothing is kept. */
 static int
-record_once(const struct runs *runs, size_t side, const char *path)
+record_once(struct turns *turns, size_t side, const char *path)
 {
-	static const char script[] =
-		"set -f; exec \"$0\" record -q $1 -o \"$2\" -- sh -c \"$3\" >&2";
-	char self[PATH_MAX];
-	const char *words[] = {
-		"sh", "-c", script, self, runs->record_options, path, runs->commands[side], NULL
-	};
-	pid_t pid;
+	struct recorder_options options = turns->request.options;
+	const char *command = turns->runs->commands[side];
+	struct recorder_outcome outcome;
 
-	if (!realpath("/proc/self/exe", self))
-		return cli_fail("cannot find this program: %s", strerror(errno));
-	if (cli_spawn((char **)words, &pid))
+	options.command = (char *[]){ "sh", "-c", (char *)command, NULL };
+	options.hides_output = true;
+	options.output = path ? RECORDER_TO_PATH : RECORDER_TO_NOTHING;
+	options.path = path;
+	recorder_run(&turns->launcher, &options, &outcome);
+	if (outcome.command_status)
+		return cli_fail("`%s` ended with status %d, so nothing is compared", command,
+				outcome.command_status);
+	if (outcome.has_failed || turns->launcher.must_stop)
+		return cli_fail("recording `%s` %s, so nothing is compared", command,
+				outcome.has_failed ? "failed" : "was stopped");
+	return CLI_DONE;
+}
+
+static int
+record_input(struct turns *turns, size_t side, size_t round, struct view_input **input, char **name)
+{
+	const char *folder = turns->runs->kept_folder;
+	char unnamed[32];
+
+	if (asprintf(name, "%s%s%s/%03zu.record", folder ? folder : "", folder ? "/" : "",
+		     side_names[side], round) < 0) {
+		*name = NULL;
+		return cli_fail("out of memory");
+	}
+
+	int fd = folder ? -1 : pq_temporary_open_file();
+	if (!folder && fd < 0)
+		return cli_fail("cannot make a temporary file: %s; set TMPDIR", strerror(errno));
+	snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d", fd);
+	if (record_once(turns, side, folder ? *name : unnamed) == CLI_DONE)
+		*input = cli_input_open(folder ? *name : unnamed, false);
+	if (fd >= 0)
+		close(fd);
+	if (!*input)
 		return CLI_FAILED;
-
-	int status = cli_wait(pid, true);
-	return status ? cli_fail("recording `%s` ended with status %d, so nothing is compared",
-				 runs->commands[side], status)
-		      : CLI_DONE;
+	(*input)->name = *name;
+	return CLI_DONE;
 }
 
 /* A first run of each fills the caches. Then chance decides who goes first in each round. */
-int
-runs_record(struct runs *runs)
+static int
+record_all(struct turns *turns, struct view_input **inputs, char **names)
 {
-	int status = make_folders(runs);
+	size_t count = turns->runs->count;
+	int status = make_folders(turns);
 
 	pq_oa_claim_all(cli_context());
 	for (size_t side = 0; !status && side < 2; side++)
-		status = record_once(runs, side, "/dev/null");
-	for (size_t round = 0; !status && round < runs->count; round++) {
+		status = record_once(turns, side, NULL);
+	for (size_t round = 0; !status && round < count; round++) {
 		unsigned char first;
-		char path[PATH_MAX];
 
 		if (getrandom(&first, sizeof(first), 0) != sizeof(first))
 			first = (unsigned char)round;
 		if (isatty(STDERR_FILENO))
-			cli_say("round %zu of %zu", round + 1, runs->count);
+			cli_say("round %zu of %zu", round + 1, count);
 		for (size_t turn = 0; !status && turn < 2; turn++) {
-			name_recording(runs, (first + turn) % 2, round, path);
-			status = record_once(runs, (first + turn) % 2, path);
+			size_t side = (first + turn) % 2, at = side * count + round;
+
+			status = record_input(turns, side, round, &inputs[at], &names[at]);
 		}
 	}
 	return status;
 }
 
-void
-runs_clean(const struct runs *runs)
+int
+runs_record(const struct runs *runs, struct view_input **inputs, char **names)
 {
-	char path[PATH_MAX];
+	char *words[MAX_WORDS + 3] = { "record" }, *rest = strdupa(runs->record_options);
+	struct turns turns = { runs };
+	int count = 1;
 
-	if (runs->kept_folder || !*runs->sides[0])
-		return;
-	for (size_t side = 0; side < 2 && *runs->sides[side]; side++) {
-		for (size_t index = 0; index < runs->count; index++) {
-			name_recording(runs, side, index, path);
-			unlink(path);
-		}
-		rmdir(runs->sides[side]);
+	while (count < MAX_WORDS && (words[count] = strsep(&rest, " \t\n")))
+		count += *words[count] != '\0';
+	if (rest)
+		cli_usage_error("--record takes at most %d words", MAX_WORDS - 1);
+	words[count++] = "--";
+	words[count++] = "sh";
+	record_parse(&turns.request, count, words);
+	if (turns.request.options.command != words + count - 1)
+		cli_usage_error("--record takes options, not \"%s\"",
+				*turns.request.options.command);
+
+	int status = CLI_FAILED;
+	if (!launcher_open(&turns.launcher, cli_context(),
+			   runs->user ? runs->user : turns.request.user)) {
+		status = record_all(&turns, inputs, names);
+		launcher_close(&turns.launcher);
 	}
-	rmdir(runs->folder);
+	free(turns.request.options.lines);
+	return status;
 }

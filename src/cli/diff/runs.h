@@ -1,24 +1,18 @@
 /* For `diff --run`: records two commands in turns. */
 #pragma once
 
-#include <limits.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include "analysis/view.h"
 
 struct runs {
 	const char *commands[2]; /* for the shell */
-	const char *record_options;
+	const char *record_options, *user;
 	size_t count;		 /* a side */
-	const char *kept_folder; /* or NULL for a temporary one */
-
-	char folder[PATH_MAX / 2];
-	char sides[2][PATH_MAX / 2 + 16]; /* the folders that have the recordings */
+	const char *kept_folder; /* or NULL for files with no name */
 };
 
-/* Returns a status, said. */
+/*
+ * Fills in the recordings of the first side and then those of the second, each with its name, for
+ * the caller to close and free. Returns a status, said.
+ */
 int
-runs_record(struct runs *runs);
-
-/* Removes the recordings, unless they are to be kept. */
-void
-runs_clean(const struct runs *runs);
+runs_record(const struct runs *runs, struct view_input **inputs, char **names);

@@ -1,12 +1,12 @@
 /* perfquery-cli doctor: its options, how findings are shown, and the course of a self-test. */
 #include "cli/doctor/doctor.h"
 
-#include <fcntl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "analysis/view.h"
 #include "perfquery/oa/claim.h"
+#include "recorder/file.h"
 
 #define DEFAULT_RECORDING "perfquery-selftest.rec"
 
@@ -147,11 +147,18 @@ run_selftest(struct doctor *doctor, const char *name, const char *path)
 	if (!doctor_open(doctor, name))
 		return CLI_FAILED;
 
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	int ret = fd < 0 ? -errno : test_and_record(doctor, fd);
-	if (fd >= 0 && close(fd) && !ret)
-		ret = -errno;
+	struct record_file file;
+	struct user user;
+	if (user_find(cli_context(), NULL, &user) ||
+	    record_file_open(&file, cli_context(), &user, path)) {
+		doctor_close(doctor);
+		return CLI_FAILED;
+	}
+
+	int ret = test_and_record(doctor, file.fd);
 	doctor_close(doctor);
+	if (record_file_close(&file, cli_context(), !ret))
+		return CLI_FAILED;
 	if (ret)
 		return cli_fail("cannot write %s: %s", path, strerror(-ret));
 

@@ -4,6 +4,7 @@
 
 #include "cli/doctor/doctor.h"
 #include "perfquery/usage/fdinfo.h"
+#include "recorder/install.h"
 
 static void
 check_statistics(struct doctor *doctor)
@@ -149,7 +150,8 @@ doctor_survey(struct doctor *doctor, const char *name)
 		round.usable = survey_gpu(doctor, name);
 	if (round.usable)
 		check_tracing(doctor);
-	if (cli_find_file("src/layer/libperfquery-layer.so"))
+	if (install_find_file(cli_context(), "src/layer/libperfquery-layer.so",
+			      (char[PATH_MAX]){ "" }))
 		doctor_say(doctor, "layer", VERDICT_OK,
 			   "`run` gives both GL extensions, with the Portable set on any driver");
 	else

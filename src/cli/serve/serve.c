@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/on-demand.h"
+#include "util/on-demand.h"
 
 /* clang-format off */
 #define HTTP_FUNCTIONS(X) \
@@ -242,7 +242,7 @@ run_server(struct serve *serve, const struct choices *choices)
 {
 	sigset_t signals;
 
-	if (!ON_DEMAND_LOAD("libmicrohttpd.so.12", HTTP_FUNCTIONS, http))
+	if (!cli_has_library(ON_DEMAND_LOAD("libmicrohttpd.so.12", HTTP_FUNCTIONS, http)))
 		return pq_fail(serve->monitor.context, -ELIBACC, "cannot start the HTTP server");
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);

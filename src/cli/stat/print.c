@@ -35,11 +35,11 @@ begin(struct printer *printer)
 		return -ENOMEM;
 	columns[count] = (struct column){ "device", NULL, COLUMN_KEY, true };
 	printer->cells[count++] = cell_uint(0);
-	if (job->interval_ns)
+	if (job->recording.interval_ns)
 		columns[count++] = (struct column){ "time_ns", "ns", COLUMN_KEY, false };
-	if (job->grouping != STAT_BY_TOTAL)
+	if (job->grouping != TOTALS_WHOLE)
 		columns[count++] =
-			(struct column){ job->grouping == STAT_BY_CONTEXT ? "context" : "process",
+			(struct column){ job->grouping == TOTALS_BY_CONTEXT ? "context" : "process",
 					 NULL, COLUMN_KEY, false };
 	printer->key_count = count;
 	array_for_each(counter, &job->counters)
@@ -68,6 +68,8 @@ end(struct printer *printer, int ret)
 {
 	struct row_sink *sink = printer->job->sink;
 
+	array_for_each(sentence, &printer->job->missing)
+		ret = ret ? ret : sink->note(sink, "missing[]", cell_text(*sentence));
 	if (!ret)
 		ret = sink->end(sink, pq_device_get_result_flags(printer->job->device));
 	free(printer->columns);
@@ -76,43 +78,41 @@ end(struct printer *printer, int ret)
 	return ret ? cli_fail("cannot write the counts: %s", strerror(-ret)) : CLI_DONE;
 }
 
-static uint32_t
-flags_of(const struct tally *tally)
-{
-	/* That a batch's start is an estimate does not bear on its counts. */
-	return (tally->flags & ~PQ_RESULT_ESTIMATED) |
-	       (tally->result ? pq_result_get_flags(tally->result) : 0);
-}
-
 static struct cell
-cell_of_tally(const struct tally *tally, size_t index)
+cell_of_result(struct pq_result *result, size_t index)
 {
-	return tally->result ? cell_of_counter(tally->result, index)
-			     : cell_null("no batch of the command was counted");
+	return result ? cell_of_counter(result, index)
+		      : cell_null("no batch of the command was counted");
 }
 
 int
-stat_print_outcome(struct stat_job *job, const struct stat_outcome *outcome)
+stat_print_part(struct stat_job *job, const struct totals_part *part, uint64_t elapsed_ns)
 {
 	struct printer printer = { .job = job };
+	struct pq_result *result = NULL;
+	int ret = pq_result_create(job->passes.items[0].set, &result);
 
-	int ret = begin(&printer);
-	for (size_t i = 0; !ret && i < outcome->tallies.list.count; i++) {
-		const struct tally *tally = &outcome->tallies.list.items[i];
+	ret = ret ? ret : begin(&printer);
+	for (const struct total *total = part->totals; !ret && total < part->totals + part->count;
+	     total++) {
 		struct cell *cell = printer.cells + 1;
 
-		if (job->interval_ns)
-			*cell++ = cell_uint(outcome->elapsed_ns);
-		if (job->grouping != STAT_BY_TOTAL)
-			*cell++ = tally->key == PQ_HW_CONTEXT_IDLE	? cell_text("idle")
-				  : tally->key == PQ_HW_CONTEXT_UNKNOWN ? cell_text("unknown")
-									: cell_uint(tally->key);
+		if (job->recording.interval_ns)
+			*cell++ = cell_uint(elapsed_ns);
+		if (job->grouping != TOTALS_WHOLE)
+			*cell++ = total->key == PQ_HW_CONTEXT_IDLE	? cell_text("idle")
+				  : total->key == PQ_HW_CONTEXT_UNKNOWN ? cell_text("unknown")
+									: cell_uint(total->key);
+		if (total->raw)
+			pq_result_set_raw(result, total->raw, total->flags);
 		array_for_each(counter, &job->counters)
-			*cell++ = cell_of_tally(tally, counter->index);
-		ret = print_row(&printer, flags_of(tally), false);
+			*cell++ = cell_of_result(total->raw ? result : NULL, counter->index);
+		ret = print_row(&printer, total->raw ? pq_result_get_flags(result) : total->flags,
+				false);
 	}
-	if (!ret && !job->interval_ns)
-		ret = job->sink->note(job->sink, "elapsed_ns", cell_uint(outcome->elapsed_ns));
+	if (!ret && !job->recording.interval_ns)
+		ret = job->sink->note(job->sink, "elapsed_ns", cell_uint(elapsed_ns));
+	pq_result_destroy(result);
 	return end(&printer, ret);
 }
 
@@ -126,7 +126,7 @@ mean_cell(const struct stat_job *job, const struct stat_counter *counter)
 	if (!pass->run_count && !pass->empty_count)
 		return cell_null("the command was stopped before the pass that counts it");
 
-	struct cell of_mean_raw = cell_of_tally(&pass->sum, counter->index);
+	struct cell of_mean_raw = cell_of_result(pass->sum, counter->index);
 	if (pass->run_count <= 1 || counter->known_count != pass->run_count ||
 	    description->type == PQ_COUNTER_DOUBLE || description->semantic == PQ_SEMANTIC_RATIO ||
 	    strcmp(description->unit, "hz") == 0 || strcmp(description->unit, "percent") == 0)
@@ -156,9 +156,9 @@ print_means(struct printer *printer, uint64_t elapsed_ns)
 	uint64_t run_count = 0;
 
 	array_for_each(pass, &job->passes) {
-		if (pass->sum.result)
-			divide_raw(pass->sum.result, pass->run_count);
-		flags |= flags_of(&pass->sum);
+		if (pass->sum)
+			divide_raw(pass->sum, pass->run_count);
+		flags |= pass->flags | (pass->sum ? pq_result_get_flags(pass->sum) : 0);
 		if (job->is_cut_short || pass->run_count + pass->empty_count < job->repeat_count)
 			flags |= PQ_RESULT_TRUNCATED;
 		run_count += pass->run_count + pass->empty_count;

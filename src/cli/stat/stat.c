@@ -1,13 +1,8 @@
-/* perfquery-cli stat: the options, the passes, and the runs of each. */
+/* perfquery-cli stat: the options, and the passes that they take. */
 #include "cli/stat/stat.h"
 
 #include "analysis/rules/findings.h"
-#include "cli/destination.h"
 #include "cli/options.h"
-#include "perfquery/oa/claim.h"
-
-/* A shell gives these statuses to a command that it could not run, or that a signal ended. */
-#define FIRST_FATAL_STATUS 126
 
 enum {
 	FORMAT = 256,
@@ -16,6 +11,7 @@ enum {
 	BY,
 	INTERVAL_COUNT,
 	RULES,
+	USER,
 };
 
 static const struct option options[] = {
@@ -31,6 +27,7 @@ static const struct option options[] = {
 	{ "by", required_argument, NULL, BY },
 	{ "interval-count", required_argument, NULL, INTERVAL_COUNT },
 	{ "rules", required_argument, NULL, RULES },
+	{ "user", required_argument, NULL, USER },
 	{ 0 },
 };
 
@@ -51,10 +48,11 @@ set_option(int option, struct request *request, struct stat_job *job)
 		request->counters = cli_parse_counters(optarg);
 		break;
 	case 'a':
-		job->is_system_wide = true;
+		job->recording.is_system_wide = true;
 		break;
 	case 'I':
-		job->interval_ns = cli_parse_number("-I", optarg, 1, INT32_MAX) * NS_PER_MS;
+		job->recording.interval_ns =
+			cli_parse_number("-I", optarg, 1, INT32_MAX) * NS_PER_MS;
 		break;
 	case 'r':
 		job->repeat_count = cli_parse_number("-r", optarg, 1, 1000000);
@@ -75,7 +73,11 @@ set_option(int option, struct request *request, struct stat_job *job)
 		job->grouping = cli_parse_choice("--by", optarg, groupings);
 		break;
 	case INTERVAL_COUNT:
-		job->interval_limit = cli_parse_number("--interval-count", optarg, 1, UINT64_MAX);
+		job->recording.interval_limit =
+			cli_parse_number("--interval-count", optarg, 1, UINT64_MAX);
+		break;
+	case USER:
+		job->user = optarg;
 		break;
 	default:
 		request->rules_path = optarg;
@@ -85,15 +87,16 @@ set_option(int option, struct request *request, struct stat_job *job)
 static void
 check_usage(const struct stat_job *job)
 {
-	if (job->repeat_count > 1 && (job->interval_ns || job->grouping != STAT_BY_TOTAL))
+	if (job->repeat_count > 1 && (job->recording.interval_ns || job->grouping != TOTALS_WHOLE))
 		cli_usage_error("-r averages totals, so it cannot go with -I or --by");
-	if (job->repeat_count > 1 && !job->command)
+	if (job->repeat_count > 1 && !job->recording.command)
 		cli_usage_error("-r needs a command to repeat");
-	if (job->interval_limit && (!job->interval_ns || job->command))
+	if (job->recording.interval_limit &&
+	    (!job->recording.interval_ns || job->recording.command))
 		cli_usage_error("--interval-count goes with -a and -I, and no command");
-	if (job->grouping == STAT_BY_CONTEXT && !job->is_system_wide)
+	if (job->grouping == TOTALS_BY_CONTEXT && !job->recording.is_system_wide)
 		cli_usage_error("--by context divides the whole GPU's counts, so it needs -a");
-	if (job->grouping == STAT_BY_PROCESS && job->is_system_wide)
+	if (job->grouping == TOTALS_BY_PROCESS && job->recording.is_system_wide)
 		cli_usage_error("--by process divides a command's counts, so it cannot go with -a");
 }
 
@@ -148,7 +151,7 @@ choose_by_plan(const struct request *request, struct stat_job *job)
 	size_t pass, index;
 	int status = CLI_DONE;
 
-	if (cli_plan_counters(pq_device_get_catalog(job->device), request->counters, &plan))
+	if (recorder_plan(pq_device_get_catalog(job->device), request->counters, &plan))
 		return CLI_FAILED;
 	for (size_t i = 0; !status && (set = pq_plan_get_pass(plan, i)); i++)
 		status = add_pass(job, set);
@@ -156,39 +159,14 @@ choose_by_plan(const struct request *request, struct stat_job *job)
 		status = add_counter(job, pass, index);
 	pq_plan_destroy(plan);
 	if (!status && job->passes.count > 1 &&
-	    (!job->command || job->interval_ns || job->grouping != STAT_BY_TOTAL))
+	    (!job->recording.command || job->recording.interval_ns ||
+	     job->grouping != TOTALS_WHOLE))
 		return cli_fail(
 			"no one set has all these counters (they need %s, %s%s), and passes "
 			"need a command to run again, without -I or --by",
 			job->passes.items[0].set->info.name, job->passes.items[1].set->info.name,
 			job->passes.count > 2 ? " and more" : "");
 	return status;
-}
-
-static int
-add_run(struct stat_job *job, size_t pass_index, const struct tally *run)
-{
-	struct stat_pass *pass = &job->passes.items[pass_index];
-
-	pass->sum.flags |= run->flags;
-	if (!run->result) {
-		pass->sum.flags |= PQ_RESULT_INCOMPLETE;
-		pass->empty_count++;
-		return CLI_DONE;
-	}
-	pass->run_count++;
-	array_for_each(counter, &job->counters) {
-		double value;
-
-		if (counter->pass != pass_index ||
-		    pq_result_get_double(run->result, counter->index, &value))
-			continue;
-
-		double step = value - counter->mean;
-		counter->mean += step / (double)++counter->known_count;
-		counter->squares += step * (value - counter->mean);
-	}
-	return tally_add_result(&pass->sum, run->result) ? CLI_DONE : CLI_FAILED;
 }
 
 static void
@@ -198,69 +176,32 @@ print_findings(const struct stat_job *job, FILE *file)
 	bool has_totals = false;
 
 	array_for_each(pass, &job->passes) {
-		if (pass->sum.result)
-			findings_add_totals(&findings, pass->sum.result);
-		has_totals |= pass->sum.result != NULL;
+		if (pass->sum)
+			findings_add_totals(&findings, pass->sum);
+		has_totals |= pass->sum != NULL;
 	}
 	if (has_totals)
 		findings_print(file, &findings);
 }
 
-/* Passes take turns, so that a machine that warms up or slows down affects them alike. */
-static int
-measure(struct stat_job *job, int *command_status)
-{
-	bool has_summary = !job->interval_ns && job->grouping == STAT_BY_TOTAL;
-	bool has_failed = false;
-	uint64_t elapsed_ns = 0;
-	uint64_t run_count = job->repeat_count * job->passes.count;
-
-	for (uint64_t i = 0; i < run_count && !has_failed && !job->is_cut_short; i++) {
-		struct stat_outcome outcome = { 0 };
-		size_t pass = i % job->passes.count;
-
-		int status = stat_run(job, job->passes.items[pass].set, &outcome);
-		if (!status && has_summary)
-			status = add_run(job, pass, &outcome.tallies.list.items[0]);
-		else if (!status && !job->interval_ns)
-			status = stat_print_outcome(job, &outcome);
-		tallies_release(&outcome.tallies);
-		if (status && !i)
-			return status;
-		has_failed = status || outcome.has_failed;
-		elapsed_ns += outcome.elapsed_ns;
-		if (outcome.command_status)
-			*command_status = outcome.command_status;
-		job->is_cut_short =
-			run_count > 1 && (*command_status >= FIRST_FATAL_STATUS || cli_must_stop());
-	}
-	if (has_summary && stat_print_summary(job, elapsed_ns))
-		return CLI_FAILED;
-	if (!job->has_values)
-		return cli_fail("nothing was counted");
-	return has_failed ? CLI_FAILED : CLI_DONE;
-}
-
 static int
 measure_to_output(const char *path, enum output_format format, struct stat_job *job)
 {
-	FILE *file = cli_output_open(path, NULL, 0);
+	bool has_lines = job->recording.interval_ns && format == OUTPUT_JSON;
 	int command_status = 0;
 
-	if (!file)
+	if (destination_open(&job->output, path, job->user, NULL, 0))
 		return CLI_FAILED;
-	job->sink = output_open(file, job->interval_ns && format == OUTPUT_JSON ? OUTPUT_JSON_LINES
-										: format);
+	job->sink = output_open(job->output.file, has_lines ? OUTPUT_JSON_LINES : format);
 
-	int status = job->sink ? measure(job, &command_status) : cli_fail("out of memory");
+	int status = job->sink ? stat_measure(job, &command_status) : cli_fail("out of memory");
 	if (!status && format == OUTPUT_TABLE)
-		print_findings(job, file);
+		print_findings(job, job->output.file);
 	output_close(job->sink);
 	/* A failure to write rows has been said. */
-	if (status && file != stdout)
-		fclose(file);
-	else if (!status)
-		status = cli_output_close(file, path, 0);
+	if (status)
+		clearerr(job->output.file);
+	status = destination_close(&job->output, status ? -ECANCELED : 0);
 	return command_status ? command_status : status;
 }
 
@@ -271,26 +212,35 @@ prepare(const struct request *request, enum output_format format, struct stat_jo
 	     rules_open(cli_context(), request->rules_path, &job->rules)) ||
 	    pq_device_open(cli_context(), request->device_name, &job->device))
 		return CLI_FAILED;
-	pq_oa_claim(job->device);
-	if (job->grouping == STAT_BY_CONTEXT && !job->device->gpu.platform.generation->context_mask)
+	if (job->grouping == TOTALS_BY_CONTEXT &&
+	    !job->device->gpu.platform.generation->context_mask)
 		return cli_fail("Haswell's samples do not say which context ran; use `stat --by "
 				"process -- CMD`");
 
 	int status = request->counters && !request->set_name ? choose_by_plan(request, job)
 							     : choose_from_set(request, job);
-	return status || job->is_system_wide ? status : cli_use_layer();
+	job->recording.device = job->device;
+	array_for_each(pass, &job->passes) {
+		if (!status &&
+		    oa_gpu_get_format(&job->device->gpu, pass->set->linked.format)->is_media &&
+		    (!job->recording.is_system_wide || job->grouping != TOTALS_WHOLE))
+			status = cli_fail(
+				"set %s counts the media engines as a whole: use -a, without --by",
+				pass->set->info.name);
+	}
+	return status;
 }
 
 static int
 run_stat(int argc, char **argv)
 {
-	struct stat_job job = { .repeat_count = 1 };
+	struct stat_job job = { .recording.output = RECORDER_TO_READER, .repeat_count = 1 };
 	struct request request = { 0 };
 
 	for (int option; (option = cli_next_option(argc, argv, "+s:e:aI:r:o:", options)) != -1;)
 		set_option(option, &request, &job);
-	if (!job.is_system_wide || optind < argc)
-		job.command = cli_take_command(argc, argv);
+	if (!job.recording.is_system_wide || optind < argc)
+		job.recording.command = cli_take_command(argc, argv);
 	check_usage(&job);
 
 	enum output_format format =
@@ -300,7 +250,10 @@ run_stat(int argc, char **argv)
 	if (!status)
 		status = measure_to_output(request.output_path, format, &job);
 	array_for_each(pass, &job.passes)
-		pq_result_destroy(pass->sum.result);
+		pq_result_destroy(pass->sum);
+	array_for_each(sentence, &job.missing)
+		free(*sentence);
+	free(job.missing.items);
 	free(job.passes.items);
 	free(job.counters.items);
 	rules_close(job.rules);
@@ -329,6 +282,7 @@ const struct cli_verb cli_verb_stat = {
 		"      --device GPU       a PCI address or a node in /dev/dri\n"
 		"      --xml FILE         load more sets and counters\n"
 		"      --rules FILE       other rules for the findings under the table\n"
+		"      --user NAME        as root: run CMD as NAME, not as whoever called sudo\n"
 		"\n"
 		"Examples:\n"
 		"  perfquery-cli stat -- glmark2\n"

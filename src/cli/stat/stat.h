@@ -1,15 +1,11 @@
-/* Shared by stat.c (options and passes), run.c (one run of the command) and print.c. */
+/* Shared by stat.c (options and passes), run.c (the runs of the command) and print.c. */
 #pragma once
 
-#include "analysis/output.h"
+#include "analysis/counters/totals.h"
 #include "cli/cli.h"
-#include "cli/follow/tally.h"
-
-enum stat_grouping {
-	STAT_BY_TOTAL,
-	STAT_BY_CONTEXT,
-	STAT_BY_PROCESS,
-};
+#include "cli/destination.h"
+#include "perfquery/device-private.h"
+#include "recorder/recorder.h"
 
 /* A counter that was asked for. */
 struct stat_counter {
@@ -21,15 +17,15 @@ struct stat_counter {
 
 struct stat_pass {
 	const struct pq_metric_set *set;
-	struct tally sum;		 /* of its runs */
+	struct pq_result *sum;		 /* of its runs */
+	uint32_t flags;			 /* of them all */
 	uint64_t run_count, empty_count; /* the runs that gave counts, and the others */
 };
 
 struct stat_job {
-	char **command; /* NULL with -a alone */
-	bool is_system_wide;
-	enum stat_grouping grouping;
-	uint64_t interval_ns, interval_limit;
+	struct recorder_options recording;
+	const char *user;
+	enum totals_grouping grouping;
 	uint64_t repeat_count;
 
 	struct pq_device *device;
@@ -37,25 +33,21 @@ struct stat_job {
 	ARRAY_OF(struct stat_counter) counters;
 
 	struct rules *rules; /* for the findings under a table, else NULL */
+	struct destination output;
 	struct row_sink *sink;
+	ARRAY_OF(char *) missing; /* what the runs' recordings say that they lack */
+	uint64_t interval_count;
 	bool is_cut_short; /* a signal ended one of several runs, which may have done less */
 	bool has_values;   /* a known value has been printed */
 };
 
-/* The counts of one run, or one interval. */
-struct stat_outcome {
-	struct tallies tallies;
-	uint64_t elapsed_ns;
-	int command_status;
-	bool has_failed; /* the stream ended early, which has been said */
-};
-
-/* Runs the command once, and prints intervals if they are wanted. Returns a status, said. */
+/* These return a status, said. This one runs the command as often as it takes, and prints. */
 int
-stat_run(struct stat_job *job, const struct pq_metric_set *set, struct stat_outcome *outcome);
+stat_measure(struct stat_job *job, int *command_status);
 
-/* These return a status, said. The first is for one run of one pass. */
+/* The rows of one run, or one interval, of one pass. */
 int
-stat_print_outcome(struct stat_job *job, const struct stat_outcome *outcome);
+stat_print_part(struct stat_job *job, const struct totals_part *part, uint64_t elapsed_ns);
+
 int
 stat_print_summary(struct stat_job *job, uint64_t elapsed_ns);

@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "capture/spool.h"
 #include "layer/batches/control.h"
 #include "layer/batches/lane.h"
 #include "layer/drm/hook.h"
-#include "perfquery/recording/spool.h"
 #include "util/thread.h"
 
 #define COLLECT_PERIOD_NS (4 * NS_PER_MS)
@@ -93,7 +93,7 @@ wake_thread(void)
 static void
 name_process(void)
 {
-	struct pq_process_record process = { .process = getpid() };
+	struct pq_process_record process = { .process = capture_get_process_id() };
 
 	if (state.is_named)
 		return;
@@ -105,7 +105,7 @@ name_process(void)
 
 static struct lane *
 get_lane(struct pq_device *device, const struct layer_submission *submission,
-	 const struct bracket_control *control)
+	 const struct capture_settings *control)
 {
 	const struct pq_kernel_target *target = &submission->target;
 
@@ -127,7 +127,7 @@ get_lane(struct pq_device *device, const struct layer_submission *submission,
 }
 
 static bool
-is_followed(const struct pq_device *device, const struct bracket_control *control)
+is_followed(const struct pq_device *device, const struct capture_settings *control)
 {
 	/* A GPU that cannot be opened may be the one, so its batches count as missed. */
 	if (!device ||
@@ -142,7 +142,7 @@ is_followed(const struct pq_device *device, const struct bracket_control *contro
 /* Leaves the turn taken if it gives a lane. */
 static struct lane *
 submit_opening(struct pq_device *device, const struct layer_submission *submission,
-	       const struct bracket_control *control, const struct pq_batch_record *batch)
+	       const struct capture_settings *control, const struct pq_batch_record *batch)
 {
 	struct lane *lane = get_lane(device, submission, control);
 
@@ -163,7 +163,7 @@ bracket_open(struct bracket *bracket, int fd, const struct layer_submission *sub
 		return;
 	pthread_mutex_lock(&lock);
 
-	const struct bracket_control *control = bracket_get_control();
+	const struct capture_settings *control = bracket_get_control();
 	struct pq_device *device = control ? layer_device_get(fd) : NULL;
 	if (!control || !is_followed(device, control))
 		return;
@@ -172,8 +172,8 @@ bracket_open(struct bracket *bracket, int fd, const struct layer_submission *sub
 	uint64_t now_ns = monotonic_ns();
 	state.last_submitted_ns = MAX(now_ns, state.last_submitted_ns + 1);
 	bracket->batch = (struct pq_batch_record){
-		.process = getpid(),
-		.thread = gettid(),
+		.process = capture_get_process_id(),
+		.thread = capture_get_thread_id(),
 		.context = submission->target.context,
 		.engine_class = submission->engine.class,
 		.engine_instance = submission->engine.instance,

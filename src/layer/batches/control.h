@@ -1,4 +1,4 @@
-/* The layer's end of the file through which the CLI directs it. Callers hold bracket.c's lock. */
+/* What the recorder wants of brackets, and the turn at submitting them. */
 #pragma once
 
 #include "layer/batches/protocol.h"
@@ -7,8 +7,8 @@
 bool
 bracket_is_wanted(void);
 
-/* The CLI's wishes; NULL once it no longer listens, which is also when its OA stream ends. */
-const struct bracket_control *
+/* The recorder's wishes; NULL once it no longer listens, which is also when its OA stream ends. */
+const struct capture_settings *
 bracket_get_control(void);
 
 /*

@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-#include "perfquery/recording/spool.h"
+#include "capture/spool.h"
 
 /* Haswell's forms. From Gen8 on, a second address dword makes each one longer. */
 #define PIPE_CONTROL 0x7a000003
@@ -43,14 +43,14 @@ memory_of(const struct lane_flight *flight)
 }
 
 static int
-set_up(struct lane *lane, const struct bracket_control *control)
+set_up(struct lane *lane, const struct capture_settings *control)
 {
-	char set_name[sizeof(control->set_name)] = "";
+	char set_name[sizeof(control->batch_set)] = "";
 
 	int ret = pq_batch_attach(lane->device, &lane->target, &lane->batch);
 	if (ret || lane->mode == BRACKET_TIMES)
 		return ret;
-	memcpy(set_name, control->set_name, sizeof(set_name) - 1);
+	memcpy(set_name, control->batch_set, sizeof(set_name) - 1);
 	ret = pq_catalog_find_set(lane->device->catalog, set_name, &lane->set);
 	if (ret || lane->mode != BRACKET_QUERIES)
 		return ret;
@@ -63,7 +63,7 @@ set_up(struct lane *lane, const struct bracket_control *control)
 
 struct lane *
 lane_create(struct pq_device *device, const struct layer_submission *submission,
-	    const struct bracket_control *control)
+	    const struct capture_settings *control)
 {
 	struct lane *lane = calloc(1, sizeof(*lane));
 
@@ -72,7 +72,7 @@ lane_create(struct pq_device *device, const struct layer_submission *submission,
 	lane->device = device;
 	lane->target = submission->target;
 	lane->engine_class = submission->engine.class;
-	lane->mode = lane->engine_class == PQ_ENGINE_RENDER ? control->mode : BRACKET_TIMES;
+	lane->mode = lane->engine_class == PQ_ENGINE_RENDER ? control->bracket_mode : BRACKET_TIMES;
 	if (set_up(lane, control) == 0)
 		return lane;
 	lane_destroy(lane);

@@ -40,7 +40,7 @@ struct lane {
 /* NULL, logged, on failure. */
 struct lane *
 lane_create(struct pq_device *device, const struct layer_submission *submission,
-	    const struct bracket_control *control);
+	    const struct capture_settings *control);
 
 void
 lane_destroy(struct lane *lane);

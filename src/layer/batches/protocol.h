@@ -1,11 +1,9 @@
 /* Between the layer, which brackets a program's batches, and the CLI that follows them. */
 #pragma once
 
+#include "capture/config.h"
 #include "perfquery/oa/snapshot.h"
 #include "perfquery/recording/batch-records.h"
-
-/* Names a file that holds a struct bracket_control. The CLI holds a lock on it while it listens. */
-#define BRACKET_VARIABLE "PERFQUERY_BRACKETS"
 
 enum bracket_mode {
 	BRACKET_TIMES,	   /* timestamps alone */
@@ -14,21 +12,13 @@ enum bracket_mode {
 	BRACKET_QUERIES,   /* the process opens a stream of its own, and each batch is a query */
 };
 
-/* The same for 32-bit and 64-bit programs. */
-struct bracket_control {
-	uint32_t turn; /* a futex, held while a batch and its brackets are submitted */
-	uint32_t mode;
-	uint32_t has_layer; /* set by every process that loads it */
-	char pci_address[16];
-	char set_name[256];
-};
-
 /* They travel in the spool, and never reach a recording. */
 enum bracket_message_type {
-	BRACKET_SUBMITTING = 0x20180, /* struct pq_batch_record, sent before the submission */
-	BRACKET_REFUSED,	      /* the same: the kernel did not take it */
-	BRACKET_FINISHED,	      /* struct bracket_finished */
-	BRACKET_OTHER_GPU,	      /* the PCI address of a GPU that is used, but not followed */
+	BRACKET_SUBMITTING =
+		CAPTURE_FIRST_MESSAGE, /* struct pq_batch_record, sent before the submission */
+	BRACKET_REFUSED,	       /* the same: the kernel did not take it */
+	BRACKET_FINISHED,	       /* struct bracket_finished */
+	BRACKET_OTHER_GPU,	       /* the PCI address of a GPU that is used, but not followed */
 };
 
 /* CLOCK_MONOTONIC around the three submissions, in between which the GPU may run dry. */

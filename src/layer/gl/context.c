@@ -1,5 +1,6 @@
 /* Follows which context is current, sets its sampler up, and sees it go. */
 #include "layer/gl/context.h"
+#include "capture/config.h"
 
 #include <GL/perfquery.h>
 
@@ -236,7 +237,7 @@ layer_gl_set_up(struct layer_gl_context *context)
 		layer_gl_raise(context, programs_error, NULL);
 	context->is_patched = is_patched(context);
 
-	if (!getenv(LAYER_PORTABLE_VARIABLE))
+	if (!getenv(LAYER_PORTABLE_VARIABLE) && !capture_wants(CAPTURE_PORTABLE))
 		context->sink = layer_sink_create(&context->gl, &context->sampler);
 	if (!context->sink && pq_sampler_create_gl(layer_context(), &options, &context->sampler))
 		return;

@@ -11,6 +11,7 @@
 #include "util/ralloc.h"
 
 #include "layer/variables.h"
+#include "perfquery/layer-hooks.h"
 #include "perfquery_glue.h"
 
 /* Screens share a library context, so that they take turns at an OA unit. */
@@ -30,9 +31,11 @@ log_message(void *user, enum pq_log_level level, const char *message)
       return;
 
    const char *path = secure_getenv(LAYER_LOG_VARIABLE);
-   FILE *log = path ? fopen(path, "ae") : NULL;
+   FILE *log = path && !perfquery_layer_log ? fopen(path, "ae") : NULL;
 
-   if (log) {
+   if (perfquery_layer_log) {
+      perfquery_layer_log(message);
+   } else if (log) {
       fprintf(log, "%s\n", message);
       fclose(log);
    }

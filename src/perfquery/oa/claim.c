@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /*
@@ -37,10 +36,8 @@ open_folder(const char *card_folder)
 static off_t
 get_own_offset(enum pq_oa_role role)
 {
-	struct stat status;
-	uint32_t inode = stat("/proc/self/ns/pid", &status) ? 0 : (uint32_t)status.st_ino;
-
-	return (off_t)role << ROLE_SHIFT | (off_t)inode << NAMESPACE_SHIFT | getpid();
+	return (off_t)role << ROLE_SHIFT | (off_t)pq_procfs_get_pid_namespace() << NAMESPACE_SHIFT |
+	       getpid();
 }
 
 static int

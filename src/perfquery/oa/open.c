@@ -1,5 +1,7 @@
 #include "perfquery/oa/open.h"
 
+#include "oa-metrics/wrap.h"
+#include "perfquery/layer-hooks.h"
 #include "perfquery/oa/holder.h"
 #include "perfquery/sysfs.h"
 
@@ -84,24 +86,36 @@ explain_denied_config(struct pq_device *device, const struct pq_metric_set *set)
 	return explain_denial(device, what, other_fix);
 }
 
-int
-pq_oa_get_config(struct pq_device *device, const struct pq_metric_set *set, uint64_t *id)
+static int
+load_config(struct pq_device *device, const struct pq_metric_set *set, uint64_t *id)
+{
+	if (device->batches_control_oa)
+		return -ENODEV;
+	if (!pq_oa_find_config(device, set, id))
+		return 0;
+
+	int ret = device->kernel->add_config(device, &set->linked, id);
+	/* Another process may have been quicker. */
+	return ret == -EADDRINUSE && !pq_oa_find_config(device, set, id) ? 0 : ret;
+}
+
+static int
+explain_config(struct pq_device *device, const struct pq_metric_set *set, int ret)
 {
 	if (device->batches_control_oa)
 		return pq_fail(device->context, -ENODEV,
 			       "this kernel has no i915-perf, so it takes no sets and gives no "
 			       "streams; only a program that owns its batches can count. Update to "
 			       "Linux 4.14 or later");
-	if (!pq_oa_find_config(device, set, id))
-		return 0;
-
-	int ret = device->kernel->add_config(device, &set->linked, id);
-	if (ret == -EADDRINUSE &&
-	    !pq_oa_find_config(device, set, id)) /* another process was quicker */
-		return 0;
 	if (ret == -EACCES)
 		return explain_denied_config(device, set);
 	return ret ? explain(device, set, "the registers", ret) : 0;
+}
+
+int
+pq_oa_get_config(struct pq_device *device, const struct pq_metric_set *set, uint64_t *id)
+{
+	return explain_config(device, set, load_config(device, set, id));
 }
 
 int
@@ -114,9 +128,9 @@ pq_oa_explain_open(struct pq_device *device, const struct pq_metric_set *set, in
 	return explain(device, set, "a stream", error);
 }
 
-/* A period is 2^(exponent + 1) ticks. */
-uint32_t
-pq_oa_get_exponent(const struct oa_gpu *gpu, uint64_t period_ns)
+/* The longest period that does not exceed @period_ns. A period is 2^(exponent + 1) ticks. */
+static uint32_t
+get_exponent(const struct oa_gpu *gpu, uint64_t period_ns)
 {
 	enum {
 		MAX_EXPONENT = 31
@@ -127,4 +141,41 @@ pq_oa_get_exponent(const struct oa_gpu *gpu, uint64_t period_ns)
 	while (exponent < MAX_EXPONENT && UINT64_C(4) << exponent <= ticks)
 		exponent++;
 	return exponent;
+}
+
+int
+pq_oa_open(struct pq_device *device, struct pq_oa_request *request)
+{
+	const struct pq_metric_set *set = request->set;
+	/* A query's result waits for the report after its end, so this bounds its delay. */
+	uint64_t period_ns = request->has_context ? 10 * NS_PER_MS : request->period_ns;
+	struct pq_kernel_stream_config config = {
+		.format = oa_gpu_get_format(&device->gpu, set->linked.format),
+		.has_context = request->has_context,
+		.context = request->context,
+		.is_sampling = true,
+		.exponent = get_exponent(&device->gpu,
+					 MIN(period_ns, oa_gpu_get_wrap_ns(&device->gpu) / 4)),
+	};
+	int config_error = load_config(device, set, &config.config_id);
+	int fd = config_error ? config_error : device->kernel->open_stream(device, &config);
+
+	request->period_ticks = UINT64_C(2) << config.exponent;
+	if (request->is_for_another)
+		return fd;
+	if (fd == -EACCES && request->has_context && perfquery_layer_open_stream)
+		fd = perfquery_layer_open_stream(device->fd, request->context, set->info.name,
+						 set->linked.uuid);
+	if (config_error && fd == config_error)
+		return explain_config(device, set, config_error);
+	/* Anyone may use the per-context unit alone. */
+	if (fd == -EACCES && request->has_context &&
+	    device->gpu.platform.generation->scope == OA_SCOPE_CONTEXT) {
+		config.is_sampling = false;
+		request->period_ticks = 0;
+		fd = device->kernel->open_stream(device, &config);
+	}
+	if (fd == -EACCES && request->is_optional)
+		return -EPERM;
+	return fd < 0 ? pq_oa_explain_open(device, set, fd) : fd;
 }

@@ -16,6 +16,17 @@ pq_oa_get_config(struct pq_device *device, const struct pq_metric_set *set, uint
 int
 pq_oa_explain_open(struct pq_device *device, const struct pq_metric_set *set, int error);
 
-/* The exponent of the longest sampling period that does not exceed @period_ns. */
-uint32_t
-pq_oa_get_exponent(const struct oa_gpu *gpu, uint64_t period_ns);
+struct pq_oa_request {
+	const struct pq_metric_set *set;
+	bool has_context; /* it is for the queries of `context`, and has a period to suit them */
+	uint32_t context;
+	uint64_t period_ns;  /* rounded down, also so that no counter wraps unseen */
+	bool is_optional;    /* if the open alone lacks privilege, give -EPERM and log nothing */
+	bool is_for_another; /* process, which has tried itself: log nothing, and try no less */
+
+	uint64_t period_ticks; /* on return; 0 if the stream gives no reports */
+};
+
+/* Every stream is opened here. Returns its descriptor, or a logged error. */
+int
+pq_oa_open(struct pq_device *device, struct pq_oa_request *request);

@@ -2,12 +2,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "oa-metrics/wrap.h"
 #include "perfquery/oa/open.h"
 #include "perfquery/oa/sampler.h"
-
-/* A result waits for the report after its end, so this bounds its delay on a busy GPU. */
-#define LONGEST_PERIOD_NS (10 * NS_PER_MS)
 
 /* How long to wait for another thread to end its queries, and for the GPU to reach theirs. */
 #define TURN_PATIENCE_NS (500 * NS_PER_MS)
@@ -97,15 +93,7 @@ static int
 open_stream(struct pq_device *device, const struct pq_metric_set *set, uint32_t context,
 	    bool *is_sampling)
 {
-	const struct oa_generation *generation = device->gpu.platform.generation;
-	struct pq_kernel_stream_config config = {
-		.format = generation->stream_format,
-		.has_context = true,
-		.context = context,
-		.is_sampling = true,
-		.exponent = pq_oa_get_exponent(
-			&device->gpu, MIN(oa_gpu_get_wrap_ns(&device->gpu) / 4, LONGEST_PERIOD_NS)),
-	};
+	struct pq_oa_request request = { set, true, context };
 
 	if (oa_gpu_get_format(&device->gpu, set->linked.format)->is_media)
 		return pq_fail(device->context, -ENOTSUP,
@@ -113,18 +101,9 @@ open_stream(struct pq_device *device, const struct pq_metric_set *set, uint32_t 
 			       "snapshots; use a stream, as `perfquery-cli stat -a` does",
 			       set->info.name);
 
-	int ret = pq_oa_get_config(device, set, &config.config_id);
-	if (ret)
-		return ret;
-
-	int fd = device->kernel->open_stream(device, &config);
-	if (fd == -EACCES && generation->scope == OA_SCOPE_CONTEXT) {
-		/* Anyone may use the per-context unit alone. */
-		config.is_sampling = false;
-		fd = device->kernel->open_stream(device, &config);
-	}
-	*is_sampling = config.is_sampling;
-	return fd < 0 ? pq_oa_explain_open(device, set, fd) : fd;
+	int fd = pq_oa_open(device, &request);
+	*is_sampling = request.period_ticks;
+	return fd;
 }
 
 static int

@@ -7,6 +7,10 @@ enum pq_batch_record_type {
 	PQ_RECORD_BATCH = 0x20100,
 	PQ_RECORD_PROCESS = 0x20101,
 	PQ_RECORD_PROCESS_TOTALS = 0x20102,
+	/* Empty. The command's work cannot be told from others', so its totals are the stream's. */
+	PQ_RECORD_WHOLE_GPU = 0x20103,
+	/* u64 ns since the start: all counts up to then have been written. */
+	PQ_RECORD_INTERVAL = 0x20104,
 };
 
 /* As both kernel drivers number them. */
@@ -37,6 +41,29 @@ enum pq_batch_gap {
 	PQ_BATCH_NO_RESOURCES,
 	PQ_BATCH_GAP_COUNT,
 };
+
+static inline const char *
+pq_batch_gap_describe(enum pq_batch_gap gap)
+{
+	static const char *const sentences[PQ_BATCH_GAP_COUNT] = {
+		[PQ_BATCH_TIMED] = "the kernel's events do not tell",
+		[PQ_BATCH_NOT_COLLECTED] =
+			"the process or the measurement ended before the batch did",
+		[PQ_BATCH_DROPPED] =
+			"the GPU did not write the timestamps: it hung, or was unplugged",
+		[PQ_BATCH_LONG_RUNNING] = "long-running submissions pass untouched",
+		[PQ_BATCH_PARALLEL] = "parallel submissions pass untouched",
+		[PQ_BATCH_PROTECTED] = "protected submissions pass untouched",
+		[PQ_BATCH_UNKNOWN_ADDRESSES] =
+			"the context's addresses are not known to leave room "
+			"for timestamps",
+		[PQ_BATCH_NO_RESOURCES] =
+			"the kernel refused the timestamps' batch or its memory, or "
+			"too many batches were in flight",
+	};
+
+	return gap < PQ_BATCH_GAP_COUNT ? sentences[gap] : "it was not timed";
+}
 
 /* Times are CLOCK_MONOTONIC, and 0 if unknown. Totals (pq_totals_encode()) may follow. */
 struct pq_batch_record {

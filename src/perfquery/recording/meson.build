@@ -6,4 +6,3 @@ perfquery_sources += files(
   'runs.c',
   'writer.c',
 )
-perfquery_tool_sources += files('drain.c', 'spool.c')

@@ -72,16 +72,25 @@ note_stream(struct pq_reader *reader, const struct pq_record *record)
 	return 0;
 }
 
-static int
-note_fact(struct pq_reader *reader, const struct pq_record *record)
+const char *
+pq_record_get_fact_value(const struct pq_record *record)
 {
 	const char *name = record->data;
 	size_t size = record->size_bytes;
 
-	if (!size || name[size - 1] || strlen(name) + 1 == size)
+	return !size || name[size - 1] || strlen(name) + 1 == size ? NULL : name + strlen(name) + 1;
+}
+
+static int
+note_fact(struct pq_reader *reader, const struct pq_record *record)
+{
+	const char *name = record->data, *value = pq_record_get_fact_value(record);
+	size_t size = record->size_bytes;
+
+	if (!value)
 		return fail_malformed(reader, "a fact");
 
-	const char *value = name + strlen(name) + 1, *known = pq_reader_get_fact(reader, name);
+	const char *known = pq_reader_get_fact(reader, name);
 	if ((known && strcmp(known, value) == 0) || reader->facts.count == MAX_FACTS)
 		return 0;
 

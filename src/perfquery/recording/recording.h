@@ -17,6 +17,10 @@
 /* Says that a hardware context is the recorded command's: {u32 masked id, u32 0}. */
 #define PQ_RECORD_OWN_CONTEXT 0x20010u
 
+/* The value in a PQ_RECORD_FACT, which begins with its name. NULL if it is malformed. */
+const char *
+pq_record_get_fact_value(const struct pq_record *record);
+
 /* Appends a record that came from another thread, with its pid and tid. */
 int
 pq_writer_forward(struct pq_writer *writer, const struct pq_record *record);

@@ -27,7 +27,7 @@ struct pq_stream {
 	const struct pq_metric_set *set;
 	int fd;
 	int error; /* that ended it */
-	uint32_t exponent;
+	uint64_t period_ticks;
 	uint64_t report_count;
 	struct pq_split open, ended; /* the interval being summed, and the one last read */
 	int (*tap)(void *user, const struct pq_kernel_reports *reports);
@@ -144,13 +144,12 @@ check_options(struct pq_device *device, const struct pq_stream_options *given,
 			       options->set->info.name);
 	if (!options->period_ns)
 		options->period_ns = DEFAULT_PERIOD_NS;
-	options->period_ns = MIN(MIN(options->period_ns, LONGEST_PERIOD_NS),
-				 oa_gpu_get_wrap_ns(&device->gpu) / 4);
+	options->period_ns = MIN(options->period_ns, LONGEST_PERIOD_NS);
 	return 0;
 }
 
 static int
-start(struct pq_device *device, const struct pq_metric_set *set, uint32_t exponent, int fd,
+start(struct pq_device *device, const struct pq_metric_set *set, uint64_t period_ticks, int fd,
       struct pq_stream **out)
 {
 	struct pq_stream *stream = calloc(1, sizeof(*stream));
@@ -162,7 +161,7 @@ start(struct pq_device *device, const struct pq_metric_set *set, uint32_t expone
 	stream->device = device;
 	stream->set = set;
 	stream->fd = fd;
-	stream->exponent = exponent;
+	stream->period_ticks = period_ticks;
 	pq_split_init(&stream->open, &device->gpu, format_of(stream));
 	pq_split_init(&stream->ended, &device->gpu, format_of(stream));
 
@@ -177,7 +176,7 @@ start(struct pq_device *device, const struct pq_metric_set *set, uint32_t expone
 }
 
 static int
-open_stream(struct pq_device *device, const struct pq_stream_options *given, bool explains_denial,
+open_stream(struct pq_device *device, const struct pq_stream_options *given, bool is_optional,
 	    struct pq_stream **out)
 {
 	struct pq_stream_options options;
@@ -186,35 +185,23 @@ open_stream(struct pq_device *device, const struct pq_stream_options *given, boo
 	if (ret)
 		return ret;
 
-	struct pq_kernel_stream_config config = {
-		.format = oa_gpu_get_format(&device->gpu, options.set->linked.format),
-		.is_sampling = true,
-		.exponent = pq_oa_get_exponent(&device->gpu, options.period_ns),
-	};
-	ret = pq_oa_get_config(device, options.set, &config.config_id);
-	if (ret)
-		return ret;
-
-	int fd = device->kernel->open_stream(device, &config);
-	if (fd == -EACCES && !explains_denial)
-		return -EPERM;
-	if (fd < 0)
-		return pq_oa_explain_open(device, options.set, fd);
-	return start(device, options.set, config.exponent, fd, out);
+	struct pq_oa_request request = { options.set, .period_ns = options.period_ns, is_optional };
+	int fd = pq_oa_open(device, &request);
+	return fd < 0 ? fd : start(device, options.set, request.period_ticks, fd, out);
 }
 
 int
 pq_stream_open(struct pq_device *device, const struct pq_stream_options *options,
 	       struct pq_stream **out)
 {
-	return open_stream(device, options, true, out);
+	return open_stream(device, options, false, out);
 }
 
 int
 pq_stream_try_open(struct pq_device *device, const struct pq_stream_options *options,
 		   struct pq_stream **out)
 {
-	return open_stream(device, options, false, out);
+	return open_stream(device, options, true, out);
 }
 
 void
@@ -237,8 +224,7 @@ pq_stream_get_fd(const struct pq_stream *stream)
 uint64_t
 pq_stream_get_period_ns(const struct pq_stream *stream)
 {
-	return scale_u64(UINT64_C(2) << stream->exponent, NS_PER_S,
-			 stream->device->gpu.timestamp_hz);
+	return scale_u64(stream->period_ticks, NS_PER_S, stream->device->gpu.timestamp_hz);
 }
 
 int

@@ -39,7 +39,7 @@ release_slot(struct pq_frame_slot *slot)
 static int
 open_recording(struct pq_telemetry *telemetry, const char *path)
 {
-	telemetry->recording_fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	telemetry->recording_fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (telemetry->recording_fd < 0) {
 		int error = errno;
 

@@ -143,6 +143,8 @@ shim_open_node(int minor, int flags)
 	int fd;
 
 	int64_t result = shim_call(&request, &reply, &fd);
+	/* Another process may open a stream on it, and hand that over. */
+	shim_expect_reads();
 	if (result >= 0 && !(flags & O_CLOEXEC))
 		fcntl(fd, F_SETFD, 0);
 	return (int)shim_result(result);

@@ -33,7 +33,7 @@ static void
 record(uint64_t number, const struct pq_result *result)
 {
 	const struct pq_call_counters_record head = {
-		.process = (uint32_t)getpid(),
+		.process = capture_get_process_id(),
 		.flags = call_options.is_earlier_pass ? PQ_COUNTERS_EARLIER_PASS : 0,
 		.number = number,
 	};

@@ -1,53 +1,34 @@
-/* What to record, as the environment says. */
+/* What to record, as the recorder says. */
 #include <fnmatch.h>
 #include <stdio.h>
 
 #include "layer/gl/calls/recorder.h"
-#include "layer/gl/calls/variables.h"
 #include "util/name-list.h"
 
 struct call_options call_options;
 
-static char *
-copy_variable(const char *name)
-{
-	const char *value = secure_getenv(name);
-
-	return value ? strdup(value) : NULL;
-}
-
-static uint32_t
-parse_frame(const char *text, char **end)
-{
-	unsigned long long frame = strtoull(text, end, 10);
-
-	return (uint32_t)MIN(frame, UINT32_MAX);
-}
-
 static void
 load(void)
 {
-	const char *frames = secure_getenv(PQ_SPOOL_FRAMES_VARIABLE);
 	struct call_options *options = &call_options;
-	char *end;
 
-	options->globs = copy_variable(CALLS_VARIABLE);
-	options->set_name = copy_variable(CALLS_SET_VARIABLE);
-	options->may_fall_back = secure_getenv(CALLS_FALLBACK_VARIABLE);
-	options->is_on = options->globs && pq_spool_is_active();
-	options->is_filtered = options->globs && strcmp(options->globs, "*") != 0;
-	options->is_earlier_pass = secure_getenv(CALLS_EARLIER_PASS_VARIABLE);
-	options->wants_gpu = !secure_getenv(CALLS_NO_GPU_VARIABLE) && !options->is_earlier_pass;
-	options->wants_pixels = secure_getenv(CALLS_PIXELS_VARIABLE);
-	options->wants_thread_cpu = secure_getenv(CALLS_THREAD_CPU_VARIABLE);
-	options->is_replay = options->is_on && secure_getenv(CALLS_REPLAY_VARIABLE) &&
+	options->is_on = capture_wants(CAPTURE_CALLS);
+	if (!options->is_on)
+		return;
+
+	const struct capture_settings *settings = &capture_get_block()->settings;
+	options->globs = capture_get_text(CAPTURE_GLOBS);
+	options->set_name = settings->draw_set[0] ? settings->draw_set : NULL;
+	options->may_fall_back = capture_wants(CAPTURE_MAY_FALL_BACK);
+	options->is_filtered = strcmp(options->globs, "*") != 0;
+	options->is_earlier_pass = capture_wants(CAPTURE_EARLIER_PASS);
+	options->wants_gpu = !capture_wants(CAPTURE_NO_GPU_TIME | CAPTURE_EARLIER_PASS);
+	options->wants_pixels = capture_wants(CAPTURE_PIXELS);
+	options->wants_thread_cpu = capture_wants(CAPTURE_THREAD_CPU);
+	options->is_replay = capture_wants(CAPTURE_REPLAY) &&
 			     fnmatch("*glretrace", program_invocation_short_name, 0) == 0;
-	options->last_frame = UINT32_MAX;
-	if (frames) {
-		options->first_frame = parse_frame(frames, &end);
-		if (*end == '-')
-			options->last_frame = parse_frame(end + 1, &end);
-	}
+	options->first_frame = settings->first_frame;
+	options->last_frame = settings->last_frame;
 	if (options->is_replay)
 		call_replay_start();
 }

@@ -1,10 +1,10 @@
 /* What the parts of the call recorder share. */
 #pragma once
 
+#include "capture/spool.h"
 #include "layer/gl/calls/clock.h"
 #include "layer/gl/calls/wrappers.h"
 #include "layer/gl/context.h"
-#include "perfquery/recording/spool.h"
 #include "util/id-map.h"
 
 /* Function numbers past the wrappers' are for names that only a trace has. */
@@ -21,8 +21,8 @@ struct call_options {
 	bool wants_thread_cpu;
 	bool is_replay;
 	bool is_earlier_pass; /* only counters are recorded */
-	char *globs;
-	char *set_name;
+	const char *globs;
+	const char *set_name;
 	bool may_fall_back; /* to the set Portable */
 	uint32_t first_frame;
 	uint32_t last_frame;

@@ -112,8 +112,8 @@ call_thread_obtain(void)
 	struct call_thread *thread = call_check_memory(calloc(1, sizeof(*thread)));
 	if (!thread)
 		return NULL;
-	thread->id = (uint32_t)gettid();
-	thread->process = (uint32_t)getpid();
+	thread->id = capture_get_thread_id();
+	thread->process = capture_get_process_id();
 	thread->ready_frame = thread->state.frame = CALL_NO_FRAME;
 	if (!announce(thread)) {
 		free(thread);

@@ -49,7 +49,7 @@ create(const struct pq_gl *gl)
 		free(timer);
 		return NULL;
 	}
-	timer->process = (uint32_t)getpid();
+	timer->process = capture_get_process_id();
 	return timer;
 }
 

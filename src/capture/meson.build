@@ -1,0 +1,6 @@
+# It has globals, so it is not in libperfquery.
+capture = static_library('capture', 'config.c', 'spool.c', dependencies: perfquery_private_dep)
+capture_dep = declare_dependency(link_with: capture, dependencies: perfquery_private_dep)
+
+# For each library that is preloaded.
+capture_exec_source = files('exec.c')

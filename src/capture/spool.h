@@ -1,0 +1,43 @@
+/*
+ * The spool, by which any thread of a recorded program, or of its children, appends records. Each
+ * thread writes to a ring in shared memory, which the recorder drains: there is no lock, no wait
+ * and no system call for a record, and a crash loses nothing that was committed.
+ *
+ * A thread's records stay in order; those of different threads do not. Readers get each record's
+ * pid and tid for free. None of this is for signal handlers. errno is left alone.
+ */
+#pragma once
+
+#include "capture/config.h"
+#include "perfquery/recording/recording.h"
+
+/* Whether this process is being recorded. */
+bool
+pq_spool_is_active(void);
+
+/*
+ * Room for one record, aligned to 8 bytes; fill it, then commit. NULL if there is no spool, or
+ * no room, which the recording will say. @type may include PQ_RECORD_KEEP.
+ */
+void *
+pq_spool_reserve(uint32_t type, size_t size_bytes);
+void
+pq_spool_commit(void);
+
+/* Appends a record of up to 8 MiB: @head, then @tail, which may be empty. False if it is lost. */
+bool
+pq_spool_add(uint32_t type, const void *head, size_t head_bytes, const void *tail,
+	     size_t tail_bytes);
+
+/* As pq_writer_add_fact() and pq_writer_add_flags(). `diff` shows the facts that differ. */
+void
+pq_spool_add_fact(const char *name, const char *value);
+void
+pq_spool_add_flags(uint32_t flags);
+
+/*
+ * The id for pq_totals_encode(), or 0 on failure. Call it for every record: it writes the
+ * definition only if this thread has not just done so, and otherwise costs nothing.
+ */
+uint64_t
+pq_spool_define_set(const struct pq_metric_set *set);

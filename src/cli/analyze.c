@@ -1,0 +1,190 @@
+/* `analyze`: chooses counters, records a command, and writes the page. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analysis/html/html.h"
+#include "analysis/rules/findings.h"
+#include "cli/cli.h"
+#include "cli/destination.h"
+#include "cli/input.h"
+#include "cli/record.h"
+#include "perfquery/oa/claim.h"
+
+struct analysis {
+	struct record_request record;
+	const char *page, *rules;
+	char set_name[128];
+};
+
+/* Only beginning a query shows whether the kernel lets this user count. */
+static int
+try_set(struct pq_device *device, const struct pq_metric_set *set)
+{
+	struct pq_batch *batch = NULL;
+	struct pq_sampler *sampler = NULL;
+	struct pq_query *query = NULL;
+
+	int ret = pq_batch_create(device, &batch);
+	if (!ret) {
+		const struct pq_sampler_options options = { sizeof(options),
+							    pq_batch_get_sink(batch) };
+
+		ret = pq_sampler_create(device, &options, &sampler);
+	}
+	ret = ret ? ret : pq_query_create(sampler, set, &query);
+	ret = ret ? ret : pq_query_begin(query);
+	ret = ret ? ret : pq_query_end(query);
+	pq_query_destroy(query);
+	pq_sampler_destroy(sampler);
+	pq_batch_destroy(batch);
+	return ret;
+}
+
+static void
+choose_set(struct analysis *analysis)
+{
+	struct recorder_options *recording = &analysis->record.options;
+	struct oa_error error = { "" };
+	const struct pq_context_options options = { sizeof(options), view_keep_error, &error };
+	struct pq_context *context = NULL;
+	struct pq_device *device = NULL;
+	const struct pq_metric_set *set;
+
+	int ret = pq_context_create(&options, &context);
+	ret = ret ? ret : pq_device_open(context, recording->device_name, &device);
+	recording->keeps_batches = !ret;
+	if (!recording->set_name) {
+		ret = ret ? ret : pq_catalog_get_default_set(pq_device_get_catalog(device), &set);
+		ret = ret ? ret : try_set(device, set);
+		snprintf(analysis->set_name, sizeof(analysis->set_name), "%s",
+			 ret ? "Portable" : set->info.name);
+		recording->set_name = analysis->set_name;
+		/* The program may well draw with another GPU. */
+		recording->call_flags |= CAPTURE_MAY_FALL_BACK;
+		if (ret == -ENODEV && !device && !recording->device_name)
+			cli_say("no Intel GPU here: recording times and portable counters");
+		else if (ret)
+			cli_say("recording times and portable counters only: %s", error.message);
+	}
+	pq_device_close(device);
+	pq_context_destroy(context);
+}
+
+static int
+write_page(const struct analysis *analysis, struct destination *page)
+{
+	const char *recording = analysis->record.options.path;
+	const struct view_setting rules = { "rules", analysis->rules };
+	const struct view_request request = {
+		.context = cli_context(),
+		.input = cli_input_open(recording, false),
+		.settings = &rules,
+		.setting_count = analysis->rules != NULL,
+	};
+
+	int status = destination_close(page, request.input ? html_write_report(&request, page->file)
+							   : -EIO);
+	if (!status)
+		status = cli_status_of(findings_print_recording(stderr, &request));
+	cli_input_close(request.input);
+	if (status)
+		return cli_fail("there is no page, but the recording is in %s", recording);
+	cli_say("open %s in a browser", analysis->page);
+	return CLI_DONE;
+}
+
+static void
+parse(int argc, char **argv, struct analysis *analysis)
+{
+	static const struct option options[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "set", required_argument, NULL, 's' },
+		{ "frames", required_argument, NULL, 'f' },
+		{ "lines", required_argument, NULL, 'l' },
+		{ "rules", required_argument, NULL, 'r' },
+		{ "device", required_argument, NULL, 'd' },
+		{ "user", required_argument, NULL, 'u' },
+		{ "xml", required_argument, NULL, 'x' },
+		{ 0 },
+	};
+	struct recorder_options *recording = &analysis->record.options;
+
+	for (int letter; (letter = cli_next_option(argc, argv, "+o:s:", options)) != -1;) {
+		if (letter == 'o')
+			analysis->page = optarg;
+		else if (letter == 's')
+			recording->set_name = optarg;
+		else if (letter == 'f')
+			record_set_frames(recording, optarg);
+		else if (letter == 'l')
+			record_add_lines(recording, optarg);
+		else if (letter == 'r')
+			analysis->rules = optarg;
+		else if (letter == 'd')
+			recording->device_name = optarg;
+		else if (letter == 'u')
+			analysis->record.user = optarg;
+		else
+			cli_load_xml(optarg);
+	}
+	recording->command = cli_take_command(argc, argv);
+}
+
+static int
+run(int argc, char **argv)
+{
+	struct analysis analysis = { { { .output = RECORDER_TO_PATH, .calls = "*" } },
+				     "report.html" };
+	struct recorder_outcome outcome;
+	struct destination page;
+	struct rules *rules;
+	char path[PATH_MAX];
+
+	parse(argc, argv, &analysis);
+
+	/* Mistakes that would otherwise show only after the program has run. */
+	if (rules_open(cli_context(), analysis.rules, &rules))
+		return CLI_FAILED;
+	rules_close(rules);
+	if (destination_open(&page, analysis.page, analysis.record.user, NULL, 0))
+		return CLI_FAILED;
+
+	size_t length = strlen(analysis.page);
+	length -= cli_output_has_suffix(analysis.page, ".html") ? strlen(".html") : 0;
+	snprintf(path, sizeof(path), "%.*s.record", (int)length, analysis.page);
+	analysis.record.options.path = path;
+	pq_oa_claim_all(cli_context());
+	choose_set(&analysis);
+
+	int status = record_run(&analysis.record, &outcome);
+	int page_status = outcome.has_recording ? write_page(&analysis, &page)
+						: destination_close(&page, -ENODATA);
+	free(analysis.record.options.lines);
+	return status ? status : page_status;
+}
+
+const struct cli_verb cli_verb_analyze = {
+	.name = "analyze",
+	.summary = "record a program and write a page that explains its frames",
+	.help = "usage: perfquery-cli analyze [OPTION...] -- COMMAND\n"
+		"\n"
+		"Records the GL calls, batches and counters of COMMAND, and writes one HTML page "
+		"that\n"
+		"needs no server. Without an Intel GPU, or without privilege, it uses portable "
+		"counters.\n"
+		"The recording stays beside the page, with .record in place of .html.\n"
+		"\n"
+		"  -o, --output FILE  the page (report.html)\n"
+		"  --frames A-B       only these frames, counting from 0\n"
+		"  -s, --set SET      this set of counters, in place of the one chosen\n"
+		"  --lines SPEC       also time the lines of OpenCL kernels, as for record\n"
+		"  --rules FILE       bottleneck rules of your own\n"
+		"  --device GPU       a PCI address or a node in /dev/dri\n"
+		"  --xml FILE         metric sets of your own\n"
+		"  --user NAME        as root: run COMMAND as NAME, not as whoever called sudo\n"
+		"\n"
+		"Examples:\n"
+		"  perfquery-cli analyze -o report.html -- ./app\n"
+		"  perfquery-cli analyze --frames 200-260 -s RenderPipeProfile -- ./app\n",
+	.run = run,
+};

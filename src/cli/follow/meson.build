@@ -1,1 +1,0 @@
-cli_sources += files('charge.c', 'follow.c', 'history.c', 'tally.c')

@@ -1,1 +1,0 @@
-cli_sources += files('instdone.c', 'sampler.c', 'source.c')

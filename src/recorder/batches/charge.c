@@ -1,0 +1,213 @@
+/* Turns what the brackets of one batch wrote into its times and counts. */
+#include "oa-metrics/wrap.h"
+#include "recorder/batches/pending.h"
+
+/* The most that the clocks' correlation should be off, and what it usually stays within. */
+#define TOLERANCE_NS 1000000
+#define SLACK_NS 50000
+
+/* intel_gt_init_clock_frequency(): elsewhere CTX_TIMESTAMP ticks as TIMESTAMP does. */
+#define GEN11_CONTEXT_HZ 13750000
+
+/* The batch's time by its context's clock, or 0 if that does not tell. */
+static uint64_t
+get_running_ns(const struct tracker *tracker, const struct bracket_finished *finished,
+	       uint64_t between_ns)
+{
+	const char *generation = tracker->options.device->gpu.platform.generation->name;
+	uint64_t hz = strcmp(generation, "gen11") == 0 ? GEN11_CONTEXT_HZ : tracker->clock.hz;
+	uint64_t running_ns =
+		scale_u64(finished->context_ticks[1] - finished->context_ticks[0], NS_PER_S, hz);
+	uint64_t whole_ns =
+		scale_u64(finished->ticks[1] - finished->ticks[0], NS_PER_S, tracker->clock.hz);
+	bool may_have_wrapped = whole_ns >= scale_u64(UINT32_MAX, NS_PER_S, hz);
+
+	if (may_have_wrapped || !whole_ns || running_ns > whole_ns + whole_ns / 1000 + SLACK_NS)
+		return 0;
+	/* Both are by the GPU's crystal, so their ratio has no drift. */
+	return (uint64_t)((double)between_ns * (double)MIN(running_ns, whole_ns) /
+			  (double)whole_ns);
+}
+
+/* A batch ran between its submission and its retirement, whatever error the correlation has. */
+static void
+place_brackets(const struct tracker *tracker, const uint64_t ticks[2],
+	       struct pq_batch_record *record)
+{
+	uint64_t started_ns = pq_clock_to_cpu_ns(&tracker->clock, ticks[0]);
+	uint64_t room_ns = record->retired_ns - record->submitted_ns;
+	uint64_t span_ns = scale_u64(ticks[1] - ticks[0], NS_PER_S, tracker->clock.hz);
+
+	/* A short batch is timed better by the GPU's clock alone than by two correlations. */
+	if (span_ns > 100 * NS_PER_MS)
+		span_ns = pq_clock_to_cpu_ns(&tracker->clock, ticks[1]) - started_ns;
+	if (span_ns > room_ns + TOLERANCE_NS)
+		record->flags |= PQ_RESULT_IMPLAUSIBLE;
+	span_ns = MIN(span_ns, room_ns);
+	record->started_ns =
+		MIN(MAX(started_ns, record->submitted_ns), record->retired_ns - span_ns);
+	record->finished_ns = record->started_ns + span_ns;
+	if (MAX(started_ns, record->started_ns) - MIN(started_ns, record->started_ns) >
+	    TOLERANCE_NS)
+		record->flags |= PQ_RESULT_ESTIMATED;
+}
+
+/*
+ * An idle GPU runs the opening bracket at once, and then waits for the CPU to submit the batch,
+ * and perhaps again for the closing bracket. This takes those waits out as far as they are known.
+ */
+static void
+set_times(const struct tracker *tracker, const struct bracket_finished *finished,
+	  struct pq_batch_record *record)
+{
+	const struct bracket_calls *calls = &finished->calls;
+
+	place_brackets(tracker, finished->ticks, record);
+
+	uint64_t opened_ns = record->started_ns, closed_ns = record->finished_ns;
+	uint64_t running_ns = record->running_ns =
+		get_running_ns(tracker, finished, closed_ns - opened_ns);
+	if (!running_ns) {
+		if (calls->entered_ns > opened_ns + SLACK_NS)
+			record->started_ns = MIN(calls->entered_ns - SLACK_NS, closed_ns);
+		if (opened_ns < calls->closed_ns + SLACK_NS)
+			record->flags |= PQ_RESULT_ESTIMATED;
+		return;
+	}
+
+	uint64_t latest_ns = closed_ns - running_ns;
+	if (latest_ns <= MAX(calls->closed_ns, opened_ns) + SLACK_NS) {
+		record->started_ns = MAX(MIN(latest_ns, calls->returned_ns + SLACK_NS), opened_ns);
+		record->finished_ns = record->started_ns + running_ns;
+	} else {
+		record->flags |= PQ_RESULT_PREEMPTED;
+	}
+}
+
+static void
+charge_from_history(struct tracker *tracker, const struct bracket_finished *finished,
+		    const struct pending_batch *next, struct history_charge *charge)
+{
+	const struct oa_generation *generation = tracker->options.device->gpu.platform.generation;
+	struct oa_sample samples[2];
+	uint64_t ticks[2];
+
+	/* From Gen12 on, a snapshot cannot read the global counters. */
+	bool has_snapshots = generation->scope != OA_SCOPE_CONTEXT;
+	for (size_t i = 0; i < 2; i++) {
+		ticks[i] = tracker_to_report_ticks(tracker, finished->ticks[i]);
+		if (!has_snapshots)
+			continue;
+		oa_report_decode(generation->query_format, finished->snapshots[i].report,
+				 &samples[i]);
+		ticks[i] = oa_extend_near(ticks[i], samples[i].values[OA_RAW_TIME], UINT32_MAX);
+	}
+
+	const struct history_claim claim = {
+		.begin_ticks = ticks[0],
+		.end_ticks = ticks[1],
+		.next_ticks = next ? tracker_to_report_ticks(tracker, next->finished->ticks[0])
+				   : UINT64_MAX,
+		.snapshots = has_snapshots ? samples : NULL,
+	};
+	history_charge(&tracker->history, &claim, charge);
+}
+
+static void
+add_registers(const struct tracker *tracker, const struct pq_snapshot_slot slots[2],
+	      struct history_charge *charge)
+{
+	const struct oa_set *set = &tracker->options.set->linked;
+	struct oa_raw *raw = &charge->raw;
+
+	for (unsigned int i = 0; i < OA_STAT_COUNT; i++) {
+		/* A driver resets the stream-out counts, and a hang resets them all. */
+		if (set->reads[OA_RAW_STAT + i] && slots[1].statistics[i] < slots[0].statistics[i])
+			raw->reasons[OA_RAW_STAT + i] = OA_NEGATIVE;
+		else if (set->reads[OA_RAW_STAT + i])
+			raw->values[OA_RAW_STAT + i] =
+				slots[1].statistics[i] - slots[0].statistics[i];
+	}
+	for (unsigned int i = 0; i < 2; i++) {
+		if (!tracker->options.device->gpu.platform.generation->has_perfcnt)
+			raw->reasons[OA_RAW_PERFCNT + i] = OA_NOT_MEASURED;
+		else if (tracker->mode != BRACKET_MARKERS)
+			raw->reasons[OA_RAW_PERFCNT + i] = OA_NEEDS_PRIVILEGE;
+		else if (set->reads[OA_RAW_PERFCNT + i])
+			raw->values[OA_RAW_PERFCNT + i] =
+				(slots[1].perfcnt[i] - slots[0].perfcnt[i]) & PQ_PERFCNT_MASK;
+		/* These count for everyone, and no report has them. */
+		if (raw->values[OA_RAW_PERFCNT + i] && (charge->flags & PQ_RESULT_PREEMPTED))
+			charge->flags |= PQ_RESULT_SHARED_GPU;
+	}
+}
+
+/* False if the layer sent no counts. */
+static bool
+get_counts(struct tracker *tracker, const struct pending_batch *batch,
+	   const struct pending_batch *next, uint64_t gpu_ns, struct history_charge *charge)
+{
+	const struct bracket_finished *finished = batch->finished;
+	size_t size_bytes = batch->finished_bytes - offsetof(struct bracket_finished, snapshots);
+
+	*charge = (struct history_charge){ .context = OA_NO_CONTEXT };
+	if (tracker->mode == BRACKET_QUERIES) {
+		charge->raw = finished->query.raw;
+		charge->flags = finished->query.flags;
+		return size_bytes >=
+		       sizeof(finished->query.flags) + sizeof(finished->query.raw.values);
+	}
+	if (size_bytes < sizeof(finished->snapshots))
+		return false;
+	if (tracker->mode == BRACKET_MARKERS) {
+		charge_from_history(tracker, finished, next, charge);
+	} else {
+		charge->raw.values[OA_RAW_TIME] =
+			scale_u64(gpu_ns, tracker->options.device->gpu.timestamp_hz, NS_PER_S);
+		oa_raw_mark(&charge->raw, OA_RAW_CLOCK, OA_RAW_PERFCNT, OA_NEEDS_PRIVILEGE);
+	}
+	add_registers(tracker, finished->snapshots, charge);
+	return true;
+}
+
+/* The OA unit does not see the copy and video engines. */
+static bool
+may_have_counts(const struct pending_batch *batch, enum pq_batch_gap gap)
+{
+	uint8_t engine = batch->record.engine_class;
+
+	if (engine == PQ_ENGINE_COMPUTE)
+		return gap || batch->finished->invocations[0] != batch->finished->invocations[1];
+	return engine == PQ_ENGINE_RENDER || engine == PQ_ENGINE_UNKNOWN;
+}
+
+void
+tracker_charge(struct tracker *tracker, const struct pending_batch *batch,
+	       const struct pending_batch *next, struct tracked_batch *out)
+{
+	uint32_t flags = pq_device_get_result_flags(tracker->options.device);
+	struct history_charge charge;
+
+	*out = (struct tracked_batch){ .record = batch->record, .context_id = OA_NO_CONTEXT };
+	if (!batch->finished)
+		out->record.gap = PQ_BATCH_NOT_COLLECTED;
+	if (out->record.gap == PQ_BATCH_NOT_COLLECTED)
+		flags |= PQ_RESULT_TRUNCATED;
+	else
+		flags |= out->record.gap ? PQ_RESULT_INCOMPLETE : PQ_RESULT_SEPARATE_BATCH;
+	out->record.flags = flags;
+	if (!out->record.gap)
+		set_times(tracker, batch->finished, &out->record);
+
+	if (!tracker->options.set || !may_have_counts(batch, out->record.gap))
+		return;
+	if (out->record.gap ||
+	    !get_counts(tracker, batch, next, pq_batch_record_get_gpu_ns(&out->record), &charge)) {
+		out->is_uncounted = true;
+		return;
+	}
+	pq_result_set_raw(tracker->result, &charge.raw, charge.flags | flags);
+	out->result = tracker->result;
+	out->context_id = charge.context;
+	out->is_divided = charge.is_divided;
+}

@@ -1,0 +1,234 @@
+/* --calls: preloads the call profiler, and tells it what to do. */
+#include <fnmatch.h>
+
+#include "perfquery/recording/call-records.h"
+#include "recorder/session.h"
+#include "util/preload.h"
+
+struct calls {
+	struct recorder *recorder;
+	ARRAY_OF(char *) command;
+	struct pq_plan *plan;
+	size_t pass; /* that is running; the plan's first, 0, comes last and has the times */
+	uint64_t call_count;
+	bool lacks_timers, has_context, has_counters;
+};
+
+/* The replayer may come after a wrapper such as xvfb-run. Its options are then the last words. */
+static bool
+is_replay(char **words)
+{
+	bool found = false;
+
+	for (; *words; words++) {
+		const char *name = basename(*words);
+
+		/* Images on standard output would be mixed up with the calls. */
+		if (found && (strcmp(*words, "-") == 0 || fnmatch("--*=-", *words, 0) == 0))
+			return false;
+		found |= strcmp(name, "glretrace") == 0 || strcmp(name, "eglretrace") == 0 ||
+			 (strcmp(name, "apitrace") == 0 && words[1] &&
+			  strcmp(words[1], "replay") == 0);
+	}
+	return found;
+}
+
+static void
+use_set(struct recorder *recorder, const char *name)
+{
+	snprintf(recorder->settings.draw_set, sizeof(recorder->settings.draw_set), "%s", name);
+}
+
+static void
+begin_next_pass(struct calls *calls)
+{
+	struct capture_settings *settings = &calls->recorder->settings;
+
+	calls->pass = pq_plan_get_pass(calls->plan, calls->pass + 1) ? calls->pass + 1 : 0;
+	settings->flags &= ~CAPTURE_EARLIER_PASS;
+	settings->flags |= calls->pass ? CAPTURE_EARLIER_PASS : 0;
+	use_set(calls->recorder, pq_plan_get_pass(calls->plan, calls->pass)->info.name);
+}
+
+static bool
+repeats(void *state)
+{
+	struct calls *calls = state;
+
+	if (!calls->pass)
+		return false;
+	begin_next_pass(calls);
+	return true;
+}
+
+static int
+plan_passes(struct calls *calls, struct pq_catalog *catalog)
+{
+	struct recorder *recorder = calls->recorder;
+	char names[1024] = "";
+	size_t count = 0;
+
+	int ret = recorder_plan(catalog, recorder->options.counters, &calls->plan);
+	if (ret)
+		return ret;
+	for (const struct pq_metric_set *set; (set = pq_plan_get_pass(calls->plan, count)); count++)
+		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
+			 count ? ", " : "", set->info.name);
+	if (count > 1 && !(recorder->settings.flags & CAPTURE_REPLAY))
+		return pq_fail(
+			recorder->context, -EINVAL,
+			"these counters need %zu passes (%s), and only a replay makes the same "
+			"calls each time; trace the program with apitrace, then record: "
+			"glretrace -b FILE.trace",
+			count, names);
+	if (count > 1)
+		recorder_warn(recorder, "replaying %zu times, for the sets %s", count, names);
+	begin_next_pass(calls);
+	return pq_writer_add_fact(recorder->writer, PQ_FACT_DRAW_COUNTERS,
+				  recorder->options.counters);
+}
+
+static int
+choose_sets(struct calls *calls)
+{
+	struct recorder *recorder = calls->recorder;
+	const char *name = recorder->options.set_name;
+	const struct pq_metric_set *set;
+
+	if (name)
+		use_set(recorder, name);
+	/* That set is the GL driver's, on any GPU. */
+	if (name && strcasecmp(name, "Portable") == 0) {
+		recorder->settings.flags |= CAPTURE_PORTABLE;
+		return 0;
+	}
+
+	struct pq_device *device = recorder_get_device(recorder);
+	if (!device)
+		return pq_fail(recorder->context, -ENODEV,
+			       "without an Intel GPU, draws can have only the set Portable: use "
+			       "-s Portable");
+	return name ? pq_catalog_find_set(device->catalog, name, &set)
+		    : plan_passes(calls, device->catalog);
+}
+
+/* The replayer prints every call at the second level of -v, and -b starts it at minus one. */
+static bool
+prepare_replay(struct calls *calls)
+{
+	struct recorder *recorder = calls->recorder;
+	char *const more[] = { "-v", "-v", "-v", NULL };
+	bool has_memory = true;
+
+	for (char **word = recorder->command; *word; word++)
+		has_memory &= array_push(&calls->command, *word);
+	for (size_t i = 0; i < ARRAY_SIZE(more); i++)
+		has_memory &= array_push(&calls->command, more[i]);
+	recorder->command = calls->command.items;
+	recorder->settings.flags |= CAPTURE_REPLAY;
+	return has_memory;
+}
+
+/* The call profiler has the plain layer built in, and two of them would both act. */
+static void
+drop_plain_layer(void)
+{
+	const char *preload = getenv("LD_PRELOAD");
+	char *list = preload ? strdup(preload) : NULL;
+
+	if (!list)
+		return;
+	unsetenv("LD_PRELOAD");
+	for (char *rest = list, *entry; (entry = strsep(&rest, ": "));) {
+		if (*entry && strcmp(basename(entry), "libperfquery-layer.so") != 0)
+			pq_environment_add("LD_PRELOAD", entry, PRELOAD_LAST);
+	}
+	free(list);
+}
+
+static int
+create(struct recorder *recorder, void **state)
+{
+	const struct recorder_options *options = &recorder->options;
+	char found[PATH_MAX];
+
+	if (!options->calls)
+		return 0;
+
+	struct calls *calls = *state = calloc(1, sizeof(*calls));
+	if (!calls)
+		return pq_fail_memory(recorder->context);
+	calls->recorder = recorder;
+	recorder->settings.flags |= CAPTURE_CALLS | options->call_flags;
+	recorder->settings.first_frame = options->first_frame;
+	recorder->settings.last_frame = options->has_frames ? options->last_frame : UINT32_MAX;
+	if (is_replay(options->command) && !prepare_replay(calls))
+		return pq_fail_memory(recorder->context);
+	drop_plain_layer();
+
+	int ret = recorder_preload(recorder, "src/layer/gl/calls/libperfquery-calls.so", found);
+	if (!ret && recorder_counts_draws(options))
+		ret = choose_sets(calls);
+	return ret ? ret : pq_writer_add_fact(recorder->writer, "calls", options->calls);
+}
+
+static void
+observe(void *state, const struct pq_record *record)
+{
+	const struct pq_gl_driver_record *driver = record->data;
+	struct calls *calls = state;
+
+	calls->call_count += record->type == PQ_RECORD_CALL;
+	calls->has_counters |= record->type == PQ_RECORD_CALL_COUNTERS &&
+			       record->size_bytes > sizeof(struct pq_call_counters_record);
+	if (record->type == PQ_RECORD_GL_DRIVER && record->size_bytes >= sizeof(*driver)) {
+		calls->has_context = true;
+		calls->lacks_timers |= driver->gap == PQ_GAP_NO_TIMERS;
+	}
+}
+
+static int
+finish(void *state)
+{
+	const struct calls *calls = state;
+	const struct recorder *recorder = calls->recorder;
+	const struct recorder_options *options = &recorder->options;
+	const char *program = options->command[0];
+
+	if (calls->lacks_timers && !(options->call_flags & CAPTURE_NO_GPU_TIME))
+		recorder_warn(recorder,
+			      "the driver has no timer queries, so there are CPU times only");
+	if (calls->call_count)
+		return recorder_counts_draws(options) && !calls->has_counters
+			       ? pq_fail(recorder->context, -ENODATA,
+					 "the calls were recorded, but no draw has counters")
+			       : 0;
+	/* The cause has been named. */
+	if (!recorder->has_layer || recorder->children.unmeasured.count)
+		return -ENODATA;
+	if (calls->has_context)
+		return pq_fail(recorder->context, -ENODATA,
+			       "%s made no GL call that matches --calls='%s'%s", program,
+			       options->calls, options->has_frames ? " in those frames" : "");
+	/* With --lines as well, an OpenCL program is no mistake. */
+	return options->lines ? 0
+			      : pq_fail(recorder->context, -ENODATA, "%s made no GL call", program);
+}
+
+static void
+destroy(void *state)
+{
+	struct calls *calls = state;
+
+	pq_plan_destroy(calls->plan);
+	free(calls->command.items);
+	free(calls);
+}
+
+const struct source source_of_calls = {
+	.create = create,
+	.observe = observe,
+	.repeats = repeats,
+	.finish = finish,
+	.destroy = destroy,
+};

@@ -1,0 +1,536 @@
+/* The one loop: it waits for the command, and moves what the sources give to the writer. */
+#include <fcntl.h>
+#include <perfquery/stream.h>
+#include <unistd.h>
+
+#include "layer/variables.h"
+#include "perfquery/recording/batch-records.h"
+#include "perfquery/recording/writer.h"
+#include "recorder/flight.h"
+#include "recorder/session.h"
+#include "util/preload.h"
+
+#define POLL_NS (10 * NS_PER_MS)
+/* A ring that fills gives way to a larger one, whose new pages cost the program time. */
+#define BUSY_POLL_NS NS_PER_MS
+#define BUSY_RECORDS 1000
+/* For children to end once they are told to, and then for the batches of those that do not. */
+#define PATIENCE_NS NS_PER_S
+
+/* Batches come before the units, which count for them. */
+static const struct source *const sources[SOURCE_COUNT] = {
+	&source_of_calls, &source_of_lines, &source_of_batches, &source_of_events, &source_of_units,
+};
+
+#define for_each_source(i, recorder, function)                                                     \
+	for (size_t i = 0; i < SOURCE_COUNT; i++)                                                  \
+		if ((recorder)->states[i] && sources[i]->function)
+
+static void
+take_record(void *user, const struct pq_record *record)
+{
+	struct recorder *recorder = user;
+	struct pq_record plain = *record;
+
+	plain.type &= ~PQ_RECORD_KEEP;
+	if (plain.type == CAPTURE_MESSAGE_LOG)
+		recorder_keep_message(recorder, record);
+	if (recorder->has_stopped)
+		return;
+	for_each_source(i, recorder, observe) sources[i]->observe(recorder->states[i], &plain);
+	if (plain.type >= CAPTURE_FIRST_MESSAGE && plain.type <= CAPTURE_LAST_MESSAGE)
+		return;
+	recorder->outcome->progress.record_count++;
+	/* The writer keeps its first error. */
+	pq_writer_forward(recorder->writer, record);
+}
+
+static int
+take_reports(void *user, const struct pq_kernel_reports *reports)
+{
+	struct recorder *recorder = user;
+
+	for_each_source(i, recorder, observe_reports) sources[i]->observe_reports(
+		recorder->states[i], reports);
+	return recorder_write_reports(recorder, reports);
+}
+
+static int
+keep_for_reader(void *user, const void *data, size_t size_bytes)
+{
+	struct recorder *recorder = user;
+
+	if (recorder->options.output == RECORDER_TO_NOTHING)
+		return 0;
+	if (!array_reserve(&recorder->unread, size_bytes))
+		return -ENOMEM;
+	memcpy(recorder->unread.items + recorder->unread.count, data, size_bytes);
+	recorder->unread.count += size_bytes;
+	return 0;
+}
+
+static int
+open_writer(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct pq_writer_options of_stream = { sizeof(of_stream), recorder->device, recorder->set };
+	int ret = options->output == RECORDER_TO_PATH
+			  ? record_file_open(&recorder->file, recorder->context,
+					     &recorder->launcher->user, options->path)
+			  : 0;
+
+	if (!ret)
+		ret = pq_writer_create(recorder->context, recorder->file.fd,
+				       recorder->stream ? &of_stream : NULL, &recorder->writer);
+	if (ret)
+		return ret;
+	if (options->output != RECORDER_TO_PATH)
+		pq_writer_divert(recorder->writer, keep_for_reader, recorder);
+	else if (options->last_ns &&
+		 !(recorder->flight = flight_create(recorder->writer, options->last_ns)))
+		return pq_fail_memory(recorder->context);
+	return recorder_write_metadata(recorder);
+}
+
+/* It shares our OA stream until the layer has been told, so no bracket finds the unit off. */
+static void
+clean_up_after_death(int socket, void *user)
+{
+	const struct recorder *recorder = user;
+	char byte;
+
+	setsid();
+	if (read(socket, &byte, sizeof(byte)) != 0)
+		return;
+	spool_stop_listening(&recorder->spool);
+	closefrom(0);
+	spool_remove(&recorder->spool);
+	if (recorder->leftover[0])
+		rmdir(recorder->leftover);
+}
+
+/* `run` inside another verb's command leaves its program to that verb's recorder. */
+static int
+open_spool(struct recorder *recorder)
+{
+	const char *outer = getenv(CAPTURE_VARIABLE), *xml = getenv(LAYER_XML_VARIABLE);
+
+	if (recorder->options.only_serves && outer && access(outer, F_OK) == 0)
+		recorder->needs_layer = false;
+	if (!recorder->needs_layer)
+		return 0;
+	recorder->spool.reader = (struct ring_reader){ recorder->context, take_record, recorder };
+	recorder->spool.answer = recorder_answer;
+
+	int ret = spool_open(&recorder->spool);
+	pq_environment_note(recorder->additions, CAPTURE_VARIABLE, recorder->spool.path,
+			    PRELOAD_IF_UNSET);
+	if (xml)
+		pq_environment_note(recorder->additions, LAYER_XML_VARIABLE, xml, PRELOAD_IF_UNSET);
+	return ret;
+}
+
+static int
+prepare(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+
+	recorder->additions = open_memstream(&recorder->additions_text, &recorder->additions_bytes);
+	if (!recorder->additions)
+		return pq_fail_memory(recorder->context);
+
+	int ret = options->only_serves ? recorder_use_layer(recorder)
+				       : recorder_open_stream(recorder);
+	ret = ret ? ret : open_writer(recorder);
+	for (size_t i = 0; !ret && i < SOURCE_COUNT; i++)
+		ret = sources[i]->create(recorder, &recorder->states[i]);
+	ret = ret ? ret : open_spool(recorder);
+	ret = ret ? ret : recorder_tap_stream(recorder, take_reports);
+	if (ret)
+		return ret;
+	if ((recorder->needs_layer || recorder->leftover[0]) &&
+	    !helper_start(&recorder->janitor, "pq-janitor", clean_up_after_death, recorder))
+		return pq_fail(recorder->context, -EAGAIN, "cannot fork: %s", strerror(errno));
+
+	bool finds_unmeasured = recorder->needs_layer && !options->only_serves;
+	if (fflush(recorder->additions) ||
+	    (options->command &&
+	     !children_start(&recorder->children,
+			     finds_unmeasured ? strrchr(recorder->spool.path, '/') : NULL)))
+		return pq_fail_memory(recorder->context);
+	return 0;
+}
+
+static int
+launch(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	const char *const texts[CAPTURE_TEXT_COUNT] = {
+		[CAPTURE_GLOBS] = options->calls,
+		[CAPTURE_LINES] = options->lines,
+		[CAPTURE_ENVIRONMENT] = recorder->additions_text,
+	};
+	int ret = recorder->needs_layer
+			  ? spool_publish(&recorder->spool, &recorder->settings, texts)
+			  : 0;
+	if (ret)
+		return ret;
+
+	/* What the command prints must not mix with a recording in a pipe. */
+	bool hides_output = options->hides_output || (options->output == RECORDER_TO_PATH &&
+						      strcmp(options->path, "-") == 0);
+	int null_fd = recorder->settings.flags & CAPTURE_EARLIER_PASS
+			      ? open("/dev/null", O_WRONLY | O_CLOEXEC)
+			      : -1;
+	pid_t pid = launcher_start(recorder->launcher, recorder->command, recorder->additions_text,
+				   null_fd >= 0	  ? null_fd
+				   : hides_output ? STDERR_FILENO
+						  : STDOUT_FILENO);
+	if (null_fd >= 0)
+		close(null_fd);
+	recorder->pid = MAX(pid, 0);
+	recorder->outcome->command_status = pid > 0 ? 0 : pid == -ENOENT ? 127 : 126;
+	return MIN(pid, 0);
+}
+
+static void
+destroy(struct recorder *recorder, bool has_run)
+{
+	for (size_t i = 0; i < SOURCE_COUNT; i++) {
+		if (recorder->states[i])
+			(sources[i]->destroy ? sources[i]->destroy : free)(recorder->states[i]);
+	}
+	spool_close(&recorder->spool);
+	pq_stream_close(recorder->stream);
+	helper_stop(&recorder->janitor);
+	if (record_file_close(&recorder->file, recorder->context, has_run) || !has_run)
+		recorder->outcome->has_failed = true;
+	else
+		stpcpy(recorder->outcome->kept_path, recorder->file.kept_path);
+	pq_writer_destroy(recorder->writer);
+	flight_destroy(recorder->flight);
+	if (!recorder->options.device)
+		pq_device_close(recorder->device);
+	if (recorder->additions)
+		fclose(recorder->additions);
+	array_for_each(line, &recorder->messages)
+		free(*line);
+	children_release(&recorder->children);
+	free(recorder->messages.items);
+	free(recorder->additions_text);
+	free(recorder->unread.items);
+	free(recorder);
+}
+
+struct recorder *
+recorder_start(struct launcher *launcher, const struct recorder_options *options,
+	       struct recorder_outcome *outcome)
+{
+	struct recorder *recorder = malloc(sizeof(*recorder));
+
+	*outcome = (struct recorder_outcome){ .has_failed = !recorder };
+	if (!recorder) {
+		(void)pq_fail_memory(launcher->context);
+		return NULL;
+	}
+	*recorder = (struct recorder){ launcher->context, launcher,
+				       *options,	  outcome,
+				       options->device,	  options->set,
+				       .file.fd = -1,	  .command = options->command };
+
+	int ret = prepare(recorder);
+	recorder->start_ns = monotonic_ns();
+	if (ret || (options->command && launch(recorder))) {
+		destroy(recorder, false);
+		return NULL;
+	}
+	recorder->due_ns =
+		options->interval_ns ? recorder->start_ns + options->interval_ns : UINT64_MAX;
+	return recorder;
+}
+
+/* The command runs on. */
+static void
+stop(struct recorder *recorder)
+{
+	recorder->has_stopped = true;
+	spool_stop_listening(&recorder->spool);
+	if (recorder->pid)
+		recorder_warn(recorder, "recording has stopped; waiting for the command");
+}
+
+/* Flushed each time, so that a recorder that is killed has lost only the last moment. */
+static void
+collect(struct recorder *recorder, bool is_due)
+{
+	int ret = 0;
+
+	if (!recorder->has_stopped)
+		recorder_drain_stream(recorder, is_due);
+	spool_drain(&recorder->spool);
+	if (recorder->has_stopped)
+		return;
+	for_each_source(i, recorder, poll) ret =
+		ret ? ret : sources[i]->poll(recorder->states[i], is_due);
+	if (ret || pq_writer_flush(recorder->writer))
+		stop(recorder);
+}
+
+static void
+note_lost_records(struct recorder *recorder)
+{
+	uint32_t lost = spool_get_lost_count(&recorder->spool);
+	uint32_t refused = recorder->spool.reader.refused_count;
+
+	if (lost)
+		recorder_note_missing(recorder, "records",
+				      "%u records found no room on their way from the program: the "
+				      "recorder fell behind, or `ulimit -f` or `-n` is too low",
+				      lost);
+	if (refused)
+		recorder_note_missing(
+			recorder, "damaged",
+			"%u records were damaged on their way: the program has written "
+			"over the memory that it shares with the recorder",
+			refused);
+}
+
+static int
+write_flight(struct recorder *recorder, const struct record_file *file)
+{
+	int ret = pq_writer_flush(recorder->writer);
+
+	ret = ret ? ret : flight_dump(recorder->flight, file->fd);
+	return ret ? pq_fail(recorder->context, ret, "cannot write %s: %s", file->path,
+			     strerror(-ret))
+		   : 0;
+}
+
+/* A dump that fails has said so, and the next may work. */
+static void
+dump_flight(struct recorder *recorder)
+{
+	struct record_file file;
+	char *path = recorder->outcome->dumped_path;
+	unsigned int number = 0;
+
+	do
+		snprintf(path, PATH_MAX, "%s.%u", recorder->options.path, ++number);
+	while (access(path, F_OK) == 0);
+	collect(recorder, true);
+	note_lost_records(recorder);
+	if (record_file_open(&file, recorder->context, &recorder->launcher->user, path) ||
+	    (write_flight(recorder, &file) | record_file_close(&file, recorder->context, true)))
+		*path = '\0';
+}
+
+/* A reader lends a record only once the next has begun. */
+static void
+end_interval(struct recorder *recorder)
+{
+	uint64_t now_ns = monotonic_ns(), interval_ns = recorder->options.interval_ns;
+	const uint64_t elapsed_ns = now_ns - recorder->start_ns;
+
+	if (spool_get_lost_count(&recorder->spool) || recorder->children.unmeasured.count)
+		pq_writer_add_flags(recorder->writer, PQ_RESULT_INCOMPLETE);
+	pq_writer_add(recorder->writer, PQ_RECORD_INTERVAL, &elapsed_ns, sizeof(elapsed_ns));
+	pq_writer_add_flags(recorder->writer, 0);
+	pq_writer_flush(recorder->writer);
+	recorder->interval_count++;
+	/* Boundaries that were missed are skipped, so that no interval is a mere sliver. */
+	recorder->due_ns +=
+		(now_ns - recorder->due_ns + interval_ns / 2) / interval_ns * interval_ns +
+		interval_ns;
+}
+
+/* Until the next drain, or a signal. The program's requests are answered at once. */
+static void
+wait_for_turn(struct recorder *recorder)
+{
+	struct spool *spool = &recorder->spool;
+	uint64_t count = recorder->outcome->progress.record_count, now_ns = monotonic_ns();
+	uint64_t until_ns = MIN(
+		now_ns + (count - recorder->polled_count >= BUSY_RECORDS ? BUSY_POLL_NS : POLL_NS),
+		recorder->due_ns);
+
+	recorder->polled_count = count;
+	spool->polled[0] = (struct pollfd){ recorder->launcher->signal_fd, POLLIN };
+	for (; now_ns < until_ns && !spool->polled[0].revents; now_ns = monotonic_ns()) {
+		if (ppoll(spool->polled, MAX(spool->polled_count, 1),
+			  &(struct timespec){ 0, (long)(until_ns - now_ns) }, NULL) <= 0)
+			break;
+		spool_serve(spool);
+	}
+}
+
+static void
+watch_command(struct recorder *recorder)
+{
+	int status = -1;
+
+	if (!children_poll(&recorder->children, recorder->pid, &status) && !recorder->has_stopped) {
+		(void)pq_fail_memory(recorder->context);
+		stop(recorder);
+	}
+	if (status < 0)
+		return;
+	recorder->outcome->command_status = status;
+	recorder->pid = 0;
+	recorder->ended_ns = monotonic_ns();
+}
+
+static bool
+repeats(struct recorder *recorder)
+{
+	if (recorder->outcome->command_status || recorder->launcher->must_stop)
+		return false;
+	for_each_source(i, recorder, repeats)
+	{
+		if (sources[i]->repeats(recorder->states[i]))
+			return launch(recorder) == 0;
+	}
+	return false;
+}
+
+static bool
+has_ended(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	bool must_stop = recorder->launcher->must_stop;
+
+	if (!options->command)
+		return must_stop || recorder->has_stopped || recorder->has_stream_failed ||
+		       (options->duration_ns &&
+			monotonic_ns() - recorder->start_ns >= options->duration_ns) ||
+		       (options->interval_limit &&
+			recorder->interval_count >= options->interval_limit);
+	watch_command(recorder);
+	if (recorder->pid || recorder->has_stopped)
+		return !recorder->pid;
+
+	const struct child *child = children_find_living(&recorder->children);
+	if (!child)
+		return !repeats(recorder);
+	if (monotonic_ns() - recorder->ended_ns < PATIENCE_NS)
+		return false;
+	if (!must_stop && !recorder->has_told_of_wait)
+		recorder_warn(recorder,
+			      "the command has ended, but %s (pid %d), which it started, has not; "
+			      "following it until it ends, or until Ctrl-C",
+			      child->name, child->pid);
+	recorder->has_told_of_wait = true;
+	return must_stop;
+}
+
+static bool
+is_waiting(const struct recorder *recorder)
+{
+	for_each_source(i, recorder, is_waiting)
+	{
+		if (sources[i]->is_waiting(recorder->states[i]))
+			return true;
+	}
+	return false;
+}
+
+/* A child that lives on may have snapshots in flight, which need the stream open. */
+static void
+settle(struct recorder *recorder)
+{
+	uint64_t until_ns = monotonic_ns() + PATIENCE_NS;
+
+	spool_stop_listening(&recorder->spool);
+	for (collect(recorder, false); is_waiting(recorder) && monotonic_ns() < until_ns;
+	     collect(recorder, false))
+		poll(NULL, 0, POLL_NS / NS_PER_MS);
+	collect(recorder, true);
+}
+
+static void
+finish(struct recorder *recorder)
+{
+	const struct child *child = children_find_living(&recorder->children);
+	struct recorder_outcome *outcome = recorder->outcome;
+
+	settle(recorder);
+	if (child && !recorder->has_stopped && !recorder->options.only_serves)
+		recorder_warn(recorder, "%s (pid %d) runs on, so the recording is truncated",
+			      child->name, child->pid);
+	if (child || recorder->has_stopped || (recorder->settings.flags & CAPTURE_EARLIER_PASS))
+		pq_writer_add_flags(recorder->writer, PQ_RESULT_TRUNCATED);
+
+	/* The stream stands in for a layer that never loaded. */
+	bool has_failed = recorder_judge_layer(recorder) && !recorder->stream;
+	note_lost_records(recorder);
+	for_each_source(i, recorder, finish) has_failed |=
+		sources[i]->finish(recorder->states[i]) != 0;
+	outcome->has_recording = !(recorder->flight ? write_flight(recorder, &recorder->file)
+						    : pq_writer_finish(recorder->writer));
+	outcome->has_failed = has_failed || !outcome->has_recording || recorder->has_stopped ||
+			      recorder->has_stream_failed;
+	recorder->is_finished = true;
+}
+
+bool
+recorder_step(struct recorder *recorder)
+{
+	struct recorder_progress *progress = &recorder->outcome->progress;
+
+	if (recorder->is_finished)
+		return false;
+	recorder->outcome->dumped_path[0] = '\0';
+	wait_for_turn(recorder);
+	if (launcher_take_signals(recorder->launcher, recorder->pid,
+				  recorder->flight ? SIGUSR2 : 0))
+		dump_flight(recorder);
+
+	bool is_last = has_ended(recorder), is_due = monotonic_ns() >= recorder->due_ns;
+	progress->elapsed_ns = monotonic_ns() - recorder->start_ns;
+	if (is_last)
+		finish(recorder);
+	else
+		collect(recorder, is_due);
+	if (is_due && !is_last)
+		end_interval(recorder);
+	progress->size_bytes = pq_writer_get_size(recorder->writer);
+	return !is_last;
+}
+
+ptrdiff_t
+recorder_read(void *user, void *buffer, size_t size_bytes)
+{
+	struct recorder *recorder = user;
+
+	while (!recorder->unread.count && recorder_step(recorder))
+		continue;
+
+	size_t length = MIN(size_bytes, recorder->unread.count - recorder->read_bytes);
+	memcpy(buffer, recorder->unread.items + recorder->read_bytes, length);
+	recorder->read_bytes += length;
+	if (recorder->read_bytes == recorder->unread.count)
+		recorder->read_bytes = recorder->unread.count = 0;
+	return (ptrdiff_t)length;
+}
+
+void
+recorder_close(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	if (!recorder->is_finished && !recorder->has_stopped)
+		stop(recorder);
+	while (recorder_step(recorder))
+		continue;
+	destroy(recorder, true);
+}
+
+void
+recorder_run(struct launcher *launcher, const struct recorder_options *options,
+	     struct recorder_outcome *outcome)
+{
+	struct recorder *recorder = recorder_start(launcher, options, outcome);
+
+	while (recorder && recorder_step(recorder))
+		continue;
+	recorder_close(recorder);
+}

@@ -1,0 +1,92 @@
+/*
+ * Runs a command, or watches the whole GPU, and turns all that its sources give into one stream of
+ * records. Every verb that measures is a caller of this. Causes go to the context's log.
+ */
+#pragma once
+
+#include <perfquery/plan.h>
+
+#include "capture/protocol.h"
+#include "recorder/launcher.h"
+
+enum recorder_output {
+	RECORDER_TO_NOTHING,
+	RECORDER_TO_PATH,   /* "-" is the standard output; an earlier file is set aside */
+	RECORDER_TO_READER, /* of recorder_read() */
+};
+
+/* All is lent until the recorder is closed. Zero means not given. */
+struct recorder_options {
+	char **command;
+	bool hides_output; /* the command's standard output goes to our standard error */
+	uint64_t duration_ns;
+
+	enum recorder_output output;
+	const char *path;
+	uint64_t last_ns; /* keep only so much, in memory; SIGUSR2 writes it to PATH.N */
+	/* A PQ_RECORD_INTERVAL this often. With no command, stop after so many. */
+	uint64_t interval_ns, interval_limit;
+
+	/* The GPU and the set, as objects or by name, or a set that has these counters. */
+	struct pq_device *device;
+	const struct pq_metric_set *set;
+	const char *device_name, *set_name, *counters;
+	bool is_system_wide;
+	uint64_t period_ns;
+
+	const char *calls;   /* globs of functions */
+	uint32_t call_flags; /* enum capture_flag */
+	bool has_frames;
+	uint32_t first_frame, last_frame;
+	char *lines; /* an OpenCL selection in plain syntax */
+	uint32_t most_items;
+	bool keeps_batches;
+	uint64_t units_hz;
+	bool only_serves; /* the GL extensions: nothing is measured but what the program asks for */
+};
+
+struct recorder_progress {
+	uint64_t elapsed_ns, size_bytes;
+	uint64_t report_count, loss_count, record_count;
+	bool has_stream;
+};
+
+struct recorder_outcome {
+	struct recorder_progress progress;
+	int command_status; /* as a shell gives it, also if it could not be started */
+	bool has_recording; /* it can be read, though it may say that it is not whole */
+	bool has_failed;
+	char kept_path[PATH_MAX];   /* where the earlier file went, or "" */
+	char dumped_path[PATH_MAX]; /* what SIGUSR2 had the last step write, or "" */
+};
+
+struct recorder;
+
+/* Starts the command. NULL on failure, with the outcome filled in. */
+struct recorder *
+recorder_start(struct launcher *launcher, const struct recorder_options *options,
+	       struct recorder_outcome *outcome);
+
+/*
+ * Waits for up to 10 ms, moves the records along, and updates the outcome's progress. False once
+ * the command and all its children have ended, or the user has stopped the wait.
+ */
+bool
+recorder_step(struct recorder *recorder);
+
+/* For a pq_reader: steps until there are records. */
+ptrdiff_t
+recorder_read(void *recorder, void *buffer, size_t size_bytes);
+
+/* Completes the outcome. If the command still runs, recording stops, and this waits for its end. */
+void
+recorder_close(struct recorder *recorder);
+
+/* All of it at once. */
+void
+recorder_run(struct launcher *launcher, const struct recorder_options *options,
+	     struct recorder_outcome *outcome);
+
+/* pq_plan_create() for names that commas separate. */
+int
+recorder_plan(struct pq_catalog *catalog, const char *counters, struct pq_plan **out);

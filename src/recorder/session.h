@@ -1,0 +1,130 @@
+/* What the recorder's parts share. Those that return an int return 0 or a logged error. */
+#pragma once
+
+#include "perfquery/device-private.h"
+#include "recorder/children.h"
+#include "recorder/file.h"
+#include "recorder/recorder.h"
+#include "recorder/spool.h"
+
+/* Something that is recorded. Any function but create() may be NULL. */
+struct source {
+	/* Directs the layer and opens what it needs. Leaves *state NULL if it takes no part. */
+	int (*create)(struct recorder *recorder, void **state);
+	/* Sees each record of the spool, which may be of any size, on its way to the writer. */
+	void (*observe)(void *state, const struct pq_record *record);
+	void (*observe_reports)(void *state, const struct pq_kernel_reports *reports);
+	/* After each drain. With @is_due, nothing that is known may be held back. */
+	int (*poll)(void *state, bool is_due);
+	/* The command has ended well. Returns whether it is to run again, with new settings. */
+	bool (*repeats)(void *state);
+	/* Whether a process that is still alive has work in flight. */
+	bool (*is_waiting)(void *state);
+	/* All is drained. Not called if the command never ran. */
+	int (*finish)(void *state);
+	void (*destroy)(void *state);
+};
+
+extern const struct source source_of_calls, source_of_lines, source_of_batches, source_of_events,
+	source_of_units;
+
+#define SOURCE_COUNT 5
+
+struct recorder {
+	struct pq_context *context;
+	struct launcher *launcher;
+	struct recorder_options options;
+	struct recorder_outcome *outcome;
+
+	struct pq_device *device;
+	const struct pq_metric_set *set; /* NULL unless the recorder counts */
+	struct pq_stream *stream;
+	uint64_t correlated_ns;
+	bool follows_loss, has_stream_failed;
+
+	struct pq_writer *writer;
+	struct record_file file;
+	struct flight *flight;
+	ARRAY_OF(uint8_t) unread;
+	size_t read_bytes;
+
+	/* For the command. Sources set these. */
+	char **command;
+	struct capture_settings settings;
+	FILE *additions; /* to its environment */
+	char *additions_text;
+	size_t additions_bytes;
+	bool needs_layer;
+
+	struct spool spool;
+	struct children children;
+	struct helper janitor;
+	char leftover[PATH_MAX]; /* an empty folder for the janitor to remove, or "" */
+	ARRAY_OF(char *) messages;
+	bool has_layer;
+
+	void *states[SOURCE_COUNT];
+	struct units *units;
+	pid_t pid; /* while the command runs */
+	uint64_t start_ns, ended_ns, due_ns, interval_count, polled_count;
+	bool has_stopped; /* recording has, though the command may run on */
+	bool has_told_of_wait, is_finished;
+};
+
+#define recorder_warn(recorder, ...) pq_log((recorder)->context, PQ_LOG_WARNING, __VA_ARGS__)
+
+/* Flags the recording `incomplete`, with a fact "missing.@name" and a warning that say how. */
+PRINTF_LIKE(3)
+void
+recorder_note_missing(struct recorder *recorder, const char *name, const char *format, ...);
+
+/* The view that suits what is recorded, or NULL for counters. */
+const char *
+recorder_get_view(const struct recorder_options *options);
+
+/* Whether the command counts each draw itself, so that the OA unit must be left to it. */
+bool
+recorder_counts_draws(const struct recorder_options *options);
+
+int
+recorder_write_metadata(struct recorder *recorder);
+
+/* The GPU that the options name, opened on first use. NULL, logged, if that fails. */
+struct pq_device *
+recorder_get_device(struct recorder *recorder);
+
+/* Chooses the set and opens the OA stream, if counters are wanted. */
+int
+recorder_open_stream(struct recorder *recorder);
+
+/* Sends the stream's reports to @observe and the writer from now on. */
+int
+recorder_tap_stream(struct recorder *recorder,
+		    int (*observe)(void *recorder, const struct pq_kernel_reports *reports));
+
+int
+recorder_write_reports(struct recorder *recorder, const struct pq_kernel_reports *reports);
+
+/* With @is_due, waits for all that the GPU has done. A stream that fails flags the recording. */
+void
+recorder_drain_stream(struct recorder *recorder, bool is_due);
+
+/* Has every process of the command load one of our libraries, whose path is left in @found. */
+int
+recorder_preload(struct recorder *recorder, const char *in_build, char found[PATH_MAX]);
+
+/* The same for the plain layer, unless the call profiler, which has it built in, is there. */
+int
+recorder_use_layer(struct recorder *recorder);
+
+/* For the spool. */
+void
+recorder_answer(void *recorder, int connection, pid_t pid, const struct capture_request *request,
+		int fd);
+
+void
+recorder_keep_message(struct recorder *recorder, const struct pq_record *record);
+
+/* Passes the layer's messages on, and says what it has missed. Fails if it never loaded. */
+int
+recorder_judge_layer(struct recorder *recorder);

@@ -1,0 +1,147 @@
+/* The choice of a set, and the OA stream's way into the recording. */
+#include "perfquery/stream/stream.h"
+
+#include "perfquery/oa/claim.h"
+#include "perfquery/stream/clock.h"
+#include "recorder/session.h"
+#include "util/name-list.h"
+
+/* Clocks that drift by 100 ppm part by 10 us in this time. */
+#define CORRELATION_PERIOD_NS (100 * NS_PER_MS)
+
+struct pq_device *
+recorder_get_device(struct recorder *recorder)
+{
+	if (recorder->device ||
+	    !pq_device_open(recorder->context, recorder->options.device_name, &recorder->device))
+		pq_oa_claim(recorder->device);
+	return recorder->device;
+}
+
+int
+recorder_plan(struct pq_catalog *catalog, const char *counters, struct pq_plan **out)
+{
+	ARRAY_OF(const char *) names = { 0 };
+	char *copy = strdup(counters), *rest = copy;
+	bool has_memory = copy != NULL;
+
+	for (char *name; has_memory && (name = strsep(&rest, NAME_LIST_SEPARATORS));)
+		has_memory = !*name || array_push(&names, name);
+
+	int ret = has_memory ? pq_plan_create(catalog, names.items, names.count, out)
+			     : pq_fail_memory(catalog->context);
+	free(names.items);
+	free(copy);
+	return ret;
+}
+
+static int
+find_set_of_counters(struct pq_catalog *catalog, const char *list, const struct pq_metric_set **out)
+{
+	struct pq_plan *plan;
+	int ret = recorder_plan(catalog, list, &plan);
+
+	if (ret)
+		return ret;
+	*out = pq_plan_get_pass(plan, 0);
+	if (pq_plan_get_pass(plan, 1))
+		ret = pq_fail(catalog->context, -EINVAL,
+			      "no one set has all of %s, and a recording has one set: record "
+			      "%s, %s%s in turn, or use `stat -e`",
+			      list, (*out)->info.name, pq_plan_get_pass(plan, 1)->info.name,
+			      pq_plan_get_pass(plan, 2) ? " and more" : "");
+	pq_plan_destroy(plan);
+	return ret;
+}
+
+static int
+choose_set(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	struct pq_catalog *catalog = recorder->device->catalog;
+
+	if (recorder->set)
+		return 0;
+	if (options->counters)
+		return find_set_of_counters(catalog, options->counters, &recorder->set);
+	return options->set_name ? pq_catalog_find_set(catalog, options->set_name, &recorder->set)
+				 : pq_catalog_get_default_set(catalog, &recorder->set);
+}
+
+bool
+recorder_counts_draws(const struct recorder_options *options)
+{
+	return options->calls && !options->is_system_wide &&
+	       (options->set_name || options->counters);
+}
+
+int
+recorder_open_stream(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	bool wants_counters = options->is_system_wide || options->set_name || options->counters ||
+			      !recorder_get_view(options);
+
+	if (!wants_counters || recorder_counts_draws(options))
+		return 0;
+	if (!recorder_get_device(recorder) || choose_set(recorder))
+		return -ENODEV;
+	if (!options->is_system_wide && !recorder->set->linked.uuid[0])
+		return 0;
+
+	/* Without privilege, a command can still count its own contexts. */
+	const struct pq_stream_options wanted = { sizeof(wanted), recorder->set,
+						  options->period_ns };
+	int ret = (options->is_system_wide ? pq_stream_open : pq_stream_try_open)(
+		recorder->device, &wanted, &recorder->stream);
+	recorder->outcome->progress.has_stream = !ret;
+	return !options->is_system_wide && (ret == -EPERM || ret == -EACCES) ? 0 : ret;
+}
+
+/* A kernel that cannot tell costs only the CPU times. */
+static void
+correlate(struct recorder *recorder)
+{
+	struct pq_clock_point point;
+
+	recorder->correlated_ns = monotonic_ns();
+	if (!pq_clock_correlate(recorder->device, &point))
+		pq_writer_add_correlation(recorder->writer, point.cpu_ns, point.command_ticks);
+}
+
+/* The kernel does not say where in a read the gap is, so the file doubts both of its ends. */
+int
+recorder_write_reports(struct recorder *recorder, const struct pq_kernel_reports *reports)
+{
+	bool follows_loss = reports->lost || recorder->follows_loss;
+
+	recorder->outcome->progress.report_count += reports->count;
+	recorder->outcome->progress.loss_count += reports->lost;
+	recorder->follows_loss = reports->lost && reports->count;
+	return pq_writer_add_reports(recorder->writer, reports->first, reports->count,
+				     reports->stride_bytes, follows_loss);
+}
+
+int
+recorder_tap_stream(struct recorder *recorder,
+		    int (*observe)(void *recorder, const struct pq_kernel_reports *reports))
+{
+	if (!recorder->stream)
+		return 0;
+	correlate(recorder);
+	return pq_stream_set_tap(recorder->stream, observe, recorder);
+}
+
+void
+recorder_drain_stream(struct recorder *recorder, bool is_due)
+{
+	if (!recorder->stream || recorder->has_stream_failed)
+		return;
+	if (monotonic_ns() - recorder->correlated_ns >= CORRELATION_PERIOD_NS)
+		correlate(recorder);
+	recorder->has_stream_failed = (is_due ? pq_stream_sync : pq_stream_drain)(recorder->stream);
+	if (recorder->has_stream_failed)
+		pq_writer_add_flags(recorder->writer, PQ_RESULT_TRUNCATED);
+	else if (is_due)
+		correlate(recorder);
+}
