@@ -43,43 +43,16 @@ get(const struct reader *reader, const char *attribute)
 	return oa_element_get(reader->element, attribute);
 }
 
-/* Stores an attribute with each run of white space made one space, and none at the ends. */
 static uint32_t
 get_string(struct reader *reader, const char *attribute)
 {
-	const char *text = get(reader, attribute);
-	char *folded = text ? malloc(strlen(text) + 1) : NULL;
-	size_t length = 0;
-
-	if (!folded) {
-		reader->builder->failed |= text != NULL;
-		return 0;
-	}
-	for (const char *c = text; *c; c++) {
-		if (!strchr(" \t\r\n", *c))
-			folded[length++] = *c;
-		else if (length && folded[length - 1] != ' ')
-			folded[length++] = ' ';
-	}
-	folded[length - (length && folded[length - 1] == ' ')] = '\0';
-
-	uint32_t offset = oa_builder_add_string(reader->builder, folded);
-	free(folded);
-	return offset;
-}
-
-static const char *
-get_folded(struct reader *reader, const char *attribute)
-{
-	uint32_t offset = get_string(reader, attribute);
-
-	return offset ? reader->builder->strings.bytes.items + offset : "";
+	return oa_builder_add_string(reader->builder, get(reader, attribute));
 }
 
 static uint32_t
 get_symbol(struct reader *reader, const char *attribute)
 {
-	const char *text = get_folded(reader, attribute);
+	const char *text = get(reader, attribute);
 	size_t length =
 		strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
 
@@ -92,13 +65,10 @@ get_symbol(struct reader *reader, const char *attribute)
 static uint32_t
 get_number(struct reader *reader, const char *attribute)
 {
-	char text[32] = "";
-	char extra;
 	uint64_t value = 0;
 	const char *given = get(reader, attribute);
 
-	if (given && (sscanf(given, "%31s %c", text, &extra) != 1 ||
-		      !oa_parse_integer(text, &value) || value > UINT32_MAX))
+	if (given && (!oa_parse_integer(given, &value) || value > UINT32_MAX))
 		fail(reader, "%s=\"%s\" is not a 32-bit number (decimal, or hex with 0x)",
 		     attribute, given);
 	return value;
@@ -108,7 +78,7 @@ get_number(struct reader *reader, const char *attribute)
 static uint32_t
 get_choice(struct reader *reader, const char *attribute, const char *choices)
 {
-	const char *text = get(reader, attribute) ? get_folded(reader, attribute) : NULL;
+	const char *text = get(reader, attribute);
 	uint32_t position = 0;
 
 	for (const char *choice = choices; text && *choice; position++) {
@@ -323,7 +293,7 @@ static const struct element_type element_types[] = {
 	{ "register", "register_config", "address value", "type", start_register, NULL },
 };
 
-/* In this letter case, since that is how attributes are looked up. */
+/* In this letter case, as the schema has it. */
 static bool
 lists_attribute(const char *names, const char *name)
 {

@@ -6,6 +6,7 @@
 #define OA_XML_MAX_BYTES (32u << 20)
 #define OA_XML_MAX_DEPTH 16
 
+/* In a value, each run of white space is one space, and there is none at the ends. */
 struct oa_element {
 	const char *name;
 	const char **attributes; /* name, value, ..., NULL */
@@ -19,7 +20,7 @@ struct oa_xml_handler {
 	void *user;
 };
 
-/* NULL if the element lacks it. */
+/* By its name in any letter case. NULL if the element lacks it. */
 const char *
 oa_element_get(const struct oa_element *element, const char *attribute);
 

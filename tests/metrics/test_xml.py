@@ -3,6 +3,7 @@
 import codecs
 import json
 import random
+import re
 
 import pytest
 from support.harness import ROOT, cli, run
@@ -27,16 +28,20 @@ SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "cr": CLEAN.replace("\n", "\r").encode(),
     "utf-16": declaring("UTF-16").encode("utf-16"),
-    "utf-16 that says utf-8": CLEAN.encode("utf-16"),
-    "utf-16be": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
-    "utf-16 with no mark": CLEAN.encode("utf-16-le"),
-    "utf-32": CLEAN.encode("utf-32"),
-    "utf-8 that says utf-16": declaring("utf-16").encode(),
+    "utf-16be": codecs.BOM_UTF16_BE + declaring("UTF-16").encode("utf-16-be"),
+    "utf-16 with no mark": declaring("UTF-16LE").encode("utf-16-le"),
+    "utf-16 with no declaration": CLEAN.partition("\n")[2].encode("utf-16"),
+    "ucs-2": declaring("ISO-10646-UCS-2").encode("utf-16"),
+    "utf-32": declaring("UTF-32").encode("utf-32"),
+    "utf-32be": codecs.BOM_UTF32_BE + declaring("UTF-32").encode("utf-32-be"),
+    "utf8": declaring("utf8").encode(),
     "windows-1252": declaring("windows-1252").encode("cp1252"),
     "windows-1250": declaring("Windows-1250").encode("cp1250"),
-    "windows-1252 that says utf-8": CLEAN.encode("cp1252"),
-    "a mark over a code page": declaring("windows-1252").encode("utf-8-sig"),
-    "blank lines first, ctrl-z last": f"\n\n{CLEAN}\x1a".encode(),
+    "gb18030": declaring("GB18030").encode("gb18030"),
+    "latin-1": declaring("ISO-8859-1").encode("latin-1", "xmlcharrefreplace"),
+    "ascii in an unknown code page": declaring("x-mac-ce").encode("ascii", "xmlcharrefreplace"),
+    "blanks in values": re.sub(r'(?<!version)(?<!encoding)="(.*?)"', r'=" &#9;\1 &#10;"',
+                               CLEAN).encode(),
     "comments": CLEAN.replace("<event", "<!-- <event/> --><event").encode(),
     "reordered": CLEAN.replace('counter="1" comparison="ge"',
                                "comparison = ' GE '\tcounter='1'").encode(),
@@ -69,6 +74,7 @@ REGISTER = '<register_config type="{}">\n<register address="{}" value="0"/></reg
 
 @pytest.mark.parametrize("old, new, line, words", [
     ("</set>", "</sett>", 7, "broken XML: mismatched tag"),
+    ("100", "1 1 &&", 6, "broken XML: not well-formed"),
     ("$Hits", "$Hitz", 5, "unknown variable $Hitz on hsw; nearest: Hits"),
     ("$Hits", "$Share", 5, "cyclic"),
     (" FDIV", "", 5, "unbalanced: it leaves 2 values"),
@@ -99,7 +105,7 @@ REGISTER = '<register_config type="{}">\n<register address="{}" value="0"/></reg
 ])
 def test_a_mistake_is_named_with_file_and_line(old, new, line, words, tmp_path):
     for lead in range(2):
-        text = "\r\n" * lead + CLEAN.replace(old, new)
+        text = CLEAN.replace(old, new).replace("?>", "?>" + "\r\n" * lead)
         message = load(tmp_path, text.encode(), status=1).stderr
         assert f"mine.xml:{line + lead}: " in message and words in message
 
@@ -113,9 +119,24 @@ def test_xe2_has_no_bank_a(tmp_path):
     assert "mine.xml:2: Old: bmg has no A 7; its counters are in bank PEC" in done.stderr
 
 
-def test_an_unknown_encoding_is_refused(tmp_path):
-    assert 'mine.xml:1: unknown encoding "x"' in load(tmp_path, declaring("x").encode(),
-                                                      status=1).stderr
+UNDECODABLE = {
+    "windows-1252 that says utf-8": (CLEAN.encode("cp1252"), 5),
+    "windows-1252 that says nothing": (CLEAN.partition("\n")[2].encode("cp1252"), 4),
+    "a byte that its code page lacks": (declaring("windows-1252").encode("cp1252")
+                                        .replace(b"UMUL", b"\x81"), 6),
+    "an unknown code page": (declaring("x").encode(), 5),
+    "utf-16 that says utf-8": (CLEAN.encode("utf-16"), 1),
+    "utf-8 that says utf-16": (declaring("utf-16").encode(), 1),
+    "a mark over a code page": (declaring("windows-1252").encode("utf-8-sig"), 1),
+    "utf-32 with no mark": (declaring("UTF-32").encode("utf-32-le"), 1),
+}
+
+
+@pytest.mark.parametrize("form", UNDECODABLE)
+def test_an_encoding_is_never_guessed(form, tmp_path):
+    data, line = UNDECODABLE[form]
+    message = load(tmp_path, data, status=1).stderr
+    assert f"mine.xml:{line}: " in message and "save it as UTF-8" in message
 
 
 def test_an_empty_file_is_called_that(tmp_path):
