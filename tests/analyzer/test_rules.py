@@ -151,6 +151,36 @@ def in_rule(test):
     return f'<rules><rule name="a" title="b"><when>{test}</when></rule></rules>'
 
 
+def test_blanks_around_values_and_the_case_of_attributes_change_nothing(tmp_path):
+    text = """<rules><source name="s" title="t" url="u"/><rule name="cpu" title="off"/>
+        <rule name="long" title="Long" level="frame" source="s" min_clocks="1" fallback="false">
+          <when><test title="Frame" unit="ns" above="33e6" equation="$FrameTime"/></when>
+        </rule></rules>"""
+    recording = invent(tmp_path / "r", frame_us=20000, gpu_us=3000)
+    found = []
+    for form in (text, re.sub('="(.*?)"', '=" \\1\n"', text), text.replace("unit=", "Unit=")):
+        (tmp_path / "mine.xml").write_text(form)
+        found.append(findings(recording, "--rules", tmp_path / "mine.xml"))
+    assert list(found[0]) == ["long"] and found == [found[0]] * 3
+
+
+@pytest.mark.parametrize("name, nearest", [
+    ("EuActiv", "EuActive"), ("FrameTme", "FrameTime"), ("Minee", "Mine"),
+    ("GtiReadThrouhput.Peak", "GtiReadThroughput"), ("Samplr*Busy", "Sampler"),
+    ("euactive", None), ("XVE_ACTIVE", None), ("Sampler*Busy", None), ("Mine", None),
+    ("Ours", None)])
+def test_a_counter_that_no_set_has_is_named_with_the_nearest(name, nearest, tmp_path):
+    (tmp_path / "rules.xml").write_text(in_rule(
+        f'\n<test title="t" above="1" equation="${name} ${name} FADD"/>'))
+    (tmp_path / "sets.xml").write_text(
+        '<metrics><alias names="Mine Ours"/><set symbol_name="S" chipset="bmg">'
+        '<counter symbol_name="Mine" data_type="uint64" equation="1"/></set></metrics>')
+    said = cli("report", invent(tmp_path / "r", frames=1), "--by", "finding", "--rules",
+               "rules.xml", "--xml", "sets.xml", cwd=tmp_path).stderr
+    assert re.fullmatch(rf".*rules.xml:2: rule a reads \${re.escape(name.split('.')[0])}, .*"
+                        rf"nearest: {nearest}.*\n" if nearest else "", said)
+
+
 @pytest.mark.parametrize("text, cause", [
     ("<rules>", "broken XML"),
     ("<metrics/>", "<metrics> does not belong here"),

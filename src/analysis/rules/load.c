@@ -1,19 +1,28 @@
 /* Reads rule files. */
+#include <fnmatch.h>
 #include <math.h>
 
 #include "analysis/rules/rules.h"
 #include "oa-metrics/gpu.h"
 #include "oa-metrics/xml.h"
 #include "perfquery/context-private.h"
+#include "util/id-map.h"
+#include "util/nearest.h"
 
 /* xml/rules.xml, embedded by the build. */
 extern const unsigned char rules_builtin_xml[];
 
+#define MAX_WARNINGS 10
+
 struct loader {
+	struct pq_context *context;
 	struct rules *rules;
 	struct oa_error error;
 	unsigned int depth;
 	struct rule *rule; /* the open <rule>, or NULL */
+	const char *path;  /* of the user's file that is being read, or NULL */
+	unsigned int line, warning_count;
+	struct id_map checked_names; /* by their hashes */
 };
 
 #define fail(loader, ...) oa_fail(&(loader)->error, -EINVAL, __VA_ARGS__)
@@ -166,6 +175,70 @@ add_rule(struct loader *loader, const struct oa_element *element)
 	return ret ? ret : read_rule_options(loader, element, rule);
 }
 
+/* Whether @tables know the wanted name, or one that matches it. Offers the others, if asked to. */
+static bool
+has_counter(const struct oa_tables *tables, struct nearest *nearest, bool offers)
+{
+	const struct oa_list *sets = oa_list(tables, tables->sets);
+	const struct oa_list *aliases = oa_list(tables, tables->aliases);
+
+	for (uint32_t i = 0; i < sets->count; i++) {
+		const struct oa_set_def *set = oa_record(tables, sets->items[i]);
+		const struct oa_list *counters = oa_list(tables, set->counters);
+
+		for (uint32_t j = 0; j < counters->count; j++) {
+			const struct oa_counter_def *def = oa_record(tables, counters->items[j]);
+			const char *name = oa_string(tables, def->name);
+
+			if (fnmatch(nearest->wanted, name, FNM_CASEFOLD) == 0)
+				return true;
+			if (offers)
+				pq_nearest_offer(nearest, name);
+		}
+	}
+	for (uint32_t i = 0; i < aliases->count; i++) {
+		if (oa_words_include(oa_string(tables, aliases->items[i]), nearest->wanted))
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_counter(struct pq_context *context, struct nearest *nearest, bool offers)
+{
+	bool is_known = has_counter(&oa_builtin_tables, nearest, offers);
+
+	pthread_mutex_lock(&context->lock);
+	for (size_t i = 0; !is_known && i < context->files.count; i++)
+		is_known = has_counter(&context->files.items[i]->tables, nearest, offers);
+	pthread_mutex_unlock(&context->lock);
+	return is_known;
+}
+
+/* It is no error, since a recording can bring a set of its own. */
+static int
+check_counter(struct loader *loader, const char *name)
+{
+	uint64_t hash = hash_bytes(0, name, strlen(name));
+	struct nearest nearest = { .wanted = name };
+
+	if (!loader->path || loader->warning_count == MAX_WARNINGS ||
+	    id_map_get(&loader->checked_names, hash))
+		return 0;
+	if (!id_map_set(&loader->checked_names, hash, true))
+		return oa_fail_memory(&loader->error);
+	if (is_counter(loader->context, &nearest, false))
+		return 0;
+	for (size_t i = 0; i < FACT_COUNT; i++)
+		pq_nearest_offer(&nearest, fact_names[i]);
+	is_counter(loader->context, &nearest, true);
+	pq_log(loader->context, PQ_LOG_WARNING,
+	       "%s:%u: rule %s reads $%s, which no built-in or loaded set has on any GPU%s",
+	       loader->path, loader->line, loader->rule->name, name, pq_nearest_format(&nearest));
+	loader->warning_count++;
+	return 0;
+}
+
 static int
 add_input(struct loader *loader, struct rule_test *test, const char *name)
 {
@@ -187,7 +260,7 @@ add_input(struct loader *loader, struct rule_test *test, const char *name)
 		added->fact++;
 	if (added->fact != FACT_COUNT && loader->rule->level != RULE_FRAME)
 		return fail(loader, "$%s is known only to a rule with level=\"frame\"", name);
-	return 0;
+	return added->fact == FACT_COUNT ? check_counter(loader, added->name) : 0;
 }
 
 /* Names become constants, which take a new value for each subject. */
@@ -284,6 +357,7 @@ on_start(void *user, const struct oa_element *element)
 	const char *name = element->name;
 	unsigned int depth = loader->depth++;
 
+	loader->line = element->line;
 	if (depth == 0 && strcmp(name, "rules") == 0)
 		return 0;
 	if (depth == 1 && strcmp(name, "source") == 0)
@@ -327,6 +401,8 @@ load_file(struct loader *loader, const char *path)
 	char *text = NULL;
 	size_t size_bytes;
 
+	loader->path = path;
+
 	int ret = oa_xml_slurp(path, &text, &size_bytes, &loader->error);
 	ret = ret ? ret : load_text(loader, path, text, size_bytes);
 	free(text);
@@ -349,7 +425,7 @@ load_listed_files(struct loader *loader)
 int
 rules_open(struct pq_context *context, const char *path, struct rules **out)
 {
-	struct loader loader = { .rules = calloc(1, sizeof(*loader.rules)) };
+	struct loader loader = { .context = context, .rules = calloc(1, sizeof(*loader.rules)) };
 
 	if (!loader.rules)
 		return pq_fail_memory(context);
@@ -359,6 +435,7 @@ rules_open(struct pq_context *context, const char *path, struct rules **out)
 	ret = ret ? ret : load_listed_files(&loader);
 	if (!ret && path)
 		ret = load_file(&loader, path);
+	id_map_clear(&loader.checked_names);
 	if (ret) {
 		rules_close(loader.rules);
 		return pq_fail(context, ret, "%s", loader.error.message);
