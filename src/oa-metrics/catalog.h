@@ -15,7 +15,10 @@ struct oa_entry {
 /* Start with `gpu` set and the rest zero. */
 struct oa_catalog {
 	struct oa_gpu gpu;
+	ARRAY_OF(const struct oa_tables *) layers;
 	ARRAY_OF(struct oa_entry) entries;
+	/* The entries by name, then by place. The first layer alone is too small to need it. */
+	ARRAY_OF(const struct oa_entry *) index;
 };
 
 /* Appends the sets of @tables that apply to the GPU. The tables must outlive the catalog. */
@@ -32,9 +35,11 @@ oa_catalog_release(struct oa_catalog *catalog);
 /*
  * Links each set of @tables for each platform that it names, to find unknown names and cycles.
  * @layers are the tables loaded before it, the built-in ones first, and then @tables itself.
+ * @warning is left alone unless some of Intel's sets are for a GPU that we do not know.
  */
 int
-oa_tables_check(const struct oa_tables *const *layers, size_t layer_count, struct oa_error *error);
+oa_tables_check(const struct oa_tables *const *layers, size_t layer_count, struct oa_error *warning,
+		struct oa_error *error);
 
 /* Whether xml/aliases.xml, or a file among @catalog's, gives both names to one counter. */
 bool

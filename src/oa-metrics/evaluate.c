@@ -249,7 +249,7 @@ oa_nodes_evaluate(const struct oa_node *nodes, size_t count, const struct oa_raw
 		switch (node->opcode) {
 		case OA_OP_INTEGER:
 			set_narrow(number, node->bits);
-			number->reason = OA_KNOWN;
+			number->reason = node->a;
 			break;
 		case OA_OP_REAL:
 			*number = (struct oa_number){ 0 };

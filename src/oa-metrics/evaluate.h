@@ -15,7 +15,8 @@
 struct oa_node {
 	uint8_t opcode; /* any but OA_OP_NAME */
 	bool is_float;
-	uint32_t a, b; /* earlier nodes; for OA_OP_READ, `a` is the raw index */
+	uint32_t a,
+		b; /* earlier nodes; `a` is a READ's raw index, and an INTEGER's enum oa_reason */
 	uint64_t bits; /* of a constant */
 };
 

@@ -84,7 +84,8 @@ generate(struct oa_builder *builder, int argc, char **argv, struct oa_error *err
 	if (oa_builder_finish(builder, &tables))
 		return oa_fail(error, 1, "out of memory");
 	tables.has_intel_sets = has_intel_sets;
-	if (oa_tables_check(layers, 1, error))
+	/* Here a warning is an error too. */
+	if (oa_tables_check(layers, 1, error, error) || *error->message)
 		return 1;
 	return write_tables(argv[1], builder, &tables)
 		       ? 0
@@ -95,7 +96,7 @@ int
 main(int argc, char **argv)
 {
 	struct oa_builder builder = { 0 };
-	struct oa_error error;
+	struct oa_error error = { "" };
 
 	if (argc < 3) {
 		fputs("usage: oa-generate OUTPUT.c OUR.xml... [--intel oa-*.xml...]\n", stderr);

@@ -100,6 +100,9 @@ static const struct oa_generation generations[] = {
 		.address_dwords = 2,
 		.subslice_mask_stride = 8,
 		.subslices_per_slice = 4,
+		.pixel_pipes_per_slice = 2,
+		.geometry_pipes_per_slice = 1,
+		.l3_banks_per_node = 4,
 	},
 };
 

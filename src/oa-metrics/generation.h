@@ -34,6 +34,9 @@ struct oa_generation {
 	uint8_t address_dwords;		 /* in commands */
 	uint8_t subslice_mask_stride;	 /* bits for each slice in $SubsliceMask */
 	uint8_t subslices_per_slice;	 /* if the kernel reports one flat slice, else 0 */
+	/* These three are 0 where they are not known. */
+	uint8_t pixel_pipes_per_slice, geometry_pipes_per_slice;
+	uint8_t l3_banks_per_node; /* bits in the kernel's mask */
 };
 
 /* NULL if there is no such generation. */

@@ -1,6 +1,7 @@
 #include "oa-metrics/gpu.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <strings.h>
 
 #include "util/util.h"
@@ -146,65 +147,93 @@ take_numbered(const char **text, const char *prefix, unsigned long *number)
 	return true;
 }
 
-/* GtSlice<s> and GtSlice<s>XeCore<n> */
-static bool
+/* GtSlice<s>, GtSlice<s>XeCore<n> or GtSlice<s>DualSubslice<n>, and GtXeCore<n> across slices. */
+static int
 get_unit_presence(const struct oa_gpu *gpu, const char *name, uint64_t *value)
 {
+	const struct oa_generation *generation = gpu->platform.generation;
+	unsigned int per_slice = generation ? generation->subslices_per_slice : 0;
 	unsigned long slice, core;
+	bool names_core = take_numbered(&name, "GtXeCore", &core);
 
-	if (!take_numbered(&name, "GtSlice", &slice))
-		return false;
+	if (names_core && !per_slice)
+		return *name ? -ENOENT : -ENODATA;
+	if (names_core) {
+		slice = core / per_slice;
+		core %= per_slice;
+	} else if (take_numbered(&name, "GtSlice", &slice)) {
+		names_core = take_numbered(&name, "XeCore", &core) ||
+			     take_numbered(&name, "DualSubslice", &core);
+	} else {
+		return -ENOENT;
+	}
+	if (*name)
+		return -ENOENT;
 
 	uint32_t mask = slice < OA_MAX_SLICES ? gpu->subslice_masks[slice] : 0;
-	if (take_numbered(&name, "XeCore", &core))
-		mask = core < 32 ? mask >> core & 1 : 0;
-	*value = mask != 0;
-	return *name == '\0';
+	*value = names_core ? core < 32 && mask >> core & 1 : mask != 0;
+	return 0;
 }
 
-bool
+/* Every GPU has some of these, so 0 says that their number is not known. */
+#define COUNT(number) (number), (number) == 0
+
+int
 oa_gpu_get_variable(const struct oa_gpu *gpu, const char *name, uint64_t *value)
 {
-	const struct oa_generation *generation = gpu->platform.generation;
-	unsigned int stride = generation ? generation->subslice_mask_stride : 0;
+	static const struct oa_generation none;
+	const struct oa_generation *generation =
+		gpu->platform.generation ? gpu->platform.generation : &none;
+	unsigned int stride = generation->subslice_mask_stride;
 	uint64_t slice_mask = 0, subslice_mask = 0;
 
-	if (get_unit_presence(gpu, name, value))
-		return true;
+	int ret = get_unit_presence(gpu, name, value);
+	if (ret != -ENOENT)
+		return ret;
 	for (unsigned int s = 0; s < OA_MAX_SLICES; s++) {
 		slice_mask |= (uint64_t)(gpu->subslice_masks[s] != 0) << s;
 		if (s * stride < 64)
 			subslice_mask |= (uint64_t)gpu->subslice_masks[s] << s * stride;
 	}
 
+	uint64_t slices = __builtin_popcountll(slice_mask), cores = oa_gpu_get_subslice_count(gpu);
 	const struct {
 		const char *names;
 		uint64_t value;
+		bool is_unknown;
 	} variables[] = {
 		{ "GpuTimestampFrequency", gpu->timestamp_hz },
 		{ "GpuMinFrequency", gpu->min_frequency_hz },
 		{ "GpuMaxFrequency", gpu->max_frequency_hz },
 		{ "EuCoresTotalCount VectorEngineTotalCount", gpu->eu_count },
 		{ "EuThreadsCount VectorEngineThreadsCount", gpu->platform.def->threads_per_eu },
-		{ "EuSlicesTotalCount SliceTotalCount SqidiTotalCount",
-		  __builtin_popcountll(slice_mask) },
-		{ "EuSubslicesTotalCount EuDualSubslicesTotalCount XeCoreTotalCount",
-		  oa_gpu_get_subslice_count(gpu) },
+		{ "EuSlicesTotalCount SliceTotalCount", slices },
+		{ "EuSubslicesTotalCount EuDualSubslicesTotalCount XeCoreTotalCount", cores },
+		{ "VectorEnginePerXeCoreCount",
+		  COUNT(cores && gpu->eu_count % cores == 0 ? gpu->eu_count / cores : 0) },
 		{ "EuDualSubslicesSlice0123Count", gpu->eu_count_in_first_four_slices },
-		{ "SliceMask", slice_mask },
-		{ "SubsliceMask DualSubsliceMask XeCoreMask", subslice_mask },
+		{ "SliceMask GtSliceMask", slice_mask },
+		{ "SubsliceMask DualSubsliceMask XeCoreMask GtSubsliceMask GtDualSubsliceMask "
+		  "GtXeCoreMask",
+		  subslice_mask },
 		{ "SkuRevisionId", gpu->revision },
-		{ "QueryMode", generation && generation->has_perfcnt },
-		{ "ComputeEngineTotalCount", gpu->compute_engine_count },
-		{ "CopyEngineTotalCount", gpu->copy_engine_count },
-		{ "L3BankTotalCount L3BankMaxCount", gpu->l3_bank_count },
-		{ "L3NodeTotalCount", gpu->l3_bank_count / 4 },
+		{ "QueryMode", generation->has_perfcnt },
+		{ "ComputeEngineTotalCount", gpu->compute_engine_count, !gpu->copy_engine_count },
+		{ "CopyEngineTotalCount", COUNT(gpu->copy_engine_count) },
+		{ "L3BankTotalCount L3BankMaxCount", COUNT(gpu->l3_bank_count) },
+		/* These follow Intel's metrics-discovery, for which the equations were written. */
+		{ "L3NodeTotalCount SqidiTotalCount", COUNT(gpu->l3_node_count) },
+		{ "ColorPipeTotalCount DepthPipeTotalCount",
+		  COUNT(slices * generation->pixel_pipes_per_slice) },
+		{ "GeometryPipeTotalCount", COUNT(slices * generation->geometry_pipes_per_slice) },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		if (oa_words_include(variables[i].names, name)) {
-			*value = variables[i].value;
-			return true;
-		}
+		if (!oa_words_include(variables[i].names, name))
+			continue;
+		if (variables[i].is_unknown)
+			return -ENODATA;
+		*value = variables[i].value;
+		return 0;
 	}
-	return false;
+	return -ENOENT;
 }

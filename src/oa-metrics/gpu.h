@@ -23,9 +23,10 @@ struct oa_gpu {
 	uint32_t eu_count;
 	uint32_t eu_count_in_first_four_slices;
 	uint32_t compute_engine_count;
-	uint32_t copy_engine_count;
-	uint32_t l3_bank_count;
-	uint64_t timestamp_hz; /* of the timestamps in reports */
+	uint32_t copy_engine_count; /* 0 if the engines are not known */
+	uint32_t l3_bank_count;	    /* 0 if not known */
+	uint32_t l3_node_count;	    /* likewise */
+	uint64_t timestamp_hz;	    /* of the timestamps in reports */
 	uint64_t min_frequency_hz;
 	uint64_t max_frequency_hz;
 };
@@ -65,8 +66,11 @@ oa_gpu_get_subslice_count(const struct oa_gpu *gpu);
 const struct oa_format *
 oa_gpu_get_format(const struct oa_gpu *gpu, const char *set_format);
 
-/* The value of a variable, named without its $. False if there is no such variable. */
-bool
+/*
+ * The value of a variable, named without its $. Returns 0; -ENOENT if there is no such variable; or
+ * -ENODATA if its value is not known for this GPU.
+ */
+int
 oa_gpu_get_variable(const struct oa_gpu *gpu, const char *name, uint64_t *value);
 
 /* Whether the space-separated @words include @word, in any letter case. */

@@ -17,6 +17,7 @@ struct member {
 	bool is_linking;
 	bool is_own;   /* of the set itself, not of a base */
 	bool is_stale; /* later registers changed what it counts, so it is left out */
+	uint8_t doubt; /* enum oa_reason: why it cannot be told whether the GPU has its unit */
 };
 
 #define CHAIN_COUNT 1024
@@ -32,12 +33,27 @@ struct linker {
 	ARRAY_OF(uint16_t) chain_links;
 	const char *uuid; /* of the one set that gave registers, or "" if several did */
 	unsigned int nesting, gathered;
-	bool has_mux, has_stale;
+	bool has_mux, has_stale, has_doubtful_registers;
 };
 
-#define fail_at(linker, member, format, ...)                                                       \
-	oa_fail((linker)->error, -EINVAL, "%s:%u: %s: " format, (member)->file, (member)->line,    \
-		(member)->name, __VA_ARGS__)
+/* The set that is being linked is what the user must mend, even if the fault shows in a base. */
+static int
+locate_error(const struct linker *linker, const struct member *member)
+{
+	const struct oa_entry *entry = linker->entry;
+	struct oa_error *error = linker->error;
+
+	oa_error_set(error, "%s:%u: %s: %s", member->file, member->line, member->name,
+		     error->message);
+	if (member->counter.tables != entry->tables)
+		oa_error_set(error, "%s:%u: %s: in what it extends, %s",
+			     oa_string(entry->tables, entry->def->file), entry->def->line,
+			     entry->name, error->message);
+	return -EINVAL;
+}
+
+#define fail_at(linker, member, ...)                                                               \
+	(oa_error_set((linker)->error, __VA_ARGS__), locate_error(linker, member))
 
 static int
 link_code(struct linker *linker, const struct member *member, uint32_t code, bool variables_only,
@@ -70,17 +86,18 @@ add_node(struct linker *linker, const struct member *member, struct oa_node node
 	return 0;
 }
 
-/* Adding zero turns a value into the counter's declared type. */
+/* Adding zero turns a value into the counter's declared type, and passes on a doubt. */
 static int
 convert(struct linker *linker, const struct member *member, uint32_t *node)
 {
 	bool is_float = member->counter.def->is_float;
 	struct oa_node sum = { .opcode = is_float ? OA_OP_FADD : OA_OP_UADD, .a = *node };
 
-	if (linker->set->nodes.items[*node].is_float == is_float)
+	if (linker->set->nodes.items[*node].is_float == is_float && !member->doubt)
 		return 0;
 
-	int ret = add_node(linker, member, (struct oa_node){ .opcode = OA_OP_INTEGER }, &sum.b);
+	int ret = add_node(linker, member,
+			   (struct oa_node){ .opcode = OA_OP_INTEGER, .a = member->doubt }, &sum.b);
 	return ret ? ret : add_node(linker, member, sum, node);
 }
 
@@ -136,8 +153,12 @@ link_name(struct linker *linker, const struct member *user, const char *name, bo
 	struct oa_node constant = { .opcode = OA_OP_INTEGER };
 	struct nearest nearest = { .wanted = name };
 
-	if (!member && oa_gpu_get_variable(&linker->catalog->gpu, name, &constant.bits))
+	int ret =
+		member ? -ENOENT : oa_gpu_get_variable(&linker->catalog->gpu, name, &constant.bits);
+	if (ret != -ENOENT) {
+		constant.a = ret ? OA_UNKNOWN_TOPOLOGY : OA_KNOWN;
 		return add_node(linker, user, constant, node);
+	}
 	if (!member && !variables_only)
 		member = find_alias(linker, name);
 	for (size_t i = 0; !member && !variables_only && i < linker->members.count; i++)
@@ -151,23 +172,31 @@ link_name(struct linker *linker, const struct member *user, const char *name, bo
 			       "$%s is gone on %s: this set reprograms a counter that it reads",
 			       name, linker->catalog->gpu.platform.name);
 
-	int ret = link_member(linker, member);
+	ret = link_member(linker, member);
 	*node = member->counter.node;
 	return ret;
 }
 
 static int
-check_bank(struct linker *linker, const struct member *member, uint32_t instruction)
+link_read(struct linker *linker, const struct member *member, uint32_t instruction,
+	  struct oa_node *node)
 {
-	const struct oa_platform *platform = &linker->catalog->gpu.platform;
+	const struct oa_gpu *gpu = &linker->catalog->gpu;
 	unsigned int raw = oa_read_get_raw(instruction);
 	bool is_pec = instruction & OA_READ_PEC;
 
-	if (raw < OA_RAW_A || raw >= OA_RAW_B || !platform->generation ||
-	    is_pec == (platform->generation->stream_format == &oa_format_pec64))
+	node->a = raw;
+	if (raw < OA_RAW_A || raw >= OA_RAW_B || !gpu->platform.generation ||
+	    is_pec == (gpu->platform.generation->stream_format == &oa_format_pec64))
 		return 0;
+	/* Xe2 has several media units, and we cannot tell the kernel which one a set programs. */
+	if (!is_pec && oa_gpu_get_format(gpu, linker->set->format)->is_media) {
+		*node = (struct oa_node){ .opcode = OA_OP_INTEGER, .a = OA_UNKNOWN_TOPOLOGY };
+		return 0;
+	}
 	return fail_at(linker, member, "%s has no %s %u; its counters are in bank %s",
-		       platform->name, is_pec ? "PEC" : "A", raw - OA_RAW_A, is_pec ? "A" : "PEC");
+		       gpu->platform.name, is_pec ? "PEC" : "A", raw - OA_RAW_A,
+		       is_pec ? "A" : "PEC");
 }
 
 static int
@@ -192,10 +221,9 @@ link_code(struct linker *linker, const struct member *member, uint32_t code, boo
 			if (variables_only)
 				return fail_at(linker, member, "%s",
 					       "availability cannot READ a counter");
-			ret = check_bank(linker, member, words->items[i]);
+			ret = link_read(linker, member, words->items[i], &node);
 			if (ret)
 				return ret;
-			node.a = oa_read_get_raw(words->items[i]);
 		} else if (node.opcode < OA_OP_READ) {
 			node.bits = words->items[i + 1] | (uint64_t)words->items[i + 2] << 32;
 			i += 2;
@@ -209,14 +237,19 @@ link_code(struct linker *linker, const struct member *member, uint32_t code, boo
 	return ret;
 }
 
-/* Decided before any counter is linked, while no node reads a raw counter. */
+/*
+ * Decided before any counter is linked, while no node reads a raw counter. If it cannot be, the
+ * answer is no, and *doubt says why.
+ */
 static int
-is_available(struct linker *linker, const struct member *member, uint32_t code, bool *available)
+is_available(struct linker *linker, const struct member *member, uint32_t code, bool *available,
+	     uint8_t *doubt)
 {
 	struct oa_set *set = linker->set;
 	uint32_t node;
 
 	*available = true;
+	*doubt = OA_KNOWN;
 	if (!code)
 		return 0;
 
@@ -229,6 +262,8 @@ is_available(struct linker *linker, const struct member *member, uint32_t code, 
 		return oa_fail_memory(linker->error);
 	oa_nodes_evaluate(set->nodes.items, set->nodes.count, NULL, numbers);
 	*available = oa_number_to_value(&set->nodes.items[node], &numbers[node]).real != 0;
+	if (numbers[node].reason == OA_UNKNOWN_TOPOLOGY)
+		*doubt = OA_UNKNOWN_TOPOLOGY;
 	free(numbers);
 	return 0;
 }
@@ -331,12 +366,14 @@ gather_registers(struct linker *linker, const struct oa_entry *entry, const stru
 		const struct oa_config_def *config = oa_record(entry->tables, configs->items[i]);
 		const struct oa_list *registers = oa_list(entry->tables, config->registers);
 		bool available;
+		uint8_t doubt;
 
-		int ret = is_available(linker, place, config->availability, &available);
+		int ret = is_available(linker, place, config->availability, &available, &doubt);
 		if (!ret && !entry->tables->has_intel_sets)
 			ret = check_registers(linker, entry, config, *place);
 		if (ret)
 			return ret;
+		linker->has_doubtful_registers |= doubt && registers->count;
 		linker->has_mux |= config->kind == OA_REGISTERS_MUX && registers->count;
 		for (uint32_t j = 0; available && j < registers->count; j++) {
 			const struct oa_register *write =
@@ -415,23 +452,33 @@ fail_unknown_base(struct linker *linker, const struct member *place, const char 
 			       : "; this build lacks Intel's sets, see -Dmesa-source");
 }
 
+static struct member
+place_of(const struct oa_entry *entry)
+{
+	return (struct member){
+		.counter.tables = entry->tables,
+		.name = entry->name,
+		.file = oa_string(entry->tables, entry->def->file),
+		.line = entry->def->line,
+	};
+}
+
 /* Bases come first. They are earlier in the catalog, so sets cannot form a cycle. */
 static int
 gather(struct linker *linker, const struct oa_entry *entry)
 {
 	const struct oa_catalog *catalog = linker->catalog;
 	const char *bases = oa_string(entry->tables, entry->def->extends);
-	const struct member place = {
-		.counter.tables = entry->tables,
-		.name = entry->name,
-		.file = oa_string(entry->tables, entry->def->file),
-		.line = entry->def->line,
-	};
+	const struct member place = place_of(entry);
 	int ret = 0;
 
-	if (++linker->gathered > OA_SET_MAX_NESTING)
-		return fail_at(linker, &place, "a set extends more than %d sets",
+	if (++linker->gathered > OA_SET_MAX_NESTING) {
+		const struct member outermost = place_of(linker->entry);
+
+		return fail_at(linker, &outermost,
+			       "with its bases, and theirs, it is made of more than %d sets",
 			       OA_SET_MAX_NESTING);
+	}
 	for (bases += strspn(bases, " "); !ret && *bases; bases += strspn(bases, " ")) {
 		size_t length = strcspn(bases, " ");
 		char name[128];
@@ -465,7 +512,8 @@ link_counters(struct linker *linker)
 
 		if (!member->is_stale)
 			ret = is_available(linker, member, member->counter.def->availability,
-					   &available[i]);
+					   &available[i], &member->doubt);
+		available[i] |= member->doubt;
 	}
 	memset(linker->chain_heads, 0, sizeof(linker->chain_heads));
 	set->nodes.count = linker->chain_links.count = 0;
@@ -523,7 +571,8 @@ oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, stru
 	}
 
 	oa_set_summarize(set);
-	set->lacks_routing = linker.has_mux && !set->registers[OA_REGISTERS_MUX].count;
+	set->lacks_routing = linker.has_doubtful_registers ||
+			     (linker.has_mux && !set->registers[OA_REGISTERS_MUX].count);
 	if (linker.uuid && *linker.uuid)
 		snprintf(set->uuid, sizeof(set->uuid), "%s", linker.uuid);
 	else if (linker.uuid)

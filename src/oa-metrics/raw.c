@@ -17,6 +17,8 @@ oa_reason_describe(enum oa_reason reason)
 		[OA_QUERY_ONLY] =
 			"it is read from registers around a query, and is not in the OA stream",
 		[OA_NOT_MEASURED] = "this GPU or driver does not report it",
+		[OA_UNKNOWN_TOPOLOGY] =
+			"it depends on units of this GPU whose number or place is not known",
 	};
 
 	return sentences[reason];

@@ -44,6 +44,7 @@ enum oa_reason {
 	OA_NEEDS_PRIVILEGE,
 	OA_QUERY_ONLY,
 	OA_NOT_MEASURED,
+	OA_UNKNOWN_TOPOLOGY, /* only of a constant, never of a raw counter */
 };
 
 struct oa_raw {

@@ -72,7 +72,8 @@ pq_copy_options(struct pq_context *context, const char *object, void *to, size_t
 }
 
 static int
-check_and_keep(struct pq_context *context, struct pq_metric_file *file, struct oa_error *error)
+check_and_keep(struct pq_context *context, struct pq_metric_file *file, struct oa_error *warning,
+	       struct oa_error *error)
 {
 	size_t count = context->files.count + 2;
 	const struct oa_tables **layers = calloc(count, sizeof(*layers));
@@ -84,7 +85,7 @@ check_and_keep(struct pq_context *context, struct pq_metric_file *file, struct o
 		layers[i + 1] = &context->files.items[i]->tables;
 	layers[count - 1] = &file->tables;
 
-	int ret = oa_tables_check(layers, count, error);
+	int ret = oa_tables_check(layers, count, warning, error);
 	free(layers);
 	if (!ret && !array_push(&context->files, file))
 		return oa_fail_memory(error);
@@ -96,7 +97,7 @@ pq_context_load_xml_data(struct pq_context *context, const char *name, const voi
 			 size_t size_bytes)
 {
 	struct pq_metric_file *file = calloc(1, sizeof(*file));
-	struct oa_error error;
+	struct oa_error warning = { "" }, error;
 
 	if (!file)
 		return pq_fail_memory(context);
@@ -110,9 +111,11 @@ pq_context_load_xml_data(struct pq_context *context, const char *name, const voi
 		ret = oa_fail_memory(&error);
 	if (!ret) {
 		pthread_mutex_lock(&context->lock);
-		ret = check_and_keep(context, file, &error);
+		ret = check_and_keep(context, file, &warning, &error);
 		pthread_mutex_unlock(&context->lock);
 	}
+	if (!ret && *warning.message)
+		pq_log(context, PQ_LOG_WARNING, "%s", warning.message);
 	if (!ret)
 		return 0;
 	destroy_file(file);

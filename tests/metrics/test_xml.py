@@ -110,6 +110,30 @@ def test_a_mistake_is_named_with_file_and_line(old, new, line, words, tmp_path):
         assert f"mine.xml:{line + lead}: " in message and words in message
 
 
+def chain(length):
+    return "".join(f'\n<set symbol_name="S{i + 1}" chipset="hsw" extends="S{i}"/>'
+                   for i in range(length)).replace('"S0"', '"Core"')
+
+
+def test_a_chain_that_is_too_deep_is_blamed_on_the_first_set_past_the_limit(tmp_path):
+    message = load(tmp_path, f"<metrics>{chain(40)}</metrics>".encode(), status=1).stderr
+    line, number = map(int, re.match(r"perfquery-cli: mine.xml:(\d+): S(\d+): .* 32 sets\n",
+                                     message).groups())
+    assert line == number + 1
+    (tmp_path / "less.xml").write_text(f"<metrics>{chain(number - 1)}</metrics>")
+    cli("list", "--xml", tmp_path / "less.xml", "--platform", "hsw")
+
+
+def test_a_fault_that_shows_in_a_built_in_base_names_the_users_set_first(tmp_path):
+    text = CLEAN.replace('"Share"', '"GpuTime"').replace("$Hits", "$Other")
+    text = text.replace("</set>", "".join(
+        f'<counter symbol_name="{name}" data_type="uint64" equation="{equation}"/>'
+        for name, equation in [("Other", "$C0"), *((f"C{i}", f"$C{i + 1}") for i in range(29)),
+                               ("C29", "$GpuCoreClocks")]) + "</set>")
+    message = load(tmp_path, text.encode(), status=1).stderr
+    assert re.match(r"perfquery-cli: mine.xml:3: Mine: in what it extends, core.xml:", message)
+
+
 def test_xe2_has_no_bank_a(tmp_path):
     (tmp_path / "mine.xml").write_text('<metrics><set symbol_name="Mine" chipset="bmg">\n'
                                        '<counter symbol_name="Old" data_type="uint64" '

@@ -72,6 +72,18 @@ def test_xml_past_a_limit_is_refused_quickly(tmp_path, name):
     assert any(word in message.replace(str(tmp_path), "") for word in words.split("|")), message
 
 
+@pytest.mark.parametrize("options, wanted", [([], "S49999 "), (["C49999"], "on hsw: S49999\n"),
+                                             (["-s", "Base"], "C0 ")])
+def test_many_sets_load_and_list_within_the_same_bounds(tmp_path, options, wanted):
+    """Each extends a name that thousands of later sets take."""
+    (tmp_path / "many.xml").write_text(metrics(
+        '<set symbol_name="Base" chipset="hsw"/>'
+        + "".join(metric_set(counter(f"C{i}", i), f"S{i}", "Base") for i in range(50000))
+        + metric_set(counter("C0", 0), "Base", "S0") * 20000))
+    assert wanted in run(CLI, "list", "--platform", "hsw", "--xml", tmp_path / "many.xml", *options,
+                         preexec_fn=capped).stdout
+
+
 def test_endless_xml_is_refused_quickly():
     assert "32 MiB" in refusal("list", "--platform", "hsw", "--xml", "/dev/zero")
 

@@ -34,18 +34,30 @@ struct topology {
 	uint32_t eus_per_subslice;
 };
 
+/* How many groups of @width bits, a divisor of 8, have any set. None for a @width of 0. */
+static uint32_t
+count_groups(const uint8_t *mask, size_t size_bytes, unsigned int width)
+{
+	uint32_t count = 0;
+
+	for (size_t bit = 0; width && bit < 8 * size_bytes; bit += width)
+		count += (mask[bit / 8] >> bit % 8 & ((1u << width) - 1)) != 0;
+	return count;
+}
+
 static void
 take_mask(struct oa_gpu *gpu, struct topology *topology, uint16_t type, const uint8_t *mask,
 	  size_t size_bytes)
 {
-	uint32_t bits = 0;
+	uint32_t bits = count_groups(mask, size_bytes, 1);
 
-	for (size_t i = 0; i < size_bytes; i++)
-		bits += __builtin_popcount(mask[i]);
 	if (type == PQ_XE_TOPO_EU_PER_DSS || type == PQ_XE_TOPO_SIMD16_EU_PER_DSS)
 		topology->eus_per_subslice = bits;
-	if (type == PQ_XE_TOPO_L3_BANK)
+	if (type == PQ_XE_TOPO_L3_BANK) {
 		gpu->l3_bank_count = bits;
+		gpu->l3_node_count =
+			count_groups(mask, size_bytes, gpu->platform.generation->l3_banks_per_node);
+	}
 	if (type != PQ_XE_TOPO_DSS_GEOMETRY && type != PQ_XE_TOPO_DSS_COMPUTE)
 		return;
 	for (size_t i = 0; i < MIN(size_bytes, sizeof(topology->subslices)); i++)

@@ -3,7 +3,8 @@
 /* Recordings keep these numbers for good. */
 _Static_assert(OA_OP_UADD == 4 && OA_OP_FADD == 21 && OA_OP_FMAX == 26, "opcodes");
 _Static_assert(OA_RAW_B == 66 && OA_RAW_STAT == 84 && OA_RAW_COUNT <= 128, "raw counters");
-_Static_assert(OA_MAY_HAVE_WRAPPED == 4 && OA_NOT_MEASURED == 8, "reasons");
+_Static_assert(OA_MAY_HAVE_WRAPPED == 4 && OA_NOT_MEASURED == 8 && OA_UNKNOWN_TOPOLOGY == 9,
+	       "reasons");
 
 /* Nodes, counters and the text follow. Strings are offsets into the text. */
 struct stored_set {
@@ -157,7 +158,7 @@ is_valid_node(const struct stored_node *node, size_t index)
 	if (node->opcode == OA_OP_READ)
 		return node->a < OA_RAW_COUNT;
 	if (node->opcode < OA_OP_READ)
-		return true;
+		return node->a == OA_KNOWN || node->a == OA_UNKNOWN_TOPOLOGY;
 	return node->opcode >= OA_OP_UADD && node->opcode <= OA_OP_FMAX && node->a < index &&
 	       node->b < index;
 }

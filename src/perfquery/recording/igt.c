@@ -158,26 +158,6 @@ find_gpu(struct pq_context *context, const struct pq_igt_header *header, struct 
 	return 0;
 }
 
-/* IGT does not record these facts, so what depends on them reads a counter that reports lack. */
-static void
-withhold_unknowable(struct pq_metric_set *set)
-{
-	static const char *const facts[] = { "$L3Bank", "$L3Node", "$ComputeEngineTotal",
-					     "$CopyEngineTotal" };
-	bool has_every_a =
-		set->catalog->sources.gpu.platform.generation->stream_format == &oa_format_pec64;
-
-	for (size_t i = 0; i < set->info.counter_count; i++) {
-		for (size_t j = 0; j < ARRAY_SIZE(facts); j++) {
-			if (strstr(set->counters[i].equation, facts[j]))
-				set->linked.nodes.items[set->linked.counters.items[i].node] =
-					(struct oa_node){ OA_OP_READ, .a = has_every_a
-										   ? OA_RAW_B
-										   : OA_RAW_B - 1 };
-		}
-	}
-}
-
 /* Names from a file go into messages. */
 static void
 copy_printable(char *to, const char *from, size_t size_bytes)
@@ -225,7 +205,6 @@ pq_igt_find_set(struct pq_context *context, const struct pq_igt_header *header,
 			       header->name, name);
 		((struct pq_metric_set *)set)->linked.lacks_routing = false;
 	}
-	withhold_unknowable((struct pq_metric_set *)set);
 	*out = set;
 	*command_timestamp_hz = gpu.timestamp_hz / (has_doubled_ticks(&gpu) ? 2 : 1);
 	return 0;
