@@ -1,6 +1,7 @@
 /* --calls: preloads the call profiler, and tells it what to do. */
 #include <fnmatch.h>
 
+#include "perfquery/plan/plan.h"
 #include "perfquery/recording/call-records.h"
 #include "recorder/session.h"
 #include "util/preload.h"
@@ -68,7 +69,8 @@ plan_passes(struct calls *calls, struct pq_catalog *catalog)
 	char names[1024] = "";
 	size_t count = 0;
 
-	int ret = recorder_plan(catalog, recorder->options.counters, &calls->plan);
+	int ret = pq_plan_create_from_list(catalog, recorder->options.counters, PQ_PLAN_QUERIES,
+					   &calls->plan);
 	if (ret)
 		return ret;
 	for (const struct pq_metric_set *set; (set = pq_plan_get_pass(calls->plan, count)); count++)

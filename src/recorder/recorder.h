@@ -86,7 +86,3 @@ recorder_close(struct recorder *recorder);
 void
 recorder_run(struct launcher *launcher, const struct recorder_options *options,
 	     struct recorder_outcome *outcome);
-
-/* pq_plan_create() for names that commas separate. */
-int
-recorder_plan(struct pq_catalog *catalog, const char *counters, struct pq_plan **out);

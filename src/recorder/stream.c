@@ -2,9 +2,9 @@
 #include "perfquery/stream/stream.h"
 
 #include "perfquery/oa/claim.h"
+#include "perfquery/plan/plan.h"
 #include "perfquery/stream/clock.h"
 #include "recorder/session.h"
-#include "util/name-list.h"
 
 /* Clocks that drift by 100 ppm part by 10 us in this time. */
 #define CORRELATION_PERIOD_NS (100 * NS_PER_MS)
@@ -18,28 +18,12 @@ recorder_get_device(struct recorder *recorder)
 	return recorder->device;
 }
 
-int
-recorder_plan(struct pq_catalog *catalog, const char *counters, struct pq_plan **out)
-{
-	ARRAY_OF(const char *) names = { 0 };
-	char *copy = strdup(counters), *rest = copy;
-	bool has_memory = copy != NULL;
-
-	for (char *name; has_memory && (name = strsep(&rest, NAME_LIST_SEPARATORS));)
-		has_memory = !*name || array_push(&names, name);
-
-	int ret = has_memory ? pq_plan_create(catalog, names.items, names.count, out)
-			     : pq_fail_memory(catalog->context);
-	free(names.items);
-	free(copy);
-	return ret;
-}
-
 static int
-find_set_of_counters(struct pq_catalog *catalog, const char *list, const struct pq_metric_set **out)
+find_set_of_counters(struct pq_catalog *catalog, const char *list, enum pq_plan_use use,
+		     const struct pq_metric_set **out)
 {
 	struct pq_plan *plan;
-	int ret = recorder_plan(catalog, list, &plan);
+	int ret = pq_plan_create_from_list(catalog, list, use, &plan);
 
 	if (ret)
 		return ret;
@@ -63,7 +47,9 @@ choose_set(struct recorder *recorder)
 	if (recorder->set)
 		return 0;
 	if (options->counters)
-		return find_set_of_counters(catalog, options->counters, &recorder->set);
+		return find_set_of_counters(
+			catalog, options->counters,
+			options->is_system_wide ? PQ_PLAN_STREAM : PQ_PLAN_QUERIES, &recorder->set);
 	return options->set_name ? pq_catalog_find_set(catalog, options->set_name, &recorder->set)
 				 : pq_catalog_get_default_set(catalog, &recorder->set);
 }

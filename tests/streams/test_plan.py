@@ -6,7 +6,7 @@ import json
 import random
 
 import pytest
-from support.harness import Script, cli, program
+from support.harness import CLI, Script, cli, program, run
 
 
 def counters_by_set(platform):
@@ -42,3 +42,27 @@ def test_names_in_any_case_and_mistakes(sim):
         misspelt = gpu.attempt("plan GpuTime EuActiv")
         assert gpu.attempt("plan")["status"] == -errno.EINVAL
     assert misspelt["status"] == -errno.ENOENT and "EuActive" in misspelt["log"]
+
+
+def whole_gpu_rows(sim, platform, folder, counters):
+    start = [*sim.command(platform), CLI]
+    run(*start, "record", "-a", "-e", counters, "-o", folder / "r", "--", "sleep", "0.01")
+    return [json.loads(done.stdout)["rows"][0] for done in (
+        run(*start, "stat", "-a", "-e", counters, "--format", "json", "--", "sleep", "0.01"),
+        cli("report", folder / "r", "--by", "total", "--format", "json"),
+        run(*start, "top", "-e", counters, "-n", "1", "-I", "500"))]
+
+
+@pytest.mark.parametrize("platform", ["hsw", "sklgt2", "bmg"])
+def test_the_whole_gpu_gets_a_set_that_can_be_sampled(platform, sim, tmp_path):
+    """PipelineStatistics comes first in the catalog, and has both counters."""
+    for row in whole_gpu_rows(sim, platform, tmp_path, "GpuTime"):
+        assert row["counters"]["GpuTime"] >= 5e6
+    for row in whole_gpu_rows(sim, platform, tmp_path, "GpuTime,VsInvocations"):
+        assert row["counters"]["GpuTime"] and "around a query" in row["reasons"]["VsInvocations"]
+
+
+def test_the_whole_gpu_gets_a_set_whose_reports_hold_the_counter(sim, tmp_path):
+    """Xe2 counts vertices in its OA unit too, but Core reads the statistics register."""
+    for row in whole_gpu_rows(sim, "bmg", tmp_path, "IaVertices"):
+        assert row["counters"]["IA_VERTEX"] == 0

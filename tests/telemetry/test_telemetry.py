@@ -92,6 +92,12 @@ def test_with_nothing_preloaded_oa_counters_are_the_whole_gpus(sim):
         threads[0]) == {"simulated", "shared-gpu", "estimated"}
 
 
+def test_without_gl_the_time_alone_comes_from_a_set_that_can_be_sampled(sim):
+    with engine(*sim.command("sklgt2")) as game:
+        game("open none poll - 0 GpuTime")
+        assert catch_up(game)[-1]["counters"][0]["source"] == OA_STREAM
+
+
 def test_counters_are_unknown_once_the_stream_has_ended(sim):
     with engine(*sim.command("sklgt2", "--allow-faults")) as game:
         game("open none poll - 0 VsThreads")

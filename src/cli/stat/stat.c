@@ -3,6 +3,7 @@
 
 #include "analysis/rules/findings.h"
 #include "cli/options.h"
+#include "perfquery/plan/plan.h"
 
 enum {
 	FORMAT = 256,
@@ -151,7 +152,9 @@ choose_by_plan(const struct request *request, struct stat_job *job)
 	size_t pass, index;
 	int status = CLI_DONE;
 
-	if (recorder_plan(pq_device_get_catalog(job->device), request->counters, &plan))
+	if (pq_plan_create_from_list(
+		    pq_device_get_catalog(job->device), request->counters,
+		    job->recording.is_system_wide ? PQ_PLAN_STREAM : PQ_PLAN_QUERIES, &plan))
 		return CLI_FAILED;
 	for (size_t i = 0; !status && (set = pq_plan_get_pass(plan, i)); i++)
 		status = add_pass(job, set);

@@ -1,7 +1,8 @@
 /* Minimum set cover by branch and bound: few sets hold any one counter, so the tree is narrow. */
-#include <perfquery/plan.h>
+#include "perfquery/plan/plan.h"
 
 #include "perfquery/result-private.h"
+#include "util/name-list.h"
 #include "util/nearest.h"
 
 #define MAX_STEPS 1000000
@@ -29,6 +30,7 @@ struct candidate {
 };
 
 struct search {
+	enum pq_plan_use use;
 	struct wanted *wanted;
 	size_t wanted_count;
 	struct candidate *candidates;
@@ -76,8 +78,11 @@ descend(struct search *search, size_t depth) /* NOLINT(misc-no-recursion) */
 {
 	const struct wanted *rarest = NULL;
 
-	if (++search->steps > MAX_STEPS ||
-	    depth + lower_bound(search, &rarest) >= search->best_count)
+	if (++search->steps > MAX_STEPS)
+		return;
+
+	size_t least = depth + lower_bound(search, &rarest);
+	if (least >= search->best_count)
 		return;
 	if (!rarest) {
 		memcpy(search->best, search->chosen, depth * sizeof(*search->best));
@@ -85,7 +90,7 @@ descend(struct search *search, size_t depth) /* NOLINT(misc-no-recursion) */
 		return;
 	}
 	array_for_each(holder, &rarest->holders) {
-		if (search->candidates[*holder].barred_at_depth)
+		if (search->candidates[*holder].barred_at_depth || least >= search->best_count)
 			continue;
 		search->chosen[depth] = *holder;
 		choose(search, *holder, true);
@@ -114,33 +119,57 @@ fail_unknown(const struct search *search, struct pq_catalog *catalog, const char
 		       catalog->sources.gpu.platform.name, name, pq_nearest_format(&nearest));
 }
 
-/* Whether the counter's signals reach the OA unit on this GPU. If not, it has no value. */
-static bool
-is_routed(const struct pq_metric_set *set, size_t counter)
+/* How well a set serves for one of its counters. */
+enum fitness {
+	FIT_UNUSABLE, /* it cannot be measured in this way at all */
+	FIT_NO_VALUE, /* the counter is not routed on this GPU, or not in a stream's reports */
+	FIT_GOOD,
+};
+
+static enum fitness
+judge(const struct pq_metric_set *set, size_t counter, enum pq_plan_use use)
 {
+	bool is_sampled = use == PQ_PLAN_STREAM;
+	struct oa_raw raw = { 0 };
 	struct pq_result *result;
 
-	if (!set->linked.lacks_routing || pq_result_create(set, &result))
-		return !set->linked.lacks_routing;
-	pq_result_set_raw(result, &(struct oa_raw){ 0 }, 0);
+	if (is_sampled && !set->linked.uuid[0])
+		return FIT_UNUSABLE;
+	if (!set->linked.lacks_routing && !(is_sampled && set->linked.reads_registers))
+		return FIT_GOOD;
+	if (pq_result_create(set, &result))
+		return FIT_NO_VALUE;
+	if (is_sampled)
+		oa_raw_mark(&raw, OA_RAW_PERFCNT, OA_RAW_COUNT, OA_QUERY_ONLY);
+	pq_result_set_raw(result, &raw, 0);
 
-	bool has_value = pq_result_get_value(result, counter).reason != OA_NOT_ROUTED;
+	enum oa_reason reason = pq_result_get_value(result, counter).reason;
 	pq_result_destroy(result);
-	return has_value;
+	return reason == OA_NOT_ROUTED || reason == OA_QUERY_ONLY ? FIT_NO_VALUE : FIT_GOOD;
 }
 
+/* Only the sets that serve best for a counter hold it. */
 static bool
-find_holders(struct search *search, size_t name_index, const char *name, bool must_be_routed)
+find_holders(struct search *search, size_t name_index, const char *name)
 {
-	for (size_t i = 0; i < search->candidate_count; i++) {
-		struct candidate *candidate = &search->candidates[i];
-		size_t counter;
+	struct wanted *wanted = &search->wanted[name_index];
+	enum fitness best = FIT_UNUSABLE;
 
-		if (pq_metric_set_find_counter(candidate->set, name, &counter) ||
-		    (must_be_routed && !is_routed(candidate->set, counter)))
+	for (size_t i = 0, counter; i < search->candidate_count; i++) {
+		const struct pq_metric_set *set = search->candidates[i].set;
+
+		if (pq_metric_set_find_counter(set, name, &counter))
 			continue;
-		if (!array_push(&candidate->names, name_index) ||
-		    !array_push(&search->wanted[name_index].holders, i))
+
+		enum fitness fitness = judge(set, counter, search->use);
+		if (fitness > best)
+			wanted->holders.count = 0;
+		best = MAX(best, fitness);
+		if (fitness == best && !array_push(&wanted->holders, i))
+			return false;
+	}
+	array_for_each(holder, &wanted->holders) {
+		if (!array_push(&search->candidates[*holder].names, name_index))
 			return false;
 	}
 	return true;
@@ -156,12 +185,9 @@ prepare(struct search *search, struct pq_catalog *catalog, const char *const *na
 			return ret;
 	}
 	for (size_t i = 0; i < search->wanted_count; i++) {
-		const struct wanted *wanted = &search->wanted[i];
-
-		if (!find_holders(search, i, names[i], true) ||
-		    (!wanted->holders.count && !find_holders(search, i, names[i], false)))
+		if (!find_holders(search, i, names[i]))
 			return pq_fail_memory(catalog->context);
-		if (!wanted->holders.count)
+		if (!search->wanted[i].holders.count)
 			return fail_unknown(search, catalog, names[i]);
 	}
 	return 0;
@@ -208,14 +234,15 @@ release_search(struct search *search)
 }
 
 int
-pq_plan_create(struct pq_catalog *catalog, const char *const *names, size_t count,
-	       struct pq_plan **out)
+pq_plan_create_for(struct pq_catalog *catalog, const char *const *names, size_t count,
+		   enum pq_plan_use use, struct pq_plan **out)
 {
 	if (!count)
 		return pq_fail(catalog->context, -EINVAL, "a plan needs at least one counter");
 
 	size_t set_count = pq_catalog_get_set_count(catalog);
 	struct search search = {
+		.use = use,
 		.wanted = calloc(count, sizeof(*search.wanted)),
 		.wanted_count = count,
 		.candidates = calloc(set_count + 1, sizeof(*search.candidates)),
@@ -238,6 +265,31 @@ pq_plan_create(struct pq_catalog *catalog, const char *const *names, size_t coun
 			ret = pq_fail_memory(catalog->context);
 	}
 	release_search(&search);
+	return ret;
+}
+
+int
+pq_plan_create(struct pq_catalog *catalog, const char *const *names, size_t count,
+	       struct pq_plan **out)
+{
+	return pq_plan_create_for(catalog, names, count, PQ_PLAN_QUERIES, out);
+}
+
+int
+pq_plan_create_from_list(struct pq_catalog *catalog, const char *list, enum pq_plan_use use,
+			 struct pq_plan **out)
+{
+	ARRAY_OF(const char *) names = { 0 };
+	char *copy = strdup(list), *rest = copy;
+	bool has_memory = copy != NULL;
+
+	for (char *name; has_memory && (name = strsep(&rest, NAME_LIST_SEPARATORS));)
+		has_memory = !*name || array_push(&names, name);
+
+	int ret = has_memory ? pq_plan_create_for(catalog, names.items, names.count, use, out)
+			     : pq_fail_memory(catalog->context);
+	free(names.items);
+	free(copy);
 	return ret;
 }
 

@@ -1,7 +1,7 @@
 /* OA counters: through the extension if that is ours, else from a stream of the whole GPU. */
-#include <perfquery/plan.h>
 #include <perfquery/stream.h>
 
+#include "perfquery/plan/plan.h"
 #include "perfquery/result-private.h"
 #include "perfquery/telemetry/telemetry.h"
 
@@ -91,12 +91,12 @@ destroy(struct pq_counter_source *base)
 
 /* NULL, logged, unless one set has all the counters. */
 static const struct pq_metric_set *
-choose_set(struct pq_telemetry *telemetry, struct pq_device *device)
+choose_set(struct pq_telemetry *telemetry, struct pq_device *device, enum pq_plan_use use)
 {
 	struct pq_plan *plan;
 
-	if (pq_plan_create(pq_device_get_catalog(device), telemetry->options.counters,
-			   telemetry->counter_count, &plan))
+	if (pq_plan_create_for(pq_device_get_catalog(device), telemetry->options.counters,
+			       telemetry->counter_count, use, &plan))
 		return NULL;
 
 	const struct pq_metric_set *set =
@@ -122,11 +122,15 @@ pq_counter_source_create_oa(struct pq_telemetry *telemetry)
 						   .destroy = destroy };
 	source->count = telemetry->counter_count;
 
-	const struct pq_metric_set *set = pq_device_open(telemetry->context, NULL, &source->device)
-						  ? NULL
-						  : choose_set(telemetry, source->device);
+	const struct pq_metric_set *set =
+		pq_device_open(telemetry->context, NULL, &source->device)
+			? NULL
+			: choose_set(telemetry, source->device, PQ_PLAN_QUERIES);
 	struct pq_counter_source *exact =
 		set ? pq_counter_source_create_extension(telemetry, set) : NULL;
+	if (set && !exact)
+		set = choose_set(telemetry, source->device, PQ_PLAN_STREAM);
+
 	const struct pq_stream_options options = { .size = sizeof(options), .set = set };
 	if (set && !exact && pq_telemetry_locate_counters(telemetry, set, source->indexes) &&
 	    pq_result_create(set, &source->result) == 0 &&

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "perfquery/plan/plan.h"
 #include "perfquery/result-private.h"
 #include "perfquery/usage/monitor.h"
 #include "util/name-list.h"
-#include "util/nearest.h"
 
 #define SAMPLES_BETWEEN_TRIES 5
 #define REPORTS_PER_INTERVAL 50
@@ -76,28 +76,21 @@ has_all(const struct pq_metric_set *set, const char *counters)
 }
 
 static int
-explain_no_set(struct pq_catalog *catalog, const char *counters)
+plan_one_set(struct pq_catalog *catalog, const char *counters, const struct pq_metric_set **set)
 {
-	const char *platform = catalog->sources.gpu.platform.name;
+	struct pq_plan *plan;
 
-	for (char name[NAME_LIST_NAME_BYTES]; name_list_next(&counters, name);) {
-		struct nearest nearest = { .wanted = name };
-		const struct pq_metric_set *set;
-		bool is_found = false;
-
-		for (size_t i = 0; !is_found && !pq_catalog_get_set(catalog, i, &set); i++) {
-			is_found = has_all(set, name);
-			for (size_t j = 0; j < set->info.counter_count; j++)
-				pq_nearest_offer(&nearest, set->counters[j].name);
-		}
-		if (!is_found)
-			return pq_fail(catalog->context, -ENOENT, "%s has no OA counter \"%s\"%s",
-				       platform, name, pq_nearest_format(&nearest));
-	}
-	return pq_fail(
-		catalog->context, -ENOENT,
-		"no one set of %s has all these counters, and the GPU counts one set at a time",
-		platform);
+	int ret = pq_plan_create_from_list(catalog, counters, PQ_PLAN_STREAM, &plan);
+	if (ret)
+		return ret;
+	*set = pq_plan_get_pass(plan, 0);
+	if (pq_plan_get_pass(plan, 1))
+		ret = pq_fail(catalog->context, -ENOENT,
+			      "no one set of %s has all these counters, and the GPU counts one set "
+			      "at a time",
+			      catalog->sources.gpu.platform.name);
+	pq_plan_destroy(plan);
+	return ret;
 }
 
 static int
@@ -107,17 +100,13 @@ find_set(struct pq_catalog *catalog, const char *name, const char *counters,
 	int ret = name ? pq_catalog_find_set(catalog, name, set)
 		       : pq_catalog_get_default_set(catalog, set);
 
+	if (!ret && !name && counters && !has_all(*set, counters))
+		ret = plan_one_set(catalog, counters, set);
 	if (ret || has_all(*set, counters))
 		return ret;
-	if (name || !counters)
-		return pq_fail(catalog->context, -ENOENT, "set %s %s", (*set)->info.name,
-			       (*set)->linked.uuid[0] ? "lacks some of these counters"
-						      : "cannot be sampled for the whole GPU");
-	for (size_t i = 0; !pq_catalog_get_set(catalog, i, set); i++) {
-		if (has_all(*set, counters))
-			return 0;
-	}
-	return explain_no_set(catalog, counters);
+	return pq_fail(catalog->context, -ENOENT, "set %s %s", (*set)->info.name,
+		       (*set)->linked.uuid[0] ? "lacks some of these counters"
+					      : "cannot be sampled for the whole GPU");
 }
 
 int
