@@ -1,7 +1,7 @@
 /* Trace events, in the JSON that Perfetto and chrome://tracing open. Times are CLOCK_MONOTONIC. */
 #pragma once
 
-#include "analysis/output.h"
+#include "analysis/view.h"
 
 /* The process under which the GPU's own tracks stand. It is above any real pid. */
 #define TRACE_GPU_PID 0x7fff0000u
@@ -41,18 +41,18 @@ trace_open(FILE *file);
 struct trace_listener {
 	void (*name)(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char *name);
 	void (*span)(struct trace_listener *listener, const struct trace_event *event);
+	void *user;
 };
 
 struct trace *
 trace_open_listener(struct trace_listener *listener);
 
-/* Ends the document. Returns 0, or the negative errno of the first write that failed. */
+/*
+ * Ends the document, with the flags of the recording in @reader and what it lacks, unless that is
+ * NULL. Returns 0, or the negative errno of the first write that failed.
+ */
 int
-trace_close(struct trace *trace);
-
-/* Flags of the data as a whole. */
-void
-trace_add_flags(struct trace *trace, uint32_t flags);
+trace_close(struct trace *trace, const struct pq_reader *reader);
 
 void
 trace_name_process(struct trace *trace, uint32_t pid, const char *name);

@@ -16,9 +16,7 @@ view_get_setting(const struct view_request *request, const char *name)
 }
 
 int
-view_scan(const struct view_request *request,
-	  int (*visit)(void *user, struct pq_reader *reader, const struct pq_record *record),
-	  void *user, struct pq_reader **out)
+view_read_header(const struct view_request *request, struct pq_reader **out)
 {
 	const struct pq_record *record;
 	struct pq_reader *reader;
@@ -26,31 +24,15 @@ view_scan(const struct view_request *request,
 	int ret = request->input->open(request->input, &reader);
 	if (ret)
 		return ret;
-	while (!ret) {
-		ret = pq_reader_next(reader, &record);
-		if (ret == -ENODATA)
-			ret = 1;
-		else if (!ret && visit)
-			ret = visit(user, reader, record);
-	}
-	if (ret > 0 && out)
-		*out = reader;
-	else
+	while (!(ret = pq_reader_next(reader, &record)) && record->type >= PQ_RECORD_VERSION &&
+	       record->type <= PQ_RECORD_FLAGS && !pq_reader_get_fact(reader, "recorder"))
+		continue;
+	if (ret && ret != -ENODATA) {
 		pq_reader_close(reader);
-	return MIN(ret, 0);
-}
-
-static int
-stop_after_header(void *user, struct pq_reader *reader, const struct pq_record *record)
-{
-	return record->type < PQ_RECORD_VERSION || record->type > PQ_RECORD_FLAGS ||
-	       pq_reader_get_fact(reader, "recorder");
-}
-
-int
-view_read_header(const struct view_request *request, struct pq_reader **out)
-{
-	return view_scan(request, stop_after_header, NULL, out);
+		return ret;
+	}
+	*out = reader;
+	return 0;
 }
 
 const char *
@@ -60,7 +42,7 @@ view_next_missing(const struct pq_reader *reader, size_t *at)
 	const char *name, *value;
 
 	while (*at != SIZE_MAX && pq_reader_get_fact_at(reader, (*at)++, &name, &value)) {
-		if (strncmp(name, VIEW_MISSING_PREFIX, strlen(VIEW_MISSING_PREFIX)) == 0)
+		if (view_is_missing_fact(name))
 			return value;
 	}
 	*at = SIZE_MAX;

@@ -44,13 +44,12 @@ view_get_setting(const struct view_request *request, const char *name);
 int
 view_read_header(const struct view_request *request, struct pq_reader **out);
 
-int
-view_scan(const struct view_request *request,
-	  int (*visit)(void *user, struct pq_reader *reader, const struct pq_record *record),
-	  void *user, struct pq_reader **out);
-
-/* The facts whose names begin so are sentences that say what a recording lacks. */
-#define VIEW_MISSING_PREFIX "missing."
+/* Whether a fact of that name is a sentence that says what its recording lacks. */
+static inline bool
+view_is_missing_fact(const char *name)
+{
+	return strncmp(name, "missing.", strlen("missing.")) == 0;
+}
 
 /* The next such sentence from position *@at on, which starts at 0; NULL after the last. */
 const char *
@@ -70,6 +69,15 @@ view_range_includes(const struct view_range *range, uint64_t value)
 bool
 view_includes_time(const struct view_request *request, const struct pq_reader *reader,
 		   uint64_t cpu_ns);
+
+/* Whether --frames and --time include what starts then, in that frame. */
+static inline bool
+view_includes(const struct view_request *request, const struct pq_reader *reader, uint32_t frame,
+	      uint64_t start_ns)
+{
+	return view_range_includes(&request->frames, frame) &&
+	       (!request->time_ns.is_set || view_includes_time(request, reader, start_ns));
+}
 
 /*
  * The counters of @set that are asked for. @indexes has room for OA_SET_MAX_COUNTERS.

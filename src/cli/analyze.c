@@ -82,10 +82,8 @@ write_page(const struct analysis *analysis, struct destination *page)
 		.setting_count = analysis->rules != NULL,
 	};
 
-	int status = destination_close(page, request.input ? html_write_report(&request, page->file)
-							   : -EIO);
-	if (!status)
-		status = cli_status_of(findings_print_recording(stderr, &request));
+	int status = destination_close(
+		page, request.input ? html_write_report(&request, page->file, stderr) : -EIO);
 	cli_input_close(request.input);
 	if (status)
 		return cli_fail("there is no page, but the recording is in %s", recording);

@@ -1,5 +1,4 @@
 /* perfquery-cli report: prints a recording through one of the views of src/analysis. */
-#include "analysis/rules/findings.h"
 #include "analysis/views/views.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
@@ -133,33 +132,23 @@ static int
 print_rows(const struct report *report, FILE *file)
 {
 	struct row_sink *sink = output_open(file, (enum output_format)report->format);
-	int ret = sink ? loop_run_view(report->view, &report->request, sink)
+	int ret = sink ? views_report(report->view, &report->request, sink,
+				      has_findings(report) ? file : NULL)
 		       : pq_fail_memory(cli_context());
 
 	output_close(sink);
-	/* Findings come last, so the table stands even if they fail. */
-	if (!ret && has_findings(report))
-		ret = findings_print_recording(file, &report->request);
 	return ret;
 }
 
 static int
 print(const struct report *report, FILE *file)
 {
-	if (report->format == FORMAT_TRACE) {
-		struct trace *trace = trace_open(file);
-
-		if (!trace)
-			return pq_fail_memory(cli_context());
-
-		int ret = views_trace(&report->request, trace);
-		int closed = trace_close(trace);
-		return ret ? ret : closed;
-	}
+	if (report->format == FORMAT_TRACE)
+		return views_write_trace(&report->request, file);
 	if (report->format != FORMAT_HTML)
 		return print_rows(report, file);
 #ifdef HAVE_HTML
-	return html_write_report(&report->request, file);
+	return html_write_report(&report->request, file, NULL);
 #else
 	return pq_fail(cli_context(), -ENOTSUP,
 		       "this build cannot write HTML; configure it with -Dhtml=enabled");

@@ -8,7 +8,7 @@
 #include <errno.h>
 
 #include "analysis/calls/histogram.h"
-#include "analysis/calls/profile.h"
+#include "analysis/model/frames.h"
 #include "layer/gl/calls/clock.h"
 #include "util/id-map.h"
 
@@ -70,9 +70,7 @@ test_map_agrees_with_an_array(void **state)
 static void
 test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
 {
-	struct call_profile *profile = call_profile_create();
-	const struct call_frame *frames;
-	size_t count;
+	struct frames profile = { .has_details = true };
 
 	for (uint32_t i = 0; i < 1000; i++) {
 		uint64_t time_ns = (i >= 600 || (i >= 200 && i <= 260) ? 30 : 10) * NS_PER_MS;
@@ -91,21 +89,23 @@ test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
 					      .cpu_ns = time_ns - 5000,
 					      .gpu_ns = 0 };
 
-		assert_int_equal(call_profile_add_call(profile, &swap), 0);
-		assert_int_equal(call_profile_add_frame(profile, &frame), 0);
-		assert_int_equal(call_profile_add_call(profile, &call), 0);
+		assert_int_equal(frames_add_call(&profile, &swap), 0);
+		assert_int_equal(frames_add_record(&profile, &frame), 0);
+		assert_int_equal(frames_add_call(&profile, &call), 0);
 	}
-	assert_int_equal(call_profile_finish(profile, &frames, &count), 0);
-	assert_int_equal(count, 1000);
-	for (size_t i = 0; i < count; i++) {
-		assert_int_equal(frames[i].is_stutter, i >= 200 && i <= 260);
-		assert_int_equal(frames[i].program_ns, 4000);
+	assert_int_equal(frames_finish(&profile), 0);
+	assert_int_equal(profile.list.count, 1000);
+
+	struct frame **frames = profile.list.items;
+	for (size_t i = 0; i < profile.list.count; i++) {
+		assert_int_equal(frames[i]->details->is_stutter, i >= 200 && i <= 260);
+		assert_int_equal(frame_get_program_ns(frames[i]), 4000);
 	}
-	assert_int_equal(frames[230].cause_count, 2);
-	assert_true(frames[230].causes[0].on_gpu);
-	assert_int_equal(frames[230].causes[0].cell->shader, 7);
-	assert_int_equal(frames[230].causes[0].excess_ns, 40 * NS_PER_MS);
-	call_profile_destroy(profile);
+	assert_int_equal(frames[230]->details->cause_count, 2);
+	assert_true(frames[230]->details->causes[0].on_gpu);
+	assert_int_equal(frames[230]->details->causes[0].cost->shader, 7);
+	assert_int_equal(frames[230]->details->causes[0].excess_ns, 40 * NS_PER_MS);
+	frames_release(&profile);
 }
 
 static void
@@ -125,25 +125,23 @@ test_the_fast_clock_stays_with_the_real_one(void **state)
 static int
 profile_call(void *profile, const struct gl_call *call)
 {
-	return call_profile_add_call(profile, call);
+	return frames_add_call(profile, call);
 }
 
 static int
 profile_frame(void *profile, const struct pq_frame_record *frame)
 {
-	return call_profile_add_frame(profile, frame);
+	return frames_add_record(profile, frame);
 }
 
 /* Mostly small numbers, so that records refer to each other. The sanitizers do the rest. */
 static void
 test_random_records_are_read_or_refused(void **state)
 {
-	struct call_profile *profile = call_profile_create();
-	const struct call_handlers handlers = { profile_call, profile_frame, NULL, profile };
-	struct call_log *log = call_log_create(&handlers);
-	const struct call_frame *frames;
+	struct frames profile = { .has_details = true };
+	const struct call_handlers handlers = { profile_call, profile_frame, NULL, &profile };
+	struct call_log *log = call_log_create(&handlers, NULL);
 	uint64_t seed = 3;
-	size_t count;
 
 	for (int round = 0; round < 100000; round++) {
 		size_t size = 1 + next_random(&seed) % 80;
@@ -159,9 +157,9 @@ test_random_records_are_read_or_refused(void **state)
 		free(bytes);
 	}
 	assert_int_equal(call_log_finish(log), 0);
-	assert_int_equal(call_profile_finish(profile, &frames, &count), 0);
-	assert_true(count > 100);
-	call_profile_destroy(profile);
+	assert_int_equal(frames_finish(&profile), 0);
+	assert_true(profile.list.count > 100);
+	frames_release(&profile);
 	call_log_destroy(log);
 }
 

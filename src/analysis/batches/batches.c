@@ -223,7 +223,6 @@ trace_batches(void *state)
 	int ret = timeline_check_frames(timeline, visitor->request->context);
 	if (ret || !timeline->batches.count)
 		return ret;
-	trace_add_flags(trace, pq_reader_get_flags(timeline->reader));
 	trace_name_process(trace, TRACE_GPU_PID, "GPU");
 	array_for_each(process, &timeline->processes) {
 		if (process->name[0])

@@ -38,15 +38,15 @@ batch_table_begin(struct view_table *table, const struct visitor *visitor,
 int
 batch_table_end(const struct visitor *visitor, const struct batch_gaps *gaps)
 {
-	int ret = view_note_missing(visitor, "batches that were not counted, or only in part",
+	int ret = view_note_missing(visitor->sink, "batches that were not counted, or only in part",
 				    gaps->uncounted, NULL);
 
 	if (!ret)
-		ret = view_note_missing(visitor,
+		ret = view_note_missing(visitor->sink,
 					"periods with a batch that was not timed or counted",
 					gaps->periods, "`record --batches` tells which");
 	for (size_t gap = 0; !ret && gap < ARRAY_SIZE(gaps->untimed); gap++)
-		ret = view_note_missing(visitor, "batches that were not timed", gaps->untimed[gap],
-					pq_batch_gap_describe(gap));
+		ret = view_note_missing(visitor->sink, "batches that were not timed",
+					gaps->untimed[gap], pq_batch_gap_describe(gap));
 	return ret ? ret : view_end(visitor, pq_reader_get_flags(visitor->model->reader));
 }

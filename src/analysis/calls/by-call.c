@@ -1,5 +1,5 @@
 /* report --by call. Only the costliest calls are kept, so memory stays flat. */
-#include "analysis/calls/scan.h"
+#include "analysis/calls/table.h"
 
 #define DEFAULT_LIMIT 50000
 
@@ -62,11 +62,11 @@ static const struct column columns[] = {
 struct kept {
 	uint64_t cost_ns;
 	struct gl_call call;
-	struct call_totals totals;
+	struct counts counts;
 };
 
 struct view_state {
-	struct call_scan scan;
+	struct call_table table;
 	ARRAY_OF(struct kept) calls;
 	uint64_t seen;
 	uint64_t least_ns; /* that a call must cost to be kept */
@@ -91,34 +91,35 @@ compare_costs(const void *left, const void *right)
 }
 
 static void
-keep_costliest(struct view_state *view, size_t count)
+drop_from(struct view_state *view, size_t count)
 {
-	if (view->calls.count)
-		qsort(view->calls.items, view->calls.count, sizeof(struct kept), compare_costs);
 	while (view->calls.count > count) {
 		struct kept *last = &view->calls.items[--view->calls.count];
 
 		view->least_ns = last->cost_ns + 1;
-		call_totals_clear(&last->totals);
+		counts_clear(&last->counts);
 	}
 }
 
 static int
-add_call(void *data, const struct gl_call *call)
+add_call(void *state, const struct gl_call *call)
 {
-	struct view_state *view = data;
+	struct view_state *view = state;
 	uint64_t cost_ns = call_known_or_zero(call->cpu_ns) + call_known_or_zero(call->gpu_ns);
 
 	view->seen++;
+	view->table.profiler_ns += call->profiler_ns;
 	if (cost_ns < view->least_ns)
 		return 0;
 	if (!array_push(&view->calls, (struct kept){ cost_ns, *call }))
 		return -ENOMEM;
 
-	int status = call_totals_add(&view->calls.items[view->calls.count - 1].totals, &view->scan,
-				     call);
-	if (view->calls.count >= 2 * view->scan.limit)
-		keep_costliest(view, view->scan.limit);
+	int status = counts_add_call(&view->calls.items[view->calls.count - 1].counts,
+				     view->table.sets, call);
+	if (view->calls.count >= 2 * view->table.limit) {
+		qsort(view->calls.items, view->calls.count, sizeof(struct kept), compare_costs);
+		drop_from(view, view->table.limit);
+	}
 	return status;
 }
 
@@ -164,37 +165,31 @@ cell_unless_zero(uint64_t value)
 	return cell_if_known(value ? value : PQ_CALL_UNKNOWN);
 }
 
-static struct cell
-cell_of_time(const struct call_scan *scan, uint64_t time_ns)
-{
-	return cell_uint(time_ns - MIN(time_ns, pq_reader_get_start_ns(scan->reader)));
-}
-
 static void
-fill_gpu_work(const struct call_scan *scan, const struct gl_call *call)
+fill_gpu_work(const struct call_table *table, const struct gl_call *call)
 {
-	struct cell *cells = scan->cells;
+	struct cell *cells = table->cells;
 
 	if (call->gpu_ns == PQ_CALL_UNKNOWN && !call->gap)
 		return;
 	cells[GPU] = cell_or_null(call->gpu_ns, call_gap_get_reason(call->gap));
 	if (call->gpu_start_ns != PQ_CALL_UNKNOWN)
-		cells[GPU_START] = cell_of_time(scan, call->gpu_start_ns);
+		cells[GPU_START] = cell_of_time(table, call->gpu_start_ns);
 	else
 		cells[GPU_START] = cell_null(
 			call->gap ? call_gap_get_reason(call->gap)
 				  : "the GPU's clock could not be matched with the CPU's");
 	if (call->kind == PQ_CALL_DRAW &&
-	    call_log_get_info(scan->log)->thread_flags & PQ_THREAD_COUNTS_PIXELS)
+	    call_log_get_info(table->visitor.model->log)->thread_flags & PQ_THREAD_COUNTS_PIXELS)
 		cells[PIXELS] = cell_or_null(
 			call->pixels, call->gap ? call_gap_get_reason(call->gap) : PIXELS_REASON);
 }
 
 static int
-give_row(struct call_scan *scan, const struct kept *kept)
+give_row(struct call_table *table, const struct kept *kept)
 {
 	const struct gl_call *call = &kept->call;
-	struct cell *cells = scan->cells;
+	struct cell *cells = table->cells;
 	char shader[SHADER_NAME_BYTES], format[16];
 	const char *label = NULL;
 
@@ -205,7 +200,7 @@ give_row(struct call_scan *scan, const struct kept *kept)
 	cells[THREAD_CPU] = cell_if_known(call->thread_cpu_ns);
 	cells[COUNT] = cell_uint(1);
 	cells[KIND] = cell_text(call_kind_get_name(call->kind));
-	cells[START] = cell_of_time(scan, call->start_ns);
+	cells[START] = cell_of_time(table, call->start_ns);
 	cells[PROCESS] = cell_uint(call->process);
 	cells[THREAD] = cell_uint(call->thread);
 	cells[CONTEXT] = cell_unless_zero(call->context);
@@ -216,53 +211,63 @@ give_row(struct call_scan *scan, const struct kept *kept)
 	cells[WIDTH] = cell_unless_zero(call->width);
 	cells[HEIGHT] = cell_unless_zero(call->height);
 	cells[DEPTH] = cell_unless_zero(call->depth);
-	fill_gpu_work(scan, call);
+	fill_gpu_work(table, call);
 	if (call->format)
 		cells[FORMAT] = cell_text(format_enum(call->format, format, sizeof(format)));
 	if (*call->scope)
 		cells[SCOPE] = cell_text(call->scope);
-	if (call->kind == PQ_CALL_DRAW || call->kind == PQ_CALL_DISPATCH) {
-		cells[SHADER] = cell_text(format_shader(call->shader, shader));
-		label = call_log_get_label(scan->log, PQ_LABEL_SHADER, 0, 0, call->shader);
+	if (call_kind_is_shaded(call->kind)) {
+		cells[SHADER] = cell_text(call_format_shader(call->shader, shader));
+		label = call_log_get_label(table->visitor.model->log, PQ_LABEL_SHADER, 0, 0,
+					   call->shader);
 	} else if (call->object) {
-		label = call_log_get_label(scan->log,
+		label = call_log_get_label(table->visitor.model->log,
 					   call->kind == PQ_CALL_TEXTURE_UPLOAD ? PQ_LABEL_TEXTURE
 										: PQ_LABEL_BUFFER,
 					   call->process, call->group, call->object);
 	}
 	if (label)
 		cells[LABEL] = cell_text(label);
-	return call_scan_row(scan, &kept->totals, 0);
+	return call_table_add_row(table, &kept->counts, 0);
 }
 
 static int
-give_rows(struct view_state *view, struct row_sink *sink)
+give_rows(void *state)
 {
-	keep_costliest(view, view->scan.limit);
-	if (view->scan.sorts_by_time && view->calls.count)
-		qsort(view->calls.items, view->calls.count, sizeof(struct kept), compare_times);
+	struct view_state *view = state;
+	size_t count = call_table_sort(&view->table, view->calls.items, view->calls.count,
+				       sizeof(struct kept), compare_costs, compare_times);
 
-	int status = call_scan_begin(&view->scan, sink, columns, ARRAY_SIZE(columns));
-	for (size_t i = 0; !status && i < view->calls.count; i++)
-		status = give_row(&view->scan, &view->calls.items[i]);
-	return status ? status : call_scan_end(&view->scan, view->seen);
+	int status = calls_check(state, true);
+	if (!status)
+		status = call_table_begin(&view->table, columns, ARRAY_SIZE(columns));
+	for (size_t i = 0; !status && i < count; i++)
+		status = give_row(&view->table, &view->calls.items[i]);
+	return status ? status : call_table_end(&view->table, view->seen);
 }
 
-int
-calls_by_call(const struct view_request *request, struct row_sink *sink)
+static int
+begin(void *state)
 {
-	struct view_state view = { .seen = 0 };
-	const struct call_handlers handlers = { .call = add_call, .data = &view };
-
-	int status = call_scan_init(&view.scan, request, &handlers, DEFAULT_LIMIT);
-	if (!status)
-		status = call_scan_read(&view.scan);
-	if (!status)
-		status = call_scan_check(&view.scan, true);
-	if (!status)
-		status = give_rows(&view, sink);
-	keep_costliest(&view, 0);
-	free(view.calls.items);
-	call_scan_close(&view.scan);
-	return status;
+	return call_table_init(state, DEFAULT_LIMIT);
 }
+
+static void
+release(void *state)
+{
+	struct view_state *view = state;
+
+	drop_from(view, 0);
+	free(view->calls.items);
+	call_table_release(state);
+}
+
+const struct view view_by_call = {
+	.name = "call",
+	.size_bytes = sizeof(struct view_state),
+	.reads_once = true,
+	.begin = begin,
+	.call = add_call,
+	.end = give_rows,
+	.release = release,
+};

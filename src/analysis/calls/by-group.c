@@ -1,5 +1,5 @@
 /* report --by function, shader and scope. */
-#include "analysis/calls/scan.h"
+#include "analysis/calls/table.h"
 #include "util/id-map.h"
 
 enum grouping {
@@ -45,12 +45,12 @@ struct group {
 	uint64_t first_ns;
 	uint64_t cost_ns;
 	struct sums calls;
-	struct call_totals totals;
+	struct counts counts;
 	struct histogram cpu, gpu; /* of the calls; for a scope, of the passes through it */
 };
 
 struct view_state {
-	struct call_scan scan;
+	struct call_table table;
 	enum grouping grouping;
 	struct id_map groups;
 	ARRAY_OF(struct group *) sorted;
@@ -71,7 +71,7 @@ obtain_group(struct view_state *view, const char *name, uint64_t shader, uint64_
 }
 
 static void
-add_to_sums(struct sums *sums, const struct gl_call *call)
+add_to_sums(struct call_table *table, struct sums *sums, const struct gl_call *call)
 {
 	bool has_gpu_time = call->gpu_ns != PQ_CALL_UNKNOWN;
 
@@ -85,7 +85,10 @@ add_to_sums(struct sums *sums, const struct gl_call *call)
 	sums->pixels += call_known_or_zero(call->pixels);
 	sums->size_bytes += call_known_or_zero(call->size_bytes);
 	sums->gpu_count += has_gpu_time;
-	sums->gpu_missing += !has_gpu_time && call->gap;
+	if (!has_gpu_time && call->gap) {
+		sums->gpu_missing++;
+		table->gaps |= 1u << call->gap;
+	}
 	sums->gap = call->gap ? call->gap : sums->gap;
 	if (call->kind == PQ_CALL_DRAW && (has_gpu_time || call->gap))
 		++*(call->pixels == PQ_CALL_UNKNOWN ? &sums->pixels_missing : &sums->pixel_count);
@@ -99,14 +102,15 @@ add_times(struct group *group, uint64_t cpu_ns, uint64_t gpu_ns)
 }
 
 static int
-add_call(void *data, const struct gl_call *call)
+add_call(void *state, const struct gl_call *call)
 {
-	struct view_state *view = data;
+	struct view_state *view = state;
 	const char *name = view->grouping == BY_FUNCTION ? call->function
 			   : view->grouping == BY_SCOPE	 ? call->scope
 							 : NULL;
 
-	if (name ? !*name : call->kind != PQ_CALL_DRAW && call->kind != PQ_CALL_DISPATCH)
+	view->table.profiler_ns += call->profiler_ns;
+	if (name ? !*name : !call_kind_is_shaded(call->kind))
 		return 0;
 
 	struct group *group = obtain_group(view, name, call->shader, call->start_ns);
@@ -114,14 +118,15 @@ add_call(void *data, const struct gl_call *call)
 		return -ENOMEM;
 	group->kind = call->kind;
 	group->program = call->program;
-	add_to_sums(&group->calls, call);
-	return call_totals_add(&group->totals, &view->scan, call);
+	add_to_sums(&view->table, &group->calls, call);
+	return call_wants_counts(call) ? counts_add_call(&group->counts, view->table.sets, call)
+				       : 0;
 }
 
 static int
-add_scope(void *data, const struct pq_scope_record *scope, const char *path)
+add_scope(void *state, const struct pq_scope_record *scope, const char *path)
 {
-	struct group *group = obtain_group(data, path, 0, scope->start_ns);
+	struct group *group = obtain_group(state, path, 0, scope->start_ns);
 
 	return group && add_times(group, scope->cpu_ns, scope->gpu_ns) ? 0 : -ENOMEM;
 }
@@ -143,7 +148,7 @@ add_inner_scope(struct group *outer, const struct group *inner)
 	to->thread_cpu_ns += from->thread_cpu_ns;
 	to->size_bytes += from->size_bytes;
 	to->gap = from->gap ? from->gap : to->gap;
-	return call_totals_merge(&outer->totals, &inner->totals);
+	return counts_merge(&outer->counts, &inner->counts) ? 0 : -ENOMEM;
 }
 
 static int
@@ -191,31 +196,35 @@ compare_costs(const void *left, const void *right)
 static int
 sort_groups(struct view_state *view)
 {
+	uint64_t *lacking = view->table.lacking;
 	struct group *group;
 
 	if (!array_reserve(&view->sorted, view->groups.count))
 		return -ENOMEM;
-	for (size_t at = 0; (group = id_map_next_pointer(&view->groups, &at));)
+	for (size_t at = 0; (group = id_map_next_pointer(&view->groups, &at));) {
 		view->sorted.items[view->sorted.count++] = group;
+		lacking[LACK_GPU_TIMES] += group->calls.gpu_missing;
+		lacking[LACK_PIXELS] += group->calls.pixels_missing;
+		if (group->gpu.count && group->gpu.count < group->cpu.count)
+			lacking[LACK_SCOPE_TIMES] += group->cpu.count - group->gpu.count;
+	}
 	if (view->grouping == BY_SCOPE && nest_scopes(view->sorted.items, view->sorted.count))
 		return -ENOMEM;
 
 	array_for_each(each, &view->sorted)
 		(*each)->cost_ns = (*each)->cpu.sum + MAX((*each)->gpu.sum, (*each)->calls.gpu_ns);
-	qsort(view->sorted.items, view->sorted.count, sizeof(struct group *), compare_costs);
-	view->sorted.count = MIN(view->sorted.count, view->scan.limit);
-	if (view->scan.sorts_by_time)
-		qsort(view->sorted.items, view->sorted.count, sizeof(struct group *),
-		      compare_times);
+	view->sorted.count = call_table_sort(&view->table, view->sorted.items, view->sorted.count,
+					     sizeof(struct group *), compare_costs, compare_times);
 	return 0;
 }
 
 /* Returns the row's flags. */
 static uint32_t
-fill_sums(const struct call_scan *scan, const struct sums *sums)
+fill_sums(struct call_table *table, const struct sums *sums)
 {
-	struct cell *cells = scan->cells;
-	bool has_pixels = call_log_get_info(scan->log)->thread_flags & PQ_THREAD_COUNTS_PIXELS;
+	struct cell *cells = table->cells;
+	bool has_pixels = call_log_get_info(table->visitor.model->log)->thread_flags &
+			  PQ_THREAD_COUNTS_PIXELS;
 
 	if (sums->gpu_count || sums->gpu_missing) {
 		cells[GPU] = sums->gpu_count ? cell_uint(sums->gpu_ns)
@@ -229,15 +238,14 @@ fill_sums(const struct call_scan *scan, const struct sums *sums)
 		cells[THREAD_CPU] = cell_uint(sums->thread_cpu_ns);
 	if (sums->size_bytes)
 		cells[SIZE] = cell_uint(sums->size_bytes);
-	return (sums->gpu_count && sums->gpu_missing) || (sums->pixel_count && sums->pixels_missing)
-		       ? PQ_RESULT_INCOMPLETE
-		       : 0;
+	return call_table_flag(table, LACK_GPU_TIMES, sums->gpu_count && sums->gpu_missing) |
+	       call_table_flag(table, LACK_PIXELS, sums->pixel_count && sums->pixels_missing);
 }
 
 static uint32_t
-fill_scope(const struct call_scan *scan, const struct group *group)
+fill_scope(struct call_table *table, const struct group *group)
 {
-	struct cell *cells = scan->cells;
+	struct cell *cells = table->cells;
 
 	cells[COUNT] = cell_uint(group->cpu.count);
 	cells[CPU] =
@@ -248,54 +256,54 @@ fill_scope(const struct call_scan *scan, const struct group *group)
 	}
 	if (group->gpu.count)
 		cells[GPU] = cell_uint(group->gpu.sum);
-	else if (!scan->call_count)
+	else if (!table->visitor.model->has_calls)
 		cells[GPU] = cell_null("no pass through the scope has a GPU time");
-	return group->gpu.count && group->gpu.count < group->cpu.count ? PQ_RESULT_INCOMPLETE : 0;
+	return call_table_flag(table, LACK_SCOPE_TIMES,
+			       group->gpu.count && group->gpu.count < group->cpu.count);
 }
 
 static int
 give_row(struct view_state *view, const struct group *group)
 {
-	struct cell *cells = view->scan.cells;
+	struct cell *cells = view->table.cells;
 	char shader[SHADER_NAME_BYTES];
-	uint32_t flags = fill_sums(&view->scan, &group->calls);
+	uint32_t flags = fill_sums(&view->table, &group->calls);
 
-	cells[KEY] = cell_text(group->name ? group->name : format_shader(group->shader, shader));
+	cells[KEY] =
+		cell_text(group->name ? group->name : call_format_shader(group->shader, shader));
 	cells[COUNT] = cell_uint(group->calls.count);
 	cells[CPU] = group->cpu.count ? cell_uint(group->cpu.sum) : cell_null(NOT_REPLAYED_REASON);
 	fill_percentiles(cells + CPU_PERCENTILES, &group->cpu);
 	fill_percentiles(cells + GPU_PERCENTILES, &group->gpu);
 
 	if (view->grouping == BY_SCOPE) {
-		flags |= fill_scope(&view->scan, group);
+		flags |= fill_scope(&view->table, group);
 	} else if (view->grouping == BY_FUNCTION) {
 		cells[ABOUT] = cell_text(call_kind_get_name(group->kind));
 	} else {
-		const char *label =
-			call_log_get_label(view->scan.log, PQ_LABEL_SHADER, 0, 0, group->shader);
+		const char *label = call_log_get_label(view->table.visitor.model->log,
+						       PQ_LABEL_SHADER, 0, 0, group->shader);
 
 		cells[PROGRAM] = cell_uint(group->program);
 		if (label)
 			cells[ABOUT] = cell_text(label);
 	}
-	return call_scan_row(&view->scan, &group->totals, flags);
+	return call_table_add_row(&view->table, &group->counts, flags);
 }
 
 static int
-give_rows(struct view_state *view, struct row_sink *sink)
+give_rows(void *state)
 {
-	static const char *const keys[] = {
-		[BY_FUNCTION] = "function", [BY_SHADER] = "shader", [BY_SCOPE] = "scope"
-	};
+	struct view_state *view = state;
 	bool is_function = view->grouping == BY_FUNCTION;
 	const struct column columns[COLUMN_COUNT] = {
-		[KEY] = { keys[view->grouping], NULL, COLUMN_KEY },
+		[KEY] = { view->table.visitor.view->name, NULL, COLUMN_KEY },
 		[ABOUT] = { is_function ? "kind" : "label", NULL, COLUMN_PLAIN, is_function },
 		[COUNT] = { "count" },
 		[CPU] = { "cpu_ns", "ns" },
-		PERCENTILE_COLUMNS("cpu", false),
+		PERCENTILE_COLUMNS("cpu"),
 		[GPU] = { "gpu_ns", "ns" },
-		PERCENTILE_COLUMNS("gpu", false),
+		PERCENTILE_COLUMNS("gpu"),
 		[CALLS] = { "calls" },
 		[GL] = { "gl_ns", "ns" },
 		[THREAD_CPU] = { "thread_cpu_ns", "ns" },
@@ -305,13 +313,17 @@ give_rows(struct view_state *view, struct row_sink *sink)
 		[PROGRAM] = { "program" },
 	};
 
-	if (sort_groups(view))
-		return pq_fail(view->scan.request->context, -ENOMEM, "out of memory");
-
-	int status = call_scan_begin(&view->scan, sink, columns, COLUMN_COUNT);
+	int status = calls_check(state, view->grouping != BY_SCOPE);
+	if (!status && view->grouping == BY_SCOPE && !view->groups.count)
+		pq_log(view->table.visitor.request->context, PQ_LOG_WARNING,
+		       "there are no scopes; a program makes them with glPushDebugGroup");
+	if (!status)
+		status = sort_groups(view);
+	if (!status)
+		status = call_table_begin(&view->table, columns, COLUMN_COUNT);
 	for (size_t i = 0; !status && i < view->sorted.count; i++)
 		status = give_row(view, view->sorted.items[i]);
-	return status ? status : call_scan_end(&view->scan, view->groups.count);
+	return status ? status : call_table_end(&view->table, view->groups.count);
 }
 
 static void
@@ -321,47 +333,36 @@ destroy_group(void *data)
 
 	histogram_clear(&group->cpu);
 	histogram_clear(&group->gpu);
-	call_totals_clear(&group->totals);
+	counts_clear(&group->counts);
 	free(group);
 }
 
+static void
+release(void *state)
+{
+	struct view_state *view = state;
+
+	id_map_destroy_all(&view->groups, destroy_group);
+	free(view->sorted.items);
+	call_table_release(state);
+}
+
 static int
-run(const struct view_request *request, struct row_sink *sink, enum grouping grouping)
+begin(void *state)
 {
-	struct view_state view = { .grouping = grouping };
-	const struct call_handlers handlers = { add_call, NULL,
-						grouping == BY_SCOPE ? add_scope : NULL, &view };
+	struct view_state *view = state;
+	const struct view *kind = view->table.visitor.view;
 
-	int status = call_scan_init(&view.scan, request, &handlers, 0);
-	if (!status)
-		status = call_scan_read(&view.scan);
-	if (!status)
-		status = call_scan_check(&view.scan, grouping != BY_SCOPE);
-	if (!status && grouping == BY_SCOPE && !view.groups.count)
-		pq_log(request->context, PQ_LOG_WARNING,
-		       "there are no scopes; a program makes them with glPushDebugGroup");
-	if (!status)
-		status = give_rows(&view, sink);
-	id_map_destroy_all(&view.groups, destroy_group);
-	free(view.sorted.items);
-	call_scan_close(&view.scan);
-	return status;
+	view->grouping = kind->scope			     ? BY_SCOPE
+			 : strcmp(kind->name, "shader") == 0 ? BY_SHADER
+							     : BY_FUNCTION;
+	return call_table_init(state, 0);
 }
 
-int
-calls_by_function(const struct view_request *request, struct row_sink *sink)
-{
-	return run(request, sink, BY_FUNCTION);
-}
+#define GROUP_VIEW(key)                                                                            \
+	.name = (key), .size_bytes = sizeof(struct view_state), .reads_once = true,                \
+	.begin = begin, .call = add_call, .end = give_rows, .release = release
 
-int
-calls_by_shader(const struct view_request *request, struct row_sink *sink)
-{
-	return run(request, sink, BY_SHADER);
-}
-
-int
-calls_by_scope(const struct view_request *request, struct row_sink *sink)
-{
-	return run(request, sink, BY_SCOPE);
-}
+const struct view view_by_function = { GROUP_VIEW("function") };
+const struct view view_by_shader = { GROUP_VIEW("shader") };
+const struct view view_by_scope = { GROUP_VIEW("scope"), .scope = add_scope };

@@ -9,14 +9,15 @@ struct histogram {
 	uint64_t sum;
 	uint64_t least;
 	uint64_t most;
-	uint64_t *octaves[64]; /* each made when a value first falls in it */
+	uint16_t few[12];   /* the buckets of the first values, in order: many never get more */
+	uint64_t **octaves; /* for more; each is made when a value first falls in it */
 };
 
 /* False if memory ran out. */
 bool
 histogram_add(struct histogram *histogram, uint64_t value);
 
-/* The least value that @percent of all are at or below. The histogram must not be empty. */
+/* The least value that @percent of all are at or below. Neither may be 0. */
 uint64_t
 histogram_get_percentile(const struct histogram *histogram, unsigned int percent);
 

@@ -164,7 +164,6 @@ end(void *state)
 		return prepare(tracks);
 	end_slice(tracks);
 	end_point(tracks, false);
-	trace_add_flags(tracks->visitor.trace, pq_reader_get_flags(tracks->visitor.model->reader));
 	return 0;
 }
 

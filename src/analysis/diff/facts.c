@@ -65,7 +65,7 @@ note_differences(struct comparison *comparison, struct pq_reader *const *pair, b
 		for (size_t i = 0; pq_reader_get_fact_at(pair[side], i, &name, &value); i++) {
 			const char *other = pq_reader_get_fact(pair[!side], name);
 
-			if (strcmp(name, "date") == 0 ||
+			if (strcmp(name, "date") == 0 || view_is_missing_fact(name) ||
 			    (other && (side || strcmp(other, value) == 0)))
 				continue;
 			if (is_within_side)
@@ -119,38 +119,42 @@ int
 diff_compare_facts(struct comparison *comparison, const char **default_view)
 {
 	size_t first_after = comparison->request->counts[DIFF_BEFORE];
-	struct pq_reader *firsts[2] = { NULL };
+	static const struct view only_reading = { 0 };
+	struct view_request requests[3];
+	struct loop loops[3] = { 0 }; /* of each side's first run, and of any other */
 	struct sitting sittings[2] = { { NULL } };
 	int ret = 0;
 
 	for (size_t run = 0; !ret && run < comparison->run_count; run++) {
-		struct view_request request = comparison_get_request(comparison, run);
-		struct pq_reader **first = &firsts[run >= first_after];
-		struct pq_reader *pair[2] = { *first ? *first : firsts[0] };
+		size_t side = run >= first_after, at = !run || run == first_after ? side : 2;
 
-		ret = view_scan(&request, NULL, NULL, &pair[1]);
+		loop_release(&loops[at]);
+		requests[at] = comparison_get_request(comparison, run);
+		loops[at] = (struct loop){ &requests[at] };
+		loop_add(&loops[at], (struct visitor){ &only_reading });
+		ret = loop_finish(&loops[at]);
 		if (ret)
 			break;
+
+		struct pq_reader *pair[2] = { loops[at == 2 ? side : 0].model.reader,
+					      loops[at].model.reader };
 		comparison->flags |= pq_reader_get_flags(pair[1]);
-		note_date(comparison, pair[1], &sittings[run >= first_after]);
+		note_date(comparison, pair[1], &sittings[side]);
 		if (run) {
 			ret = check_pair(comparison, pair);
 			note_differences(comparison, pair, run != first_after);
 		}
-		if (*first) {
-			pq_reader_close(pair[1]);
-		} else {
-			*first = pair[1];
-			note_device(comparison, *first);
-		}
+		if (at == side)
+			note_device(comparison, pair[1]);
 	}
 	if (!ret && sittings[0].first && sittings[1].first) {
-		*default_view = comparison_keep(comparison, pq_reader_get_fact(firsts[0], "view"));
+		*default_view = comparison_keep(comparison,
+						pq_reader_get_fact(loops[0].model.reader, "view"));
 		comparison->may_have_drifted = !comparison->request->is_in_turns &&
 					       (precedes(&sittings[0], &sittings[1]) ||
 						precedes(&sittings[1], &sittings[0]));
 	}
-	pq_reader_close(firsts[0]);
-	pq_reader_close(firsts[1]);
+	for (size_t i = 0; i < ARRAY_SIZE(loops); i++)
+		loop_release(&loops[i]);
 	return ret;
 }

@@ -29,6 +29,24 @@ comparison_get_request(const struct comparison *comparison, size_t run)
 	return request;
 }
 
+int
+comparison_visit_runs(struct comparison *comparison, struct visitor visitor)
+{
+	int ret = 0;
+
+	for (comparison->run = 0; !ret && comparison->run < comparison->run_count;
+	     comparison->run++) {
+		const struct view_request request =
+			comparison_get_request(comparison, comparison->run);
+		struct loop loop = { &request };
+
+		loop_add(&loop, visitor);
+		ret = loop_finish(&loop);
+		loop_release(&loop);
+	}
+	return ret;
+}
+
 const char *
 comparison_keep(struct comparison *comparison, const char *text)
 {

@@ -3,6 +3,7 @@
 
 #include "analysis/diff/diff.h"
 #include "analysis/diff/statistics.h"
+#include "analysis/loop/loop.h"
 #include "analysis/rows.h"
 
 /* Costs below this share of their whole are not compared: each comparison weakens the others. */
@@ -37,6 +38,7 @@ struct measure {
 struct comparison {
 	const struct diff_request *request;
 	size_t run_count;
+	size_t run; /* the one that comparison_visit_runs() is reading */
 	ARRAY_OF(struct measure *) measures;
 	size_t tested_counts[2]; /* of parts, and of totals */
 	struct rows text;	 /* owns the strings, and has the notes */
@@ -49,6 +51,10 @@ struct comparison {
 /* The request for one run's recording. */
 struct view_request
 comparison_get_request(const struct comparison *comparison, size_t run);
+
+/* Reads each recording for a copy of @visitor. */
+int
+comparison_visit_runs(struct comparison *comparison, struct visitor visitor);
 
 /* A copy that lives as long as the comparison; "" if memory ran out. */
 const char *

@@ -1,10 +1,10 @@
+/* Takes the series from the frames of each run. */
 #include "analysis/diff/series.h"
 
 #include <inttypes.h>
 #include <search.h>
 
-#include "analysis/calls/profile.h"
-#include "analysis/calls/scan.h"
+#include "analysis/calls/table.h"
 
 static int
 compare_series(const void *left, const void *right)
@@ -57,7 +57,7 @@ add(const struct place *place, const struct series *wanted, uint64_t ns)
 }
 
 static void
-add_cell(const struct place *place, const char *name, const struct call_cell *cell)
+add_cell(const struct place *place, const char *name, const struct frame_cost *cell)
 {
 	add(place, &(struct series){ name }, cell->cpu_ns);
 	if (cell->gpu_count || cell->gpu_missing)
@@ -68,7 +68,7 @@ add_cell(const struct place *place, const char *name, const struct call_cell *ce
 }
 
 static void
-add_frame(const struct place *place, const struct call_frame *frame, const struct call_log *log)
+add_frame(const struct place *place, const struct frame *frame, const struct call_log *log)
 {
 	const struct pq_frame_record *record = &frame->record;
 	unsigned int parts = place->table->parts;
@@ -82,115 +82,81 @@ add_frame(const struct place *place, const struct call_frame *frame, const struc
 	    record->gpu_ns);
 	if (frame->count) {
 		add(place, &(struct series){ "all GL calls" },
-		    frame->gl_ns + frame->other_threads_gl_ns);
-		add(place, &(struct series){ "the program, between calls" }, frame->program_ns);
+		    frame->gl_ns + frame->details->other_threads_gl_ns);
+		add(place, &(struct series){ "the program, between calls" },
+		    frame_get_program_ns(frame));
 	}
 	add(place, &(struct series){ "the driver's threads" }, record->driver_cpu_ns);
 	add(place, &(struct series){ "the display server" }, record->display_cpu_ns);
-	for (const struct call_cell *cell = frame->cells; cell < frame->cells + frame->cell_count;
-	     cell++) {
+	array_for_each(cell, &frame->details->costs) {
 		if (parts & SERIES_FUNCTIONS)
 			add_cell(place, cell->function, cell);
 		if ((parts & SERIES_OBJECTS) && (cell->object || cell->shader))
-			add_cell(place,
-				 call_cell_describe(cell, record->process, log, name, sizeof(name)),
-				 cell);
-		if ((parts & SERIES_SHADERS) &&
-		    (cell->kind == PQ_CALL_DRAW || cell->kind == PQ_CALL_DISPATCH)) {
+			add_cell(
+				place,
+				frame_cost_describe(cell, record->process, log, name, sizeof(name)),
+				cell);
+		if ((parts & SERIES_SHADERS) && call_kind_is_shaded(cell->kind)) {
 			snprintf(name, sizeof(name), "shader %s",
-				 format_shader(cell->shader, hash));
+				 call_format_shader(cell->shader, hash));
 			add_cell(place, name, cell);
 		}
 	}
 }
 
-static int
-take_call(void *profile, const struct gl_call *call)
-{
-	return call_profile_add_call(profile, call);
-}
-
-static int
-take_frame(void *profile, const struct pq_frame_record *frame)
-{
-	return call_profile_add_frame(profile, frame);
-}
-
 /* What follows the last swap is the program's exit, unless it never swaps. */
 static int
-add_frames(struct series_table *table, size_t run, const struct call_scan *scan,
-	   struct call_profile *profile)
+add_frames(void *state)
 {
+	const struct visitor *visitor = state;
+	const struct model *model = visitor->model;
+	struct series_table *table = visitor->user;
+	size_t run = table->comparison->run, count = model->frames.list.count;
 	struct view_range own = { false, UINT64_MAX, 0 };
-	const struct call_frame *frames;
 	bool has_swaps = false;
-	size_t count;
 
-	if (call_profile_finish(profile, &frames, &count))
-		return pq_fail_memory(scan->request->context);
-	for (size_t i = 0; i < count; i++)
-		has_swaps |= !(frames[i].record.flags & PQ_FRAME_UNFINISHED);
-	for (const struct call_frame *frame = frames; frame < frames + count; frame++) {
-		if (has_swaps && (frame->record.flags & PQ_FRAME_UNFINISHED))
+	int ret = calls_check(visitor, false);
+	if (ret)
+		return ret;
+	array_for_each(each, &model->frames.list)
+		has_swaps |= frame_is_whole(*each);
+	array_for_each(each, &model->frames.list) {
+		const struct frame *frame = *each;
+
+		if (has_swaps && !frame_is_whole(frame))
 			continue;
 		own = (struct view_range){ true, MIN(own.first, frame->record.frame),
 					   MAX(own.last, frame->record.frame) };
-		add_frame(&(struct place){ table, run, frame->record.frame }, frame, scan->log);
+		add_frame(&(struct place){ table, run, frame->record.frame }, frame, model->log);
 	}
 	if (run && own.is_set &&
 	    (own.first != table->frames.first || own.last != table->frames.last))
 		comparison_note(table->comparison, "warnings[]",
 				"%s has frames %" PRIu64 "-%" PRIu64
 				"; only those that all recordings have are compared",
-				scan->request->input->name, own.first, own.last);
+				visitor->request->input->name, own.first, own.last);
 	table->frames = run ? (struct view_range){ true, MAX(own.first, table->frames.first),
 						   MIN(own.last, table->frames.last) }
 			    : own;
 	if (table->frames.first > table->frames.last)
 		return pq_fail(
-			scan->request->context, -EINVAL,
+			visitor->request->context, -EINVAL,
 			"the recordings cannot be compared: with %s they have no frame in common",
-			scan->request->input->name);
+			visitor->request->input->name);
 	if (own.last - own.first >= 2 * (uint64_t)count)
-		return pq_fail(scan->request->context, -EINVAL,
+		return pq_fail(visitor->request->context, -EINVAL,
 			       "%s cannot be compared: most of its frames are missing",
-			       scan->request->input->name);
-	table->comparison->flags |= call_log_get_info(scan->log)->result_flags;
+			       visitor->request->input->name);
+	table->comparison->flags |= call_log_get_info(model->log)->result_flags;
 	return 0;
-}
-
-static int
-read_run(struct series_table *table, size_t run)
-{
-	struct view_request request = comparison_get_request(table->comparison, run);
-	struct call_profile *profile = call_profile_create();
-	struct call_scan scan;
-
-	if (!profile)
-		return pq_fail_memory(request.context);
-
-	int ret =
-		call_scan_init(&scan, &request,
-			       &(struct call_handlers){ take_call, take_frame, NULL, profile }, 0);
-	if (!ret)
-		ret = call_scan_read(&scan);
-	if (!ret)
-		ret = call_scan_check(&scan, false);
-	if (!ret)
-		ret = add_frames(table, run, &scan, profile);
-	call_profile_destroy(profile);
-	call_scan_close(&scan);
-	return ret;
 }
 
 int
 series_read(struct series_table *table)
 {
-	int ret = 0;
+	static const struct view view = { .needs = MODEL_FRAME_DETAILS, .end = add_frames };
 
-	for (size_t run = 0; !ret && run < table->comparison->run_count; run++)
-		ret = read_run(table, run);
-	return ret;
+	return comparison_visit_runs(table->comparison, (struct visitor){ &view, .user = table });
 }
 
 static void

@@ -20,7 +20,6 @@ struct joiner {
 	struct comparison *comparison;
 	const char *by;
 	struct table table;
-	size_t run;
 	void *tree;
 	ARRAY_OF(struct joined *) entries;
 	const char *set_name;
@@ -95,13 +94,13 @@ add_cell(struct joiner *joiner, const char *name, const struct column *column,
 		entry->measure->unknown = comparison_keep(
 			joiner->comparison,
 			cell->type == CELL_NULL && cell->text ? cell->text : "a run has no value");
-	else if (entry->last_run == joiner->run && !entry->is_sum)
+	else if (entry->last_run == joiner->comparison->run && !entry->is_sum)
 		entry->measure->unknown = "several rows of one run have this name";
 	else
-		entry->measure->readings[joiner->run].value += value;
+		entry->measure->readings[joiner->comparison->run].value += value;
 	entry->measure->flags |= flags;
-	entry->run_count += entry->last_run != joiner->run;
-	entry->last_run = joiner->run;
+	entry->run_count += entry->last_run != joiner->comparison->run;
+	entry->last_run = joiner->comparison->run;
 	return 0;
 }
 
@@ -166,7 +165,8 @@ join_note(struct row_sink *sink, const char *name, struct cell value)
 	if (joiner->set_name && strcmp(joiner->set_name, value.text) != 0)
 		return pq_fail(request->selection.context, -EINVAL,
 			       "%s and %s cannot be compared: they differ in the metric set",
-			       request->inputs[0]->name, request->inputs[joiner->run]->name);
+			       request->inputs[0]->name,
+			       request->inputs[joiner->comparison->run]->name);
 	joiner->set_name = comparison_keep(joiner->comparison, value.text);
 	return 0;
 }
@@ -247,13 +247,9 @@ int
 diff_measure_view(struct comparison *comparison, const char *by)
 {
 	struct joiner joiner = { { join_begin, join_row, join_note, join_end }, comparison, by };
-	int ret = 0;
 
-	for (; !ret && joiner.run < comparison->run_count; joiner.run++) {
-		struct view_request request = comparison_get_request(comparison, joiner.run);
-
-		ret = loop_run_view(view_find(by), &request, &joiner.sink);
-	}
+	int ret = comparison_visit_runs(comparison,
+					(struct visitor){ view_find(by), .sink = &joiner.sink });
 	if (!ret)
 		ret = complete(&joiner);
 	tdestroy(joiner.tree, keep_entry);

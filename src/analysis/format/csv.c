@@ -79,8 +79,7 @@ put_row(struct printer *printer, const struct row *row)
 			put_cells(pen, &cell, 1);
 	}
 	pen_put_flags(pen, row->flags | printer->device_flags, "", " ");
-	*pen_reserve(pen, 1) = '\n';
-	pen->used++;
+	pen_put_char(pen, '\n');
 	return 0;
 }
 

@@ -1,154 +1,103 @@
-#include <math.h>
+/* Puts the commas and colons between JSON's values. */
+#include "analysis/format/json.h"
 
-#include "analysis/format/printer.h"
+/* Nearly every key and name is plain and shorter than this, and is copied at once. */
+#define SHORT_BYTES 64
 
-static void
-put_key(struct pen *pen, const char *name, bool *is_first)
+static inline void
+put_string(struct pen *pen, const char *text)
 {
-	if (!*is_first)
-		pen_put(pen, ", ");
-	*is_first = false;
-	pen_put_escaped(pen, name, ESCAPE_JSON);
-	pen_put(pen, ": ");
-}
+	char *to = pen_reserve(pen, SHORT_BYTES + 2);
+	size_t length = 0;
 
-static void
-put_opening(struct printer *printer)
-{
-	struct pen *pen = &printer->pen;
-
-	pen_put(pen, "{\"schema\": 1, \"devices\": [");
-	for (size_t i = 0; i < printer->table.device_count; i++) {
-		const struct table_device *device = &printer->table.devices[i];
-
-		pen_put(pen, i ? ", {\"platform\": " : "{\"platform\": ");
-		pen_put_json_cell(pen, &cell_text(device->platform));
-		pen_put(pen, device->is_simulated ? ", \"simulated\": true}"
-						  : ", \"simulated\": false}");
-	}
-	pen_put(pen, "], \"rows\": [");
-}
-
-/* Returns whether it wrote nothing. */
-static bool
-put_members(struct printer *printer, const struct row *row, bool of_counters)
-{
-	bool is_first = true;
-
-	for (size_t i = 0; i < printer->table.column_count; i++) {
-		const struct column *column = &printer->table.columns[i];
-
-		if ((column->kind == COLUMN_COUNTER) != of_counters || !row->cells[i].type)
-			continue;
-		put_key(&printer->pen, column->name, &is_first);
-		pen_put_json_cell(&printer->pen, &row->cells[i]);
-	}
-	return is_first;
-}
-
-static void
-put_reasons(struct printer *printer, const struct row *row)
-{
-	bool is_first = true;
-
-	for (size_t i = 0; i < printer->table.column_count; i++) {
-		const struct cell *cell = &row->cells[i];
-		bool has_reason = cell->type == CELL_NULL && cell->text;
-
-		if (cell->type != CELL_NULL && (cell->type != CELL_REAL || isfinite(cell->real)))
-			continue;
-		put_key(&printer->pen, printer->table.columns[i].name, &is_first);
-		pen_put_escaped(&printer->pen, has_reason ? cell->text : "it is not defined here",
-				ESCAPE_JSON);
-	}
-}
-
-static void
-put_spreads(struct printer *printer, const struct row *row)
-{
-	bool is_first = true;
-
-	for (size_t i = 0; i < printer->table.column_count; i++) {
-		if (row->spreads[i] >= 0) {
-			put_key(&printer->pen, printer->table.columns[i].name, &is_first);
-			pen_put_json_cell(&printer->pen, &cell_real(row->spreads[i]));
-		}
-	}
-}
-
-static int
-put_row(struct printer *printer, const struct row *row)
-{
-	const struct table *table = &printer->table;
-	struct pen *pen = &printer->pen;
-
-	if (printer->row_count)
-		pen_put(pen, ",");
-	else
-		put_opening(printer);
-	pen_put(pen, printer->format == OUTPUT_JSON ? "\n  {" : "{");
-
-	bool is_first = put_members(printer, row, false);
-	if (table->column_count && table->columns[table->column_count - 1].kind == COLUMN_COUNTER) {
-		put_key(pen, "counters", &is_first);
-		pen_put(pen, "{");
-		put_members(printer, row, true);
-		pen_put(pen, "}");
-	}
-	put_key(pen, "reasons", &is_first);
-	pen_put(pen, "{");
-	put_reasons(printer, row);
-	if (row->spreads) {
-		pen_put(pen, "}, \"spread\": {");
-		put_spreads(printer, row);
-	}
-	pen_put(pen, "}, \"flags\": [");
-	pen_put_flags(pen, row->flags, "\"", ", ");
-	pen_put(pen, "]}");
-	return 0;
-}
-
-/* Of the notes that share a name, the first stands for all. */
-static void
-put_note(struct printer *printer, const struct rows_note *note)
-{
-	struct pen *pen = &printer->pen;
-	char name[64];
-	bool is_list = printer_get_note_name(note, name);
-	bool is_first = false;
-
-	for (const struct rows_note *other = printer->held.notes.items; other < note; other++) {
-		if (strcmp(other->name, note->name) == 0)
-			return;
-	}
-	put_key(pen, name, &is_first);
-	if (!is_list) {
-		pen_put_json_cell(pen, &note->value);
+	for (; pen_is_plain(text[length]) && length < SHORT_BYTES; length++)
+		to[1 + length] = text[length];
+	if (text[length]) {
+		pen_put_escaped(pen, text, ESCAPE_JSON);
 		return;
 	}
-	array_for_each(other, &printer->held.notes) {
-		if (strcmp(other->name, note->name) == 0) {
-			pen_put(pen, other == note ? "[" : ", ");
-			pen_put_json_cell(pen, &other->value);
-		}
-	}
-	pen_put(pen, "]");
+	to[0] = to[1 + length] = '"';
+	pen_advance(pen, to + length + 2);
 }
 
-static int
-end(struct printer *printer, uint32_t flags)
+static inline void
+put_mark(const struct json *json, char mark)
 {
-	struct pen *pen = &printer->pen;
+	char *to = pen_reserve(json->pen, 2);
 
-	if (!printer->row_count)
-		put_opening(printer);
-	pen_put(pen, printer->format == OUTPUT_JSON ? "\n]" : "]");
-	array_for_each(note, &printer->held.notes)
-		put_note(printer, note);
-	pen_put(pen, ", \"flags\": [");
-	pen_put_flags(pen, flags | printer->row_flags, "\"", ", ");
-	pen_put(pen, "]}\n");
-	return 0;
+	to[0] = mark;
+	to[1] = ' ';
+	pen_advance(json->pen, to + 1 + json->is_spaced);
 }
 
-const struct printer_format printer_json = { put_row, end };
+void
+json_key(struct json *json, const char *key)
+{
+	if (json->needs_comma)
+		put_mark(json, ',');
+	if (key) {
+		put_string(json->pen, key);
+		put_mark(json, ':');
+	}
+	json->needs_comma = true;
+}
+
+void
+json_break(struct json *json, const char *space)
+{
+	if (json->needs_comma)
+		pen_put_char(json->pen, ',');
+	for (; *space; space++)
+		pen_put_char(json->pen, *space);
+	json->needs_comma = false;
+}
+
+void
+json_begin(struct json *json, const char *key, char bracket)
+{
+	json_key(json, key);
+	pen_put_char(json->pen, bracket);
+	json->needs_comma = false;
+}
+
+void
+json_end(struct json *json, char bracket)
+{
+	pen_put_char(json->pen, bracket);
+	json->needs_comma = true;
+}
+
+void
+json_cell(struct json *json, const char *key, struct cell cell)
+{
+	json_key(json, key);
+	pen_put_json_cell(json->pen, &cell);
+}
+
+void
+json_text(struct json *json, const char *key, const char *text)
+{
+	json_key(json, key);
+	if (text)
+		put_string(json->pen, text);
+	else
+		pen_put(json->pen, "null");
+}
+
+void
+json_uint(struct json *json, const char *key, uint64_t value)
+{
+	json_key(json, key);
+	if (value != UINT64_MAX)
+		pen_advance(json->pen, digits_put_uint(pen_reserve(json->pen, DIGITS_MAX), value));
+	else
+		pen_put(json->pen, "null");
+}
+
+void
+json_flags(struct json *json, const char *key, uint32_t flags)
+{
+	json_begin(json, key, '[');
+	pen_put_flags(json->pen, flags, "\"", json->is_spaced ? ", " : ",");
+	json_end(json, ']');
+}

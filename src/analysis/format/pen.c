@@ -106,12 +106,6 @@ escape_character(char *to, const char **text, enum escape escape)
 	return mempcpy(to, from, length);
 }
 
-static bool
-is_plain(char letter)
-{
-	return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\' && letter != '<';
-}
-
 void
 pen_put_escaped(struct pen *pen, const char *text, enum escape escape)
 {
@@ -129,7 +123,7 @@ pen_put_escaped(struct pen *pen, const char *text, enum escape escape)
 			pen_advance(pen, to);
 			to = pen_reserve(pen, PEN_BYTES);
 		}
-		if (is_plain(*text))
+		if (pen_is_plain(*text))
 			*to++ = *text++;
 		else
 			to = escape_character(to, &text, escape);

@@ -50,6 +50,21 @@ pen_advance(struct pen *pen, const char *end)
 	pen->used = end - pen->text;
 }
 
+static inline void
+pen_put_char(struct pen *pen, char letter)
+{
+	*pen_reserve(pen, 1) = letter;
+	pen->used++;
+}
+
+/* Whether no format escapes it. */
+static inline bool
+pen_is_plain(char letter)
+{
+	return (letter > '\\' && letter <= '~') ||
+	       (letter >= ' ' && letter < '\\' && letter != '"' && letter != '<');
+}
+
 /* Text of our own, as it is. */
 void
 pen_put(struct pen *pen, const char *text);

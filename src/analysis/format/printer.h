@@ -1,7 +1,7 @@
 /* What the sinks of output_open() share. */
 #pragma once
 
-#include "analysis/format/pen.h"
+#include "analysis/format/json.h"
 #include "analysis/rows.h"
 
 struct printer {
@@ -14,6 +14,7 @@ struct printer {
 	struct rows held;    /* notes, and a table's first rows */
 	size_t *widths;	     /* of a table's columns, once they are fixed; 0 hides one */
 	struct rows reasons; /* as notes: why a table's columns had unknown values */
+	struct json json;
 	struct pen pen;
 };
 

@@ -1,12 +1,13 @@
+/* Writes trace events, or hands them to a listener. */
 #include "analysis/trace.h"
 
-#include "analysis/format/pen.h"
+#include "analysis/format/json.h"
 
 struct trace {
 	struct trace_listener *listener;
-	bool has_events;
 	uint32_t flags;
 	uint64_t flow_count;
+	struct json json;
 	struct pen pen;
 };
 
@@ -18,7 +19,12 @@ trace_open(FILE *file)
 	if (!trace)
 		return NULL;
 	pen_init(&trace->pen, file);
-	pen_put(&trace->pen, "{\"schema\": 1, \"displayTimeUnit\": \"ns\", \"traceEvents\": [");
+	trace->json = (struct json){ &trace->pen, .is_spaced = true };
+	json_begin(&trace->json, NULL, '{');
+	json_uint(&trace->json, "schema", 1);
+	json_text(&trace->json, "displayTimeUnit", "ns");
+	json_begin(&trace->json, "traceEvents", '[');
+	trace->json.is_spaced = false;
 	return trace;
 }
 
@@ -32,33 +38,35 @@ trace_open_listener(struct trace_listener *listener)
 	return trace;
 }
 
-int
-trace_close(struct trace *trace)
+static int
+put_ending(struct trace *trace, const struct pq_reader *reader)
 {
-	if (trace->listener) {
-		free(trace);
-		return 0;
-	}
-	pen_put(&trace->pen, "\n], \"flags\": [");
-	pen_put_flags(&trace->pen, trace->flags, "\"", ", ");
-	pen_put(&trace->pen, "]}\n");
+	struct json *json = &trace->json;
+	size_t at = 0;
+	const char *missing = reader ? view_next_missing(reader, &at) : NULL;
 
-	int ret = pen_flush(&trace->pen);
+	pen_put_char(json->pen, '\n');
+	json_end(json, ']');
+	json->is_spaced = true;
+	if (missing) {
+		json_begin(json, "missing", '[');
+		for (; missing; missing = view_next_missing(reader, &at))
+			json_text(json, NULL, missing);
+		json_end(json, ']');
+	}
+	json_flags(json, "flags", trace->flags | (reader ? pq_reader_get_flags(reader) : 0));
+	json_end(json, '}');
+	pen_put_char(json->pen, '\n');
+	return pen_flush(json->pen);
+}
+
+int
+trace_close(struct trace *trace, const struct pq_reader *reader)
+{
+	int ret = trace->listener ? 0 : put_ending(trace, reader);
+
 	free(trace);
 	return ret;
-}
-
-void
-trace_add_flags(struct trace *trace, uint32_t flags)
-{
-	trace->flags |= flags;
-}
-
-static void
-put_number(struct pen *pen, const char *before, uint64_t value)
-{
-	pen_put(pen, before);
-	pen_put_json_cell(pen, &cell_uint(value));
 }
 
 /*
@@ -66,12 +74,12 @@ put_number(struct pen *pen, const char *before, uint64_t value)
  * came out a nanosecond early would cross the span before it and be dropped, hence 0.3 ns more.
  */
 static void
-put_time(struct pen *pen, const char *before, uint64_t time_ns)
+put_time(struct json *json, const char *key, uint64_t time_ns)
 {
-	put_number(pen, before, time_ns / 1000);
+	json_uint(json, key, time_ns / 1000);
 
-	char *to = pen_reserve(pen, DIGITS_MAX);
-	pen_advance(pen, digits_put_uint(to, 10000 + time_ns % 1000 * 10 + 3));
+	char *to = pen_reserve(json->pen, DIGITS_MAX);
+	pen_advance(json->pen, digits_put_uint(to, 10000 + time_ns % 1000 * 10 + 3));
 	*to = '.';
 }
 
@@ -79,45 +87,33 @@ put_time(struct pen *pen, const char *before, uint64_t time_ns)
 static void
 start_event(struct trace *trace, const char *phase, const struct trace_event *event)
 {
-	struct pen *pen = &trace->pen;
+	struct json *json = &trace->json;
 
-	pen_put(pen, trace->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
-	trace->has_events = true;
-	pen_put(pen, phase);
-	pen_put(pen, "\",\"name\":");
-	pen_put_escaped(pen, event->name ? event->name : "", ESCAPE_JSON);
-	if (event->category) {
-		pen_put(pen, ",\"cat\":");
-		pen_put_escaped(pen, event->category, ESCAPE_JSON);
-	}
-	put_number(pen, ",\"pid\":", event->pid);
-	put_number(pen, ",\"tid\":", event->tid);
-	put_time(pen, ",\"ts\":", event->start_ns);
+	json_break(json, "\n");
+	json_begin(json, NULL, '{');
+	json_text(json, "ph", phase);
+	json_text(json, "name", event->name ? event->name : "");
+	if (event->category)
+		json_text(json, "cat", event->category);
+	json_uint(json, "pid", event->pid);
+	json_uint(json, "tid", event->tid);
+	put_time(json, "ts", event->start_ns);
 }
 
 static void
 end_event(struct trace *trace, const struct trace_event *event)
 {
-	struct pen *pen = &trace->pen;
-	const char *before = "";
+	struct json *json = &trace->json;
 
-	pen_put(pen, ",\"args\":{");
+	json_begin(json, "args", '{');
 	for (size_t i = 0; i < event->arg_count; i++) {
-		if (event->args[i].value.type == CELL_ABSENT)
-			continue;
-		pen_put(pen, before);
-		pen_put_escaped(pen, event->args[i].name, ESCAPE_JSON);
-		pen_put(pen, ":");
-		pen_put_json_cell(pen, &event->args[i].value);
-		before = ",";
+		if (event->args[i].value.type != CELL_ABSENT)
+			json_cell(json, event->args[i].name, event->args[i].value);
 	}
-	if (event->flags) {
-		pen_put(pen, before);
-		pen_put(pen, "\"flags\":[");
-		pen_put_flags(pen, event->flags, "\"", ",");
-		pen_put(pen, "]");
-	}
-	pen_put(pen, "}}");
+	if (event->flags)
+		json_flags(json, "flags", event->flags);
+	json_end(json, '}');
+	json_end(json, '}');
 	trace->flags |= event->flags;
 }
 
@@ -157,7 +153,7 @@ trace_span(struct trace *trace, const struct trace_event *event)
 		return;
 	}
 	start_event(trace, "X", event);
-	put_time(&trace->pen, ",\"dur\":", event->duration_ns);
+	put_time(&trace->json, "dur", event->duration_ns);
 	end_event(trace, event);
 }
 
@@ -169,7 +165,7 @@ trace_instant(struct trace *trace, const struct trace_event *event)
 		return;
 	}
 	start_event(trace, "i", event);
-	pen_put(&trace->pen, ",\"s\":\"t\"");
+	json_text(&trace->json, "s", "t");
 	end_event(trace, event);
 }
 
@@ -194,8 +190,9 @@ put_flow_end(struct trace *trace, const char *phase, struct trace_event event)
 {
 	event.name = event.category = "flow";
 	start_event(trace, phase, &event);
-	put_number(&trace->pen, ",\"id\":", trace->flow_count);
-	pen_put(&trace->pen, ",\"bp\":\"e\"}");
+	json_uint(&trace->json, "id", trace->flow_count);
+	json_text(&trace->json, "bp", "e");
+	json_end(&trace->json, '}');
 }
 
 void

@@ -1,12 +1,12 @@
 /* The calls of the frames that keep them, with their shaders and threads. */
 #include <inttypes.h>
 
-#include "analysis/html/page.h"
+#include "analysis/html/parts.h"
 
 #define SHADER_BYTES 1500000
 
 struct call_writer {
-	struct page *page;
+	struct visitor visitor;
 	struct id_map shaders, threads; /* those seen */
 	uint64_t end_bytes, partial_room_bytes;
 	uint64_t left_out;
@@ -21,19 +21,19 @@ static const char call_fields[] =
 static uint64_t
 intern_shader(struct call_writer *writer, const struct gl_call *call)
 {
-	char name[17];
+	struct page *page = writer->visitor.user;
+	char name[SHADER_NAME_BYTES];
 
-	if (!call->shader || (call->kind != PQ_CALL_DRAW && call->kind != PQ_CALL_DISPATCH))
+	if (!call->shader || !call_kind_is_shaded(call->kind))
 		return UINT64_MAX;
-	writer->page->lacks_memory |= !id_map_set(&writer->shaders, call->shader, 1);
-	snprintf(name, sizeof(name), "%016" PRIx64, call->shader);
-	return page_intern(writer->page, name);
+	page->lacks_memory |= !id_map_set(&writer->shaders, call->shader, 1);
+	return page_intern(page, call_format_shader(call->shader, name));
 }
 
 static uint64_t
 intern_target(struct page *page, const struct gl_call *call)
 {
-	const char *label = call_log_get_label(page->survey.log, PQ_LABEL_FRAMEBUFFER,
+	const char *label = call_log_get_label(page->model->log, PQ_LABEL_FRAMEBUFFER,
 					       call->process, call->group, call->framebuffer);
 	char name[32];
 
@@ -52,7 +52,7 @@ intern_upload(struct page *page, const struct gl_call *call)
 	if (!is_texture && call->kind != PQ_CALL_BUFFER_UPLOAD)
 		return UINT64_MAX;
 
-	const char *label = call_log_get_label(page->survey.log,
+	const char *label = call_log_get_label(page->model->log,
 					       is_texture ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
 					       call->process, call->group, call->object);
 	if (call->size_bytes != PQ_CALL_UNKNOWN)
@@ -70,7 +70,7 @@ intern_upload(struct page *page, const struct gl_call *call)
 static void
 write_work(struct call_writer *writer, const struct gl_call *call)
 {
-	struct page *page = writer->page;
+	struct page *page = writer->visitor.user;
 	struct json *json = page->json;
 
 	json_uint(json, NULL, call->gpu_ns);
@@ -85,39 +85,34 @@ write_work(struct call_writer *writer, const struct gl_call *call)
 	json_uint(json, NULL, intern_upload(page, call));
 	if (call->counters && call->counters->set == writer->set) {
 		struct rule_evidence evidence[RULES_MAX];
-		struct rule_verdict verdict = survey_judge_call(&page->survey, call, evidence);
+		struct rule_verdict verdict =
+			assessment_judge_call(page->assessment, call, evidence);
 
 		page_write_measure(page, NULL, call->counters, verdict.found, evidence);
 	}
 }
 
-static uint64_t
-used_bytes(const struct page *page)
-{
-	return json_get_size_bytes(page->json) + page->string_bytes;
-}
-
 static int
-on_call(void *data, const struct gl_call *call)
+on_call(void *state, const struct gl_call *call)
 {
-	struct call_writer *writer = data;
-	struct page *page = writer->page;
+	struct call_writer *writer = state;
+	struct page *page = writer->visitor.user;
 	struct json *json = page->json;
 	const struct page_frame *frame = page_find_frame(page, call->process, call->frame);
-	uint64_t before_bytes = used_bytes(page);
+	uint64_t before_bytes = page_get_size_bytes(page);
 
-	/* As in the survey, the first set is the page's. */
+	/* As in the findings, the first set is the page's. */
 	if (frame && call->counters && !writer->set)
 		writer->set = call->counters->set;
 	if (!frame || !frame->has_calls)
 		return 0;
 	if (before_bytes > writer->end_bytes ||
 	    (frame->is_partial &&
-	     (survey_get_cost_class(call) < page->least_cost || !writer->partial_room_bytes))) {
+	     (page_get_cost_class(call) < page->least_cost || !writer->partial_room_bytes))) {
 		writer->left_out++;
 		return 0;
 	}
-	json_begin(json, NULL, "[");
+	json_begin(json, NULL, '[');
 	json_uint(json, NULL, frame->index);
 	json_uint(json, NULL, call->number);
 	json_uint(json, NULL, page_intern(page, call->function));
@@ -127,40 +122,39 @@ on_call(void *data, const struct gl_call *call)
 	json_uint(json, NULL, page_intern(page, call->scope));
 	if (call->kind != PQ_CALL_OTHER || call->gpu_ns != PQ_CALL_UNKNOWN)
 		write_work(writer, call);
-	json_end(json, "]");
+	json_end(json, ']');
 	if (frame->is_partial)
 		writer->partial_room_bytes -=
-			MIN(writer->partial_room_bytes, used_bytes(page) - before_bytes);
+			MIN(writer->partial_room_bytes, page_get_size_bytes(page) - before_bytes);
 	return id_map_set(&writer->threads, call->thread, 1) ? 0 : -ENOMEM;
 }
 
 static void
 write_shaders(struct page *page, const struct id_map *shaders)
 {
-	uint64_t end_bytes = json_get_size_bytes(page->json) + SHADER_BYTES;
+	uint64_t end_bytes = page_get_size_bytes(page) + SHADER_BYTES;
 	size_t left_out = 0;
 
-	json_begin(page->json, "shaders", "{");
+	json_begin(page->json, "shaders", '{');
 	for (size_t i = 0; i < shaders->capacity; i++) {
 		uint64_t shader = shaders->slots[i].key;
-		char name[17];
+		char name[SHADER_NAME_BYTES];
 
 		if (!shaders->slots[i].value)
 			continue;
 
-		const char *source = call_log_get_shader_source(page->survey.log, shader);
-		if (source && json_get_size_bytes(page->json) + strlen(source) > end_bytes) {
+		const char *source = call_log_get_shader_source(page->model->log, shader);
+		if (source && page_get_size_bytes(page) + strlen(source) > end_bytes) {
 			source = NULL;
 			left_out++;
 		}
-		snprintf(name, sizeof(name), "%016" PRIx64, shader);
-		json_begin(page->json, name, "{");
+		json_begin(page->json, call_format_shader(shader, name), '{');
 		json_text(page->json, "label",
-			  call_log_get_label(page->survey.log, PQ_LABEL_SHADER, 0, 0, shader));
+			  call_log_get_label(page->model->log, PQ_LABEL_SHADER, 0, 0, shader));
 		json_text(page->json, "source", source);
-		json_end(page->json, "}");
+		json_end(page->json, '}');
 	}
-	json_end(page->json, "}");
+	json_end(page->json, '}');
 	if (left_out)
 		page_summarise(page, "The source of %zu shaders is left out.", left_out);
 }
@@ -168,7 +162,7 @@ write_shaders(struct page *page, const struct id_map *shaders)
 static void
 write_threads(struct page *page, const struct id_map *threads)
 {
-	json_begin(page->json, "threads", "{");
+	json_begin(page->json, "threads", '{');
 	for (size_t i = 0; i < threads->capacity; i++) {
 		char key[16], text[96];
 
@@ -176,43 +170,65 @@ write_threads(struct page *page, const struct id_map *threads)
 			continue;
 
 		uint32_t thread = threads->slots[i].key;
-		const char *name = call_log_get_thread_name(page->survey.log, thread);
+		const char *name = call_log_get_thread_name(page->model->log, thread);
 		snprintf(key, sizeof(key), "%" PRIu32, thread);
 		snprintf(text, sizeof(text), "%.64s (%s)", name ? name : "Thread", key);
 		json_text(page->json, key, text);
 	}
-	json_end(page->json, "}");
+	json_end(page->json, '}');
 }
 
-int
-page_write_calls(struct page *page)
+static int
+begin(void *state)
 {
-	struct call_writer writer = {
-		.page = page,
-		.end_bytes = used_bytes(page) + page->call_bytes,
-		.partial_room_bytes = page->call_bytes / 2,
-	};
-	struct call_log *log =
-		call_log_create(&(struct call_handlers){ .call = on_call, .data = &writer });
-	int ret = log ? 0 : pq_fail_memory(page->request->context);
+	struct call_writer *writer = state;
+	struct page *page = writer->visitor.user;
 
-	json_begin(page->json, "calls", "{");
+	writer->end_bytes = page_get_size_bytes(page) + page->call_bytes;
+	writer->partial_room_bytes = page->call_bytes / 2;
+	json_begin(page->json, "calls", '{');
 	json_text(page->json, "fields", call_fields);
-	json_begin(page->json, "rows", "[");
-	if (!ret && page->survey.call_count)
-		ret = survey_read_calls(page->request, log, &page->survey.reader);
-	json_end(page->json, "]");
-	json_end(page->json, "}");
-	call_log_destroy(log);
-	survey_close_reader(&page->survey);
+	json_begin(page->json, "rows", '[');
+	return 0;
+}
 
-	write_shaders(page, &writer.shaders);
-	write_threads(page, &writer.threads);
-	if (writer.left_out)
+static int
+end(void *state)
+{
+	struct call_writer *writer = state;
+	struct page *page = writer->visitor.user;
+
+	json_end(page->json, ']');
+	json_end(page->json, '}');
+	write_shaders(page, &writer->shaders);
+	write_threads(page, &writer->threads);
+	if (writer->left_out)
 		page_summarise(page,
 			       "%" PRIu64 " calls are left out of frames too large to keep whole.",
-			       writer.left_out);
-	id_map_clear(&writer.shaders);
-	id_map_clear(&writer.threads);
-	return ret;
+			       writer->left_out);
+	return 0;
+}
+
+static void
+release(void *state)
+{
+	struct call_writer *writer = state;
+
+	id_map_clear(&writer->shaders);
+	id_map_clear(&writer->threads);
+}
+
+void
+page_add_calls(struct page *page)
+{
+	static const struct view view = {
+		.size_bytes = sizeof(struct call_writer),
+		.is_unranged = true,
+		.begin = begin,
+		.call = on_call,
+		.end = end,
+		.release = release,
+	};
+
+	loop_add(&page->loop, (struct visitor){ &view, .user = page });
 }

@@ -1,24 +1,36 @@
 /* Rules, findings and counters. */
-#include "analysis/html/page.h"
+#include "analysis/html/parts.h"
 
 #define MOST_SCOPES 500
+
+/* The counters of a scope's calls, and of those in the scopes inside it. */
+struct scope {
+	struct counts counts;
+	const char *path; /* it ends after path_length bytes */
+	size_t path_length;
+};
+
+struct page_scopes {
+	struct visitor visitor;
+	struct id_map by_path;
+};
 
 static void
 write_counters(struct json *json, const struct pq_metric_set *set)
 {
-	json_begin(json, "counters", "[");
+	json_begin(json, "counters", '[');
 	for (size_t i = 0; set && i < set->info.counter_count; i++) {
 		const struct pq_counter *counter = &set->counters[i];
 
-		json_begin(json, NULL, "{");
+		json_begin(json, NULL, '{');
 		json_text(json, "name", counter->name);
 		json_text(json, "title", counter->title);
 		json_text(json, "unit", counter->unit);
 		json_text(json, "description", counter->description);
 		json_text(json, "equation", counter->equation);
-		json_end(json, "}");
+		json_end(json, '}');
 	}
-	json_end(json, "]");
+	json_end(json, ']');
 }
 
 static void
@@ -27,15 +39,15 @@ write_evidence(struct page *page, const char *key, size_t rule,
 {
 	struct json *json = page->json;
 
-	json_begin(json, key, "{");
+	json_begin(json, key, '{');
 	json_uint(json, "rule", rule);
 	json_uint(json, "case",
-		  evidence->held - page->survey.findings.rules->list.items[rule].cases.items);
-	json_begin(json, "values", "[");
+		  evidence->held - page->assessment->findings.rules->list.items[rule].cases.items);
+	json_begin(json, "values", '[');
 	for (size_t i = 0; i < evidence->held->tests.count; i++)
 		json_cell(json, NULL, cell_real(evidence->values[i]));
-	json_end(json, "]");
-	json_end(json, "}");
+	json_end(json, ']');
+	json_end(json, '}');
 }
 
 static void
@@ -43,7 +55,7 @@ write_values(struct page *page, struct pq_result *result)
 {
 	struct json *json = page->json;
 
-	json_begin(json, "values", "[");
+	json_begin(json, "values", '[');
 	for (size_t i = 0; i < result->set->info.counter_count; i++) {
 		struct cell cell = cell_of_counter(result, i);
 
@@ -51,11 +63,11 @@ write_values(struct page *page, struct pq_result *result)
 			json_cell(json, NULL, cell);
 			continue;
 		}
-		json_begin(json, NULL, "[");
+		json_begin(json, NULL, '[');
 		json_uint(json, NULL, page_intern(page, cell.text));
-		json_end(json, "]");
+		json_end(json, ']');
 	}
-	json_end(json, "]");
+	json_end(json, ']');
 	json_flags(json, "flags", pq_result_get_flags(result));
 	page->flags |= pq_result_get_flags(result);
 }
@@ -64,52 +76,52 @@ void
 page_write_measure(struct page *page, const char *key, struct pq_result *result, uint64_t found,
 		   const struct rule_evidence *evidence)
 {
-	json_begin(page->json, key, "{");
+	json_begin(page->json, key, '{');
 	if (result)
 		write_values(page, result);
-	json_begin(page->json, "evidence", "[");
+	json_begin(page->json, "evidence", '[');
 	for (size_t i = 0; i < RULES_MAX; i++) {
 		if (found >> i & 1)
 			write_evidence(page, NULL, i, &evidence[i]);
 	}
-	json_end(page->json, "]");
-	json_end(page->json, "}");
+	json_end(page->json, ']');
+	json_end(page->json, '}');
 }
 
 static void
 write_case(struct json *json, const struct rule_case *one)
 {
-	json_begin(json, NULL, "[");
+	json_begin(json, NULL, '[');
 	array_for_each(test, &one->tests) {
-		json_begin(json, NULL, "{");
+		json_begin(json, NULL, '{');
 		json_text(json, "title", test->title);
 		json_text(json, "unit", test->unit);
 		json_text(json, "equation", test->equation);
 		json_cell(json, "above", cell_bool(test->is_above));
 		json_cell(json, "threshold", cell_real(test->threshold));
-		json_end(json, "}");
+		json_end(json, '}');
 	}
-	json_end(json, "]");
+	json_end(json, ']');
 }
 
 static void
 write_rule(struct json *json, const struct rule *rule)
 {
-	json_begin(json, NULL, "{");
+	json_begin(json, NULL, '{');
 	json_text(json, "name", rule->name);
 	json_text(json, "title", rule->title);
 	json_text(json, "advice", rule->advice);
 	if (rule->source) {
-		json_begin(json, "source", "{");
+		json_begin(json, "source", '{');
 		json_text(json, "title", rule->source->title);
 		json_text(json, "url", rule->source->url);
-		json_end(json, "}");
+		json_end(json, '}');
 	}
-	json_begin(json, "cases", "[");
+	json_begin(json, "cases", '[');
 	array_for_each(one, &rule->cases)
 		write_case(json, one);
-	json_end(json, "]");
-	json_end(json, "}");
+	json_end(json, ']');
+	json_end(json, '}');
 }
 
 static void
@@ -120,10 +132,10 @@ write_finding(struct page *page, size_t rule)
 		[FINDING_IN_FRAMES] = "frames",
 		[FINDING_IN_DRAWS] = "draws",
 	};
-	const struct finding *finding = &page->survey.findings.of_rule[rule];
+	const struct finding *finding = &page->assessment->findings.of_rule[rule];
 	struct json *json = page->json;
 
-	json_begin(json, NULL, "{");
+	json_begin(json, NULL, '{');
 	write_evidence(page, "evidence", rule, &finding->evidence);
 	json_text(json, "place", places[finding->place]);
 	json_cell(json, "share", cell_real(finding->share));
@@ -131,90 +143,145 @@ write_finding(struct page *page, size_t rule)
 	json_uint(json, "process", finding->process);
 	json_uint(json, "frame", finding->frame);
 	json_uint(json, "call", finding->call);
-	json_end(json, "}");
+	json_end(json, '}');
 }
 
 static void
-write_gaps(struct json *json, const struct findings *findings)
+write_gaps(struct json *json, struct findings findings)
 {
-	json_begin(json, "gaps", "[");
-	for (size_t i = 0; i < findings->rules->list.count; i++) {
+	/* Its arguments can be secrets. */
+	findings.command = NULL;
+	json_begin(json, "gaps", '[');
+	for (size_t i = 0; i < findings.rules->list.count; i++) {
 		char *command;
 
-		if (!findings_get_gap(findings, i, &command))
+		if (!findings_get_gap(&findings, i, &command))
 			continue;
-		json_begin(json, NULL, "{");
+		json_begin(json, NULL, '{');
 		json_uint(json, "rule", i);
 		json_text(json, "command", command);
-		json_end(json, "}");
+		json_end(json, '}');
 		free(command);
 	}
-	json_end(json, "]");
+	json_end(json, ']');
 }
 
 void
 page_write_findings(struct page *page)
 {
-	const struct findings *findings = &page->survey.findings;
+	const struct findings *findings = &page->assessment->findings;
 	struct json *json = page->json;
 	size_t order[RULES_MAX];
 	size_t count = findings_sort(findings, order);
 
-	write_counters(json, page->survey.scratch ? page->survey.scratch->set : NULL);
-	json_begin(json, "rules", "[");
+	write_counters(json, page->assessment->result ? page->assessment->result->set : NULL);
+	json_begin(json, "rules", '[');
 	array_for_each(rule, &findings->rules->list)
 		write_rule(json, rule);
-	json_end(json, "]");
-	json_begin(json, "findings", "[");
+	json_end(json, ']');
+	json_begin(json, "findings", '[');
 	for (size_t i = 0; i < count; i++)
 		write_finding(page, order[i]);
-	json_end(json, "]");
+	json_end(json, ']');
 	json_cell(json, "checked", cell_bool(findings->checked != 0));
-	write_gaps(json, findings);
+	write_gaps(json, *findings);
+}
+
+static int
+add_call(void *state, const struct gl_call *call)
+{
+	struct page_scopes *scopes = state;
+	struct page *page = scopes->visitor.user;
+	const struct pq_result *counters = call->counters;
+
+	page->cost_counts[page_get_cost_class(call)]++;
+	if (!counters || !page->assessment->result ||
+	    counters->set != page->assessment->result->set)
+		return 0;
+	for (size_t end = 1; call->scope[end - 1]; end++) {
+		if (call->scope[end] && call->scope[end] != '/')
+			continue;
+
+		struct scope *scope = id_map_obtain(
+			&scopes->by_path, hash_bytes(0, call->scope, end), sizeof(*scope));
+		if (!scope ||
+		    !counts_add(&scope->counts, counters->set, &counters->raw, counters->flags))
+			return -ENOMEM;
+		scope->counts.sums->gpu_ns += call_known_or_zero(call->gpu_ns);
+		scope->path = call->scope;
+		scope->path_length = end;
+	}
+	return 0;
+}
+
+static void
+destroy_scope(void *scope)
+{
+	counts_clear(&((struct scope *)scope)->counts);
+	free(scope);
+}
+
+static void
+release_scopes(void *state)
+{
+	id_map_destroy_all(&((struct page_scopes *)state)->by_path, destroy_scope);
+}
+
+struct page_scopes *
+page_add_scopes(struct page *page)
+{
+	static const struct view view = {
+		.size_bytes = sizeof(struct page_scopes),
+		.needs = MODEL_FRAME_DETAILS,
+		.call = add_call,
+		.release = release_scopes,
+	};
+
+	return loop_add(&page->loop, (struct visitor){ &view, .user = page });
 }
 
 static int
 compare_scopes(const void *left, const void *right)
 {
-	uint64_t a = (*(struct survey_sum *const *)left)->raw.values[OA_RAW_TIME];
-	uint64_t b = (*(struct survey_sum *const *)right)->raw.values[OA_RAW_TIME];
-
-	return (a < b) - (a > b);
+	return ORDER((*(struct scope *const *)right)->counts.sums->raws[OA_RAW_TIME].value,
+		     (*(struct scope *const *)left)->counts.sums->raws[OA_RAW_TIME].value);
 }
 
 static void
-write_scope(struct page *page, const struct survey_sum *sum)
+write_scope(struct page *page, const struct scope *scope)
 {
-	struct rule_subject subject = { .result = survey_evaluate(&page->survey, sum),
-					.work_ns = sum->work_ns };
+	const struct counts_sum *sum = scope->counts.sums;
+	struct rule_subject subject = { .result = counts_evaluate(sum, page->assessment->result),
+					.work_ns = sum->gpu_ns };
 	struct rule_evidence evidence[RULES_MAX];
-	struct rule_verdict verdict = rules_judge(page->survey.findings.rules, &subject, evidence);
-	char *path = strndup(sum->path, sum->path_length);
+	struct rule_verdict verdict =
+		rules_judge(page->assessment->findings.rules, &subject, evidence);
+	char *path = strndup(scope->path, scope->path_length);
 
 	page->lacks_memory |= !path;
-	json_begin(page->json, NULL, "{");
+	json_begin(page->json, NULL, '{');
 	json_text(page->json, "path", path);
 	page_write_measure(page, "measure", subject.result, verdict.found, evidence);
-	json_end(page->json, "}");
+	json_end(page->json, '}');
 	free(path);
 }
 
 void
-page_write_scopes(struct page *page)
+page_write_scopes(struct page *page, struct page_scopes *scopes)
 {
-	ARRAY_OF(struct survey_sum *) sums = { 0 };
-	struct survey_sum *sum;
+	ARRAY_OF(struct scope *) sums = { 0 };
+	struct scope *sum;
 
-	for (size_t at = 0; (sum = id_map_next_pointer(&page->survey.scope_sums, &at));)
+	for (size_t at = 0; (sum = id_map_next_pointer(&scopes->by_path, &at));)
 		page->lacks_memory |= !array_push(&sums, sum);
 	if (sums.count)
 		qsort(sums.items, sums.count, sizeof(void *), compare_scopes);
 	if (sums.count > MOST_SCOPES)
 		page_summarise(page, "Of %zu scopes, the %d costliest have counters and findings.",
 			       sums.count, MOST_SCOPES);
-	json_begin(page->json, "scopes", "[");
+	json_begin(page->json, "scopes", '[');
 	for (size_t i = 0; i < MIN(sums.count, MOST_SCOPES); i++)
 		write_scope(page, sums.items[i]);
-	json_end(page->json, "]");
+	json_end(page->json, ']');
 	free(sums.items);
 }

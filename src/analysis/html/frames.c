@@ -1,7 +1,7 @@
 /* Which frames the page has, which of them keep their calls, and their figures. */
 #include <inttypes.h>
 
-#include "analysis/html/page.h"
+#include "analysis/html/parts.h"
 
 #define MOST_FRAMES 12000
 #define MOST_FRAMES_WITH_CALLS 2000
@@ -13,10 +13,16 @@
 #define BYTES_PER_VALUE 12
 #define BYTES_PER_FRAME 600
 
+static const struct frame *
+frame_at(const struct page *page, size_t index)
+{
+	return page->model->frames.list.items[index];
+}
+
 static const struct pq_frame_record *
 record_at(const struct page *page, size_t index)
 {
-	return &page->survey.frames.items[index].costs->record;
+	return &frame_at(page, index)->record;
 }
 
 static int
@@ -31,12 +37,14 @@ compare_longest_first(const void *left, const void *right, void *page)
 static uint64_t
 estimate_bytes(const struct page *page, size_t index)
 {
-	const struct survey *survey = &page->survey;
-	const struct survey_frame *frame = &survey->frames.items[index];
-	uint64_t measures = !frame->sum ? 0 : survey->has_reports ? 1 : frame->sum->count + 1;
-	uint64_t values = measures ? measures * (survey->scratch->set->info.counter_count + 12) : 0;
+	const struct assessment *assessment = page->assessment;
+	const struct counts_sum *sum = assessment_get_sum(assessment, index);
+	uint64_t measures = sum ? sum->call_count + 1 : !assessment->visitor.is_done;
+	uint64_t values =
+		measures ? measures * (assessment->result->set->info.counter_count + 12) : 0;
 
-	return BYTES_PER_FRAME + frame->costs->count * BYTES_PER_CALL + values * BYTES_PER_VALUE;
+	return BYTES_PER_FRAME + frame_at(page, index)->count * BYTES_PER_CALL +
+	       values * BYTES_PER_VALUE;
 }
 
 /* Keeps a frame's calls if they fit in what is left of *room_bytes. */
@@ -55,13 +63,13 @@ keep(struct page *page, size_t index, uint64_t *room_bytes)
 static void
 keep_in_part(struct page *page, size_t index, uint64_t *room_bytes)
 {
-	uint64_t count = page->survey.frames.items[index].costs->count;
+	uint64_t count = frame_at(page, index)->count;
 	uint64_t fitting = count * (*room_bytes / 2) / estimate_bytes(page, index);
 	uint64_t costlier = 0;
 
-	for (page->least_cost = SURVEY_COST_CLASSES - 1; page->least_cost > 1; page->least_cost--) {
-		costlier += page->survey.cost_counts[page->least_cost];
-		if (costlier && costlier + page->survey.cost_counts[page->least_cost - 1] > fitting)
+	for (page->least_cost = PAGE_COST_CLASSES - 1; page->least_cost > 1; page->least_cost--) {
+		costlier += page->cost_counts[page->least_cost];
+		if (costlier && costlier + page->cost_counts[page->least_cost - 1] > fitting)
 			break;
 	}
 	*room_bytes /= 2;
@@ -71,7 +79,7 @@ keep_in_part(struct page *page, size_t index, uint64_t *room_bytes)
 static bool
 is_example(const struct page *page, size_t index)
 {
-	const struct findings *findings = &page->survey.findings;
+	const struct findings *findings = &page->assessment->findings;
 	const struct pq_frame_record *record = record_at(page, index);
 
 	for (size_t i = 0; i < findings->rules->list.count; i++) {
@@ -82,6 +90,16 @@ is_example(const struct page *page, size_t index)
 			return true;
 	}
 	return false;
+}
+
+static bool
+do_all_fit(const struct page *page, size_t count)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < count; i++)
+		bytes += estimate_bytes(page, i);
+	return count <= MOST_FRAMES_WITH_CALLS && bytes <= page->call_bytes;
 }
 
 /* The longest frame, a usual one, the findings' examples, the stutters, and the next longest. */
@@ -96,26 +114,26 @@ choose_frames_with_calls(struct page *page, const size_t *order, size_t count)
 	size_t kept = 1 + keep(page, order[count / 2], &room_bytes);
 	for (int round = 0; round < 3; round++) {
 		for (size_t i = 0; i < count && kept < MOST_FRAMES_WITH_CALLS; i++) {
-			bool is_stutter = page->survey.frames.items[order[i]].costs->is_stutter;
+			bool is_stutter = frame_at(page, order[i])->details->is_stutter;
 
 			if (round == 0 ? is_example(page, order[i]) : round == 2 || is_stutter)
 				kept += keep(page, order[i], &room_bytes);
 		}
 	}
-	if (kept < count && page->survey.call_count)
+	if (kept < count && page->assessment->call_count)
 		page_summarise(page,
 			       "%zu of the %zu frames keep their calls: the longest, the stutters "
 			       "and a usual one. The others keep their times and costliest "
 			       "functions. Every figure about the whole run counts all %" PRIu64
 			       " calls.",
-			       kept, count, page->survey.call_count);
+			       kept, count, page->assessment->call_count);
 }
 
 /* Of each group of frames in a row the longest stays, so that the graph keeps its peaks. */
 static void
 number_frames(struct page *page)
 {
-	size_t count = page->survey.frames.count;
+	size_t count = page->model->frames.list.count;
 	size_t group = (count + MOST_FRAMES - 1) / MOST_FRAMES;
 	uint32_t next = 0;
 
@@ -143,8 +161,8 @@ write_statistics(struct page *page, size_t *order)
 {
 	size_t count = 0, stutters = 0;
 
-	for (size_t i = 0; i < page->survey.frames.count; i++) {
-		stutters += page->survey.frames.items[i].costs->is_stutter;
+	for (size_t i = 0; i < page->model->frames.list.count; i++) {
+		stutters += frame_at(page, i)->details->is_stutter;
 		if (!(record_at(page, order[i])->flags & PQ_FRAME_UNFINISHED))
 			order[count++] = order[i];
 	}
@@ -152,77 +170,78 @@ write_statistics(struct page *page, size_t *order)
 		json_text(page->json, "statistics", NULL);
 		return;
 	}
-	json_begin(page->json, "statistics", "{");
+	json_begin(page->json, "statistics", '{');
 	json_uint(page->json, "count", count);
 	json_uint(page->json, "median", record_at(page, order[count / 2])->duration_ns);
 	json_uint(page->json, "p99", record_at(page, order[count / 100])->duration_ns);
 	json_uint(page->json, "worst", record_at(page, order[0])->duration_ns);
 	json_uint(page->json, "stutters", stutters);
-	json_end(page->json, "}");
+	json_end(page->json, '}');
 }
 
 static void
-write_cell_name(struct page *page, const struct call_frame *frame, const struct call_cell *cell)
+write_cell_name(struct page *page, const struct frame *frame, const struct frame_cost *cell)
 {
 	char text[256];
 
-	call_cell_describe(cell, frame->record.process, page->survey.log, text, sizeof(text));
+	frame_cost_describe(cell, frame->record.process, page->model->log, text, sizeof(text));
 	json_uint(page->json, NULL, page_intern(page, text));
 }
 
 static void
-write_causes(struct page *page, const struct call_frame *frame)
+write_causes(struct page *page, const struct frame *frame)
 {
-	json_begin(page->json, NULL, "[");
-	for (const struct call_cause *cause = frame->causes;
-	     cause < frame->causes + frame->cause_count; cause++) {
+	json_begin(page->json, NULL, '[');
+	for (const struct frame_cause *cause = frame->details->causes;
+	     cause < frame->details->causes + frame->details->cause_count; cause++) {
 		const char *other =
 			cause->is_profiler ? "The profiler" : "The program, between calls";
 
-		json_begin(page->json, NULL, "[");
-		if (cause->cell)
-			write_cell_name(page, frame, cause->cell);
+		json_begin(page->json, NULL, '[');
+		if (cause->cost)
+			write_cell_name(page, frame, cause->cost);
 		else
 			json_uint(page->json, NULL, page_intern(page, other));
 		json_uint(page->json, NULL, cause->excess_ns);
 		json_uint(page->json, NULL, cause->on_gpu);
-		json_end(page->json, "]");
+		json_end(page->json, ']');
 	}
-	json_end(page->json, "]");
+	json_end(page->json, ']');
 }
 
 static uint64_t
-cell_cost(const struct call_cell *cell)
+cell_cost(const struct frame_cost *cell)
 {
 	return MAX(cell->cpu_ns, cell->gpu_ns);
 }
 
 static void
-write_costliest_cells(struct page *page, const struct call_frame *frame, size_t most)
+write_costliest_cells(struct page *page, const struct frame *frame, size_t most)
 {
-	const struct call_cell *top[CELLS_OF_KEPT_FRAME + 1];
+	const struct frame_cost *top[CELLS_OF_KEPT_FRAME + 1];
 	size_t count = 0;
 
-	for (size_t i = 0; i < frame->cell_count; i++) {
+	for (size_t i = 0; i < frame->details->costs.count; i++) {
 		size_t at = count;
 
-		for (; at && cell_cost(top[at - 1]) < cell_cost(&frame->cells[i]); at--)
+		for (; at && cell_cost(top[at - 1]) < cell_cost(&frame->details->costs.items[i]);
+		     at--)
 			top[at] = top[at - 1];
-		top[at] = &frame->cells[i];
+		top[at] = &frame->details->costs.items[i];
 		count = MIN(count + 1, most);
 	}
-	json_begin(page->json, NULL, "[");
+	json_begin(page->json, NULL, '[');
 	for (size_t i = 0; i < count; i++) {
 		bool has_gpu_time = top[i]->gpu_count && !top[i]->gpu_missing;
 
-		json_begin(page->json, NULL, "[");
+		json_begin(page->json, NULL, '[');
 		write_cell_name(page, frame, top[i]);
 		json_uint(page->json, NULL, top[i]->count);
 		json_uint(page->json, NULL, top[i]->cpu_ns);
 		json_uint(page->json, NULL, has_gpu_time ? top[i]->gpu_ns : PQ_CALL_UNKNOWN);
-		json_end(page->json, "]");
+		json_end(page->json, ']');
 	}
-	json_end(page->json, "]");
+	json_end(page->json, ']');
 }
 
 static const char frame_fields[] =
@@ -230,57 +249,64 @@ static const char frame_fields[] =
 	"whole rules causes cells measure";
 
 static void
-write_frame(struct page *page, const struct survey_frame *frame, const struct page_frame *kept)
+write_frame(struct page *page, size_t index)
 {
-	const struct call_frame *costs = frame->costs;
+	const struct frame *frame = frame_at(page, index);
+	const struct page_frame *kept = &page->frames[index];
+	struct rule_evidence evidence[RULES_MAX];
+	uint64_t found = assessment_judge_frame(page->assessment, index, evidence).found;
 	const uint64_t figures[] = {
-		costs->record.duration_ns,
-		costs->gpu_missing ? PQ_CALL_UNKNOWN : costs->record.gpu_ns,
-		costs->gl_ns,
-		costs->kind_ns[PQ_CALL_SWAP],
-		costs->profiler_ns,
-		costs->program_ns,
-		costs->count,
-		costs->usual_ns,
-		costs->is_stutter,
-		costs->record.flags & PQ_FRAME_UNFINISHED,
+		frame->record.duration_ns,
+		frame->gpu_missing ? PQ_CALL_UNKNOWN : frame->record.gpu_ns,
+		frame->gl_ns,
+		frame->swap_ns,
+		frame->profiler_ns,
+		frame_get_program_ns(frame),
+		frame->count,
+		frame->details->usual_ns,
+		frame->details->is_stutter,
+		frame->record.flags & PQ_FRAME_UNFINISHED,
 		kept->has_calls,
 	};
 	struct json *json = page->json;
 
-	json_begin(json, NULL, "[");
-	json_uint(json, NULL, costs->record.process);
-	json_uint(json, NULL, costs->record.frame);
-	json_cell(json, NULL, page_time(page, costs->record.start_ns));
+	json_begin(json, NULL, '[');
+	json_uint(json, NULL, frame->record.process);
+	json_uint(json, NULL, frame->record.frame);
+	json_cell(json, NULL, page_time(page, frame->record.start_ns));
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		json_uint(json, NULL, figures[i]);
-	json_begin(json, NULL, "[");
-	for (uint64_t rest = frame->found; rest; rest &= rest - 1)
+	json_begin(json, NULL, '[');
+	for (uint64_t rest = found; rest; rest &= rest - 1)
 		json_uint(json, NULL, __builtin_ctzll(rest));
-	json_end(json, "]");
-	write_causes(page, costs);
-	write_costliest_cells(page, costs,
+	json_end(json, ']');
+	write_causes(page, frame);
+	write_costliest_cells(page, frame,
 			      kept->has_calls ? CELLS_OF_KEPT_FRAME : CELLS_OF_OTHER_FRAME);
-	if (kept->has_calls) {
-		struct rule_evidence evidence[RULES_MAX];
-		uint64_t found = survey_judge_frame(&page->survey, frame, evidence).found;
-
-		page_write_measure(page, NULL, survey_evaluate(&page->survey, frame->sum), found,
-				   evidence);
-	}
-	json_end(json, "]");
+	if (kept->has_calls)
+		page_write_measure(page, NULL,
+				   assessment_get_sum(page->assessment, index)
+					   ? page->assessment->result
+					   : NULL,
+				   found, evidence);
+	json_end(json, ']');
 }
 
 int
-page_write_frames(struct page *page)
+page_choose_frames(struct page *page)
 {
-	size_t count = page->survey.frames.count;
-	size_t *order = calloc(count + 1, sizeof(*order));
+	size_t count = page->model->frames.list.count;
 
+	/* If some must go, the findings' examples stay. Those of OA reports take a pass to find. */
+	if (!page->assessment->visitor.is_done && !do_all_fit(page, count) &&
+	    loop_finish(&page->loop))
+		return page->loop.status;
+
+	size_t *order = calloc(count + 1, sizeof(*order));
 	page->frames = calloc(count + 1, sizeof(*page->frames));
 	if (!order || !page->frames) {
 		free(order);
-		return pq_fail_memory(page->request->context);
+		return -ENOMEM;
 	}
 	for (size_t i = 0; i < count; i++)
 		order[i] = i;
@@ -290,34 +316,19 @@ page_write_frames(struct page *page)
 	number_frames(page);
 	write_statistics(page, order);
 	free(order);
-
-	json_begin(page->json, "frames", "{");
-	json_text(page->json, "fields", frame_fields);
-	json_begin(page->json, "rows", "[");
-	for (size_t i = 0; i < count; i++) {
-		if (page->frames[i].index != UINT32_MAX)
-			write_frame(page, &page->survey.frames.items[i], &page->frames[i]);
-	}
-	json_end(page->json, "]");
-	json_end(page->json, "}");
 	return 0;
 }
 
-const struct page_frame *
-page_find_frame(const struct page *page, uint32_t process, uint32_t number)
+void
+page_write_frames(struct page *page)
 {
-	size_t low = 0, high = page->survey.frames.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		const struct pq_frame_record *record = record_at(page, middle);
-
-		if (record->process == process && record->frame == number)
-			return &page->frames[middle];
-		if (record->process != process ? record->process < process : record->frame < number)
-			low = middle + 1;
-		else
-			high = middle;
+	json_begin(page->json, "frames", '{');
+	json_text(page->json, "fields", frame_fields);
+	json_begin(page->json, "rows", '[');
+	for (size_t i = 0; i < page->model->frames.list.count; i++) {
+		if (page->frames[i].index != UINT32_MAX)
+			write_frame(page, i);
 	}
-	return NULL;
+	json_end(page->json, ']');
+	json_end(page->json, '}');
 }

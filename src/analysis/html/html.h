@@ -4,8 +4,9 @@
 #include "analysis/rows.h"
 #include "analysis/view.h"
 
+/* Prints the findings to @findings too, unless that is NULL. */
 int
-html_write_report(const struct view_request *request, FILE *file);
+html_write_report(const struct view_request *request, FILE *file, FILE *findings);
 
 /* Two runs side by side, under the rows that compare them. */
 int

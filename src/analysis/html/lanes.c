@@ -1,8 +1,7 @@
-/* The timeline's lanes, from the trace events of other modules: batches, launches, scopes. */
+/* The timeline's lanes, from the trace events of other views: batches, launches, scopes. */
 #include <inttypes.h>
 
-#include "analysis/html/page.h"
-#include "analysis/lines/launches.h"
+#include "analysis/html/parts.h"
 #include "analysis/views/views.h"
 
 #define MOST_SPANS 10000
@@ -39,7 +38,8 @@ struct window {
 	uint64_t start_ns, end_ns;
 };
 
-struct lanes {
+struct page_lanes {
+	struct visitor visitor;
 	struct trace_listener listener;
 	struct page *page;
 	struct id_map names; /* of processes and threads */
@@ -60,7 +60,7 @@ lane_key(uint32_t pid, uint32_t tid)
 
 /* A copy that lives as long as @lanes. */
 static const char *
-keep_text(struct lanes *lanes, const char *text)
+keep_text(struct page_lanes *lanes, const char *text)
 {
 	if (!text)
 		return NULL;
@@ -76,7 +76,7 @@ keep_text(struct lanes *lanes, const char *text)
 static void
 on_name(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char *name)
 {
-	struct lanes *lanes = (struct lanes *)listener;
+	struct page_lanes *lanes = listener->user;
 
 	lanes->page->lacks_memory |=
 		!id_map_set(&lanes->names, lane_key(pid, tid), (uintptr_t)keep_text(lanes, name));
@@ -84,7 +84,7 @@ on_name(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char 
 
 /* An engine has a lane for each process. */
 static struct lane *
-obtain_lane(struct lanes *lanes, const struct trace_event *event)
+obtain_lane(struct page_lanes *lanes, const struct trace_event *event)
 {
 	uint64_t owner = 0;
 
@@ -138,7 +138,7 @@ compare_worth(const void *left, const void *right)
 }
 
 static void
-thin_out(struct lanes *lanes)
+thin_out(struct page_lanes *lanes)
 {
 	qsort(lanes->spans, lanes->span_count, sizeof(lanes->spans[0]), compare_worth);
 	for (; lanes->span_count > MOST_SPANS; lanes->left_out++) {
@@ -163,7 +163,7 @@ compare_to_window(const void *key, const void *item)
 static void
 on_span(struct trace_listener *listener, const struct trace_event *event)
 {
-	struct lanes *lanes = (struct lanes *)listener;
+	struct page_lanes *lanes = listener->user;
 	struct lane *lane = obtain_lane(lanes, event);
 
 	lanes->page->flags |= event->flags;
@@ -204,21 +204,21 @@ write_span(struct page *page, const struct span *span)
 {
 	struct json *json = page->json;
 
-	json_begin(json, NULL, "{");
+	json_begin(json, NULL, '{');
 	json_cell(json, "start", page_time(page, span->start_ns));
 	json_uint(json, "duration", span->duration_ns);
 	json_text(json, "name", span->name);
 	json_text(json, "category", span->category);
 	json_flags(json, "flags", span->flags);
-	json_begin(json, "args", "{");
+	json_begin(json, "args", '{');
 	for (size_t i = 0; i < span->arg_count; i++)
-		json_cell(json, span->args[i].name, span->args[i].value);
-	json_end(json, "}");
-	json_end(json, "}");
+		page_write_cell(json, span->args[i].name, span->args[i].value);
+	json_end(json, '}');
+	json_end(json, '}');
 }
 
 static void
-write_lane(const struct lanes *lanes, const struct lane *lane)
+write_lane(const struct page_lanes *lanes, const struct lane *lane)
 {
 	const char *process = id_map_get_pointer(&lanes->names, lane_key(lane->pid, 0));
 	const char *thread = id_map_get_pointer(&lanes->names, lane_key(lane->pid, lane->tid));
@@ -234,36 +234,36 @@ write_lane(const struct lanes *lanes, const struct lane *lane)
 	else
 		snprintf(name, sizeof(name), "%.64s%s%.64s", process ? process : "",
 			 process ? ": " : "", thread ? thread : number);
-	json_begin(json, NULL, "{");
+	json_begin(json, NULL, '{');
 	json_text(json, "name", name);
 	json_uint(json, "step", lane->step_ns);
-	json_begin(json, "busy", "[");
+	json_begin(json, "busy", '[');
 	while (steps && !lane->busy_ns[steps - 1])
 		steps--;
 	for (size_t i = 0; i < steps; i++)
 		json_uint(json, NULL, (lane->busy_ns[i] * 100 + lane->step_ns - 1) / lane->step_ns);
-	json_end(json, "]");
-	json_begin(json, "spans", "[");
+	json_end(json, ']');
+	json_begin(json, "spans", '[');
 	for (size_t i = 0; i < lanes->span_count; i++) {
 		if (lanes->spans[i].lane == lane)
 			write_span(lanes->page, &lanes->spans[i]);
 	}
-	json_end(json, "]");
-	json_end(json, "}");
+	json_end(json, ']');
+	json_end(json, '}');
 }
 
 /* The first process's frames are in order of time. The GPU may be a frame behind. */
 static void
-list_windows(struct lanes *lanes)
+list_windows(struct page_lanes *lanes)
 {
-	const struct survey *survey = &lanes->page->survey;
+	const struct frames *frames = &lanes->page->model->frames;
 
-	for (size_t i = 0; i < survey->frames.count; i++) {
-		const struct pq_frame_record *record = &survey->frames.items[i].costs->record;
+	for (size_t i = 0; i < frames->list.count; i++) {
+		const struct pq_frame_record *record = &frames->list.items[i]->record;
 		struct window window = { record->start_ns,
 					 record->start_ns + 2 * record->duration_ns };
 
-		if (record->process != survey->frames.items[0].costs->record.process)
+		if (record->process != frames->list.items[0]->record.process)
 			break;
 		if (lanes->page->frames[i].has_calls)
 			lanes->page->lacks_memory |= !array_push(&lanes->windows, window);
@@ -271,9 +271,9 @@ list_windows(struct lanes *lanes)
 }
 
 static int
-on_scope(void *data, const struct pq_scope_record *scope, const char *path)
+on_scope(void *state, const struct pq_scope_record *scope, const char *path)
 {
-	struct lanes *lanes = data;
+	struct page_lanes *lanes = state;
 	struct trace_event event = { path,	    "scope",	     scope->process,
 				     scope->thread, scope->start_ns, scope->cpu_ns };
 
@@ -288,57 +288,62 @@ on_scope(void *data, const struct pq_scope_record *scope, const char *path)
 	return 0;
 }
 
-static int
-collect(struct lanes *lanes)
+static void
+release(void *state)
 {
-	struct page *page = lanes->page;
-	struct trace *trace = trace_open_listener(&lanes->listener);
-	struct call_log *log =
-		call_log_create(&(struct call_handlers){ .scope = on_scope, .data = lanes });
-	int ret = trace && log ? 0 : pq_fail_memory(page->request->context);
+	struct page_lanes *lanes = state;
 
-	on_name(&lanes->listener, 0, SCOPE_GPU_TID, "Scopes on the GPU");
-	if (!ret && page->survey.frames.count)
-		ret = survey_read_calls(page->request, log, &page->survey.reader);
-	call_log_destroy(log);
-	survey_close_reader(&page->survey);
-
-	struct loop loop = { page->request };
-	loop_add(&loop, (struct visitor){ &trace_of_batches, .trace = trace });
-	ret = ret ? ret : loop_finish(&loop);
-	loop_release(&loop);
-	ret = ret ? ret : launches_trace(page->request, trace);
-	if (trace)
-		trace_close(trace);
-	return ret;
+	if (lanes->visitor.trace)
+		trace_close(lanes->visitor.trace, NULL);
+	id_map_clear(&lanes->names);
+	id_map_destroy_all(&lanes->texts, free);
+	free(lanes->windows.items);
 }
 
-int
-page_write_lanes(struct page *page)
+struct page_lanes *
+page_add_lanes(struct page *page)
 {
-	struct lanes *lanes = calloc(1, sizeof(*lanes));
+	static const struct view view = {
+		.size_bytes = sizeof(struct page_lanes),
+		.is_unranged = true,
+		.scope = on_scope,
+		.release = release,
+	};
+	struct page_lanes *lanes = loop_add(&page->loop, (struct visitor){ &view });
 
 	if (!lanes)
-		return pq_fail_memory(page->request->context);
-	lanes->listener = (struct trace_listener){ on_name, on_span };
+		return NULL;
+	lanes->listener = (struct trace_listener){ on_name, on_span, lanes };
 	lanes->page = page;
 	list_windows(lanes);
+	on_name(&lanes->listener, 0, SCOPE_GPU_TID, "Scopes on the GPU");
 
-	int ret = collect(lanes);
+	struct trace *trace = lanes->visitor.trace = trace_open_listener(&lanes->listener);
+	page->lacks_memory |= !trace;
+	if (trace) {
+		loop_add(&page->loop, (struct visitor){ &trace_of_batches, .trace = trace });
+		loop_add(&page->loop, (struct visitor){ &trace_of_launches, .trace = trace });
+	}
+	return lanes;
+}
+
+void
+page_write_lanes(struct page *page, struct page_lanes *lanes)
+{
 	thin_out(lanes);
-	json_begin(page->json, "lanes", "[");
-	for (size_t i = 0; i < lanes->lane_count; i++)
-		write_lane(lanes, &lanes->lanes[i]);
-	json_end(page->json, "]");
+	json_begin(page->json, "lanes", '[');
+	/* OpenCL's queues come last. */
+	for (int round = 0; round < 2; round++) {
+		for (size_t i = 0; i < lanes->lane_count; i++) {
+			if ((lanes->lanes[i].tid >= TRACE_TID_QUEUES) == round)
+				write_lane(lanes, &lanes->lanes[i]);
+		}
+	}
+	json_end(page->json, ']');
 	if (lanes->left_out)
 		page_summarise(page,
 			       "The timeline leaves out %" PRIu64
 			       " short batches, launches and scopes, and shows in grey the time "
 			       "that they take. report --format trace has them all.",
 			       lanes->left_out);
-	id_map_clear(&lanes->names);
-	id_map_destroy_all(&lanes->texts, free);
-	free(lanes->windows.items);
-	free(lanes);
-	return ret;
 }

@@ -14,9 +14,9 @@ endif
 
 analysis_sources += files(
   'calls.c',
+  'document.c',
   'findings.c',
   'frames.c',
-  'json.c',
   'lanes.c',
   'page.c',
   'samples.c',

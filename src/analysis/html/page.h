@@ -1,9 +1,11 @@
 /* The data of one run in the page. page/types.d.ts says what each part holds. */
 #pragma once
 
-#include "analysis/html/json.h"
+#include "analysis/format/json.h"
 #include "analysis/rows.h"
-#include "analysis/rules/survey.h"
+#include "analysis/rules/assessment.h"
+
+#define PAGE_COST_CLASSES 64
 
 struct page_frame {
 	uint32_t index; /* among the frames written; UINT32_MAX if left out */
@@ -12,18 +14,21 @@ struct page_frame {
 };
 
 struct page {
-	const struct view_request *request;
+	struct loop loop;
+	const struct model *model;
+	struct assessment *assessment;
 	struct json *json;
-	struct survey survey;
 	uint64_t origin_ns;
-	uint64_t call_bytes;	   /* the room for calls */
-	struct page_frame *frames; /* one for each of the survey's */
+	uint64_t call_bytes;			 /* the room for calls */
+	struct page_frame *frames;		 /* one for each of the model's */
+	uint64_t cost_counts[PAGE_COST_CLASSES]; /* calls, by page_get_cost_class() */
 	unsigned int least_cost; /* the class below which the calls of a huge frame are left out */
 	uint32_t flags;
 	ARRAY_OF(char *) strings;
 	struct id_map string_index; /* a hash, to the position plus one */
 	uint64_t string_bytes;
 	ARRAY_OF(char *) summaries;
+	struct rows missing; /* as notes: what it lacks, beyond what the recording does */
 	bool lacks_memory;
 };
 
@@ -38,31 +43,26 @@ PRINTF_LIKE(2) void page_summarise(struct page *page, const char *format, ...);
 struct cell
 page_time(const struct page *page, uint64_t cpu_ns);
 
-/* Counters, if @result is not NULL, and why the rules in @found hold. */
+/* An unknown cell becomes {"reason": ...}. */
 void
-page_write_measure(struct page *page, const char *key, struct pq_result *result, uint64_t found,
-		   const struct rule_evidence *evidence);
+page_write_cell(struct json *json, const char *key, struct cell cell);
+
+/* The binary logarithm of the greater of a call's times. */
+static inline unsigned int
+page_get_cost_class(const struct gl_call *call)
+{
+	return 63 -
+	       __builtin_clzll(
+		       MAX(call_known_or_zero(call->cpu_ns), call_known_or_zero(call->gpu_ns)) | 1);
+}
+
+/* Of the JSON and the strings so far. */
+static inline uint64_t
+page_get_size_bytes(const struct page *page)
+{
+	return page->json->pen->passed_bytes + page->json->pen->used + page->string_bytes;
+}
 
 /* NULL unless the frame was asked for. */
 const struct page_frame *
 page_find_frame(const struct page *page, uint32_t process, uint32_t number);
-
-/* The parts, in order. The first three need the survey's reader; the others open their own. */
-void
-page_write_findings(struct page *page);
-void
-page_write_scopes(struct page *page);
-int
-page_write_frames(struct page *page);
-int
-page_write_calls(struct page *page);
-int
-page_write_samples(struct page *page);
-int
-page_write_lanes(struct page *page);
-int
-page_write_tables(struct page *page);
-
-void
-page_write_rows(struct json *json, const char *key, const char *name, const struct rows *rows,
-		uint64_t total);

@@ -2,7 +2,7 @@
  */
 #include <inttypes.h>
 
-#include "analysis/html/page.h"
+#include "analysis/html/parts.h"
 
 #define MOST_INTERVALS 2048
 
@@ -11,88 +11,90 @@ struct interval {
 	struct oa_raw raw;
 };
 
-struct samples {
-	struct interval intervals[MOST_INTERVALS];
-	size_t count;
+struct page_samples {
+	struct visitor visitor;
+	ARRAY_OF(struct interval) intervals;
 	uint64_t sample_count, samples_per_interval;
-	struct pq_result *result;
 };
 
-static void
-extend(struct interval *interval, const struct oa_raw *raw, uint64_t end_ns)
-{
-	oa_raw_add(&interval->raw, raw);
-	interval->end_ns = end_ns;
-}
-
-static void
-halve(struct samples *samples)
-{
-	samples->count /= 2;
-	samples->samples_per_interval *= 2;
-	for (size_t i = 0; i < samples->count; i++) {
-		const struct interval *second = &samples->intervals[2 * i + 1];
-
-		samples->intervals[i] = samples->intervals[2 * i];
-		extend(&samples->intervals[i], &second->raw, second->end_ns);
-	}
-}
-
 static int
-add(void *user, struct pq_result *counts, uint64_t start_ns, uint64_t end_ns)
+add_run(void *state, const struct pq_run *run)
 {
-	struct samples *samples = user;
+	struct page_samples *samples = state;
+	const struct reports *reports = &samples->visitor.model->reports;
 
-	if (samples->sample_count++ % samples->samples_per_interval) {
-		extend(&samples->intervals[samples->count - 1], &counts->raw, end_ns);
-		return 0;
+	if (samples->sample_count % samples->samples_per_interval == 0) {
+		struct interval first = { reports_get_time_ns(reports, run->start_ticks) };
+
+		pq_reader_clear_raw(reports->reader, &first.raw);
+		if (!array_push(&samples->intervals, first))
+			return -ENOMEM;
 	}
-	if (samples->count == MOST_INTERVALS)
-		halve(samples);
-	samples->intervals[samples->count++] = (struct interval){ start_ns, end_ns, counts->raw };
-	return samples->result ? 0 : pq_result_create(counts->set, &samples->result);
+
+	struct interval *interval = &samples->intervals.items[samples->intervals.count - 1];
+	if (!reports_is_long_gap(run))
+		pq_reader_add_run(reports->reader, run, &interval->raw);
+	interval->end_ns = reports_get_time_ns(reports, run->end_ticks);
+	samples->sample_count += run->block.count;
+	samples->visitor.most_spans = samples->samples_per_interval -
+				      samples->sample_count % samples->samples_per_interval;
+	return 0;
+}
+
+static void
+release(void *state)
+{
+	free(((struct page_samples *)state)->intervals.items);
+}
+
+struct page_samples *
+page_add_samples(struct page *page)
+{
+	static const struct view view = {
+		.size_bytes = sizeof(struct page_samples),
+		.run = add_run,
+		.release = release,
+	};
+	struct page_samples *samples = page->assessment->has_reports
+					       ? loop_add(&page->loop, (struct visitor){ &view })
+					       : NULL;
+	struct reports_sum total;
+
+	if (!samples)
+		return NULL;
+	reports_get_total(&page->model->reports, &total);
+	for (samples->samples_per_interval = 1; samples->samples_per_interval * MOST_INTERVALS <
+						total.count + page->model->reports.gap_count;)
+		samples->samples_per_interval *= 2;
+	samples->visitor.most_spans = samples->samples_per_interval;
+	return samples;
 }
 
 static void
 write_interval(struct json *json, const struct interval *interval, struct pq_result *result)
 {
 	pq_result_set_raw(result, &interval->raw, 0);
-	json_begin(json, NULL, "{");
+	json_begin(json, NULL, '{');
 	json_uint(json, "start", interval->start_ns);
 	json_uint(json, "end", interval->end_ns);
-	json_begin(json, "values", "[");
-	for (size_t i = 0; i < result->set->info.counter_count; i++) {
-		struct cell cell = cell_of_counter(result, i);
-
-		json_cell(json, NULL, cell.type == CELL_NULL ? (struct cell){ 0 } : cell);
-	}
-	json_end(json, "]");
-	json_end(json, "}");
+	json_begin(json, "values", '[');
+	for (size_t i = 0; i < result->set->info.counter_count; i++)
+		json_cell(json, NULL, cell_of_counter(result, i));
+	json_end(json, ']');
+	json_end(json, '}');
 }
 
-int
-page_write_samples(struct page *page)
+void
+page_write_samples(struct page *page, const struct page_samples *samples)
 {
-	struct samples *samples = calloc(1, sizeof(*samples));
-	int ret = 0;
-
-	if (!samples)
-		return pq_fail_memory(page->request->context);
-	samples->samples_per_interval = 1;
-	if (page->survey.has_reports)
-		ret = survey_read_reports(page->request, 1, add, samples, &page->survey.reader);
-	json_begin(page->json, "samples", "[");
-	for (size_t i = 0; !ret && i < samples->count; i++)
-		write_interval(page->json, &samples->intervals[i], samples->result);
-	json_end(page->json, "]");
-	if (samples->samples_per_interval > 1)
+	json_begin(page->json, "samples", '[');
+	for (size_t i = 0; samples && i < samples->intervals.count; i++)
+		write_interval(page->json, &samples->intervals.items[i], page->assessment->result);
+	json_end(page->json, ']');
+	if (samples && samples->samples_per_interval > 1)
 		page_summarise(
 			page,
 			"Each step of a counter track adds up %" PRIu64 " of the %" PRIu64
 			" samples. report --time A-B --format html shows a part in more detail.",
 			samples->samples_per_interval, samples->sample_count);
-	pq_result_destroy(samples->result);
-	survey_close_reader(&page->survey);
-	free(samples);
-	return ret;
 }

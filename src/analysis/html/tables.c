@@ -1,155 +1,167 @@
 /* The tables of `report`'s views, as they are. */
 #include <inttypes.h>
 
-#include "analysis/html/page.h"
+#include "analysis/html/parts.h"
 #include "analysis/views/views.h"
 
 #define VIEWS_WITH_OWN_PART "call sample frame finding"
 #define MOST_CELLS 20000
 #define MOST_SOURCE_CELLS 150000
 
-/* Keeps the first rows, which are the most important. */
-struct first_rows {
-	struct row_sink sink;
-	struct rows rows;
-	uint64_t total, most_cells;
+/* Most views have nothing to say about a given recording, so each has a log of its own. */
+struct page_table {
+	const struct visitor *visitor;
+	struct view_request request;
+	struct oa_error error;
+	struct rows rows; /* the first, which are the most important */
 };
 
-static struct row_sink *
-inner(struct row_sink *sink)
-{
-	return &((struct first_rows *)sink)->rows.sink;
-}
-
-static int
-on_begin(struct row_sink *sink, const struct table *table)
-{
-	return inner(sink)->begin(inner(sink), table);
-}
-
-static int
-on_row(struct row_sink *sink, const struct row *row)
-{
-	struct first_rows *first = (struct first_rows *)sink;
-	uint64_t number = first->total++;
-
-	return number * first->rows.table.column_count < first->most_cells
-		       ? inner(sink)->row(inner(sink), row)
-		       : 0;
-}
-
-static int
-on_note(struct row_sink *sink, const char *name, struct cell value)
-{
-	return inner(sink)->note(inner(sink), name, value);
-}
-
-static int
-on_end(struct row_sink *sink, uint32_t flags)
-{
-	return inner(sink)->end(inner(sink), flags);
-}
+struct page_tables {
+	struct page_table items[VIEWS_MAX];
+	size_t count;
+};
 
 static void
 write_column(struct json *json, const struct column *column)
 {
 	const char *unit = column->unit ? column->unit : "";
 
-	json_begin(json, NULL, "{");
+	json_begin(json, NULL, '{');
 	json_text(json, "name", column->name);
 	json_text(json, "unit", column_is_identifier(column) ? "id" : unit);
 	json_cell(json, "detail", cell_bool(column->is_detail));
-	json_end(json, "}");
+	json_end(json, '}');
 }
 
 static void
 write_row(struct json *json, const struct table *table, const struct row *row)
 {
-	json_begin(json, NULL, "[");
+	json_begin(json, NULL, '[');
 	for (size_t i = 0; i < table->column_count; i++)
-		json_cell(json, NULL, row->cells[i]);
-	json_begin(json, NULL, "\"");
-	pen_put_flags(&json->pen, row->flags, "", " ");
-	json_end(json, "\"");
-	json_end(json, "]");
+		page_write_cell(json, NULL, row->cells[i]);
+	json_begin(json, NULL, '"');
+	pen_put_flags(json->pen, row->flags, "", " ");
+	json_end(json, '"');
+	json_end(json, ']');
 }
 
 void
-page_write_rows(struct json *json, const char *key, const char *name, const struct rows *rows,
-		uint64_t total)
+page_write_rows(struct json *json, const char *key, const char *name, const struct rows *rows)
 {
 	const struct table *table = &rows->table;
 
-	json_begin(json, key, "{");
+	json_begin(json, key, '{');
 	json_text(json, "name", name);
-	json_uint(json, "total", total);
-	json_begin(json, "columns", "[");
+	json_uint(json, "total", rows->total);
+	json_begin(json, "columns", '[');
 	for (size_t i = 0; i < table->column_count; i++)
 		write_column(json, &table->columns[i]);
 	write_column(json, &(struct column){ "flags" });
-	json_end(json, "]");
-	json_begin(json, "rows", "[");
+	json_end(json, ']');
+	json_begin(json, "rows", '[');
 	array_for_each(row, &rows->rows)
 		write_row(json, table, row);
-	json_end(json, "]");
-	json_begin(json, "notes", "[");
+	json_end(json, ']');
+	json_begin(json, "notes", '[');
 	array_for_each(note, &rows->notes) {
-		json_begin(json, NULL, "[");
+		/* A comparison would give away both command lines. */
+		if (strcmp(note->name, "differences[]") == 0 &&
+		    strncmp(note->value.text, "command: ", strlen("command: ")) == 0)
+			continue;
+		json_begin(json, NULL, '[');
 		json_text(json, NULL, note->name);
-		json_cell(json, NULL, note->value);
-		json_end(json, "]");
+		page_write_cell(json, NULL, note->value);
+		json_end(json, ']');
 	}
-	json_end(json, "]");
-	json_end(json, "}");
+	json_end(json, ']');
+	json_end(json, '}');
 }
 
-static int
-write_view(struct page *page, const struct view *view, const struct view_request *request,
-	   const struct oa_error *error)
+static bool
+add_table(struct page *page, const struct view *view, struct page_table *table)
 {
-	struct first_rows first = {
-		.sink = { on_begin, on_row, on_note, on_end },
-		.most_cells = strcmp(view->name, "source") == 0 ? MOST_SOURCE_CELLS : MOST_CELLS,
-	};
+	const struct pq_context_options options = { sizeof(options), view_keep_error,
+						    &table->error };
 
-	rows_init(&first.rows);
-
-	int ret = loop_run_view(view, request, &first.sink);
-	if (!ret && first.total)
-		page_write_rows(page->json, NULL, view->name, &first.rows, first.total);
-	if (!ret && first.total > first.rows.rows.count)
-		page_summarise(page, "The table by %s has the first %zu of %" PRIu64 " rows.",
-			       view->name, first.rows.rows.count, first.total);
-	if (ret && ret != -ENODATA)
-		page_summarise(page, "There is no table by %s: %s", view->name, error->message);
-	page->flags |= first.rows.flags;
-	rows_release(&first.rows);
-	return ret == -ENOMEM ? pq_fail_memory(page->request->context) : 0;
+	rows_init(&table->rows);
+	table->rows.most_cells = view == &view_by_source ? MOST_SOURCE_CELLS : MOST_CELLS;
+	table->request = *page->loop.request;
+	table->request.counters = table->request.usual_counters = NULL;
+	table->request.context = NULL;
+	if (pq_context_create(&options, &table->request.context))
+		return false;
+	table->visitor =
+		loop_add(&page->loop, (struct visitor){ view, &table->request, &table->rows.sink,
+							.is_optional = true });
+	return table->visitor != NULL;
 }
 
-/* Most views have nothing to say about a given recording, which is no fault here. */
-int
-page_write_tables(struct page *page)
+struct page_tables *
+page_add_tables(struct page *page)
 {
-	struct oa_error error = { "" };
-	const struct pq_context_options options = {
-		.size = sizeof(options),
-		.log = view_keep_error,
-		.log_user = &error,
-	};
-	struct view_request request = *page->request;
+	struct page_tables *tables = calloc(1, sizeof(*tables));
 
-	request.counters = request.usual_counters = NULL;
-	if (pq_context_create(&options, &request.context))
-		return pq_fail_memory(page->request->context);
+	for (const struct view *const *view = views; tables && *view; view++) {
+		if (!oa_words_include(VIEWS_WITH_OWN_PART, (*view)->name) &&
+		    !add_table(page, *view, &tables->items[tables->count++]))
+			page->loop.status = -ENOMEM;
+	}
+	return tables;
+}
 
-	int ret = 0;
-	json_begin(page->json, "tables", "[");
-	for (const struct view *const *view = views; !ret && *view; view++)
-		ret = oa_words_include(VIEWS_WITH_OWN_PART, (*view)->name)
-			      ? 0
-			      : write_view(page, *view, &request, &error);
-	json_end(page->json, "]");
-	pq_context_destroy(request.context);
-	return ret;
+/* The table's flags become the page's, so the page says why. The recording's reasons come last. */
+static void
+pass_on_missing(struct page *page, const char *name, const struct rows *rows)
+{
+	size_t end = rows->notes.count;
+	char text[1024];
+
+	for (size_t at = 0; view_next_missing(page->model->reader, &at);)
+		end -= end > 0;
+	for (const struct rows_note *note = rows->notes.items; end--; note++) {
+		if (strcmp(note->name, "missing[]") != 0)
+			continue;
+		snprintf(text, sizeof(text), "by %s: %s", name, note->value.text);
+		page->lacks_memory |= page->missing.sink.note(&page->missing.sink, note->name,
+							      cell_text(text)) != 0;
+	}
+}
+
+static void
+write_table(struct page *page, const struct page_table *table)
+{
+	const char *name = table->visitor->view->name;
+	const struct rows *rows = &table->rows;
+	int status = table->visitor->status;
+
+	page->flags |= rows->flags;
+	page->lacks_memory |= status == -ENOMEM;
+	if (status && status != -ENODATA)
+		page_summarise(page, "There is no table by %s: %s", name, table->error.message);
+	if (status || !rows->total)
+		return;
+	page_write_rows(page->json, NULL, name, rows);
+	pass_on_missing(page, name, rows);
+	if (rows->total > rows->rows.count)
+		page_summarise(page, "The table by %s has the first %zu of %" PRIu64 " rows.", name,
+			       rows->rows.count, rows->total);
+}
+
+void
+page_write_tables(struct page *page, const struct page_tables *tables)
+{
+	json_begin(page->json, "tables", '[');
+	for (size_t i = 0; i < tables->count; i++)
+		write_table(page, &tables->items[i]);
+	json_end(page->json, ']');
+}
+
+void
+page_release_tables(struct page_tables *tables)
+{
+	for (size_t i = 0; tables && i < tables->count; i++) {
+		rows_release(&tables->items[i].rows);
+		pq_context_destroy(tables->items[i].request.context);
+	}
+	free(tables);
 }

@@ -1,3 +1,4 @@
+/* Reads the sources, watched lines and times of OpenCL kernels. */
 #include "analysis/lines/kernels.h"
 
 #include <errno.h>
@@ -6,11 +7,6 @@
 #include "perfquery/context-private.h"
 
 #define TAB_COLUMNS 4
-
-struct reading {
-	struct kernel_list *list;
-	const struct view_request *request;
-};
 
 int
 kernel_record_fail(const struct view_request *request, const struct pq_record *record)
@@ -147,66 +143,58 @@ add_launch(struct kernel_totals *kernel, const struct pq_line_times *head)
 }
 
 static int
-read_times(struct reading *reading, struct pq_reader *reader, const struct pq_record *record)
+read_times(struct kernel_list *list, const struct pq_record *record)
 {
 	const struct pq_line_times *head = record->data;
 
 	if (record->size_bytes < sizeof(*head) || head->timed_items > head->items)
 		return -EINVAL;
 
-	struct kernel_totals *kernel = find_kernel(reading->list, head->kernel);
+	struct kernel_totals *kernel = find_kernel(list, head->kernel);
 	if (!kernel) {
-		reading->list->flags |= PQ_RESULT_INCOMPLETE;
+		list->undefined_count++;
 		return 0;
 	}
 	if (record->size_bytes != sizeof(*head) + kernel->lines.count * sizeof(struct pq_line_time))
 		return -EINVAL;
-	return view_includes_time(reading->request, reader, head->queued_ns)
+	return view_includes_time(list->visitor.request, list->visitor.model->reader,
+				  head->queued_ns)
 		       ? add_launch(kernel, head)
 		       : 0;
 }
 
 /* Threads' records are not in order, so the definitions have a pass of their own. */
-static int
-visit_definition(void *user, struct pq_reader *reader, const struct pq_record *record)
+int
+kernel_list_add(void *state, const struct pq_record *record)
 {
-	struct reading *reading = user;
+	struct kernel_list *list = state;
 	int ret = 0;
 
-	if (record->type == PQ_RECORD_SOURCE_FILE)
-		ret = read_source(reading->list, record);
+	list->has_times |= record->type == PQ_RECORD_LINE_TIMES;
+	if (list->visitor.pass)
+		ret = record->type == PQ_RECORD_LINE_TIMES ? read_times(list, record) : 0;
+	else if (record->type == PQ_RECORD_SOURCE_FILE)
+		ret = read_source(list, record);
 	else if (record->type == PQ_RECORD_WATCHED_KERNEL)
-		ret = read_kernel(reading->list, record);
-	if (ret == -ENOMEM)
-		return pq_fail_memory(reading->request->context);
-	return ret ? kernel_record_fail(reading->request, record) : 0;
+		ret = read_kernel(list, record);
+	return ret == -EINVAL ? kernel_record_fail(list->visitor.request, record) : ret;
 }
 
-static int
-visit_times(void *user, struct pq_reader *reader, const struct pq_record *record)
+/* Whatever became of the GPU's counters, these cycles are a real clock's. */
+uint32_t
+kernel_list_get_flags(const struct kernel_list *list)
 {
-	struct reading *reading = user;
-
-	if (record->type == PQ_RECORD_LINE_TIMES && read_times(reading, reader, record))
-		return kernel_record_fail(reading->request, record);
-	return 0;
+	return (pq_reader_get_flags(list->visitor.model->reader) & ~PQ_RESULT_SIMULATED) |
+	       (list->undefined_count ? PQ_RESULT_INCOMPLETE : 0);
 }
 
 int
-kernel_list_read(struct kernel_list *list, const struct view_request *request)
+kernel_list_check(const struct kernel_list *list)
 {
-	struct reading reading = { list, request };
-	struct pq_reader *reader;
+	const struct view_request *request = list->visitor.request;
 
-	int ret = view_scan(request, visit_definition, &reading, NULL);
-	if (!ret)
-		ret = view_scan(request, visit_times, &reading, &reader);
-	if (ret)
-		return ret;
-
-	/* Whatever became of the GPU's counters, these cycles are a real clock's. */
-	list->flags |= pq_reader_get_flags(reader) & ~(uint32_t)PQ_RESULT_SIMULATED;
-	pq_reader_close(reader);
+	if (list->has_times && !list->visitor.pass)
+		return VIEW_AGAIN;
 	array_for_each(kernel, &list->kernels) {
 		if (kernel->launch_count)
 			return kernel_refuse_frames(request);
@@ -217,8 +205,10 @@ kernel_list_read(struct kernel_list *list, const struct view_request *request)
 }
 
 void
-kernel_list_clear(struct kernel_list *list)
+kernel_list_release(void *state)
 {
+	struct kernel_list *list = state;
+
 	array_for_each(source, &list->sources) {
 		free(source->text);
 		free(source->lines.items);

@@ -25,21 +25,30 @@ struct kernel_totals {
 	double point_cycles;			  /* summed over the timed work-items */
 };
 
+/* The state of a view whose record() is kernel_list_add(). */
 struct kernel_list {
+	struct visitor visitor;
 	ARRAY_OF(struct kernel_source) sources;
 	ARRAY_OF(struct kernel_totals) kernels;
-	uint32_t flags;
+	bool has_times;
+	uint64_t undefined_count; /* of launches whose kernel the recording lacks */
 };
 
-/* Returns -ENODATA, logged, if no watched kernel ran. Clear the list whatever it returns. */
 int
-kernel_list_read(struct kernel_list *list, const struct view_request *request);
+kernel_list_add(void *state, const struct pq_record *record);
+
+/* For end(): 0 once the list is whole, VIEW_AGAIN, or -ENODATA if no watched kernel ran. */
+int
+kernel_list_check(const struct kernel_list *list);
+
+uint32_t
+kernel_list_get_flags(const struct kernel_list *list);
 
 const struct kernel_source *
 kernel_list_find_source(const struct kernel_list *list, uint64_t id);
 
 void
-kernel_list_clear(struct kernel_list *list);
+kernel_list_release(void *state);
 
 /* Logs that a record is not what its type promises, and returns -EINVAL. */
 int

@@ -1,9 +1,5 @@
-#include "analysis/lines/launches.h"
-
-#include <errno.h>
-
+/* Kernel launches, as rows and as trace events. */
 #include "analysis/lines/kernels.h"
-#include "perfquery/context-private.h"
 
 /* Spans of a track must not cross, so a queue that runs launches side by side gets several. */
 struct track {
@@ -11,34 +7,11 @@ struct track {
 	uint64_t busy_until_ns;
 };
 
-struct reading {
-	const struct view_request *request;
-	int (*take)(struct reading *reading, const struct pq_record *record,
-		    const struct pq_kernel_launch *launch);
-	struct row_sink *sink;
-	struct trace *trace;
+struct launches {
+	struct visitor visitor;
 	uint64_t count;
 	ARRAY_OF(struct track) tracks;
 };
-
-static int
-visit(void *user, struct pq_reader *reader, const struct pq_record *record)
-{
-	struct reading *reading = user;
-	struct pq_kernel_launch launch;
-
-	if (record->type != PQ_RECORD_KERNEL_LAUNCH)
-		return 0;
-	if (record->size_bytes < sizeof(launch))
-		return kernel_record_fail(reading->request, record);
-	memcpy(&launch, record->data, sizeof(launch));
-	terminate_name(launch.name);
-	if (launch.finished_ns < launch.started_ns)
-		launch.submitted_ns = launch.started_ns = launch.finished_ns = 0;
-	if (!view_includes_time(reading->request, reader, launch.queued_ns))
-		return 0;
-	return reading->take(reading, record, &launch);
-}
 
 static struct cell
 time_cell(const struct pq_kernel_launch *launch, uint64_t value)
@@ -63,12 +36,12 @@ static const struct column columns[] = {
 };
 
 static int
-take_row(struct reading *reading, const struct pq_record *record,
+take_row(struct launches *launches, const struct pq_record *record,
 	 const struct pq_kernel_launch *launch)
 {
 	static const struct table table = { columns, ARRAY_SIZE(columns) };
 	const struct cell cells[ARRAY_SIZE(columns)] = {
-		cell_uint(reading->count),
+		cell_uint(launches->count),
 		cell_text(launch->name),
 		time_cell(launch, launch->finished_ns - launch->started_ns),
 		time_cell(launch, launch->started_ns - MIN(launch->queued_ns, launch->started_ns)),
@@ -82,59 +55,55 @@ take_row(struct reading *reading, const struct pq_record *record,
 		time_cell(launch, launch->finished_ns),
 	};
 
-	int ret = kernel_refuse_frames(reading->request);
-	if (!ret && !reading->count++)
-		ret = reading->sink->begin(reading->sink, &table);
-	return ret ? ret : reading->sink->row(reading->sink, &(struct row){ cells });
-}
-
-int
-launches_view(const struct view_request *request, struct row_sink *sink)
-{
-	struct reading reading = { request, take_row, .sink = sink };
-	struct pq_reader *reader;
-
-	int ret = view_scan(request, visit, &reading, &reader);
-	if (ret)
-		return ret;
-
-	uint32_t flags = pq_reader_get_flags(reader) & ~(uint32_t)PQ_RESULT_SIMULATED;
-	pq_reader_close(reader);
-	if (!reading.count)
-		return pq_fail(request->context, -ENODATA,
-			       "%s has no OpenCL launches; record with --lines KERNEL",
-			       request->input->name);
-	return sink->end(sink, flags);
+	int ret = kernel_refuse_frames(launches->visitor.request);
+	if (!ret && !launches->count++)
+		ret = launches->visitor.sink->begin(launches->visitor.sink, &table);
+	return ret ? ret
+		   : launches->visitor.sink->row(launches->visitor.sink, &(struct row){ cells });
 }
 
 static int
-take_track(struct reading *reading, uint32_t pid, const struct pq_kernel_launch *launch,
+end_rows(void *state)
+{
+	const struct launches *launches = state;
+	const struct view_request *request = launches->visitor.request;
+
+	if (!launches->count)
+		return pq_fail(request->context, -ENODATA,
+			       "%s has no OpenCL launches; record with --lines KERNEL",
+			       request->input->name);
+	return view_end(state, pq_reader_get_flags(launches->visitor.model->reader) &
+				       ~PQ_RESULT_SIMULATED);
+}
+
+static int
+take_track(struct launches *launches, uint32_t pid, const struct pq_kernel_launch *launch,
 	   uint32_t *tid)
 {
 	size_t index = 0;
 	char name[32];
 
-	for (; index < reading->tracks.count; index++) {
-		const struct track *track = &reading->tracks.items[index];
+	for (; index < launches->tracks.count; index++) {
+		const struct track *track = &launches->tracks.items[index];
 
 		if (track->pid == pid && track->queue == launch->queue &&
 		    (!launch->finished_ns || track->busy_until_ns <= launch->started_ns))
 			break;
 	}
 	*tid = TRACE_TID_QUEUES + index;
-	if (index == reading->tracks.count) {
-		if (!array_push(&reading->tracks, (struct track){ pid, launch->queue }))
-			return pq_fail_memory(reading->request->context);
+	if (index == launches->tracks.count) {
+		if (!array_push(&launches->tracks, (struct track){ pid, launch->queue }))
+			return -ENOMEM;
 		snprintf(name, sizeof(name), "OpenCL queue %u", launch->queue);
-		trace_name_thread(reading->trace, pid, *tid, name);
+		trace_name_thread(launches->visitor.trace, pid, *tid, name);
 	}
 	if (launch->finished_ns)
-		reading->tracks.items[index].busy_until_ns = launch->finished_ns;
+		launches->tracks.items[index].busy_until_ns = launch->finished_ns;
 	return 0;
 }
 
 static int
-take_events(struct reading *reading, const struct pq_record *record,
+take_events(struct launches *launches, const struct pq_record *record,
 	    const struct pq_kernel_launch *launch)
 {
 	const struct trace_arg args[] = {
@@ -149,25 +118,54 @@ take_events(struct reading *reading, const struct pq_record *record,
 		.args = args, .arg_count = ARRAY_SIZE(args),
 	};
 
-	int ret = take_track(reading, record->pid, launch, &event.tid);
+	int ret = take_track(launches, record->pid, launch, &event.tid);
 	if (ret)
 		return ret;
-	trace_instant(reading->trace, &event);
+	trace_instant(launches->visitor.trace, &event);
 	if (launch->finished_ns) {
 		event.category = "opencl";
 		event.start_ns = launch->started_ns;
 		event.duration_ns = launch->finished_ns - launch->started_ns;
-		trace_span(reading->trace, &event);
+		trace_span(launches->visitor.trace, &event);
 	}
 	return 0;
 }
 
-int
-launches_trace(const struct view_request *request, struct trace *trace)
+static int
+take_record(void *state, const struct pq_record *record)
 {
-	struct reading reading = { request, take_events, .trace = trace };
-	int ret = view_scan(request, visit, &reading, NULL);
+	const struct visitor *visitor = state;
+	struct pq_kernel_launch launch;
 
-	free(reading.tracks.items);
-	return ret;
+	if (record->type != PQ_RECORD_KERNEL_LAUNCH)
+		return 0;
+	if (record->size_bytes < sizeof(launch))
+		return kernel_record_fail(visitor->request, record);
+	memcpy(&launch, record->data, sizeof(launch));
+	terminate_name(launch.name);
+	if (launch.finished_ns < launch.started_ns)
+		launch.submitted_ns = launch.started_ns = launch.finished_ns = 0;
+	if (!view_includes_time(visitor->request, visitor->model->reader, launch.queued_ns))
+		return 0;
+	return (visitor->trace ? take_events : take_row)(state, record, &launch);
 }
+
+static void
+release(void *state)
+{
+	free(((struct launches *)state)->tracks.items);
+}
+
+const struct view view_by_launch = {
+	.name = "launch",
+	.size_bytes = sizeof(struct launches),
+	.reads_once = true,
+	.record = take_record,
+	.end = end_rows,
+};
+
+const struct view trace_of_launches = {
+	.size_bytes = sizeof(struct launches),
+	.record = take_record,
+	.release = release,
+};

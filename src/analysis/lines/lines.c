@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "analysis/lines/kernels.h"
-#include "analysis/lines/launches.h"
 
 enum {
 	KERNEL,
@@ -64,7 +63,7 @@ fill_figures(const struct listing *listing, const struct kernel_line *line, stru
 	const struct kernel_totals *kernel = listing->kernel;
 	const struct pq_line_time *sum = &line->sum;
 	uint32_t flags = (line->place.flags & PQ_RESULT_ESTIMATED) |
-			 (listing->list->flags & VIEW_FLAGS_OF_SUMS);
+			 (kernel_list_get_flags(listing->list) & VIEW_FLAGS_OF_SUMS);
 
 	cells[ITEMS] = whole(kernel->items);
 	cells[TIMED_ITEMS] = whole(kernel->timed_items);
@@ -193,8 +192,9 @@ list_in_source(const struct listing *listing)
 }
 
 static int
-add_note(struct row_sink *sink, const struct kernel_totals *kernel)
+add_notes(const struct kernel_list *list, const struct kernel_totals *kernel)
 {
+	struct row_sink *sink = list->visitor.sink;
 	uint64_t discarded = 0;
 	char text[512];
 
@@ -206,49 +206,66 @@ add_note(struct row_sink *sink, const struct kernel_totals *kernel)
 		 "left out %ju impossible clock values",
 		 kernel->record.name, kernel->timed_items, kernel->items,
 		 kernel->point_cycles / MAX(kernel->timed_items, 1), (uintmax_t)discarded);
-	return sink->note(sink, "kernels[]", cell_text(text));
+
+	int ret = sink->note(sink, "kernels[]", cell_text(text));
+	if (!ret)
+		ret = view_note_missing(sink, "intervals with impossible clock values", discarded,
+					kernel->record.name);
+	if (!ret && !kernel->timed_items)
+		ret = view_note_missing(sink, "launches in which no work-item was timed",
+					kernel->launch_count, kernel->record.name);
+	return ret;
 }
 
 static int
-run_view(const struct view_request *request, struct row_sink *sink,
-	 int (*list_kernel)(const struct listing *))
+give_rows(struct kernel_list *list, int (*list_kernel)(const struct listing *))
 {
 	static const struct table table = { columns, COLUMN_COUNT };
-	struct kernel_list list = { 0 };
+	struct row_sink *sink = list->visitor.sink;
 
-	int ret = kernel_list_read(&list, request);
+	int ret = kernel_list_check(list);
 	if (!ret)
 		ret = sink->begin(sink, &table);
-	array_for_each(kernel, &list.kernels) {
-		struct listing listing = { sink, &list, kernel };
+	array_for_each(kernel, &list->kernels) {
+		struct listing listing = { sink, list, kernel };
 
 		array_for_each(line, &kernel->lines)
 			listing.cycles += MAX(line->sum.cycles, 0);
 		if (!ret && kernel->launch_count)
 			ret = list_kernel(&listing);
-	}
-	array_for_each(kernel, &list.kernels) {
 		if (!ret && kernel->launch_count)
-			ret = add_note(sink, kernel);
+			ret = add_notes(list, kernel);
 	}
 	if (!ret)
-		ret = sink->end(sink, list.flags);
-	kernel_list_clear(&list);
-	return ret;
+		ret = view_note_missing(sink, "launches of a kernel that is not described",
+					list->undefined_count, NULL);
+	return ret ? ret : view_end(&list->visitor, kernel_list_get_flags(list));
 }
 
 static int
-view_lines(const struct view_request *request, struct row_sink *sink)
+give_lines(void *state)
 {
-	return run_view(request, sink, list_by_cycles);
+	return give_rows(state, list_by_cycles);
 }
 
 static int
-view_source(const struct view_request *request, struct row_sink *sink)
+give_source(void *state)
 {
-	return run_view(request, sink, list_in_source);
+	return give_rows(state, list_in_source);
 }
 
-const struct view view_by_line = { "line", .run_alone = view_lines };
-const struct view view_by_source = { "source", .run_alone = view_source };
-const struct view view_by_launch = { "launch", .reads_once = true, .run_alone = launches_view };
+const struct view view_by_line = {
+	.name = "line",
+	.size_bytes = sizeof(struct kernel_list),
+	.record = kernel_list_add,
+	.end = give_lines,
+	.release = kernel_list_release,
+};
+
+const struct view view_by_source = {
+	.name = "source",
+	.size_bytes = sizeof(struct kernel_list),
+	.record = kernel_list_add,
+	.end = give_source,
+	.release = kernel_list_release,
+};

@@ -7,17 +7,28 @@
 	for (struct visitor *visitor = (loop)->visitors; visitor; visitor = visitor->next)         \
 		if (!visitor->is_done)
 
-#define VISIT(loop, function, ...)                                                                 \
-	for_each_active(visitor, loop)                                                             \
-	{                                                                                          \
-		int ret_ = visitor->view->function ? visitor->view->function(__VA_ARGS__) : 0;     \
-		if (ret_)                                                                          \
+#define VISIT_IF(loop, condition, function, ...)                                                   \
+	for (struct visitor *visitor = (loop)->visitors; visitor; visitor = visitor->next) {       \
+		int ret_;                                                                          \
+		if (visitor->view->function && !visitor->is_done && (condition) &&                 \
+		    (ret_ = visitor->view->function(visitor, __VA_ARGS__)))                        \
 			retire(loop, visitor, ret_);                                               \
 	}
+
+#define VISIT_IN_FRAME(loop, subject, ...)                                                         \
+	bool is_asked = view_includes((loop)->request, (loop)->model.reader, (subject)->frame,     \
+				      (subject)->start_ns);                                        \
+	VISIT_IF(loop, !visitor->pass && (is_asked || visitor->view->is_unranged), __VA_ARGS__)
+
+#define MODEL_OF_FRAMES (MODEL_FRAMES | MODEL_FRAME_DETAILS | MODEL_FRAME_COUNTS)
+#define MODEL_OF_REPORTS (MODEL_REPORT_SUMS | MODEL_CONTEXT_SUMS)
 
 static void
 retire(struct loop *loop, struct visitor *visitor, int status)
 {
+	if (status == -EBADMSG)
+		pq_log(visitor->request->context, PQ_LOG_ERROR,
+		       "%s has a damaged record of a GL call", loop->request->input->name);
 	visitor->is_done = true;
 	visitor->status = status;
 	loop->active_count--;
@@ -31,17 +42,89 @@ is_first_pass(const struct loop *loop)
 	return loop->readers.count == 1;
 }
 
+static bool
+builds(const struct loop *loop, unsigned int parts)
+{
+	return (loop->model.parts & parts) && is_first_pass(loop);
+}
+
+static bool
+needs_calls(const struct visitor *visitor)
+{
+	const struct view *view = visitor->view;
+
+	return !visitor->pass && (view->call || view->frame || view->scope ||
+				  (view->needs & (MODEL_CALLS | MODEL_OF_FRAMES)));
+}
+
 static int
+take_call(void *user, const struct gl_call *call)
+{
+	struct loop *loop = user;
+
+	loop->model.has_calls = true;
+	VISIT_IN_FRAME(loop, call, call, call)
+	return builds(loop, MODEL_OF_FRAMES) ? frames_add_call(&loop->model.frames, call) : 0;
+}
+
+static int
+take_frame(void *user, const struct pq_frame_record *frame)
+{
+	struct loop *loop = user;
+
+	loop->model.has_frames_or_scopes = true;
+	VISIT_IN_FRAME(loop, frame, frame, frame)
+	return builds(loop, MODEL_OF_FRAMES) ? frames_add_record(&loop->model.frames, frame) : 0;
+}
+
+static int
+take_scope(void *user, const struct pq_scope_record *scope, const char *path)
+{
+	struct loop *loop = user;
+
+	VISIT_IN_FRAME(loop, scope, scope, scope, path)
+	return 0;
+}
+
+/* The model keeps the first pass's log, for its names. */
+static void
+close_log(struct loop *loop)
+{
+	if (loop->log != loop->model.log)
+		call_log_destroy(loop->log);
+	loop->log = NULL;
+}
+
+/* Views that have no use for calls can do without them. */
+static void
+give_up_calls(struct loop *loop, int status)
+{
+	for_each_active(visitor, loop)
+	{
+		if (needs_calls(visitor) && !loop->status)
+			retire(loop, visitor, status);
+	}
+	close_log(loop);
+}
+
+static inline int
 take_record(void *user, const struct pq_record *record)
 {
 	struct loop *loop = user;
 	struct model *model = &loop->model;
+	int ret = loop->log
+			  ? call_log_add(loop->log, record->type, record->data, record->size_bytes)
+			  : 0;
 
-	if (is_first_pass(loop) &&
-	    (!reports_add_record(&model->reports, record) ||
-	     ((model->parts & MODEL_TIMELINE) && !timeline_add_record(&model->timeline, record))))
+	if (ret)
+		give_up_calls(loop, ret);
+	model->has_frames_or_scopes |= record->type == PQ_RECORD_SCOPE;
+	if (!reports_add_record(&model->reports, record))
 		return -ENOMEM;
-	VISIT(loop, record, visitor, record)
+	if (builds(loop, MODEL_TIMELINE) && !timeline_add_record(&model->timeline, record))
+		return -ENOMEM;
+	if (loop->wants_records)
+		VISIT_IF(loop, true, record, record)
 	return loop->status;
 }
 
@@ -72,36 +155,91 @@ read_run(struct loop *loop)
 	int ret = pq_reader_next_run(model->reader, &limits, &run);
 	if (ret || !reports_take_run(&model->reports, &run))
 		return ret;
-	if (is_first_pass(loop) && (model->parts & (MODEL_REPORT_SUMS | MODEL_CONTEXT_SUMS)))
+	if (builds(loop, MODEL_OF_REPORTS))
 		ret = reports_add_to_sums(&model->reports, &run, model->parts & MODEL_CONTEXT_SUMS);
 	if (ret)
 		return ret;
-	VISIT(loop, run, visitor, &run)
+	VISIT_IF(loop, true, run, &run)
+	return loop->status;
+}
+
+static int
+begin_pass(struct loop *loop, bool *wants_runs)
+{
+	struct call_handlers handlers = { take_call, take_frame, NULL, loop };
+	struct model *model = &loop->model;
+	bool wants_calls = false;
+
+	loop->wants_records = false;
+	for_each_active(visitor, loop)
+	{
+		const struct view *view = visitor->view;
+
+		model->parts |= view->needs;
+		loop->wants_records |= view->record != NULL;
+		*wants_runs |= view->run || (view->needs & MODEL_OF_REPORTS);
+		wants_calls |= needs_calls(visitor);
+		/* The log would keep every path. */
+		handlers.scope = view->scope ? take_scope : handlers.scope;
+	}
+	if (wants_calls && !(loop->log = call_log_create(&handlers, model->reader)))
+		return -ENOMEM;
+	reports_begin_pass(&model->reports, loop->request, model->reader);
+	if (is_first_pass(loop)) {
+		timeline_init(&model->timeline, loop->request, model->reader);
+		model->log = loop->log;
+		model->frames.has_details = model->parts & MODEL_FRAME_DETAILS;
+		model->frames.has_counts = model->parts & MODEL_FRAME_COUNTS;
+	}
+	return 0;
+}
+
+/* Frames outside the range have told what is usual by now. */
+static int
+finish_frames(struct loop *loop)
+{
+	struct frames *frames = &loop->model.frames;
+	size_t count = 0;
+
+	int ret = frames_finish(frames);
+	array_for_each(frame, &frames->list) {
+		const struct pq_frame_record *record = &(*frame)->record;
+
+		if (view_includes(loop->request, loop->model.reader, record->frame,
+				  record->start_ns))
+			frames->list.items[count++] = *frame;
+	}
+	frames->list.count = count;
+	return ret;
+}
+
+static int
+end_pass(struct loop *loop)
+{
+	int ret = loop->log ? call_log_finish(loop->log) : 0;
+
+	if (!ret && loop->log && builds(loop, MODEL_OF_FRAMES))
+		ret = finish_frames(loop);
+	if (ret)
+		give_up_calls(loop, ret);
+	reports_end_pass(&loop->model.reports);
+	if (builds(loop, MODEL_TIMELINE) && !timeline_finish(&loop->model.timeline))
+		return -ENOMEM;
 	return loop->status;
 }
 
 static int
 read_all(struct loop *loop)
 {
-	struct model *model = &loop->model;
 	bool wants_runs = false;
-	int ret = 0;
+	int ret = begin_pass(loop, &wants_runs);
 
-	for_each_active(visitor, loop)
-	{
-		model->parts |= is_first_pass(loop) ? visitor->view->needs : 0;
-		wants_runs |= visitor->view->run ||
-			      (visitor->view->needs & (MODEL_REPORT_SUMS | MODEL_CONTEXT_SUMS));
-	}
-	reports_begin_pass(&model->reports, loop->request, model->reader);
-	if (is_first_pass(loop))
-		timeline_init(&model->timeline, loop->request, model->reader);
 	while (!ret && loop->active_count)
 		ret = wants_runs ? read_run(loop) : read_record(loop);
-	if (ret != -ENODATA || loop->status)
-		return ret;
-	reports_end_pass(&model->reports);
-	return is_first_pass(loop) && !timeline_finish(&model->timeline) ? -ENOMEM : 0;
+	if (ret == -ENODATA && !loop->status)
+		ret = end_pass(loop);
+	close_log(loop);
+	return ret;
 }
 
 int
@@ -176,6 +314,8 @@ loop_release(struct loop *loop)
 	}
 	reports_release(&loop->model.reports);
 	timeline_release(&loop->model.timeline);
+	frames_release(&loop->model.frames);
+	call_log_destroy(loop->model.log);
 	array_for_each(reader, &loop->readers)
 		pq_reader_close(*reader);
 	free(loop->readers.items);
@@ -186,8 +326,6 @@ loop_run_view(const struct view *view, const struct view_request *request, struc
 {
 	struct loop loop = { request };
 
-	if (view->run_alone)
-		return view->run_alone(request, sink);
 	loop_add(&loop, (struct visitor){ view, .sink = sink });
 
 	int ret = loop_finish(&loop);

@@ -15,24 +15,32 @@
 
 /*
  * Any function may be NULL. Each gets the view's state, which begins with a struct visitor, and
- * returns 0 or a negative errno: logged, unless it is the sink's or -ENOMEM. After an error only
- * release() is called. What a function is given is lent until it returns.
+ * returns 0 or a negative errno: logged, unless it is the sink's, -ENOMEM or, for a damaged call,
+ * -EBADMSG. After an error only release() is called. What a function is given is lent until it
+ * returns.
  */
 struct view {
 	const char *name;   /* for --by */
 	size_t size_bytes;  /* of the state, which starts zeroed */
 	unsigned int needs; /* enum model_part */
 	bool reads_once;    /* it never returns VIEW_AGAIN, so a pipe need not be copied */
+	bool is_unranged;
 
 	int (*begin)(void *state);
 	/* Every record but OA reports, once the model has seen it. */
 	int (*record)(void *state, const struct pq_record *record);
 	/* The OA reports that --time selects. model/reports.h says whose they are. */
 	int (*run)(void *state, const struct pq_run *run);
+	/*
+	 * In the visitor's first pass only: what --frames and --time select, unless the view
+	 * is_unranged. A call with GPU work comes once its times are known, after later ones.
+	 */
+	int (*call)(void *state, const struct gl_call *call);
+	int (*frame)(void *state, const struct pq_frame_record *frame);
+	int (*scope)(void *state, const struct pq_scope_record *scope, const char *path);
 	/* After each pass. Gives -ENODATA, having logged what to record, if nothing was for it. */
 	int (*end)(void *state);
 	void (*release)(void *state);
-	int (*run_alone)(const struct view_request *request, struct row_sink *sink);
 };
 
 struct visitor {
@@ -41,7 +49,8 @@ struct visitor {
 		*request;      /* NULL: the loop's, whose input and ranges hold anyway */
 	struct row_sink *sink; /* for a view that gives rows */
 	struct trace *trace;   /* for one that gives trace events */
-	bool is_optional;      /* its error, left in `status`, stops only itself */
+	void *user;
+	bool is_optional; /* its error, left in `status`, stops only itself */
 
 	size_t most_spans; /* the view may set this at any time, to get no longer runs */
 
@@ -59,6 +68,8 @@ struct loop {
 	struct model model;
 	struct visitor *visitors;
 	size_t active_count;
+	struct call_log *log; /* of this pass, if it needs one */
+	bool wants_records;
 	ARRAY_OF(struct pq_reader *) readers;
 	int status;
 };

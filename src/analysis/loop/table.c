@@ -36,12 +36,12 @@ view_table_add_row(struct view_table *table, struct pq_result *result, const cha
 }
 
 int
-view_note_missing(const struct visitor *visitor, const char *what, uint64_t count, const char *why)
+view_note_missing(struct row_sink *sink, const char *what, uint64_t count, const char *why)
 {
-	char text[400];
+	char text[800];
 
 	snprintf(text, sizeof(text), why ? "%s: %ju (%s)" : "%s: %ju", what, (uintmax_t)count, why);
-	return count ? visitor->sink->note(visitor->sink, "missing[]", cell_text(text)) : 0;
+	return count ? sink->note(sink, "missing[]", cell_text(text)) : 0;
 }
 
 int

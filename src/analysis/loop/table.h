@@ -31,7 +31,7 @@ view_table_add_row(struct view_table *table, struct pq_result *result, const cha
 
 /* Unless @count is 0, notes what the rows flagged incomplete lack: "@what: @count (@why)". */
 int
-view_note_missing(const struct visitor *visitor, const char *what, uint64_t count, const char *why);
+view_note_missing(struct row_sink *sink, const char *what, uint64_t count, const char *why);
 
 /* Every table ends here. Notes what the recording says that it lacks. */
 int

@@ -1,7 +1,7 @@
 /* What the loop has learnt of a recording. Each part is whole once the first pass has ended. */
 #pragma once
 
-#include "analysis/calls/log.h"
+#include "analysis/model/frames.h"
 #include "analysis/model/reports.h"
 #include "analysis/model/timeline.h"
 
@@ -11,12 +11,19 @@ enum model_part {
 	MODEL_REPORT_SUMS = 1 << 1,
 	MODEL_CONTEXT_SUMS = 1 << 2, /* those, for each context apart */
 	MODEL_CALLS = 1 << 3,	     /* implied by a view's call(), frame() and scope() */
+	MODEL_FRAMES = 1 << 4,
+	MODEL_FRAME_DETAILS = 1 << 5,
+	MODEL_FRAME_COUNTS = 1 << 6,
 };
 
 struct model {
-	unsigned int parts;	  /* enum model_part; a view may add one before its records come */
+	unsigned int parts; /* enum model_part; a view may add the timeline while it is empty */
 	struct pq_reader *reader; /* of the latest pass; the sets of all live as long as the loop */
 	struct reports reports;
 	struct timeline timeline;
-	struct call_log *log; /* the names of shaders, threads and objects */
+	struct frames frames;
+
+	/* These come with MODEL_CALLS, or with frames. */
+	struct call_log *log;		      /* the names of shaders, threads and objects */
+	bool has_calls, has_frames_or_scopes; /* asked for or not */
 };

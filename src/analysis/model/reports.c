@@ -1,7 +1,6 @@
 /* Selects runs of OA reports by time and by context, and adds them up. */
 #include "analysis/model/reports.h"
 
-#include "perfquery/recording/batch-records.h"
 #include "perfquery/recording/reader.h"
 
 /* No GPU has more ids in use, so a file that does is damaged. */
@@ -39,14 +38,6 @@ reports_begin_pass(struct reports *reports, const struct view_request *request,
 	reports->reader = reader;
 	reports->has_origin = reports->has_others = false;
 	reports->gap_count = reports->gap_ticks = 0;
-}
-
-bool
-reports_add_record(struct reports *reports, const struct pq_record *record)
-{
-	reports->is_whole_gpu |= record->type == PQ_RECORD_WHOLE_GPU;
-	return record->type != PQ_RECORD_OWN_CONTEXT || record->size_bytes < sizeof(uint32_t) ||
-	       array_push(&reports->own_contexts, *(const uint32_t *)record->data);
 }
 
 uint64_t

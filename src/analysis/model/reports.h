@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "perfquery/recording/batch-records.h"
 #include "perfquery/recording/runs.h"
 #include "util/array.h"
 
@@ -68,8 +69,15 @@ reports_begin_pass(struct reports *reports, const struct view_request *request,
 		   struct pq_reader *reader);
 
 /* Takes any record. False if memory ran out. */
-bool
-reports_add_record(struct reports *reports, const struct pq_record *record);
+static inline bool
+reports_add_record(struct reports *reports, const struct pq_record *record)
+{
+	if (record->type == PQ_RECORD_WHOLE_GPU)
+		reports->is_whole_gpu = true;
+	return record->type != PQ_RECORD_OWN_CONTEXT || record->size_bytes < sizeof(uint32_t) ||
+	       reports->is_whole ||
+	       array_push(&reports->own_contexts, *(const uint32_t *)record->data);
+}
 
 void
 reports_limit_run(const struct reports *reports, struct pq_run_limits *limits);

@@ -1,9 +1,8 @@
+/* Ranks findings, and prints them. */
 #include "analysis/rules/findings.h"
 
 #include <inttypes.h>
 #include <math.h>
-
-#include "analysis/rules/survey.h"
 
 struct pq_catalog *
 findings_get_catalog(const struct pq_result *result)
@@ -170,16 +169,4 @@ findings_print(FILE *file, const struct findings *findings)
 	if (!count && findings->checked)
 		fputs("  No rule that could be checked finds a bottleneck.\n", file);
 	print_gaps(file, findings);
-}
-
-int
-findings_print_recording(FILE *file, const struct view_request *request)
-{
-	struct survey survey;
-	int ret = survey_take(&survey, request);
-
-	if (!ret)
-		findings_print(file, &survey.findings);
-	survey_release(&survey);
-	return ret;
 }

@@ -30,7 +30,8 @@ struct findings {
 	struct pq_catalog *catalog; /* of the GPU, if its counters were recorded */
 	bool wants_frames;	    /* whether it is worth saying that they were not recorded */
 	uint64_t checked;
-	uint32_t flags; /* enum pq_result_flag */
+	uint32_t flags;			      /* enum pq_result_flag */
+	uint64_t uncounted_calls, other_sets; /* how many make them incomplete */
 	struct finding of_rule[RULES_MAX];
 };
 
@@ -59,7 +60,3 @@ findings_get_gap(const struct findings *findings, size_t rule, char **command);
 /* For under a table. */
 void
 findings_print(FILE *file, const struct findings *findings);
-
-/* The same for a whole recording. Returns 0 or a negative errno, logged. */
-int
-findings_print_recording(FILE *file, const struct view_request *request);

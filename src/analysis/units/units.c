@@ -8,7 +8,7 @@
 
 #define MAX_PLAIN_COLUMNS 5
 
-struct counts {
+struct unit_counts {
 	uint64_t batches, samples;
 	uint64_t busy[PQ_MAX_UNITS];
 	uint32_t flags;
@@ -16,7 +16,7 @@ struct counts {
 
 struct process {
 	uint32_t id;
-	struct counts counts;
+	struct unit_counts counts;
 };
 
 struct units {
@@ -106,7 +106,7 @@ begin_table(struct units *units)
 
 /* @cells has the plain columns filled, but for the last, which is the number of samples. */
 static int
-put_row(const struct units *units, struct cell *cells, const struct counts *counts)
+put_row(const struct units *units, struct cell *cells, const struct unit_counts *counts)
 {
 	struct cell *shares = cells + units->table.column_count - units->shown_count;
 
@@ -123,7 +123,7 @@ put_row(const struct units *units, struct cell *cells, const struct counts *coun
 
 static void
 add_counts(const struct units *units, const struct pq_batch_units_record *batch,
-	   struct counts *counts)
+	   struct unit_counts *counts)
 {
 	const uint32_t *busy = (const uint32_t *)(batch + 1);
 
@@ -140,7 +140,7 @@ add_counts(const struct units *units, const struct pq_batch_units_record *batch,
 static int
 put_batch(const struct units *units, const struct pq_batch_units_record *batch)
 {
-	struct counts counts = { 0 };
+	struct unit_counts counts = { 0 };
 	struct cell cells[ARRAY_SIZE(units->columns)] = {
 		cell_uint(batch->process),
 		cell_uint(batch->context),
@@ -200,7 +200,7 @@ put_process(const struct units *units, const struct process *process)
 		timeline_describe_process(&units->visitor.model->timeline, process->id),
 		cell_uint(process->counts.batches),
 	};
-	struct counts counts = process->counts;
+	struct unit_counts counts = process->counts;
 
 	counts.flags |= pq_reader_get_flags(units->visitor.model->reader) & VIEW_FLAGS_OF_SUMS;
 	return put_row(units, cells, &counts);
@@ -218,7 +218,8 @@ end(void *state)
 	for (size_t i = 0; !ret && i < units->processes.count; i++)
 		ret = put_process(units, &units->processes.items[i]);
 	if (!ret)
-		ret = view_note_missing(state, "batches that were measured only in part",
+		ret = view_note_missing(units->visitor.sink,
+					"batches that were measured only in part",
 					units->incomplete_count, NULL);
 	return ret ? ret : view_end(state, pq_reader_get_flags(model->reader));
 }

@@ -1,18 +1,17 @@
-/* The list of views. */
+/* The list of views, and the two ways in which `report` runs them. */
 #include "analysis/views/views.h"
 
-#include "analysis/calls/scan.h"
-#include "analysis/lines/launches.h"
+#include "analysis/rules/assessment.h"
 
 const struct view *const views[] = {
 	&view_by_total,
 	&view_by_context,
 	&view_by_sample,
-	&(struct view){ "frame", .reads_once = true, .run_alone = calls_by_frame },
-	&(struct view){ "scope", .reads_once = true, .run_alone = calls_by_scope },
-	&(struct view){ "call", .reads_once = true, .run_alone = calls_by_call },
-	&(struct view){ "function", .reads_once = true, .run_alone = calls_by_function },
-	&(struct view){ "shader", .reads_once = true, .run_alone = calls_by_shader },
+	&view_by_frame,
+	&view_by_scope,
+	&view_by_call,
+	&view_by_function,
+	&view_by_shader,
 	&view_by_batch,
 	&view_by_process,
 	&view_by_line,
@@ -56,16 +55,40 @@ views_list_names(const char *names[VIEWS_MAX + 1], const char *unwanted)
 }
 
 int
-views_trace(const struct view_request *request, struct trace *trace)
+views_report(const struct view *view, const struct view_request *request, struct row_sink *sink,
+	     FILE *findings)
 {
-	static const struct view *const tracers[] = { &trace_of_counters, &trace_of_batches };
+	struct loop loop = { request };
+	const struct assessment *assessment = NULL;
+
+	loop_add(&loop, (struct visitor){ view, .sink = sink });
+	/* The table stands even if the findings fail. */
+	if (findings)
+		assessment =
+			loop_add(&loop, (struct visitor){ &view_by_finding, .is_optional = true });
+
+	int ret = loop_finish(&loop);
+	if (!ret && assessment && !(ret = assessment->visitor.status))
+		findings_print(findings, &assessment->findings);
+	loop_release(&loop);
+	return ret;
+}
+
+int
+views_write_trace(const struct view_request *request, FILE *file)
+{
+	static const struct view *const tracers[] = { &trace_of_counters, &trace_of_calls,
+						      &trace_of_batches, &trace_of_launches };
+	struct trace *trace = trace_open(file);
 	struct loop loop = { request };
 
+	if (!trace)
+		return -ENOMEM;
 	for (size_t i = 0; i < ARRAY_SIZE(tracers); i++)
 		loop_add(&loop, (struct visitor){ tracers[i], .trace = trace });
 
 	int ret = loop_finish(&loop);
+	int closed = trace_close(trace, loop.model.reader);
 	loop_release(&loop);
-	ret = ret ? ret : calls_trace(request, trace);
-	return ret ? ret : launches_trace(request, trace);
+	return ret ? ret : closed;
 }

@@ -11,12 +11,13 @@ extern const struct view *const views[];
 /* Theirs, for view_get_setting(). */
 extern const struct extra_option view_options[];
 
-extern const struct view view_by_total, view_by_context, view_by_sample, view_by_batch,
+extern const struct view view_by_total, view_by_context, view_by_sample, view_by_frame,
+	view_by_scope, view_by_call, view_by_function, view_by_shader, view_by_batch,
 	view_by_process, view_by_line, view_by_source, view_by_launch, view_by_process_units,
-	view_by_batch_units, view_by_finding, view_of_facts;
+	view_by_batch_units, view_of_facts;
 
 /* These give trace events. A recording with none for them is no error. */
-extern const struct view trace_of_counters, trace_of_batches;
+extern const struct view trace_of_counters, trace_of_calls, trace_of_batches, trace_of_launches;
 
 /* NULL if there is none of that name. */
 const struct view *
@@ -26,6 +27,12 @@ view_find(const char *name);
 void
 views_list_names(const char *names[VIEWS_MAX + 1], const char *unwanted);
 
-/* Adds all the trace events of a recording. Returns as loop_finish(). */
+/* These two return as loop_finish(). */
+
+/* Gives a view's rows, and then prints the findings to @findings, unless that is NULL. */
 int
-views_trace(const struct view_request *request, struct trace *trace);
+views_report(const struct view *view, const struct view_request *request, struct row_sink *sink,
+	     FILE *findings);
+
+int
+views_write_trace(const struct view_request *request, FILE *file);

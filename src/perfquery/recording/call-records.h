@@ -3,7 +3,7 @@
  * payload, after the record's header. Times are CLOCK_MONOTONIC. Text fills the rest of its
  * record, up to a NUL. Records of one thread are in order; those of different threads are not.
  *
- * To read them, use analysis/calls/log.h, which joins them into whole calls.
+ * To read them, use analysis/model/call-log.h, which joins them into whole calls.
  */
 #pragma once
 

@@ -56,11 +56,7 @@ run_views(const struct view_request *request, enum output_format format, FILE *o
 		loop_run_view(*view, request, sink);
 		output_close(sink);
 	}
-
-	struct trace *trace = trace_open(out);
-	require(trace);
-	views_trace(request, trace);
-	trace_close(trace);
+	views_write_trace(request, out);
 }
 
 int

@@ -20,10 +20,11 @@ function showBadges(flags = []) {
   return flags.map((flag) => make("span", { class: "badge", title: FLAG_MEANINGS[flag] }, flag));
 }
 
-/** @param {string[]} flags */
-function showFlags(flags) {
-  return flags.length > 0 && make("div", { class: "notice flags" },
-    flags.map((flag) => make("p", {}, showBadges([flag]), " ", FLAG_MEANINGS[flag])));
+/** @param {string[]} flags @param {string[]} missing */
+function showFlags(flags, missing = []) {
+  return flags.length + missing.length > 0 && make("div", { class: "notice flags" },
+    flags.map((flag) => make("p", {}, showBadges([flag]), " ", FLAG_MEANINGS[flag])),
+    missing.map((text) => make("p", { class: "missing" }, make("b", {}, "Missing: "), text)));
 }
 
 /** @param {Test} test @param {number} value */

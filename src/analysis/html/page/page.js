@@ -129,14 +129,14 @@ function showRun(view, prefix) {
   return make("div", { class: "run" },
     make("header", {}, make("h1", {}, prefix + shorten(run.facts.command || run.name, 160)),
       muted([run.facts.GL_RENDERER || run.facts.platform, run.name].filter(Boolean).join(" · ")),
-      showFlags(run.flags),
+      showFlags(run.flags, run.missing),
       run.summarised.length > 0 && make("details", { class: "notice summarised" },
         make("summary", {}, "This page summarises a large recording"), run.summarised.map((text) => make("p", {}, text)))),
     !frame && showKernels(run),
     showFindings(fromAfar),
     frame ? [showFrameGraph(view), frame] : make("section", { class: "frames" }, make("h2", {}, "No frames"),
       make("p", {}, "For the frames and draws of an OpenGL program, run ",
-        make("code", {}, `perfquery-cli analyze -o report.html -- ${run.facts.command || "COMMAND"}`))),
+        make("code", {}, "perfquery-cli analyze -o report.html -- COMMAND"))),
     frame && showKernels(run), showTimeline(view), showTables(fromAfar),
     make("section", {}, make("h2", {}, "About this recording"), definitions("facts", Object.entries(run.facts))));
 }

@@ -53,7 +53,7 @@ interface Span {
 interface Lane { name: string; spans: Span[]; step?: number; busy?: number[] }
 
 interface Run {
-  name: string; facts: Record<string, string>; flags: string[]; summarised: string[];
+  name: string; facts: Record<string, string>; flags: string[]; missing: string[]; summarised: string[];
   rules: Rule[]; findings: Finding[]; checked: boolean; gaps: { rule: number; command: string | null }[];
   counters: Counter[]; strings: string[];
   statistics: { count: number; median: number; p99: number; worst: number; stutters: number } | null;

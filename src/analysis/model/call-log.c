@@ -1,4 +1,5 @@
-#include "analysis/calls/log.h"
+/* Follows the state of each thread, and holds calls until their GPU times come. */
+#include "analysis/model/call-log.h"
 
 #include <errno.h>
 
@@ -55,9 +56,8 @@ struct call_log {
 	struct thread *last_thread;
 };
 
-/* A payload, whose fixed part is copied out since records need not be aligned. */
 struct payload {
-	union {
+	const union {
 		struct pq_call_record call;
 		struct pq_call_thread_record thread;
 		struct pq_call_function_record function;
@@ -395,23 +395,23 @@ renumber_frame(struct call_log *log, uint32_t process_id, uint32_t frame)
 static int
 add_frame(struct call_log *log, const struct payload *payload)
 {
-	struct pq_frame_record *record = &payload->fixed->frame;
+	struct pq_frame_record record = payload->fixed->frame;
 
-	record->frame = renumber_frame(log, record->process, record->frame);
-	return log->handlers.frame ? log->handlers.frame(log->handlers.data, record) : 0;
+	record.frame = renumber_frame(log, record.process, record.frame);
+	return log->handlers.frame ? log->handlers.frame(log->handlers.data, &record) : 0;
 }
 
 static int
 add_scope(struct call_log *log, const struct payload *payload)
 {
-	struct pq_scope_record *record = &payload->fixed->scope;
+	struct pq_scope_record record = payload->fixed->scope;
 
-	record->frame = renumber_frame(log, record->process, record->frame);
+	record.frame = renumber_frame(log, record.process, record.frame);
 	if (!log->handlers.scope)
 		return 0;
 
 	const char *path = intern(log, payload);
-	return path ? log->handlers.scope(log->handlers.data, record, path) : -ENOMEM;
+	return path ? log->handlers.scope(log->handlers.data, &record, path) : -ENOMEM;
 }
 
 static int
@@ -491,17 +491,9 @@ call_log_add(struct call_log *log, uint32_t type, const void *bytes, size_t size
 	if (size < fixed_size)
 		return -EBADMSG;
 
-	struct payload payload = { .rest = (const char *)bytes + fixed_size,
-				   .rest_size = size - fixed_size };
-	__typeof__(*payload.fixed) fixed;
-	payload.fixed = memcpy(&fixed, bytes, fixed_size);
+	const struct payload payload = { bytes, (const char *)bytes + fixed_size,
+					 size - fixed_size };
 	return readers[index].add(log, &payload);
-}
-
-void
-call_log_set_reader(struct call_log *log, struct pq_reader *reader)
-{
-	log->reader = reader;
 }
 
 int
@@ -517,12 +509,12 @@ call_log_finish(struct call_log *log)
 }
 
 struct call_log *
-call_log_create(const struct call_handlers *handlers)
+call_log_create(const struct call_handlers *handlers, struct pq_reader *reader)
 {
 	struct call_log *log = calloc(1, sizeof(*log));
 
 	if (log)
-		log->handlers = *handlers;
+		*log = (struct call_log){ reader, .handlers = *handlers };
 	return log;
 }
 

@@ -56,6 +56,19 @@ call_known_or_zero(uint64_t value)
 	return value == PQ_CALL_UNKNOWN ? 0 : value;
 }
 
+static inline bool
+call_kind_is_shaded(enum pq_call_kind kind)
+{
+	return kind == PQ_CALL_DRAW || kind == PQ_CALL_DISPATCH;
+}
+
+/* Whether it has counters, or should have. */
+static inline bool
+call_wants_counts(const struct gl_call *call)
+{
+	return call->counters || call->earlier_count || call->lacks_counters;
+}
+
 /* Tells the frames of all processes apart, and sorts them. */
 static inline uint64_t
 call_frame_key(uint32_t process, uint32_t frame)
@@ -78,22 +91,19 @@ struct call_log_info {
 	bool lacks_timers;
 };
 
-/* NULL if there is no memory. */
+/* NULL if there is no memory. Calls have counters only with the records' @reader. */
 struct call_log *
-call_log_create(const struct call_handlers *handlers);
+call_log_create(const struct call_handlers *handlers, struct pq_reader *reader);
 
 void
 call_log_destroy(struct call_log *log);
 
 /*
- * Takes any record, and skips those of other types. Returns 0, -EBADMSG, -ENOMEM or a handler's
- * error. Calls have counters only if the log was given the reader, which must then stay open.
+ * Takes any record, aligned as a reader lends it, and skips those of other types. Returns 0,
+ * -EBADMSG, -ENOMEM or a handler's error.
  */
 int
 call_log_add(struct call_log *log, uint32_t type, const void *payload, size_t size);
-
-void
-call_log_set_reader(struct call_log *log, struct pq_reader *reader);
 
 /* Hands over the calls whose GPU times never came. */
 int
@@ -118,3 +128,8 @@ call_kind_get_name(enum pq_call_kind kind);
 /* A sentence for the reason of a null GPU time. */
 const char *
 call_gap_get_reason(enum pq_call_gap gap);
+
+/* The hash in hexadecimal, or "none" for fixed function. */
+#define SHADER_NAME_BYTES 17
+const char *
+call_format_shader(uint64_t shader, char text[SHADER_NAME_BYTES]);

@@ -1,6 +1,6 @@
 /* `report --by finding`: a row for each test behind a finding, and for each rule not checked. */
+#include "analysis/rules/table.h"
 #include "analysis/loop/loop.h"
-#include "analysis/rules/survey.h"
 
 enum {
 	RULE,
@@ -83,13 +83,24 @@ give_gap(const struct findings *findings, size_t index, struct row_sink *sink)
 	return ret;
 }
 
-static int
-give_all(const struct survey *survey, struct row_sink *sink)
+int
+findings_note_missing(const struct findings *findings, struct row_sink *sink)
 {
-	const struct findings *findings = &survey->findings;
+	int ret = view_note_missing(sink, "calls whose counters were not read, or only in part",
+				    findings->uncounted_calls, NULL);
+
+	return ret ? ret
+		   : view_note_missing(sink, "calls or batches that were not judged",
+				       findings->other_sets, "they have another set of counters");
+}
+
+int
+findings_give_rows(const struct findings *findings, const struct visitor *visitor)
+{
+	struct row_sink *sink = visitor->sink;
 	struct table_device device;
 	const struct table table = { columns, COLUMN_COUNT, &device,
-				     view_get_device(survey->reader, &device) };
+				     view_get_device(visitor->model->reader, &device) };
 	size_t order[RULES_MAX];
 	size_t count = findings_sort(findings, order);
 	int ret = sink->begin(sink, &table);
@@ -98,18 +109,7 @@ give_all(const struct survey *survey, struct row_sink *sink)
 		ret = give_finding(findings, order[i], sink);
 	for (size_t i = 0; !ret && i < findings->rules->list.count; i++)
 		ret = give_gap(findings, i, sink);
-	return ret ? ret : sink->end(sink, findings->flags);
+	if (!ret)
+		ret = findings_note_missing(findings, sink);
+	return ret ? ret : view_end(visitor, findings->flags);
 }
-
-static int
-run(const struct view_request *request, struct row_sink *sink)
-{
-	struct survey survey;
-	int ret = survey_take(&survey, request);
-
-	ret = ret ? ret : give_all(&survey, sink);
-	survey_release(&survey);
-	return ret;
-}
-
-const struct view view_by_finding = { "finding", .run_alone = run };

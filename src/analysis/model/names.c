@@ -1,8 +1,8 @@
-/* The words for kinds of calls, missing times and cells. */
+/* The words for kinds of calls, missing times, shaders and costs. */
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/calls/profile.h"
+#include "analysis/model/frame.h"
 
 const char *
 call_kind_get_name(enum pq_call_kind kind)
@@ -42,23 +42,30 @@ call_gap_get_reason(enum pq_call_gap gap)
 }
 
 const char *
-call_cell_describe(const struct call_cell *cell, uint32_t process, const struct call_log *log,
-		   char *text, size_t size)
+call_format_shader(uint64_t shader, char text[SHADER_NAME_BYTES])
+{
+	snprintf(text, SHADER_NAME_BYTES, "%016" PRIx64, shader);
+	return shader ? text : "none";
+}
+
+const char *
+frame_cost_describe(const struct frame_cost *cost, uint32_t process, const struct call_log *log,
+		    char *text, size_t size)
 {
 	const char *label = NULL;
 	char subject[32] = "";
 
-	if (cell->object) {
-		bool is_texture = cell->kind == PQ_CALL_TEXTURE_UPLOAD;
+	if (cost->object) {
+		bool is_texture = cost->kind == PQ_CALL_TEXTURE_UPLOAD;
 
 		snprintf(subject, sizeof(subject), " %s %" PRIu32,
-			 is_texture ? "texture" : "buffer", cell->object);
+			 is_texture ? "texture" : "buffer", cost->object);
 		label = call_log_get_label(log, is_texture ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
-					   process, cell->group, cell->object);
-	} else if (cell->shader) {
-		snprintf(subject, sizeof(subject), " shader %08" PRIx64, cell->shader >> 32);
-		label = call_log_get_label(log, PQ_LABEL_SHADER, 0, 0, cell->shader);
+					   process, cost->group, cost->object);
+	} else if (cost->shader) {
+		snprintf(subject, sizeof(subject), " shader %08" PRIx64, cost->shader >> 32);
+		label = call_log_get_label(log, PQ_LABEL_SHADER, 0, 0, cost->shader);
 	}
-	snprintf(text, size, label ? "%s%s \"%s\"" : "%s%s", cell->function, subject, label);
+	snprintf(text, size, label ? "%s%s \"%s\"" : "%s%s", cost->function, subject, label);
 	return text;
 }

@@ -1,0 +1,195 @@
+/* The document, and the passes over each of its runs. */
+#include "analysis/html/html.h"
+#include "analysis/html/parts.h"
+#include "analysis/rules/table.h"
+
+/* Calls get this much of a page of at most 20 MB. */
+#define CALL_BYTES 6000000
+
+/* The files in page/, embedded by the build. */
+extern const unsigned char html_template[], html_style[], html_script[];
+
+/* Pages get passed around, and arguments can be secrets. @command is quoted as for a shell. */
+static void
+write_program(struct json *json, const char *command)
+{
+	char name[256];
+	size_t length = 0;
+
+	for (bool is_quoted = false; *command && (is_quoted || *command != ' '); command++) {
+		bool is_escaped = !is_quoted && *command == '\\' && command[1];
+
+		command += is_escaped;
+		if (*command == '\'' && !is_escaped)
+			is_quoted = !is_quoted;
+		else if (*command == '/')
+			length = 0;
+		else if (length + 1 < sizeof(name))
+			name[length++] = *command;
+	}
+	name[length] = '\0';
+	/* A whole line that was given as one word is no program's name. */
+	name[strcspn(name, " \t\n=")] = '\0';
+	json_text(json, "command", name);
+}
+
+static void
+write_facts(struct page *page)
+{
+	const struct pq_reader *reader = page->model->reader;
+	const struct oa_gpu *gpu = pq_reader_get_gpu(reader);
+	const char *name, *value;
+
+	json_text(page->json, "name", page->loop.request->input->name);
+	json_begin(page->json, "facts", '{');
+	if (gpu)
+		json_text(page->json, "platform", gpu->platform.name);
+	if (page->assessment->result)
+		json_text(page->json, "set", page->assessment->result->set->info.name);
+	for (size_t i = 0; pq_reader_get_fact_at(reader, i, &name, &value); i++) {
+		if (strcmp(name, "command") == 0)
+			write_program(page->json, value);
+		else if (!view_is_missing_fact(name))
+			json_text(page->json, name, value);
+	}
+	json_end(page->json, '}');
+}
+
+static void
+write_missing(struct page *page)
+{
+	const char *sentence;
+
+	page->lacks_memory |=
+		findings_note_missing(&page->assessment->findings, &page->missing.sink) != 0;
+	json_begin(page->json, "missing", '[');
+	for (size_t at = 0; (sentence = view_next_missing(page->model->reader, &at));)
+		json_text(page->json, NULL, sentence);
+	array_for_each(note, &page->missing.notes)
+		json_cell(page->json, NULL, note->value);
+	json_end(page->json, ']');
+}
+
+static void
+write_and_free_texts(struct json *json, const char *key, char **texts, size_t count)
+{
+	json_begin(json, key, '[');
+	for (size_t i = 0; i < count; i++) {
+		json_text(json, NULL, texts[i]);
+		free(texts[i]);
+	}
+	json_end(json, ']');
+	free(texts);
+}
+
+/* The first pass makes the model, which tells what the second is to keep. */
+static int
+write_parts(struct page *page, const struct page_tables *tables)
+{
+	struct page_scopes *scopes = page_add_scopes(page);
+
+	int ret = loop_read(&page->loop);
+	if (ret || (ret = page_choose_frames(page)))
+		return ret;
+	page->origin_ns = pq_reader_get_start_ns(page->model->reader);
+	page_add_calls(page);
+
+	const struct page_samples *samples = page_add_samples(page);
+	struct page_lanes *lanes = page_add_lanes(page);
+	ret = loop_finish(&page->loop);
+	if (ret)
+		return ret;
+	page->flags |= page->assessment->findings.flags;
+	write_facts(page);
+	page_write_findings(page);
+	page_write_scopes(page, scopes);
+	page_write_frames(page);
+	page_write_samples(page, samples);
+	page_write_lanes(page, lanes);
+	page_write_tables(page, tables);
+	write_missing(page);
+	return page->lacks_memory ? -ENOMEM : 0;
+}
+
+static int
+write_run(struct json *json, const struct view_request *request, uint64_t call_bytes,
+	  FILE *findings)
+{
+	struct page page = {
+		{ request }, &page.loop.model, .json = json, .call_bytes = call_bytes
+	};
+
+	rows_init(&page.missing);
+	page.assessment = loop_add(&page.loop, (struct visitor){ &view_by_finding });
+	json_begin(json, NULL, '{');
+
+	struct page_tables *tables = page_add_tables(&page);
+	int ret = tables ? write_parts(&page, tables) : -ENOMEM;
+	json_flags(json, "flags", page.flags);
+	write_and_free_texts(json, "strings", page.strings.items, page.strings.count);
+	write_and_free_texts(json, "summarised", page.summaries.items, page.summaries.count);
+	json_end(json, '}');
+	if (!ret && findings)
+		findings_print(findings, &page.assessment->findings);
+	loop_release(&page.loop);
+	page_release_tables(tables);
+	rows_release(&page.missing);
+	id_map_clear(&page.string_index);
+	free(page.frames);
+	return ret;
+}
+
+/* Writes the template up to a marker, and returns what follows the marker. */
+static const char *
+write_until(FILE *file, const char *text, const char *marker)
+{
+	const char *found = strstr(text, marker);
+
+	fwrite(text, 1, found - text, file);
+	return found + strlen(marker);
+}
+
+static int
+write_document(const struct view_request *const *requests, size_t count,
+	       const struct rows *comparison, FILE *file, FILE *findings)
+{
+	const char *rest = write_until(file, (const char *)html_template, "/*STYLE*/");
+
+	fputs((const char *)html_style, file);
+	rest = write_until(file, rest, "/*DATA*/");
+
+	struct pen pen;
+	struct json *json = &(struct json){ &pen };
+	int ret = 0;
+	pen_init(&pen, file);
+	json_begin(json, NULL, '{');
+	json_begin(json, "runs", '[');
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = write_run(json, requests[i], CALL_BYTES / count, findings);
+	json_end(json, ']');
+	if (comparison)
+		page_write_rows(json, "comparison", "changes", comparison);
+	json_end(json, '}');
+
+	int written = pen_flush(&pen);
+	if (ret || written)
+		return ret ? ret : written;
+	rest = write_until(file, rest, "/*SCRIPT*/");
+	fputs((const char *)html_script, file);
+	fputs(rest, file);
+	return fflush(file) || ferror(file) ? -(errno ? errno : EIO) : 0;
+}
+
+int
+html_write_report(const struct view_request *request, FILE *file, FILE *findings)
+{
+	return write_document(&request, 1, NULL, file, findings);
+}
+
+int
+html_write_diff(const struct view_request *before, const struct view_request *after,
+		const struct rows *comparison, FILE *file)
+{
+	return write_document((const struct view_request *const[]){ before, after }, 2, comparison,
+			      file, NULL);
+}

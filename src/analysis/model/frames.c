@@ -1,0 +1,329 @@
+/* Adds calls to their frames, whichever comes first. */
+#include "analysis/model/frames.h"
+
+#include "analysis/model/stutters.h"
+
+#define BLOCK_FRAMES 16
+
+/* After this many more frames, a frame's late calls are too rare to keep an index for. */
+#define INDEXED_FRAMES 16
+
+struct thread_share {
+	struct thread_share *next;
+	uint32_t thread;
+	uint64_t profiler_ns;
+	uint64_t kind_ns[PQ_CALL_KIND_COUNT];
+};
+
+/* Only a frame's record tells which thread ended it. */
+struct open_frame {
+	uint64_t first_ns, last_ns;
+	struct thread_share first;
+};
+
+static uint64_t
+block_key(uint32_t process, uint32_t number)
+{
+	return call_frame_key(process, number / BLOCK_FRAMES);
+}
+
+static struct frame *
+obtain_frame(struct frames *frames, uint32_t process, uint32_t number)
+{
+	struct frame *frame = frames->last;
+	if (frame && frame->record.process == process && frame->record.frame == number)
+		return frame;
+
+	frame = id_map_obtain(&frames->blocks, block_key(process, number),
+			      BLOCK_FRAMES * sizeof(*frame));
+	if (!frame)
+		return NULL;
+	frame += number % BLOCK_FRAMES;
+	frame->record.process = process;
+	frame->record.frame = number;
+	if (frames->has_details && !frame->details &&
+	    !(frame->details = calloc(1, sizeof(*frame->details))))
+		return NULL;
+	return frames->last = frame;
+}
+
+static uint64_t
+cost_key(const struct frame_cost *cost)
+{
+	return hash_u64(hash_u64(hash_u64(0, (uintptr_t)cost->function), cost->shader),
+			(uint64_t)cost->group << 32 | cost->object);
+}
+
+static struct frame_cost *
+obtain_cost(struct frame_details *details, const struct gl_call *call)
+{
+	const struct frame_cost wanted = {
+		.function = call->function,
+		.kind = call->kind,
+		.group = call->object ? call->group : 0,
+		.object = call->object,
+		.shader = call_kind_is_shaded(call->kind) ? call->shader : 0,
+	};
+
+	if (!details->index.count) {
+		for (size_t i = 0; i < details->costs.count; i++) {
+			if (!id_map_set(&details->index, cost_key(&details->costs.items[i]), i + 1))
+				return NULL;
+		}
+	}
+
+	uint64_t key = cost_key(&wanted);
+	uint64_t position = id_map_get(&details->index, key);
+	if (position)
+		return &details->costs.items[position - 1];
+	if (!array_push(&details->costs, wanted) ||
+	    !id_map_set(&details->index, key, details->costs.count))
+		return NULL;
+	return &details->costs.items[details->costs.count - 1];
+}
+
+static bool
+add_to_cost(struct frame_details *details, const struct gl_call *call)
+{
+	struct frame_cost *cost = obtain_cost(details, call);
+	if (!cost)
+		return false;
+
+	cost->count++;
+	cost->cpu_ns += call_known_or_zero(call->cpu_ns);
+	if (call->gpu_ns != PQ_CALL_UNKNOWN) {
+		cost->gpu_ns += call->gpu_ns;
+		cost->gpu_count++;
+	} else if (call->gap) {
+		cost->gpu_missing++;
+	}
+	return true;
+}
+
+static void
+add_cpu_time(struct frame *frame, uint32_t thread, enum pq_call_kind kind, uint64_t cpu_ns,
+	     uint64_t profiler_ns)
+{
+	bool is_main = thread == frame->record.thread;
+
+	if (frame->details)
+		*(is_main ? &frame->details->kind_ns[kind]
+			  : &frame->details->other_threads_gl_ns) += cpu_ns;
+	if (!is_main)
+		return;
+	frame->gl_ns += cpu_ns;
+	frame->swap_ns += kind == PQ_CALL_SWAP ? cpu_ns : 0;
+	frame->wait_ns += kind == PQ_CALL_WAIT ? cpu_ns : 0;
+	frame->profiler_ns += profiler_ns;
+}
+
+static bool
+add_to_open(struct frame *frame, const struct gl_call *call, uint64_t cpu_ns)
+{
+	if (!frame->open) {
+		if (!(frame->open = malloc(sizeof(*frame->open))))
+			return false;
+		*frame->open = (struct open_frame){ call->start_ns, .first.thread = call->thread };
+	}
+
+	struct thread_share *share = &frame->open->first;
+	for (; share->thread != call->thread; share = share->next) {
+		if (!share->next && (share->next = calloc(1, sizeof(*share))))
+			share->next->thread = call->thread;
+		if (!share->next)
+			return false;
+	}
+	share->kind_ns[call->kind] += cpu_ns;
+	share->profiler_ns += call->profiler_ns;
+	frame->open->first_ns = MIN(frame->open->first_ns, call->start_ns);
+	frame->open->last_ns = MAX(frame->open->last_ns, call->start_ns + cpu_ns);
+	return true;
+}
+
+static void
+close_frame(struct frame *frame)
+{
+	struct open_frame *open = frame->open;
+
+	for (struct thread_share *share = open ? &open->first : NULL, *next; share; share = next) {
+		for (enum pq_call_kind kind = 0; kind < PQ_CALL_KIND_COUNT; kind++) {
+			if (share->kind_ns[kind])
+				add_cpu_time(frame, share->thread, kind, share->kind_ns[kind], 0);
+		}
+		add_cpu_time(frame, share->thread, PQ_CALL_OTHER, 0, share->profiler_ns);
+		next = share->next;
+		if (share != &open->first)
+			free(share);
+	}
+	free(open);
+	frame->open = NULL;
+}
+
+int
+frames_add_call(struct frames *frames, const struct gl_call *call)
+{
+	struct frame *frame = obtain_frame(frames, call->process, call->frame);
+	uint64_t cpu_ns = call_known_or_zero(call->cpu_ns);
+
+	if (!frame || (frame->details && !add_to_cost(frame->details, call)))
+		return -ENOMEM;
+	if (frame->has_record)
+		add_cpu_time(frame, call->thread, call->kind, cpu_ns, call->profiler_ns);
+	else if (!add_to_open(frame, call, cpu_ns))
+		return -ENOMEM;
+	frame->count++;
+	if (call->gpu_ns != PQ_CALL_UNKNOWN) {
+		frame->calls_gpu_ns += call->gpu_ns;
+		frame->has_timed_call = true;
+	} else if (call->gap) {
+		frame->gpu_missing++;
+		frame->gap = call->gap;
+		frame->gaps |= 1 << call->gap;
+	}
+	return frames->has_counts && call_wants_counts(call)
+		       ? counts_add_call(&frame->counts, &frames->sets, call)
+		       : 0;
+}
+
+static void
+shrink(struct frame_details *details)
+{
+	id_map_clear(&details->index);
+	if (!details->costs.count)
+		return;
+
+	struct frame_cost *costs =
+		reallocarray(details->costs.items, details->costs.count, sizeof(*costs));
+	if (costs) {
+		details->costs.items = costs;
+		details->costs.capacity = details->costs.count;
+	}
+}
+
+int
+frames_add_record(struct frames *frames, const struct pq_frame_record *record)
+{
+	struct frame *frame = obtain_frame(frames, record->process, record->frame);
+	if (!frame)
+		return -ENOMEM;
+
+	frame->record = *record;
+	frame->has_record = true;
+	close_frame(frame);
+
+	uint32_t old = record->frame - INDEXED_FRAMES;
+	struct frame *block = id_map_get_pointer(&frames->blocks, block_key(record->process, old));
+	if (block && block[old % BLOCK_FRAMES].details)
+		shrink(block[old % BLOCK_FRAMES].details);
+	return 0;
+}
+
+/* For a frame that no swap ended, and that therefore has no record. */
+static void
+make_up_record(struct frame *frame)
+{
+	frame->record = (struct pq_frame_record){
+		.process = frame->record.process,
+		.thread = frame->open->first.thread,
+		.frame = frame->record.frame,
+		.flags = PQ_FRAME_UNFINISHED,
+		.start_ns = frame->open->first_ns,
+		.duration_ns = frame->open->last_ns - frame->open->first_ns,
+		.gpu_ns = PQ_CALL_UNKNOWN,
+		.thread_cpu_ns = PQ_CALL_UNKNOWN,
+		.driver_cpu_ns = PQ_CALL_UNKNOWN,
+		.display_cpu_ns = PQ_CALL_UNKNOWN,
+	};
+	close_frame(frame);
+}
+
+static void
+finish_frame(struct frame *frame)
+{
+	struct pq_frame_record *record = &frame->record;
+
+	if (frame->open)
+		make_up_record(frame);
+	if (record->gpu_ns == PQ_CALL_UNKNOWN && frame->has_timed_call)
+		record->gpu_ns = frame->calls_gpu_ns;
+	frame->profiler_ns = MIN(frame->profiler_ns,
+				 record->duration_ns - MIN(frame->gl_ns, record->duration_ns));
+}
+
+static int
+compare_frames(const void *left, const void *right)
+{
+	const struct pq_frame_record *a = &(*(struct frame *const *)left)->record;
+	const struct pq_frame_record *b = &(*(struct frame *const *)right)->record;
+
+	return ORDER(call_frame_key(a->process, a->frame), call_frame_key(b->process, b->frame));
+}
+
+int
+frames_finish(struct frames *frames)
+{
+	struct frame *block;
+
+	if (!array_reserve(&frames->list, frames->blocks.count * BLOCK_FRAMES))
+		return -ENOMEM;
+	for (size_t at = 0; (block = id_map_next_pointer(&frames->blocks, &at));) {
+		for (struct frame *frame = block; frame < block + BLOCK_FRAMES; frame++) {
+			if (!frame->has_record && !frame->open)
+				continue;
+			finish_frame(frame);
+			frames->list.items[frames->list.count++] = frame;
+		}
+	}
+
+	struct frame **list = frames->list.items;
+	qsort(list, frames->list.count, sizeof(struct frame *), compare_frames);
+	for (size_t first = 0, end = 0; first < frames->list.count; first = end) {
+		while (end < frames->list.count &&
+		       list[end]->record.process == list[first]->record.process)
+			end++;
+		list[end - 1]->is_trailing =
+			!frame_is_whole(list[end - 1]) && list[end - 1]->record.frame;
+		if (frames->has_details)
+			stutters_find(list + first, end - first);
+	}
+	return 0;
+}
+
+size_t
+frames_find(const struct frames *frames, uint32_t process, uint32_t number)
+{
+	struct frame key;
+	const struct frame *wanted = &key;
+
+	key.record.process = process;
+	key.record.frame = number;
+
+	struct frame **found = bsearch(&wanted, frames->list.items, frames->list.count,
+				       sizeof(struct frame *), compare_frames);
+	return found ? (size_t)(found - frames->list.items) : frames->list.count;
+}
+
+static void
+destroy_block(void *data)
+{
+	struct frame *block = data;
+
+	for (struct frame *frame = block; frame < block + BLOCK_FRAMES; frame++) {
+		close_frame(frame);
+		counts_clear(&frame->counts);
+		if (!frame->details)
+			continue;
+		free(frame->details->costs.items);
+		id_map_clear(&frame->details->index);
+		free(frame->details);
+	}
+	free(block);
+}
+
+void
+frames_release(struct frames *frames)
+{
+	id_map_destroy_all(&frames->blocks, destroy_block);
+	counts_sets_release(&frames->sets);
+	free(frames->list.items);
+}

@@ -1,0 +1,43 @@
+/* Judges a recording's draws, its frames and the whole by the rules. */
+#pragma once
+
+#include "analysis/loop/loop.h"
+#include "analysis/rules/findings.h"
+
+/* The state of view_by_finding. The findings are whole once its visitor is done. */
+struct assessment {
+	struct visitor visitor;
+	struct findings findings;
+	/* Of the set that is judged: that of the first call, else of the OA reports or batches. */
+	struct pq_result *result;
+	bool has_reports;	   /* the counters are the OA reports' */
+	struct counts *of_reports; /* those, for each of the model's frames */
+	uint64_t call_count;
+	struct id_map draw_ns; /* by frame: the GPU time of the draws in which each rule holds */
+	struct pq_result *of_batches;
+	struct pq_catalog *catalog;
+
+	/* While OA reports are given to frames. */
+	size_t frame;
+	bool has_raw;
+	struct oa_raw raw;
+	uint32_t raw_flags;
+};
+
+/*
+ * It gives rows only if its visitor has a sink. It takes a second pass to give OA reports to
+ * frames, if there are both and the calls have no counters.
+ */
+extern const struct view view_by_finding;
+
+/* The counters of the frame that has @index in the model's list; NULL if it has none. */
+const struct counts_sum *
+assessment_get_sum(const struct assessment *assessment, size_t index);
+
+/* Leaves those counters in assessment->result. */
+struct rule_verdict
+assessment_judge_frame(struct assessment *assessment, size_t index, struct rule_evidence *evidence);
+
+struct rule_verdict
+assessment_judge_call(struct assessment *assessment, const struct gl_call *call,
+		      struct rule_evidence *evidence);
