@@ -9,11 +9,11 @@
 #include "perfquery/sysfs.h"
 #include "perfquery/usage/identify.h"
 
-/* A verb that claims the OA unit waits this long. The kernel's buffer holds seconds of reports. */
-#define DRAIN_MS 125
-
-/* A signal may come just before the wait. */
-#define LONGEST_WAIT_MS 500
+/*
+ * The kernel's buffer holds seconds of reports, even when contexts switch very often. A verb that
+ * claims the OA unit waits this long at most.
+ */
+#define DRAIN_MS 500
 
 static void
 keep_error(void *user, enum pq_log_level level, const char *message)
@@ -189,15 +189,11 @@ pq_monitor_sample(struct pq_monitor *monitor)
 int
 pq_monitor_get_timeout_ms(const struct pq_monitor *monitor)
 {
-	uint64_t now = monotonic_ns(), longest_ms = LONGEST_WAIT_MS;
+	uint64_t now = monotonic_ns();
 
 	if (now >= monitor->due_ns)
 		return 0;
-	array_for_each(gpu, &monitor->gpus) {
-		if (gpu->counters.stream)
-			longest_ms = DRAIN_MS;
-	}
-	return (int)MIN((monitor->due_ns - now) / NS_PER_MS + 1, longest_ms);
+	return (int)MIN((monitor->due_ns - now) / NS_PER_MS + 1, DRAIN_MS);
 }
 
 void
