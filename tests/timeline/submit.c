@@ -1,6 +1,7 @@
 /* Submits batches with the kernels' own calls, as a driver that is not Mesa would, from a script.
  */
 #include <fcntl.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -26,6 +27,35 @@ static struct pq_context *context;
 static struct pq_device *device;
 static struct lane lanes[LANES];
 static struct pq_kernel_buffer shared;
+
+/* Of the thread that `stall` starts. */
+static pthread_t staller;
+static sem_t has_stalled, may_go_on;
+static _Thread_local bool must_stall;
+static _Thread_local const void *own_submission;
+
+EXPORT void
+before_ioctl(const void *argument);
+
+EXPORT void
+before_ioctl(const void *argument)
+{
+	if (must_stall && argument == own_submission) {
+		must_stall = false;
+		sem_post(&has_stalled);
+		sem_wait(&may_go_on);
+	}
+}
+
+static int
+submit(unsigned long request, void *argument)
+{
+	own_submission = argument;
+
+	int ret = pq_ioctl(device->fd, request, argument);
+	own_submission = NULL;
+	return ret;
+}
 
 static struct lane *
 lane_of(const char *word)
@@ -138,7 +168,7 @@ submit_to_xe(struct lane *lane, const struct lane *after)
 				      .address = lane->batch.address,
 				      .num_batch_buffer = 1 };
 
-	return pq_ioctl(device->fd, PQ_IOCTL_XE_EXEC, &execute);
+	return submit(PQ_IOCTL_XE_EXEC, &execute);
 }
 
 static int
@@ -171,7 +201,7 @@ submit_to_i915(struct lane *lane, const struct lane *after, const char *how)
 
 	execute.batch_start_offset = strcmp(how, "invalid") == 0 ? 3 : 0;
 
-	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_EXECBUFFER2_WR, &execute);
+	int ret = submit(DRM_IOCTL_I915_GEM_EXECBUFFER2_WR, &execute);
 	if (!ret && lane->sync_file)
 		close(lane->sync_file);
 	if (!ret)
@@ -210,6 +240,51 @@ run_series(char **words)
 		ret = ret ? ret : wait_for_lane(words);
 	}
 	return ret;
+}
+
+static void *
+work_slowly(void *unused)
+{
+	must_stall = true;
+	return (void *)work((char *[]){ "0", "", "" });
+}
+
+/* stall: under slow-kernel.c, another thread's submission on lane 0 lasts until `resume`. */
+static long
+stall(char **words)
+{
+	sem_init(&has_stalled, 0, 0);
+	sem_init(&may_go_on, 0, 0);
+	return pthread_create(&staller, NULL, work_slowly, NULL) ? -1 : sem_wait(&has_stalled);
+}
+
+static long
+resume(char **words)
+{
+	void *status;
+
+	sem_post(&may_go_on);
+	return pthread_join(staller, &status) ? -1 : (long)status;
+}
+
+static void *
+run_series_on_lane_1(void *count)
+{
+	return (void *)run_series((char *[]){ "1", count });
+}
+
+/* race COUNT: a series on lane 0, and at the same time one on lane 1. */
+static long
+race(char **words)
+{
+	pthread_t thread;
+	void *status;
+
+	if (pthread_create(&thread, NULL, run_series_on_lane_1, words[0]))
+		return -1;
+
+	long ret = run_series((char *[]){ "0", words[0] });
+	return pthread_join(thread, &status) || status ? -1 : ret;
 }
 
 /* intrude N: the lane's batches run from the address that the layer would use. */
@@ -284,6 +359,9 @@ main(void)
 		{ "work", work },
 		{ "wait", wait_for_lane },
 		{ "series", run_series },
+		{ "stall", stall },
+		{ "resume", resume },
+		{ "race", race },
 		{ "intrude", intrude },
 		{ "fork", run_child },
 		{ "crash", crash },

@@ -8,7 +8,7 @@ import shlex
 import signal
 
 import pytest
-from support.harness import CLI, DEPS, Script, cli, program, run
+from support.harness import CLI, DEPS, SANITIZER, Script, cli, program, run
 from support.machines import FAMILIES, WORK, drawing, on, total
 from support.reference import expected
 
@@ -233,6 +233,34 @@ def test_brackets_stop_when_the_recorder_dies(platform, kernel, recording, sim, 
         os.close(handle)
         gpu("series 0 3")
     assert len(sim.ledger.events("batch")) == 2 * 3 + 3
+
+
+def assert_counts_are_exact(recording, ledger, platform, count):
+    (row,) = recording.rows("process")
+    wanted = expected(ledger.device, "RenderBasic", total(drawing(ledger)))[WORK[platform]]
+    assert (row["count"], row["counters"][WORK[platform]]) == (count, wanted)
+    assert "incomplete" not in row["flags"]
+
+
+@on(FAMILIES)
+def test_a_submission_that_stalls_holds_up_no_other_context(platform, kernel, recording, sim):
+    """It ends only once the others have."""
+    libraries = [SANITIZER, str(program("timeline/libslow-kernel.so"))]
+    with recording.submit(platform, options=["--batches", "-s", "RenderBasic"],
+                          env={"LD_PRELOAD": ":".join(filter(None, libraries))}) as gpu:
+        gpu("lane 0 render; lane 1 render; stall; series 1 5; resume; wait 0")
+    assert_counts_are_exact(recording, sim.ledger, platform, 6)
+
+
+@pytest.mark.parametrize("platform, is_locked", [*((platform, False) for platform, _ in FAMILIES),
+                                                 ("hsw", True), ("tglgt2", True)])
+def test_two_threads_that_submit_at_once_have_exact_counts(platform, is_locked, recording, sim):
+    lock_down = f"{CLI} register RenderBasic; {CLI} sim --control 'paranoid 1';"
+    record = shlex.join([str(CLI), "record", "--batches", "-s", "RenderBasic", "-o",
+                         str(recording.path), "--", str(program("timeline/submit"))])
+    with Script(*sim.command(platform), "sh", "-c", lock_down * is_locked + record) as gpu:
+        gpu("lane 0 render; lane 1 render; race 40")
+    assert_counts_are_exact(recording, sim.ledger, platform, 80)
 
 
 def test_long_running_queues_pass_untouched(recording, sim):

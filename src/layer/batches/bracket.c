@@ -16,12 +16,13 @@
 #define CONTEXT_PATIENCE_NS (20 * NS_PER_MS)
 #define SPACE_PATIENCE_NS (60 * NS_PER_S)
 
+/* Guards `state`. It is never held while a batch is submitted or awaited: each lane has a lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 static struct {
-	ARRAY_OF(struct lane *) lanes;
+	struct lane *lanes;
 	uint64_t last_submitted_ns;
-	bool is_named, has_thread, has_told_other_gpu;
+	bool is_named, has_thread, has_new_batch, has_told_other_gpu;
 } state;
 
 /* The parent's lanes stay the parent's: the child neither collects nor frees them. */
@@ -31,6 +32,7 @@ start_afresh(void)
 	pthread_mutex_init(&lock, NULL);
 	pthread_cond_init(&has_work, NULL);
 	memset(&state, 0, sizeof(state));
+	lanes_forget();
 }
 
 __attribute__((constructor)) static void
@@ -39,21 +41,49 @@ watch_forks(void)
 	pthread_atfork(NULL, NULL, start_afresh);
 }
 
-/* Returns whether any batch is still in flight. */
+static bool
+lock_within(pthread_mutex_t *mutex, uint64_t patience_ns)
+{
+	uint64_t until_ns = clock_read_ns(CLOCK_REALTIME) + patience_ns;
+	const struct timespec limit = { (time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S) };
+
+	return pthread_mutex_timedlock(mutex, &limit) == 0;
+}
+
+/* Lets go of @lane, and holds the one after it; given NULL, the first. A lane that is held stays. */
+static struct lane *
+step(struct lane *lane)
+{
+	pthread_mutex_lock(&lock);
+
+	struct lane **link = &state.lanes, *next = lane ? lane->next : state.lanes;
+	bool is_done = lane && !--lane->holders && lane->is_ended && !lane->flights.count;
+	if (next)
+		next->holders++;
+	while (is_done && *link != lane)
+		link = &(*link)->next;
+	if (is_done)
+		*link = next;
+	pthread_mutex_unlock(&lock);
+	if (is_done)
+		lane_destroy(lane);
+	return next;
+}
+
+/* Returns whether any batch may still be in flight. */
 static bool
 collect(bool asks_kernel)
 {
 	bool has_flights = false;
 
-	for (size_t i = state.lanes.count; i--;) {
-		struct lane *lane = state.lanes.items[i];
-
+	for (struct lane *lane = step(NULL); lane; lane = step(lane)) {
+		if (pthread_mutex_trylock(&lane->lock)) {
+			has_flights = true;
+			continue;
+		}
 		lane_collect(lane, asks_kernel);
 		has_flights |= lane->flights.count != 0;
-		if (lane->is_ended && !lane->flights.count) {
-			lane_destroy(lane);
-			array_erase(&state.lanes, i, 1);
-		}
+		pthread_mutex_unlock(&lane->lock);
 	}
 	return has_flights;
 }
@@ -67,19 +97,24 @@ keep_collecting(void *unused)
 	layer_drm_pause();
 	for (;;) {
 		nanosleep(&nap, NULL);
+
+		bool has_flights = collect(true);
 		pthread_mutex_lock(&lock);
-		if (!collect(true))
+		if (!has_flights && !state.has_new_batch)
 			pthread_cond_wait(&has_work, &lock);
+		state.has_new_batch = false;
 		pthread_mutex_unlock(&lock);
 	}
 	return NULL;
 }
 
+/* This and the next three need the lock. */
 static void
 wake_thread(void)
 {
 	pthread_t thread;
 
+	state.has_new_batch = true;
 	if (state.has_thread) {
 		pthread_cond_signal(&has_work);
 		return;
@@ -104,25 +139,23 @@ name_process(void)
 }
 
 static struct lane *
-get_lane(struct pq_device *device, const struct layer_submission *submission,
-	 const struct capture_settings *control)
+hold_lane(struct pq_device *device, const struct layer_submission *submission,
+	  const struct capture_settings *control)
 {
 	const struct pq_kernel_target *target = &submission->target;
+	struct lane **link = &state.lanes, *lane;
 
-	array_for_each(known, &state.lanes) {
-		struct lane *lane = *known;
-
+	for (; (lane = *link); link = &lane->next) {
 		if (lane->device == device && !lane->is_ended &&
 		    lane->target.context == target->context &&
 		    lane->target.engine == target->engine &&
 		    lane->target.relocates == target->relocates)
-			return lane;
+			break;
 	}
-
-	struct lane *lane =
-		array_reserve(&state.lanes, 1) ? lane_create(device, submission, control) : NULL;
+	if (!lane)
+		lane = *link = lane_create(device, submission, control);
 	if (lane)
-		state.lanes.items[state.lanes.count++] = lane;
+		lane->holders++;
 	return lane;
 }
 
@@ -139,52 +172,61 @@ is_followed(const struct pq_device *device, const struct capture_settings *contr
 	return false;
 }
 
-/* Leaves the turn taken if it gives a lane. */
-static struct lane *
-submit_opening(struct pq_device *device, const struct layer_submission *submission,
-	       const struct capture_settings *control, const struct pq_batch_record *batch)
+/* The time of submission also names the batch. */
+static void
+announce(struct bracket *bracket, const struct layer_submission *submission)
 {
-	struct lane *lane = get_lane(device, submission, control);
-
-	if (!lane || !lane_prepare(lane, batch))
-		return NULL;
-	bracket_take_turn();
-	if (lane_open(lane, submission))
-		return lane;
-	bracket_give_turn();
-	return NULL;
-}
-
-void
-bracket_open(struct bracket *bracket, int fd, const struct layer_submission *submission)
-{
-	*bracket = (struct bracket){ .holds_lock = bracket_is_wanted() };
-	if (!bracket->holds_lock)
-		return;
-	pthread_mutex_lock(&lock);
-
-	const struct capture_settings *control = bracket_get_control();
-	struct pq_device *device = control ? layer_device_get(fd) : NULL;
-	if (!control || !is_followed(device, control))
-		return;
-
-	/* The time of submission also names the batch. */
-	uint64_t now_ns = monotonic_ns();
-	state.last_submitted_ns = MAX(now_ns, state.last_submitted_ns + 1);
 	bracket->batch = (struct pq_batch_record){
 		.process = capture_get_process_id(),
 		.thread = capture_get_thread_id(),
 		.context = submission->target.context,
 		.engine_class = submission->engine.class,
 		.engine_instance = submission->engine.instance,
-		.submitted_ns = state.last_submitted_ns,
+		.submitted_ns = monotonic_ns(),
 	};
+	pthread_mutex_lock(&lock);
+	state.last_submitted_ns = MAX(bracket->batch.submitted_ns, state.last_submitted_ns + 1);
+	bracket->batch.submitted_ns = state.last_submitted_ns;
 	name_process();
+	pthread_mutex_unlock(&lock);
 	pq_spool_add(BRACKET_SUBMITTING, &bracket->batch, sizeof(bracket->batch), NULL, 0);
-	bracket->is_announced = true;
-	if (device && !submission->engine.obstacle)
-		bracket->lane = submit_opening(device, submission, control, &bracket->batch);
-	if (!bracket->lane)
+}
+
+/* Leaves the turn taken if it succeeds. */
+static bool
+submit_opening(struct bracket *bracket, const struct layer_submission *submission)
+{
+	if (!lane_prepare(bracket->lane, &bracket->batch))
+		return false;
+	bracket_take_turn();
+	if (lane_open(bracket->lane, submission))
+		return true;
+	bracket_give_turn();
+	return false;
+}
+
+void
+bracket_open(struct bracket *bracket, int fd, const struct layer_submission *submission)
+{
+	const struct capture_settings *control = bracket_is_wanted() ? bracket_get_control() : NULL;
+
+	*bracket = (struct bracket){ 0 };
+	if (!control)
+		return;
+
+	struct pq_device *device = layer_device_get(fd);
+	pthread_mutex_lock(&lock);
+	bracket->is_announced = is_followed(device, control);
+	if (bracket->is_announced && device && !submission->engine.obstacle)
+		bracket->lane = hold_lane(device, submission, control);
+	pthread_mutex_unlock(&lock);
+	if (!bracket->is_announced)
+		return;
+
+	if (bracket->lane)
+		pthread_mutex_lock(&bracket->lane->lock);
+	announce(bracket, submission);
+	if (!bracket->lane || !submit_opening(bracket, submission))
 		bracket->batch.gap = submission->engine.obstacle ? submission->engine.obstacle
 								 : PQ_BATCH_NO_RESOURCES;
 }
@@ -194,10 +236,9 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 {
 	const struct bracket_finished untouched = { .batch = bracket->batch };
 
-	if (bracket->lane) {
+	if (bracket->lane && !bracket->batch.gap) {
 		lane_close(bracket->lane, was_submitted);
 		bracket_give_turn();
-		wake_thread();
 	}
 	if (bracket->is_announced && !was_submitted) {
 		pq_spool_add(BRACKET_REFUSED, &bracket->batch, sizeof(bracket->batch), NULL, 0);
@@ -205,51 +246,51 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 		pq_spool_add(BRACKET_FINISHED, &untouched,
 			     offsetof(struct bracket_finished, snapshots), NULL, 0);
 	}
-	if (bracket->holds_lock)
+	if (bracket->lane) {
+		pthread_mutex_unlock(&bracket->lane->lock);
+		pthread_mutex_lock(&lock);
+		bracket->lane->holders--;
+		wake_thread();
 		pthread_mutex_unlock(&lock);
+	}
 }
 
 void
 bracket_collect(void)
 {
-	if (bracket_is_wanted() && pthread_mutex_trylock(&lock) == 0) {
+	if (bracket_is_wanted())
 		collect(false);
-		pthread_mutex_unlock(&lock);
-	}
 }
 
 static void
 settle(struct lane *lane, uint64_t until_ns)
 {
-	for (lane_collect(lane, true); lane->flights.count; lane_collect(lane, true)) {
-		uint64_t now_ns = monotonic_ns();
+	uint64_t now_ns = monotonic_ns();
 
-		if (now_ns >= until_ns)
-			return;
+	if (!lock_within(&lane->lock, until_ns - MIN(now_ns, until_ns)))
+		return;
+	for (lane_collect(lane, true); lane->flights.count && (now_ns = monotonic_ns()) < until_ns;
+	     lane_collect(lane, true))
 		lane_wait(lane, until_ns - now_ns);
-	}
+	pthread_mutex_unlock(&lane->lock);
 }
 
 /* Ends the lanes of a context, or with @context NULL of an address space. */
 static void
 end_lanes(int fd, const uint32_t *context, uint32_t space, uint64_t patience_ns)
 {
-	if (!bracket_is_wanted())
-		return;
-	pthread_mutex_lock(&lock);
+	struct lane *lane = bracket_is_wanted() ? step(NULL) : NULL;
+	const struct pq_device *device = lane ? layer_device_get(fd) : NULL;
 
-	const struct pq_device *device = state.lanes.count ? layer_device_get(fd) : NULL;
-	array_for_each(known, &state.lanes) {
-		struct lane *lane = *known;
-
+	for (; lane; lane = step(lane)) {
 		if (lane->device == device &&
 		    (context ? lane->target.context == *context : lane->target.vm == space)) {
 			settle(lane, monotonic_ns() + patience_ns);
+			pthread_mutex_lock(&lock);
 			lane->is_ended = true;
+			pthread_mutex_unlock(&lock);
 		}
 	}
-	collect(false);
-	pthread_mutex_unlock(&lock);
 }
 
 /* xe kills what a destroyed queue has left, and the driver waits only for its own batches. */
@@ -265,20 +306,17 @@ bracket_leave_space(int fd, uint32_t space)
 	end_lanes(fd, NULL, space, SPACE_PATIENCE_NS);
 }
 
-/* A signal handler may call exit() while its own thread holds the lock, hence the time limit. */
+/* A signal handler may call exit() while its own thread holds a lock, hence the time limits. */
 __attribute__((destructor)) static void
 collect_last_batches(void)
 {
 	uint64_t until_ns = monotonic_ns() + EXIT_PATIENCE_NS;
-	struct timespec limit;
 
-	clock_gettime(CLOCK_REALTIME, &limit);
-	limit.tv_sec++;
-	if (!bracket_is_wanted() || pthread_mutex_timedlock(&lock, &limit))
+	if (!bracket_is_wanted() || !lock_within(&lock, EXIT_PATIENCE_NS))
 		return;
-	layer_drm_pause();
-	array_for_each(lane, &state.lanes)
-		settle(*lane, until_ns);
-	layer_drm_resume();
 	pthread_mutex_unlock(&lock);
+	layer_drm_pause();
+	for (struct lane *lane = step(NULL); lane; lane = step(lane))
+		settle(lane, until_ns);
+	layer_drm_resume();
 }

@@ -7,12 +7,12 @@
 #include "layer/drm/contexts.h"
 
 struct bracket {
-	bool holds_lock, is_announced;
-	struct lane *lane; /* NULL if the batch passes untouched */
-	struct pq_batch_record batch;
+	bool is_announced;
+	struct lane *lane; /* held and locked, or NULL */
+	struct pq_batch_record batch; /* it has a gap if it passes untouched */
 };
 
-/* The batch is submitted between these two, which keep other threads' batches out. */
+/* The batch is submitted between these two. Other contexts' wait for that, but not for long. */
 void
 bracket_open(struct bracket *bracket, int fd, const struct layer_submission *submission);
 void

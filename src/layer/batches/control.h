@@ -12,8 +12,8 @@ const struct capture_settings *
 bracket_get_control(void);
 
 /*
- * Keeps the other processes of the command from submitting between a batch and its brackets.
- * Taking the turn waits for at most 50 ms, as its holder may have been stopped or killed.
+ * Keeps the command's other threads and processes from submitting between a batch and its brackets.
+ * Taking the turn waits for at most 50 ms, as its holder may be stopped, dead or held up by the kernel.
  */
 void
 bracket_take_turn(void);

@@ -36,6 +36,15 @@ static_assert(sizeof(struct slot_memory) % 64 == 0, "reports need 64-byte alignm
 
 #define SLOTS_PER_BUFFER (PQ_BATCH_BUFFER_BYTES / sizeof(struct slot_memory))
 
+/* The OA unit serves one context at a time. Without a line for it, a busy one would keep it. */
+static pthread_mutex_t line_for_unit = PTHREAD_MUTEX_INITIALIZER;
+
+void
+lanes_forget(void)
+{
+	pthread_mutex_init(&line_for_unit, NULL);
+}
+
 static struct slot_memory *
 memory_of(const struct lane_flight *flight)
 {
@@ -69,6 +78,7 @@ lane_create(struct pq_device *device, const struct layer_submission *submission,
 
 	if (!lane)
 		return NULL;
+	pthread_mutex_init(&lane->lock, NULL);
 	lane->device = device;
 	lane->target = submission->target;
 	lane->engine_class = submission->engine.class;
@@ -89,6 +99,7 @@ lane_destroy(struct lane *lane)
 	array_for_each(buffer, &lane->buffers)
 		pq_batch_get_sink(lane->batch)->free(lane->batch, buffer);
 	pq_batch_destroy(lane->batch);
+	pthread_mutex_destroy(&lane->lock);
 	free(lane->buffers.items);
 	free(lane->free_slots.items);
 	free(lane->flights.items);
@@ -216,6 +227,16 @@ drop_query(struct lane_flight *flight)
 	flight->query = NULL;
 }
 
+static void
+begin_query(struct lane *lane, struct lane_flight *flight)
+{
+	pthread_mutex_lock(&line_for_unit);
+	if (pq_query_create(lane->sampler, lane->set, &flight->query) ||
+	    pq_query_begin(flight->query))
+		drop_query(flight);
+	pthread_mutex_unlock(&line_for_unit);
+}
+
 static struct lane_flight *
 newest(const struct lane *lane)
 {
@@ -236,9 +257,8 @@ lane_prepare(struct lane *lane, const struct pq_batch_record *batch)
 					.id = lane->last_id };
 	memory_of(flight)->ticks[0] = memory_of(flight)->ticks[1] = NOT_WRITTEN;
 	memset(memory_of(flight)->context_ticks, 0, sizeof(memory_of(flight)->context_ticks));
-	if (lane->sampler && (pq_query_create(lane->sampler, lane->set, &flight->query) ||
-			      pq_query_begin(flight->query)))
-		drop_query(flight);
+	if (lane->sampler)
+		begin_query(lane, flight);
 	/* Whatever is not emitted is not written, which collecting finds out. */
 	if (emit_snapshot(lane, flight, 0) == 0 && emit_timestamp(lane, flight, 0) == 0)
 		emit_registers(lane, flight, 0);

@@ -1,4 +1,4 @@
-/* The brackets of one engine of one context, which the GPU runs in order. Not thread-safe. */
+/* The brackets of one engine of one context, which the GPU runs in order. */
 #pragma once
 
 #include <perfquery/query.h>
@@ -23,8 +23,13 @@ struct lane_flight {
 struct lane {
 	struct pq_device *device;
 	struct pq_kernel_target target;
+
+	/* Under bracket.c's lock. */
+	struct lane *next;
+	unsigned int holders;
 	bool is_ended; /* its context is gone, and it goes too once it has no flights */
 
+	pthread_mutex_t lock; /* for the rest, and the functions below */
 	uint8_t engine_class;
 	enum bracket_mode mode;
 	const struct pq_metric_set *set;
@@ -44,6 +49,10 @@ lane_create(struct pq_device *device, const struct layer_submission *submission,
 
 void
 lane_destroy(struct lane *lane);
+
+/* For the child of a fork. */
+void
+lanes_forget(void);
 
 /*
  * Writes the opening bracket, which may wait for the OA unit, and then submits it. If both
