@@ -1,5 +1,17 @@
 # It has globals, so it is not in libperfquery.
-capture = static_library('capture', 'config.c', 'spool.c', dependencies: perfquery_private_dep)
+capture = static_library('capture',
+  'call.c',
+  'clock.c',
+  'config.c',
+  'cpu-time.c',
+  'frames.c',
+  'options.c',
+  'scopes.c',
+  'span.c',
+  'spool.c',
+  'thread.c',
+  dependencies: perfquery_private_dep,
+)
 capture_dep = declare_dependency(link_with: capture, dependencies: perfquery_private_dep)
 
 # For each library that is preloaded.

@@ -7,5 +7,5 @@ if has_layer
     dependencies: [libdl, gl.partial_dependency(compile_args: true)],
   )
 endif
-executable('unit-calls', 'unit-calls.c', '../../src/layer/gl/calls/clock.c',
+executable('unit-calls', 'unit-calls.c', '../../src/capture/clock.c',
   dependencies: [unit_dep, analysis_dep])

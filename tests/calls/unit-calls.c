@@ -9,7 +9,7 @@
 
 #include "analysis/calls/histogram.h"
 #include "analysis/model/frames.h"
-#include "layer/gl/calls/clock.h"
+#include "capture/clock.h"
 #include "util/id-map.h"
 
 static uint64_t
@@ -111,11 +111,11 @@ test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
 static void
 test_the_fast_clock_stays_with_the_real_one(void **state)
 {
-	struct call_clock clock = { 0 };
+	struct capture_clock clock = { 0 };
 
 	for (uint64_t end_ns = monotonic_ns() + 100 * NS_PER_MS, after_ns = 0; after_ns < end_ns;) {
 		uint64_t before_ns = monotonic_ns();
-		uint64_t now_ns = call_clock_now_ns(&clock);
+		uint64_t now_ns = capture_clock_now_ns(&clock);
 
 		after_ns = monotonic_ns();
 		assert_in_range(now_ns, before_ns - 1000, after_ns + 1000);

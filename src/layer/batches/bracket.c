@@ -1,10 +1,10 @@
 #include "layer/batches/bracket.h"
 
-#include <signal.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "capture/spool.h"
-#include "layer/batches/control.h"
 #include "layer/batches/lane.h"
 #include "layer/drm/hook.h"
 #include "util/thread.h"
@@ -15,6 +15,15 @@
 #define EXIT_PATIENCE_NS (2 * NS_PER_S)
 #define CONTEXT_PATIENCE_NS (20 * NS_PER_MS)
 #define SPACE_PATIENCE_NS (60 * NS_PER_S)
+
+#define TURN_NAP_NS 5000000
+#define TURN_NAPS 10
+
+enum turn {
+	TURN_FREE,
+	TURN_TAKEN,
+	TURN_AWAITED,
+};
 
 /* Guards `state`. It is never held while a batch is submitted or awaited: each lane has a lock. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -45,12 +54,14 @@ static bool
 lock_within(pthread_mutex_t *mutex, uint64_t patience_ns)
 {
 	uint64_t until_ns = clock_read_ns(CLOCK_REALTIME) + patience_ns;
-	const struct timespec limit = { (time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S) };
+	const struct timespec limit = { (time_t)(until_ns / NS_PER_S),
+					(long)(until_ns % NS_PER_S) };
 
 	return pthread_mutex_timedlock(mutex, &limit) == 0;
 }
 
-/* Lets go of @lane, and holds the one after it; given NULL, the first. A lane that is held stays. */
+/* Lets go of @lane, and holds the one after it; given NULL, the first. A lane that is held stays.
+ */
 static struct lane *
 step(struct lane *lane)
 {
@@ -192,28 +203,58 @@ announce(struct bracket *bracket, const struct layer_submission *submission)
 	pq_spool_add(BRACKET_SUBMITTING, &bracket->batch, sizeof(bracket->batch), NULL, 0);
 }
 
+/*
+ * Keeps the command's other threads and processes from submitting between a batch and its brackets.
+ * It waits for at most 50 ms, as the turn's holder may be stopped, dead or held up by the kernel.
+ */
+static void
+take_turn(void)
+{
+	const struct timespec nap = { 0, TURN_NAP_NS };
+	uint32_t *turn = &capture_get_block()->turn, expected = TURN_FREE;
+
+	if (__atomic_compare_exchange_n(turn, &expected, TURN_TAKEN, false, __ATOMIC_ACQUIRE,
+					__ATOMIC_RELAXED))
+		return;
+	for (unsigned int naps = 0;
+	     __atomic_exchange_n(turn, TURN_AWAITED, __ATOMIC_ACQUIRE) != TURN_FREE &&
+	     naps < TURN_NAPS;)
+		naps += syscall(SYS_futex, turn, FUTEX_WAIT, TURN_AWAITED, &nap) &&
+			errno != EAGAIN && errno != EINTR;
+}
+
+static void
+give_turn(void)
+{
+	uint32_t *turn = &capture_get_block()->turn;
+
+	if (__atomic_exchange_n(turn, TURN_FREE, __ATOMIC_RELEASE) == TURN_AWAITED)
+		syscall(SYS_futex, turn, FUTEX_WAKE, 1);
+}
+
 /* Leaves the turn taken if it succeeds. */
 static bool
 submit_opening(struct bracket *bracket, const struct layer_submission *submission)
 {
 	if (!lane_prepare(bracket->lane, &bracket->batch))
 		return false;
-	bracket_take_turn();
+	take_turn();
 	if (lane_open(bracket->lane, submission))
 		return true;
-	bracket_give_turn();
+	give_turn();
 	return false;
 }
 
 void
 bracket_open(struct bracket *bracket, int fd, const struct layer_submission *submission)
 {
-	const struct capture_settings *control = bracket_is_wanted() ? bracket_get_control() : NULL;
-
 	*bracket = (struct bracket){ 0 };
-	if (!control)
+
+	/* Once the recorder no longer listens, its OA stream ends. */
+	if (!capture_wants(CAPTURE_BRACKETS) || !capture_get_block()->is_listening)
 		return;
 
+	const struct capture_settings *control = &capture_get_block()->settings;
 	struct pq_device *device = layer_device_get(fd);
 	pthread_mutex_lock(&lock);
 	bracket->is_announced = is_followed(device, control);
@@ -238,7 +279,7 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 
 	if (bracket->lane && !bracket->batch.gap) {
 		lane_close(bracket->lane, was_submitted);
-		bracket_give_turn();
+		give_turn();
 	}
 	if (bracket->is_announced && !was_submitted) {
 		pq_spool_add(BRACKET_REFUSED, &bracket->batch, sizeof(bracket->batch), NULL, 0);
@@ -258,7 +299,7 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 void
 bracket_collect(void)
 {
-	if (bracket_is_wanted())
+	if (capture_wants(CAPTURE_BRACKETS))
 		collect(false);
 }
 
@@ -279,7 +320,7 @@ settle(struct lane *lane, uint64_t until_ns)
 static void
 end_lanes(int fd, const uint32_t *context, uint32_t space, uint64_t patience_ns)
 {
-	struct lane *lane = bracket_is_wanted() ? step(NULL) : NULL;
+	struct lane *lane = capture_wants(CAPTURE_BRACKETS) ? step(NULL) : NULL;
 	const struct pq_device *device = lane ? layer_device_get(fd) : NULL;
 
 	for (; lane; lane = step(lane)) {
@@ -312,7 +353,7 @@ collect_last_batches(void)
 {
 	uint64_t until_ns = monotonic_ns() + EXIT_PATIENCE_NS;
 
-	if (!bracket_is_wanted() || !lock_within(&lock, EXIT_PATIENCE_NS))
+	if (!capture_wants(CAPTURE_BRACKETS) || !lock_within(&lock, EXIT_PATIENCE_NS))
 		return;
 	pthread_mutex_unlock(&lock);
 	layer_drm_pause();

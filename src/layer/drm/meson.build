@@ -8,6 +8,5 @@ layer_sources += files(
 # What the hook does to each batch under `stat` and `record`.
 layer_sources += files(
   '../batches/bracket.c',
-  '../batches/control.c',
   '../batches/lane.c',
 )

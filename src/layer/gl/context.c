@@ -1,22 +1,25 @@
-/* Follows which context is current, sets its sampler up, and sees it go. */
+/* The one tracker of GL contexts: follows which is current, sets its sampler up, and sees it go. */
 #include "layer/gl/context.h"
-#include "capture/config.h"
 
 #include <GL/perfquery.h>
 
+#include "capture/config.h"
 #include "layer/gl/sink.h"
 #include "layer/variables.h"
 #include "perfquery/gl/portable.h"
+
+#define INTEL_EXTENSION "GL_INTEL_performance_query"
+#define AMD_EXTENSION "GL_AMD_performance_monitor"
 
 typedef void *(*get_current_function)(void);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct layer_gl_context *) contexts;
-static unsigned int pending_errors;
+static pthread_key_t thread_end;
 
 static _Thread_local struct {
 	struct layer_gl_context *context; /* which the thread holds */
-	bool is_glx;
+	bool is_glx, has_ended;
 } last;
 
 static void *
@@ -62,8 +65,8 @@ await_snapshots(void)
 static void
 destroy_context(struct layer_gl_context *context)
 {
-	/* Only a context that was set up has anything to do in GL. */
-	bool is_current = context->is_set_up && context->handle == current_handle();
+	bool is_current =
+		context->is_loaded && !last.has_ended && context->handle == current_handle();
 
 	if (context->destroy_user)
 		context->destroy_user(context, is_current);
@@ -77,7 +80,6 @@ destroy_context(struct layer_gl_context *context)
 		free(set->layout);
 	pq_sampler_destroy(context->sampler);
 	layer_sink_destroy(context->sink);
-	layer_gl_take_error(context);
 	id_map_clear(&context->own_queries);
 	id_map_clear(&context->program_queries);
 	free(context->queries.items);
@@ -108,8 +110,8 @@ sweep(void)
 	}
 }
 
-void
-layer_gl_release(void)
+static void
+release(void)
 {
 	if (!last.context)
 		return;
@@ -122,28 +124,39 @@ layer_gl_release(void)
 		sweep();
 }
 
+static void
+end_thread(void *unused)
+{
+	last.has_ended = true;
+	release();
+}
+
+__attribute__((constructor)) static void
+watch_threads(void)
+{
+	pthread_key_create(&thread_end, end_thread);
+	pthread_atfork(NULL, NULL, forget_contexts);
+}
+
 void
-layer_gl_destroy(void *egl_display, void *handle)
+layer_gl_destroy(void *display, void *handle)
 {
 	pthread_mutex_lock(&lock);
 	array_for_each(context, &contexts)
-		(*context)->is_destroyed |=
-			handle ? (*context)->handle == handle
-			       : egl_display && (*context)->egl_display == egl_display;
+		(*context)->is_destroyed |= handle ? (*context)->handle == handle
+						   : display && (*context)->display == display;
 	pthread_mutex_unlock(&lock);
 	sweep();
 }
 
 /* Needs the lock. NULL if memory ran out. */
 static struct layer_gl_context *
-obtain_context(void *egl_display, void *handle)
+obtain_context(void *display, void *handle)
 {
 	array_for_each(known, &contexts) {
 		if ((*known)->handle == handle && !(*known)->is_destroyed)
 			return *known;
 	}
-	if (!contexts.capacity)
-		pthread_atfork(NULL, NULL, forget_contexts);
 
 	struct layer_gl_context *context = calloc(1, sizeof(*context));
 	if (!context || !array_push(&contexts, context)) {
@@ -151,17 +164,29 @@ obtain_context(void *egl_display, void *handle)
 		return NULL;
 	}
 	context->handle = handle;
-	context->egl_display = egl_display;
+	context->display = display;
+	return context;
+}
+
+struct layer_gl_context *
+layer_gl_find(void *display, void *handle)
+{
+	pthread_mutex_lock(&lock);
+
+	struct layer_gl_context *context = obtain_context(display, handle);
+	pthread_mutex_unlock(&lock);
 	return context;
 }
 
 void
-layer_gl_hold(void *egl_display, void *handle)
+layer_gl_hold(void *display, void *handle)
 {
-	layer_gl_release();
-	last.is_glx = !egl_display;
+	release();
+	if (!handle)
+		return;
+	pthread_setspecific(thread_end, &last);
 	pthread_mutex_lock(&lock);
-	last.context = obtain_context(egl_display, handle);
+	last.context = obtain_context(display, handle);
 	if (last.context)
 		last.context->holders++;
 	pthread_mutex_unlock(&lock);
@@ -171,6 +196,22 @@ struct layer_gl_context *
 layer_gl_held(void)
 {
 	return last.context;
+}
+
+bool
+layer_gl_load(struct layer_gl_context *context)
+{
+	if (context->is_loaded)
+		return true;
+
+	const char *ours[] = { INTEL_EXTENSION, AMD_EXTENSION,
+			       &layer_gl_extra_extension ? layer_gl_extra_extension : NULL };
+	context->is_loaded = pq_gl_load(&context->gl, layer_gl_get_own);
+	for (size_t i = 0; context->is_loaded && i < ARRAY_SIZE(ours); i++) {
+		if (ours[i] && !pq_gl_has_extension(&context->gl, ours[i]))
+			context->added[context->added_count++] = ours[i];
+	}
+	return context->is_loaded;
 }
 
 struct layer_gl_context *
@@ -183,18 +224,10 @@ layer_gl_current(void)
 	/* There are ways to make a context current that have no hook. */
 	if (!last.context || last.context->handle != handle)
 		layer_gl_hold(last.is_glx
-				      ? NULL
+				      ? LAYER_NEXT_AS(get_current_function, glXGetCurrentDisplay)()
 				      : LAYER_NEXT_AS(get_current_function, eglGetCurrentDisplay)(),
 			      handle);
-
-	struct layer_gl_context *context = last.context;
-	if (context && !context->is_loaded && pq_gl_load(&context->gl, layer_gl_next)) {
-		context->is_loaded = true;
-		context->has_intel =
-			pq_gl_has_extension(&context->gl, "GL_INTEL_performance_query");
-		context->has_amd = pq_gl_has_extension(&context->gl, "GL_AMD_performance_monitor");
-	}
-	return context && context->is_loaded ? context : NULL;
+	return last.context && layer_gl_load(last.context) ? last.context : NULL;
 }
 
 /* i965 has no AMD monitor, and is not asked: it would load every set into the kernel. */
@@ -205,7 +238,8 @@ is_patched(const struct layer_gl_context *context)
 	GLuint64 maximum;
 	char name[32] = "", description[1];
 
-	if (!context->has_intel || !context->has_amd)
+	if (!pq_gl_has_extension(&context->gl, INTEL_EXTENSION) ||
+	    !pq_gl_has_extension(&context->gl, AMD_EXTENSION))
 		return false;
 	LAYER_NEXT(glGetFirstPerfQueryIdINTEL)(&query);
 	if (!query) {
@@ -252,31 +286,12 @@ layer_gl_set_up(struct layer_gl_context *context)
 void
 layer_gl_raise(struct layer_gl_context *context, GLenum error, const char *why)
 {
-	if (!context->error) {
+	if (!context->error)
 		context->error = error;
-		__atomic_fetch_add(&pending_errors, 1, __ATOMIC_RELAXED);
-	}
 	if (!why || context->gl.is_es || !pq_gl_has_extension(&context->gl, "GL_KHR_debug"))
 		return;
 
 	PFNGLDEBUGMESSAGEINSERTPROC tell = LAYER_NEXT(glDebugMessageInsert);
 	tell(GL_DEBUG_SOURCE_THIRD_PARTY, GL_DEBUG_TYPE_ERROR, error, GL_DEBUG_SEVERITY_HIGH, -1,
 	     why);
-}
-
-bool
-layer_gl_has_errors(void)
-{
-	return __atomic_load_n(&pending_errors, __ATOMIC_RELAXED);
-}
-
-GLenum
-layer_gl_take_error(struct layer_gl_context *context)
-{
-	GLenum error = context->error;
-
-	if (error)
-		__atomic_fetch_sub(&pending_errors, 1, __ATOMIC_RELAXED);
-	context->error = GL_NO_ERROR;
-	return error;
 }

@@ -14,18 +14,19 @@ struct layer_names {
 };
 
 struct layer_gl_context {
-	void *handle;	   /* an EGLContext or a GLXContext */
-	void *egl_display; /* NULL under GLX */
+	void *handle;  /* an EGLContext or a GLXContext */
+	void *display; /* an EGLDisplay, or X's */
 
 	/* Any thread's, under a lock. A destroyed context works for as long as it is current. */
 	unsigned int holders;
 	bool is_destroyed;
 
-	/* From the first layer_gl_current() on. */
+	/* From layer_gl_load() on. */
 	bool is_loaded;
 	struct pq_gl gl;
-	bool has_intel, has_amd; /* the driver's own extensions */
-	char *extensions;	 /* its string with ours added, once asked for */
+	const char *added[3]; /* the extensions that we offer, and the driver does not */
+	size_t added_count;
+	char *extensions; /* its string with ours added, once asked for */
 	GLenum error;
 	bool has_unread_disjoint[2];   /* for the program, and for us */
 	struct id_map own_queries;     /* by the driver's names */
@@ -63,24 +64,36 @@ struct layer_query {
 	uint32_t extra_flags;
 };
 
+/* The profiler's, if that is linked in. */
+extern const char *const layer_gl_extra_extension __attribute__((weak));
+
 extern const struct layer_hook layer_window_system_hooks[], layer_state_hooks[],
 	layer_intel_hooks[], layer_amd_hooks[], layer_query_hooks[];
 
-/* The calling thread has made this context current, or is about to give up the one that it has. */
+/* The context with this handle, which is added if it is new. NULL if memory ran out. */
+struct layer_gl_context *
+layer_gl_find(void *display, void *handle);
+
+/*
+ * The calling thread has made this context current or, with no handle, is about to give up the one
+ * that it has.
+ */
 void
-layer_gl_hold(void *egl_display, void *handle);
-void
-layer_gl_release(void);
+layer_gl_hold(void *display, void *handle);
 
 /* The program destroys the context with this handle or, if that is NULL, all of the display's. */
 void
-layer_gl_destroy(void *egl_display, void *handle);
+layer_gl_destroy(void *display, void *handle);
 
 /* As layer_gl_current(), but it makes no GL call, and so the context may not be loaded. */
 struct layer_gl_context *
 layer_gl_held(void);
 
-/* The calling thread's context, or NULL. */
+/* For the held context. False if the driver does not answer. */
+bool
+layer_gl_load(struct layer_gl_context *context);
+
+/* The calling thread's context, loaded, or NULL. Asking EGL clears its error. */
 struct layer_gl_context *
 layer_gl_current(void);
 
@@ -106,13 +119,6 @@ layer_gl_yield(GLenum target);
 /* Sets the error that glGetError() gives next, and tells KHR_debug why. */
 void
 layer_gl_raise(struct layer_gl_context *context, GLenum error, const char *why);
-
-/* Whether glGetError() has to look at the context at all. */
-bool
-layer_gl_has_errors(void);
-
-GLenum
-layer_gl_take_error(struct layer_gl_context *context);
 
 /* NULL if there is no such set, or memory ran out. */
 const struct pq_gl_layout *

@@ -52,6 +52,9 @@ layer_gl_next(const char *name);
 
 #define LAYER_NEXT(name) LAYER_NEXT_AS(__typeof__(&name), name)
 
+/* The one that layer_NAME hooks. */
+#define LAYER_REAL(name) LAYER_NEXT_AS(__typeof__(&layer_##name), name)
+
 /*
  * For programs that link to @name: exports layer_NAME under it. The export is weak, so that a
  * library built on this one can put its own in front.

@@ -40,7 +40,7 @@ delete_own(struct layer_gl_context *context, PFNGLDELETEQUERIESPROC next, GLuint
 void
 layer_gl_generate_own_queries(GLsizei count, GLuint *names)
 {
-	struct layer_gl_context *context = layer_gl_current();
+	struct layer_gl_context *context = layer_gl_held();
 
 	for (GLsizei i = 0; i < count; i++)
 		names[i] = context ? generate(context, 0) : 0;
@@ -137,12 +137,10 @@ show_programs_name(GLenum parameter, GLint *value)
 		*value = (GLint)(own & ~IS_OURS);
 }
 
-#define NEXT(name) LAYER_NEXT_AS(__typeof__(&layer_##name), name)
-
 #define DEFINE(name, parameters, arguments)                                                        \
 	static void layer_##name parameters                                                        \
 	{                                                                                          \
-		NEXT(name) arguments;                                                              \
+		LAYER_REAL(name) arguments;                                                        \
 	}
 
 #define DEFINE_BEGIN(name) DEFINE(name, (GLenum target, GLuint id), (target, begin(target, id)))
@@ -156,26 +154,26 @@ show_programs_name(GLenum parameter, GLint *value)
 #define DEFINE_DELETE(name)                                                                        \
 	static void layer_##name(GLsizei count, const GLuint *ids)                                 \
 	{                                                                                          \
-		delete_programs(NEXT(name), count, ids);                                           \
+		delete_programs(LAYER_REAL(name), count, ids);                                     \
 	}
 
 #define DEFINE_IS(name)                                                                            \
 	static GLboolean layer_##name(GLuint id)                                                   \
 	{                                                                                          \
-		return NEXT(name)(find(id));                                                       \
+		return LAYER_REAL(name)(find(id));                                                 \
 	}
 
 #define DEFINE_GET(name)                                                                           \
 	static void layer_##name(GLenum target, GLenum what, GLint *value)                         \
 	{                                                                                          \
-		NEXT(name)(target, what, value);                                                   \
+		LAYER_REAL(name)(target, what, value);                                             \
 		show_programs_name(what, value);                                                   \
 	}
 
 static void
 layer_glGetQueryIndexediv(GLenum target, GLuint index, GLenum what, GLint *value)
 {
-	NEXT(glGetQueryIndexediv)(target, index, what, value);
+	LAYER_REAL(glGetQueryIndexediv)(target, index, what, value);
 	show_programs_name(what, value);
 }
 

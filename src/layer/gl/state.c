@@ -1,19 +1,18 @@
 /* The core GL calls whose answers the two extensions change, or that they must know of. */
-#include <stdio.h>
-
 #include "layer/gl/context.h"
 #include "layer/gl/sink.h"
 #include "perfquery/gl/portable.h"
 
-#define INTEL_EXTENSION "GL_INTEL_performance_query"
-#define AMD_EXTENSION "GL_AMD_performance_monitor"
-
 static GLenum
 layer_glGetError(void)
 {
-	struct layer_gl_context *context = layer_gl_has_errors() ? layer_gl_current() : NULL;
+	struct layer_gl_context *context = layer_gl_held();
+	GLenum error = context ? context->error : GL_NO_ERROR;
 
-	return context && context->error ? layer_gl_take_error(context) : LAYER_NEXT(glGetError)();
+	if (!error)
+		return LAYER_NEXT(glGetError)();
+	context->error = GL_NO_ERROR;
+	return error;
 }
 
 static const GLubyte *
@@ -26,11 +25,14 @@ layer_glGetString(GLenum name)
 	if (!context)
 		return (const GLubyte *)drivers;
 
-	const char *space = *drivers && drivers[strlen(drivers) - 1] != ' ' ? " " : "";
-	if (!context->extensions && asprintf(&context->extensions, "%s%s%s%s", drivers, space,
-					     context->has_intel ? "" : INTEL_EXTENSION " ",
-					     context->has_amd ? "" : AMD_EXTENSION " ") < 0)
-		context->extensions = NULL;
+	if (!context->extensions && (context->extensions = malloc(strlen(drivers) + 128))) {
+		char *end = stpcpy(context->extensions, drivers);
+
+		if (*drivers && end[-1] != ' ')
+			end = stpcpy(end, " ");
+		for (size_t i = 0; i < context->added_count; i++)
+			end = stpcpy(stpcpy(end, context->added[i]), " ");
+	}
 	return (const GLubyte *)(context->extensions ? context->extensions : drivers);
 }
 
@@ -42,10 +44,8 @@ layer_glGetStringi(GLenum name, GLuint index)
 
 	if (context && context->gl.version >= 30) {
 		context->gl.GetIntegerv(GL_NUM_EXTENSIONS, &count);
-		if (!context->has_intel && index == (GLuint)count++)
-			return (const GLubyte *)INTEL_EXTENSION;
-		if (!context->has_amd && index == (GLuint)count)
-			return (const GLubyte *)AMD_EXTENSION;
+		if (index - (GLuint)count < context->added_count)
+			return (const GLubyte *)context->added[index - (GLuint)count];
 	}
 	return LAYER_NEXT(glGetStringi)(name, index);
 }
@@ -106,7 +106,7 @@ get_state(GLenum name, GLint *value)
 		*value = read_disjoint(context, false);
 	} else if (name == GL_NUM_EXTENSIONS) {
 		context->gl.GetIntegerv(name, value);
-		*value += !context->has_intel + !context->has_amd;
+		*value += (GLint)context->added_count;
 	} else {
 		*value = name == GL_PERFQUERY_GPA_EXTENDED_COUNTERS_INTEL     ? GL_FALSE
 			 : name == GL_PERFQUERY_COUNTER_DESC_LENGTH_MAX_INTEL ? 1024

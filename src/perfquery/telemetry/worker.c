@@ -4,6 +4,7 @@
 
 #include "perfquery/recording/call-records.h"
 #include "perfquery/recording/recording.h"
+#include "perfquery/recording/scope-path.h"
 #include "perfquery/telemetry/telemetry.h"
 #include "perfquery/usage/own.h"
 
@@ -102,15 +103,12 @@ record(const struct pq_telemetry *telemetry, const struct pq_frame *frame)
 {
 	union {
 		struct pq_scope_record record;
-		char bytes[sizeof(struct pq_scope_record) +
-			   PQ_SCOPE_MAX_DEPTH * PQ_SCOPE_NAME_BYTES];
+		char bytes[sizeof(struct pq_scope_record) + PQ_SCOPE_PATH_BYTES];
 	} scope;
-	size_t path_ends[PQ_SCOPE_MAX_DEPTH + 1] = { 0 };
+	struct pq_scope_path path = { 0 };
 
 	for (size_t i = 0; i < frame->scope_count; i++) {
 		const struct pq_scope *from = frame->scopes[i];
-		size_t start = path_ends[from->depth];
-		char *path = scope.bytes + sizeof(scope.record);
 
 		scope.record = (struct pq_scope_record){
 			.process = telemetry->pid,
@@ -121,11 +119,11 @@ record(const struct pq_telemetry *telemetry, const struct pq_frame *frame)
 			.gpu_start_ns = PQ_CALL_UNKNOWN,
 			.gpu_ns = recorded_time(from->gpu_ns),
 		};
-		path_ends[from->depth + 1] =
-			start + snprintf(path + start, PQ_SCOPE_NAME_BYTES + !!from->depth, "%s%s",
-					 from->depth ? "/" : "", from->name);
+		pq_scope_path_cut(&path, from->depth);
+		pq_scope_path_push(&path, from->name, strlen(from->name));
+		memcpy(scope.record.path, path.text, pq_scope_path_get_size_bytes(&path));
 		pq_writer_add(telemetry->writer, PQ_RECORD_SCOPE, &scope,
-			      sizeof(scope.record) + path_ends[from->depth + 1] + 1);
+			      sizeof(scope.record) + pq_scope_path_get_size_bytes(&path));
 	}
 
 	const struct pq_frame_record whole = {

@@ -69,8 +69,6 @@ ROLES = {
     "CALL_LIST": r"glCallLists?",
     "BEGIN_QUERY": r"glBeginQuery(Indexed)?",
     "END_QUERY": r"glEndQuery(Indexed)?",
-    "GET_INTEGER": r"glGetIntegerv",
-    "GET_INTEGER64": r"glGetInteger64v",
     "GET_PROC_ADDRESS": r"(egl|glX)GetProcAddress",
     "USE_PROGRAM": r"glUseProgram(Object)?",
     "LINK_PROGRAM": r"glLinkProgram",

@@ -12,7 +12,7 @@
 #include <stdio_ext.h>
 #include <unistd.h>
 
-#include "layer/gl/calls/recorder.h"
+#include "layer/gl/calls/profiler.h"
 
 /* For all that is printed between two GL calls. Only what is used takes memory. */
 #define BUFFER_BYTES (64 << 20)
@@ -49,7 +49,7 @@ find_function(const char *name)
 	while (i < foreign_names.count && strcmp(foreign_names.items[i], name) != 0)
 		i++;
 	if (i == foreign_names.count) {
-		char *copy = CALL_MAX_WRAPPERS + i < CALL_MAX_FUNCTIONS ? strdup(name) : NULL;
+		char *copy = CALL_MAX_WRAPPERS + i < CAPTURE_MAX_FUNCTIONS ? strdup(name) : NULL;
 
 		if (!copy || !array_push(&foreign_names, copy)) {
 			free(copy);
@@ -71,9 +71,9 @@ guess_role(const char *name)
 
 /* Whether the current call is to be recorded. */
 static bool
-declare(struct call_thread *thread)
+declare(struct capture_thread *thread)
 {
-	if (current.function < 0 || !call_options_include_frame(call_get_frame()))
+	if (current.function < 0 || !capture_options_include_frame(capture_get_frame()))
 		return false;
 
 	bool is_foreign = current.function >= CALL_MAX_WRAPPERS;
@@ -83,33 +83,36 @@ declare(struct call_thread *thread)
 				 : is_foreign		   ? PQ_CALL_OTHER
 							   : call_functions[current.function].kind;
 
-	return (!call_options.is_filtered || call_options_include(name)) &&
-	       call_thread_declare(thread, (unsigned int)current.function, name, kind);
+	return (!capture_options.is_filtered || capture_options_include(name)) &&
+	       capture_thread_declare(thread, (unsigned int)current.function, name, kind);
 }
 
 static void
-leave_current(struct call_thread *thread)
+leave_current(struct capture_thread *thread)
 {
 	if (!current.is_unmatched)
 		return;
 
-	const struct pq_call_record record = {
-		.thread = thread->id,
+	const struct capture_state state =
+		call_context_get_state(call_context_get(), PQ_CALL_OTHER);
+	const struct capture_call call = {
+		.thread = thread,
 		.function = (uint16_t)current.function,
 		.flags = PQ_CALL_NOT_REPLAYED,
 		.number = current.number,
-		.start_ns = call_clock_now_ns(&thread->clock),
+		.start_ns = capture_clock_now_ns(&thread->clock),
 	};
-	if (!call_options.is_earlier_pass && declare(thread) && call_thread_write_state(thread))
-		pq_spool_add(PQ_RECORD_CALL, &record, sizeof(record), NULL, 0);
+	if (!capture_options.is_earlier_pass && declare(thread) &&
+	    capture_thread_write_state(thread, &state))
+		capture_call_write(&call, call.start_ns);
 	if (current.role == ROLE_SWAP)
-		call_frames_end(thread, record.start_ns);
+		capture_frames_end(call.start_ns);
 	current.is_unmatched = false;
 }
 
 /* @text is a line up to its first parenthesis. */
 static bool
-take_call(struct call_thread *thread, const char *text)
+take_call(struct capture_thread *thread, const char *text)
 {
 	const uint64_t round = UINT64_C(1) << PQ_CALL_NUMBER_BITS;
 	char *rest;
@@ -150,7 +153,7 @@ end_line(void)
 }
 
 static void
-take_character(struct call_thread *thread, char character)
+take_character(struct capture_thread *thread, char character)
 {
 	if (input.is_quoted) {
 		/* Shader source runs over many lines, which may look like anything. */
@@ -171,7 +174,7 @@ take_character(struct call_thread *thread, char character)
 }
 
 static void
-catch_up(struct call_thread *thread)
+catch_up(struct capture_thread *thread)
 {
 	flockfile(stdout);
 	for (size_t i = 0, size = __fpending(stdout); i < size; i++)
@@ -191,8 +194,9 @@ stands_for_current(unsigned int function)
 }
 
 bool
-call_replay_match(struct call_thread *thread, struct call *call)
+call_replay_match(struct call *call)
 {
+	struct capture_thread *thread = call->timed.thread;
 	bool is_recorded = false;
 
 	pthread_mutex_lock(&lock);
@@ -200,46 +204,43 @@ call_replay_match(struct call_thread *thread, struct call *call)
 	if (stands_for_current(call->function)) {
 		current.is_unmatched = false;
 		call->ends_trace_frame = current.role == ROLE_SWAP;
-		call->number = current.number;
-		call->recorded_as = (uint16_t)current.function;
+		call->timed.number = current.number;
+		call->timed.function = (uint16_t)current.function;
 		is_recorded = declare(thread);
 	}
 	pthread_mutex_unlock(&lock);
 	return is_recorded;
 }
 
-void
-call_replay_start(void)
+/* A replayer prints its first call before it makes one. */
+__attribute__((constructor)) static void
+start(void)
 {
+	if (!capture_wants(CAPTURE_REPLAY) ||
+	    fnmatch("*glretrace", program_invocation_short_name, 0))
+		return;
+	capture_options_load();
 	input.process = getpid();
 	input.buffer = malloc(BUFFER_BYTES);
-	if (!input.buffer || setvbuf(stdout, input.buffer, _IOFBF, BUFFER_BYTES)) {
+	capture_options.is_replay =
+		input.buffer && !setvbuf(stdout, input.buffer, _IOFBF, BUFFER_BYTES);
+	if (!capture_options.is_replay)
 		layer_log("out of memory: calls do not have the trace's numbers");
-		call_options.is_replay = false;
-	}
 }
 
 /* The replayer flushes after each call that it prints. */
 EXPORT int
 fflush(FILE *stream)
 {
-	static void *cached;
-	void *next = __atomic_load_n(&cached, __ATOMIC_RELAXED);
-
-	if (call_options.is_replay && stream == stdout)
-		return 0;
-	if (!next) {
-		next = layer_real_dlsym(RTLD_NEXT, "fflush");
-		__atomic_store_n(&cached, next, __ATOMIC_RELAXED);
-	}
-	return LAYER_CAST(int (*)(FILE *), next)(stream);
+	return capture_options.is_replay && stream == stdout ? 0 : LAYER_NEXT(fflush)(stream);
 }
 
 __attribute__((destructor)) static void
 finish(void)
 {
-	struct call_thread *thread =
-		call_options.is_replay && input.process == getpid() ? call_thread_obtain() : NULL;
+	struct capture_thread *thread = capture_options.is_replay && input.process == getpid()
+						? capture_thread_obtain()
+						: NULL;
 	if (!thread)
 		return;
 
@@ -247,6 +248,6 @@ finish(void)
 	catch_up(thread);
 	leave_current(thread);
 	end_line();
-	call_options.is_replay = false;
+	capture_options.is_replay = false;
 	pthread_mutex_unlock(&lock);
 }

@@ -2,9 +2,7 @@
  * Follows GL state from the calls that change it. Asking the driver would make a threaded one
  * wait, and is not allowed between glBegin and glEnd.
  */
-#include <stdio.h>
-
-#include "layer/gl/calls/recorder.h"
+#include "layer/gl/calls/profiler.h"
 
 #define NUMBER(index) ((uint32_t)call->arguments[index])
 #define POINTER(index) ((void *)call->arguments[index])
@@ -19,48 +17,13 @@ text_length(const char *text, uint32_t length)
 }
 
 static void
-push_scope(struct call_scopes *scopes, const char *name, size_t length, uint64_t now_ns)
-{
-	unsigned int depth = scopes->depth++;
-	if (depth >= CALL_MAX_SCOPE_DEPTH)
-		return;
-
-	size_t used = strlen(scopes->path);
-	scopes->stack[depth].outer_length = used;
-	scopes->stack[depth].start_ns = now_ns;
-	snprintf(scopes->path + used, sizeof(scopes->path) - used, "%s%.*s", depth ? "/" : "",
-		 length ? (int)MIN(length, sizeof(scopes->path)) : -1, length ? name : "(unnamed)");
-}
-
-static void
-pop_scope(const struct call_thread *thread, struct call_scopes *scopes, uint64_t now_ns)
-{
-	if (!scopes->depth || --scopes->depth >= CALL_MAX_SCOPE_DEPTH)
-		return;
-
-	const struct pq_scope_record record = {
-		.process = thread->process,
-		.thread = thread->id,
-		.frame = call_get_frame(),
-		.start_ns = scopes->stack[scopes->depth].start_ns,
-		.cpu_ns = now_ns - scopes->stack[scopes->depth].start_ns,
-		.gpu_start_ns = PQ_CALL_UNKNOWN,
-		.gpu_ns = PQ_CALL_UNKNOWN,
-	};
-	if (call_options_include_frame(record.frame) && !call_options.is_earlier_pass)
-		pq_spool_add(PQ_RECORD_SCOPE, &record, sizeof(record), scopes->path,
-			     strlen(scopes->path) + 1);
-	scopes->path[scopes->stack[scopes->depth].outer_length] = '\0';
-}
-
-static void
-label(const struct call_thread *thread, const struct call *call)
+label(const struct call *call)
 {
 	const char *text = POINTER(3);
 	size_t length = text_length(text, NUMBER(2));
 	struct pq_label_record record = {
-		.process = thread->process,
-		.group = thread->context->group->id,
+		.process = call->timed.thread->process,
+		.group = call->context->group->id,
 		.object = NUMBER(1),
 	};
 
@@ -75,25 +38,15 @@ label(const struct call_thread *thread, const struct call *call)
 		record.kind = PQ_LABEL_FRAMEBUFFER;
 		break;
 	case GL_PROGRAM:
-		call_program_label(thread->context, NUMBER(1), text, length);
+		call_program_label(call->context, NUMBER(1), text, length);
 		return;
 	case GL_PROGRAM_PIPELINE:
-		call_pipeline_label(thread->context, NUMBER(1), text, length);
+		call_pipeline_label(call->context, NUMBER(1), text, length);
 		return;
 	default:
 		return;
 	}
 	pq_spool_add(PQ_RECORD_LABEL | PQ_RECORD_KEEP, &record, sizeof(record), text, length);
-}
-
-/* For the extension that terminator.c adds. */
-static void
-count_terminator(enum call_role role, void *count)
-{
-	if (role == ROLE_GET_INTEGER)
-		++*(GLint *)count;
-	else if (role == ROLE_GET_INTEGER64)
-		++*(GLint64 *)count;
 }
 
 static bool
@@ -133,7 +86,7 @@ follow_listable(struct call_context *context, const struct call *call, enum call
 		call_program_use(context, NUMBER(0));
 	} else if (role == ROLE_CALL_LIST && context->group->lists_use_programs &&
 		   !context->group->lists_split_primitives && call_context_is_usable(context)) {
-		context->gl.GetIntegerv(GL_CURRENT_PROGRAM, &program);
+		context->gl->GetIntegerv(GL_CURRENT_PROGRAM, &program);
 		call_program_use(context, (uint32_t)program);
 	}
 }
@@ -168,10 +121,10 @@ follow_programs(struct call_context *context, const struct call *call, enum call
 }
 
 static void
-follow_in_context(struct call_thread *thread, const struct call *call, enum call_role role,
-		  uint64_t end_ns)
+follow_in_context(const struct call *call, enum call_role role)
 {
-	struct call_context *context = thread->context;
+	const struct capture_thread *thread = call->timed.thread;
+	struct call_context *context = call->context;
 
 	if (context->list_mode)
 		follow_into_list(context, role);
@@ -187,11 +140,6 @@ follow_in_context(struct call_thread *thread, const struct call *call, enum call
 	case ROLE_END_LIST:
 		context->list_mode = 0;
 		break;
-	case ROLE_GET_INTEGER:
-	case ROLE_GET_INTEGER64:
-		if (NUMBER(0) == GL_NUM_EXTENSIONS && POINTER(1) && context->gl.version >= 30)
-			count_terminator(role, POINTER(1));
-		break;
 	case ROLE_BIND_FRAMEBUFFER:
 		if (NUMBER(0) != GL_READ_FRAMEBUFFER)
 			context->framebuffer = NUMBER(1);
@@ -200,16 +148,15 @@ follow_in_context(struct call_thread *thread, const struct call *call, enum call
 		forget_framebuffers(context, (int32_t)NUMBER(0), POINTER(1));
 		break;
 	case ROLE_PUSH_GROUP:
-		push_scope(&context->scopes, POINTER(3), text_length(POINTER(3), NUMBER(2)),
-			   end_ns);
-		thread->has_stale_path = true;
+		capture_scopes_push(&context->scopes, POINTER(3),
+				    text_length(POINTER(3), NUMBER(2)), call->timed.end_ns);
 		break;
 	case ROLE_POP_GROUP:
-		pop_scope(thread, &context->scopes, end_ns);
-		thread->has_stale_path = true;
+		capture_scopes_pop(&context->scopes, thread->process, thread->id,
+				   call->timed.end_ns);
 		break;
 	case ROLE_LABEL:
-		label(thread, call);
+		label(call);
 		break;
 	case ROLE_SWAP:
 		context->swaps_while_current++;
@@ -222,41 +169,37 @@ follow_in_context(struct call_thread *thread, const struct call *call, enum call
 }
 
 void
-call_follow_before(struct call_thread *thread, const struct call *call)
+call_follow_before(const struct call *call)
 {
 	enum call_role role = call_functions[call->function].role;
+	struct call_context *context = call->context;
 
-	thread->looked_up = role == ROLE_GET_PROC_ADDRESS ? POINTER(0) : NULL;
-	if (role == ROLE_MAKE_CURRENT)
-		call_context_prepare_switch(thread, POINTER(0));
-	else if (role == ROLE_DESTROY_CONTEXT && POINTER(0))
-		call_context_destroy(thread, POINTER(1), POINTER(0));
-	else if (role == ROLE_TERMINATE && POINTER(0))
-		call_context_destroy(thread, POINTER(0), NULL);
-	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(thread->context))
-		call_program_prepare_link(thread->context, NUMBER(0));
+	if (!context)
+		return;
+	if (role == ROLE_MAKE_CURRENT && POINTER(0) != context->layer->handle)
+		call_context_put_aside(context);
+	else if ((role == ROLE_DESTROY_CONTEXT && POINTER(0) == context->layer->handle) ||
+		 (role == ROLE_TERMINATE && POINTER(0) == context->layer->display))
+		call_context_collect(context, true);
+	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(context))
+		call_program_prepare_link(context, NUMBER(0));
 }
 
 void
-call_follow_after(struct call_thread *thread, const struct call *call, uint64_t end_ns)
+call_follow_after(struct call *call)
 {
 	const struct call_function *about = &call_functions[call->function];
 
 	if (about->role == ROLE_CREATE_CONTEXT && call->result)
 		call_context_create(POINTER(1), (void *)call->result, POINTER(0));
-	else if (about->role == ROLE_MAKE_CURRENT && call->result)
-		call_context_switch(thread, POINTER(1), POINTER(0));
-	else if (about->role != ROLE_NONE && thread->context)
-		follow_in_context(thread, call, about->role, end_ns);
+	else if (about->role != ROLE_NONE && call->context)
+		follow_in_context(call, about->role);
 
 	/* A replayer's own swaps end no frame of the trace. */
-	if (about->role == ROLE_SWAP && (!call_options.is_replay || call->ends_trace_frame))
-		call_frames_end(thread, end_ns);
+	if (about->role == ROLE_SWAP && (!capture_options.is_replay || call->ends_trace_frame))
+		capture_frames_end(call->timed.end_ns);
 
 	/* The driver has just flushed, so asking for results makes it do nothing more. */
-	if ((about->kind == PQ_CALL_SWAP || about->kind == PQ_CALL_WAIT) &&
-	    call_context_is_usable(thread->context)) {
-		call_timer_collect(thread->context, false);
-		call_counters_collect(thread->context, false);
-	}
+	if (about->kind == PQ_CALL_SWAP || about->kind == PQ_CALL_WAIT)
+		call_context_collect(call->context, false);
 }

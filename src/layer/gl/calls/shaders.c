@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "layer/gl/calls/recorder.h"
+#include "layer/gl/calls/profiler.h"
 
 #define MAX_SHADERS 64
 #define PIECE_BYTES 32768
@@ -57,7 +57,7 @@ static bool
 text_open(struct text *text)
 {
 	text->file = open_memstream(&text->bytes, &text->size);
-	return call_check_memory(text->file);
+	return capture_check_memory(text->file);
 }
 
 /* Whether the group has yet to record what @key stands for. This and the next five need the lock.
@@ -153,13 +153,13 @@ update_shaders(struct call_context *context)
 		context->program ? NULL
 				 : id_map_get_pointer(&context->pipelines, context->pipeline);
 
-	pthread_mutex_lock(&call_lock);
+	pthread_mutex_lock(&context->group->lock);
 	context->compute_shader = get_program(context, pipeline ? pipeline->programs[COMPUTE_STAGE]
 								: context->program)
 					  ->hash;
 	context->draw_shader =
 		pipeline ? name_pipeline(context, pipeline) : context->compute_shader;
-	pthread_mutex_unlock(&call_lock);
+	pthread_mutex_unlock(&context->group->lock);
 }
 
 /* Closes and frees @source. */
@@ -169,9 +169,9 @@ define(struct call_context *context, uint32_t name, GLbitfield stage_bits, struc
 	fclose(source->file);
 
 	uint64_t hash = hash_bytes(0, source->bytes, source->size) | 1;
-	pthread_mutex_lock(&call_lock);
-	struct program *program =
-		call_check_memory(id_map_obtain(&context->group->programs, name, sizeof(*program)));
+	pthread_mutex_lock(&context->group->lock);
+	struct program *program = capture_check_memory(
+		id_map_obtain(&context->group->programs, name, sizeof(*program)));
 	if (program) {
 		program->hash = hash;
 		program->stage_bits = stage_bits;
@@ -180,7 +180,7 @@ define(struct call_context *context, uint32_t name, GLbitfield stage_bits, struc
 			record_source(hash, source->bytes, source->size);
 		record_label(hash, program->label.text);
 	}
-	pthread_mutex_unlock(&call_lock);
+	pthread_mutex_unlock(&context->group->lock);
 	free(source->bytes);
 	update_shaders(context);
 }
@@ -206,7 +206,7 @@ print_if_of_stage(FILE *file, GLuint program, GLuint shader, size_t stage)
 		return false;
 	LAYER_NEXT(glGetShaderiv)(shader, GL_SHADER_SOURCE_LENGTH, &size);
 
-	char *source = size > 0 ? call_check_memory(calloc((size_t)size + 1, 1)) : NULL;
+	char *source = size > 0 ? capture_check_memory(calloc((size_t)size + 1, 1)) : NULL;
 	if (source)
 		LAYER_NEXT(glGetShaderSource)(shader, size, NULL, source);
 	fprintf(file, "// %s shader\n", stages[stage].name);
@@ -223,9 +223,9 @@ print_if_of_stage(FILE *file, GLuint program, GLuint shader, size_t stage)
 static bool
 was_used(const struct call_context *context, uint32_t name)
 {
-	pthread_mutex_lock(&call_lock);
+	pthread_mutex_lock(&context->group->lock);
 	bool answer = get_program(context, name)->was_used;
-	pthread_mutex_unlock(&call_lock);
+	pthread_mutex_unlock(&context->group->lock);
 	return answer;
 }
 
@@ -240,11 +240,11 @@ has_failed_again(struct call_context *context, uint32_t name)
 		return false;
 	LAYER_NEXT(glGetProgramiv)(name, GL_LINK_STATUS, &is_linked);
 
-	pthread_mutex_lock(&call_lock);
+	pthread_mutex_lock(&context->group->lock);
 	struct program *program = id_map_get_pointer(&context->group->programs, name);
 	if (program)
 		program->has_failed = !is_linked;
-	pthread_mutex_unlock(&call_lock);
+	pthread_mutex_unlock(&context->group->lock);
 	return !is_linked;
 }
 
@@ -256,7 +256,7 @@ define_from_shaders(struct call_context *context, uint32_t program)
 	GLbitfield stage_bits = 0;
 	struct text source;
 
-	if (context->gl.version < 20 || !LAYER_NEXT(glIsProgram)(program) || !text_open(&source))
+	if (context->gl->version < 20 || !LAYER_NEXT(glIsProgram)(program) || !text_open(&source))
 		return;
 
 	/* By stage, since drivers list them in any order. */
@@ -302,11 +302,11 @@ call_program_load_binary(struct call_context *context, uint32_t program, const c
 void
 call_program_create(struct call_context *context, uint32_t name)
 {
-	pthread_mutex_lock(&call_lock);
+	pthread_mutex_lock(&context->group->lock);
 	struct program *deleted = id_map_get_pointer(&context->group->programs, name);
 	if (deleted)
 		*deleted = (struct program){ 0 };
-	pthread_mutex_unlock(&call_lock);
+	pthread_mutex_unlock(&context->group->lock);
 }
 
 void
@@ -337,14 +337,14 @@ set_label(struct label *label, const char *text, size_t length)
 void
 call_program_label(struct call_context *context, uint32_t name, const char *text, size_t length)
 {
-	pthread_mutex_lock(&call_lock);
-	struct program *program =
-		call_check_memory(id_map_obtain(&context->group->programs, name, sizeof(*program)));
+	pthread_mutex_lock(&context->group->lock);
+	struct program *program = capture_check_memory(
+		id_map_obtain(&context->group->programs, name, sizeof(*program)));
 	if (program) {
 		set_label(&program->label, text, length);
 		record_label(program->hash, program->label.text);
 	}
-	pthread_mutex_unlock(&call_lock);
+	pthread_mutex_unlock(&context->group->lock);
 	update_shaders(context);
 }
 
@@ -352,13 +352,13 @@ call_program_label(struct call_context *context, uint32_t name, const char *text
 static bool
 put_in_use(struct call_context *context, uint32_t name, GLbitfield *stage_bits)
 {
-	pthread_mutex_lock(&call_lock);
+	pthread_mutex_lock(&context->group->lock);
 	struct program *program = id_map_get_pointer(&context->group->programs, name);
 	bool is_linked = program && program->hash && !program->has_failed;
 	*stage_bits = is_linked ? program->stage_bits : 0;
 	if (is_linked)
 		program->was_used = true;
-	pthread_mutex_unlock(&call_lock);
+	pthread_mutex_unlock(&context->group->lock);
 	return is_linked || !name;
 }
 
@@ -383,7 +383,7 @@ call_programs_destroy(struct call_group *group)
 static struct pipeline *
 obtain_pipeline(struct call_context *context, uint32_t name)
 {
-	return name ? call_check_memory(
+	return name ? capture_check_memory(
 			      id_map_obtain(&context->pipelines, name, sizeof(struct pipeline)))
 		    : NULL;
 }

@@ -1,5 +1,5 @@
 /* The object, size and format of an upload. */
-#include "layer/gl/calls/recorder.h"
+#include "layer/gl/calls/profiler.h"
 
 #define GL_HALF_FLOAT_OES 0x8d61
 
@@ -118,7 +118,7 @@ call_describe_upload(const struct call_context *context, const struct call_uploa
 
 	/* If this context lacks the target, the upload has just raised the very same error. */
 	if (binding && call_context_is_usable(context))
-		context->gl.GetIntegerv(binding, &bound);
+		context->gl->GetIntegerv(binding, &bound);
 	detail->object = upload->object ? upload->object : (uint32_t)bound;
 	detail->format = upload->format;
 	detail->size_bytes = get_size_bytes(upload);

@@ -1,17 +1,13 @@
-/* What the generated wrappers and the recorder know of each other. */
+/* What the generated wrappers and the profiler know of each other. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "perfquery/recording/call-records.h"
-#include "util/util.h"
+#include "capture/call.h"
 
 #define CALL_MAX_WRAPPERS 4096
 
 typedef void (*call_pointer)(void);
 
-/* What a function does to the state that the recorder follows. */
+/* What a function does to the state that the profiler follows. */
 enum call_role {
 	ROLE_NONE,
 	ROLE_BEGIN,
@@ -21,8 +17,6 @@ enum call_role {
 	ROLE_CALL_LIST,
 	ROLE_BEGIN_QUERY,
 	ROLE_END_QUERY,
-	ROLE_GET_INTEGER,
-	ROLE_GET_INTEGER64,
 	ROLE_GET_PROC_ADDRESS,
 	ROLE_USE_PROGRAM,
 	ROLE_LINK_PROGRAM,
@@ -73,17 +67,10 @@ struct call {
 	};
 	uintptr_t result;
 
-	struct call_thread *thread; /* NULL if the call only passes through */
+	struct capture_call timed; /* in a replay, perhaps as another API's function */
+	struct call_context *context;
 	uint16_t function;
-	uint16_t recorded_as; /* in a replay, the trace may have another API's function */
-	uint16_t flags;	      /* enum pq_call_flag */
-	bool is_recorded;
 	bool ends_trace_frame;
-	bool is_plain; /* nothing but its wall time is wanted */
-	uint64_t number;
-	uint64_t entered_ns;
-	uint64_t start_ns;
-	uint64_t start_thread_cpu_ns;
 };
 
 /* Sorted by name. */

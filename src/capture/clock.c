@@ -1,4 +1,4 @@
-#include "layer/gl/calls/clock.h"
+#include "capture/clock.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -29,7 +29,7 @@ check_counter(void)
 
 /* A rate counts once two spans in a row agree on it, which a suspend or a migration would upset. */
 static void
-measure_rate(struct call_clock *clock)
+measure_rate(struct capture_clock *clock)
 {
 	uint64_t span_ns = clock->anchor_ns - clock->base_ns;
 	uint64_t span_ticks = clock->anchor_ticks - clock->base_ticks;
@@ -46,7 +46,7 @@ measure_rate(struct call_clock *clock)
 }
 
 uint64_t
-call_clock_anchor(struct call_clock *clock)
+capture_clock_anchor(struct capture_clock *clock)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -54,9 +54,9 @@ call_clock_anchor(struct call_clock *clock)
 	if (!has_good_counter)
 		return monotonic_ns();
 
-	uint64_t before = call_clock_ticks();
+	uint64_t before = capture_clock_ticks();
 	clock->anchor_ns = monotonic_ns();
-	uint64_t reading_ticks = call_clock_ticks() - before;
+	uint64_t reading_ticks = capture_clock_ticks() - before;
 
 	clock->anchor_ticks = before + reading_ticks / 2;
 	clock->reach_ticks = 0;

@@ -1,28 +1,21 @@
-/* CPU time that no call shows: in the driver's own threads, and in the display server. */
+#include "capture/cpu-time.h"
+
 #include <dirent.h>
-#include <dlfcn.h>
 #include <fnmatch.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "layer/gl/calls/recorder.h"
-
-typedef int (*create_function)(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+#include "perfquery/recording/call-records.h"
 
 struct watched {
 	clockid_t clock;
 	bool is_driver;
 };
 
-struct start {
-	void *(*routine)(void *);
-	void *argument;
-};
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct watched) threads;
-static struct call_cpu_times ended; /* of the threads that are gone */
-static clockid_t display_clock;	    /* 0 if there is none */
+static struct capture_cpu_times ended; /* of the threads that are gone */
+static clockid_t display_clock;	       /* 0 if there is none */
 static pthread_key_t key;
 static _Thread_local struct watched self;
 
@@ -36,19 +29,13 @@ read_clock(clockid_t clock)
 	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
-uint64_t
-call_thread_cpu_ns(void)
-{
-	return read_clock(CLOCK_THREAD_CPUTIME_ID);
-}
-
 static void
-add_time(struct call_cpu_times *times, const struct watched *thread)
+add_time(struct capture_cpu_times *times, const struct watched *thread)
 {
 	uint64_t time_ns = read_clock(thread->clock);
 
 	if (time_ns != PQ_CALL_UNKNOWN)
-		*(thread->is_driver ? &times->driver_ns : &times->gl_threads_ns) += time_ns;
+		*(thread->is_driver ? &times->driver_ns : &times->calling_threads_ns) += time_ns;
 }
 
 static void
@@ -71,8 +58,8 @@ create_key(void)
 	pthread_key_create(&key, stop_watching);
 }
 
-static void
-watch_self(bool is_driver)
+void
+capture_cpu_watch_thread(bool is_driver)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -83,75 +70,25 @@ watch_self(bool is_driver)
 	pthread_setspecific(key, &self);
 
 	pthread_mutex_lock(&lock);
-	/* What it did before it first called GL belongs to no frame. The sum may wrap, for now. */
+	/* What it did before it made its first call belongs to no frame. The sum may wrap, for now.
+	 */
 	if (array_push(&threads, self) && !is_driver)
-		ended.gl_threads_ns -= call_thread_cpu_ns();
+		ended.calling_threads_ns -= clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	pthread_mutex_unlock(&lock);
 }
 
-void
-call_cpu_add_gl_thread(void)
+bool
+capture_cpu_is_driver_thread(void)
 {
-	watch_self(false);
-}
-
-static bool
-matches_any(const char *text, const char *const *globs)
-{
-	while (*globs && fnmatch(*globs, text, 0) != 0)
-		globs++;
-	return *globs;
-}
-
-/* With only some functions wrapped, a thread's library is all that there is to go by. */
-static bool
-is_for_driver(void *(*routine)(void *))
-{
-	static const char *const drivers[] = { "*_dri.so",   "*/libgallium*", "*/libnvidia-*",
-					       "*/libGLX_*", "*/libEGL_*",    NULL };
-	const char *library = layer_get_library(LAYER_CAST(void *, routine));
-
-	if (library == layer_get_library(&lock))
-		return false;
-	return matches_any(library, drivers) || self.is_driver ||
-	       (call_this_thread && call_this_thread->is_inside);
-}
-
-static void *
-run_driver_thread(void *data)
-{
-	struct start start = *(struct start *)data;
-
-	free(data);
-	watch_self(true);
-	return start.routine(start.argument);
-}
-
-EXPORT int
-pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
-	       void *argument)
-{
-	create_function create =
-		LAYER_CAST(create_function, layer_real_dlsym(RTLD_NEXT, "pthread_create"));
-	struct start *start = is_for_driver(routine) ? malloc(sizeof(*start)) : NULL;
-
-	if (!start)
-		return create(thread, attributes, routine, argument);
-
-	*start = (struct start){ routine, argument };
-	int error = create(thread, attributes, run_driver_thread, start);
-	if (error)
-		free(start);
-	return error;
+	return self.is_driver;
 }
 
 static bool
 is_display_socket(const char *path)
 {
-	static const char *const usual[] = { "*/.X11-unix/X*", "*/wayland-*", NULL };
 	const char *wayland = secure_getenv("WAYLAND_DISPLAY");
 
-	return matches_any(path, usual) ||
+	return !fnmatch("*/.X11-unix/X*", path, 0) || !fnmatch("*/wayland-*", path, 0) ||
 	       (wayland && *wayland && strcmp(basename(path), basename(wayland)) == 0);
 }
 
@@ -173,7 +110,7 @@ get_display_server(int fd)
 }
 
 void
-call_cpu_find_display_server(void)
+capture_cpu_find_display_server(void)
 {
 	DIR *folder = opendir("/proc/self/fd");
 	pid_t server = 0;
@@ -192,7 +129,7 @@ call_cpu_find_display_server(void)
 }
 
 void
-call_cpu_read(struct call_cpu_times *times)
+capture_cpu_read(struct capture_cpu_times *times)
 {
 	pthread_mutex_lock(&lock);
 	*times = ended;
@@ -203,11 +140,11 @@ call_cpu_read(struct call_cpu_times *times)
 }
 
 void
-call_cpu_forget(void)
+capture_cpu_forget(void)
 {
 	pthread_mutex_init(&lock, NULL);
 	threads.count = 0;
-	ended = (struct call_cpu_times){ 0 };
+	ended = (struct capture_cpu_times){ 0 };
 	self = (struct watched){ 0 };
 	display_clock = 0;
 }

@@ -7,7 +7,7 @@
 #include "util/util.h"
 
 /* For one thread. A zeroed one is ready for use. */
-struct call_clock {
+struct capture_clock {
 	uint64_t anchor_ticks;
 	uint64_t anchor_ns;
 	uint64_t reach_ticks; /* how far past the anchor the counter is trusted; may be 0 */
@@ -19,7 +19,7 @@ struct call_clock {
 };
 
 static inline uint64_t
-call_clock_ticks(void)
+capture_clock_ticks(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
 	return __builtin_ia32_rdtsc();
@@ -29,16 +29,16 @@ call_clock_ticks(void)
 }
 
 uint64_t
-call_clock_anchor(struct call_clock *clock);
+capture_clock_anchor(struct capture_clock *clock);
 
 /* Never goes back. */
 static inline uint64_t
-call_clock_now_ns(struct call_clock *clock)
+capture_clock_now_ns(struct capture_clock *clock)
 {
-	uint64_t ticks = call_clock_ticks() - clock->anchor_ticks;
+	uint64_t ticks = capture_clock_ticks() - clock->anchor_ticks;
 	uint64_t now_ns = ticks < clock->reach_ticks
 				  ? clock->anchor_ns + (ticks * clock->ns_per_tick >> 32)
-				  : call_clock_anchor(clock);
+				  : capture_clock_anchor(clock);
 
 	return clock->last_ns = MAX(now_ns, clock->last_ns);
 }

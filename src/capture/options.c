@@ -1,0 +1,48 @@
+#include "capture/options.h"
+
+#include <fnmatch.h>
+
+#include "util/name-list.h"
+
+struct capture_options capture_options;
+
+static void
+load(void)
+{
+	struct capture_options *options = &capture_options;
+
+	options->is_on = capture_wants(CAPTURE_CALLS);
+	if (!options->is_on)
+		return;
+
+	const struct capture_settings *settings = &capture_get_block()->settings;
+	options->globs = capture_get_text(CAPTURE_GLOBS);
+	options->set_name = settings->draw_set[0] ? settings->draw_set : NULL;
+	options->is_filtered = strcmp(options->globs, "*") != 0;
+	options->is_earlier_pass = capture_wants(CAPTURE_EARLIER_PASS);
+	options->wants_gpu = !capture_wants(CAPTURE_NO_GPU_TIME | CAPTURE_EARLIER_PASS);
+	options->wants_pixels = capture_wants(CAPTURE_PIXELS);
+	options->wants_thread_cpu = capture_wants(CAPTURE_THREAD_CPU);
+	options->first_frame = settings->first_frame;
+	options->last_frame = settings->last_frame;
+}
+
+void
+capture_options_load(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load);
+}
+
+bool
+capture_options_include(const char *function)
+{
+	char glob[NAME_LIST_NAME_BYTES];
+
+	for (const char *at = capture_options.globs; name_list_next(&at, glob);) {
+		if (fnmatch(glob, function, 0) == 0)
+			return true;
+	}
+	return false;
+}

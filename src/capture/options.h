@@ -1,0 +1,32 @@
+/* Which calls to record, and how. */
+#pragma once
+
+#include "capture/spool.h"
+
+struct capture_options {
+	bool is_on;
+	bool is_filtered;
+	bool wants_gpu;
+	bool wants_pixels;
+	bool wants_thread_cpu;
+	bool is_replay;	      /* an adapter sets it, in a process that replays a trace */
+	bool is_earlier_pass; /* only counters are recorded */
+	const char *globs;
+	const char *set_name; /* or NULL */
+	uint32_t first_frame, last_frame;
+};
+
+/* Valid after capture_options_load(), which may be called again and again. */
+extern struct capture_options capture_options;
+
+void
+capture_options_load(void);
+
+bool
+capture_options_include(const char *function);
+
+static inline bool
+capture_options_include_frame(uint32_t frame)
+{
+	return frame >= capture_options.first_frame && frame <= capture_options.last_frame;
+}

@@ -1,0 +1,45 @@
+/* The GPU's part of a call. An adapter measures it, and has it recorded once the results are in. */
+#pragma once
+
+#include "capture/options.h"
+#include "perfquery/recording/call-records.h"
+
+struct capture_span {
+	uint64_t number;   /* of the call; with PQ_CALL_UNKNOWN, nothing is recorded */
+	uint64_t begun_ns; /* when the call was made */
+	uint64_t gpu_start_ns, gpu_end_ns; /* by the queue's clock; both 0 if they are not valid */
+	uint64_t pixels;		   /* or PQ_CALL_UNKNOWN */
+};
+
+/* Where a context's work runs, in order and on one clock. Set the first two, and zero the rest. */
+struct capture_queue {
+	uint32_t process;
+	uint64_t half_wrap_ns; /* half the least time after which its clock may wrap */
+	uint64_t last_start_ns;
+	uint64_t correlated_ns;
+	uint64_t cpu_minus_gpu_ns; /* modulo 2^64 */
+};
+
+/* Whether the clocks must be correlated before this span is recorded. */
+bool
+capture_queue_needs_clock(struct capture_queue *queue, const struct capture_span *span,
+			  uint64_t now_ns);
+
+/* @gpu_ns has just been read. */
+void
+capture_queue_correlate(struct capture_queue *queue, uint64_t gpu_ns);
+
+void
+capture_span_record(const struct capture_queue *queue, const struct capture_span *span,
+		    uint64_t now_ns);
+
+/* @result is NULL if the query failed. */
+void
+capture_span_record_counters(uint64_t number, const struct pq_result *result);
+
+/*
+ * Sleeps a moment while a result is awaited, and counts that. False after two seconds. An API's
+ * own wait will not do: if the GPU has hung, some drivers end it by aborting the program.
+ */
+bool
+capture_nap(unsigned int *naps);

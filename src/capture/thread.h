@@ -1,0 +1,57 @@
+/* Each thread that makes calls, and the records that give its calls their meaning. */
+#pragma once
+
+#include "capture/clock.h"
+#include "capture/frames.h"
+#include "capture/scopes.h"
+#include "perfquery/recording/call-records.h"
+
+/* Adapters share these numbers out among themselves. */
+#define CAPTURE_MAX_FUNCTIONS 4608
+
+/* What is bound in one stream of commands, such as a GL context. */
+struct capture_state {
+	uint32_t context; /* from 1 in each process */
+	uint32_t group;	  /* of the contexts that share objects */
+	uint32_t program;
+	uint32_t framebuffer;
+	uint64_t shader;
+	const struct capture_scopes *scopes; /* or NULL */
+};
+
+struct capture_thread {
+	uint32_t id;
+	uint32_t process;
+	bool is_inside;	      /* of a call; what that calls in turn is not the program's */
+	uint32_t ready_frame; /* in which plain calls need no other record; or CAPTURE_NO_FRAME */
+	uint64_t overhead_ns; /* ours, and not yet in a record */
+	struct capture_clock clock;
+	struct pq_call_state_record state; /* as last written */
+	bool has_stale_path;
+	uint32_t scope_change_count;
+	/* For each function: 0, or 1 plus its gap if it can be recorded as a plain call. */
+	uint8_t plain[CAPTURE_MAX_FUNCTIONS];
+	bool is_declared[CAPTURE_MAX_FUNCTIONS];
+};
+
+/* The library is preloaded, so its variables can have the fastest model. */
+extern _Thread_local struct capture_thread *capture_this_thread
+	__attribute__((tls_model("initial-exec")));
+
+/* Of the process's calls, recorded or not. */
+extern uint64_t capture_call_count;
+
+/* Returns @allocated. If that is NULL, the recording is flagged. */
+void *
+capture_check_memory(void *allocated);
+
+/* NULL if memory ran out. */
+struct capture_thread *
+capture_thread_obtain(void);
+
+/* Each writes what has changed. False if a record was lost, so that calls would be misread. */
+bool
+capture_thread_declare(struct capture_thread *thread, unsigned int function, const char *name,
+		       enum pq_call_kind kind);
+bool
+capture_thread_write_state(struct capture_thread *thread, const struct capture_state *bound);
