@@ -250,12 +250,14 @@ def test_a_submission_that_stalls_holds_up_no_other_context(platform, kernel, re
                           env={"LD_PRELOAD": ":".join(filter(None, libraries))}) as gpu:
         gpu("lane 0 render; lane 1 render; stall; series 1 5; resume; wait 0")
     assert_counts_are_exact(recording, sim.ledger, platform, 6)
+    if platform == "hsw":
+        assert len({row["counters"]["VsThreads"] for row in recording.rows()}) == 1
 
 
 @pytest.mark.parametrize("platform, is_locked", [*((platform, False) for platform, _ in FAMILIES),
                                                  ("hsw", True), ("tglgt2", True)])
 def test_two_threads_that_submit_at_once_have_exact_counts(platform, is_locked, recording, sim):
-    lock_down = f"{CLI} register RenderBasic; {CLI} sim --control 'paranoid 1';"
+    lock_down = f"{CLI} register RenderBasic >&2; {CLI} sim --control 'paranoid 1';"
     record = shlex.join([str(CLI), "record", "--batches", "-s", "RenderBasic", "-o",
                          str(recording.path), "--", str(program("timeline/submit"))])
     with Script(*sim.command(platform), "sh", "-c", lock_down * is_locked + record) as gpu:

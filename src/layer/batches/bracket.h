@@ -8,7 +8,7 @@
 
 struct bracket {
 	bool is_announced;
-	struct lane *lane; /* held and locked, or NULL */
+	struct lane *lane;	      /* held and locked, or NULL */
 	struct pq_batch_record batch; /* it has a gap if it passes untouched */
 };
 

@@ -84,33 +84,86 @@ set_times(const struct tracker *tracker, const struct bracket_finished *finished
 	}
 }
 
+/* From Gen12 on, a snapshot cannot read the global counters. Returns whether there are samples. */
+static bool
+read_span(const struct tracker *tracker, const struct bracket_finished *finished,
+	  struct bracket_span *span)
+{
+	const struct oa_generation *generation = tracker->options.device->gpu.platform.generation;
+	bool has_snapshots = generation->scope != OA_SCOPE_CONTEXT;
+
+	for (size_t i = 0; i < 2; i++) {
+		span->ticks[i] = tracker_to_report_ticks(tracker, finished->ticks[i]);
+		if (!has_snapshots)
+			continue;
+		oa_report_decode(generation->query_format, finished->snapshots[i].report,
+				 &span->samples[i]);
+		span->ticks[i] = oa_extend_near(span->ticks[i],
+						span->samples[i].values[OA_RAW_TIME], UINT32_MAX);
+	}
+	return has_snapshots;
+}
+
+bool
+tracker_note_span(struct tracker *tracker, const struct pending_batch *batch)
+{
+	struct bracket_span span, *spans;
+
+	if (batch->record.gap || !tracker_divides_overlaps(tracker, batch) ||
+	    !read_span(tracker, batch->finished, &span))
+		return true;
+	if (!array_reserve(&tracker->spans, 1))
+		return false;
+
+	size_t at = tracker->spans.count++;
+	for (spans = tracker->spans.items; at && spans[at - 1].ticks[1] > span.ticks[1]; at--)
+		spans[at] = spans[at - 1];
+	spans[at] = span;
+	return true;
+}
+
+/* Takes out of @charge what @other has of it, which is a part of @rest. That then ends before it.
+ */
+static void
+leave_out(struct tracker *tracker, const struct bracket_span *other, struct bracket_span *rest,
+	  struct history_charge *charge)
+{
+	const struct bracket_span *first = other->ticks[0] > rest->ticks[0] ? other : rest;
+	const struct bracket_span *last = other->ticks[1] < rest->ticks[1] ? other : rest;
+	const struct oa_sample samples[2] = { first->samples[0], last->samples[1] };
+	const struct history_claim claim = { first->ticks[0], last->ticks[1], UINT64_MAX, samples };
+	struct history_charge shared;
+
+	if (claim.begin_ticks >= claim.end_ticks)
+		return;
+	history_charge(&tracker->history, &claim, &shared);
+	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++)
+		charge->raw.values[i] -= MIN(shared.raw.values[i], charge->raw.values[i]);
+	charge->flags |= PQ_RESULT_PREEMPTED;
+	rest->ticks[1] = claim.begin_ticks;
+	rest->samples[1] = samples[0];
+}
+
 static void
 charge_from_history(struct tracker *tracker, const struct bracket_finished *finished,
 		    const struct pending_batch *next, struct history_charge *charge)
 {
-	const struct oa_generation *generation = tracker->options.device->gpu.platform.generation;
-	struct oa_sample samples[2];
-	uint64_t ticks[2];
-
-	/* From Gen12 on, a snapshot cannot read the global counters. */
-	bool has_snapshots = generation->scope != OA_SCOPE_CONTEXT;
-	for (size_t i = 0; i < 2; i++) {
-		ticks[i] = tracker_to_report_ticks(tracker, finished->ticks[i]);
-		if (!has_snapshots)
-			continue;
-		oa_report_decode(generation->query_format, finished->snapshots[i].report,
-				 &samples[i]);
-		ticks[i] = oa_extend_near(ticks[i], samples[i].values[OA_RAW_TIME], UINT32_MAX);
-	}
-
+	struct bracket_span span;
+	bool has_snapshots = read_span(tracker, finished, &span);
 	const struct history_claim claim = {
-		.begin_ticks = ticks[0],
-		.end_ticks = ticks[1],
+		.begin_ticks = span.ticks[0],
+		.end_ticks = span.ticks[1],
 		.next_ticks = next ? tracker_to_report_ticks(tracker, next->finished->ticks[0])
 				   : UINT64_MAX,
-		.snapshots = has_snapshots ? samples : NULL,
+		.snapshots = has_snapshots ? span.samples : NULL,
 	};
+
 	history_charge(&tracker->history, &claim, charge);
+	for (size_t i = tracker->spans.count;
+	     i-- && tracker->spans.items[i].ticks[1] > span.ticks[0];) {
+		if (tracker->spans.items[i].ticks[1] < claim.end_ticks)
+			leave_out(tracker, &tracker->spans.items[i], &span, charge);
+	}
 }
 
 static void

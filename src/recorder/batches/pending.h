@@ -15,6 +15,12 @@ struct pending_batch {
 	bool is_abandoned; /* no more will be heard of it */
 };
 
+/* What a batch's brackets saw of the global counters. The ticks are those of reports. */
+struct bracket_span {
+	uint64_t ticks[2];
+	struct oa_sample samples[2];
+};
+
 struct tracker {
 	struct tracker_options options;
 	enum bracket_mode mode;
@@ -25,6 +31,7 @@ struct tracker {
 	struct history history;
 	uint64_t settled_ticks; /* every batch that began before this has been announced */
 	ARRAY_OF(struct pending_batch) pending;
+	ARRAY_OF(struct bracket_span) spans; /* recent ones that may overlap, by their ends */
 	struct pq_result *result;
 };
 
@@ -42,6 +49,21 @@ tracker_uses_history(const struct tracker *tracker, const struct pending_batch *
 {
 	return tracker->mode == BRACKET_MARKERS && batch->record.engine_class == PQ_ENGINE_RENDER;
 }
+
+/*
+ * Haswell's reports name no context. Where brackets overlap, as when a submission stalls and others
+ * go ahead, the counts go to the batch that closed first.
+ */
+static inline bool
+tracker_divides_overlaps(const struct tracker *tracker, const struct pending_batch *batch)
+{
+	return tracker_uses_history(tracker, batch) &&
+	       !tracker->options.device->gpu.platform.generation->context_mask;
+}
+
+/* For a batch that has just finished. False if memory ran out. */
+bool
+tracker_note_span(struct tracker *tracker, const struct pending_batch *batch);
 
 /* @next is the context's next batch if that has finished, else NULL. */
 void

@@ -137,7 +137,7 @@ note_finish(struct tracker *tracker, struct pending_batch *batch, const struct p
 		oa_extend_from(finished->ticks[0], finished->ticks[1], OA_TIMESTAMP_MASK);
 	batch->finished = finished;
 	batch->record = finished->batch;
-	return true;
+	return tracker_note_span(tracker, batch);
 }
 
 bool
@@ -185,6 +185,22 @@ find_next(const struct tracker *tracker, const struct pending_batch *batch)
 	return NULL;
 }
 
+/* A batch that closed between this one's brackets is heard of soon after it, unless it is lost. */
+static bool
+awaits_overlap(const struct tracker *tracker, const struct pending_batch *batch)
+{
+	if (!tracker_divides_overlaps(tracker, batch) ||
+	    tracker->polled_ns > batch->record.retired_ns + MARGIN_NS)
+		return false;
+	array_for_each(other, &tracker->pending) {
+		if (other->record.submitted_ns > batch->finished->calls.closed_ns)
+			break;
+		if (is_in_flight(other) && tracker_divides_overlaps(tracker, other))
+			return true;
+	}
+	return false;
+}
+
 /* A batch waits for the report after it, and for the next batch if that may precede the report. */
 static bool
 is_complete(const struct tracker *tracker, const struct pending_batch *batch,
@@ -200,7 +216,7 @@ is_complete(const struct tracker *tracker, const struct pending_batch *batch,
 				   tracker_to_report_ticks(tracker, batch->finished->ticks[1])) >
 	    tracker->settled_ticks)
 		return false;
-	return !next || !is_in_flight(next);
+	return (!next || !is_in_flight(next)) && !awaits_overlap(tracker, batch);
 }
 
 static void
@@ -241,6 +257,16 @@ abandon_orphans(struct tracker *tracker, uint64_t now_ns)
 	tracker->checked_ns = now_ns;
 }
 
+static void
+forget_spans(struct tracker *tracker, uint64_t ticks)
+{
+	size_t count = 0;
+
+	while (count < tracker->spans.count && tracker->spans.items[count].ticks[1] < ticks)
+		count++;
+	array_erase(&tracker->spans, 0, count);
+}
+
 void
 tracker_poll(struct tracker *tracker)
 {
@@ -259,6 +285,7 @@ tracker_poll(struct tracker *tracker)
 		needed_ns = MIN(needed_ns, tracker->pending.items[0].record.submitted_ns);
 	needed_ns -= MIN(needed_ns, MARGIN_NS);
 	history_forget(&tracker->history, report_ticks_at(tracker, needed_ns));
+	forget_spans(tracker, report_ticks_at(tracker, needed_ns));
 	pq_clock_forget(&tracker->clock, needed_ns);
 	tracker->polled_ns = tracker->polling_ns;
 	tracker->polling_ns = now_ns;
@@ -294,6 +321,7 @@ tracker_destroy(struct tracker *tracker)
 		free(batch->finished);
 	pq_result_destroy(tracker->result);
 	free(tracker->pending.items);
+	free(tracker->spans.items);
 	free(tracker->history.points.items);
 	free(tracker->clock.points.items);
 	free(tracker);
