@@ -39,7 +39,7 @@ may_be_ours(const char *name)
 	if (name[0] == 'X')
 		return name[1] == 'C';
 	name += name[0] == 'e';
-	return name[0] == 'g' && name[1] == 'l';
+	return name[0] == 'g' && name[1] == 'l' && name[2] >= 'A' && name[2] <= 'Z';
 }
 
 /* libc works out RTLD_NEXT from the return address, which a jump leaves as the caller's. */

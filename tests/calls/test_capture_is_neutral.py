@@ -13,7 +13,8 @@ def test_capture_includes_no_header_of_an_api_and_nothing_of_the_layer():
     assert len(entries) >= 10
     for entry in entries:
         command = shlex.split(entry["command"])
-        headers = run(*command[:command.index("-MD")], "-M", entry["file"], cwd=BUILD).stdout.split()
+        options = command[:command.index("-MD")]
+        headers = run(*options, "-M", entry["file"], cwd=BUILD).stdout.split()
         assert any("capture/" in header and header.endswith(".h") for header in headers)
         assert [header for header in headers if re.search(
             r"(^|/)(GL|GLES\d?|EGL|KHR|CL|vulkan|libdrm|drm|layer|gl)/|drm\w*\.h$|/gl\.h$",

@@ -66,18 +66,13 @@ run_unless_inherited(void *data)
 	}
 }
 
-/* atexit() is linked into each library, and calls this. */
-EXPORT int
-register_handler(void (*run)(void *), void *argument, void *library) __asm__("__cxa_atexit");
+typedef int (*register_function)(void (*run)(void *), void *argument, void *library);
 
-EXPORT int
-register_handler(void (*run)(void *), void *argument, void *library)
+static int
+register_for_library(register_function next, void (*run)(void *), void *argument, void *library)
 {
-	__typeof__(&register_handler) next =
-		LAYER_NEXT_AS(__typeof__(&register_handler), __cxa_atexit);
-	struct handler *handler = is_nvidias(layer_get_library(LAYER_CAST(void *, run)))
-					  ? malloc(sizeof(*handler))
-					  : NULL;
+	struct handler *handler =
+		is_nvidias(layer_get_library(library)) ? malloc(sizeof(*handler)) : NULL;
 
 	if (!handler)
 		return next(run, argument, library);
@@ -87,4 +82,24 @@ register_handler(void (*run)(void *), void *argument, void *library)
 	if (ret)
 		free(handler);
 	return ret;
+}
+
+/* atexit() is linked into each library, and calls this. */
+EXPORT int
+register_handler(void (*run)(void *), void *argument, void *library) __asm__("__cxa_atexit");
+
+/* ThreadSanitizer calls it with no library, before it can check anything. */
+EXPORT __attribute__((no_sanitize_thread)) int
+register_handler(void (*run)(void *), void *argument, void *library)
+{
+	static void *cached;
+	void *next = __atomic_load_n(&cached, __ATOMIC_RELAXED);
+
+	if (!next) {
+		next = layer_real_dlsym(RTLD_NEXT, "__cxa_atexit");
+		__atomic_store_n(&cached, next, __ATOMIC_RELAXED);
+	}
+	return library ? register_for_library(LAYER_CAST(register_function, next), run, argument,
+					      library)
+		       : LAYER_CAST(register_function, next)(run, argument, library);
 }
