@@ -1,6 +1,7 @@
 """The library with many threads, many queries, and failures below it."""
 
 import json
+import shutil
 
 import pytest
 from support.harness import CLI, ROOT, cli, program, run
@@ -42,19 +43,19 @@ def test_a_million_queries_leak_nothing():
 
 
 @pytest.mark.unsanitized
-def test_eight_threads_and_contexts_under_thread_sanitizer():
+def test_eight_threads_and_contexts_under_thread_sanitizer(tmp_path):
     run(ROOT / "scripts/build-checked", "threads")
     for gpu in GPUS:
         done = cli("sim", "--platform", gpu, "--", THREADS_BUILD / "tests/robustness/load", 4)
         assert (done.stdout, done.stderr) == (f"{8 * 4 * 3}\n", "")
 
-    # The call profiler, which has the GL layer built in, is swapped for the checked one.
-    swap = ["sh", "-c", 'LD_PRELOAD=$0${LD_PRELOAD#*calls.so} exec "$1" 2',
-            THREADS_BUILD / "src/layer/gl/calls/libperfquery-calls.so",
-            THREADS_BUILD / "tests/robustness/gl-load"]
+    # The call profiler has the GL layer built in. This copy of the command finds the checked one.
+    recorder = shutil.copy(CLI, tmp_path)
+    (tmp_path / "src").symlink_to(THREADS_BUILD / "src")
     iris = [CLI, "sim", "--platform", "tglgt2", "--driver", "iris", "--"]
     for prefix, counters in [([], "Portable"), (iris, "RenderBasic")]:
-        done = run(*prefix, CLI, "record", "--calls", "-s", counters, "-o", "/dev/null", "--",
-                   *swap, env={"TSAN_OPTIONS": "ignore_noninstrumented_modules=1"})
+        done = run(*prefix, recorder, "record", "--calls", "-s", counters, "-o", "/dev/null", "--",
+                   THREADS_BUILD / "tests/robustness/gl-load", 2,
+                   env={"TSAN_OPTIONS": "ignore_noninstrumented_modules=1"})
         assert done.stdout == f"{8 * 2 * 3}\n" and "ThreadSanitizer" not in done.stderr
         assert "is busy" not in done.stderr and "only the Portable set" not in done.stderr
