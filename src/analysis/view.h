@@ -65,6 +65,13 @@ view_range_includes(const struct view_range *range, uint64_t value)
 	return !range->is_set || (value >= range->first && value <= range->last);
 }
 
+static inline void
+view_range_extend(struct view_range *range, uint64_t first, uint64_t last)
+{
+	*range = (struct view_range){ true, range->is_set ? MIN(range->first, first) : first,
+				      MAX(range->last, last) };
+}
+
 /* Whether --time includes a CLOCK_MONOTONIC time. */
 bool
 view_includes_time(const struct view_request *request, const struct pq_reader *reader,

@@ -3,9 +3,11 @@
 import gzip
 import json
 import re
+import struct
 
 import pytest
 from analyzer_support import SCENE, Browser, invent, make_page, page_data, rows, simulated
+from recordings.recording_files import DATA, FACT, FLAGS, save, split
 from selenium.webdriver import ActionChains, Keys
 from support.harness import CLI, PIGLIT, cli, run
 
@@ -272,3 +274,41 @@ def test_the_page_follows_the_dark_scheme(browser, scene):
                               for name in ("background-color", "color")]
     assert brightness["dark"][0] < 50 < 200 < brightness["dark"][1]
     assert brightness["light"][1] < 50 < 200 < brightness["light"][0]
+
+
+def test_it_says_what_is_missing(browser, scene, tmp_path):
+    records = split(scene.read_bytes())
+    records[-1:-1] = [(FLAGS, struct.pack("<II", 1024, 0)),
+                      (FACT, b"missing.records\0" + MARKUP.encode() + b"\0")]
+    browser.open(make_page(save(tmp_path, records)))
+    assert browser.texts(".flags .missing") == ["Missing: " + MARKUP]
+    assert not browser.all('[data-name="missing.records"]')
+
+
+def test_the_reports_of_other_tools_are_judged_and_drawn(tmp_path):
+    recording = save(tmp_path, (DATA / "hsw-10s.record").read_bytes())
+    data = page_data(make_page(recording))
+    (total,) = rows(recording, "total")
+    (idle,) = [finding for finding in data["findings"]
+               if data["rules"][finding["evidence"]["rule"]]["name"] == "idle"]
+    assert idle["evidence"]["values"] == [pytest.approx(total["counters"]["GpuBusy"])]
+    assert len(data["samples"]) == total["samples"]
+
+
+@pytest.mark.parametrize("name", ["scene", "it's here/my scene"])
+def test_what_gets_passed_around_has_no_arguments(name, tmp_path):
+    path = tmp_path / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f'#!/bin/sh\nexec "{SCENE}" 3 0\n')
+    path.chmod(0o755)
+    for side in "ab":
+        run(*ON_IRIS, CLI, "analyze", "-o", f"{side}.html", "--", path, f"--password=hunter2{side}",
+            cwd=tmp_path)
+    texts = [(tmp_path / "a.html").read_text()] + [cli(*words, cwd=tmp_path).stdout for words in [
+        ("report", "a.record", "--format", "trace"),
+        ("diff", "a.record", "b.record", "--format", "html")]]
+    for text in texts:
+        assert "hunter2" not in text and tmp_path.name not in text
+    data = page_data(tmp_path / "a.html")
+    assert data["facts"]["command"] == path.name and data["gaps"]
+    assert "--password=hunter2a" in cli("report", tmp_path / "a.record", "--facts").stdout

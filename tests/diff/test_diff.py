@@ -5,12 +5,15 @@ import random
 import struct
 
 import pytest
+from recordings.recording_files import DATA, FLAGS, save, split
 from support.harness import BUILD, CLI, ROOT, cli, program, run
 
 SCENE = program("calls/calls-scene")
 FAULTY = BUILD / "tests/calls/libfaulty-driver.so"
 FUNCTIONS = {"glClear": 20e3, "glDrawArrays": 300e3, "glFlush": 80e3, "glGetError": 50}
 UNKNOWN = 2**64 - 1
+POOL_FULL = 2
+INCOMPLETE = 1024
 
 
 def record(kind, payload):
@@ -18,12 +21,14 @@ def record(kind, payload):
     return struct.pack("<IHH", kind, padding, 8 + len(payload) + padding) + payload + bytes(padding)
 
 
-def make(path, chance, factor=lambda name, frame: 1, noise=0.02, frames=128, facts=()):
+def make(path, chance, factor=lambda name, frame: 1, noise=0.02, frames=128, facts=(),
+         flags=0, gpu=lambda frame: UNKNOWN):
     """Each run has a speed of its own, and drifts; so its calls are far from independent."""
     facts = {"view": "frame", "recorder": "a test", **dict(facts)}
     parts = [record(0x10000, struct.pack("<II", 1, 0)),
              record(0x20000, struct.pack("<IIQ", 1, 0, 1))]
     parts += [record(0x20003, f"{name}\0{value}\0".encode()) for name, value in facts.items()]
+    parts += [record(0x20004, struct.pack("<II", flags, 0))]
     parts += [record(0x20301, struct.pack("<4I", 7, 7, 0, 0) + b"main\0")]
     parts += [record(0x20302, struct.pack("<IHH", 7, index, 0) + name.encode() + b"\0")
               for index, name in enumerate(FUNCTIONS)]
@@ -34,11 +39,12 @@ def make(path, chance, factor=lambda name, frame: 1, noise=0.02, frames=128, fac
         parts.append(record(0x20303, struct.pack("<6IQ", 7, 1, 1, frame, 0, 0, 0)))
         for index, (name, cost) in enumerate(FUNCTIONS.items()):
             ns = int(cost * speeds[name] * factor(name, frame) * chance.lognormvariate(drift, 0.03))
-            call = struct.pack("<IHH3Q", 7, index, 0, frame * 4 + index, now, ns)
+            gap = POOL_FULL if name == "glDrawArrays" and gpu(frame) is None else 0
+            call = struct.pack("<IHH3Q", 7, index, gap << 8, frame * 4 + index, now, ns)
             parts.append(record(0x20300, call))
             now += ns + 1000
         parts.append(record(0x20308, struct.pack("<4I6Q", 7, 7, frame, 0, start, now - start,
-                                                 *[UNKNOWN] * 4)))
+                                                 gpu(frame) or UNKNOWN, *[UNKNOWN] * 3)))
     path.write_bytes(b"".join([*parts, record(0x20006, b"complete")]))
     return path
 
@@ -147,7 +153,62 @@ def test_what_differed_is_shown(sides):
 def test_a_run_that_was_cut_cannot_pass(sides):
     before, after = sides(noise=0.005)
     (after / "3.record").write_bytes((after / "3.record").read_bytes()[:-3000])
-    assert "truncated" in diff(before, after, "--fail-above", 5, status=4)["flags"]
+    assert_no_verdicts(diff(before, after, "--fail-above", 5, status=4), "truncated")
+
+
+def assert_no_verdicts(answer, flag):
+    assert answer["rows"] and flag in answer["flags"]
+    for row in answer["rows"]:
+        assert row["verdict"] == "unknown" and row["low"] is None and flag in row["flags"]
+
+
+@pytest.mark.parametrize("factor", [1, 0.5, 2])
+def test_a_run_that_lost_records_gets_no_verdict(factor, sides):
+    before, after = sides(noise=0.005, factor=draws_take(factor))
+    make(after / "3.record", random.Random(2), draws_take(factor), 0.005, flags=INCOMPLETE,
+         facts={"missing.records": "9 records were dropped"})
+    for pair in [(before, after), (after, before)]:
+        answer = diff(*pair, "--fail-above", 5, status=4)
+        assert_no_verdicts(answer, "incomplete")
+        assert answer["missing"] == [f"{after}/3.record: 9 records were dropped"]
+        assert "differences" not in answer and "warnings" not in answer
+    assert "data is missing" in cli("diff", before, after, "--fail-above", 5, status=4).stderr
+
+
+def test_lost_reports_get_no_verdict():
+    whole, lost = DATA / "hsw-10s.record", DATA / "dg2-lost.record"
+    assert row_of(diff(whole, whole), "total", "VsThreads")["verdict"] == "same"
+    assert_no_verdicts(diff(lost, lost, "--fail-above", 1e5, status=4), "reports-lost")
+
+
+@pytest.mark.unsanitized
+def test_lost_launches_are_not_faster(tmp_path):
+    whole = tmp_path / "whole"
+    cli("record", "--lines=k", "-o", whole, "--", program("opencl/opencl-host"), "-r20",
+        ROOT / "tests/opencl/kernels/ratio.cl", env={"OCL_ICD_VENDORS": "pocl.icd"})
+    records = split(whole.read_bytes())
+    lost = [at for at, (kind, _) in enumerate(records) if kind == 0x20402][1:]
+    rest = [one for at, one in enumerate(records) if at not in lost]
+    rest.insert(-1, (FLAGS, struct.pack("<II", INCOMPLETE, 0)))
+    assert_no_verdicts(diff(whole, save(tmp_path, rest), "--fail-above", 5, status=4), "incomplete")
+
+
+def test_frames_without_gpu_times_are_not_free(tmp_path):
+    chance = random.Random(1)
+    before = side(tmp_path / "before", chance, 10, noise=0.005, gpu=lambda frame: 300000)
+    after = side(tmp_path / "after", chance, 10, noise=0.005,
+                 gpu=lambda frame: 300000 if frame < 64 else None)
+    answer = diff(before, after, "--fail-above", 5, status=4)
+    row = row_of(answer, "frame", "gpu_ns")
+    assert (row["verdict"], row["flags"]) == ("unknown", ["incomplete"]) and not alarms(answer)
+    assert row_of(answer, "frame")["verdict"] == "same"
+    assert "0.record: frames that lack some GPU times: 64 (among 64-127" in answer["missing"][0]
+    answer = diff(before, after, "--fail-above", 5, "--frames", "0-63")
+    assert row_of(answer, "frame", "gpu_ns")["verdict"] == "same" and "missing" not in answer
+
+    untimed = side(tmp_path / "untimed", chance, 10, noise=0.005, gpu=lambda frame: None)
+    diff(before, untimed, "--fail-above", 5, status=4)
+    assert "missing" not in diff(untimed, untimed, "--fail-above", 5)
 
 
 def test_refusals(sides, tmp_path):

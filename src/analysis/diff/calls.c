@@ -132,7 +132,9 @@ add_measure(struct measurer *measurer, const struct series *series, struct stret
 
 	if (!measure)
 		return NULL;
-	measure->flags = series->flags;
+	if (series->partial.is_set && series->partial.first <= label.frames.last &&
+	    series->partial.last >= first)
+		measure->flags = PQ_RESULT_INCOMPLETE;
 	for (size_t run = 0; run < comparison->run_count; run++)
 		measure->readings[run] = read_stretch(
 			measurer, measurer->values + run * measurer->frame_count, stretch, summary);
@@ -148,6 +150,8 @@ find_unknown(const struct measurer *measurer, const struct series *series)
 
 		if (series->is_gpu && !(whole ? whole : series)->runs[run].count)
 			return "a recording has no GPU times";
+		if (series->is_always_there && !series->runs[run].count)
+			return "a recording has not measured it";
 	}
 	return NULL;
 }

@@ -116,13 +116,16 @@ give_row(const struct comparison *comparison, const struct measure *measure, str
 		 label->frames.last);
 	if (label->frames.is_set)
 		cells[AT_FRAMES] = cell_text(frames);
+	if (measure->verdict == VERDICT_UNKNOWN)
+		cells[AT_LOW] = cells[AT_HIGH] = cell_null("some of the data is missing");
 	if (measure->unknown)
 		cells[AT_BEFORE] = cells[AT_AFTER] = cells[AT_CHANGE] = cells[AT_LOW] =
 			cells[AT_HIGH] = cell_null(measure->unknown);
 	output_format_cell(&cells[AT_BEFORE], label->unit, before, sizeof(before));
 	output_format_cell(&cells[AT_AFTER], label->unit, after, sizeof(after));
 	return sink->row(sink, &(struct row){ cells, measure->flags | (comparison->flags &
-								       PQ_RESULT_SIMULATED) });
+								       (PQ_RESULT_SIMULATED |
+									DIFF_FLAGS_OF_LOSS)) });
 }
 
 /* Counters that were asked for by name count as costs; if there are no totals, every cost is one.
@@ -132,6 +135,7 @@ decide(const struct comparison *comparison)
 {
 	const struct diff_request *request = comparison->request;
 	bool has_total = comparison->tested_counts[true], is_shown = false, is_open = false;
+	bool lacks_data = comparison->flags & DIFF_FLAGS_OF_LOSS;
 
 	array_for_each(item, &comparison->measures) {
 		const struct measure *measure = *item;
@@ -141,14 +145,19 @@ decide(const struct comparison *comparison)
 		if (measure->verdict == VERDICT_HIGHER &&
 		    (measure->change.estimate > request->limit || measure->change.before == 0))
 			return DIFF_SLOWER;
-		if (measure->unknown || (has_total && !measure->label.is_total))
+
+		bool decides = !has_total || measure->label.is_total;
+		/* What no run has measured, such as GPU times without timers, has not gone missing.
+		 */
+		if (measure->verdict == VERDICT_UNKNOWN && (decides || request->selection.counters))
+			lacks_data |= measure_get_size(comparison, measure) > 0;
+		if (measure->verdict == VERDICT_UNKNOWN || !decides)
 			continue;
 		is_shown = true;
 		is_open |= measure->change.high > request->limit;
 	}
-	/* A run that ended early, or lost data, may have missed the slow part. */
-	if (comparison->flags & (PQ_RESULT_TRUNCATED | PQ_RESULT_REPORTS_LOST))
-		return DIFF_TOO_NOISY;
+	if (lacks_data)
+		return DIFF_LACKS_DATA;
 	return is_shown && !is_open ? DIFF_WITHIN_LIMIT : DIFF_TOO_NOISY;
 }
 

@@ -26,6 +26,7 @@ enum diff_outcome {
 	DIFF_WITHIN_LIMIT,
 	DIFF_SLOWER,
 	DIFF_TOO_NOISY,
+	DIFF_LACKS_DATA,
 };
 
 /* Returns 0 or a negative errno, logged unless it is the sink's. */

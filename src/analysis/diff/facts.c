@@ -123,6 +123,7 @@ diff_compare_facts(struct comparison *comparison, const char **default_view)
 	struct view_request requests[3];
 	struct loop loops[3] = { 0 }; /* of each side's first run, and of any other */
 	struct sitting sittings[2] = { { NULL } };
+	const char *missing;
 	int ret = 0;
 
 	for (size_t run = 0; !ret && run < comparison->run_count; run++) {
@@ -139,6 +140,9 @@ diff_compare_facts(struct comparison *comparison, const char **default_view)
 		struct pq_reader *pair[2] = { loops[at == 2 ? side : 0].model.reader,
 					      loops[at].model.reader };
 		comparison->flags |= pq_reader_get_flags(pair[1]);
+		comparison->run = run;
+		for (size_t i = 0; (missing = view_next_missing(pair[1], &i));)
+			comparison_note_missing(comparison, missing);
 		note_date(comparison, pair[1], &sittings[side]);
 		if (run) {
 			ret = check_pair(comparison, pair);

@@ -72,6 +72,13 @@ comparison_note(struct comparison *comparison, const char *name, const char *for
 		comparison->text.sink.note(&comparison->text.sink, name, cell_text(text)) != 0;
 }
 
+void
+comparison_note_missing(struct comparison *comparison, const char *sentence)
+{
+	comparison_note(comparison, "missing[]", "%s: %s",
+			comparison->request->inputs[comparison->run]->name, sentence);
+}
+
 struct measure *
 comparison_add(struct comparison *comparison, const struct measure_label *label)
 {
@@ -122,6 +129,8 @@ comparison_judge(const struct comparison *comparison, struct measure *measure)
 	if (measure->unknown)
 		return;
 	measure->change = estimate_change(measure->readings, &plan);
+	if ((measure->flags | comparison->flags) & DIFF_FLAGS_OF_LOSS)
+		return;
 	if (change->low >= -request->margin && change->high <= request->margin)
 		measure->verdict = VERDICT_SAME;
 	else if (change->low > 0)

@@ -9,6 +9,9 @@
 /* Costs below this share of their whole are not compared: each comparison weakens the others. */
 #define DIFF_LEAST_SHARE 0.01
 
+/* What is missing may be the slow part, or be charged to another row. So there is no verdict. */
+#define DIFF_FLAGS_OF_LOSS (PQ_RESULT_TRUNCATED | PQ_RESULT_REPORTS_LOST | PQ_RESULT_INCOMPLETE)
+
 enum verdict {
 	VERDICT_HIGHER,
 	VERDICT_LOWER,
@@ -38,7 +41,7 @@ struct measure {
 struct comparison {
 	const struct diff_request *request;
 	size_t run_count;
-	size_t run; /* the one that comparison_visit_runs() is reading */
+	size_t run; /* the one that is being read */
 	ARRAY_OF(struct measure *) measures;
 	size_t tested_counts[2]; /* of parts, and of totals */
 	struct rows text;	 /* owns the strings, and has the notes */
@@ -64,6 +67,10 @@ comparison_keep(struct comparison *comparison, const char *text);
 PRINTF_LIKE(3)
 void
 comparison_note(struct comparison *comparison, const char *name, const char *format, ...);
+
+/* A sentence that says what the recording that is being read lacks. */
+void
+comparison_note_missing(struct comparison *comparison, const char *sentence);
 
 /* Its readings are 0, and @label's strings must last. NULL if memory ran out. */
 struct measure *

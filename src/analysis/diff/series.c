@@ -41,61 +41,66 @@ struct place {
 };
 
 static void
-add(const struct place *place, const struct series *wanted, uint64_t ns)
+add(const struct place *place, const struct series *wanted, uint64_t ns, bool is_partial)
 {
-	if (ns == PQ_CALL_UNKNOWN)
+	if (ns == PQ_CALL_UNKNOWN && !is_partial)
 		return;
 
 	struct series *series = find_series(place->table, wanted);
-	if (!series ||
-	    !array_push(&series->runs[place->run], (struct series_point){ place->frame, ns })) {
-		place->table->comparison->failed = true;
+	if (series && is_partial)
+		view_range_extend(&series->partial, place->frame, place->frame);
+	if (series && ns == PQ_CALL_UNKNOWN)
 		return;
-	}
-	series->flags |= wanted->flags;
-	series->sum_ns += (double)ns;
+	if (series &&
+	    array_push(&series->runs[place->run], (struct series_point){ place->frame, ns }))
+		series->sum_ns += (double)ns;
+	else
+		place->table->comparison->failed = true;
 }
 
 static void
 add_cell(const struct place *place, const char *name, const struct frame_cost *cell)
 {
-	add(place, &(struct series){ name }, cell->cpu_ns);
+	add(place, &(struct series){ name }, cell->cpu_ns, false);
 	if (cell->gpu_count || cell->gpu_missing)
-		add(place,
-		    &(struct series){ name, true,
-				      .flags = cell->gpu_missing ? PQ_RESULT_INCOMPLETE : 0 },
-		    cell->gpu_ns);
+		add(place, &(struct series){ name, true }, cell->gpu_ns, cell->gpu_missing);
+}
+
+static bool
+lacks_gpu_time(const struct frame *frame, const struct model *model)
+{
+	return frame->gpu_missing || (!model->has_calls && frame->record.gpu_ns == PQ_CALL_UNKNOWN);
 }
 
 static void
-add_frame(const struct place *place, const struct frame *frame, const struct call_log *log)
+add_frame(const struct place *place, const struct frame *frame, const struct model *model)
 {
 	const struct pq_frame_record *record = &frame->record;
 	unsigned int parts = place->table->parts;
 	char name[256], hash[SHADER_NAME_BYTES];
 
 	add(place, &(struct series){ SERIES_FRAME, false, true },
-	    record->duration_ns - MIN(frame->profiler_ns, record->duration_ns));
-	add(place,
-	    &(struct series){ SERIES_FRAME, true, true,
-			      frame->gpu_missing ? PQ_RESULT_INCOMPLETE : 0 },
-	    record->gpu_ns);
+	    record->duration_ns - MIN(frame->profiler_ns, record->duration_ns), false);
+	add(place, &(struct series){ SERIES_FRAME, true, true }, record->gpu_ns,
+	    lacks_gpu_time(frame, model));
 	if (frame->count) {
 		add(place, &(struct series){ "all GL calls" },
-		    frame->gl_ns + frame->details->other_threads_gl_ns);
+		    frame->gl_ns + frame->details->other_threads_gl_ns, false);
 		add(place, &(struct series){ "the program, between calls" },
-		    frame_get_program_ns(frame));
+		    frame_get_program_ns(frame), false);
 	}
-	add(place, &(struct series){ "the driver's threads" }, record->driver_cpu_ns);
-	add(place, &(struct series){ "the display server" }, record->display_cpu_ns);
+	add(place, &(struct series){ "the driver's threads", .is_always_there = true },
+	    record->driver_cpu_ns, false);
+	add(place, &(struct series){ "the display server", .is_always_there = true },
+	    record->display_cpu_ns, false);
 	array_for_each(cell, &frame->details->costs) {
 		if (parts & SERIES_FUNCTIONS)
 			add_cell(place, cell->function, cell);
 		if ((parts & SERIES_OBJECTS) && (cell->object || cell->shader))
-			add_cell(
-				place,
-				frame_cost_describe(cell, record->process, log, name, sizeof(name)),
-				cell);
+			add_cell(place,
+				 frame_cost_describe(cell, record->process, model->log, name,
+						     sizeof(name)),
+				 cell);
 		if ((parts & SERIES_SHADERS) && call_kind_is_shaded(cell->kind)) {
 			snprintf(name, sizeof(name), "shader %s",
 				 call_format_shader(cell->shader, hash));
@@ -112,8 +117,9 @@ add_frames(void *state)
 	const struct model *model = visitor->model;
 	struct series_table *table = visitor->user;
 	size_t run = table->comparison->run, count = model->frames.list.count;
-	struct view_range own = { false, UINT64_MAX, 0 };
-	bool has_swaps = false;
+	struct view_range own = { false, UINT64_MAX, 0 }, partial = { 0 };
+	bool has_swaps = false, has_gpu_times = false;
+	size_t partial_count = 0;
 
 	int ret = calls_check(visitor, false);
 	if (ret)
@@ -125,10 +131,20 @@ add_frames(void *state)
 
 		if (has_swaps && !frame_is_whole(frame))
 			continue;
-		own = (struct view_range){ true, MIN(own.first, frame->record.frame),
-					   MAX(own.last, frame->record.frame) };
-		add_frame(&(struct place){ table, run, frame->record.frame }, frame, model->log);
+		view_range_extend(&own, frame->record.frame, frame->record.frame);
+		has_gpu_times |= frame->record.gpu_ns != PQ_CALL_UNKNOWN;
+		if (lacks_gpu_time(frame, model)) {
+			view_range_extend(&partial, frame->record.frame, frame->record.frame);
+			partial_count++;
+		}
+		add_frame(&(struct place){ table, run, frame->record.frame }, frame, model);
 	}
+	if (has_gpu_times && partial_count)
+		comparison_note(table->comparison, "missing[]",
+				"%s: frames that lack some GPU times: %zu (among %" PRIu64
+				"-%" PRIu64 "; --frames can leave them out)",
+				visitor->request->input->name, partial_count, partial.first,
+				partial.last);
 	if (run && own.is_set &&
 	    (own.first != table->frames.first || own.last != table->frames.last))
 		comparison_note(table->comparison, "warnings[]",

@@ -15,8 +15,10 @@ struct series {
 	const char *name;
 	bool is_gpu;
 	bool is_total;
-	uint32_t flags;
-	double sum_ns; /* over all runs */
+	bool is_always_there; /* a run without it has not measured it */
+	struct view_range
+		partial; /* from the first frame that lacks some of its time to the last */
+	double sum_ns;	 /* over all runs */
 	ARRAY_OF(struct series_point) runs[];
 };
 

@@ -160,6 +160,8 @@ join_note(struct row_sink *sink, const char *name, struct cell value)
 	struct joiner *joiner = (struct joiner *)sink;
 	const struct diff_request *request = joiner->comparison->request;
 
+	if (strcmp(name, "missing[]") == 0)
+		comparison_note_missing(joiner->comparison, value.text);
 	if (strcmp(name, "set") != 0 || value.type != CELL_TEXT)
 		return 0;
 	if (joiner->set_name && strcmp(joiner->set_name, value.text) != 0)
@@ -184,6 +186,7 @@ add_total(struct joiner *joiner, const char *metric)
 {
 	struct comparison *comparison = joiner->comparison;
 	struct measure *total = NULL;
+	size_t unknown_count = 0;
 
 	array_for_each(entry, &joiner->entries) {
 		const struct measure *part = (*entry)->measure;
@@ -197,8 +200,10 @@ add_total(struct joiner *joiner, const char *metric)
 						       .is_cost = true, .is_total = true });
 		for (size_t i = 0; total && i < comparison->run_count; i++)
 			total->readings[i].value += part->readings[i].value;
-		if (total && part->unknown)
-			total->flags |= PQ_RESULT_INCOMPLETE;
+		if (total)
+			total->flags |= part->unknown ? PQ_RESULT_INCOMPLETE
+						      : part->flags & DIFF_FLAGS_OF_LOSS;
+		unknown_count += part->unknown != NULL;
 	}
 	array_for_each(entry, &joiner->entries) {
 		struct measure *part = (*entry)->measure;
@@ -210,6 +215,10 @@ add_total(struct joiner *joiner, const char *metric)
 	}
 	if (total && measure_get_size(comparison, total) == 0)
 		total->unknown = "no row has a value";
+	else if (unknown_count)
+		comparison_note(comparison, "missing[]",
+				"rows without a value in the sum of %s: %zu", metric,
+				unknown_count);
 }
 
 static int
@@ -249,7 +258,8 @@ diff_measure_view(struct comparison *comparison, const char *by)
 	struct joiner joiner = { { join_begin, join_row, join_note, join_end }, comparison, by };
 
 	int ret = comparison_visit_runs(comparison,
-					(struct visitor){ view_find(by), .sink = &joiner.sink });
+					(struct visitor){ view_find(by), .sink = &joiner.sink,
+							  .omits_missing_facts = true });
 	if (!ret)
 		ret = complete(&joiner);
 	tdestroy(joiner.tree, keep_entry);

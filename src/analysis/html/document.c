@@ -28,8 +28,6 @@ write_program(struct json *json, const char *command)
 			name[length++] = *command;
 	}
 	name[length] = '\0';
-	/* A whole line that was given as one word is no program's name. */
-	name[strcspn(name, " \t\n=")] = '\0';
 	json_text(json, "command", name);
 }
 

@@ -90,9 +90,9 @@ add_table(struct page *page, const struct view *view, struct page_table *table)
 	table->request.context = NULL;
 	if (pq_context_create(&options, &table->request.context))
 		return false;
-	table->visitor =
-		loop_add(&page->loop, (struct visitor){ view, &table->request, &table->rows.sink,
-							.is_optional = true });
+	table->visitor = loop_add(
+		&page->loop, (struct visitor){ view, &table->request, &table->rows.sink,
+					       .omits_missing_facts = true, .is_optional = true });
 	return table->visitor != NULL;
 }
 
@@ -109,16 +109,13 @@ page_add_tables(struct page *page)
 	return tables;
 }
 
-/* The table's flags become the page's, so the page says why. The recording's reasons come last. */
+/* The table's flags become the page's, so the page says why. */
 static void
 pass_on_missing(struct page *page, const char *name, const struct rows *rows)
 {
-	size_t end = rows->notes.count;
 	char text[1024];
 
-	for (size_t at = 0; view_next_missing(page->model->reader, &at);)
-		end -= end > 0;
-	for (const struct rows_note *note = rows->notes.items; end--; note++) {
+	array_for_each(note, &rows->notes) {
 		if (strcmp(note->name, "missing[]") != 0)
 			continue;
 		snprintf(text, sizeof(text), "by %s: %s", name, note->value.text);

@@ -50,7 +50,8 @@ struct visitor {
 	struct row_sink *sink; /* for a view that gives rows */
 	struct trace *trace;   /* for one that gives trace events */
 	void *user;
-	bool is_optional; /* its error, left in `status`, stops only itself */
+	bool omits_missing_facts; /* the caller shows them itself */
+	bool is_optional;	  /* its error, left in `status`, stops only itself */
 
 	size_t most_spans; /* the view may set this at any time, to get no longer runs */
 

@@ -50,7 +50,8 @@ view_end(const struct visitor *visitor, uint32_t flags)
 	const char *sentence;
 	int ret = 0;
 
-	for (size_t at = 0; !ret && (sentence = view_next_missing(visitor->model->reader, &at));)
+	for (size_t at = 0; !ret && !visitor->omits_missing_facts &&
+			    (sentence = view_next_missing(visitor->model->reader, &at));)
 		ret = visitor->sink->note(visitor->sink, "missing[]", cell_text(sentence));
 	return ret ? ret : visitor->sink->end(visitor->sink, flags);
 }

@@ -113,18 +113,6 @@ add_batch(struct timeline *timeline, const struct pq_batch_record *record)
 	return array_push(&timeline->batches, batch);
 }
 
-static void
-add_frame(struct timeline *timeline, const struct pq_frame_record *frame)
-{
-	struct view_range *range = &timeline->frames_ns;
-
-	if (!view_range_includes(&timeline->request->frames, frame->frame))
-		return;
-	range->first = range->is_set ? MIN(range->first, frame->start_ns) : frame->start_ns;
-	range->last = MAX(range->last, frame->start_ns + frame->duration_ns);
-	range->is_set = true;
-}
-
 void
 timeline_init(struct timeline *timeline, const struct view_request *request,
 	      const struct pq_reader *reader)
@@ -137,6 +125,7 @@ timeline_add_record(struct timeline *timeline, const struct pq_record *record)
 {
 	const struct pq_batch_record *batch = timeline_get_batch(record);
 	const struct pq_process_record *named = record->data;
+	const struct pq_frame_record *frame = record->data;
 
 	if (record->type == PQ_RECORD_PROCESS && record->size_bytes >= sizeof(*named)) {
 		struct timeline_process *process = get_process(timeline, named->process);
@@ -145,8 +134,10 @@ timeline_add_record(struct timeline *timeline, const struct pq_record *record)
 			return false;
 		memcpy(process->name, named->name, sizeof(named->name));
 	}
-	if (record->type == PQ_RECORD_FRAME && record->size_bytes >= sizeof(struct pq_frame_record))
-		add_frame(timeline, record->data);
+	if (record->type == PQ_RECORD_FRAME && record->size_bytes >= sizeof(*frame) &&
+	    view_range_includes(&timeline->request->frames, frame->frame))
+		view_range_extend(&timeline->frames_ns, frame->start_ns,
+				  frame->start_ns + frame->duration_ns);
 	timeline->has_process_totals |= record->type == PQ_RECORD_PROCESS_TOTALS;
 	return !batch || add_batch(timeline, batch);
 }

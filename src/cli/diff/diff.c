@@ -62,7 +62,7 @@ static const char help[] =
 	"  --frames A-B          only these frames\n"
 	"  --time A-B            only this part of each recording\n"
 	"  --fail-above PERCENT  exit with 3 if something is slower by more, or with 4 if the\n"
-	"                        totals are too noisy to rule that out\n"
+	"                        totals are too noisy to rule that out, or data is missing\n"
 	"  --margin PERCENT      same means shown to lie within this; 5, or as --fail-above\n"
 	"  --noise PERCENT       how much runs vary, for one recording a side; 25 if not given\n"
 	"  --run                 record two shell commands in turns, and compare them\n"
@@ -275,7 +275,9 @@ static int
 compare(const struct job *job, struct destination *output)
 {
 	static const int statuses[] = {
-		[DIFF_SLOWER] = STATUS_SLOWER, [DIFF_TOO_NOISY] = STATUS_TOO_NOISY
+		[DIFF_SLOWER] = STATUS_SLOWER,
+		[DIFF_TOO_NOISY] = STATUS_TOO_NOISY,
+		[DIFF_LACKS_DATA] = STATUS_TOO_NOISY,
 	};
 	enum diff_outcome outcome;
 	struct rows rows;
@@ -289,8 +291,9 @@ compare(const struct job *job, struct destination *output)
 		return status;
 	if (outcome != DIFF_WITHIN_LIMIT)
 		cli_say(outcome == DIFF_SLOWER ? "slower by more than %g %%"
-					       : "too noisy to rule out a slowdown of %g %%; "
-						 "record more runs, whole",
+			: outcome == DIFF_TOO_NOISY
+				? "too noisy to rule out a slowdown of %g %%; record more runs"
+				: "data is missing, so a slowdown of %g %% cannot be ruled out",
 			100 * job->request.limit);
 	return statuses[outcome];
 }
