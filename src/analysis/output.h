@@ -7,6 +7,7 @@
 #include <perfquery/result.h>
 #include <stdio.h>
 
+#include "util/name-list.h"
 #include "util/util.h"
 
 enum cell_type {
@@ -44,11 +45,19 @@ enum column_kind {
 	COLUMN_COUNTER, /* a member of the row's "counters"; these columns come last */
 };
 
+/* The names of a counter that was asked for by name, and is not called the same on every GPU. */
+struct column_aliases {
+	const char *names; /* separated by spaces; the masks have a bit for each */
+	uint32_t all;	   /* without those that the set gives to another counter */
+	uint32_t asked, own;
+};
+
 struct column {
 	const char *name;
-	const char *unit; /* may be NULL; tables scale "ns", "bytes" and "hz" for people */
+	const char *unit; /* may be NULL; tables scale "ns", "bytes", "hz" and others for people */
 	enum column_kind kind;
 	bool is_detail; /* tables leave it out */
+	struct column_aliases aliases;
 };
 
 struct table_device {
@@ -92,9 +101,16 @@ cell_get_number(const struct cell *cell, double *number);
 bool
 column_is_identifier(const struct column *column);
 
-/* The column of a set's counter, and its cell: the value, or null with the reason. */
+/* Takes the first name out of @mask. False if it has none. */
+bool
+column_next_alias(const struct column *column, uint32_t *mask, char name[NAME_LIST_NAME_BYTES]);
+
+/*
+ * The column of a set's counter, and its cell: the value, or null with the reason. @asked has the
+ * names that the user chose counters by, separated by commas, or is NULL.
+ */
 struct column
-column_of_counter(const struct pq_counter *counter);
+column_of_counter(const struct pq_metric_set *set, size_t index, const char *asked);
 struct cell
 cell_of_counter(struct pq_result *result, size_t index);
 
@@ -128,6 +144,10 @@ void
 output_csv_field(FILE *file, const char *text);
 void
 output_terminal_text(FILE *file, const char *text);
+
+/* A unit of Intel's as people write it, where the two differ: its "gbps" are bytes, not bits. */
+const char *
+output_format_unit(const char *unit);
 
 /* A cell for people, such as "1.25 ms" or "12,345", cut to fit and safe for a terminal. */
 void

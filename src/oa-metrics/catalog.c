@@ -202,8 +202,8 @@ oa_tables_check(const struct oa_tables *const *layers, size_t layer_count, struc
 	return ret;
 }
 
-bool
-oa_names_are_aliases(const struct oa_catalog *catalog, const char *a, const char *b)
+const char *
+oa_find_aliases(const struct oa_catalog *catalog, const char *a, const char *b)
 {
 	array_for_each(layer, &catalog->layers) {
 		const struct oa_tables *tables = *layer;
@@ -213,8 +213,14 @@ oa_names_are_aliases(const struct oa_catalog *catalog, const char *a, const char
 			const char *names = oa_string(tables, aliases->items[i]);
 
 			if (oa_words_include(names, a) && oa_words_include(names, b))
-				return true;
+				return names;
 		}
 	}
-	return false;
+	return NULL;
+}
+
+bool
+oa_names_are_aliases(const struct oa_catalog *catalog, const char *a, const char *b)
+{
+	return oa_find_aliases(catalog, a, b) != NULL;
 }

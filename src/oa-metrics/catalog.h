@@ -41,6 +41,10 @@ int
 oa_tables_check(const struct oa_tables *const *layers, size_t layer_count, struct oa_error *warning,
 		struct oa_error *error);
 
+/* The first <alias> that has both names, as its space-separated list; or NULL. */
+const char *
+oa_find_aliases(const struct oa_catalog *catalog, const char *a, const char *b);
+
 /* Whether xml/aliases.xml, or a file among @catalog's, gives both names to one counter. */
 bool
 oa_names_are_aliases(const struct oa_catalog *catalog, const char *a, const char *b);

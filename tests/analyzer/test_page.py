@@ -169,6 +169,23 @@ def test_text_from_the_program_stays_text(browser, tmp_path):
     assert len(browser.all("script")) == 2
 
 
+def test_rates_and_microseconds_have_their_units(browser, tmp_path):
+    (tmp_path / "mine.xml").write_text(
+        '<metrics><set symbol_name="Mine" chipset="sklgt2" extends="Core">'
+        '<counter symbol_name="Rate" data_type="float" units="gbps" equation="0.0025"/>'
+        '<counter symbol_name="Span" data_type="uint64" units="us" equation="1500"/>'
+        '</set></metrics>')
+    run(*simulated("sklgt2"), CLI, "record", "-a", "--xml", tmp_path / "mine.xml", "-s", "Mine",
+        "-o", tmp_path / "r.record", "--", "sleep", 0.05)
+    browser.open(make_page(tmp_path / "r.record"))
+    assert [browser.driver.execute_script("return formatNumber(...arguments)", *one)
+            for one in [(0.0025, "gbps"), (12.5, "gbps"), (1500, "us")]] == [
+                "2.5 MB/s", "12.5 GB/s", "1.5 ms"]
+    browser.click(".tables button", "Totals")
+    browser.click(".tables td button", "Rate")
+    assert browser.texts('.meaning [data-name="Unit"]') == ["GB/s"]
+
+
 def test_counters_with_no_frames(browser, tmp_path):
     recording = invent(tmp_path / "r", frames=0, samples=5000)
     browser.open(make_page(recording))

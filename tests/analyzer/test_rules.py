@@ -136,8 +136,8 @@ def test_users_add_replace_and_turn_off_rules(tmp_path):
     assert (found["budget"]["frame"], found["budget"]["count"], found["budget"]["value"]) == (70, 1,
                                                                                               70e6)
     assert found["budget"]["share"] == pytest.approx(100 * 70 / 2050)
-    assert "Over budget" in cli("report", recording, "--by", "frame",
-                                env={"PERFQUERY_RULES": mine}).stdout
+    table = cli("report", recording, "--by", "frame", env={"PERFQUERY_RULES": mine}).stdout
+    assert "Over budget" in table and "Frame: 70.00 ms, above 33.00 ms" in table
 
 
 def test_rules_that_cannot_be_read_fail_the_report_but_leave_its_table(tmp_path):

@@ -160,7 +160,8 @@ def test_intervals_until_interrupted_or_counted(sim):
                                        3).stdout.splitlines()))) == 3
     with subprocess.Popen([*map(str, command), "json"], stdout=subprocess.PIPE,
                           env=environment()) as process:
-        assert json.loads(process.stdout.readline())["rows"][0]["counters"] == {"GPU_BUSY": 0}
+        assert json.loads(process.stdout.readline())["rows"][0]["counters"] == {"GpuBusy": 0,
+                                                                                "GPU_BUSY": 0}
         process.send_signal(signal.SIGTERM)
         process.communicate(timeout=TIMEOUT)
     assert process.returncode == 0

@@ -66,10 +66,9 @@ get_set(const struct call_table *table, size_t index)
 
 /* A counter that several sets have is taken from the first. */
 static int
-add_counter(struct call_table *table, struct counter_place place, bool is_detail)
+add_counter(struct call_table *table, struct counter_place place, const char *names, bool is_detail)
 {
-	struct column column = column_of_counter(
-		pq_metric_set_get_counter(get_set(table, place.set), place.index));
+	struct column column = column_of_counter(get_set(table, place.set), place.index, names);
 
 	array_for_each(other, &table->columns) {
 		if (strcmp(other->name, column.name) == 0)
@@ -81,7 +80,7 @@ add_counter(struct call_table *table, struct counter_place place, bool is_detail
 }
 
 static int
-add_named_counter(struct call_table *table, const char *name, bool must_exist)
+add_named_counter(struct call_table *table, const char *name, const char *names, bool must_exist)
 {
 	struct nearest nearest = { .wanted = name };
 	struct counter_place place;
@@ -90,7 +89,7 @@ add_named_counter(struct call_table *table, const char *name, bool must_exist)
 		const struct pq_metric_set *set = get_set(table, place.set);
 
 		if (pq_metric_set_find_counter(set, name, &place.index) == 0)
-			return add_counter(table, place, false);
+			return add_counter(table, place, names, false);
 		for (size_t i = 0; i < set->info.counter_count; i++)
 			pq_nearest_offer(&nearest, pq_metric_set_get_counter(set, i)->name);
 	}
@@ -112,11 +111,13 @@ add_counters(struct call_table *table)
 
 	for (size_t set = 0; !names && set < table->sets->count; set++) {
 		for (size_t i = 0; !status && i < get_set(table, set)->info.counter_count; i++)
-			status = add_counter(table, (struct counter_place){ set, i },
+			status = add_counter(table, (struct counter_place){ set, i }, NULL,
 					     table->counters.count >= TABLE_COUNTERS);
 	}
-	for (char name[NAME_LIST_NAME_BYTES]; !status && name_list_next(&names, name);)
-		status = add_named_counter(table, name, asked);
+
+	const char *rest = names;
+	for (char name[NAME_LIST_NAME_BYTES]; !status && name_list_next(&rest, name);)
+		status = add_named_counter(table, name, names, asked);
 	return status;
 }
 

@@ -9,6 +9,7 @@ struct scale {
 	const char *unit;
 	double step;
 	const char *names[5];
+	size_t first; /* the name of the unit itself */
 };
 
 static const struct scale scales[] = {
@@ -16,6 +17,7 @@ static const struct scale scales[] = {
 	{ "us", 1000, { "us", "ms", "s" } },
 	{ "hz", 1000, { "Hz", "kHz", "MHz", "GHz" } },
 	{ "bytes", 1024, { "B", "KiB", "MiB", "GiB", "TiB" } },
+	{ "gbps", 1000, { "B/s", "kB/s", "MB/s", "GB/s", "TB/s" }, 3 },
 	{ "percent", INFINITY, { "%" } },
 };
 
@@ -40,10 +42,56 @@ column_is_identifier(const struct column *column)
 				 oa_words_include("process pid thread context", column->name));
 }
 
-struct column
-column_of_counter(const struct pq_counter *counter)
+bool
+column_next_alias(const struct column *column, uint32_t *mask, char name[NAME_LIST_NAME_BYTES])
 {
-	return (struct column){ counter->name, counter->unit, COLUMN_COUNTER };
+	const char *names = column->aliases.names;
+
+	for (uint32_t bit = 1; *mask && name_list_next(&names, name); bit <<= 1) {
+		if (*mask & bit) {
+			*mask &= ~bit;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool
+is_listed(const char *list, const char *wanted)
+{
+	for (char name[NAME_LIST_NAME_BYTES]; name_list_next(&list, name);) {
+		if (strcasecmp(name, wanted) == 0)
+			return true;
+	}
+	return false;
+}
+
+static struct column_aliases
+find_aliases(const struct pq_metric_set *set, size_t index, const char *asked)
+{
+	const char *own = set->counters[index].name, *rest = asked;
+	struct column_aliases aliases = { 0 };
+	char name[NAME_LIST_NAME_BYTES];
+	size_t found;
+
+	while (!aliases.names && name_list_next(&rest, name))
+		aliases.names = oa_find_aliases(&set->catalog->sources, name, own);
+	rest = aliases.names;
+	for (uint32_t bit = 1; bit && name_list_next(&rest, name); bit <<= 1) {
+		if (pq_metric_set_find_counter(set, name, &found) || found != index)
+			continue;
+		aliases.all |= bit;
+		aliases.asked |= is_listed(asked, name) ? bit : 0;
+		aliases.own |= strcasecmp(name, own) == 0 ? bit : 0;
+	}
+	return aliases.asked && aliases.own ? aliases : (struct column_aliases){ 0 };
+}
+
+struct column
+column_of_counter(const struct pq_metric_set *set, size_t index, const char *asked)
+{
+	return (struct column){ set->counters[index].name, set->counters[index].unit,
+				COLUMN_COUNTER, .aliases = find_aliases(set, index, asked) };
 }
 
 struct cell
@@ -82,6 +130,8 @@ format_number(const struct cell *cell, double number, const char *unit, char tex
 
 		if (strcasecmp(unit, scale->unit) != 0)
 			continue;
+		for (size_t i = 0; i < scale->first; i++)
+			number *= scale->step;
 		for (; fabs(number) >= scale->step && step + 1 < ARRAY_SIZE(scale->names) &&
 		       scale->names[step + 1];
 		     step++)
@@ -100,6 +150,12 @@ format_number(const struct cell *cell, double number, const char *unit, char tex
 		snprintf(digits, sizeof(digits), "%" PRId64,
 			 cell->type == CELL_INT ? cell->sint : (int64_t)llround(number));
 	group_thousands(digits, text);
+}
+
+const char *
+output_format_unit(const char *unit)
+{
+	return strcasecmp(unit, "gbps") == 0 ? "GB/s" : unit;
 }
 
 void

@@ -22,6 +22,17 @@ put_opening(struct printer *printer)
 	json_begin(json, "rows", '[');
 }
 
+/* Under the GPU's own name, and under each other that it was asked for by. */
+static void
+put_member(struct printer *printer, const struct column *column, struct cell cell)
+{
+	uint32_t others = column->aliases.asked & ~column->aliases.own;
+
+	json_cell(&printer->json, column->name, cell);
+	for (char name[NAME_LIST_NAME_BYTES]; others && column_next_alias(column, &others, name);)
+		json_cell(&printer->json, name, cell);
+}
+
 static void
 put_members(struct printer *printer, const struct row *row, bool of_counters)
 {
@@ -29,7 +40,7 @@ put_members(struct printer *printer, const struct row *row, bool of_counters)
 		const struct column *column = &printer->table.columns[i];
 
 		if ((column->kind == COLUMN_COUNTER) == of_counters && row->cells[i].type)
-			json_cell(&printer->json, column->name, row->cells[i]);
+			put_member(printer, column, row->cells[i]);
 	}
 }
 
@@ -42,8 +53,8 @@ put_reasons(struct printer *printer, const struct row *row)
 		bool has_reason = cell->type == CELL_NULL && cell->text;
 
 		if (cell->type == CELL_NULL || (cell->type == CELL_REAL && !isfinite(cell->real)))
-			json_text(&printer->json, printer->table.columns[i].name,
-				  has_reason ? cell->text : "it is not defined here");
+			put_member(printer, &printer->table.columns[i],
+				   cell_text(has_reason ? cell->text : "it is not defined here"));
 	}
 	json_end(&printer->json, '}');
 }
@@ -54,8 +65,7 @@ put_spreads(struct printer *printer, const struct row *row)
 	json_begin(&printer->json, "spread", '{');
 	for (size_t i = 0; i < printer->table.column_count; i++) {
 		if (row->spreads[i] >= 0)
-			json_cell(&printer->json, printer->table.columns[i].name,
-				  cell_real(row->spreads[i]));
+			put_member(printer, &printer->table.columns[i], cell_real(row->spreads[i]));
 	}
 	json_end(&printer->json, '}');
 }

@@ -10,7 +10,7 @@ struct printer {
 	struct table table;
 	size_t row_count; /* since begin */
 	uint32_t device_flags, row_flags;
-	bool has_header, has_spreads;
+	bool has_header, has_spreads, has_aliases;
 	struct rows held;    /* notes, and a table's first rows */
 	size_t *widths;	     /* of a table's columns, once they are fixed; 0 hides one */
 	struct rows reasons; /* as notes: why a table's columns had unknown values */

@@ -12,7 +12,7 @@ view_table_begin(struct view_table *table, const struct visitor *visitor,
 	memcpy(table->columns, fixed, fixed_count * sizeof(*fixed));
 	for (int i = 0; i < count; i++)
 		table->columns[fixed_count + i] =
-			column_of_counter(&set->counters[table->indexes[i]]);
+			column_of_counter(set, table->indexes[i], visitor->request->counters);
 	table->sink = visitor->sink;
 	table->set = set;
 	table->fixed_count = fixed_count;

@@ -87,6 +87,21 @@ print_line(FILE *file, const char *before, const char *text, const char *after)
 }
 
 static void
+print_evidence(FILE *file, const struct rule_test *test, double value)
+{
+	const char *side = test->is_above ? "above" : "below";
+	char shown[64], threshold[64];
+
+	if (strcmp(test->unit, "percent") == 0) {
+		fprintf(file, "%.1f %%, %s %g", value, side, test->threshold);
+		return;
+	}
+	output_format_cell(&cell_real(value), test->unit, shown, sizeof(shown));
+	output_format_cell(&cell_real(test->threshold), test->unit, threshold, sizeof(threshold));
+	fprintf(file, "%s, %s %s", shown, side, threshold);
+}
+
+static void
 print_finding(FILE *file, const struct rule *rule, const struct finding *finding)
 {
 	print_line(file, "  ", rule->title, "");
@@ -102,9 +117,7 @@ print_finding(FILE *file, const struct rule *rule, const struct finding *finding
 		const struct rule_test *test = &finding->evidence.held->tests.items[i];
 
 		print_line(file, "    ", test->title, ": ");
-		fprintf(file, "%.1f%s, %s %g", finding->evidence.values[i],
-			strcmp(test->unit, "percent") == 0 ? " %" : "",
-			test->is_above ? "above" : "below", test->threshold);
+		print_evidence(file, test, finding->evidence.values[i]);
 		array_for_each(input, &test->inputs)
 			print_line(file, input == test->inputs.items ? " (" : ", ", input->name,
 				   "");

@@ -189,7 +189,7 @@ static void
 print_definition(const struct pq_counter *counter)
 {
 	printf("%s (", counter->name);
-	output_terminal_text(stdout, counter->unit);
+	output_terminal_text(stdout, output_format_unit(counter->unit));
 	fputs(")\n    ", stdout);
 	output_terminal_text(stdout, *counter->description ? counter->description : counter->title);
 	fputs("\n    = ", stdout);

@@ -43,7 +43,8 @@ begin(struct printer *printer)
 					 NULL, COLUMN_KEY, false };
 	printer->key_count = count;
 	array_for_each(counter, &job->counters)
-		columns[count++] = column_of_counter(describe(job, counter));
+		columns[count++] = column_of_counter(job->passes.items[counter->pass].set,
+						     counter->index, job->asked_names);
 	for (size_t i = 0; i < count; i++)
 		printer->spreads[i] = -1;
 	printer->device = (struct table_device){ info->platform, info->is_simulated };

@@ -46,7 +46,7 @@ set_option(int option, struct request *request, struct stat_job *job)
 		request->set_name = optarg;
 		break;
 	case 'e':
-		request->counters = cli_parse_counters(optarg);
+		request->counters = job->asked_names = cli_parse_counters(optarg);
 		break;
 	case 'a':
 		job->recording.is_system_wide = true;

@@ -31,6 +31,7 @@ struct stat_job {
 	struct pq_device *device;
 	ARRAY_OF(struct stat_pass) passes;
 	ARRAY_OF(struct stat_counter) counters;
+	const char *asked_names; /* as -e gave them, or NULL */
 
 	struct rules *rules; /* for the findings under a table, else NULL */
 	struct destination output;

@@ -38,17 +38,26 @@ static const struct column fixed_columns[FIXED_COLUMNS] = {
 struct printer {
 	struct top *top;
 	struct row_sink *sink;
+	bool is_csv;
 	ARRAY_OF(struct column) columns;
 	struct cell *cells;
 	struct table_device *devices;
 	uint64_t start_ns;
 };
 
+/* CSV gives a column all its names, so there two GPUs share it though they name it differently. */
+static bool
+is_column_of(const struct printer *printer, const struct column *column, const char *name)
+{
+	return strcmp(column->name, name) == 0 || (printer->is_csv && column->aliases.names &&
+						   oa_words_include(column->aliases.names, name));
+}
+
 static bool
 has_column(const struct printer *printer, const char *name)
 {
 	array_for_each(column, &printer->columns) {
-		if (column->kind == COLUMN_COUNTER && strcmp(column->name, name) == 0)
+		if (column->kind == COLUMN_COUNTER && is_column_of(printer, column, name))
 			return true;
 	}
 	return false;
@@ -64,11 +73,12 @@ add_columns(struct printer *printer)
 	}
 	array_for_each(gpu, &printer->top->monitor.gpus) {
 		const struct pq_metric_set *set = gpu->counters.wanted;
+		const char *asked = printer->top->choices.counters;
 
 		for (size_t i = 0; set && i < set->info.counter_count; i++) {
-			if (pq_monitor_is_chosen(set, i, printer->top->choices.counters) &&
+			if (pq_monitor_is_chosen(set, i, asked) &&
 			    !has_column(printer, set->counters[i].name) &&
-			    !array_push(&printer->columns, column_of_counter(&set->counters[i])))
+			    !array_push(&printer->columns, column_of_counter(set, i, asked)))
 				return false;
 		}
 	}
@@ -147,7 +157,8 @@ fill_cells(struct printer *printer, const struct pq_monitor_gpu *gpu)
 	for (size_t i = FIXED_COLUMNS, index; i < printer->columns.count; i++) {
 		const char *name = printer->columns.items[i].name;
 		bool is_own = set && !pq_metric_set_find_counter(set, name, &index) &&
-			      strcmp(set->counters[index].name, name) == 0;
+			      is_column_of(printer, &printer->columns.items[i],
+					   set->counters[index].name);
 
 		cells[i] = is_own ? top_get_counter(gpu, name) : (struct cell){ CELL_ABSENT };
 	}
@@ -231,7 +242,8 @@ int
 top_print_lines(struct top *top, enum output_format format)
 {
 	struct printer printer = {
-		top, output_open(stdout, format == OUTPUT_JSON ? OUTPUT_JSON_LINES : format)
+		top, output_open(stdout, format == OUTPUT_JSON ? OUTPUT_JSON_LINES : format),
+		format == OUTPUT_CSV
 	};
 
 	if (add_columns(&printer))

@@ -81,22 +81,34 @@ function chooser(label, choices, change) {
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const SHORT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 
-/** @type {Record<string, [number, string[]]>} */
+/**
+ * The step, the names, and which of them is the unit itself. Intel's "gbps" are bytes, not bits.
+ * @type {Record<string, [number, string[], number?]>}
+ */
 const SCALES = {
   ns: [1000, ["ns", "µs", "ms", "s"]],
+  us: [1000, ["ns", "µs", "ms", "s"], 1],
   hz: [1000, ["Hz", "kHz", "MHz", "GHz"]],
   bytes: [1024, ["B", "KiB", "MiB", "GiB", "TiB"]],
+  gbps: [1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"], 3],
 };
+
+/** @param {string} unit */
+function formatUnit(unit) {
+  return unit.toLowerCase() === "gbps" ? "GB/s" : unit;
+}
 
 /** @param {number} value @param {string} [unit] */
 function formatNumber(value, unit = "") {
+  unit = unit.toLowerCase();
   if (unit === "percent") {
     return `${value.toFixed(1)} %`;
   }
   let suffix = "";
   if (Object.keys(SCALES).includes(unit)) {
-    const [base, names] = SCALES[unit];
+    const [base, names, first = 0] = SCALES[unit];
     let power = 0;
+    value *= base ** first;
     for (; Math.abs(value) >= base && power < names.length - 1; power++) {
       value /= base;
     }

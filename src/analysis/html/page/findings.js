@@ -137,12 +137,12 @@ function showCounters(counters, cells) {
     const cell = cells[at];
     fill(meaning, make("b", {}, counter.title), make("p", {}, counter.description), definitions("facts", [
       ["Value", cell !== null && typeof cell === "object" ? `unknown: ${cell.reason}` : String(cell)],
-      ["Unit", counter.unit],
+      ["Unit", formatUnit(counter.unit)],
       ["Equation", make("code", {}, counter.equation)],
     ]));
   }
 
-  const rows = counters.map((counter, at) => [counter.name, cells[at], counter.unit]);
+  const rows = counters.map((counter, at) => [counter.name, cells[at], formatUnit(counter.unit)]);
   const columns = [{ name: "Counter" }, { name: "Value" }, { name: "Unit" }];
   return make("div", {}, meaning, makeTable("counters", columns, rows, { pick: explain }));
 }
