@@ -10,7 +10,7 @@ import struct
 import pytest
 from recording_files import (BUFFER_LOST, CORRELATION, DATA, DEVICE, FORMAT, SAMPLE, TOPOLOGY,
                              VERSION, fixture, join, patched, report, save, split)
-from support.harness import cli, program, run
+from support.harness import CLI, cli, program, run
 from support.reference import assert_same, expected
 
 SKL, TGL, DG2 = "skl-60s", "tgl-switches-timestamp-wrap", "dg2-lost"
@@ -261,6 +261,20 @@ BAD = {
     "report of 64 bytes": lambda records: [*records[:20], (SAMPLE, b"x" * 64), *records[20:]],
     "several recordings": lambda records: records + records,
 }
+
+
+def test_another_tools_file_lacks_the_engines_for_all_that_derives_from_them(sim, tmp_path):
+    xml = tmp_path / "mine.xml"
+    xml.write_text('<metrics><set symbol_name="Mine" chipset="bmg" extends="Core">' + "".join(
+        f'<counter symbol_name="{name}" data_type="uint64" equation="{equation}"/>'
+        for name, equation in [("Copiers", "$CopyEngineTotalCount"), ("More", "$Copiers 1 UADD"),
+                               ("Five", "5")]) + "</set></metrics>")
+    run(*sim.command("bmg"), CLI, "record", "-a", "--xml", xml, "-s", "Mine", "-o", tmp_path / "r",
+        "--", "true")
+    igts = [record for record in split((tmp_path / "r").read_bytes()) if record[0] < FORMAT]
+    assert [report(path, "--by", "total", "--xml", xml, "-e", "Copiers,More,Five")["rows"][0][
+        "counters"] for path in (tmp_path / "r", save(tmp_path, igts))] == [
+            {"Copiers": 1, "More": 2, "Five": 5}, {"Copiers": None, "More": None, "Five": 5}]
 
 
 @pytest.mark.parametrize("cause", BAD)
