@@ -46,21 +46,26 @@ capture_call_stop(struct capture_call *call)
 
 void
 capture_call_record(struct capture_call *call, enum pq_call_kind kind,
-		    const struct pq_call_detail_record *upload)
+		    const struct capture_subject *subject)
 {
 	struct capture_thread *thread = call->thread;
 
-	if (upload || capture_options.wants_thread_cpu || kind == PQ_CALL_SWAP ||
+	if (subject || capture_options.wants_thread_cpu || kind == PQ_CALL_SWAP ||
 	    thread->overhead_ns > OVERHEAD_WORTH_A_RECORD_NS) {
 		struct pq_call_detail_record detail =
-			upload ? *upload
-			       : (struct pq_call_detail_record){ .size_bytes = PQ_CALL_UNKNOWN };
+			subject ? subject->detail
+				: (struct pq_call_detail_record){ .size_bytes = PQ_CALL_UNKNOWN };
 
 		detail.thread = thread->id;
 		detail.thread_cpu_ns = call->thread_cpu_ns;
 		detail.profiler_ns = thread->overhead_ns;
 		pq_spool_add(PQ_RECORD_CALL_DETAIL, &detail, sizeof(detail), NULL, 0);
 		thread->overhead_ns = 0;
+	}
+	if (subject && subject->object_id) {
+		const struct pq_call_object_record object = { thread->id, 0, subject->object_id };
+
+		pq_spool_add(PQ_RECORD_CALL_OBJECT, &object, sizeof(object), NULL, 0);
 	}
 	capture_call_write(call, call->end_ns);
 }

@@ -77,10 +77,16 @@ capture_call_start(struct capture_call *call);
 void
 capture_call_stop(struct capture_call *call);
 
-/* @upload has the object, format and size, or is NULL. */
+/* The texture or buffer that a call works on. */
+struct capture_subject {
+	struct pq_call_detail_record detail; /* with the object, and an upload's format and size */
+	uint64_t object_id;		     /* or 0 */
+};
+
+/* @subject may be NULL. */
 void
 capture_call_record(struct capture_call *call, enum pq_call_kind kind,
-		    const struct pq_call_detail_record *upload);
+		    const struct capture_subject *subject);
 
 /* @bound holds for the thread's next calls. */
 void

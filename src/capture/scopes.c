@@ -32,8 +32,8 @@ capture_scopes_pop(struct capture_scopes *scopes, uint32_t process, uint32_t thr
 		.gpu_ns = PQ_CALL_UNKNOWN,
 	};
 	if (capture_options_include_frame(record.frame) && !capture_options.is_earlier_pass)
-		pq_spool_add(PQ_RECORD_SCOPE, &record, sizeof(record), scopes->path.text,
-			     pq_scope_path_get_size_bytes(&scopes->path));
+		pq_spool_add(scopes->path.split_depth ? PQ_RECORD_SPLIT_SCOPE : PQ_RECORD_SCOPE,
+			     &record, sizeof(record), scopes->path.text, scopes->path.size_bytes);
 	pq_scope_path_cut(&scopes->path, scopes->depth);
 	scopes->change_count++;
 }

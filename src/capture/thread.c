@@ -11,22 +11,13 @@ static pthread_key_t key;
 static uint32_t call_cost_ns;
 static bool has_threads;
 
-void *
-capture_check_memory(void *allocated)
-{
-	static const char lack[] =
-		"out of memory: some calls are missing, or have the wrong shader";
-
-	if (!allocated) {
-		pq_spool_add(CAPTURE_MESSAGE_LOG, lack, strlen(lack), NULL, 0);
-		pq_spool_add_flags(PQ_RESULT_INCOMPLETE);
-	}
-	return allocated;
-}
-
 static void
 destroy_thread(void *data)
 {
+	const struct capture_thread *thread = data;
+
+	capture_release(PQ_RECORD_CALL_THREAD, &thread->id, sizeof(thread->id));
+	capture_release(PQ_RECORD_CALL_FUNCTION, &thread->id, sizeof(thread->id));
 	capture_this_thread = NULL;
 	free(data);
 }
@@ -41,6 +32,7 @@ start_child(void)
 	capture_call_count = 0;
 	capture_frames_forget();
 	capture_cpu_forget();
+	capture_objects_forget();
 }
 
 /*
@@ -134,6 +126,33 @@ capture_thread_declare(struct capture_thread *thread, unsigned int function, con
 	return thread->is_declared[function];
 }
 
+static bool
+write_bindings(struct capture_thread *thread, const struct capture_state *bound)
+{
+	struct pq_call_bindings_record *bindings = &thread->bindings;
+
+	if (!thread->has_stale_bindings && bindings->shader == bound->shader_object &&
+	    bindings->framebuffer == bound->framebuffer_object)
+		return true;
+	*bindings = (struct pq_call_bindings_record){ thread->id, 0, bound->shader_object,
+						      bound->framebuffer_object };
+	thread->has_stale_bindings =
+		!pq_spool_add(PQ_RECORD_CALL_BINDINGS, bindings, sizeof(*bindings), NULL, 0);
+	return !thread->has_stale_bindings;
+}
+
+static bool
+write_path(struct capture_thread *thread, const struct capture_scopes *scopes)
+{
+	if (thread->has_stale_path)
+		thread->has_stale_path = !pq_spool_add(
+			scopes && scopes->path.split_depth ? PQ_RECORD_CALL_SPLIT_SCOPE_PATH
+							   : PQ_RECORD_CALL_SCOPE_PATH,
+			&thread->id, sizeof(thread->id), scopes ? scopes->path.text : NULL,
+			scopes ? scopes->path.size_bytes : 0);
+	return !thread->has_stale_path;
+}
+
 bool
 capture_thread_write_state(struct capture_thread *thread, const struct capture_state *bound)
 {
@@ -149,7 +168,6 @@ capture_thread_write_state(struct capture_thread *thread, const struct capture_s
 		.framebuffer = bound->framebuffer,
 		.shader = bound->shader,
 	};
-	const char *path = bound->scopes ? bound->scopes->path.text : "";
 	uint32_t change_count = bound->scopes ? bound->scopes->change_count : 0;
 
 	thread->has_stale_path |= state.context != thread->state.context ||
@@ -160,16 +178,16 @@ capture_thread_write_state(struct capture_thread *thread, const struct capture_s
 		bool is_new_frame = state.frame != thread->state.frame;
 
 		/* A flight recording can begin at any frame, so each says it all again. */
-		thread->has_stale_path |= is_new_frame && *path;
+		thread->has_stale_path |= is_new_frame && bound->scopes && bound->scopes->depth;
+		thread->has_stale_bindings |=
+			is_new_frame && (bound->shader_object || bound->framebuffer_object);
 		if (!pq_spool_add(is_new_frame ? PQ_RECORD_CALL_STATE : PQ_RECORD_CALL_STATE_CHANGE,
 				  &state, sizeof(state), NULL, 0))
 			return false;
 		thread->state = state;
 	}
-	if (thread->has_stale_path && !pq_spool_add(PQ_RECORD_CALL_SCOPE_PATH, &thread->id,
-						    sizeof(thread->id), path, strlen(path) + 1))
+	if (!write_bindings(thread, bound) || !write_path(thread, bound->scopes))
 		return false;
-	thread->has_stale_path = false;
 	thread->ready_frame = state.frame;
 	return true;
 }

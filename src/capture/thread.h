@@ -3,6 +3,7 @@
 
 #include "capture/clock.h"
 #include "capture/frames.h"
+#include "capture/objects.h"
 #include "capture/scopes.h"
 #include "perfquery/recording/call-records.h"
 
@@ -16,7 +17,8 @@ struct capture_state {
 	uint32_t program;
 	uint32_t framebuffer;
 	uint64_t shader;
-	const struct capture_scopes *scopes; /* or NULL */
+	uint64_t shader_object, framebuffer_object; /* from capture_object_get_id(), or 0 */
+	const struct capture_scopes *scopes;	    /* or NULL */
 };
 
 struct capture_thread {
@@ -27,7 +29,8 @@ struct capture_thread {
 	uint64_t overhead_ns; /* ours, and not yet in a record */
 	struct capture_clock clock;
 	struct pq_call_state_record state; /* as last written */
-	bool has_stale_path;
+	struct pq_call_bindings_record bindings;
+	bool has_stale_bindings, has_stale_path;
 	uint32_t scope_change_count;
 	/* For each function: 0, or 1 plus its gap if it can be recorded as a plain call. */
 	uint8_t plain[CAPTURE_MAX_FUNCTIONS];
@@ -40,10 +43,6 @@ extern _Thread_local struct capture_thread *capture_this_thread
 
 /* Of the process's calls, recorded or not. */
 extern uint64_t capture_call_count;
-
-/* Returns @allocated. If that is NULL, the recording is flagged. */
-void *
-capture_check_memory(void *allocated);
 
 /* NULL if memory ran out. */
 struct capture_thread *

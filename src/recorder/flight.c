@@ -1,6 +1,16 @@
 #include "recorder/flight.h"
 
+#include <signal.h>
+
+#include "perfquery/recording/call-records.h"
 #include "perfquery/recording/writer.h"
+#include "util/id-map.h"
+
+/* The kept records are gone through whenever they have doubled, and grown by this. */
+#define SWEEP_BYTES 65536
+
+/* PID_MAX_LIMIT. A process with an id from here on is one that we cannot see. */
+#define PID_LIMIT (1u << 22)
 
 struct chunk {
 	struct chunk *next;
@@ -12,7 +22,8 @@ struct chunk {
 struct flight {
 	uint64_t span_ns;
 	struct chunk *oldest, **end;
-	ARRAY_OF(uint8_t) kept;
+	ARRAY_OF(uint8_t) kept; /* with the releases since the last sweep */
+	size_t swept_bytes;
 	struct pq_origin_record kept_origin;
 	/* The last that has expired, so that the first reports left have CPU times. */
 	uint8_t correlation[sizeof(struct pq_record_header) + sizeof(struct pq_correlation_record)];
@@ -42,24 +53,136 @@ keep_origin(struct flight *flight, struct pq_origin_record origin)
 	       keep_bytes(flight, &origin, sizeof(origin));
 }
 
+/* Goes through whole records. Start with `at` and `end` set, and the rest zero. */
+struct walk {
+	const uint8_t *at, *end;
+	struct pq_record_header header;
+	struct pq_origin_record origin;
+};
+
+/* To the next record that is no origin. */
+static bool
+step(struct walk *walk)
+{
+	while ((walk->at += walk->header.size_bytes) < walk->end) {
+		memcpy(&walk->header, walk->at, sizeof(walk->header));
+		if (walk->header.type != PQ_RECORD_ORIGIN)
+			return true;
+		memcpy(&walk->origin, walk->at + sizeof(walk->header), sizeof(walk->origin));
+	}
+	return false;
+}
+
+static bool
+keep_record(struct flight *flight, const struct walk *walk)
+{
+	return keep_origin(flight, walk->origin) &&
+	       keep_bytes(flight, walk->at, walk->header.size_bytes);
+}
+
+static uint64_t
+make_key(uint32_t pid, uint32_t type, const void *bytes, size_t size_bytes)
+{
+	return hash_bytes(hash_u64(hash_u64(0, pid), type), bytes, size_bytes);
+}
+
+struct sweep {
+	struct id_map releases; /* where the last one with each key is */
+	struct id_map needed;	/* the processes that have records in the window */
+	struct id_map seen;	/* the records that say the same whoever writes them */
+};
+
+static bool
+survey(const struct flight *flight, struct sweep *sweep)
+{
+	struct walk kept = { flight->kept.items, flight->kept.items + flight->kept.count };
+	struct pq_release_record release;
+	bool has_memory = true;
+
+	while (has_memory && step(&kept)) {
+		if (kept.header.type != PQ_RECORD_RELEASE ||
+		    kept.header.size_bytes < sizeof(kept.header) + sizeof(release))
+			continue;
+		memcpy(&release, kept.at + sizeof(kept.header), sizeof(release));
+		has_memory = id_map_set(&sweep->releases,
+					make_key(kept.origin.pid, release.type, &release.key,
+						 MIN(release.key_bytes, sizeof(release.key))),
+					(uintptr_t)kept.at);
+	}
+	for (const struct chunk *chunk = flight->oldest; chunk; chunk = chunk->next) {
+		struct walk walk = { chunk->bytes, chunk->bytes + chunk->size_bytes };
+
+		for (uint32_t pid = 0; has_memory && step(&walk); pid = walk.origin.pid)
+			has_memory = walk.origin.pid == pid ||
+				     id_map_set(&sweep->needed, walk.origin.pid, true);
+	}
+	return has_memory;
+}
+
+static bool
+is_needed(struct sweep *sweep, const struct walk *walk)
+{
+	const uint8_t *payload = walk->at + sizeof(walk->header);
+	size_t size_bytes = walk->header.size_bytes - sizeof(walk->header);
+	uint32_t type = walk->header.type, pid = walk->origin.pid;
+
+	if (type == PQ_RECORD_FACT || type == PQ_RECORD_FLAGS || type == PQ_RECORD_SET) {
+		uint64_t key = make_key(0, type, payload, size_bytes);
+		bool is_first = !id_map_get(&sweep->seen, key);
+
+		id_map_set(&sweep->seen, key, true);
+		return is_first;
+	}
+	if (type < PQ_RECORD_CALL || type > PQ_RECORD_RELEASE)
+		return true;
+	for (size_t key_bytes = 4; key_bytes <= MIN(size_bytes, 8); key_bytes += 4) {
+		if (id_map_get(&sweep->releases, make_key(pid, type, payload, key_bytes)) >
+		    (uintptr_t)walk->at)
+			return false;
+	}
+	return type != PQ_RECORD_RELEASE &&
+	       (!pid || pid >= PID_LIMIT || id_map_get(&sweep->needed, pid) ||
+		kill((pid_t)pid, 0) == 0 || errno != ESRCH);
+}
+
+/* Drops what describes objects, threads and processes that ended before the window. */
+static bool
+sweep_kept(struct flight *flight)
+{
+	struct sweep sweep = { 0 };
+	uint8_t *old = flight->kept.items;
+	struct walk walk = { old, old + flight->kept.count };
+	bool has_memory = survey(flight, &sweep);
+
+	memset(&flight->kept, 0, sizeof(flight->kept));
+	for (bool keeps = false, continues = false; has_memory && step(&walk);) {
+		keeps = continues ? keeps : is_needed(&sweep, &walk);
+		continues = walk.header.marks & PQ_MARK_CONTINUES;
+		has_memory = !keeps || keep_record(flight, &walk);
+	}
+	has_memory = has_memory && keep_origin(flight, (struct pq_origin_record){ 0 });
+	flight->swept_bytes = flight->kept.count;
+	id_map_clear(&sweep.releases);
+	id_map_clear(&sweep.needed);
+	id_map_clear(&sweep.seen);
+	free(old);
+	return has_memory;
+}
+
 static bool
 expire(struct flight *flight, const struct chunk *chunk)
 {
-	struct pq_origin_record origin = { 0 };
-	struct pq_record_header header;
+	struct walk walk = { chunk->bytes, chunk->bytes + chunk->size_bytes };
 
-	for (const uint8_t *at = chunk->bytes; at < chunk->bytes + chunk->size_bytes;
-	     at += header.size_bytes) {
-		memcpy(&header, at, sizeof(header));
-		if (header.type == PQ_RECORD_ORIGIN)
-			memcpy(&origin, at + sizeof(header), sizeof(origin));
-		if (header.type == PQ_RECORD_CORRELATION ||
-		    header.type == PQ_XE_RECORD_CORRELATION) {
-			memcpy(flight->correlation, at, sizeof(flight->correlation));
+	while (step(&walk)) {
+		uint32_t type = walk.header.type;
+
+		if (type == PQ_RECORD_CORRELATION || type == PQ_XE_RECORD_CORRELATION) {
+			memcpy(flight->correlation, walk.at, sizeof(flight->correlation));
 			flight->correlation_bytes = sizeof(flight->correlation);
 		}
-		if ((header.marks & PQ_MARK_KEEP) &&
-		    !(keep_origin(flight, origin) && keep_bytes(flight, at, header.size_bytes)))
+		if ((walk.header.marks & PQ_MARK_KEEP || type == PQ_RECORD_RELEASE) &&
+		    !keep_record(flight, &walk))
 			return false;
 	}
 	return keep_origin(flight, (struct pq_origin_record){ 0 });
@@ -86,7 +209,9 @@ take(void *user, const void *data, size_t size_bytes)
 		flight->oldest = old->next;
 		free(old);
 	}
-	return 0;
+	return flight->kept.count < 2 * flight->swept_bytes + SWEEP_BYTES || sweep_kept(flight)
+		       ? 0
+		       : -ENOMEM;
 }
 
 struct flight *

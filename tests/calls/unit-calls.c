@@ -93,7 +93,10 @@ test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
 		assert_int_equal(frames_add_record(&profile, &frame), 0);
 		assert_int_equal(frames_add_call(&profile, &call), 0);
 	}
-	assert_int_equal(frames_finish(&profile), 0);
+
+	struct call_log *log = call_log_create(&(struct call_handlers){ 0 }, NULL);
+	assert_int_equal(frames_finish(&profile, log), 0);
+	call_log_destroy(log);
 	assert_int_equal(profile.list.count, 1000);
 
 	struct frame **frames = profile.list.items;
@@ -151,13 +154,13 @@ test_random_records_are_read_or_refused(void **state)
 			bytes[next_random(&seed) % size] =
 				(uint8_t)(next_random(&seed) >> (round % 2 * 42));
 
-		int status = call_log_add(log, PQ_RECORD_CALL + (uint32_t)(next_random(&seed) % 16),
+		int status = call_log_add(log, PQ_RECORD_CALL + (uint32_t)(next_random(&seed) % 24),
 					  bytes, size);
 		assert_true(status == 0 || status == -EBADMSG);
 		free(bytes);
 	}
 	assert_int_equal(call_log_finish(log), 0);
-	assert_int_equal(frames_finish(&profile), 0);
+	assert_int_equal(frames_finish(&profile, log), 0);
 	assert_true(profile.list.count > 100);
 	frames_release(&profile);
 	call_log_destroy(log);

@@ -159,6 +159,16 @@ def test_closing_delivers_and_records_every_frame(tmp_path):
             }
 
 
+def test_a_slash_in_a_scopes_name_is_no_nesting(tmp_path):
+    path = tmp_path / "frames.pq"
+    with engine() as game:
+        game(f"open none poll {path} 0; begin ui; begin a; end; end")
+        game("begin ui/a; end; begin ui/a; end; frame; close")
+    rows = json.loads(cli("report", path, "--by", "scope", "--format", "json").stdout)["rows"]
+    assert sorted((row["scope"], row["count"]) for row in rows) == [
+        ("ui", 1), ("ui/a", 1), ("ui/a", 2)]
+
+
 def test_a_recording_says_that_scopes_did_not_fit(tmp_path):
     path = tmp_path / "frames.pq"
     with engine() as game:

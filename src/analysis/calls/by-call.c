@@ -191,7 +191,7 @@ give_row(struct call_table *table, const struct kept *kept)
 	const struct gl_call *call = &kept->call;
 	struct cell *cells = table->cells;
 	char shader[SHADER_NAME_BYTES], format[16];
-	const char *label = NULL;
+	const char *label = call_log_get_label(table->visitor.model->log, call_get_label_key(call));
 
 	cells[CALL] = cell_uint(call->number);
 	cells[FRAME] = cell_uint(call->frame);
@@ -216,16 +216,8 @@ give_row(struct call_table *table, const struct kept *kept)
 		cells[FORMAT] = cell_text(format_enum(call->format, format, sizeof(format)));
 	if (*call->scope)
 		cells[SCOPE] = cell_text(call->scope);
-	if (call_kind_is_shaded(call->kind)) {
+	if (call_kind_is_shaded(call->kind))
 		cells[SHADER] = cell_text(call_format_shader(call->shader, shader));
-		label = call_log_get_label(table->visitor.model->log, PQ_LABEL_SHADER, 0, 0,
-					   call->shader);
-	} else if (call->object) {
-		label = call_log_get_label(table->visitor.model->log,
-					   call->kind == PQ_CALL_TEXTURE_UPLOAD ? PQ_LABEL_TEXTURE
-										: PQ_LABEL_BUFFER,
-					   call->process, call->group, call->object);
-	}
 	if (label)
 		cells[LABEL] = cell_text(label);
 	return call_table_add_row(table, &kept->counts, 0);

@@ -89,12 +89,10 @@ is_filtered(const struct view_state *view)
 }
 
 static const char *
-name_cause(const struct view_state *view, const struct frame *frame,
-	   const struct frame_cause *cause, char *text, size_t size)
+name_cause(const struct view_state *view, const struct frame_cause *cause, char *text, size_t size)
 {
 	if (cause->cost)
-		return frame_cost_describe(cause->cost, frame->record.process,
-					   view->table.visitor.model->log, text, size);
+		return frame_cost_describe(cause->cost, text, size);
 	if (cause->is_profiler)
 		return "the profiler";
 	return is_filtered(view) ? "the program, or calls that were not recorded"
@@ -134,7 +132,7 @@ fill_causes(const struct view_state *view, const struct frame *frame,
 	for (size_t i = 0; i < frame->details->cause_count; i++) {
 		const struct frame_cause *cause = &frame->details->causes[i];
 		char buffer[400], excess[32];
-		const char *name = name_cause(view, frame, cause, buffer, sizeof(buffer));
+		const char *name = name_cause(view, cause, buffer, sizeof(buffer));
 
 		output_format_cell(&cell_uint(cause->excess_ns), "ns", excess, sizeof(excess));
 		text += snprintf(text, CAUSE_BYTES, "%s%s +%s%s", i ? "; " : "", name, excess,
@@ -221,7 +219,7 @@ have_same_cause(const struct frame *a, const struct frame *b)
 		return left->cost == right->cost && left->is_profiler == right->is_profiler;
 	return left->cost->function == right->cost->function &&
 	       left->cost->object == right->cost->object &&
-	       left->cost->shader == right->cost->shader;
+	       left->cost->shader == right->cost->shader && left->cost->label == right->cost->label;
 }
 
 static bool
@@ -290,7 +288,7 @@ give_episode(const struct view_state *view, const struct episode *episode)
 	snprintf(line, sizeof(line), "%s: %s over the usual %s%s%s%s", frames, excess, usual,
 		 first->details->cause_count ? ", most of all in " : "",
 		 first->details->cause_count
-			 ? name_cause(view, first, first->details->causes, cause, sizeof(cause))
+			 ? name_cause(view, first->details->causes, cause, sizeof(cause))
 			 : "",
 		 first->details->causes[0].on_gpu ? ", on the GPU" : "");
 	return view->table.visitor.sink->note(view->table.visitor.sink, "stutters[]",

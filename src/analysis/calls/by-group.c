@@ -39,10 +39,11 @@ struct sums {
 
 struct group {
 	const char *name; /* of the function or scope */
-	uint64_t shader;
+	uint64_t shader, label_key;
 	uint32_t program;
 	enum pq_call_kind kind;
 	uint64_t first_ns;
+	uint64_t last_first_ns; /* of the program that began last, whose name it has */
 	uint64_t cost_ns;
 	struct sums calls;
 	struct counts counts;
@@ -57,14 +58,13 @@ struct view_state {
 };
 
 static struct group *
-obtain_group(struct view_state *view, const char *name, uint64_t shader, uint64_t start_ns)
+obtain_group(struct view_state *view, const char *name, uint64_t key, uint64_t start_ns)
 {
 	struct group *group =
-		id_map_obtain(&view->groups, name ? (uintptr_t)name : shader, sizeof(*group));
+		id_map_obtain(&view->groups, name ? (uintptr_t)name : key, sizeof(*group));
 
 	if (group && (!group->first_ns || start_ns < group->first_ns)) {
 		group->name = name;
-		group->shader = shader;
 		group->first_ns = start_ns;
 	}
 	return group;
@@ -113,10 +113,13 @@ add_call(void *state, const struct gl_call *call)
 	if (name ? !*name : !call_kind_is_shaded(call->kind))
 		return 0;
 
-	struct group *group = obtain_group(view, name, call->shader, call->start_ns);
+	struct group *group = obtain_group(view, name, hash_u64(call->shader, call->shader_label),
+					   call->start_ns);
 	if (!group || (view->grouping != BY_SCOPE && !add_times(group, call->cpu_ns, call->gpu_ns)))
 		return -ENOMEM;
 	group->kind = call->kind;
+	group->shader = call->shader;
+	group->label_key = call->shader_label;
 	group->program = call->program;
 	add_to_sums(&view->table, &group->calls, call);
 	return call_wants_counts(call) ? counts_add_call(&group->counts, view->table.sets, call)
@@ -132,7 +135,7 @@ add_scope(void *state, const struct pq_scope_record *scope, const char *path)
 }
 
 static int
-add_inner_scope(struct group *outer, const struct group *inner)
+add_calls_of(struct group *outer, const struct group *inner)
 {
 	struct sums *to = &outer->calls;
 	const struct sums *from = &inner->calls;
@@ -157,6 +160,19 @@ compare_names(const void *left, const void *right)
 	return strcmp((*(struct group *const *)left)->name, (*(struct group *const *)right)->name);
 }
 
+/* Each scope on the way to @outer must end where it does on the way to @inner, which is longer. */
+static bool
+is_inside(const char *inner, const char *outer)
+{
+	size_t end = 0, inner_end = 0;
+
+	while (outer[end] && end == inner_end) {
+		inner_end = call_scope_next_end(inner, end);
+		end = call_scope_next_end(outer, end);
+	}
+	return end == inner_end && inner[end];
+}
+
 /* A scope includes those inside it. By name, each comes before them, while they are still bare. */
 static int
 nest_scopes(struct group **groups, size_t count)
@@ -170,8 +186,8 @@ nest_scopes(struct group **groups, size_t count)
 
 		for (size_t i = outer + 1;
 		     !status && i < count && !strncmp(groups[i]->name, path, length); i++)
-			status = groups[i]->name[length] == '/'
-					 ? add_inner_scope(groups[outer], groups[i])
+			status = is_inside(groups[i]->name, path)
+					 ? add_calls_of(groups[outer], groups[i])
 					 : 0;
 	}
 	return status;
@@ -193,13 +209,66 @@ compare_costs(const void *left, const void *right)
 					: compare_times(left, right);
 }
 
+static void
+destroy_group(void *data)
+{
+	struct group *group = data;
+
+	histogram_clear(&group->cpu);
+	histogram_clear(&group->gpu);
+	counts_clear(&group->counts);
+	free(group);
+}
+
+static const char *
+get_label(const struct view_state *view, const struct group *group)
+{
+	return call_log_get_label(view->table.visitor.model->log, group->label_key);
+}
+
+static bool
+join(struct group *group, const struct group *other)
+{
+	if (other->first_ns > group->last_first_ns) {
+		group->last_first_ns = other->first_ns;
+		group->program = other->program;
+	}
+	group->first_ns = group->first_ns ? MIN(group->first_ns, other->first_ns) : other->first_ns;
+	group->shader = other->shader;
+	group->label_key = other->label_key;
+	return histogram_merge(&group->cpu, &other->cpu) &&
+	       histogram_merge(&group->gpu, &other->gpu) && !add_calls_of(group, other);
+}
+
+/* Programs that have the same source and label are one row. Only now are their labels known. */
+static bool
+join_shaders(struct view_state *view)
+{
+	struct id_map parts = view->groups;
+	const struct group *part;
+	bool has_memory = true;
+
+	view->groups = (struct id_map){ 0 };
+	for (size_t at = 0; has_memory && (part = id_map_next_pointer(&parts, &at));) {
+		const char *label = get_label(view, part);
+		struct group *group = id_map_obtain(
+			&view->groups, hash_bytes(part->shader, label, label ? strlen(label) : 0),
+			sizeof(*group));
+
+		has_memory = group && join(group, part);
+	}
+	id_map_destroy_all(&parts, destroy_group);
+	return has_memory;
+}
+
 static int
 sort_groups(struct view_state *view)
 {
 	uint64_t *lacking = view->table.lacking;
 	struct group *group;
 
-	if (!array_reserve(&view->sorted, view->groups.count))
+	if ((view->grouping == BY_SHADER && !join_shaders(view)) ||
+	    !array_reserve(&view->sorted, view->groups.count))
 		return -ENOMEM;
 	for (size_t at = 0; (group = id_map_next_pointer(&view->groups, &at));) {
 		view->sorted.items[view->sorted.count++] = group;
@@ -281,8 +350,7 @@ give_row(struct view_state *view, const struct group *group)
 	} else if (view->grouping == BY_FUNCTION) {
 		cells[ABOUT] = cell_text(call_kind_get_name(group->kind));
 	} else {
-		const char *label = call_log_get_label(view->table.visitor.model->log,
-						       PQ_LABEL_SHADER, 0, 0, group->shader);
+		const char *label = get_label(view, group);
 
 		cells[PROGRAM] = cell_uint(group->program);
 		if (label)
@@ -324,17 +392,6 @@ give_rows(void *state)
 	for (size_t i = 0; !status && i < view->sorted.count; i++)
 		status = give_row(view, view->sorted.items[i]);
 	return status ? status : call_table_end(&view->table, view->groups.count);
-}
-
-static void
-destroy_group(void *data)
-{
-	struct group *group = data;
-
-	histogram_clear(&group->cpu);
-	histogram_clear(&group->gpu);
-	counts_clear(&group->counts);
-	free(group);
 }
 
 static void

@@ -56,17 +56,44 @@ add_to_few(struct histogram *histogram, unsigned int bucket)
 	return has_memory && count_in(histogram->octaves, bucket);
 }
 
+static bool
+add_bucket(struct histogram *histogram, unsigned int bucket)
+{
+	bool has_memory = histogram->octaves ? count_in(histogram->octaves, bucket)
+					     : add_to_few(histogram, bucket);
+
+	histogram->count += has_memory;
+	return has_memory;
+}
+
 bool
 histogram_add(struct histogram *histogram, uint64_t value)
 {
-	if (!(histogram->octaves ? count_in(histogram->octaves, bucket_of(value))
-				 : add_to_few(histogram, bucket_of(value))))
-		return false;
 	histogram->least = histogram->count ? MIN(histogram->least, value) : value;
 	histogram->most = MAX(histogram->most, value);
 	histogram->sum += value;
-	histogram->count++;
-	return true;
+	return add_bucket(histogram, bucket_of(value));
+}
+
+bool
+histogram_merge(struct histogram *histogram, const struct histogram *part)
+{
+	bool has_memory = true;
+
+	if (!part->count)
+		return true;
+	histogram->least = histogram->count ? MIN(histogram->least, part->least) : part->least;
+	histogram->most = MAX(histogram->most, part->most);
+	histogram->sum += part->sum;
+	for (size_t i = 0; !part->octaves && has_memory && i < part->count; i++)
+		has_memory = add_bucket(histogram, part->few[i]);
+	for (unsigned int bucket = 0; part->octaves && bucket < OCTAVES * STEPS; bucket++) {
+		const uint64_t *steps = part->octaves[bucket / STEPS];
+
+		for (uint64_t i = 0; steps && has_memory && i < steps[bucket % STEPS]; i++)
+			has_memory = add_bucket(histogram, bucket);
+	}
+	return has_memory;
 }
 
 /* Of the value that is @rank in order, from 1. */

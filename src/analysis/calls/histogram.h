@@ -16,6 +16,8 @@ struct histogram {
 /* False if memory ran out. */
 bool
 histogram_add(struct histogram *histogram, uint64_t value);
+bool
+histogram_merge(struct histogram *histogram, const struct histogram *part);
 
 /* The least value that @percent of all are at or below. Neither may be 0. */
 uint64_t

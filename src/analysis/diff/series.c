@@ -72,8 +72,27 @@ lacks_gpu_time(const struct frame *frame, const struct model *model)
 	return frame->gpu_missing || (!model->has_calls && frame->record.gpu_ns == PQ_CALL_UNKNOWN);
 }
 
+/* A shader is matched by its hash alone, unless programs under different labels share that. */
+#define NO_LABEL 1
+#define SEVERAL_LABELS 2
+
+static bool
+note_labels(struct id_map *labels, const struct frame *frame)
+{
+	array_for_each(cell, &frame->details->costs) {
+		uint64_t label = cell->label ? (uintptr_t)cell->label : NO_LABEL;
+		uint64_t known = id_map_get(labels, cell->shader);
+
+		if (cell->shader && known != label &&
+		    !id_map_set(labels, cell->shader, known ? SEVERAL_LABELS : label))
+			return false;
+	}
+	return true;
+}
+
 static void
-add_frame(const struct place *place, const struct frame *frame, const struct model *model)
+add_frame(const struct place *place, const struct frame *frame, const struct model *model,
+	  const struct id_map *labels)
 {
 	const struct pq_frame_record *record = &frame->record;
 	unsigned int parts = place->table->parts;
@@ -97,13 +116,13 @@ add_frame(const struct place *place, const struct frame *frame, const struct mod
 		if (parts & SERIES_FUNCTIONS)
 			add_cell(place, cell->function, cell);
 		if ((parts & SERIES_OBJECTS) && (cell->object || cell->shader))
-			add_cell(place,
-				 frame_cost_describe(cell, record->process, model->log, name,
-						     sizeof(name)),
-				 cell);
+			add_cell(place, frame_cost_describe(cell, name, sizeof(name)), cell);
 		if ((parts & SERIES_SHADERS) && call_kind_is_shaded(cell->kind)) {
-			snprintf(name, sizeof(name), "shader %s",
-				 call_format_shader(cell->shader, hash));
+			bool is_shared =
+				cell->label && id_map_get(labels, cell->shader) == SEVERAL_LABELS;
+
+			snprintf(name, sizeof(name), is_shared ? "shader %s \"%s\"" : "shader %s",
+				 call_format_shader(cell->shader, hash), cell->label);
 			add_cell(place, name, cell);
 		}
 	}
@@ -119,13 +138,16 @@ add_frames(void *state)
 	size_t run = table->comparison->run, count = model->frames.list.count;
 	struct view_range own = { false, UINT64_MAX, 0 }, partial = { 0 };
 	bool has_swaps = false, has_gpu_times = false;
+	struct id_map labels = { 0 };
 	size_t partial_count = 0;
 
 	int ret = calls_check(visitor, false);
 	if (ret)
 		return ret;
-	array_for_each(each, &model->frames.list)
+	array_for_each(each, &model->frames.list) {
 		has_swaps |= frame_is_whole(*each);
+		table->comparison->failed |= !note_labels(&labels, *each);
+	}
 	array_for_each(each, &model->frames.list) {
 		const struct frame *frame = *each;
 
@@ -137,8 +159,10 @@ add_frames(void *state)
 			view_range_extend(&partial, frame->record.frame, frame->record.frame);
 			partial_count++;
 		}
-		add_frame(&(struct place){ table, run, frame->record.frame }, frame, model);
+		add_frame(&(struct place){ table, run, frame->record.frame }, frame, model,
+			  &labels);
 	}
+	id_map_clear(&labels);
 	if (has_gpu_times && partial_count)
 		comparison_note(table->comparison, "missing[]",
 				"%s: frames that lack some GPU times: %zu (among %" PRIu64

@@ -4,6 +4,7 @@
 #include "analysis/html/parts.h"
 
 #define SHADER_BYTES 1500000
+#define OBJECT_NAME_BYTES 224
 
 struct call_writer {
 	struct visitor visitor;
@@ -18,27 +19,58 @@ static const char call_fields[] =
 	"frame number function thread start cpu scope gpu gpuStart gap shader target pixels upload "
 	"measure";
 
+/* A shader is its source under one label. */
+struct shader {
+	uint64_t hash;
+	const char *label;
+	char key[2 * SHADER_NAME_BYTES]; /* begins with the hash */
+};
+
 static uint64_t
 intern_shader(struct call_writer *writer, const struct gl_call *call)
 {
 	struct page *page = writer->visitor.user;
-	char name[SHADER_NAME_BYTES];
 
 	if (!call->shader || !call_kind_is_shaded(call->kind))
 		return UINT64_MAX;
-	page->lacks_memory |= !id_map_set(&writer->shaders, call->shader, 1);
-	return page_intern(page, call_format_shader(call->shader, name));
+
+	const char *label = call_log_get_label(page->model->log, call->shader_label);
+	uint64_t key = hash_bytes(call->shader, label, label ? strlen(label) : 0);
+	struct shader *shader = id_map_obtain(&writer->shaders, key, sizeof(*shader));
+	page->lacks_memory |= !shader;
+	if (!shader)
+		return UINT64_MAX;
+	if (!shader->hash) {
+		*shader = (struct shader){ call->shader, label };
+		snprintf(shader->key, sizeof(shader->key), "%016" PRIx64 "%.0" PRIx64, call->shader,
+			 label ? key : 0);
+	}
+	return page_intern(page, shader->key);
+}
+
+/* Such as "Texture 7 atlas". */
+static void
+name_object(const struct page *page, const struct gl_call *call, char text[OBJECT_NAME_BYTES])
+{
+	const char *label = call_log_get_label(page->model->log, call->object_label);
+
+	snprintf(text, OBJECT_NAME_BYTES, "%s %" PRIu32 "%s%.200s",
+		 call->kind == PQ_CALL_BUFFER_UPLOAD ? "Buffer" : "Texture", call->object,
+		 label ? " " : "", label ? label : "");
 }
 
 static uint64_t
 intern_target(struct page *page, const struct gl_call *call)
 {
-	const char *label = call_log_get_label(page->model->log, PQ_LABEL_FRAMEBUFFER,
-					       call->process, call->group, call->framebuffer);
-	char name[32];
+	const char *label = call_log_get_label(page->model->log, call->framebuffer_label);
+	char name[OBJECT_NAME_BYTES];
 
 	if (call->kind != PQ_CALL_DRAW && call->kind != PQ_CALL_CLEAR && call->kind != PQ_CALL_BLIT)
 		return UINT64_MAX;
+	if (call->object) {
+		name_object(page, call, name);
+		return page_intern(page, name);
+	}
 	snprintf(name, sizeof(name), "Framebuffer %" PRIu32, call->framebuffer);
 	return page_intern(page, label ? label : call->framebuffer ? name : "The window");
 }
@@ -46,24 +78,18 @@ intern_target(struct page *page, const struct gl_call *call)
 static uint64_t
 intern_upload(struct page *page, const struct gl_call *call)
 {
-	bool is_texture = call->kind == PQ_CALL_TEXTURE_UPLOAD;
-	char text[400], size[32] = "size unknown", extent[96] = "";
+	char text[400], name[OBJECT_NAME_BYTES], size[32] = "size unknown", extent[96] = "";
 
-	if (!is_texture && call->kind != PQ_CALL_BUFFER_UPLOAD)
+	if (call->kind != PQ_CALL_TEXTURE_UPLOAD && call->kind != PQ_CALL_BUFFER_UPLOAD)
 		return UINT64_MAX;
-
-	const char *label = call_log_get_label(page->model->log,
-					       is_texture ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
-					       call->process, call->group, call->object);
+	name_object(page, call, name);
 	if (call->size_bytes != PQ_CALL_UNKNOWN)
 		output_format_cell(&cell_uint(call->size_bytes), "bytes", size, sizeof(size));
 	if (call->width)
 		snprintf(extent, sizeof(extent),
 			 ", %" PRIu32 " x %" PRIu32 " x %" PRIu32 ", format 0x%04" PRIx32,
 			 call->width, call->height, call->depth, call->format);
-	snprintf(text, sizeof(text), "%s %" PRIu32 "%s%.200s, %s%s",
-		 is_texture ? "Texture" : "Buffer", call->object, label ? " " : "",
-		 label ? label : "", size, extent);
+	snprintf(text, sizeof(text), "%s, %s%s", name, size, extent);
 	return page_intern(page, text);
 }
 
@@ -133,24 +159,19 @@ static void
 write_shaders(struct page *page, const struct id_map *shaders)
 {
 	uint64_t end_bytes = page_get_size_bytes(page) + SHADER_BYTES;
+	const struct shader *shader;
 	size_t left_out = 0;
 
 	json_begin(page->json, "shaders", '{');
-	for (size_t i = 0; i < shaders->capacity; i++) {
-		uint64_t shader = shaders->slots[i].key;
-		char name[SHADER_NAME_BYTES];
+	for (size_t at = 0; (shader = id_map_next_pointer(shaders, &at));) {
+		const char *source = call_log_get_shader_source(page->model->log, shader->hash);
 
-		if (!shaders->slots[i].value)
-			continue;
-
-		const char *source = call_log_get_shader_source(page->model->log, shader);
 		if (source && page_get_size_bytes(page) + strlen(source) > end_bytes) {
 			source = NULL;
 			left_out++;
 		}
-		json_begin(page->json, call_format_shader(shader, name), '{');
-		json_text(page->json, "label",
-			  call_log_get_label(page->model->log, PQ_LABEL_SHADER, 0, 0, shader));
+		json_begin(page->json, shader->key, '{');
+		json_text(page->json, "label", shader->label);
 		json_text(page->json, "source", source);
 		json_end(page->json, '}');
 	}
@@ -214,7 +235,7 @@ release(void *state)
 {
 	struct call_writer *writer = state;
 
-	id_map_clear(&writer->shaders);
+	id_map_destroy_all(&writer->shaders, free);
 	id_map_clear(&writer->threads);
 }
 

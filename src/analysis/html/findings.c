@@ -198,12 +198,13 @@ add_call(void *state, const struct gl_call *call)
 	if (!counters || !page->assessment->result ||
 	    counters->set != page->assessment->result->set)
 		return 0;
-	for (size_t end = 1; call->scope[end - 1]; end++) {
-		if (call->scope[end] && call->scope[end] != '/')
-			continue;
+	for (uint64_t end = 0, key = 0; call->scope[end];) {
+		size_t start = end;
 
-		struct scope *scope = id_map_obtain(
-			&scopes->by_path, hash_bytes(0, call->scope, end), sizeof(*scope));
+		end = call_scope_next_end(call->scope, start);
+		key = hash_bytes(hash_u64(key, start), call->scope + start, end - start);
+
+		struct scope *scope = id_map_obtain(&scopes->by_path, key, sizeof(*scope));
 		if (!scope ||
 		    !counts_add(&scope->counts, counters->set, &counters->raw, counters->flags))
 			return -ENOMEM;

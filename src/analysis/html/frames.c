@@ -184,7 +184,7 @@ write_cell_name(struct page *page, const struct frame *frame, const struct frame
 {
 	char text[256];
 
-	frame_cost_describe(cell, frame->record.process, page->model->log, text, sizeof(text));
+	frame_cost_describe(cell, text, sizeof(text));
 	json_uint(page->json, NULL, page_intern(page, text));
 }
 

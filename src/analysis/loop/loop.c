@@ -118,7 +118,8 @@ take_record(void *user, const struct pq_record *record)
 
 	if (ret)
 		give_up_calls(loop, ret);
-	model->has_frames_or_scopes |= record->type == PQ_RECORD_SCOPE;
+	model->has_frames_or_scopes |=
+		record->type == PQ_RECORD_SCOPE || record->type == PQ_RECORD_SPLIT_SCOPE;
 	if (!reports_add_record(&model->reports, record))
 		return -ENOMEM;
 	if (builds(loop, MODEL_TIMELINE) && !timeline_add_record(&model->timeline, record))
@@ -201,7 +202,7 @@ finish_frames(struct loop *loop)
 	struct frames *frames = &loop->model.frames;
 	size_t count = 0;
 
-	int ret = frames_finish(frames);
+	int ret = frames_finish(frames, loop->model.log);
 	array_for_each(frame, &frames->list) {
 		const struct pq_frame_record *record = &(*frame)->record;
 

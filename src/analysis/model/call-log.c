@@ -25,6 +25,7 @@ struct thread {
 	struct gl_call next;	 /* all that is known of its next call */
 	const char *name;
 	uint32_t call_cost_ns;
+	bool has_ids;	/* its objects have, so their GL names say nothing of their labels */
 	bool has_state; /* a flight recording may begin in the middle of a frame */
 	ARRAY_OF(struct function) functions;
 };
@@ -70,14 +71,19 @@ struct payload {
 		struct pq_scope_record scope;
 		struct pq_shader_record shader;
 		struct pq_label_record label;
+		struct pq_object_label_record object_label;
+		struct pq_call_bindings_record bindings;
+		struct pq_call_object_record object;
 		struct pq_gl_driver_record driver;
 	} * fixed;
 	const char *rest;
 	size_t rest_size;
+	bool is_split; /* a scope's path, with its second text */
 };
 
 static const char no_scope[] = "";
 
+/* Each string is followed by a second, which only a split path does not leave empty. */
 static const char *
 intern(struct call_log *log, const struct payload *payload)
 {
@@ -85,14 +91,41 @@ intern(struct call_log *log, const struct payload *payload)
 	if (!length)
 		return no_scope;
 
+	bool is_split = payload->is_split && length < payload->rest_size;
+	const char *joints = is_split ? payload->rest + length + 1 : "";
+	size_t joint_count = is_split ? strnlen(joints, payload->rest_size - length - 1) : 0;
 	uint64_t key = hash_bytes(0, payload->rest, length);
 	char *text;
 	for (; (text = id_map_get_pointer(&log->strings, key)); key++) {
-		if (!strncmp(text, payload->rest, length) && !text[length])
+		if (!strncmp(text, payload->rest, length) && !text[length] &&
+		    !strncmp(text + length + 1, joints, joint_count) &&
+		    !text[length + 1 + joint_count])
 			return text;
 	}
-	text = id_map_obtain(&log->strings, key, length + 1);
+	text = id_map_obtain(&log->strings, key, length + joint_count + 2);
+	if (text)
+		memcpy(text + length + 1, joints, joint_count);
 	return text ? memcpy(text, payload->rest, length) : NULL;
+}
+
+size_t
+call_scope_next_end(const char *path, size_t end)
+{
+	const char *joint = path + strlen(path) + 1;
+	size_t at = 0;
+
+	for (; path[at]; at++) {
+		if (path[at] == '/' && (!*joint || *joint++ == '/') && at > end)
+			break;
+	}
+	return at;
+}
+
+/* In recordings whose objects have no ids. */
+static uint64_t
+label_key(uint32_t kind, uint32_t process, uint32_t group, uint64_t object)
+{
+	return hash_u64(hash_u64(hash_u64(hash_u64(0, kind), process), group), object);
 }
 
 static void
@@ -100,7 +133,7 @@ forget_detail(struct gl_call *call)
 {
 	call->object = call->format = call->width = call->height = call->depth = 0;
 	call->size_bytes = call->thread_cpu_ns = PQ_CALL_UNKNOWN;
-	call->profiler_ns = 0;
+	call->profiler_ns = call->object_label = 0;
 }
 
 static struct thread *
@@ -207,6 +240,10 @@ add_call(struct call_log *log, const struct payload *payload)
 	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
 	call->lacks_counters = record->flags & (PQ_CALL_COUNTERS_FOLLOW | PQ_CALL_COUNTERS_FAILED);
 	call->profiler_ns += thread->call_cost_ns;
+	if (call->object && !call->object_label)
+		call->object_label = label_key(
+			call->kind == PQ_CALL_BUFFER_UPLOAD ? PQ_LABEL_BUFFER : PQ_LABEL_TEXTURE,
+			call->process, call->group, call->object);
 	if (thread->process)
 		thread->process->next_frame = MAX(thread->process->next_frame, call->frame + 1);
 
@@ -230,6 +267,7 @@ add_thread(struct call_log *log, const struct payload *payload)
 	thread->process = process;
 	thread->next.process = record->process;
 	thread->next.scope = no_scope;
+	thread->has_ids = false;
 	thread->call_cost_ns = record->call_cost_ns;
 	log->info.thread_flags |= record->flags;
 	return 0;
@@ -268,6 +306,37 @@ change_state(struct call_log *log, const struct payload *payload)
 	thread->next.program = record->program;
 	thread->next.framebuffer = record->framebuffer;
 	thread->next.shader = record->shader;
+	if (!thread->has_ids) {
+		thread->next.shader_label = label_key(PQ_LABEL_SHADER, 0, 0, record->shader);
+		thread->next.framebuffer_label =
+			label_key(PQ_LABEL_FRAMEBUFFER, thread->next.process, record->group,
+				  record->framebuffer);
+	}
+	return 0;
+}
+
+static int
+add_bindings(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_bindings_record *record = &payload->fixed->bindings;
+	struct thread *thread = obtain_thread(log, record->thread);
+	if (!thread)
+		return -ENOMEM;
+
+	thread->has_ids = true;
+	thread->next.shader_label = record->shader;
+	thread->next.framebuffer_label = record->framebuffer;
+	return 0;
+}
+
+static int
+add_object(struct call_log *log, const struct payload *payload)
+{
+	struct thread *thread = obtain_thread(log, payload->fixed->object.thread);
+	if (!thread)
+		return -ENOMEM;
+
+	thread->next.object_label = payload->fixed->object.id;
 	return 0;
 }
 
@@ -434,20 +503,28 @@ add_shader(struct call_log *log, const struct payload *payload)
 	return 0;
 }
 
-static uint64_t
-label_key(uint32_t kind, uint32_t process, uint32_t group, uint64_t object)
+static int
+set_label(struct call_log *log, uint64_t key, const struct payload *payload)
 {
-	return hash_u64(hash_u64(hash_u64(hash_u64(0, kind), process), group), object);
+	const char *text = intern(log, payload);
+
+	return text && id_map_set(&log->labels, key, (uintptr_t)text) ? 0 : -ENOMEM;
 }
 
 static int
 add_label(struct call_log *log, const struct payload *payload)
 {
 	const struct pq_label_record *record = &payload->fixed->label;
-	uint64_t key = label_key(record->kind, record->process, record->group, record->object);
-	const char *text = intern(log, payload);
 
-	return text && id_map_set(&log->labels, key, (uintptr_t)text) ? 0 : -ENOMEM;
+	return set_label(log,
+			 label_key(record->kind, record->process, record->group, record->object),
+			 payload);
+}
+
+static int
+add_object_label(struct call_log *log, const struct payload *payload)
+{
+	return set_label(log, payload->fixed->object_label.id, payload);
 }
 
 static int
@@ -478,6 +555,11 @@ static const struct {
 	READER(PQ_RECORD_SHADER, pq_shader_record, add_shader),
 	READER(PQ_RECORD_LABEL, pq_label_record, add_label),
 	READER(PQ_RECORD_GL_DRIVER, pq_gl_driver_record, add_driver),
+	READER(PQ_RECORD_CALL_SPLIT_SCOPE_PATH, pq_call_scope_path_record, add_scope_path),
+	READER(PQ_RECORD_SPLIT_SCOPE, pq_scope_record, add_scope),
+	READER(PQ_RECORD_OBJECT_LABEL, pq_object_label_record, add_object_label),
+	READER(PQ_RECORD_CALL_BINDINGS, pq_call_bindings_record, add_bindings),
+	READER(PQ_RECORD_CALL_OBJECT, pq_call_object_record, add_object),
 };
 
 int
@@ -491,8 +573,9 @@ call_log_add(struct call_log *log, uint32_t type, const void *bytes, size_t size
 	if (size < fixed_size)
 		return -EBADMSG;
 
-	const struct payload payload = { bytes, (const char *)bytes + fixed_size,
-					 size - fixed_size };
+	const struct payload payload = { bytes, (const char *)bytes + fixed_size, size - fixed_size,
+					 type == PQ_RECORD_CALL_SPLIT_SCOPE_PATH ||
+						 type == PQ_RECORD_SPLIT_SCOPE };
 	return readers[index].add(log, &payload);
 }
 
@@ -582,13 +665,9 @@ call_log_get_thread_name(const struct call_log *log, uint32_t id)
 }
 
 const char *
-call_log_get_label(const struct call_log *log, enum pq_label_kind kind, uint32_t process,
-		   uint32_t group, uint64_t object)
+call_log_get_label(const struct call_log *log, uint64_t key)
 {
-	if (kind == PQ_LABEL_SHADER)
-		process = group = 0;
+	const char *text = id_map_get_pointer(&log->labels, key);
 
-	const char *text =
-		id_map_get_pointer(&log->labels, label_key(kind, process, group, object));
 	return text && *text ? text : NULL;
 }

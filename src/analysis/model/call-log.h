@@ -28,13 +28,15 @@ struct gl_call {
 	uint32_t frame;
 	uint32_t program;
 	uint32_t framebuffer;
-	uint32_t object; /* this, the format, the extent and the size are of uploads */
-	uint32_t format;
+	uint32_t object; /* a buffer for a buffer's upload, else a texture */
+	uint32_t format; /* this, the extent and the size are of uploads */
 	uint32_t width;
 	uint32_t height;
 	uint32_t depth;
 	uint64_t size_bytes;
 	uint64_t shader;
+	/* For call_log_get_label(). Different keys may have the same label, or none. */
+	uint64_t shader_label, framebuffer_label, object_label;
 	uint64_t number;
 	uint64_t start_ns;
 	uint64_t cpu_ns;
@@ -118,8 +120,21 @@ call_log_get_shader_source(const struct call_log *log, uint64_t shader);
 const char *
 call_log_get_thread_name(const struct call_log *log, uint32_t thread);
 const char *
-call_log_get_label(const struct call_log *log, enum pq_label_kind kind, uint32_t process,
-		   uint32_t group, uint64_t object);
+call_log_get_label(const struct call_log *log, uint64_t key);
+
+/* The key of what names a call: its shader, or its texture or buffer. */
+static inline uint64_t
+call_get_label_key(const struct gl_call *call)
+{
+	return call_kind_is_shaded(call->kind) ? call->shader_label : call->object_label;
+}
+
+/*
+ * For a path from the log: where the scope ends that is inside the one that ends at @end. That is 0
+ * for the outermost, and must be less than the path's length. A '/' may be part of a name.
+ */
+size_t
+call_scope_next_end(const char *path, size_t end);
 
 /* "draw", "texture-upload", ... */
 const char *

@@ -5,13 +5,17 @@
 #include "util/array.h"
 #include "util/id-map.h"
 
-/* The calls of one frame that have the same function, object and shader. */
+/* The calls of one frame that have the same function, object, shader and label. */
 struct frame_cost {
 	const char *function;
 	enum pq_call_kind kind;
 	uint32_t group;
-	uint32_t object; /* of an upload, else 0 */
+	uint32_t object; /* the texture or buffer, or 0 */
 	uint64_t shader; /* of a draw or dispatch, else 0; the same in every run */
+	union {
+		uint64_t label_key; /* while calls come */
+		const char *label;  /* or NULL */
+	};
 	uint64_t count;
 	uint64_t cpu_ns;
 	uint64_t gpu_ns;
@@ -76,5 +80,8 @@ frame_get_program_ns(const struct frame *frame)
 
 /* Such as `glTexSubImage2D texture 7 "atlas"` or `glDrawArrays shader 1f3a90c2`. Returns @text. */
 const char *
-frame_cost_describe(const struct frame_cost *cost, uint32_t process, const struct call_log *log,
-		    char *text, size_t size);
+frame_cost_describe(const struct frame_cost *cost, char *text, size_t size);
+
+/* For qsort(), once the frames are whole. Equal costs are of the same thing. */
+int
+frame_cost_compare(const void *left, const void *right);

@@ -50,8 +50,9 @@ obtain_frame(struct frames *frames, uint32_t process, uint32_t number)
 static uint64_t
 cost_key(const struct frame_cost *cost)
 {
-	return hash_u64(hash_u64(hash_u64(0, (uintptr_t)cost->function), cost->shader),
-			(uint64_t)cost->group << 32 | cost->object);
+	return hash_u64(
+		hash_u64(hash_u64(cost->label_key, (uintptr_t)cost->function), cost->shader),
+		(uint64_t)cost->group << 32 | cost->object);
 }
 
 static struct frame_cost *
@@ -63,6 +64,7 @@ obtain_cost(struct frame_details *details, const struct gl_call *call)
 		.group = call->object ? call->group : 0,
 		.object = call->object,
 		.shader = call_kind_is_shaded(call->kind) ? call->shader : 0,
+		.label_key = call_get_label_key(call),
 	};
 
 	if (!details->index.count) {
@@ -259,8 +261,33 @@ compare_frames(const void *left, const void *right)
 	return ORDER(call_frame_key(a->process, a->frame), call_frame_key(b->process, b->frame));
 }
 
+/* Sorts them too, and joins those whose objects turn out to have the same label. */
+static void
+name_costs(struct frame_details *details, const struct call_log *log)
+{
+	struct frame_cost *last = details->costs.items;
+
+	array_for_each(cost, &details->costs)
+		cost->label = call_log_get_label(log, cost->label_key);
+	qsort(last, details->costs.count, sizeof(*last), frame_cost_compare);
+	for (size_t i = 1; i < details->costs.count; i++) {
+		const struct frame_cost *cost = &details->costs.items[i];
+
+		if (frame_cost_compare(last, cost)) {
+			*++last = *cost;
+			continue;
+		}
+		last->count += cost->count;
+		last->cpu_ns += cost->cpu_ns;
+		last->gpu_ns += cost->gpu_ns;
+		last->gpu_count += cost->gpu_count;
+		last->gpu_missing += cost->gpu_missing;
+	}
+	details->costs.count = (size_t)(last + 1 - details->costs.items);
+}
+
 int
-frames_finish(struct frames *frames)
+frames_finish(struct frames *frames, const struct call_log *log)
 {
 	struct frame *block;
 
@@ -271,6 +298,8 @@ frames_finish(struct frames *frames)
 			if (!frame->has_record && !frame->open)
 				continue;
 			finish_frame(frame);
+			if (frame->details && frame->details->costs.count)
+				name_costs(frame->details, log);
 			frames->list.items[frames->list.count++] = frame;
 		}
 	}

@@ -21,7 +21,7 @@ frames_add_record(struct frames *frames, const struct pq_frame_record *record);
 
 /* After call_log_finish(): adds up the frames, lists them, and finds the stutters. */
 int
-frames_finish(struct frames *frames);
+frames_finish(struct frames *frames, const struct call_log *log);
 
 /* Its place in the list; the list's count if it is not there. */
 size_t

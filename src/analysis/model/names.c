@@ -49,23 +49,32 @@ call_format_shader(uint64_t shader, char text[SHADER_NAME_BYTES])
 }
 
 const char *
-frame_cost_describe(const struct frame_cost *cost, uint32_t process, const struct call_log *log,
-		    char *text, size_t size)
+frame_cost_describe(const struct frame_cost *cost, char *text, size_t size)
 {
-	const char *label = NULL;
 	char subject[32] = "";
 
-	if (cost->object) {
-		bool is_texture = cost->kind == PQ_CALL_TEXTURE_UPLOAD;
-
+	if (cost->object)
 		snprintf(subject, sizeof(subject), " %s %" PRIu32,
-			 is_texture ? "texture" : "buffer", cost->object);
-		label = call_log_get_label(log, is_texture ? PQ_LABEL_TEXTURE : PQ_LABEL_BUFFER,
-					   process, cost->group, cost->object);
-	} else if (cost->shader) {
+			 cost->kind == PQ_CALL_BUFFER_UPLOAD ? "buffer" : "texture", cost->object);
+	else if (cost->shader)
 		snprintf(subject, sizeof(subject), " shader %08" PRIx64, cost->shader >> 32);
-		label = call_log_get_label(log, PQ_LABEL_SHADER, 0, 0, cost->shader);
-	}
-	snprintf(text, size, label ? "%s%s \"%s\"" : "%s%s", cost->function, subject, label);
+	snprintf(text, size, cost->label ? "%s%s \"%s\"" : "%s%s", cost->function, subject,
+		 cost->label);
 	return text;
+}
+
+int
+frame_cost_compare(const void *left, const void *right)
+{
+	const struct frame_cost *a = left, *b = right;
+
+	if (a->function != b->function)
+		return strcmp(a->function, b->function);
+	if (a->shader != b->shader)
+		return ORDER(a->shader, b->shader);
+	if (a->object != b->object)
+		return ORDER(a->object, b->object);
+	if (a->group != b->group)
+		return ORDER(a->group, b->group);
+	return strcmp(a->label ? a->label : "", b->label ? b->label : "");
 }

@@ -22,20 +22,6 @@ struct references {
 	size_t count;
 };
 
-static int
-compare_costs(const void *left, const void *right)
-{
-	const struct frame_cost *a = left, *b = right;
-
-	if (a->function != b->function)
-		return strcmp(a->function, b->function);
-	if (a->shader != b->shader)
-		return ORDER(a->shader, b->shader);
-	if (a->object != b->object)
-		return ORDER(a->object, b->object);
-	return ORDER(a->group, b->group);
-}
-
 static size_t
 sorted_position(const struct sorted *sorted, uint64_t value)
 {
@@ -140,7 +126,7 @@ offer_cost(struct frame_details *details, const struct frame_cost *cost,
 		const struct frame_details *other = references->frames[i]->details;
 		const struct frame_cost *same =
 			other->costs.count ? bsearch(cost, other->costs.items, other->costs.count,
-						     sizeof(*cost), compare_costs)
+						     sizeof(*cost), frame_cost_compare)
 					   : NULL;
 
 		sorted_insert(&cpu, same ? same->cpu_ns : 0);
@@ -180,13 +166,6 @@ explain(struct frame *frame, const struct references *references)
 void
 stutters_find(struct frame *const *frames, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		struct frame_details *details = frames[i]->details;
-
-		if (details->costs.count)
-			qsort(details->costs.items, details->costs.count, sizeof(struct frame_cost),
-			      compare_costs);
-	}
 	mark(frames, count);
 	for (size_t i = 0; i < count; i++) {
 		/* Without calls there is nothing to tell apart from the program. */

@@ -24,6 +24,12 @@ enum pq_call_record_type {
 	PQ_RECORD_LABEL = 0x2030b,
 	PQ_RECORD_GL_DRIVER = 0x2030c,
 	PQ_RECORD_CALL_STATE_CHANGE = 0x2030d,
+	PQ_RECORD_CALL_SPLIT_SCOPE_PATH = 0x2030e,
+	PQ_RECORD_SPLIT_SCOPE = 0x2030f,
+	PQ_RECORD_OBJECT_LABEL = 0x20310,
+	PQ_RECORD_CALL_BINDINGS = 0x20311,
+	PQ_RECORD_CALL_OBJECT = 0x20312,
+	PQ_RECORD_RELEASE = 0x20313,
 };
 
 /* In any 64-bit time or count: not measured. */
@@ -117,7 +123,11 @@ struct pq_call_state_record {
 	uint64_t shader;      /* a hash of the program's sources; 0 for fixed function */
 };
 
-/* The open debug groups, joined by '/', for the thread's calls from here on. */
+/*
+ * The open debug groups, joined by '/', for the thread's calls from here on. If a name has a '/' of
+ * its own, this and a scope have the SPLIT type, and a second text follows the path's NUL. That has
+ * a character for each '/' of the path: '/' if it joins two names, and '-' if it is part of one.
+ */
 struct pq_call_scope_path_record {
 	uint32_t thread;
 	char path[];
@@ -126,7 +136,7 @@ struct pq_call_scope_path_record {
 /* More about the thread's next call. */
 struct pq_call_detail_record {
 	uint32_t thread;
-	uint32_t object; /* the texture or buffer uploaded to */
+	uint32_t object; /* the texture or buffer that it works on */
 	uint32_t format; /* a GLenum: the texture's format, or the buffer's usage */
 	uint32_t width;
 	uint32_t height;
@@ -203,6 +213,7 @@ enum pq_label_kind {
 	PQ_LABEL_FRAMEBUFFER,
 };
 
+/* The last label of a GL name. Only earlier versions write it. */
 struct pq_label_record {
 	uint32_t process;
 	uint32_t group;
@@ -210,6 +221,40 @@ struct pq_label_record {
 	uint32_t reserved;
 	uint64_t object;
 	char text[];
+};
+
+/*
+ * An id stands for an object under one label, and is unique in a recording. An object's first label
+ * keeps its id, and so names its earlier uses too. 0 is no object.
+ */
+struct pq_object_label_record {
+	uint64_t id;
+	char text[];
+};
+
+/* The ids of what the state names, for the thread's calls from here on. */
+struct pq_call_bindings_record {
+	uint32_t thread;
+	uint32_t reserved;
+	uint64_t shader;
+	uint64_t framebuffer;
+};
+
+/* The id of the texture or buffer that the thread's next call works on. */
+struct pq_call_object_record {
+	uint32_t thread;
+	uint32_t reserved;
+	uint64_t id;
+};
+
+/*
+ * Later records need none of the process's earlier kept records of this type whose payload begins
+ * with the key. Only a flight recorder has a use for it.
+ */
+struct pq_release_record {
+	uint32_t type;
+	uint32_t key_bytes; /* 4 or 8 */
+	uint64_t key;
 };
 
 /* Written when a context is first used. */

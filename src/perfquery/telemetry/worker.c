@@ -101,11 +101,11 @@ recorded_time(struct pq_measure measure)
 static void
 record(const struct pq_telemetry *telemetry, const struct pq_frame *frame)
 {
+	struct pq_scope_path path = { 0 };
 	union {
 		struct pq_scope_record record;
-		char bytes[sizeof(struct pq_scope_record) + PQ_SCOPE_PATH_BYTES];
+		char bytes[sizeof(struct pq_scope_record) + sizeof(path.text)];
 	} scope;
-	struct pq_scope_path path = { 0 };
 
 	for (size_t i = 0; i < frame->scope_count; i++) {
 		const struct pq_scope *from = frame->scopes[i];
@@ -121,9 +121,10 @@ record(const struct pq_telemetry *telemetry, const struct pq_frame *frame)
 		};
 		pq_scope_path_cut(&path, from->depth);
 		pq_scope_path_push(&path, from->name, strlen(from->name));
-		memcpy(scope.record.path, path.text, pq_scope_path_get_size_bytes(&path));
-		pq_writer_add(telemetry->writer, PQ_RECORD_SCOPE, &scope,
-			      sizeof(scope.record) + pq_scope_path_get_size_bytes(&path));
+		memcpy(scope.record.path, path.text, path.size_bytes);
+		pq_writer_add(telemetry->writer,
+			      path.split_depth ? PQ_RECORD_SPLIT_SCOPE : PQ_RECORD_SCOPE, &scope,
+			      sizeof(scope.record) + path.size_bytes);
 	}
 
 	const struct pq_frame_record whole = {

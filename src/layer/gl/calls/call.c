@@ -53,6 +53,15 @@ do_nothing(void)
 	return 0;
 }
 
+/* A display list that is recorded goes to the programs that its draws have. */
+static bool
+is_followed(const struct call_function *about)
+{
+	return about->role != ROLE_NONE ||
+	       (about->kind == PQ_CALL_DRAW &&
+		(capture_options_include("glCallList") || capture_options_include("glCallLists")));
+}
+
 static void
 set_real(unsigned int function, call_pointer real)
 {
@@ -62,7 +71,7 @@ set_real(unsigned int function, call_pointer real)
 		real = (call_pointer)do_nothing;
 	STORE(is_selected[function], capture_options.is_on && capture_options_include(about->name));
 	STORE(reals[function], real);
-	if (!capture_options.is_on || (!LOAD(is_selected[function]) && about->role == ROLE_NONE))
+	if (!capture_options.is_on || (!LOAD(is_selected[function]) && !is_followed(about)))
 		STORE(call_direct[function], real);
 }
 
@@ -103,12 +112,6 @@ layer_gl_wrap(const char *name, pq_gl_function real)
 }
 
 static bool
-is_upload(enum pq_call_kind kind)
-{
-	return kind == PQ_CALL_TEXTURE_UPLOAD || kind == PQ_CALL_BUFFER_UPLOAD;
-}
-
-static bool
 has_gpu_work(enum pq_call_kind kind)
 {
 	return kind != PQ_CALL_OTHER && kind != PQ_CALL_COMPILE && kind != PQ_CALL_WAIT;
@@ -127,8 +130,8 @@ allow_plain(struct capture_thread *thread, unsigned int function)
 {
 	enum pq_call_kind kind = call_functions[function].kind;
 
-	if (call_functions[function].role != ROLE_NONE || is_upload(kind) || has_counters(kind) ||
-	    kind == PQ_CALL_WAIT || kind == PQ_CALL_DISPATCH ||
+	if (call_functions[function].role != ROLE_NONE || call_functions[function].has_object ||
+	    has_counters(kind) || kind == PQ_CALL_WAIT || kind == PQ_CALL_DISPATCH ||
 	    (has_gpu_work(kind) && capture_options.wants_gpu) || capture_options.wants_thread_cpu ||
 	    capture_options.is_replay)
 		return;
@@ -184,7 +187,7 @@ begin_gpu_work(struct call_context *context, struct call *call)
 	if (!context) {
 		call->timed.flags = is_begin ? 0 : capture_gap_flags(PQ_GAP_NO_CONTEXT);
 	} else if (context->list_mode ||
-		   (about->role == ROLE_CALL_LIST && context->group->lists_split_primitives)) {
+		   (call_role_calls_lists(about->role) && context->group->lists_split_primitives)) {
 		/* Our queries would become part of the list, or fall inside a primitive. */
 		if (!is_begin && context->list_mode != GL_COMPILE)
 			call->timed.flags = capture_gap_flags(PQ_GAP_IN_LIST);
@@ -232,11 +235,11 @@ enter_fully(struct call *call, unsigned int function)
 		looked_up =
 			about->role == ROLE_GET_PROC_ADDRESS ? (void *)call->arguments[0] : NULL;
 
-		const struct capture_state state =
-			call_context_get_state(call->context, about->kind);
+		struct capture_state state = call_context_get_state(call->context, about->kind);
+		bool is_admitted = admit(call);
+		call_follow_before(call, &state);
 		call->timed.is_recorded =
-			admit(call) && capture_thread_write_state(call->timed.thread, &state);
-		call_follow_before(call);
+			is_admitted && capture_thread_write_state(call->timed.thread, &state);
 		begin_gpu_work(call->context, call);
 		capture_call_start(&call->timed);
 	}
@@ -254,18 +257,19 @@ call_enter(struct call *call, unsigned int function)
 static __attribute__((noinline)) void
 leave_fully(struct call *call)
 {
-	enum pq_call_kind kind = call_functions[call->function].kind;
-	struct pq_call_detail_record upload = { 0 };
+	const struct call_function *about = &call_functions[call->function];
 	int saved_errno = errno;
 
 	capture_call_stop(&call->timed);
-	if (call_functions[call->function].role == ROLE_MAKE_CURRENT)
+	if (about->role == ROLE_MAKE_CURRENT)
 		call->context = call_context_get();
 	end_gpu_work(call->context, call);
 	if (call->timed.is_recorded && !capture_options.is_earlier_pass) {
-		if (is_upload(kind))
-			call_describe_upload(call->context, &call->upload, &upload);
-		capture_call_record(&call->timed, kind, is_upload(kind) ? &upload : NULL);
+		struct capture_subject subject;
+
+		if (about->has_object)
+			subject = call_describe_object(call);
+		capture_call_record(&call->timed, about->kind, about->has_object ? &subject : NULL);
 	}
 
 	/* After the record: a call belongs to the state and the frame in which it began. */
@@ -273,6 +277,10 @@ leave_fully(struct call *call)
 
 	const struct capture_state state = call_context_get_state(call->context, PQ_CALL_OTHER);
 	capture_call_leave(&call->timed, &state);
+
+	/* A list must see its draws, so they are not plain. */
+	if (call->context && call->context->list_mode)
+		call->timed.thread->ready_frame = CAPTURE_NO_FRAME;
 	errno = saved_errno;
 }
 

@@ -14,6 +14,18 @@ call_context_collect(struct call_context *context, bool wait)
 }
 
 static void
+leave_group(struct call_group *group)
+{
+	if (__atomic_sub_fetch(&group->references, 1, __ATOMIC_ACQ_REL))
+		return;
+	call_programs_destroy(&group->programs);
+	call_objects_destroy(&group->textures);
+	call_objects_destroy(&group->buffers);
+	call_lists_destroy(&group->lists);
+	free(group);
+}
+
+static void
 destroy(struct layer_gl_context *layer, bool is_current)
 {
 	struct call_context *context = layer->user;
@@ -23,13 +35,17 @@ destroy(struct layer_gl_context *layer, bool is_current)
 		call_context_collect(context, true);
 	else if (layer->sink)
 		call_counters_collect(context, true);
-	if (!__atomic_sub_fetch(&context->group->references, 1, __ATOMIC_ACQ_REL)) {
-		call_programs_destroy(context->group);
-		free(context->group);
-	}
+	if (context->gl)
+		capture_release(PQ_RECORD_GL_DRIVER,
+				(uint32_t[]){ capture_get_process_id(), context->id },
+				2 * sizeof(uint32_t));
+	call_programs_leave(context);
+	call_list_abandon(context);
+	capture_combinations_end(&context->list_shaders);
+	call_objects_destroy(&context->framebuffers);
+	leave_group(context->group);
 	call_timer_destroy(context->timer);
 	call_counters_destroy(context->counters);
-	id_map_destroy_all(&context->pipelines, free);
 	free(context);
 }
 
@@ -146,12 +162,17 @@ call_context_get_state(const struct call_context *context, enum pq_call_kind kin
 {
 	if (!context)
 		return (struct capture_state){ 0 };
+
+	const struct call_shader *shader =
+		kind == PQ_CALL_DISPATCH ? &context->compute_shader : &context->draw_shader;
 	return (struct capture_state){
 		.context = context->id,
 		.group = context->group->id,
-		.program = context->program,
+		.program = context->program_name,
 		.framebuffer = context->framebuffer,
-		.shader = kind == PQ_CALL_DISPATCH ? context->compute_shader : context->draw_shader,
+		.shader = shader->hash,
+		.shader_object = shader->object,
+		.framebuffer_object = context->framebuffer_object,
 		.scopes = &context->scopes,
 	};
 }

@@ -60,13 +60,18 @@ KINDS = {
             r"|(egl|glX)Wait(GL|X|Client|Native|For.*|VideoSync)",
 }
 
-# What the recorder must follow, whether or not the function is timed.
+# What the profiler must follow, whether or not the function is timed.
 ROLES = {
     "BEGIN": r"glBegin",
     "END": r"glEnd",
     "NEW_LIST": r"glNewList",
     "END_LIST": r"glEndList",
-    "CALL_LIST": r"glCallLists?",
+    "CALL_LIST": r"glCallList",
+    "CALL_LISTS": r"glCallLists",
+    "LIST_BASE": r"glListBase",
+    "DELETE_LISTS": r"glDeleteLists",
+    "BEGIN_FEEDBACK": r"gl(Begin|Resume)TransformFeedback",
+    "END_FEEDBACK": r"gl(End|Pause)TransformFeedback",
     "BEGIN_QUERY": r"glBeginQuery(Indexed)?",
     "END_QUERY": r"glEndQuery(Indexed)?",
     "GET_PROC_ADDRESS": r"(egl|glX)GetProcAddress",
@@ -75,11 +80,14 @@ ROLES = {
     "PROGRAM_BINARY": r"glProgramBinary",
     "CREATE_PROGRAM": r"glCreateProgram(Object)?",
     "CREATE_SHADER_PROGRAM": r"glCreateShaderProgramv",
+    "DELETE_PROGRAM": r"glDelete(Program|Object)",
     "BIND_PIPELINE": r"glBindProgramPipeline",
     "USE_STAGES": r"glUseProgramStages",
     "DELETE_PIPELINES": r"glDeleteProgramPipelines",
     "BIND_FRAMEBUFFER": r"glBindFramebuffer",
     "DELETE_FRAMEBUFFERS": r"glDeleteFramebuffers",
+    "DELETE_TEXTURES": r"glDeleteTextures",
+    "DELETE_BUFFERS": r"glDeleteBuffers",
     "PUSH_GROUP": r"glPushDebugGroup",
     "POP_GROUP": r"glPopDebugGroup",
     "LABEL": r"glObjectLabel",
@@ -89,6 +97,9 @@ ROLES = {
     "DESTROY_CONTEXT": r"(egl|glX)DestroyContext",
     "TERMINATE": r"eglTerminate",
 }
+
+# Besides uploads, these work on one texture.
+TEXTURE_WORK = {"yes": r"glGenerate.*Mipmap|gl(Copy|Clear)(Tex|Texture)(Sub)?Image([123]D)?"}
 
 # The members of struct call_upload, and the parameters that can fill each.
 UPLOAD_MEMBERS = {
@@ -127,6 +138,10 @@ class Function:
     def role(self) -> str:
         return self.classify(ROLES, "NONE")
 
+    @property
+    def has_object(self) -> bool:
+        return self.kind.endswith("_UPLOAD") or bool(self.classify(TEXTURE_WORK, ""))
+
     def argument(self, names: list[str]) -> str:
         """The first of these parameters that the function has, as the wrapper calls it."""
         order = list(self.parameters)
@@ -158,11 +173,12 @@ def read_registry(path: Path) -> Iterator[Function]:
 
 
 def describe_arguments(function: Function) -> str:
-    """The statement that gives the recorder what it needs of a call's arguments."""
-    if function.kind.endswith("_UPLOAD"):
-        found = {member: function.argument(names) for member, names in UPLOAD_MEMBERS.items()}
+    """The statement that gives the profiler what it needs of a call's arguments."""
+    if function.has_object:
+        found = {member: function.argument(names) for member, names in UPLOAD_MEMBERS.items()
+                 if function.kind.endswith("_UPLOAD") or member in ("target", "object")}
         for member, default in [("height", "1"), ("depth", "1"), ("size_bytes", "-1")]:
-            found[member] = found[member] or default
+            found[member] = found.get(member) or default
         if "texunit" in function.parameters:
             del found["target"]  # of another unit than the active one, so it names no texture
         members = ", ".join(f".{member} = {value}" for member, value in found.items() if value)
@@ -198,7 +214,7 @@ def write_wrapper(index: int, function: Function) -> str:
 
 def write_source(functions: list[Function]) -> str:
     rows = (f'\t{{"{function.name}", (call_pointer){function.name}, PQ_CALL_{function.kind}, '
-            f"ROLE_{function.role}}},\n" for function in functions)
+            f"ROLE_{function.role}, {int(function.has_object)}}},\n" for function in functions)
     return "".join([
         '/* Made by generate.py. */\n#include "layer/gl/calls/wrappers.h"\n\n',
         *(write_wrapper(index, function) for index, function in enumerate(functions)),

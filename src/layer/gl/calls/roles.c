@@ -4,6 +4,10 @@
  */
 #include "layer/gl/calls/profiler.h"
 
+/* Past these, a driver may refuse a debug group. */
+#define SAFE_GROUP_LENGTH 254
+#define SAFE_GROUP_DEPTH 60
+
 #define NUMBER(index) ((uint32_t)call->arguments[index])
 #define POINTER(index) ((void *)call->arguments[index])
 
@@ -21,32 +25,46 @@ label(const struct call *call)
 {
 	const char *text = POINTER(3);
 	size_t length = text_length(text, NUMBER(2));
-	struct pq_label_record record = {
-		.process = call->timed.thread->process,
-		.group = call->context->group->id,
-		.object = NUMBER(1),
-	};
 
-	switch (NUMBER(0)) {
-	case GL_TEXTURE:
-		record.kind = PQ_LABEL_TEXTURE;
-		break;
-	case GL_BUFFER:
-		record.kind = PQ_LABEL_BUFFER;
-		break;
-	case GL_FRAMEBUFFER:
-		record.kind = PQ_LABEL_FRAMEBUFFER;
-		break;
-	case GL_PROGRAM:
+	if (NUMBER(0) == GL_PROGRAM)
 		call_program_label(call->context, NUMBER(1), text, length);
-		return;
-	case GL_PROGRAM_PIPELINE:
+	else if (NUMBER(0) == GL_PROGRAM_PIPELINE)
 		call_pipeline_label(call->context, NUMBER(1), text, length);
-		return;
-	default:
-		return;
+	else if (NUMBER(0) == GL_TEXTURE || NUMBER(0) == GL_BUFFER || NUMBER(0) == GL_FRAMEBUFFER)
+		call_object_label(call->context, NUMBER(0), NUMBER(1), text, length);
+}
+
+static void
+delete_each(const struct call *call, enum call_role role)
+{
+	const GLuint *names = POINTER(1);
+
+	for (int32_t i = 0; names && i < (int32_t)NUMBER(0); i++) {
+		if (role == ROLE_DELETE_PIPELINES)
+			call_pipeline_delete(call->context, names[i]);
+		else
+			call_object_delete(call->context,
+					   role == ROLE_DELETE_TEXTURES	 ? GL_TEXTURE
+					   : role == ROLE_DELETE_BUFFERS ? GL_BUFFER
+									 : GL_FRAMEBUFFER,
+					   names[i]);
 	}
-	pq_spool_add(PQ_RECORD_LABEL | PQ_RECORD_KEEP, &record, sizeof(record), text, length);
+}
+
+static void
+push_group(const struct call *call)
+{
+	struct call_context *context = call->context;
+	size_t length = text_length(POINTER(3), NUMBER(2));
+	GLint depth = INT32_MAX; /* with the default group */
+
+	if (NUMBER(0) != GL_DEBUG_SOURCE_APPLICATION && NUMBER(0) != GL_DEBUG_SOURCE_THIRD_PARTY)
+		return;
+	if ((length > SAFE_GROUP_LENGTH || context->scopes.depth > SAFE_GROUP_DEPTH) &&
+	    pq_gl_has_extension(context->gl, "GL_KHR_debug"))
+		context->gl->GetIntegerv(GL_DEBUG_GROUP_STACK_DEPTH, &depth);
+	if ((uint32_t)depth > context->scopes.depth + 1)
+		capture_scopes_push(&context->scopes, POINTER(3), length, call->timed.end_ns);
 }
 
 static bool
@@ -56,100 +74,73 @@ is_occlusion(GLenum target)
 	       target == GL_ANY_SAMPLES_PASSED_CONSERVATIVE;
 }
 
-/* Notes what calling the list will do behind our back. */
-static void
-follow_into_list(struct call_context *context, enum call_role role)
-{
-	struct call_group *group = context->group;
-
-	if ((role == ROLE_END && !context->list_is_in_primitive) ||
-	    (role == ROLE_END_LIST && context->list_is_in_primitive))
-		group->lists_split_primitives = true;
-	if (role == ROLE_BEGIN || role == ROLE_END || role == ROLE_END_LIST)
-		context->list_is_in_primitive = role == ROLE_BEGIN;
-	group->lists_use_programs |= role == ROLE_USE_PROGRAM;
-	group->lists_use_queries |= role == ROLE_BEGIN_QUERY;
-}
-
 /* The commands that a display list can hold. */
 static void
-follow_listable(struct call_context *context, const struct call *call, enum call_role role)
+follow_listable(const struct call *call, enum call_role role)
 {
-	GLint program = 0;
+	struct call_context *context = call->context;
 
 	if (role == ROLE_BEGIN || role == ROLE_END) {
 		context->is_in_primitive = role == ROLE_BEGIN;
-	} else if ((role == ROLE_BEGIN_QUERY || role == ROLE_END_QUERY) &&
-		   is_occlusion(NUMBER(0))) {
-		context->has_occlusion_query = role == ROLE_BEGIN_QUERY;
-	} else if (role == ROLE_USE_PROGRAM) {
-		call_program_use(context, NUMBER(0));
-	} else if (role == ROLE_CALL_LIST && context->group->lists_use_programs &&
-		   !context->group->lists_split_primitives && call_context_is_usable(context)) {
-		context->gl->GetIntegerv(GL_CURRENT_PROGRAM, &program);
-		call_program_use(context, (uint32_t)program);
+	} else if (context->is_in_primitive) {
+		return;
+	} else if (role == ROLE_BEGIN_QUERY || role == ROLE_END_QUERY) {
+		if (is_occlusion(NUMBER(0)))
+			context->has_occlusion_query = role == ROLE_BEGIN_QUERY;
+	} else {
+		const struct call_command command = call_get_command(call);
+
+		call_programs_follow(context, &command);
 	}
 }
 
 static void
-forget_framebuffers(struct call_context *context, int32_t count, const GLuint *names)
+follow_programs(const struct call *call, enum call_role role)
 {
-	for (int32_t i = 0; names && i < count; i++) {
-		if (names[i] == context->framebuffer)
-			context->framebuffer = 0;
-	}
-}
+	struct call_context *context = call->context;
+	uint32_t created = (uint32_t)call->result;
 
-static void
-follow_programs(struct call_context *context, const struct call *call, enum call_role role)
-{
 	if (role == ROLE_CREATE_PROGRAM)
-		call_program_create(context, (uint32_t)call->result);
-	else if (role == ROLE_CREATE_SHADER_PROGRAM)
-		call_program_create_linked(context, (uint32_t)call->result, NUMBER(0),
-					   (int)NUMBER(1), POINTER(2));
-	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(context))
+		call_program_create(context, created, (struct call_source){ 0 });
+	else if (role == ROLE_CREATE_SHADER_PROGRAM && created)
+		call_program_create(
+			context, created,
+			call_source_from_strings(NUMBER(0), (int)NUMBER(1), POINTER(2)));
+	else if (role == ROLE_LINK_PROGRAM)
 		call_program_finish_link(context, NUMBER(0));
 	else if (role == ROLE_PROGRAM_BINARY)
 		call_program_load_binary(context, NUMBER(0), POINTER(2), (int)NUMBER(3));
+	else if (role == ROLE_DELETE_PROGRAM)
+		call_program_delete(context, NUMBER(0));
 	else if (role == ROLE_BIND_PIPELINE)
 		call_pipeline_bind(context, NUMBER(0));
-	else if (role == ROLE_USE_STAGES)
-		call_pipeline_use_stages(context, NUMBER(0), NUMBER(1), NUMBER(2));
-	else if (role == ROLE_DELETE_PIPELINES)
-		call_pipelines_delete(context, (int)NUMBER(0), POINTER(1));
 }
 
+/* The commands that take effect at once, even while a list is being compiled. */
 static void
-follow_in_context(const struct call *call, enum call_role role)
+follow_immediate(const struct call *call, enum call_role role)
 {
 	const struct capture_thread *thread = call->timed.thread;
 	struct call_context *context = call->context;
 
-	if (context->list_mode)
-		follow_into_list(context, role);
-	if (context->list_mode != GL_COMPILE)
-		follow_listable(context, call, role);
-
 	switch (role) {
 	case ROLE_NEW_LIST:
-		if (!context->list_mode && NUMBER(0) &&
-		    (NUMBER(1) == GL_COMPILE || NUMBER(1) == GL_COMPILE_AND_EXECUTE))
-			context->list_mode = NUMBER(1);
+		call_list_begin(context, NUMBER(0), NUMBER(1));
 		break;
-	case ROLE_END_LIST:
-		context->list_mode = 0;
+	case ROLE_DELETE_LISTS:
+		call_lists_delete(context->group, NUMBER(0), (int32_t)NUMBER(1));
 		break;
 	case ROLE_BIND_FRAMEBUFFER:
-		if (NUMBER(0) != GL_READ_FRAMEBUFFER)
-			context->framebuffer = NUMBER(1);
+		call_framebuffer_bind(context, NUMBER(0), NUMBER(1));
 		break;
+	case ROLE_DELETE_PIPELINES:
 	case ROLE_DELETE_FRAMEBUFFERS:
-		forget_framebuffers(context, (int32_t)NUMBER(0), POINTER(1));
+	case ROLE_DELETE_TEXTURES:
+	case ROLE_DELETE_BUFFERS:
+		delete_each(call, role);
 		break;
 	case ROLE_PUSH_GROUP:
-		capture_scopes_push(&context->scopes, POINTER(3),
-				    text_length(POINTER(3), NUMBER(2)), call->timed.end_ns);
+		push_group(call);
 		break;
 	case ROLE_POP_GROUP:
 		capture_scopes_pop(&context->scopes, thread->process, thread->id,
@@ -158,18 +149,34 @@ follow_in_context(const struct call *call, enum call_role role)
 	case ROLE_LABEL:
 		label(call);
 		break;
-	case ROLE_SWAP:
-		context->swaps_while_current++;
-		context->is_in_primitive = false;
-		break;
 	default:
-		follow_programs(context, call, role);
+		follow_programs(call, role);
 		break;
 	}
 }
 
+static void
+follow_in_context(const struct call *call, enum call_role role)
+{
+	struct call_context *context = call->context;
+	bool only_compiles = context->list_mode == GL_COMPILE;
+
+	if (context->list_mode)
+		call_list_compile(call);
+	if (role == ROLE_SWAP) {
+		context->swaps_while_current++;
+		context->is_in_primitive = false;
+	} else if (role != ROLE_NONE) {
+		if (!only_compiles)
+			follow_listable(call, role);
+		/* Between glBegin and glEnd, GL refuses them all. */
+		if (!context->is_in_primitive)
+			follow_immediate(call, role);
+	}
+}
+
 void
-call_follow_before(const struct call *call)
+call_follow_before(const struct call *call, struct capture_state *state)
 {
 	enum call_role role = call_functions[call->function].role;
 	struct call_context *context = call->context;
@@ -183,6 +190,9 @@ call_follow_before(const struct call *call)
 		call_context_collect(context, true);
 	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(context))
 		call_program_prepare_link(context, NUMBER(0));
+	else if (call_role_calls_lists(role) && context->list_mode != GL_COMPILE &&
+		 call_context_is_usable(context))
+		call_lists_run(call, state);
 }
 
 void
@@ -192,7 +202,7 @@ call_follow_after(struct call *call)
 
 	if (about->role == ROLE_CREATE_CONTEXT && call->result)
 		call_context_create(POINTER(1), (void *)call->result, POINTER(0));
-	else if (about->role != ROLE_NONE && call->context)
+	else if (call->context)
 		follow_in_context(call, about->role);
 
 	/* A replayer's own swaps end no frame of the trace. */

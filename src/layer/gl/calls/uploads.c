@@ -1,4 +1,4 @@
-/* The object, size and format of an upload. */
+/* The object that a call works on, and an upload's size and format. */
 #include "layer/gl/calls/profiler.h"
 
 #define GL_HALF_FLOAT_OES 0x8d61
@@ -17,6 +17,7 @@ static const struct pair bindings[] = {
 	{ GL_TEXTURE_1D_ARRAY, GL_TEXTURE_BINDING_1D_ARRAY },
 	{ GL_TEXTURE_2D_ARRAY, GL_TEXTURE_BINDING_2D_ARRAY },
 	{ GL_TEXTURE_RECTANGLE, GL_TEXTURE_BINDING_RECTANGLE },
+	{ GL_TEXTURE_CUBE_MAP, GL_TEXTURE_BINDING_CUBE_MAP },
 	{ GL_TEXTURE_CUBE_MAP_POSITIVE_X, GL_TEXTURE_BINDING_CUBE_MAP },
 	{ GL_TEXTURE_CUBE_MAP_NEGATIVE_X, GL_TEXTURE_BINDING_CUBE_MAP },
 	{ GL_TEXTURE_CUBE_MAP_POSITIVE_Y, GL_TEXTURE_BINDING_CUBE_MAP },
@@ -109,14 +110,17 @@ get_size_bytes(const struct call_upload *upload)
 	       (uint64_t)upload->depth;
 }
 
-void
-call_describe_upload(const struct call_context *context, const struct call_upload *upload,
-		     struct pq_call_detail_record *detail)
+struct capture_subject
+call_describe_object(const struct call *call)
 {
+	const struct call_upload *upload = &call->upload;
+	struct call_context *context = call->context;
+	struct capture_subject subject = { 0 };
+	struct pq_call_detail_record *detail = &subject.detail;
 	GLenum binding = upload->object ? 0 : LOOK_UP(bindings, upload->target);
 	GLint bound = 0;
 
-	/* If this context lacks the target, the upload has just raised the very same error. */
+	/* If this context lacks the target, the call has just raised the very same error. */
 	if (binding && call_context_is_usable(context))
 		context->gl->GetIntegerv(binding, &bound);
 	detail->object = upload->object ? upload->object : (uint32_t)bound;
@@ -127,4 +131,10 @@ call_describe_upload(const struct call_context *context, const struct call_uploa
 		detail->height = (uint32_t)MAX(upload->height, 0);
 		detail->depth = (uint32_t)MAX(upload->depth, 0);
 	}
+
+	bool is_buffer = call_functions[call->function].kind == PQ_CALL_BUFFER_UPLOAD;
+	if (context)
+		subject.object_id = call_object_get_id(context, is_buffer ? GL_BUFFER : GL_TEXTURE,
+						       detail->object);
+	return subject;
 }

@@ -15,6 +15,11 @@ enum call_role {
 	ROLE_NEW_LIST,
 	ROLE_END_LIST,
 	ROLE_CALL_LIST,
+	ROLE_CALL_LISTS,
+	ROLE_LIST_BASE,
+	ROLE_DELETE_LISTS,
+	ROLE_BEGIN_FEEDBACK,
+	ROLE_END_FEEDBACK,
 	ROLE_BEGIN_QUERY,
 	ROLE_END_QUERY,
 	ROLE_GET_PROC_ADDRESS,
@@ -23,11 +28,14 @@ enum call_role {
 	ROLE_PROGRAM_BINARY,
 	ROLE_CREATE_PROGRAM,
 	ROLE_CREATE_SHADER_PROGRAM,
+	ROLE_DELETE_PROGRAM,
 	ROLE_BIND_PIPELINE,
 	ROLE_USE_STAGES,
 	ROLE_DELETE_PIPELINES,
 	ROLE_BIND_FRAMEBUFFER,
 	ROLE_DELETE_FRAMEBUFFERS,
+	ROLE_DELETE_TEXTURES,
+	ROLE_DELETE_BUFFERS,
 	ROLE_PUSH_GROUP,
 	ROLE_POP_GROUP,
 	ROLE_LABEL,
@@ -41,8 +49,9 @@ enum call_role {
 struct call_function {
 	const char *name;
 	call_pointer wrapper;
-	uint8_t kind; /* enum pq_call_kind */
-	uint8_t role; /* enum call_role */
+	uint8_t kind;	 /* enum pq_call_kind */
+	uint8_t role;	 /* enum call_role */
+	bool has_object; /* it works on one texture or buffer, which its `upload` names */
 };
 
 /* What the function does not take is 0, or 1 for the height and the depth. */
