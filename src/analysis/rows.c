@@ -1,3 +1,4 @@
+/* Copies rows and notes, and gives them out again. */
 #include "analysis/rows.h"
 
 #include <errno.h>

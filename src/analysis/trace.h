@@ -56,6 +56,8 @@ trace_close(struct trace *trace, const struct pq_reader *reader);
 
 void
 trace_name_process(struct trace *trace, uint32_t pid, const char *name);
+
+/* Only a thread's first name counts. */
 void
 trace_name_thread(struct trace *trace, uint32_t pid, uint32_t tid, const char *name);
 

@@ -329,3 +329,11 @@ def test_what_gets_passed_around_has_no_arguments(name, tmp_path):
     data = page_data(tmp_path / "a.html")
     assert data["facts"]["command"] == path.name and data["gaps"]
     assert "--password=hunter2a" in cli("report", tmp_path / "a.record", "--facts").stdout
+
+
+def test_a_scopes_counters_are_those_of_its_row(scene):
+    data = page_data(scene.with_suffix(".html"))
+    at = [counter["name"] for counter in data["counters"]].index("VsThreads")
+    shown = {scope["path"]: scope["measure"]["values"][at] for scope in data["scopes"]}
+    assert len(shown) > 1
+    assert shown == {row["scope"]: row["counters"]["VsThreads"] for row in rows(scene, "scope")}

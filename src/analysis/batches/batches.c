@@ -128,34 +128,10 @@ const struct view view_by_batch = {
 	"batch", sizeof(struct lister), MODEL_TIMELINE, .record = list_record, .end = end_listing,
 };
 
-struct track {
-	uint32_t tid;
-	uint64_t end_ns;
-};
-
-struct tracks {
-	ARRAY_OF(struct track) list;
-};
-
-static struct track *
-get_track(struct tracks *tracks, const struct pq_batch_record *batch, const char *engine,
-	  struct trace *trace)
-{
-	uint32_t tid = TRACE_TID_ENGINES + (batch->engine_class << 8 | batch->engine_instance);
-
-	array_for_each(track, &tracks->list) {
-		if (track->tid == tid)
-			return track;
-	}
-	if (!array_push(&tracks->list, (struct track){ tid, 0 }))
-		return NULL;
-	trace_name_thread(trace, TRACE_GPU_PID, tid, engine);
-	return &tracks->list.items[tracks->list.count - 1];
-}
-
+/* @ends has the time until which each engine's track is taken. False if memory ran out. */
 static bool
 trace_batch(const struct timeline *timeline, const struct timeline_batch *batch,
-	    struct tracks *tracks, struct trace *trace)
+	    struct id_map *ends, struct trace *trace)
 {
 	const struct pq_batch_record *record = &batch->record;
 	const char *name = timeline_get_process_name(timeline, record->process);
@@ -184,21 +160,20 @@ trace_batch(const struct timeline *timeline, const struct timeline_batch *batch,
 	if (!record->started_ns || !record->finished_ns)
 		return true;
 
-	struct track *track = get_track(tracks, record, engine, trace);
-	if (!track)
-		return false;
+	uint32_t tid = TRACE_TID_ENGINES + (record->engine_class << 8 | record->engine_instance);
+	uint64_t end_ns = id_map_get(ends, tid);
+	trace_name_thread(trace, TRACE_GPU_PID, tid, engine);
 
 	/* Viewers drop a span that partly overlaps another. Its arguments keep the true start. */
 	uint64_t start_ns = record->started_ns;
-	if (start_ns < track->end_ns && record->finished_ns > track->end_ns)
-		start_ns = track->end_ns;
-	track->end_ns = MAX(track->end_ns, record->finished_ns);
+	if (start_ns < end_ns && record->finished_ns > end_ns)
+		start_ns = end_ns;
 
 	const struct trace_event run = {
 		name ? name : "batch",
 		"batch",
 		TRACE_GPU_PID,
-		track->tid,
+		tid,
 		start_ns,
 		record->finished_ns - start_ns,
 		args,
@@ -208,7 +183,7 @@ trace_batch(const struct timeline *timeline, const struct timeline_batch *batch,
 	trace_span(trace, &run);
 	if (record->submitted_ns)
 		trace_flow(trace, &submission, &run);
-	return true;
+	return id_map_set(ends, tid, MAX(end_ns, record->finished_ns));
 }
 
 static int
@@ -217,7 +192,7 @@ trace_batches(void *state)
 	const struct visitor *visitor = state;
 	const struct timeline *timeline = &visitor->model->timeline;
 	struct trace *trace = visitor->trace;
-	struct tracks tracks = { 0 };
+	struct id_map ends = { 0 };
 	bool has_memory = true;
 
 	int ret = timeline_check_frames(timeline, visitor->request->context);
@@ -229,12 +204,12 @@ trace_batches(void *state)
 			trace_name_process(trace, process->id, process->name);
 	}
 	array_for_each(batch, &timeline->by_start)
-		has_memory &= !(*batch)->is_shown || trace_batch(timeline, *batch, &tracks, trace);
+		has_memory &= !(*batch)->is_shown || trace_batch(timeline, *batch, &ends, trace);
 	array_for_each(batch, &timeline->batches) {
 		if (batch->is_shown && (!batch->record.started_ns || !batch->record.finished_ns))
-			trace_batch(timeline, batch, &tracks, trace);
+			trace_batch(timeline, batch, &ends, trace);
 	}
-	free(tracks.list.items);
+	id_map_clear(&ends);
 	return has_memory ? 0 : -ENOMEM;
 }
 

@@ -5,10 +5,8 @@
 #define MAX_POINTS 500000
 
 struct stretch {
-	uint64_t count; /* of spans; 0 while it is empty */
-	uint64_t start_ns, end_ns, end_ticks;
-	uint32_t context, flags;
-	struct oa_raw raw;
+	struct reports_sum sum;
+	uint64_t start_ns, end_ns;
 };
 
 struct tracks {
@@ -35,16 +33,10 @@ place_ns(const struct reports *reports, uint64_t ticks)
 static void
 grow(const struct reports *reports, struct stretch *stretch, const struct pq_run *run)
 {
-	if (!stretch->count) {
+	if (!stretch->sum.count)
 		stretch->start_ns = MAX(stretch->end_ns, place_ns(reports, run->start_ticks));
-		stretch->context = run->context;
-		stretch->flags = 0;
-		pq_reader_clear_raw(reports->reader, &stretch->raw);
-	}
-	pq_reader_add_run(reports->reader, run, &stretch->raw);
-	stretch->count += run->block.count;
-	stretch->flags |= run->flags;
-	stretch->end_ticks = run->end_ticks;
+	stretch->sum.context = run->context;
+	reports_add_run(reports, &stretch->sum, run);
 	stretch->end_ns = MAX(stretch->start_ns, place_ns(reports, run->end_ticks));
 }
 
@@ -52,15 +44,15 @@ static void
 end_slice(struct tracks *tracks)
 {
 	struct stretch *slice = &tracks->slice;
-	bool is_drawn = slice->count && slice->context != OA_NO_CONTEXT;
+	bool is_drawn = slice->sum.count && slice->sum.context != OA_NO_CONTEXT;
 	char name[32] = "any context";
 
-	slice->count = 0;
+	slice->sum.count = 0;
 	if (!is_drawn)
 		return;
-	if (slice->context != OA_UNKNOWN_CONTEXT)
-		snprintf(name, sizeof(name), "context %u", slice->context);
-	pq_result_set_raw(tracks->result, &slice->raw, slice->flags);
+	if (slice->sum.context != OA_UNKNOWN_CONTEXT)
+		snprintf(name, sizeof(name), "context %u", slice->sum.context);
+	pq_result_set_raw(tracks->result, &slice->sum.raw, slice->sum.flags);
 	for (size_t i = 0; i < tracks->counter_count; i++)
 		tracks->args[i] =
 			(struct trace_arg){ tracks->result->set->counters[tracks->indexes[i]].name,
@@ -78,10 +70,10 @@ end_point(struct tracks *tracks, bool is_followed)
 {
 	struct stretch *point = &tracks->point;
 
-	if (!point->count)
+	if (!point->sum.count)
 		return;
-	point->count = 0;
-	pq_result_set_raw(tracks->result, &point->raw, point->flags);
+	point->sum.count = 0;
+	pq_result_set_raw(tracks->result, &point->sum.raw, point->sum.flags);
 	for (size_t i = 0; i < tracks->counter_count; i++) {
 		const char *name = tracks->result->set->counters[tracks->indexes[i]].name;
 		struct cell value = cell_of_counter(tracks->result, tracks->indexes[i]);
@@ -102,11 +94,11 @@ add_run(struct tracks *tracks, const struct pq_run *run)
 {
 	const struct reports *reports = &tracks->visitor.model->reports;
 	bool is_gap = run->flags & PQ_RESULT_REPORTS_LOST;
-	bool follows = !is_gap && run->start_ticks == tracks->slice.end_ticks;
+	bool follows = !is_gap && run->start_ticks == tracks->slice.sum.end_ticks;
 
-	if (!follows || run->context != tracks->slice.context)
+	if (!follows || run->context != tracks->slice.sum.context)
 		end_slice(tracks);
-	if (!follows || tracks->point.count >= tracks->spans_per_point)
+	if (!follows || tracks->point.sum.count >= tracks->spans_per_point)
 		end_point(tracks, follows);
 	if (!is_gap) {
 		grow(reports, &tracks->slice, run);
@@ -130,7 +122,7 @@ take_run(void *state, const struct pq_run *run)
 		return 0;
 	add_run(tracks, run);
 	tracks->visitor.most_spans =
-		tracks->spans_per_point - tracks->point.count % tracks->spans_per_point;
+		tracks->spans_per_point - tracks->point.sum.count % tracks->spans_per_point;
 	return 0;
 }
 

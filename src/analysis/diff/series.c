@@ -2,35 +2,22 @@
 #include "analysis/diff/series.h"
 
 #include <inttypes.h>
-#include <search.h>
 
 #include "analysis/calls/table.h"
-
-static int
-compare_series(const void *left, const void *right)
-{
-	const struct series *a = left, *b = right;
-
-	return a->is_gpu != b->is_gpu ? ORDER(a->is_gpu, b->is_gpu) : strcmp(a->name, b->name);
-}
 
 static struct series *
 find_series(struct series_table *table, const struct series *wanted)
 {
-	struct series **found = tfind(wanted, &table->tree, compare_series);
+	struct series *series = id_map_obtain(
+		&table->by_name,
+		hash_u64(hash_bytes(0, wanted->name, strlen(wanted->name)), wanted->is_gpu),
+		sizeof(*series) + table->comparison->run_count * sizeof(series->runs[0]));
 
-	if (found)
-		return *found;
-
-	struct series *series =
-		calloc(1, sizeof(*series) + table->comparison->run_count * sizeof(series->runs[0]));
-	if (!series || !array_push(&table->all, series)) {
-		free(series);
-		return NULL;
-	}
+	if (!series || series->name)
+		return series;
 	*series = *wanted;
 	series->name = comparison_keep(table->comparison, wanted->name);
-	return tsearch(series, &table->tree, compare_series) ? series : NULL;
+	return array_push(&table->all, series) ? series : NULL;
 }
 
 /* One frame of one run. */
@@ -199,20 +186,14 @@ series_read(struct series_table *table)
 	return comparison_visit_runs(table->comparison, (struct visitor){ &view, .user = table });
 }
 
-static void
-keep_series(void *series)
-{
-}
-
 void
 series_release(struct series_table *table)
 {
-	tdestroy(table->tree, keep_series);
 	array_for_each(series, &table->all) {
 		for (size_t run = 0; run < table->comparison->run_count; run++)
 			free((*series)->runs[run].items);
-		free(*series);
 	}
+	id_map_destroy_all(&table->by_name, free);
 	free(table->all.items);
 }
 

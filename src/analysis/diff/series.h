@@ -31,7 +31,7 @@ enum series_part {
 struct series_table {
 	struct comparison *comparison;
 	unsigned int parts; /* enum series_part */
-	void *tree;
+	struct id_map by_name;
 	ARRAY_OF(struct series *) all;
 	struct view_range frames; /* those that every run has */
 };

@@ -1,6 +1,5 @@
 /* Measures from the rows of any view, joined by their keys. */
 #include <inttypes.h>
-#include <search.h>
 
 #include "analysis/diff/measures.h"
 #include "analysis/views/views.h"
@@ -9,7 +8,6 @@
 #define MAX_MEASURES 200000
 
 struct joined {
-	const char *name, *metric;
 	struct measure *measure;
 	size_t last_run, run_count; /* that had it */
 	bool is_sum;		    /* a run without it spent nothing on it */
@@ -20,19 +18,10 @@ struct joiner {
 	struct comparison *comparison;
 	const char *by;
 	struct table table;
-	void *tree;
+	struct id_map by_name;
 	ARRAY_OF(struct joined *) entries;
 	const char *set_name;
 };
-
-static int
-compare_entries(const void *left, const void *right)
-{
-	const struct joined *a = left, *b = right;
-	int order = strcmp(a->name, b->name);
-
-	return order ? order : strcmp(a->metric, b->metric);
-}
 
 static bool
 is_time(const struct column *column)
@@ -48,9 +37,16 @@ is_plain_cost(const struct column *column)
 }
 
 static struct joined *
-add_entry(struct joiner *joiner, const char *name, const struct column *column)
+obtain_entry(struct joiner *joiner, const char *name, const struct column *column)
 {
 	struct comparison *comparison = joiner->comparison;
+	uint64_t key = hash_bytes(hash_bytes(0, name, strlen(name) + 1), column->name,
+				  strlen(column->name));
+	struct joined *entry = id_map_obtain(&joiner->by_name, key, sizeof(*entry));
+
+	if (!entry || entry->measure)
+		return entry;
+
 	const struct measure_label label = {
 		.name = comparison_keep(comparison, name),
 		.metric = comparison_keep(comparison, column->name),
@@ -59,17 +55,9 @@ add_entry(struct joiner *joiner, const char *name, const struct column *column)
 		.is_cost = is_plain_cost(column) || is_time(column) ||
 			   (column->unit && strcmp(column->unit, "cycles") == 0),
 	};
-	struct joined *entry = calloc(1, sizeof(*entry));
-
-	if (!entry || !array_push(&joiner->entries, entry)) {
-		free(entry);
-		return NULL;
-	}
-	*entry = (struct joined){
-		label.name, label.metric,	  comparison_add(comparison, &label), SIZE_MAX,
-		0,	    is_plain_cost(column)
-	};
-	return entry->measure && tsearch(entry, &joiner->tree, compare_entries) ? entry : NULL;
+	*entry = (struct joined){ comparison_add(comparison, &label), SIZE_MAX, 0,
+				  is_plain_cost(column) };
+	return entry->measure && array_push(&joiner->entries, entry) ? entry : NULL;
 }
 
 static int
@@ -77,8 +65,6 @@ add_cell(struct joiner *joiner, const char *name, const struct column *column,
 	 const struct cell *cell, uint32_t flags)
 {
 	struct pq_context *context = joiner->comparison->request->selection.context;
-	struct joined **found =
-		tfind(&(struct joined){ name, column->name }, &joiner->tree, compare_entries);
 	double value;
 
 	if (joiner->entries.count >= MAX_MEASURES)
@@ -87,7 +73,7 @@ add_cell(struct joiner *joiner, const char *name, const struct column *column,
 			       "fewer counters with -e",
 			       joiner->by);
 
-	struct joined *entry = found ? *found : add_entry(joiner, name, column);
+	struct joined *entry = obtain_entry(joiner, name, column);
 	if (!entry)
 		return pq_fail_memory(context);
 	if (!cell_get_number(cell, &value))
@@ -191,7 +177,7 @@ add_total(struct joiner *joiner, const char *metric)
 	array_for_each(entry, &joiner->entries) {
 		const struct measure *part = (*entry)->measure;
 
-		if (!(*entry)->is_sum || strcmp((*entry)->metric, metric) != 0)
+		if (!(*entry)->is_sum || strcmp(part->label.metric, metric) != 0)
 			continue;
 		if (!total)
 			total = comparison_add(comparison,
@@ -209,7 +195,7 @@ add_total(struct joiner *joiner, const char *metric)
 		struct measure *part = (*entry)->measure;
 
 		if (total && (*entry)->is_sum && !part->unknown &&
-		    strcmp((*entry)->metric, metric) == 0)
+		    strcmp(part->label.metric, metric) == 0)
 			part->is_hidden = measure_get_size(comparison, part) <
 					  DIFF_LEAST_SHARE * measure_get_size(comparison, total);
 	}
@@ -247,11 +233,6 @@ complete(struct joiner *joiner)
 	return 0;
 }
 
-static void
-keep_entry(void *entry)
-{
-}
-
 int
 diff_measure_view(struct comparison *comparison, const char *by)
 {
@@ -262,9 +243,7 @@ diff_measure_view(struct comparison *comparison, const char *by)
 							  .omits_missing_facts = true });
 	if (!ret)
 		ret = complete(&joiner);
-	tdestroy(joiner.tree, keep_entry);
-	array_for_each(entry, &joiner.entries)
-		free(*entry);
+	id_map_destroy_all(&joiner.by_name, free);
 	free(joiner.entries.items);
 	return ret;
 }

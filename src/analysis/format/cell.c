@@ -1,3 +1,4 @@
+/* Cells of counters, and cells as text for people. */
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>

@@ -1,3 +1,4 @@
+/* The sink that prints, in any format. */
 #include "analysis/format/printer.h"
 
 const char *const output_format_names[] = { "table", "csv", "json", NULL };
@@ -8,16 +9,6 @@ static const struct printer_format *const formats[] = {
 	[OUTPUT_JSON] = &printer_json,
 	[OUTPUT_JSON_LINES] = &printer_json,
 };
-
-bool
-printer_get_note_name(const struct rows_note *note, char name[64])
-{
-	size_t length = strlen(note->name);
-	bool is_list = length > 2 && strcmp(note->name + length - 2, "[]") == 0;
-
-	snprintf(name, 64, "%.*s", (int)length - (is_list ? 2 : 0), note->name);
-	return is_list;
-}
 
 static void
 forget(struct printer *printer)

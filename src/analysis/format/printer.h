@@ -26,5 +26,12 @@ struct printer_format {
 extern const struct printer_format printer_table, printer_csv, printer_json;
 
 /* A note's name without "[]". True if it had that. */
-bool
-printer_get_note_name(const struct rows_note *note, char name[64]);
+static inline bool
+printer_get_note_name(const struct rows_note *note, char name[64])
+{
+	size_t length = strlen(note->name);
+	bool is_list = length > 2 && strcmp(note->name + length - 2, "[]") == 0;
+
+	snprintf(name, 64, "%.*s", (int)length - (is_list ? 2 : 0), note->name);
+	return is_list;
+}

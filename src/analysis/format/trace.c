@@ -2,11 +2,14 @@
 #include "analysis/trace.h"
 
 #include "analysis/format/json.h"
+#include "util/id-map.h"
 
 struct trace {
 	struct trace_listener *listener;
+	bool lacks_memory;
 	uint32_t flags;
 	uint64_t flow_count;
+	struct id_map named; /* threads */
 	struct json json;
 	struct pen pen;
 };
@@ -65,6 +68,8 @@ trace_close(struct trace *trace, const struct pq_reader *reader)
 {
 	int ret = trace->listener ? 0 : put_ending(trace, reader);
 
+	ret = trace->lacks_memory ? -ENOMEM : ret;
+	id_map_clear(&trace->named);
 	free(trace);
 	return ret;
 }
@@ -142,6 +147,12 @@ trace_name_process(struct trace *trace, uint32_t pid, const char *name)
 void
 trace_name_thread(struct trace *trace, uint32_t pid, uint32_t tid, const char *name)
 {
+	uint64_t key = (uint64_t)pid << 32 | tid;
+
+	if (!name || id_map_get(&trace->named, key))
+		return;
+	if (!id_map_set(&trace->named, key, true))
+		trace->lacks_memory = true;
 	put_name(trace, "thread_name", pid, tid, name);
 }
 

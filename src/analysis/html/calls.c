@@ -239,17 +239,11 @@ release(void *state)
 	id_map_clear(&writer->threads);
 }
 
-void
-page_add_calls(struct page *page)
-{
-	static const struct view view = {
-		.size_bytes = sizeof(struct call_writer),
-		.is_unranged = true,
-		.begin = begin,
-		.call = on_call,
-		.end = end,
-		.release = release,
-	};
-
-	loop_add(&page->loop, (struct visitor){ &view, .user = page });
-}
+const struct view page_calls = {
+	.size_bytes = sizeof(struct call_writer),
+	.is_unranged = true,
+	.begin = begin,
+	.call = on_call,
+	.end = end,
+	.release = release,
+};

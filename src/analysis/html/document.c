@@ -54,59 +54,58 @@ write_facts(struct page *page)
 }
 
 static void
-write_missing(struct page *page)
+write_notes(struct page *page, const char *key, const char *name)
 {
-	const char *sentence;
-
-	page->lacks_memory |=
-		findings_note_missing(&page->assessment->findings, &page->missing.sink) != 0;
-	json_begin(page->json, "missing", '[');
-	for (size_t at = 0; (sentence = view_next_missing(page->model->reader, &at));)
-		json_text(page->json, NULL, sentence);
-	array_for_each(note, &page->missing.notes)
-		json_cell(page->json, NULL, note->value);
+	json_begin(page->json, key, '[');
+	array_for_each(note, &page->notes.notes) {
+		if (strcmp(note->name, name) == 0)
+			json_cell(page->json, NULL, note->value);
+	}
 	json_end(page->json, ']');
 }
 
 static void
-write_and_free_texts(struct json *json, const char *key, char **texts, size_t count)
+write_rest(struct page *page)
 {
-	json_begin(json, key, '[');
-	for (size_t i = 0; i < count; i++) {
-		json_text(json, NULL, texts[i]);
-		free(texts[i]);
-	}
-	json_end(json, ']');
-	free(texts);
+	const struct findings *findings = &page->assessment->findings;
+	const char *sentence;
+
+	for (size_t at = 0; (sentence = view_next_missing(page->model->reader, &at));)
+		page_note(page, "missing[]", "%s", sentence);
+	page->lacks_memory |= findings_note_missing(findings, &page->notes.sink) != 0;
+	write_facts(page);
+	page_write_findings(page);
+	page_write_frames(page);
+	page_write_tables(page);
+	json_flags(page->json, "flags", page->flags | findings->flags);
+	write_notes(page, "missing", "missing[]");
+	write_notes(page, "summarised", "summarised[]");
+	json_begin(page->json, "strings", '[');
+	array_for_each(text, &page->strings)
+		json_text(page->json, NULL, *text);
+	json_end(page->json, ']');
 }
 
 /* The first pass makes the model, which tells what the second is to keep. */
 static int
-write_parts(struct page *page, const struct page_tables *tables)
+write_parts(struct page *page)
 {
-	struct page_scopes *scopes = page_add_scopes(page);
+	page->assessment = loop_add(&page->loop, (struct visitor){ &view_by_finding });
+	loop_add(&page->loop, (struct visitor){ &page_frame_costs, .user = page });
+	page_add_tables(page);
 
 	int ret = loop_read(&page->loop);
 	if (ret || (ret = page_choose_frames(page)))
 		return ret;
 	page->origin_ns = pq_reader_get_start_ns(page->model->reader);
-	page_add_calls(page);
-
-	const struct page_samples *samples = page_add_samples(page);
-	struct page_lanes *lanes = page_add_lanes(page);
+	loop_add(&page->loop, (struct visitor){ &page_calls, .user = page });
+	loop_add(&page->loop, (struct visitor){ &page_scopes, .user = page });
+	loop_add(&page->loop, (struct visitor){ &page_samples, .user = page });
+	page_add_lanes(page);
 	ret = loop_finish(&page->loop);
-	if (ret)
-		return ret;
-	page->flags |= page->assessment->findings.flags;
-	write_facts(page);
-	page_write_findings(page);
-	page_write_scopes(page, scopes);
-	page_write_frames(page);
-	page_write_samples(page, samples);
-	page_write_lanes(page, lanes);
-	page_write_tables(page, tables);
-	write_missing(page);
-	return page->lacks_memory ? -ENOMEM : 0;
+	if (!ret)
+		write_rest(page);
+	return ret || !page->lacks_memory ? ret : -ENOMEM;
 }
 
 static int
@@ -117,22 +116,23 @@ write_run(struct json *json, const struct view_request *request, uint64_t call_b
 		{ request }, &page.loop.model, .json = json, .call_bytes = call_bytes
 	};
 
-	rows_init(&page.missing);
-	page.assessment = loop_add(&page.loop, (struct visitor){ &view_by_finding });
+	rows_init(&page.notes);
 	json_begin(json, NULL, '{');
 
-	struct page_tables *tables = page_add_tables(&page);
-	int ret = tables ? write_parts(&page, tables) : -ENOMEM;
-	json_flags(json, "flags", page.flags);
-	write_and_free_texts(json, "strings", page.strings.items, page.strings.count);
-	write_and_free_texts(json, "summarised", page.summaries.items, page.summaries.count);
+	int ret = write_parts(&page);
 	json_end(json, '}');
 	if (!ret && findings)
 		findings_print(findings, &page.assessment->findings);
 	loop_release(&page.loop);
-	page_release_tables(tables);
-	rows_release(&page.missing);
+	for (size_t i = 0; i < page.table_count; i++) {
+		rows_release(&page.tables[i].rows);
+		pq_context_destroy(page.tables[i].request.context);
+	}
+	array_for_each(text, &page.strings)
+		free(*text);
+	free(page.strings.items);
 	id_map_clear(&page.string_index);
+	rows_release(&page.notes);
 	free(page.frames);
 	return ret;
 }

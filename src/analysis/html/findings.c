@@ -10,8 +10,9 @@ struct scope {
 	size_t path_length;
 };
 
-struct page_scopes {
+struct scopes {
 	struct visitor visitor;
+	const struct pq_metric_set *set; /* as in the findings, the first */
 	struct id_map by_path;
 };
 
@@ -190,13 +191,12 @@ page_write_findings(struct page *page)
 static int
 add_call(void *state, const struct gl_call *call)
 {
-	struct page_scopes *scopes = state;
-	struct page *page = scopes->visitor.user;
+	struct scopes *scopes = state;
 	const struct pq_result *counters = call->counters;
 
-	page->cost_counts[page_get_cost_class(call)]++;
-	if (!counters || !page->assessment->result ||
-	    counters->set != page->assessment->result->set)
+	if (counters && !scopes->set)
+		scopes->set = counters->set;
+	if (!counters || counters->set != scopes->set)
 		return 0;
 	for (uint64_t end = 0, key = 0; call->scope[end];) {
 		size_t start = end;
@@ -213,32 +213,6 @@ add_call(void *state, const struct gl_call *call)
 		scope->path_length = end;
 	}
 	return 0;
-}
-
-static void
-destroy_scope(void *scope)
-{
-	counts_clear(&((struct scope *)scope)->counts);
-	free(scope);
-}
-
-static void
-release_scopes(void *state)
-{
-	id_map_destroy_all(&((struct page_scopes *)state)->by_path, destroy_scope);
-}
-
-struct page_scopes *
-page_add_scopes(struct page *page)
-{
-	static const struct view view = {
-		.size_bytes = sizeof(struct page_scopes),
-		.needs = MODEL_FRAME_DETAILS,
-		.call = add_call,
-		.release = release_scopes,
-	};
-
-	return loop_add(&page->loop, (struct visitor){ &view, .user = page });
 }
 
 static int
@@ -267,9 +241,11 @@ write_scope(struct page *page, const struct scope *scope)
 	free(path);
 }
 
-void
-page_write_scopes(struct page *page, struct page_scopes *scopes)
+static int
+write_scopes(void *state)
 {
+	struct scopes *scopes = state;
+	struct page *page = scopes->visitor.user;
 	ARRAY_OF(struct scope *) sums = { 0 };
 	struct scope *sum;
 
@@ -285,4 +261,25 @@ page_write_scopes(struct page *page, struct page_scopes *scopes)
 		write_scope(page, sums.items[i]);
 	json_end(page->json, ']');
 	free(sums.items);
+	return 0;
 }
+
+static void
+destroy_scope(void *scope)
+{
+	counts_clear(&((struct scope *)scope)->counts);
+	free(scope);
+}
+
+static void
+release_scopes(void *state)
+{
+	id_map_destroy_all(&((struct scopes *)state)->by_path, destroy_scope);
+}
+
+const struct view page_scopes = {
+	.size_bytes = sizeof(struct scopes),
+	.call = add_call,
+	.end = write_scopes,
+	.release = release_scopes,
+};

@@ -26,6 +26,17 @@ record_at(const struct page *page, size_t index)
 }
 
 static int
+count_cost(void *state, const struct gl_call *call)
+{
+	struct page *page = ((struct visitor *)state)->user;
+
+	page->cost_counts[page_get_cost_class(call)]++;
+	return 0;
+}
+
+const struct view page_frame_costs = { .needs = MODEL_FRAME_DETAILS, .call = count_cost };
+
+static int
 compare_longest_first(const void *left, const void *right, void *page)
 {
 	uint64_t a = record_at(page, *(const size_t *)left)->duration_ns;

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "analysis/html/parts.h"
-#include "analysis/views/views.h"
 
 #define MOST_SPANS 10000
 #define MOST_LANES 64
@@ -38,7 +37,7 @@ struct window {
 	uint64_t start_ns, end_ns;
 };
 
-struct page_lanes {
+struct lanes {
 	struct visitor visitor;
 	struct trace_listener listener;
 	struct page *page;
@@ -60,7 +59,7 @@ lane_key(uint32_t pid, uint32_t tid)
 
 /* A copy that lives as long as @lanes. */
 static const char *
-keep_text(struct page_lanes *lanes, const char *text)
+keep_text(struct lanes *lanes, const char *text)
 {
 	if (!text)
 		return NULL;
@@ -76,7 +75,7 @@ keep_text(struct page_lanes *lanes, const char *text)
 static void
 on_name(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char *name)
 {
-	struct page_lanes *lanes = listener->user;
+	struct lanes *lanes = listener->user;
 
 	lanes->page->lacks_memory |=
 		!id_map_set(&lanes->names, lane_key(pid, tid), (uintptr_t)keep_text(lanes, name));
@@ -84,7 +83,7 @@ on_name(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char 
 
 /* An engine has a lane for each process. */
 static struct lane *
-obtain_lane(struct page_lanes *lanes, const struct trace_event *event)
+obtain_lane(struct lanes *lanes, const struct trace_event *event)
 {
 	uint64_t owner = 0;
 
@@ -138,7 +137,7 @@ compare_worth(const void *left, const void *right)
 }
 
 static void
-thin_out(struct page_lanes *lanes)
+thin_out(struct lanes *lanes)
 {
 	qsort(lanes->spans, lanes->span_count, sizeof(lanes->spans[0]), compare_worth);
 	for (; lanes->span_count > MOST_SPANS; lanes->left_out++) {
@@ -163,7 +162,7 @@ compare_to_window(const void *key, const void *item)
 static void
 on_span(struct trace_listener *listener, const struct trace_event *event)
 {
-	struct page_lanes *lanes = listener->user;
+	struct lanes *lanes = listener->user;
 	struct lane *lane = obtain_lane(lanes, event);
 
 	lanes->page->flags |= event->flags;
@@ -218,7 +217,7 @@ write_span(struct page *page, const struct span *span)
 }
 
 static void
-write_lane(const struct page_lanes *lanes, const struct lane *lane)
+write_lane(const struct lanes *lanes, const struct lane *lane)
 {
 	const char *process = id_map_get_pointer(&lanes->names, lane_key(lane->pid, 0));
 	const char *thread = id_map_get_pointer(&lanes->names, lane_key(lane->pid, lane->tid));
@@ -254,7 +253,7 @@ write_lane(const struct page_lanes *lanes, const struct lane *lane)
 
 /* The first process's frames are in order of time. The GPU may be a frame behind. */
 static void
-list_windows(struct page_lanes *lanes)
+list_windows(struct lanes *lanes)
 {
 	const struct frames *frames = &lanes->page->model->frames;
 
@@ -273,7 +272,7 @@ list_windows(struct page_lanes *lanes)
 static int
 on_scope(void *state, const struct pq_scope_record *scope, const char *path)
 {
-	struct page_lanes *lanes = state;
+	struct lanes *lanes = state;
 	struct trace_event event = { path,	    "scope",	     scope->process,
 				     scope->thread, scope->start_ns, scope->cpu_ns };
 
@@ -291,7 +290,7 @@ on_scope(void *state, const struct pq_scope_record *scope, const char *path)
 static void
 release(void *state)
 {
-	struct page_lanes *lanes = state;
+	struct lanes *lanes = state;
 
 	if (lanes->visitor.trace)
 		trace_close(lanes->visitor.trace, NULL);
@@ -300,36 +299,12 @@ release(void *state)
 	free(lanes->windows.items);
 }
 
-struct page_lanes *
-page_add_lanes(struct page *page)
+static int
+end(void *state)
 {
-	static const struct view view = {
-		.size_bytes = sizeof(struct page_lanes),
-		.is_unranged = true,
-		.scope = on_scope,
-		.release = release,
-	};
-	struct page_lanes *lanes = loop_add(&page->loop, (struct visitor){ &view });
+	struct lanes *lanes = state;
+	struct page *page = lanes->page;
 
-	if (!lanes)
-		return NULL;
-	lanes->listener = (struct trace_listener){ on_name, on_span, lanes };
-	lanes->page = page;
-	list_windows(lanes);
-	on_name(&lanes->listener, 0, SCOPE_GPU_TID, "Scopes on the GPU");
-
-	struct trace *trace = lanes->visitor.trace = trace_open_listener(&lanes->listener);
-	page->lacks_memory |= !trace;
-	if (trace) {
-		loop_add(&page->loop, (struct visitor){ &trace_of_batches, .trace = trace });
-		loop_add(&page->loop, (struct visitor){ &trace_of_launches, .trace = trace });
-	}
-	return lanes;
-}
-
-void
-page_write_lanes(struct page *page, struct page_lanes *lanes)
-{
 	thin_out(lanes);
 	json_begin(page->json, "lanes", '[');
 	/* OpenCL's queues come last. */
@@ -346,4 +321,31 @@ page_write_lanes(struct page *page, struct page_lanes *lanes)
 			       " short batches, launches and scopes, and shows in grey the time "
 			       "that they take. report --format trace has them all.",
 			       lanes->left_out);
+	return 0;
+}
+
+void
+page_add_lanes(struct page *page)
+{
+	static const struct view view = {
+		.size_bytes = sizeof(struct lanes),
+		.is_unranged = true,
+		.scope = on_scope,
+		.end = end,
+		.release = release,
+	};
+	struct visitor *batches = loop_add(&page->loop, (struct visitor){ &trace_of_batches });
+	struct visitor *launches = loop_add(&page->loop, (struct visitor){ &trace_of_launches });
+	struct lanes *lanes = loop_add(&page->loop, (struct visitor){ &view });
+
+	if (!batches || !launches || !lanes)
+		return;
+	lanes->listener = (struct trace_listener){ on_name, on_span, lanes };
+	lanes->page = page;
+	list_windows(lanes);
+	on_name(&lanes->listener, 0, SCOPE_GPU_TID, "Scopes on the GPU");
+	lanes->visitor.trace = batches->trace = launches->trace =
+		trace_open_listener(&lanes->listener);
+	if (!lanes->visitor.trace)
+		page->loop.status = -ENOMEM;
 }

@@ -27,17 +27,15 @@ page_intern(struct page *page, const char *text)
 }
 
 void
-page_summarise(struct page *page, const char *format, ...)
+page_note(struct page *page, const char *name, const char *format, ...)
 {
+	char text[1024];
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-	if (array_reserve(&page->summaries, 1) && vasprintf(&text, format, args) >= 0)
-		page->summaries.items[page->summaries.count++] = text;
-	else
-		page->lacks_memory = true;
+	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
+	page->lacks_memory |= page->notes.sink.note(&page->notes.sink, name, cell_text(text)) != 0;
 }
 
 struct cell

@@ -4,6 +4,7 @@
 #include "analysis/format/json.h"
 #include "analysis/rows.h"
 #include "analysis/rules/assessment.h"
+#include "analysis/views/views.h"
 
 #define PAGE_COST_CLASSES 64
 
@@ -11,6 +12,14 @@ struct page_frame {
 	uint32_t index; /* among the frames written; UINT32_MAX if left out */
 	bool has_calls;
 	bool is_partial; /* only the costliest of them */
+};
+
+/* Most views have nothing to say about a given recording, so each has a log of its own. */
+struct page_table {
+	const struct visitor *visitor;
+	struct view_request request;
+	struct oa_error error;
+	struct rows rows; /* the first, which are the most important */
 };
 
 struct page {
@@ -27,8 +36,9 @@ struct page {
 	ARRAY_OF(char *) strings;
 	struct id_map string_index; /* a hash, to the position plus one */
 	uint64_t string_bytes;
-	ARRAY_OF(char *) summaries;
-	struct rows missing; /* as notes: what it lacks, beyond what the recording does */
+	struct page_table tables[VIEWS_MAX];
+	size_t table_count;
+	struct rows notes; /* "summarised[]" and "missing[]" */
 	bool lacks_memory;
 };
 
@@ -36,8 +46,10 @@ struct page {
 uint64_t
 page_intern(struct page *page, const char *text);
 
+PRINTF_LIKE(3) void page_note(struct page *page, const char *name, const char *format, ...);
+
 /* Tells the reader of something that was left out. */
-PRINTF_LIKE(2) void page_summarise(struct page *page, const char *format, ...);
+#define page_summarise(page, ...) page_note(page, "summarised[]", __VA_ARGS__)
 
 /* A time of CLOCK_MONOTONIC on the page's clock. */
 struct cell

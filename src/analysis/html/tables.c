@@ -2,24 +2,10 @@
 #include <inttypes.h>
 
 #include "analysis/html/parts.h"
-#include "analysis/views/views.h"
 
 #define VIEWS_WITH_OWN_PART "call sample frame finding"
 #define MOST_CELLS 20000
 #define MOST_SOURCE_CELLS 150000
-
-/* Most views have nothing to say about a given recording, so each has a log of its own. */
-struct page_table {
-	const struct visitor *visitor;
-	struct view_request request;
-	struct oa_error error;
-	struct rows rows; /* the first, which are the most important */
-};
-
-struct page_tables {
-	struct page_table items[VIEWS_MAX];
-	size_t count;
-};
 
 static void
 write_column(struct json *json, const struct column *column)
@@ -96,31 +82,13 @@ add_table(struct page *page, const struct view *view, struct page_table *table)
 	return table->visitor != NULL;
 }
 
-struct page_tables *
+void
 page_add_tables(struct page *page)
 {
-	struct page_tables *tables = calloc(1, sizeof(*tables));
-
-	for (const struct view *const *view = views; tables && *view; view++) {
+	for (const struct view *const *view = views; *view; view++) {
 		if (!oa_words_include(VIEWS_WITH_OWN_PART, (*view)->name) &&
-		    !add_table(page, *view, &tables->items[tables->count++]))
+		    !add_table(page, *view, &page->tables[page->table_count++]))
 			page->loop.status = -ENOMEM;
-	}
-	return tables;
-}
-
-/* The table's flags become the page's, so the page says why. */
-static void
-pass_on_missing(struct page *page, const char *name, const struct rows *rows)
-{
-	char text[1024];
-
-	array_for_each(note, &rows->notes) {
-		if (strcmp(note->name, "missing[]") != 0)
-			continue;
-		snprintf(text, sizeof(text), "by %s: %s", name, note->value.text);
-		page->lacks_memory |= page->missing.sink.note(&page->missing.sink, note->name,
-							      cell_text(text)) != 0;
 	}
 }
 
@@ -138,27 +106,21 @@ write_table(struct page *page, const struct page_table *table)
 	if (status || !rows->total)
 		return;
 	page_write_rows(page->json, NULL, name, rows);
-	pass_on_missing(page, name, rows);
+	/* The table's flags become the page's, so the page says why. */
+	array_for_each(note, &rows->notes) {
+		if (strcmp(note->name, "missing[]") == 0)
+			page_note(page, note->name, "by %s: %s", name, note->value.text);
+	}
 	if (rows->total > rows->rows.count)
 		page_summarise(page, "The table by %s has the first %zu of %" PRIu64 " rows.", name,
 			       rows->rows.count, rows->total);
 }
 
 void
-page_write_tables(struct page *page, const struct page_tables *tables)
+page_write_tables(struct page *page)
 {
 	json_begin(page->json, "tables", '[');
-	for (size_t i = 0; i < tables->count; i++)
-		write_table(page, &tables->items[i]);
+	for (size_t i = 0; i < page->table_count; i++)
+		write_table(page, &page->tables[i]);
 	json_end(page->json, ']');
-}
-
-void
-page_release_tables(struct page_tables *tables)
-{
-	for (size_t i = 0; tables && i < tables->count; i++) {
-		rows_release(&tables->items[i].rows);
-		pq_context_destroy(tables->items[i].request.context);
-	}
-	free(tables);
 }

@@ -53,8 +53,8 @@ needs_calls(const struct visitor *visitor)
 {
 	const struct view *view = visitor->view;
 
-	return !visitor->pass && (view->call || view->frame || view->scope ||
-				  (view->needs & (MODEL_CALLS | MODEL_OF_FRAMES)));
+	return !visitor->pass &&
+	       (view->call || view->frame || view->scope || (view->needs & MODEL_OF_FRAMES));
 }
 
 static int
@@ -99,8 +99,7 @@ close_log(struct loop *loop)
 static void
 give_up_calls(struct loop *loop, int status)
 {
-	for_each_active(visitor, loop)
-	{
+	for_each_active(visitor, loop) {
 		if (needs_calls(visitor) && !loop->status)
 			retire(loop, visitor, status);
 	}
@@ -146,8 +145,7 @@ read_run(struct loop *loop)
 	struct pq_run_limits limits = { SIZE_MAX, .visit = take_record, .user = loop };
 	struct pq_run run;
 
-	for_each_active(visitor, loop)
-	{
+	for_each_active(visitor, loop) {
 		if (visitor->most_spans)
 			limits.most = MIN(limits.most, visitor->most_spans);
 	}
@@ -158,10 +156,8 @@ read_run(struct loop *loop)
 		return ret;
 	if (builds(loop, MODEL_OF_REPORTS))
 		ret = reports_add_to_sums(&model->reports, &run, model->parts & MODEL_CONTEXT_SUMS);
-	if (ret)
-		return ret;
-	VISIT_IF(loop, true, run, &run)
-	return loop->status;
+	VISIT_IF(loop, !ret, run, &run)
+	return ret ? ret : loop->status;
 }
 
 static int
@@ -172,8 +168,7 @@ begin_pass(struct loop *loop, bool *wants_runs)
 	bool wants_calls = false;
 
 	loop->wants_records = false;
-	for_each_active(visitor, loop)
-	{
+	for_each_active(visitor, loop) {
 		const struct view *view = visitor->view;
 
 		model->parts |= view->needs;
@@ -237,10 +232,7 @@ read_all(struct loop *loop)
 
 	while (!ret && loop->active_count)
 		ret = wants_runs ? read_run(loop) : read_record(loop);
-	if (ret == -ENODATA && !loop->status)
-		ret = end_pass(loop);
-	close_log(loop);
-	return ret;
+	return ret == -ENODATA && !loop->status ? end_pass(loop) : ret;
 }
 
 int
@@ -248,8 +240,7 @@ loop_read(struct loop *loop)
 {
 	struct view_input *input = loop->request->input;
 
-	for_each_active(visitor, loop)
-	{
+	for_each_active(visitor, loop) {
 		int ret =
 			!visitor->pass && visitor->view->begin ? visitor->view->begin(visitor) : 0;
 
@@ -264,8 +255,7 @@ loop_read(struct loop *loop)
 		return loop->status;
 	loop->readers.items[loop->readers.count++] = loop->model.reader;
 	loop->status = read_all(loop);
-	for_each_active(visitor, loop)
-	{
+	for_each_active(visitor, loop) {
 		if (loop->status)
 			break;
 
@@ -274,6 +264,7 @@ loop_read(struct loop *loop)
 		if (ret != VIEW_AGAIN)
 			retire(loop, visitor, ret);
 	}
+	close_log(loop);
 	return loop->status;
 }
 

@@ -34,6 +34,7 @@ struct view {
 	/*
 	 * In the visitor's first pass only: what --frames and --time select, unless the view
 	 * is_unranged. A call with GPU work comes once its times are known, after later ones.
+	 * The strings in these last until end() has returned.
 	 */
 	int (*call)(void *state, const struct gl_call *call);
 	int (*frame)(void *state, const struct pq_frame_record *frame);
@@ -45,8 +46,8 @@ struct view {
 
 struct visitor {
 	const struct view *view;
-	const struct view_request
-		*request;      /* NULL: the loop's, whose input and ranges hold anyway */
+	/* NULL for the loop's. Of another, the input and the ranges are not used. */
+	const struct view_request *request;
 	struct row_sink *sink; /* for a view that gives rows */
 	struct trace *trace;   /* for one that gives trace events */
 	void *user;

@@ -10,10 +10,9 @@ enum model_part {
 	MODEL_TIMELINE = 1 << 0,
 	MODEL_REPORT_SUMS = 1 << 1,
 	MODEL_CONTEXT_SUMS = 1 << 2, /* those, for each context apart */
-	MODEL_CALLS = 1 << 3,	     /* implied by a view's call(), frame() and scope() */
-	MODEL_FRAMES = 1 << 4,
-	MODEL_FRAME_DETAILS = 1 << 5,
-	MODEL_FRAME_COUNTS = 1 << 6,
+	MODEL_FRAMES = 1 << 3,
+	MODEL_FRAME_DETAILS = 1 << 4, /* these two imply the frames */
+	MODEL_FRAME_COUNTS = 1 << 5,
 };
 
 struct model {
@@ -23,7 +22,7 @@ struct model {
 	struct timeline timeline;
 	struct frames frames;
 
-	/* These come with MODEL_CALLS, or with frames. */
+	/* These come with the frames, or with a view's call(), frame() or scope(). */
 	struct call_log *log;		      /* the names of shaders, threads and objects */
 	bool has_calls, has_frames_or_scopes; /* asked for or not */
 };

@@ -124,11 +124,31 @@ obtain_sum(struct reports *reports, uint32_t context, struct reports_sum **out)
 	if (!*out)
 		return -ENOMEM;
 	(*out)->context = context;
-	pq_reader_clear_raw(reports->reader, &(*out)->raw);
 	memmove(reports->sums.items + low + 1, reports->sums.items + low,
 		(reports->sums.count++ - low) * sizeof(struct reports_sum *));
 	reports->sums.items[low] = *out;
 	return 0;
+}
+
+static bool
+is_long_gap(const struct pq_run *run)
+{
+	return run->is_long && (run->flags & PQ_RESULT_REPORTS_LOST);
+}
+
+void
+reports_add_run(const struct reports *reports, struct reports_sum *sum, const struct pq_run *run)
+{
+	if (!sum->count) {
+		sum->flags = 0;
+		sum->first_ticks = run->start_ticks;
+		pq_reader_clear_raw(reports->reader, &sum->raw);
+	}
+	if (!is_long_gap(run))
+		pq_reader_add_run(reports->reader, run, &sum->raw);
+	sum->flags |= run->flags;
+	sum->count += run->block.count;
+	sum->end_ticks = run->end_ticks;
 }
 
 int
@@ -136,19 +156,14 @@ reports_add_to_sums(struct reports *reports, const struct pq_run *run, bool is_b
 {
 	struct reports_sum *sum;
 
-	if (reports_is_long_gap(run))
+	if (is_long_gap(run))
 		return 0;
 
 	int ret =
 		obtain_sum(reports, is_by_context || reports->has_others ? run->context : 0, &sum);
-	if (ret)
-		return ret;
-	if (!sum->count)
-		sum->first_ticks = run->start_ticks;
-	pq_reader_add_run(reports->reader, run, &sum->raw);
-	sum->flags |= run->flags;
-	sum->count += run->block.count;
-	return 0;
+	if (!ret)
+		reports_add_run(reports, sum, run);
+	return ret;
 }
 
 void

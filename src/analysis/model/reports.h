@@ -14,7 +14,7 @@ struct reports_sum {
 	uint32_t context; /* 0 if they are not told apart */
 	uint32_t flags;
 	uint64_t count; /* of spans */
-	uint64_t first_ticks;
+	uint64_t first_ticks, end_ticks;
 	struct oa_raw raw;
 };
 
@@ -47,12 +47,9 @@ reports_get_time_ns(const struct reports *reports, uint64_t ticks);
 struct cell
 reports_describe_context(const struct reports *reports, uint32_t context);
 
-/* Whether @run is a gap in which counters may have wrapped. */
-static inline bool
-reports_is_long_gap(const struct pq_run *run)
-{
-	return run->is_long && (run->flags & PQ_RESULT_REPORTS_LOST);
-}
+/* A sum whose count is 0 begins anew. A gap in which counters may have wrapped adds no counts. */
+void
+reports_add_run(const struct reports *reports, struct reports_sum *sum, const struct pq_run *run);
 
 /* Adds up all the sums. */
 void

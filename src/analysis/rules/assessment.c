@@ -119,13 +119,15 @@ add_batch(void *state, const struct pq_record *record)
 }
 
 static int
-flush_raw(struct assessment *assessment)
+end_frame(struct assessment *assessment)
 {
-	if (assessment->has_raw &&
+	struct reports_sum *sum = &assessment->in_frame;
+
+	if (sum->count &&
 	    !counts_add(&assessment->of_reports[assessment->frame], assessment->result->set,
-			&assessment->raw, assessment->raw_flags))
+			&sum->raw, sum->flags | PQ_RESULT_ESTIMATED))
 		return -ENOMEM;
-	assessment->has_raw = false;
+	sum->count = 0;
 	return 0;
 }
 
@@ -151,17 +153,10 @@ add_run(void *state, const struct pq_run *run)
 			return 0;
 		if (cpu_ns < record->start_ns + record->duration_ns)
 			break;
-		if (flush_raw(assessment))
+		if (end_frame(assessment))
 			return -ENOMEM;
 	}
-	if (!assessment->has_raw) {
-		pq_reader_clear_raw(model->reader, &assessment->raw);
-		assessment->raw_flags = PQ_RESULT_ESTIMATED;
-		assessment->has_raw = true;
-	}
-	if (!reports_is_long_gap(run))
-		pq_reader_add_run(model->reader, run, &assessment->raw);
-	assessment->raw_flags |= run->flags;
+	reports_add_run(&model->reports, &assessment->in_frame, run);
 	return 0;
 }
 
@@ -352,7 +347,7 @@ end(void *state)
 	struct assessment *assessment = state;
 	bool is_of_calls = assessment->result && !assessment->has_reports;
 
-	int ret = assessment->result ? flush_raw(assessment) : choose_totals(assessment);
+	int ret = assessment->result ? end_frame(assessment) : choose_totals(assessment);
 	if (ret)
 		return ret;
 	if (assessment->result && !is_of_calls && !has_frame_counters(assessment))

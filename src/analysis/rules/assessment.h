@@ -19,9 +19,7 @@ struct assessment {
 
 	/* While OA reports are given to frames. */
 	size_t frame;
-	bool has_raw;
-	struct oa_raw raw;
-	uint32_t raw_flags;
+	struct reports_sum in_frame;
 };
 
 /*
