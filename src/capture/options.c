@@ -21,6 +21,7 @@ load(void)
 	options->is_filtered = strcmp(options->globs, "*") != 0;
 	options->is_earlier_pass = capture_wants(CAPTURE_EARLIER_PASS);
 	options->wants_gpu = !capture_wants(CAPTURE_NO_GPU_TIME | CAPTURE_EARLIER_PASS);
+	options->wants_batches = options->wants_gpu && capture_wants(CAPTURE_BRACKETS);
 	options->wants_pixels = capture_wants(CAPTURE_PIXELS);
 	options->wants_thread_cpu = capture_wants(CAPTURE_THREAD_CPU);
 	options->first_frame = settings->first_frame;

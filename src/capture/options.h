@@ -7,6 +7,7 @@ struct capture_options {
 	bool is_on;
 	bool is_filtered;
 	bool wants_gpu;
+	bool wants_batches; /* that each GPU time says which it went into */
 	bool wants_pixels;
 	bool wants_thread_cpu;
 	bool is_replay;	      /* an adapter sets it, in a process that replays a trace */

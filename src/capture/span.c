@@ -55,9 +55,14 @@ capture_span_record(const struct capture_queue *queue, const struct capture_span
 		.gpu_ns = is_valid ? span->gpu_end_ns - span->gpu_start_ns : PQ_CALL_UNKNOWN,
 		.pixels = span->pixels,
 	};
+	const struct pq_call_batch_record batch = { queue->process, span->submission.gap,
+						    span->number, span->submission.submitted_ns };
 
-	if (span->number != PQ_CALL_UNKNOWN)
-		pq_spool_add(PQ_RECORD_CALL_GPU, &record, sizeof(record), NULL, 0);
+	if (span->number == PQ_CALL_UNKNOWN)
+		return;
+	if (batch.submitted_ns || batch.gap)
+		pq_spool_add(PQ_RECORD_CALL_BATCH, &batch, sizeof(batch), NULL, 0);
+	pq_spool_add(PQ_RECORD_CALL_GPU, &record, sizeof(record), NULL, 0);
 }
 
 void

@@ -4,11 +4,18 @@
 #include "capture/options.h"
 #include "perfquery/recording/call-records.h"
 
+/* The batch that some work went into. All zero where batches are not followed. */
+struct capture_submission {
+	uint64_t submitted_ns; /* which names it; or 0, for this reason: */
+	enum pq_call_batch_gap gap;
+};
+
 struct capture_span {
 	uint64_t number;   /* of the call; with PQ_CALL_UNKNOWN, nothing is recorded */
 	uint64_t begun_ns; /* when the call was made */
 	uint64_t gpu_start_ns, gpu_end_ns; /* by the queue's clock; both 0 if they are not valid */
 	uint64_t pixels;		   /* or PQ_CALL_UNKNOWN */
+	struct capture_submission submission;
 };
 
 /* Where a context's work runs, in order and on one clock. Set the first two, and zero the rest. */

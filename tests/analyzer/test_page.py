@@ -83,6 +83,19 @@ def test_from_frame_to_draw_to_counter(browser, scene):
     assert browser.find('.call [data-name="Batch"]').text
 
 
+def test_a_short_draw_has_its_batch(browser, tmp_path):
+    page = tmp_path / "short.html"
+    run(*simulated("sklgt2", "--script", "draw-time 1us"), CLI, "analyze", "-o", page, "--", SCENE,
+        4, 1)
+    browser.open(page)
+    pick_frame(browser, 2)
+    draws = draws_of(page.with_suffix(".record"), 2)
+    assert len({draw["batch"] for draw in draws}) == 4
+    for draw in draws:
+        browser.find(f'.bar[data-call="{draw["call"]}"]').click()
+        assert f"batch {draw['batch']}," in browser.find('.call [data-name="Batch"]').text
+
+
 def test_bars_take_any_counter_and_any_grouping(browser, scene):
     browser.open(scene.with_suffix(".html"))
     pick_frame(browser, 2)

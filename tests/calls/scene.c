@@ -371,6 +371,47 @@ threads(void)
 	draw_frames(1);
 }
 
+/* Runs of draws, of which the long ones fill more than a batch. Some have a dispatch before them.
+ */
+static void *
+draw_runs(void *is_second)
+{
+	pthread_t second;
+	struct stage own = stage_open(EGL_OPENGL_API, EGL_NO_CONTEXT);
+	const GLuint programs[] = { stage_link(1), stage_link(2) };
+	GLuint compute = *glGetString(GL_VERSION) < '4' ? 0 : stage_link_compute();
+
+	glViewport(0, 0, 1, 1);
+	for (int run = 0; run < 12; run++) {
+		if (compute && run % 4 == 1) {
+			glFinish();
+			glUseProgram(compute);
+			glDispatchCompute(1, 1, 1);
+		}
+		for (int i = 0; i < (run == 6 ? count + !!is_second : run % 3 + 1); i++) {
+			glUseProgram(programs[i % 2]);
+			draw(1);
+		}
+		glFlush();
+		if (!run && !is_second) {
+			glFinish();
+			CHECK(pthread_create(&second, NULL, draw_runs, &count) == 0);
+		}
+	}
+	stage_swap(&own);
+	stage_close(&own);
+	if (!is_second)
+		pthread_join(second, NULL);
+	return NULL;
+}
+
+/* A second thread joins in, with a context of its own, and draws once more than the first. */
+static void
+runs(void)
+{
+	draw_runs(NULL);
+}
+
 /* Frame 10 sleeps between calls. Frames end without a swap. */
 static void
 idle(void)
@@ -555,6 +596,7 @@ main(int argc, char **argv)
 		{ "binaries", binaries },
 		{ "relink", relink },
 		{ "threads", threads },
+		{ "runs", runs },
 		{ "idle", idle },
 		{ "crash", crash },
 		{ "fork", forks },

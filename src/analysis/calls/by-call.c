@@ -29,6 +29,7 @@ enum {
 	WIDTH,
 	HEIGHT,
 	DEPTH,
+	BATCH,
 };
 
 static const struct column columns[] = {
@@ -57,6 +58,7 @@ static const struct column columns[] = {
 	[WIDTH] = DETAIL_COLUMN("width", NULL),
 	[HEIGHT] = DETAIL_COLUMN("height", NULL),
 	[DEPTH] = DETAIL_COLUMN("depth", NULL),
+	[BATCH] = { "batch" },
 };
 
 struct kept {
@@ -211,6 +213,7 @@ give_row(struct call_table *table, const struct kept *kept)
 	cells[WIDTH] = cell_unless_zero(call->width);
 	cells[HEIGHT] = cell_unless_zero(call->height);
 	cells[DEPTH] = cell_unless_zero(call->depth);
+	cells[BATCH] = timeline_find_batch(&table->visitor.model->timeline, call);
 	fill_gpu_work(table, call);
 	if (call->format)
 		cells[FORMAT] = cell_text(format_enum(call->format, format, sizeof(format)));
@@ -257,6 +260,7 @@ release(void *state)
 const struct view view_by_call = {
 	.name = "call",
 	.size_bytes = sizeof(struct view_state),
+	.needs = MODEL_TIMELINE,
 	.reads_once = true,
 	.begin = begin,
 	.call = add_call,

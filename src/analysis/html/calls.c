@@ -17,7 +17,7 @@ struct call_writer {
 /* Calls with no work for the GPU end after the scope. */
 static const char call_fields[] =
 	"frame number function thread start cpu scope gpu gpuStart gap shader target pixels upload "
-	"measure";
+	"batch batchGap measure";
 
 /* A shader is its source under one label. */
 struct shader {
@@ -93,6 +93,18 @@ intern_upload(struct page *page, const struct gl_call *call)
 	return page_intern(page, text);
 }
 
+/* Where the recording says neither, the page goes by time. */
+static void
+write_batch(struct call_writer *writer, const struct gl_call *call)
+{
+	struct page *page = writer->visitor.user;
+	struct cell batch = timeline_find_batch(&writer->visitor.model->timeline, call);
+	bool has_reason = batch.type == CELL_NULL && (call->submitted_ns || call->batch_gap);
+
+	json_uint(page->json, NULL, batch.type == CELL_UINT ? batch.uint : UINT64_MAX);
+	json_uint(page->json, NULL, has_reason ? page_intern(page, batch.text) : UINT64_MAX);
+}
+
 static void
 write_work(struct call_writer *writer, const struct gl_call *call)
 {
@@ -109,6 +121,7 @@ write_work(struct call_writer *writer, const struct gl_call *call)
 	json_uint(json, NULL, intern_target(page, call));
 	json_uint(json, NULL, call->pixels);
 	json_uint(json, NULL, intern_upload(page, call));
+	write_batch(writer, call);
 	if (call->counters && call->counters->set == writer->set) {
 		struct rule_evidence evidence[RULES_MAX];
 		struct rule_verdict verdict =

@@ -66,6 +66,7 @@ struct payload {
 		struct pq_call_scope_path_record scope_path;
 		struct pq_call_detail_record detail;
 		struct pq_call_gpu_record gpu;
+		struct pq_call_batch_record batch;
 		struct pq_call_counters_record counters;
 		struct pq_frame_record frame;
 		struct pq_scope_record scope;
@@ -398,6 +399,22 @@ add_gpu(struct call_log *log, const struct payload *payload)
 	return release(log, waiting, PQ_CALL_GPU_FOLLOWS);
 }
 
+static int
+add_batch(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_batch_record *record = &payload->fixed->batch;
+	struct waiting_call *waiting =
+		id_map_get_pointer(&log->waiting, call_key(record->process, record->number));
+
+	if (waiting) {
+		waiting->call.submitted_ns = record->submitted_ns;
+		waiting->call.batch_gap = record->gap < PQ_CALL_BATCH_GAP_COUNT
+						  ? record->gap
+						  : PQ_CALL_BATCH_NOT_SAID;
+	}
+	return 0;
+}
+
 /* Gives NULL if the record has no totals. */
 static int
 copy_totals(struct call_log *log, const struct payload *payload, struct pq_result **out)
@@ -560,6 +577,7 @@ static const struct {
 	READER(PQ_RECORD_OBJECT_LABEL, pq_object_label_record, add_object_label),
 	READER(PQ_RECORD_CALL_BINDINGS, pq_call_bindings_record, add_bindings),
 	READER(PQ_RECORD_CALL_OBJECT, pq_call_object_record, add_object),
+	READER(PQ_RECORD_CALL_BATCH, pq_call_batch_record, add_batch),
 };
 
 int

@@ -45,6 +45,8 @@ struct gl_call {
 	uint64_t gpu_start_ns;
 	uint64_t gpu_ns;
 	uint64_t pixels;
+	uint64_t submitted_ns; /* of its batch, in the same process; or 0, for this reason: */
+	enum pq_call_batch_gap batch_gap;
 	/* These results are only valid during the handler. */
 	struct pq_result *counters;		   /* NULL if there are none */
 	struct pq_result *const *earlier_counters; /* of other sets, from earlier replays */
@@ -143,6 +145,10 @@ call_kind_get_name(enum pq_call_kind kind);
 /* A sentence for the reason of a null GPU time. */
 const char *
 call_gap_get_reason(enum pq_call_gap gap);
+
+/* For a call with GPU work, whose batch was not found. */
+const char *
+call_get_batch_reason(const struct gl_call *call);
 
 /* The hash in hexadecimal, or "none" for fixed function. */
 #define SHADER_NAME_BYTES 17

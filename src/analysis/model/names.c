@@ -42,6 +42,28 @@ call_gap_get_reason(enum pq_call_gap gap)
 }
 
 const char *
+call_get_batch_reason(const struct gl_call *call)
+{
+	static const char *const reasons[PQ_CALL_BATCH_GAP_COUNT] = {
+		[PQ_CALL_BATCH_NOT_SAID] =
+			"the recording does not say which batch a call went into",
+		[PQ_CALL_BATCH_NO_QUEUE] = "the context's batches could not be told from others; "
+					   "that needs i965, crocus or iris",
+		[PQ_CALL_BATCH_NO_BRACKETS] = "its batch was not timed",
+		[PQ_CALL_BATCH_CLOCK] = "the driver's clock jumped around that time",
+		[PQ_CALL_BATCH_SPLIT] = "the driver began another batch during the call, so its "
+					"work may be in either",
+		[PQ_CALL_BATCH_COMPUTE] = "the driver has separate batches for dispatches, and "
+					  "more than one may hold this",
+	};
+
+	if (call->submitted_ns)
+		return "its batch is not in the recording";
+	return !call->batch_gap && call->gap ? call_gap_get_reason(call->gap)
+					     : reasons[call->batch_gap];
+}
+
+const char *
 call_format_shader(uint64_t shader, char text[SHADER_NAME_BYTES])
 {
 	snprintf(text, SHADER_NAME_BYTES, "%016" PRIx64, shader);

@@ -240,10 +240,41 @@ timeline_finish(struct timeline *timeline)
 	return separate_overlaps(timeline);
 }
 
+static uint64_t
+submission_key(uint32_t process, uint64_t submitted_ns)
+{
+	return hash_u64(hash_u64(0, process), submitted_ns);
+}
+
+struct cell
+timeline_find_batch(struct timeline *timeline, const struct gl_call *call)
+{
+	struct id_map *numbers = &timeline->by_submission;
+	bool is_first = !numbers->count && call->submitted_ns;
+
+	if (!timeline->batches.count || (call->gpu_ns == PQ_CALL_UNKNOWN && !call->gap))
+		return (struct cell){ CELL_ABSENT };
+	for (size_t i = 0; is_first && i < timeline->batches.count; i++) {
+		const struct timeline_batch *batch = &timeline->batches.items[i];
+
+		if (batch->record.source == PQ_BATCH_FROM_LAYER &&
+		    !id_map_set(numbers,
+				submission_key(batch->record.process, batch->record.submitted_ns),
+				batch->number + 1)) {
+			id_map_clear(numbers);
+			return cell_null("out of memory");
+		}
+	}
+
+	uint64_t found = id_map_get(numbers, submission_key(call->process, call->submitted_ns));
+	return found ? cell_uint(found - 1) : cell_null(call_get_batch_reason(call));
+}
+
 void
 timeline_release(struct timeline *timeline)
 {
 	free(timeline->batches.items);
 	free(timeline->by_start.items);
 	free(timeline->processes.items);
+	id_map_clear(&timeline->by_submission);
 }

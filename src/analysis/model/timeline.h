@@ -1,9 +1,11 @@
 /* The batches and processes of a recording. */
 #pragma once
 
+#include "analysis/model/call-log.h"
 #include "analysis/view.h"
 #include "perfquery/recording/batch-records.h"
 #include "util/array.h"
+#include "util/id-map.h"
 
 struct timeline_batch {
 	struct pq_batch_record record; /* its flags say if others overlapped it */
@@ -25,6 +27,7 @@ struct timeline {
 	ARRAY_OF(struct timeline_batch *)
 	by_start; /* those with times, the kernel's copies apart */
 	ARRAY_OF(struct timeline_process) processes;
+	struct id_map by_submission; /* made on first use */
 	struct view_range frames_ns; /* what --frames leaves, on CLOCK_MONOTONIC */
 	bool has_process_totals;
 };
@@ -63,6 +66,13 @@ timeline_get_period(const struct pq_record *record);
 /* The batch in a record, or NULL if the record is none. */
 const struct pq_batch_record *
 timeline_get_batch(const struct pq_record *record);
+
+/*
+ * Once the timeline is whole: the number of the call's batch, or null with the reason. Absent for a
+ * call with no work for the GPU, and in a recording with no batches.
+ */
+struct cell
+timeline_find_batch(struct timeline *timeline, const struct gl_call *call);
 
 /* NULL if the recording does not name it. */
 const char *

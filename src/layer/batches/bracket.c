@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "capture/spool.h"
+#include "layer/batches/history.h"
 #include "layer/batches/lane.h"
 #include "layer/drm/hook.h"
 #include "util/thread.h"
@@ -270,6 +271,8 @@ bracket_open(struct bracket *bracket, int fd, const struct layer_submission *sub
 	if (!bracket->lane || !submit_opening(bracket, submission))
 		bracket->batch.gap = submission->engine.obstacle ? submission->engine.obstacle
 								 : PQ_BATCH_NO_RESOURCES;
+	history_add(device, &submission->target, &bracket->batch,
+		    bracket->batch.gap ? NULL : lane_get_ticks(bracket->lane));
 }
 
 void
@@ -282,6 +285,7 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 		give_turn();
 	}
 	if (bracket->is_announced && !was_submitted) {
+		history_drop(bracket->batch.submitted_ns);
 		pq_spool_add(BRACKET_REFUSED, &bracket->batch, sizeof(bracket->batch), NULL, 0);
 	} else if (bracket->batch.gap) {
 		pq_spool_add(BRACKET_FINISHED, &untouched,

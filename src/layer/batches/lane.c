@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "capture/spool.h"
+#include "layer/batches/history.h"
 
 /* Haswell's forms. From Gen8 on, a second address dword makes each one longer. */
 #define PIPE_CONTROL 0x7a000003
@@ -280,6 +281,12 @@ lane_open(struct lane *lane, const struct layer_submission *submission)
 	return false;
 }
 
+const uint64_t *
+lane_get_ticks(const struct lane *lane)
+{
+	return memory_of(newest(lane))->ticks;
+}
+
 void
 lane_close(struct lane *lane, bool was_submitted)
 {
@@ -301,9 +308,7 @@ has_landed(const struct lane *lane, const struct lane_flight *flight, size_t sid
 {
 	const struct slot_memory *memory = memory_of(flight);
 
-	/* The high half alone: a 32-bit program cannot read both at once. */
-	return __atomic_load_n((const uint32_t *)&memory->ticks[side] + 1, __ATOMIC_ACQUIRE) !=
-		       UINT32_MAX &&
+	return history_has_landed(&memory->ticks[side]) &&
 	       (!takes_snapshots(lane) ||
 		pq_snapshot_has_landed(&memory->snapshots[side], flight->id));
 }
@@ -365,6 +370,7 @@ lane_collect(struct lane *lane, bool asks_kernel)
 	array_for_each(flight, &lane->flights) {
 		if (!is_over(lane, flight, asks_kernel) || !send_result(lane, flight))
 			break;
+		history_settle(flight->batch.submitted_ns);
 		drop_query(flight);
 		lane->free_slots.items[lane->free_slots.count++] = flight->slot;
 		count++;

@@ -65,6 +65,10 @@ lane_open(struct lane *lane, const struct layer_submission *submission);
 void
 lane_close(struct lane *lane, bool was_submitted);
 
+/* Between those last two: where the brackets write their timestamps. */
+const uint64_t *
+lane_get_ticks(const struct lane *lane);
+
 /* Tells the CLI of the batches that have finished; with @asks_kernel, of lost ones too. */
 void
 lane_collect(struct lane *lane, bool asks_kernel);

@@ -7,6 +7,8 @@
 
 #include "layer/layer.h"
 
+_Thread_local uint64_t layer_ticks_read;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct layer_object) objects;
 

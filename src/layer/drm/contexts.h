@@ -74,6 +74,21 @@ layer_is_driven_by(int fd, const char *name);
 int
 layer_next_ioctl(int fd, unsigned long request, void *argument);
 
+/* The render engine's timestamp, as a driver last read it on this thread. */
+extern _Thread_local uint64_t layer_ticks_read;
+
+/*
+ * Whether @other, of the same descriptor, is another engine of @target's context. On xe those are
+ * separate queues, and iris makes the one for compute next.
+ */
+static inline bool
+layer_is_beside(const struct pq_kernel_target *target, const struct pq_kernel_target *other)
+{
+	return other->context == target->context ? other->engine != target->engine
+						 : other->vm && other->vm == target->vm &&
+							   other->context == target->context + 1;
+}
+
 /* Whether a buffer at @address overlaps the range that starts at @address_base. */
 static inline bool
 layer_range_overlaps(uint64_t address_base, uint64_t address, uint64_t size_bytes)

@@ -58,14 +58,6 @@ is_on(const struct layer_queue *queue, int fd, uint32_t context)
 	       queue->target.context == context;
 }
 
-/* On xe a context's engines are separate queues. iris makes the one for compute next. */
-static bool
-is_sibling(const struct layer_queue *queue, int fd, const struct pq_kernel_target *target)
-{
-	return target->vm && queue->target.vm == target->vm &&
-	       is_on(queue, fd, target->context - 1);
-}
-
 /* A queue to which no batch may be added is not kept, so nobody finds it. */
 static void
 note_submission(int fd, const struct layer_submission *submission)
@@ -74,16 +66,14 @@ note_submission(int fd, const struct layer_submission *submission)
 	struct layer_queue *found = NULL, *unused = NULL;
 
 	for (struct layer_queue *queue = queues; queue < queues + MAX_QUEUES; queue++) {
-		if (!is_on(queue, fd, target->context)) {
-			queue->side_submissions += is_sibling(queue, fd, target);
-			if (!unused && !queue->references &&
-			    (!queue->last_submission || queue->is_destroyed))
-				unused = queue;
-		} else if (queue->target.engine == target->engine) {
-			found = queue;
-		} else {
+		if (is_on(queue, fd, queue->target.context) &&
+		    layer_is_beside(&queue->target, target))
 			queue->side_submissions++;
-		}
+		else if (is_on(queue, fd, target->context))
+			found = queue;
+		else if (!unused && !queue->references &&
+			 (!queue->last_submission || queue->is_destroyed))
+			unused = queue;
 	}
 	if (found)
 		found->last_submission = ++submission_count;

@@ -103,6 +103,8 @@ observe(int fd, unsigned long request, const void *argument)
 			return;
 		apply(&context, param);
 		layer_object_store(&context);
+	} else if (request == DRM_IOCTL_I915_REG_READ) {
+		layer_ticks_read = ((const struct drm_i915_reg_read *)argument)->val;
 	}
 }
 

@@ -8,5 +8,6 @@ layer_sources += files(
 # What the hook does to each batch under `stat` and `record`.
 layer_sources += files(
   '../batches/bracket.c',
+  '../batches/history.c',
   '../batches/lane.c',
 )

@@ -48,12 +48,24 @@ observe_queue(int fd, const struct pq_xe_exec_queue_create *create)
 }
 
 static void
+observe_query(int fd, const struct pq_xe_device_query *query)
+{
+	const struct pq_xe_query_engine_cycles *cycles = PQ_POINTER(query->data);
+
+	if (query->query == PQ_XE_DEVICE_QUERY_ENGINE_CYCLES && cycles &&
+	    query->size == sizeof(*cycles) && layer_is_driven_by(fd, "xe"))
+		layer_ticks_read = cycles->engine_cycles;
+}
+
+static void
 observe(int fd, unsigned long request, const void *argument)
 {
 	if (request == PQ_IOCTL_XE_VM_CREATE)
 		observe_space(fd, argument);
 	else if (request == PQ_IOCTL_XE_EXEC_QUEUE_CREATE)
 		observe_queue(fd, argument);
+	else if (request == PQ_IOCTL_XE_DEVICE_QUERY)
+		observe_query(fd, argument);
 }
 
 static void

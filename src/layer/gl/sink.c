@@ -10,7 +10,7 @@ struct layer_sink {
 	struct layer_queue *queue;
 	struct pq_batch *batch;
 	const struct pq_sink *own; /* the batch's */
-	bool has_compute_context;  /* all but i965 */
+	bool has_compute_context;
 	uint64_t side_dispatches;
 	struct pq_buffer last_written;
 };
@@ -32,13 +32,36 @@ submit_drivers_work(void)
 static void
 provoke_batch(void *user)
 {
-	const struct pq_gl *gl = ((struct layer_sink *)user)->gl;
+	const struct pq_gl *gl = user;
 	GLuint query;
 
 	gl->GenQueries(1, &query);
 	gl->QueryCounter(query, GL_TIMESTAMP);
 	submit_drivers_work();
 	gl->DeleteQueries(1, &query);
+}
+
+/* Only these drivers' use of the address space is known. */
+static bool
+is_known(const struct pq_gl *gl)
+{
+	const char *renderer = (const char *)gl->GetString(GL_RENDERER);
+
+	return strncmp(renderer, "Mesa", 4) == 0 && strstr(renderer, "Intel") && gl->has_timers &&
+	       gl->version >= 30;
+}
+
+struct layer_queue *
+layer_gl_find_queue(const struct pq_gl *gl)
+{
+	return is_known(gl) ? layer_queue_find(provoke_batch, (void *)gl) : NULL;
+}
+
+/* All but i965. */
+bool
+layer_gl_computes_aside(const struct pq_gl *gl)
+{
+	return strncmp((const char *)gl->GetString(GL_RENDERER), "Mesa DRI", 8) != 0;
 }
 
 static int
@@ -68,7 +91,7 @@ sink_get_context(void *user, uint32_t *id)
 
 	submit_drivers_work();
 	if (layer_queue_read(sink->queue).is_destroyed) {
-		struct layer_queue *replacement = layer_queue_find(provoke_batch, sink);
+		struct layer_queue *replacement = layer_gl_find_queue(sink->gl);
 
 		if (!replacement)
 			return pq_fail(layer_context(), -EIO,
@@ -128,7 +151,7 @@ attach(struct layer_sink *sink, struct pq_sampler **sampler)
 	const struct pq_sampler_options options = { sizeof(options), &functions,
 						    PQ_SAMPLER_DRAIN_THREAD };
 
-	sink->queue = layer_queue_find(provoke_batch, sink);
+	sink->queue = layer_gl_find_queue(sink->gl);
 	if (!sink->queue) {
 		layer_log("a GL context gets only the Portable set: its hardware context was not "
 			  "found, or takes no batches of ours");
@@ -145,16 +168,12 @@ attach(struct layer_sink *sink, struct pq_sampler **sampler)
 struct layer_sink *
 layer_sink_create(const struct pq_gl *gl, struct pq_sampler **sampler)
 {
-	/* Only these drivers' use of the address space is known. */
-	const char *renderer = (const char *)gl->GetString(GL_RENDERER);
-	bool is_known = strncmp(renderer, "Mesa", 4) == 0 && strstr(renderer, "Intel");
-	struct layer_sink *sink =
-		is_known && gl->has_timers && gl->version >= 30 ? calloc(1, sizeof(*sink)) : NULL;
+	struct layer_sink *sink = is_known(gl) ? calloc(1, sizeof(*sink)) : NULL;
 
 	if (!sink)
 		return NULL;
 	sink->gl = gl;
-	sink->has_compute_context = strncmp(renderer, "Mesa DRI", 8) != 0;
+	sink->has_compute_context = layer_gl_computes_aside(gl);
 	if (attach(sink, sampler))
 		return sink;
 	layer_sink_destroy(sink);

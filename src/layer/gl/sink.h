@@ -5,6 +5,14 @@
 
 #include "perfquery/gl/functions.h"
 
+/* The current context's, for layer_queue_put(); or NULL. It has the driver submit a few batches. */
+struct layer_queue *
+layer_gl_find_queue(const struct pq_gl *gl);
+
+/* For a context that has one: whether its dispatches go to another. */
+bool
+layer_gl_computes_aside(const struct pq_gl *gl);
+
 /* For the current GL context, with its sampler. NULL unless it runs on a GPU with OA counters. */
 struct layer_sink *
 layer_sink_create(const struct pq_gl *gl, struct pq_sampler **sampler);

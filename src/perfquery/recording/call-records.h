@@ -30,6 +30,7 @@ enum pq_call_record_type {
 	PQ_RECORD_CALL_BINDINGS = 0x20311,
 	PQ_RECORD_CALL_OBJECT = 0x20312,
 	PQ_RECORD_RELEASE = 0x20313,
+	PQ_RECORD_CALL_BATCH = 0x20314,
 };
 
 /* In any 64-bit time or count: not measured. */
@@ -153,6 +154,25 @@ struct pq_call_gpu_record {
 	uint64_t start_ns;
 	uint64_t gpu_ns;
 	uint64_t pixels;
+};
+
+/* Why it is not known which batch a call's work went into. */
+enum pq_call_batch_gap {
+	PQ_CALL_BATCH_NOT_SAID,
+	PQ_CALL_BATCH_NO_QUEUE,	   /* the context's hardware context was not found */
+	PQ_CALL_BATCH_NO_BRACKETS, /* the batch passed untouched, or hung */
+	PQ_CALL_BATCH_CLOCK,	   /* the driver's timestamps jumped */
+	PQ_CALL_BATCH_SPLIT,	   /* the driver began another batch during the call */
+	PQ_CALL_BATCH_COMPUTE,	   /* one of the driver's separate batches, but which? */
+	PQ_CALL_BATCH_GAP_COUNT,
+};
+
+/* Comes just before the call's GPU time. The process and the time identify a batch's record. */
+struct pq_call_batch_record {
+	uint32_t process;
+	uint32_t gap;
+	uint64_t number;
+	uint64_t submitted_ns; /* 0 if there is a gap */
 };
 
 enum pq_call_counters_flag {

@@ -102,22 +102,25 @@ function showBars(view, frame, height, grouping) {
 }
 
 /**
- * The batch of this process that was running in the middle of the call's GPU time.
+ * A recording that names no batches for its calls leaves only the time to go by.
  * @param {View} view
  * @param {Call} call
  */
-function findBatch({ run, frames }, call) {
+function showBatch({ run, frames }, call) {
+  if (call.batchGap !== null) {
+    return `unknown: ${run.strings[call.batchGap]}`;
+  }
   const time = Number(call.gpuStart) + Number(call.gpu) / 2;
-  return call.gpuStart === null ? undefined : run.lanes.flatMap((lane) => lane.spans).find((span) =>
-    span.category === "batch" && span.start <= time && time <= span.start + span.duration &&
-    span.args && span.args.process === frames[call.frame].process);
+  const batch = run.lanes.flatMap((lane) => lane.spans).find(({ category, start, duration, args }) =>
+    category === "batch" && args && (call.batch !== null ? args.batch === call.batch :
+      call.gpuStart !== null && start <= time && time <= start + duration && args.process === frames[call.frame].process));
+  return batch ? [describeSpan(batch), " ", ...showBadges(batch.flags)] : call.batch !== null && `batch ${call.batch}`;
 }
 
 /** @param {View} view @param {Frame} frame @param {Call} call */
 function showCall(view, frame, call) {
   const { run } = view;
   const shader = run.shaders[stringAt(run, call.shader)];
-  const batch = findBatch(view, call);
   const share = call.gpu === null ? "" : `${(100 * call.gpu / frame.duration).toFixed(0)} % of the frame`;
   return make("div", {},
     make("h3", {}, `${stringAt(run, call.function)}, call ${call.number}`),
@@ -130,7 +133,7 @@ function showCall(view, frame, call) {
       ["Render target", stringAt(run, call.target)],
       ["Upload", stringAt(run, call.upload)],
       ["Thread", run.threads[call.thread]],
-      ["Batch", batch && [describeSpan(batch), " ", ...showBadges(batch.flags)]],
+      ["Batch", showBatch(view, call)],
     ]),
     call.measure && call.measure.evidence.map((evidence) => showFinding(run, evidence, share)),
     shader && make("details", { open: call.measure ? null : "" }, make("summary", {}, "Shader source"),

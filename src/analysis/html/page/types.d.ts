@@ -35,12 +35,13 @@ interface Frame {
   calls: Call[];
 }
 
-/** Function, scope, gap, shader, target and upload are indexes into `strings`. */
+/** Function, scope, gap, shader, target, upload and batchGap are indexes into `strings`. */
 interface Call {
   frame: number; number: number; function: number; thread: number; start: number;
   cpu: number | null; scope: number; gpu: number | null;
   gpuStart: number | null; gap: number | null; shader: number | null; target: number | null;
-  pixels: number | null; upload: number | null; measure: Measure | null;
+  pixels: number | null; upload: number | null;
+  batch: number | null; batchGap: number | null; measure: Measure | null;
 }
 
 interface Span {

@@ -156,11 +156,12 @@ admit(struct call *call)
 static void
 begin_span(struct call_context *context, enum pq_call_kind kind, uint64_t now_ns)
 {
+	if (capture_options.wants_batches)
+		call_batches_prepare(context);
 	if (has_counters(kind))
 		call_counters_begin(context);
 	if (capture_options.wants_gpu)
-		call_timer_begin(context, kind == PQ_CALL_DRAW && capture_options.wants_pixels,
-				 now_ns);
+		call_timer_begin(context, kind, now_ns);
 }
 
 static uint16_t

@@ -44,6 +44,7 @@ destroy(struct layer_gl_context *layer, bool is_current)
 	capture_combinations_end(&context->list_shaders);
 	call_objects_destroy(&context->framebuffers);
 	leave_group(context->group);
+	call_batches_destroy(context->batches);
 	call_timer_destroy(context->timer);
 	call_counters_destroy(context->counters);
 	free(context);

@@ -31,6 +31,7 @@ call_wrappers = static_library('call-wrappers', call_wrappers_source,
 )
 
 calls_layer = shared_module('perfquery-calls',
+  'batches.c',
   'call.c',
   'context.c',
   'counters.c',

@@ -1,6 +1,7 @@
 /* What the parts of the GL call profiler share. */
 #pragma once
 
+#include "capture/span.h"
 #include "layer/gl/calls/wrappers.h"
 #include "layer/gl/context.h"
 
@@ -47,6 +48,7 @@ struct call_context {
 	struct capture_scopes scopes;
 	struct call_timer *timer;
 	struct call_counters *counters;
+	struct call_batches *batches;
 };
 
 /* call.c. The position in call_functions, or -1. */
@@ -194,7 +196,7 @@ call_describe_object(const struct call *call);
 
 /* timer.c. A span that ends with the number PQ_CALL_UNKNOWN is dropped. */
 void
-call_timer_begin(struct call_context *context, bool counts_pixels, uint64_t now_ns);
+call_timer_begin(struct call_context *context, enum pq_call_kind kind, uint64_t now_ns);
 /* Returns the call's flags. */
 uint16_t
 call_timer_end(struct call_context *context, uint64_t number);
@@ -202,6 +204,19 @@ void
 call_timer_collect(struct call_context *context, bool wait);
 void
 call_timer_destroy(struct call_timer *timer);
+
+/* GL_TIMESTAMP, or 0. */
+uint64_t
+call_timer_read_clock(const struct pq_gl *gl);
+
+/* batches.c. Prepare before each span; find once its timestamps have been read. */
+void
+call_batches_prepare(struct call_context *context);
+struct capture_submission
+call_batches_find(struct call_context *context, const struct capture_span *span,
+		  enum pq_call_kind kind);
+void
+call_batches_destroy(struct call_batches *batches);
 
 /* counters.c. As the timer's, for a metric set. */
 void

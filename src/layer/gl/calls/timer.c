@@ -1,5 +1,4 @@
 /* GPU times: a pair of timestamps around each call, read once the GPU has long passed them. */
-#include "capture/span.h"
 #include "layer/gl/calls/profiler.h"
 #include "perfquery/gl/pool.h"
 
@@ -12,6 +11,7 @@
 struct span {
 	struct capture_span work;
 	uint64_t ended_ns;
+	enum pq_call_kind kind;
 	GLuint pixel_query; /* 0 until first used */
 	bool has_pixels;
 };
@@ -56,7 +56,7 @@ can_count_pixels(const struct call_context *context)
 }
 
 void
-call_timer_begin(struct call_context *context, bool counts_pixels, uint64_t now_ns)
+call_timer_begin(struct call_context *context, enum pq_call_kind kind, uint64_t now_ns)
 {
 	if (!context->timer && context->gl->has_timers)
 		context->timer = create(context->gl);
@@ -73,7 +73,9 @@ call_timer_begin(struct call_context *context, bool counts_pixels, uint64_t now_
 
 	struct span *span = &timer->spans[timer->begun % SPAN_COUNT];
 	span->work.begun_ns = now_ns;
-	span->has_pixels = counts_pixels && can_count_pixels(context);
+	span->kind = kind;
+	span->has_pixels =
+		kind == PQ_CALL_DRAW && capture_options.wants_pixels && can_count_pixels(context);
 	timer->is_open = true;
 	pq_gl_pool_stamp(timer->pool);
 	if (span->has_pixels) {
@@ -102,8 +104,8 @@ call_timer_end(struct call_context *context, uint64_t number)
 	return PQ_CALL_GPU_FOLLOWS;
 }
 
-static void
-correlate(const struct pq_gl *gl, struct call_timer *timer)
+uint64_t
+call_timer_read_clock(const struct pq_gl *gl)
 {
 	PFNGLGETINTEGER64VPROC get =
 		gl->is_es && gl->version < 30
@@ -111,12 +113,10 @@ correlate(const struct pq_gl *gl, struct call_timer *timer)
 			: LAYER_NEXT(glGetInteger64v);
 	GLint64 gpu_ns = 0;
 
-	if (!get)
-		return;
-
 	/* A threaded driver catches up first, and reads its clock last. */
-	get(GL_TIMESTAMP, &gpu_ns);
-	capture_queue_correlate(&timer->queue, (uint64_t)gpu_ns);
+	if (get)
+		get(GL_TIMESTAMP, &gpu_ns);
+	return (uint64_t)gpu_ns;
 }
 
 /* False if the GPU has not got there. A time that is not valid is 0. */
@@ -146,7 +146,9 @@ collect_one(struct call_context *context)
 	/* Only now that the GPU has shown that it is alive. */
 	uint64_t now_ns = monotonic_ns();
 	if (capture_queue_needs_clock(&timer->queue, work, now_ns))
-		correlate(context->gl, timer);
+		capture_queue_correlate(&timer->queue, call_timer_read_clock(context->gl));
+	if (capture_options.wants_batches)
+		work->submission = call_batches_find(context, work, span->kind);
 	if (!pq_gl_is_span_known(work->gpu_start_ns, work->gpu_end_ns,
 				 span->ended_ns - work->begun_ns))
 		work->gpu_start_ns = work->gpu_end_ns = 0;

@@ -1,0 +1,81 @@
+/* Which batch holds some work, in orders of events that drivers are hard to bring about. */
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include "layer/batches/history.h"
+
+#include <cmocka.h>
+
+static const struct pq_kernel_target render = { .context = 1 },
+				     compute = { .context = 1, .engine = 1 };
+
+static void
+submit(const struct pq_kernel_target *target, uint64_t submitted_ns, const uint64_t *ticks)
+{
+	history_add(NULL, target, &(struct pq_batch_record){ .submitted_ns = submitted_ns }, ticks);
+}
+
+static void
+check(struct history *history, struct history_work work, uint64_t submitted_ns,
+      enum pq_call_batch_gap gap)
+{
+	struct capture_submission found = history_find(history, &work);
+
+	assert_int_equal(found.submitted_ns, submitted_ns);
+	assert_int_equal(found.gap, gap);
+}
+
+static void
+test_brackets_that_are_open_missing_or_wrap(void **state)
+{
+	struct history *history = history_open(NULL, &render);
+	uint64_t first[] = { UINT32_MAX - 9, UINT64_C(1) << 32 | 10 }, third[] = { 50, UINT64_MAX };
+
+	submit(&render, 1, first);
+	submit(&(struct pq_kernel_target){ .context = 2 }, 2, (uint64_t[]){ 0, 100 });
+	submit(&render, 3, NULL);
+	submit(&render, 4, third);
+	history_settle(1);
+	first[0] = first[1] = UINT64_MAX;
+	check(history, (struct history_work){ { UINT32_MAX, 5 } }, 1, 0);
+	check(history, (struct history_work){ { 20, 30 } }, 0, PQ_CALL_BATCH_NO_BRACKETS);
+	check(history, (struct history_work){ { 5, 60 }, .ends_batch = true }, 0,
+	      PQ_CALL_BATCH_SPLIT);
+	check(history, (struct history_work){ { 60, 70 } }, 4, 0);
+
+	/* The GPU hung, and never closed it. */
+	history_settle(4);
+	check(history, (struct history_work){ { 60, 70 } }, 0, PQ_CALL_BATCH_NO_BRACKETS);
+	history_close(history);
+}
+
+static void
+test_a_dispatch_is_in_the_next_compute_batch_unless_one_came_between(void **state)
+{
+	struct history *history = history_open(NULL, &render);
+	const uint64_t ticks[] = { 10, 20 }, refused[] = { 5, 6 };
+
+	submit(&compute, 1, NULL);
+	submit(&render, 2, refused);
+	history_drop(2);
+	submit(&render, 3, ticks);
+	submit(&compute, 4, NULL);
+	history_drop(4);
+	submit(&compute, 5, NULL);
+	check(history, (struct history_work){ { 11, 12 }, 0, .is_aside = true }, 0,
+	      PQ_CALL_BATCH_COMPUTE);
+	check(history, (struct history_work){ { 13, 14 }, 2, .is_aside = true }, 5, 0);
+	history_close(history);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_brackets_that_are_open_missing_or_wrap),
+		cmocka_unit_test(
+			test_a_dispatch_is_in_the_next_compute_batch_unless_one_came_between),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
