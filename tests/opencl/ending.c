@@ -4,7 +4,8 @@
  * Launches a kernel 20 times, learns in the way WAIT that the launches are done, and ends in the
  * way END. It fails if an event does not answer as that of a kernel must.
  */
-#include <CL/cl.h>
+#define CL_ENABLE_BETA_EXTENSIONS
+#include <CL/cl_ext.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -15,6 +16,10 @@
 #define ITEMS 16384
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fail(#condition))
+
+#define EXTENSION(name)                                                                            \
+	(__extension__(__typeof__(&(name)))                                                        \
+		 clGetExtensionFunctionAddressForPlatform(platform, #name))
 
 static const char *way, *end;
 static cl_platform_id platform;
@@ -148,6 +153,22 @@ wait_with_shared_memory(void)
 	return !copy(queue, CL_TRUE, shared, values, 4, 0, NULL, NULL);
 }
 
+/* Twice three more launches. */
+static void
+run_command_buffer(void)
+{
+	cl_command_buffer_khr commands = EXTENSION(clCreateCommandBufferKHR)(1, &queue, NULL, NULL);
+
+	for (int i = 0; i < 3; i++)
+		REQUIRE(!EXTENSION(clCommandNDRangeKernelKHR)(commands, NULL, NULL, kernel, 1, NULL,
+							      region, region, 0, NULL, NULL, NULL));
+	REQUIRE(!EXTENSION(clFinalizeCommandBufferKHR)(commands));
+	for (int i = 0; i < 2; i++) {
+		REQUIRE(!EXTENSION(clEnqueueCommandBufferKHR)(0, NULL, commands, 0, NULL, NULL));
+		REQUIRE(!clFinish(queue));
+	}
+}
+
 static void
 wait_for(cl_event last)
 {
@@ -164,6 +185,8 @@ wait_for(cl_event last)
 	} else if (is("callback")) {
 		for (;;)
 			pause();
+	} else if (is("command-buffer")) {
+		run_command_buffer();
 	} else if (is("other-queue")) {
 		REQUIRE(!clEnqueueReadBuffer(create_queue(0), buffer, CL_TRUE, 0, 4, values, 1,
 					     &last, NULL));

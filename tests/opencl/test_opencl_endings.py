@@ -62,3 +62,8 @@ def test_launches_that_are_stuck_do_not_hide_later_ones(record, wait):
     launches = report(path, "--by", "launch")
     assert (len(launches["rows"]), launches["flags"]) == (20, ["incomplete"])
     assert missing(path)[1] == ["30 of 50 OpenCL launches were enqueued but not seen to finish"]
+
+
+def test_launches_from_a_command_buffer_are_counted_as_missing(record):
+    assert missing(record("command-buffer", "exit")) == (
+        ["incomplete"], ["6 of 26 OpenCL launches were enqueued but not seen to finish"])
