@@ -56,7 +56,7 @@ const struct device_clock *
 clock_of_device(cl_device_id device)
 {
 	static const struct device_clock intel = { "INTEL" }, nvidia = { "NVIDIA" },
-					 x86 = { "X86", true };
+					 x86 = { "X86", true, true };
 	cl_device_type type = 0;
 	cl_uint vendor = 0;
 

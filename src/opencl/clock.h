@@ -6,6 +6,7 @@
 struct device_clock {
 	const char *name; /* what follows PERFQUERY_CLOCK_ in runtime.cl */
 	bool takes_turns; /* one thread runs the work-items of a group one after another */
+	bool is_x86;
 };
 
 /* NULL if the device has none. */

@@ -109,6 +109,39 @@ def test_time_of_an_unwatched_line_is_not_charged_to_the_one_before(record):
     assert shares == pytest.approx([400 / 21, 1700 / 21], rel=0.15)
 
 
+@pytest.mark.parametrize("items", [16, 64], ids=["one-group-timed", "all-timed"])
+def test_barriers_do_not_multiply_the_code_to_compile(record, pocl, tmp_path, items):
+    """PoCL's time to build follows the size of the code that it makes of a work-group."""
+    def code_bytes(cache):
+        (library,) = (tmp_path / cache).rglob("k.so")
+        return int(run("size", library).stdout.splitlines()[1].split()[0])
+
+    arguments = ("-x64", "-l16", KERNELS / "sweeps.cl")
+    unwatched = run(HOST, *arguments, env={**pocl, "POCL_CACHE_DIR": tmp_path / "plain"})
+    recording = record("k", *arguments, options=[f"--lines-items={items}"],
+                       env={"POCL_CACHE_DIR": tmp_path / "watched"})
+    assert recording.seen == json.loads(unwatched.stdout) and not recording.messages
+    assert [recording.lines[line]["count"] for line in (23, 27, 30)] == [128, 32, 256]
+    assert code_bytes("watched") < 6 * code_bytes("plain")
+
+
+def test_values_of_every_type_survive_a_watch_point(record, plain, tmp_path):
+    types = ["bool", "char", "ushort", "long", "float", "double", "size_t", *(
+        f"{name}{width}" for name in ("uchar", "short", "int", "float", "ulong", "double")
+        for width in (2, 3, 4, 8, 16))]
+    lines = [f"{{ {name} a = n + get_global_id(0);\na += a;\n"
+             f"out[get_global_id(0)] += a{'.y' * name[-1].isdigit()}; }}\n" for name in types]
+    source = write(tmp_path, "k.cl",
+                   "kernel void k(global uint *out, int n) {\n" + "".join(lines) + "}")
+    recording = record("k", source)
+    assert recording.seen == plain(source) and not recording.messages
+
+
+def test_a_pattern_selects_kernels_and_no_other_function(record):
+    assert record("*:59", CONTROL).messages == [
+        "store has no statement that starts on line 59; nearest: 19"]
+
+
 def test_launches_on_several_queues_add_up_and_join_the_timeline(record, plain):
     arguments = ("-x64", "-l16", "-r5", "-q2", "-u", "-c", "-N", RATIO)
     before = time.monotonic_ns()

@@ -90,6 +90,9 @@ perfquery_point_of(perfquery_slot_ref slot, uint point)
 PERFQUERY_SHARED void
 perfquery_stop(perfquery_bytes self)
 {
+	if (!self)
+		return;
+
 	ulong now = perfquery_clock();
 	perfquery_bytes base = self - ((perfquery_slot_ref)self)->to_stopwatch;
 	perfquery_slot_ref stopwatch = (perfquery_slot_ref)base;
@@ -125,13 +128,23 @@ perfquery_start(perfquery_bytes self, uint index, uint is_arrival)
 	stopwatch->started = perfquery_clock();
 }
 
+/* On x86 a watch point is this one call, which keeps the kernel small. */
+PERFQUERY_SHARED void
+perfquery_switch(perfquery_bytes self, uint index, uint is_arrival)
+{
+	if (!self)
+		return;
+	perfquery_stop(self);
+	perfquery_start(self, index, is_arrival);
+}
+
 PERFQUERY_SHARED void
 perfquery_calibrate(perfquery_bytes self)
 {
-	for (int i = 0; i < 4; i++) {
-		perfquery_start(self, PERFQUERY_POINT_CALIBRATION, 0);
-		perfquery_stop(self);
-	}
+	perfquery_start(self, PERFQUERY_POINT_CALIBRATION, 0);
+	for (int i = 0; i < 3; i++)
+		perfquery_switch(self, PERFQUERY_POINT_CALIBRATION, 0);
+	perfquery_stop(self);
 	((perfquery_slot_ref)self)->elapsed = 0;
 	((perfquery_slot_ref)self)->intervals = 0;
 }
@@ -184,7 +197,7 @@ perfquery_begin(perfquery_bytes slots, uint4 plan)
 	return self;
 }
 
-PERFQUERY_INLINE uint
+PERFQUERY_SHARED uint
 perfquery_running(perfquery_bytes self)
 {
 	return self ? ((perfquery_slot_ref)self)->point : 0;
@@ -196,6 +209,8 @@ perfquery_leave(perfquery_bytes self, uint caller, uint is_outermost)
 {
 	perfquery_slot_ref slot = (perfquery_slot_ref)self;
 
+	if (!self)
+		return;
 	if (is_outermost) {
 		slot->epilog = perfquery_clock();
 		slot->finished = 1;
@@ -204,8 +219,9 @@ perfquery_leave(perfquery_bytes self, uint caller, uint is_outermost)
 }
 
 /* A loop that is all on one line counts its turns in a register, with no clock. */
-PERFQUERY_INLINE void
+PERFQUERY_SHARED void
 perfquery_add_turns(perfquery_bytes self, uint point, uint turns)
 {
-	perfquery_point_of((perfquery_slot_ref)self, point)->count += turns;
+	if (self)
+		perfquery_point_of((perfquery_slot_ref)self, point)->count += turns;
 }

@@ -1,5 +1,5 @@
 /*
- * perfquery-instrument SELECTION turns|parallel [PATH STANDARD]...
+ * perfquery-instrument SELECTION parallel|turns|x86 [PATH STANDARD]...
  *
  * Adds watch points to the preprocessed units of one program, in place. It is a process of its
  * own because drivers load other versions of LLVM. It prints what the layer must know:
@@ -101,7 +101,7 @@ static void
 select_lines(struct job *job, const struct function *kernel, const struct line_range *range)
 {
 	uint32_t below = 0, above = UINT32_MAX;
-	bool found = false;
+	bool found = false, waits = waits_for_group(kernel, 0, SIZE_MAX);
 
 	for (size_t i = 0; i < job->syntax.functions.count; i++) {
 		struct places places = { 0 };
@@ -109,6 +109,7 @@ select_lines(struct job *job, const struct function *kernel, const struct line_r
 		if (job->reached[i])
 			list_lines(&job->watched[i].function->body, &places);
 		job->watched[i].is_reached |= job->reached[i];
+		job->watched[i].keeps_flow |= job->reached[i] && waits && job->watched[i].is_x86;
 		array_for_each(place, &places.list) {
 			if (range && place->file != kernel->place.file)
 				continue;
@@ -218,12 +219,8 @@ watch_functions(struct job *job, bool called, uint32_t *next_point)
 static void
 print_kernel(struct job *job, const struct function *kernel)
 {
-	bool waits = false;
-
 	reach(job, kernel);
-	for (size_t i = 0; i < job->syntax.functions.count; i++)
-		waits |= job->reached[i] && waits_for_group(job->watched[i].function, 0, SIZE_MAX);
-	printf("kernel %d %s\n", waits, kernel->name);
+	printf("kernel %d %s\n", waits_for_group(kernel, 0, SIZE_MAX), kernel->name);
 	for (size_t i = 0; i < job->syntax.functions.count; i++) {
 		if (!job->reached[i])
 			continue;
@@ -233,8 +230,36 @@ print_kernel(struct job *job, const struct function *kernel)
 	}
 }
 
+static bool
+may_wait(const struct syntax *syntax, const char *name)
+{
+	array_for_each(function, &syntax->functions) {
+		if (strcmp(function->name, name) == 0 && waits_for_group(function, 0, SIZE_MAX))
+			return true;
+	}
+	return false;
+}
+
+/* A call waits for the group if one does in its callee, or in any overload of that. */
 static void
-instrument(struct job *job, bool takes_turns)
+mark_waiting_calls(struct syntax *syntax)
+{
+	for (bool has_changed = true; has_changed;) {
+		has_changed = false;
+		array_for_each(function, &syntax->functions) {
+			array_for_each(call, &function->calls) {
+				if (call->waits || call->is_builtin ||
+				    !may_wait(syntax, call->callee))
+					continue;
+				call->waits = true;
+				has_changed = true;
+			}
+		}
+	}
+}
+
+static void
+instrument(struct job *job, const char *device)
 {
 	size_t count = job->syntax.functions.count;
 	const struct function *functions = job->syntax.functions.items;
@@ -243,9 +268,13 @@ instrument(struct job *job, bool takes_turns)
 	job->watched = allocate(count, sizeof(*job->watched));
 	job->reached = allocate(count, sizeof(*job->reached));
 	job->edits = allocate(job->syntax.units.count, sizeof(*job->edits));
+	mark_waiting_calls(&job->syntax);
 	for (size_t i = 0; i < count; i++)
-		job->watched[i] =
-			(struct watched_function){ &functions[i], .takes_turns = takes_turns };
+		job->watched[i] = (struct watched_function){
+			&functions[i],
+			.takes_turns = strcmp(device, "parallel") != 0,
+			.is_x86 = strcmp(device, "x86") == 0,
+		};
 	for (size_t i = 0; i < count; i++) {
 		if (functions[i].is_kernel && is_defined(&functions[i]))
 			select_kernel(job, &job->watched[i]);
@@ -274,7 +303,7 @@ main(int argc, char **argv)
 		give_up("%s", error);
 	for (int i = 3; i < argc; i += 2)
 		syntax_add_unit(&job.syntax, argv[i], argv[i + 1]);
-	instrument(&job, strcmp(argv[2], "turns") == 0);
+	instrument(&job, argv[2]);
 
 	for (size_t unit = 0; unit < job.syntax.units.count; unit++) {
 		const char *path = argv[3 + 2 * unit];

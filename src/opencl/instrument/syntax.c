@@ -138,6 +138,22 @@ is_number_or_vector(CXType type)
 	return (kind >= CXType_Bool && kind <= CXType_Double) || kind == CXType_ExtVector;
 }
 
+static enum register_class
+register_class_of(CXType type)
+{
+	long long size = clang_Type_getSizeOf(type);
+
+	if (type.kind == CXType_Float || type.kind == CXType_Double)
+		return REGISTER_VECTOR;
+	if (type.kind != CXType_ExtVector)
+		return size <= 8 ? REGISTER_GENERAL : REGISTER_NONE;
+
+	/* Not of halves, and with no padding. */
+	bool fills_one = size == 16 && clang_getNumElements(type) != 3 &&
+			 is_number_or_vector(clang_getElementType(type));
+	return fills_one ? REGISTER_VECTOR : REGISTER_NONE;
+}
+
 /* Pointers are left out: hiding them from the compiler would change how memory is accessed. */
 static void
 list_parts(struct variable *variable, char *expression, CXType type)
@@ -147,7 +163,7 @@ list_parts(struct variable *variable, char *expression, CXType type)
 
 	if (is_number_or_vector(type)) {
 		variable->is_too_large |= variable->parts.count == MAX_PARTS;
-		push(&variable->parts, expression);
+		push(&variable->parts, (struct part){ expression, register_class_of(type) });
 	} else if (type.kind == CXType_ConstantArray) {
 		variable->is_too_large |= clang_getArraySize(type) > MAX_PARTS;
 		for (long long i = 0; i < clang_getArraySize(type) && !variable->is_too_large; i++)
@@ -327,6 +343,9 @@ add_call(struct function *function, CXCursor cursor, CXCursor callee)
 
 	/* clang declares a builtin at the place where it is first used. */
 	call.is_builtin = !is_users(callee) || declared == call.name;
+	call.waits = strcmp(call.callee, "barrier") == 0 ||
+		     strcmp(call.callee, "wait_group_events") == 0 ||
+		     strncmp(call.callee, "work_group_", strlen("work_group_")) == 0;
 	array_for_each(earlier, &function->calls) {
 		if (earlier->name == call.name)
 			return;
@@ -353,10 +372,29 @@ read_reference(CXCursor cursor, CXCursor parent, CXClientData data)
 	if (target.kind == CXCursor_FunctionDecl)
 		add_call(function, cursor, target);
 	array_for_each(variable, &function->variables) {
-		if (variable->declared == declared)
-			push(&variable->uses, name_offset(cursor));
+		if (variable->declared != declared)
+			continue;
+		push(&variable->uses, name_offset(cursor));
+
+		/* libclang does not name implicit conversions. An array's is to an address. */
+		variable->may_change |= parent.kind != CXCursor_UnexposedExpr ||
+					!is_number_or_vector(clang_getCursorType(cursor));
 	}
 	return CXChildVisit_Continue;
+}
+
+/* libclang has a name neither for the attribute nor for the calling convention. */
+static bool
+says_kernel(CXCursor function)
+{
+	CXPrintingPolicy policy = clang_getCursorPrintingPolicy(function);
+
+	clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, 1);
+
+	const char *head =
+		text_format(" %s ", take_string(clang_getCursorPrettyPrinted(function, policy)));
+	clang_PrintingPolicy_dispose(policy);
+	return strstr(head, " kernel ") || strstr(head, " __kernel ");
 }
 
 static void
@@ -369,9 +407,7 @@ read_function(struct reader *reader, CXCursor cursor)
 		.unit = reader->unit,
 		.name_at = name_offset(cursor),
 		.place = place_of(reader, clang_getCursorLocation(cursor)),
-		/* libclang has no name for the calling convention of kernels, and only for that. */
-		.is_kernel = clang_getFunctionTypeCallingConv(clang_getCursorType(cursor)) ==
-			     CXCallingConv_Unexposed,
+		.is_kernel = says_kernel(cursor) || says_kernel(clang_getCanonicalCursor(cursor)),
 		.has_parameters = clang_Cursor_getNumArguments(cursor) > 0,
 	};
 

@@ -32,12 +32,26 @@ struct statement {
 	ARRAY_OF(struct statement) children;
 };
 
+/* The processor's registers that can hold a value whole. */
+enum register_class {
+	REGISTER_NONE,
+	REGISTER_GENERAL,
+	REGISTER_VECTOR, /* of 128 bits */
+};
+
+/* A number or vector in a variable. */
+struct part {
+	char *expression;
+	enum register_class register_class;
+};
+
 struct variable {
 	char *name;
 	size_t declared, scope_start, scope_end;
 	bool is_const;
-	bool is_too_large;	/* to list its parts */
-	ARRAY_OF(char *) parts; /* the numbers and vectors in it, as expressions */
+	bool may_change;   /* it is used other than for its value */
+	bool is_too_large; /* to list its parts */
+	ARRAY_OF(struct part) parts;
 	ARRAY_OF(size_t) uses;
 };
 
@@ -45,6 +59,7 @@ struct call {
 	char *callee;
 	size_t name;
 	bool is_builtin;
+	bool waits; /* for the rest of the group, there or further down */
 };
 
 /* A definition, or a declaration if the body is inert. */

@@ -30,10 +30,7 @@ bool
 waits_for_group(const struct function *function, size_t start, size_t end)
 {
 	array_for_each(call, &function->calls) {
-		if (call->name >= start && call->name < end &&
-		    (strcmp(call->callee, "barrier") == 0 ||
-		     strcmp(call->callee, "wait_group_events") == 0 ||
-		     strncmp(call->callee, "work_group_", strlen("work_group_")) == 0))
+		if (call->waits && call->name >= start && call->name < end)
 			return true;
 	}
 	return false;
@@ -90,45 +87,115 @@ is_used(const struct variable *variable, size_t start, size_t end)
 }
 
 /*
- * A compiler moves arithmetic freely past a clock. So what the code since @since computed is stored
- * to volatiles before the clock stops, and what the code up to @until needs is loaded from them
- * after. The result is an expression, to fit in the head of a loop.
+ * Whether @variable may decide if a barrier is reached: the head of a loop or branch around one
+ * uses it, or it is passed down to one and never changes, as sizes do not and data does.
+ */
+static bool
+steers_barrier(const struct function *function, const struct variable *variable,
+	       const struct statement *statement)
+{
+	const struct statement *children = statement->children.items;
+	size_t count = statement->children.count;
+
+	if (!waits_for_group(function, statement->start, statement->end))
+		return false;
+	if (!count)
+		return !variable->may_change && is_used(variable, statement->start, statement->end);
+	if (is_used(variable, statement->start, children[0].start) ||
+	    is_used(variable, children[count - 1].end, statement->end))
+		return true;
+	array_for_each(child, &statement->children) {
+		if (steers_barrier(function, variable, child))
+			return true;
+	}
+	return false;
+}
+
+static bool
+may_hide(const struct watched_function *watched, const struct variable *variable)
+{
+	return !variable->is_const &&
+	       !(watched->keeps_flow &&
+		 steers_barrier(watched->function, variable, &watched->function->body));
+}
+
+/* What spares a work-item that is not timed the calls, which would return at once. */
+static const char *
+guard_of(const struct watched_function *watched)
+{
+	return watched->keeps_flow ? "" : "if (perfquery) ";
+}
+
+/* What goes before the clock stops, and after. */
+struct holds {
+	FILE *before, *after;
+	size_t count;
+};
+
+/* Volatile memory works everywhere, but an empty `asm` takes far less time to compile. */
+static void
+hold(struct holds *holds, const struct part *part, bool is_x86, bool hides)
+{
+	const char *value = part->expression;
+
+	if (is_x86 && part->register_class != REGISTER_NONE) {
+		char constraint = part->register_class == REGISTER_VECTOR ? 'x' : 'r';
+
+		fprintf(holds->before, "__asm__ volatile(\"\" :: \"%c\"(%s)); ", constraint, value);
+		if (hides)
+			fprintf(holds->after, "__asm__ volatile(\"\" : \"+%c\"(%s)); ", constraint,
+				value);
+		return;
+	}
+	fprintf(holds->before, "volatile __typeof__(%s) perfquery_%zu = %s; ", value, holds->count,
+		value);
+	if (hides)
+		fprintf(holds->after, "%s = perfquery_%zu; ", value, holds->count);
+	holds->count++;
+}
+
+/*
+ * A compiler moves arithmetic freely past a clock. So what the code since @since computed is used
+ * before the clock stops, and what the code up to @until needs is hidden from it until after. The
+ * result is an expression, to fit in the head of a loop.
  */
 static char *
 format_switch(struct walk *walk, uint32_t point, bool is_arrival, size_t since, size_t at,
 	      size_t until)
 {
-	const struct function *function = walk->watched->function;
-	char *stores = NULL, *loads = NULL;
-	size_t sizes[2], number = 0;
-	FILE *before = open_memstream(&stores, &sizes[0]),
-	     *after = open_memstream(&loads, &sizes[1]);
+	const struct watched_function *watched = walk->watched;
+	char *before = NULL, *after = NULL;
+	size_t sizes[2];
+	struct holds holds = { open_memstream(&before, &sizes[0]),
+			       open_memstream(&after, &sizes[1]) };
 
-	if (!before || !after)
+	if (!holds.before || !holds.after)
 		give_up("out of memory");
-	array_for_each(variable, &function->variables) {
+	array_for_each(variable, &watched->function->variables) {
 		bool is_needed = is_used(variable, at, until);
 
 		if ((!is_needed && !is_used(variable, since, at)) ||
-		    !is_visible(function, variable, at))
+		    !is_visible(watched->function, variable, at))
 			continue;
-		array_for_each(part, &variable->parts) {
-			fprintf(before, "volatile __typeof__(%s) perfquery_%zu = %s; ", *part,
-				number, *part);
-			if (is_needed && !variable->is_const)
-				fprintf(after, "%s = perfquery_%zu; ", *part, number);
-			number++;
-		}
+
+		bool hides = is_needed && may_hide(watched, variable);
+		array_for_each(part, &variable->parts)
+			hold(&holds, part, watched->is_x86, hides);
 	}
-	fclose(before);
-	fclose(after);
+	fclose(holds.before);
+	fclose(holds.after);
 	walk->running = point;
 	walk->disturbances++;
+
+	const char *arguments = text_format(
+		"perfquery, %s, %d",
+		point == CALLER ? "perfquery_caller" : text_format("%u", point), is_arrival);
+	if (watched->is_x86)
+		return text_format("({ %s{ %sperfquery_switch(%s); %s} (void)0; })",
+				   guard_of(watched), before, arguments, after);
 	return text_format("({ if (perfquery) { %sperfquery_stop(perfquery); "
-			   "%sperfquery_start(perfquery, %s, %d); } (void)0; })",
-			   stores, loads,
-			   point == CALLER ? "perfquery_caller" : text_format("%u", point),
-			   is_arrival);
+			   "%sperfquery_start(%s); } (void)0; })",
+			   before, after, arguments);
 }
 
 /* The body of an `if` or a loop must stay one statement, and must not capture an `else`. */
@@ -289,7 +356,7 @@ format_prolog(const struct watched_function *watched)
 static char *
 format_epilog(const struct watched_function *watched, const char *held)
 {
-	char *text = text_format(" if (perfquery) { %s perfquery_stop(perfquery);", held);
+	char *text = text_format(" %s{ %s perfquery_stop(perfquery);", guard_of(watched), held);
 
 	array_for_each(point, &watched->points) {
 		if (point->is_tally)
