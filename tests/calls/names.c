@@ -328,10 +328,7 @@ churn(void)
 int
 main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*play)(void);
-	} scenes[] = {
+	static const struct stage_scene scenes[] = {
 		{ "refused-programs", refused_programs },
 		{ "refused-pipelines", refused_pipelines },
 		{ "refused-groups", refused_groups },
@@ -343,14 +340,5 @@ main(int argc, char **argv)
 	};
 
 	count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
-	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(scenes); i++) {
-		if (strcmp(argv[1], scenes[i].name) == 0) {
-			stage = stage_open(EGL_OPENGL_API, EGL_NO_CONTEXT);
-			glViewport(0, 0, 4, 4);
-			scenes[i].play();
-			CHECK(glGetError() == GL_NO_ERROR);
-			return 0;
-		}
-	}
-	return 2;
+	return stage_play(&stage, scenes, ARRAY_SIZE(scenes), argv[argc > 1]);
 }

@@ -582,10 +582,7 @@ small_draws(void)
 int
 main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*play)(void);
-	} scenes[] = {
+	static const struct stage_scene scenes[] = {
 		{ "uploads", uploads },
 		{ "heavy", heavy },
 		{ "queries", queries },
@@ -610,13 +607,5 @@ main(int argc, char **argv)
 	};
 
 	count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 3;
-	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(scenes); i++) {
-		if (strcmp(argv[1], scenes[i].name) == 0) {
-			stage = stage_open(EGL_OPENGL_API, EGL_NO_CONTEXT);
-			scenes[i].play();
-			CHECK(glGetError() == GL_NO_ERROR);
-			return 0;
-		}
-	}
-	return 2;
+	return stage_play(&stage, scenes, ARRAY_SIZE(scenes), argv[argc > 1]);
 }

@@ -42,6 +42,20 @@ stage_close(const struct stage *stage)
 	CHECK(eglDestroyContext(stage->display, stage->context));
 }
 
+int
+stage_play(struct stage *stage, const struct stage_scene *scenes, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(name, scenes[i].name) == 0) {
+			*stage = stage_open(EGL_OPENGL_API, EGL_NO_CONTEXT);
+			scenes[i].play();
+			CHECK(glGetError() == GL_NO_ERROR);
+			return 0;
+		}
+	}
+	return 2;
+}
+
 /* The shader goes as soon as it can, as in many programs. */
 static void
 attach(GLuint program, GLenum type, const char *source)

@@ -30,6 +30,15 @@ stage_swap(const struct stage *stage);
 void
 stage_close(const struct stage *stage);
 
+struct stage_scene {
+	const char *name;
+	void (*play)(void);
+};
+
+/* Plays the scene of that name on a new stage, and returns the program's exit status. */
+int
+stage_play(struct stage *stage, const struct stage_scene *scenes, size_t count, const char *name);
+
 /* A program whose three vertices cover the viewport. Its fragments loop @rounds times. */
 GLuint
 stage_link(int rounds);
