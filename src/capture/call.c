@@ -76,7 +76,8 @@ capture_call_leave(struct capture_call *call, const struct capture_state *bound)
 	struct capture_thread *thread = call->thread;
 
 	if (capture_options_include_frame(capture_get_frame())) {
-		capture_thread_write_state(thread, bound);
+		if (bound)
+			capture_thread_write_state(thread, bound);
 		thread->overhead_ns += capture_clock_now_ns(&thread->clock) - call->end_ns;
 	} else {
 		thread->overhead_ns = 0;

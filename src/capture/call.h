@@ -88,6 +88,6 @@ void
 capture_call_record(struct capture_call *call, enum pq_call_kind kind,
 		    const struct capture_subject *subject);
 
-/* @bound holds for the thread's next calls. */
+/* @bound holds for the thread's next calls. It is NULL if what was written still does. */
 void
 capture_call_leave(struct capture_call *call, const struct capture_state *bound);

@@ -26,7 +26,10 @@ layer_dlsym = static_library('layer-dlsym', 'dlsym.c',
   c_args: ['-O2', '-foptimize-sibling-calls', '-fno-sanitize=all', '-fno-stack-protector'],
   dependencies: layer_dependencies,
 )
+# It is preloaded, so its variables can have the fastest model.
+layer_c_args = ['-ftls-model=initial-exec']
 layer_core = static_library('layer-core', layer_sources, capture_exec_source,
+  c_args: layer_c_args,
   link_whole: layer_dlsym,
   dependencies: layer_dependencies,
 )

@@ -56,10 +56,18 @@ forget_contexts(void)
 __attribute__((destructor)) static void
 await_snapshots(void)
 {
-	pthread_mutex_lock(&lock);
-	array_for_each(context, &contexts)
-		layer_sink_await_snapshots((*context)->sink);
-	pthread_mutex_unlock(&lock);
+	/* From the last on, since other threads may take some away. Those that are held stay. */
+	for (size_t i = SIZE_MAX; i;) {
+		pthread_mutex_lock(&lock);
+		i = MIN(i, contexts.count);
+
+		struct layer_gl_context *context = i ? contexts.items[--i] : NULL;
+		if (context)
+			context->holders++;
+		pthread_mutex_unlock(&lock);
+		if (context)
+			layer_sink_await_snapshots(context->sink);
+	}
 }
 
 static void
@@ -149,47 +157,38 @@ layer_gl_destroy(void *display, void *handle)
 	sweep();
 }
 
-/* Needs the lock. NULL if memory ran out. */
 static struct layer_gl_context *
-obtain_context(void *display, void *handle)
+obtain_context(void *display, void *handle, bool holds)
 {
+	struct layer_gl_context *context = NULL;
+
+	pthread_mutex_lock(&lock);
 	array_for_each(known, &contexts) {
 		if ((*known)->handle == handle && !(*known)->is_destroyed)
-			return *known;
+			context = *known;
 	}
-
-	struct layer_gl_context *context = calloc(1, sizeof(*context));
-	if (!context || !array_push(&contexts, context)) {
-		free(context);
-		return NULL;
+	if (!context && array_reserve(&contexts, 1) && (context = calloc(1, sizeof(*context)))) {
+		*context = (struct layer_gl_context){ handle, display };
+		contexts.items[contexts.count++] = context;
 	}
-	context->handle = handle;
-	context->display = display;
+	if (context)
+		context->holders += holds;
+	pthread_mutex_unlock(&lock);
 	return context;
 }
 
 struct layer_gl_context *
 layer_gl_find(void *display, void *handle)
 {
-	pthread_mutex_lock(&lock);
-
-	struct layer_gl_context *context = obtain_context(display, handle);
-	pthread_mutex_unlock(&lock);
-	return context;
+	return obtain_context(display, handle, false);
 }
 
 void
 layer_gl_hold(void *display, void *handle)
 {
 	release();
-	if (!handle)
-		return;
-	pthread_setspecific(thread_end, &last);
-	pthread_mutex_lock(&lock);
-	last.context = obtain_context(display, handle);
-	if (last.context)
-		last.context->holders++;
-	pthread_mutex_unlock(&lock);
+	last.context = handle ? obtain_context(display, handle, true) : NULL;
+	pthread_setspecific(thread_end, last.context);
 }
 
 struct layer_gl_context *

@@ -178,7 +178,7 @@ layer_is_only_ours(void *handle, const char *name, const void *caller)
 {
 	const void *first = layer_real_dlsym(handle == RTLD_NEXT ? RTLD_DEFAULT : handle, name);
 	size_t ours = get_position(&linked_count), owner = get_position(first);
-	size_t asker = get_position(caller);
+	size_t asker = handle == RTLD_NEXT || owner == ours ? get_position(caller) : SIZE_MAX;
 	bool finds_ours = handle == RTLD_NEXT ? asker < ours && (owner == ours || owner == asker)
 					      : owner == ours;
 

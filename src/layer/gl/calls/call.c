@@ -217,6 +217,16 @@ end_gpu_work(struct call_context *context, struct call *call)
 		context->gl->Flush();
 }
 
+/* Whether the thread's records already hold for this call, and will after it. */
+static bool
+keeps_state(const struct call *call)
+{
+	const struct call_function *about = &call_functions[call->function];
+
+	return about->role == ROLE_NONE && about->kind != PQ_CALL_DISPATCH &&
+	       call->timed.thread->ready_frame == capture_get_frame();
+}
+
 static __attribute__((noinline)) call_pointer
 enter_fully(struct call *call, unsigned int function)
 {
@@ -236,11 +246,16 @@ enter_fully(struct call *call, unsigned int function)
 		looked_up =
 			about->role == ROLE_GET_PROC_ADDRESS ? (void *)call->arguments[0] : NULL;
 
-		struct capture_state state = call_context_get_state(call->context, about->kind);
-		bool is_admitted = admit(call);
-		call_follow_before(call, &state);
-		call->timed.is_recorded =
-			is_admitted && capture_thread_write_state(call->timed.thread, &state);
+		call->timed.is_recorded = admit(call);
+		if (!keeps_state(call)) {
+			struct capture_state state =
+				call_context_get_state(call->context, about->kind);
+
+			call_follow_before(call, &state);
+			call->timed.is_recorded =
+				call->timed.is_recorded &&
+				capture_thread_write_state(call->timed.thread, &state);
+		}
 		begin_gpu_work(call->context, call);
 		capture_call_start(&call->timed);
 	}
@@ -275,9 +290,14 @@ leave_fully(struct call *call)
 
 	/* After the record: a call belongs to the state and the frame in which it began. */
 	call_follow_after(call);
+	if (keeps_state(call)) {
+		capture_call_leave(&call->timed, NULL);
+	} else {
+		const struct capture_state state =
+			call_context_get_state(call->context, PQ_CALL_OTHER);
 
-	const struct capture_state state = call_context_get_state(call->context, PQ_CALL_OTHER);
-	capture_call_leave(&call->timed, &state);
+		capture_call_leave(&call->timed, &state);
+	}
 
 	/* A list must see its draws, so they are not plain. */
 	if (call->context && call->context->list_mode)

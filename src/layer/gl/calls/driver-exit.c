@@ -71,9 +71,12 @@ typedef int (*register_function)(void (*run)(void *), void *argument, void *libr
 static int
 register_for_library(register_function next, void (*run)(void *), void *argument, void *library)
 {
-	struct handler *handler =
-		is_nvidias(layer_get_library(library)) ? malloc(sizeof(*handler)) : NULL;
+	/* A C++ library registers thousands. */
+	static _Thread_local const void *other_library;
+	bool is_wanted = library != other_library && is_nvidias(layer_get_library(library));
+	struct handler *handler = is_wanted ? malloc(sizeof(*handler)) : NULL;
 
+	other_library = is_wanted ? other_library : library;
 	if (!handler)
 		return next(run, argument, library);
 	*handler = (struct handler){ run, argument, getpid() };
