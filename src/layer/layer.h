@@ -26,5 +26,22 @@ layer_is_only_ours(void *handle, const char *name, const void *caller);
 void *
 layer_replace_symbol(void *handle, const char *name);
 
+/* The pointer that @lookup gives, which is not evaluated again once it is not NULL. */
+#define LAYER_CACHED(lookup)                                                                       \
+	__extension__({                                                                            \
+		static __typeof__(lookup) cached_;                                                 \
+		__typeof__(lookup) found_ = __atomic_load_n(&cached_, __ATOMIC_RELAXED);           \
+		if (!found_)                                                                       \
+			__atomic_store_n(&cached_, found_ = (lookup), __ATOMIC_RELAXED);           \
+		found_;                                                                            \
+	})
+
+/* Has the child of each fork call @function. */
+#define LAYER_AT_FORK(function)                                                                    \
+	__attribute__((constructor)) static void watch_forks(void)                                 \
+	{                                                                                          \
+		pthread_atfork(NULL, NULL, function);                                              \
+	}
+
 /* ISO C has no cast between function and object pointers; POSIX needs one. */
 #define LAYER_CAST(type, pointer) (__extension__(type)(pointer))

@@ -8,6 +8,7 @@
 #include "layer/batches/history.h"
 #include "layer/batches/lane.h"
 #include "layer/drm/hook.h"
+#include "layer/layer.h"
 #include "util/thread.h"
 
 #define COLLECT_PERIOD_NS (4 * NS_PER_MS)
@@ -45,11 +46,7 @@ start_afresh(void)
 	lanes_forget();
 }
 
-__attribute__((constructor)) static void
-watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, start_afresh);
-}
+LAYER_AT_FORK(start_afresh)
 
 static bool
 lock_within(pthread_mutex_t *mutex, uint64_t patience_ns)

@@ -1,6 +1,7 @@
 #include "layer/batches/history.h"
 
 #include "layer/drm/contexts.h"
+#include "layer/layer.h"
 
 /* Two for each span that can await its time. */
 #define CAPACITY 16384
@@ -32,11 +33,7 @@ forget_parents(void)
 	histories = NULL;
 }
 
-__attribute__((constructor)) static void
-watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, forget_parents);
-}
+LAYER_AT_FORK(forget_parents)
 
 struct history *
 history_open(const struct pq_device *device, const struct pq_kernel_target *target)

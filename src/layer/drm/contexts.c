@@ -20,11 +20,7 @@ forget_parents_objects(void)
 	memset(&objects, 0, sizeof(objects));
 }
 
-__attribute__((constructor)) static void
-watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, forget_parents_objects);
-}
+LAYER_AT_FORK(forget_parents_objects)
 
 static struct layer_object *
 find(int fd, enum layer_object_kind kind, uint32_t id)
@@ -76,13 +72,8 @@ layer_object_remove(int fd, enum layer_object_kind kind, uint32_t id)
 int
 layer_next_ioctl(int fd, unsigned long request, void *argument)
 {
-	static void *cached;
-	void *next = __atomic_load_n(&cached, __ATOMIC_RELAXED);
+	void *next = LAYER_CACHED(layer_real_dlsym(RTLD_NEXT, "ioctl"));
 
-	if (!next) {
-		next = layer_real_dlsym(RTLD_NEXT, "ioctl");
-		__atomic_store_n(&cached, next, __ATOMIC_RELAXED);
-	}
 	return LAYER_CAST(__typeof__(&ioctl), next)(fd, request, argument);
 }
 

@@ -45,11 +45,7 @@ reset_locks(void)
 	pthread_mutex_init(&search_lock, NULL);
 }
 
-__attribute__((constructor)) static void
-watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, reset_locks);
-}
+LAYER_AT_FORK(reset_locks)
 
 static bool
 is_on(const struct layer_queue *queue, int fd, uint32_t context)

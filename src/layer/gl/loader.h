@@ -39,16 +39,7 @@ pq_gl_function
 layer_gl_next(const char *name);
 
 /* The real function, of the given pointer type, looked up once it exists. */
-#define LAYER_NEXT_AS(type, name)                                                                  \
-	__extension__({                                                                            \
-		static pq_gl_function next_;                                                       \
-		pq_gl_function found_ = __atomic_load_n(&next_, __ATOMIC_RELAXED);                 \
-		if (!found_) {                                                                     \
-			found_ = layer_gl_next(#name);                                             \
-			__atomic_store_n(&next_, found_, __ATOMIC_RELAXED);                        \
-		}                                                                                  \
-		(type) found_;                                                                     \
-	})
+#define LAYER_NEXT_AS(type, name) ((type)LAYER_CACHED(layer_gl_next(#name)))
 
 #define LAYER_NEXT(name) LAYER_NEXT_AS(__typeof__(&name), name)
 

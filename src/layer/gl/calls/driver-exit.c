@@ -95,13 +95,8 @@ register_handler(void (*run)(void *), void *argument, void *library) __asm__("__
 EXPORT __attribute__((no_sanitize_thread)) int
 register_handler(void (*run)(void *), void *argument, void *library)
 {
-	static void *cached;
-	void *next = __atomic_load_n(&cached, __ATOMIC_RELAXED);
+	void *next = LAYER_CACHED(layer_real_dlsym(RTLD_NEXT, "__cxa_atexit"));
 
-	if (!next) {
-		next = layer_real_dlsym(RTLD_NEXT, "__cxa_atexit");
-		__atomic_store_n(&cached, next, __ATOMIC_RELAXED);
-	}
 	return library ? register_for_library(LAYER_CAST(register_function, next), run, argument,
 					      library)
 		       : LAYER_CAST(register_function, next)(run, argument, library);
