@@ -29,9 +29,11 @@ call_find_function(const char *name)
 }
 
 static void
-check_globs(void)
+load_options(void)
 {
 	char glob[NAME_LIST_NAME_BYTES];
+
+	capture_options_load();
 
 	/* A trace may have another platform's functions. */
 	for (const char *at = capture_options.globs;
@@ -65,8 +67,10 @@ is_followed(const struct call_function *about)
 static void
 set_real(unsigned int function, call_pointer real)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const struct call_function *about = &call_functions[function];
 
+	pthread_once(&once, load_options);
 	if (strcmp(about->name, "glFrameTerminatorGREMEDY") == 0)
 		real = (call_pointer)do_nothing;
 	STORE(is_selected[function], capture_options.is_on && capture_options_include(about->name));
@@ -104,7 +108,6 @@ layer_gl_wrap(const char *name, pq_gl_function real)
 	    (capture_this_thread && capture_this_thread->is_inside && looked_up != name))
 		return real;
 
-	capture_options_load();
 	if (real != call_functions[function].wrapper && !LOAD(reals[function]))
 		set_real((unsigned int)function, real);
 	return LOAD(call_direct[function]) ? LOAD(call_direct[function])
@@ -230,17 +233,14 @@ keeps_state(const struct call *call)
 static __attribute__((noinline)) call_pointer
 enter_fully(struct call *call, unsigned int function)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const struct call_function *about = &call_functions[function];
 	int saved_errno = errno;
 
-	capture_options_load();
 	call_pointer real = find_real(function);
 	call->function = (uint16_t)function;
 	call->timed.thread = NULL;
 	if (!LOAD(call_direct[function]) && capture_options.is_on &&
 	    capture_call_enter(&call->timed)) {
-		pthread_once(&once, check_globs);
 		call->context = call_context_get();
 		call->ends_trace_frame = false;
 		looked_up =
