@@ -62,7 +62,6 @@ static const struct column columns[] = {
 };
 
 struct kept {
-	uint64_t cost_ns;
 	struct gl_call call;
 	struct counts counts;
 };
@@ -84,12 +83,19 @@ compare_times(const void *left, const void *right)
 					  : ORDER(a->number, b->number);
 }
 
+static uint64_t
+get_cost_ns(const struct gl_call *call)
+{
+	return call_known_or_zero(call->cpu_ns) + call_known_or_zero(call->gpu_ns);
+}
+
 static int
 compare_costs(const void *left, const void *right)
 {
-	const struct kept *a = left, *b = right;
+	uint64_t a = get_cost_ns(&((const struct kept *)left)->call);
+	uint64_t b = get_cost_ns(&((const struct kept *)right)->call);
 
-	return a->cost_ns != b->cost_ns ? ORDER(b->cost_ns, a->cost_ns) : compare_times(a, b);
+	return a != b ? ORDER(b, a) : compare_times(left, right);
 }
 
 static void
@@ -98,7 +104,7 @@ drop_from(struct view_state *view, size_t count)
 	while (view->calls.count > count) {
 		struct kept *last = &view->calls.items[--view->calls.count];
 
-		view->least_ns = last->cost_ns + 1;
+		view->least_ns = get_cost_ns(&last->call) + 1;
 		counts_clear(&last->counts);
 	}
 }
@@ -107,13 +113,12 @@ static int
 add_call(void *state, const struct gl_call *call)
 {
 	struct view_state *view = state;
-	uint64_t cost_ns = call_known_or_zero(call->cpu_ns) + call_known_or_zero(call->gpu_ns);
 
 	view->seen++;
 	view->table.profiler_ns += call->profiler_ns;
-	if (cost_ns < view->least_ns)
+	if (get_cost_ns(call) < view->least_ns)
 		return 0;
-	if (!array_push(&view->calls, (struct kept){ cost_ns, *call }))
+	if (!array_push(&view->calls, (struct kept){ *call }))
 		return -ENOMEM;
 
 	int status = counts_add_call(&view->calls.items[view->calls.count - 1].counts,
@@ -193,7 +198,7 @@ give_row(struct call_table *table, const struct kept *kept)
 	const struct gl_call *call = &kept->call;
 	struct cell *cells = table->cells;
 	char shader[SHADER_NAME_BYTES], format[16];
-	const char *label = call_log_get_label(table->visitor.model->log, call_get_label_key(call));
+	const char *label = call_log_get_label(table->visitor.model->log, call->label_key);
 
 	cells[CALL] = cell_uint(call->number);
 	cells[FRAME] = cell_uint(call->frame);

@@ -113,13 +113,13 @@ add_call(void *state, const struct gl_call *call)
 	if (name ? !*name : !call_kind_is_shaded(call->kind))
 		return 0;
 
-	struct group *group = obtain_group(view, name, hash_u64(call->shader, call->shader_label),
-					   call->start_ns);
+	struct group *group =
+		obtain_group(view, name, hash_u64(call->shader, call->label_key), call->start_ns);
 	if (!group || (view->grouping != BY_SCOPE && !add_times(group, call->cpu_ns, call->gpu_ns)))
 		return -ENOMEM;
 	group->kind = call->kind;
 	group->shader = call->shader;
-	group->label_key = call->shader_label;
+	group->label_key = call->label_key;
 	group->program = call->program;
 	add_to_sums(&view->table, &group->calls, call);
 	return call_wants_counts(call) ? counts_add_call(&group->counts, view->table.sets, call)

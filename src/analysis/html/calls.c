@@ -34,7 +34,7 @@ intern_shader(struct call_writer *writer, const struct gl_call *call)
 	if (!call->shader || !call_kind_is_shaded(call->kind))
 		return UINT64_MAX;
 
-	const char *label = call_log_get_label(page->model->log, call->shader_label);
+	const char *label = call_log_get_label(page->model->log, call->label_key);
 	uint64_t key = hash_bytes(call->shader, label, label ? strlen(label) : 0);
 	struct shader *shader = id_map_obtain(&writer->shaders, key, sizeof(*shader));
 	page->lacks_memory |= !shader;
@@ -52,7 +52,7 @@ intern_shader(struct call_writer *writer, const struct gl_call *call)
 static void
 name_object(const struct page *page, const struct gl_call *call, char text[OBJECT_NAME_BYTES])
 {
-	const char *label = call_log_get_label(page->model->log, call->object_label);
+	const char *label = call_log_get_label(page->model->log, call->label_key);
 
 	snprintf(text, OBJECT_NAME_BYTES, "%s %" PRIu32 "%s%.200s",
 		 call->kind == PQ_CALL_BUFFER_UPLOAD ? "Buffer" : "Texture", call->object,
@@ -62,7 +62,7 @@ name_object(const struct page *page, const struct gl_call *call, char text[OBJEC
 static uint64_t
 intern_target(struct page *page, const struct gl_call *call)
 {
-	const char *label = call_log_get_label(page->model->log, call->framebuffer_label);
+	const char *label = call_log_get_label(page->model->log, call->framebuffer_label_key);
 	char name[OBJECT_NAME_BYTES];
 
 	if (call->kind != PQ_CALL_DRAW && call->kind != PQ_CALL_CLEAR && call->kind != PQ_CALL_BLIT)

@@ -23,6 +23,7 @@ struct process {
 struct thread {
 	struct process *process; /* NULL until its record */
 	struct gl_call next;	 /* all that is known of its next call */
+	uint64_t shader_label_key;
 	const char *name;
 	uint32_t call_cost_ns;
 	bool has_ids;	/* its objects have, so their GL names say nothing of their labels */
@@ -134,7 +135,7 @@ forget_detail(struct gl_call *call)
 {
 	call->object = call->format = call->width = call->height = call->depth = 0;
 	call->size_bytes = call->thread_cpu_ns = PQ_CALL_UNKNOWN;
-	call->profiler_ns = call->object_label = 0;
+	call->profiler_ns = call->label_key = 0;
 }
 
 static struct thread *
@@ -241,10 +242,12 @@ add_call(struct call_log *log, const struct payload *payload)
 	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
 	call->lacks_counters = record->flags & (PQ_CALL_COUNTERS_FOLLOW | PQ_CALL_COUNTERS_FAILED);
 	call->profiler_ns += thread->call_cost_ns;
-	if (call->object && !call->object_label)
-		call->object_label = label_key(
-			call->kind == PQ_CALL_BUFFER_UPLOAD ? PQ_LABEL_BUFFER : PQ_LABEL_TEXTURE,
-			call->process, call->group, call->object);
+	if (call_kind_is_shaded(call->kind))
+		call->label_key = thread->shader_label_key;
+	else if (call->object && !call->label_key)
+		call->label_key = label_key(call->kind == PQ_CALL_BUFFER_UPLOAD ? PQ_LABEL_BUFFER
+										: PQ_LABEL_TEXTURE,
+					    call->process, call->group, call->object);
 	if (thread->process)
 		thread->process->next_frame = MAX(thread->process->next_frame, call->frame + 1);
 
@@ -308,8 +311,8 @@ change_state(struct call_log *log, const struct payload *payload)
 	thread->next.framebuffer = record->framebuffer;
 	thread->next.shader = record->shader;
 	if (!thread->has_ids) {
-		thread->next.shader_label = label_key(PQ_LABEL_SHADER, 0, 0, record->shader);
-		thread->next.framebuffer_label =
+		thread->shader_label_key = label_key(PQ_LABEL_SHADER, 0, 0, record->shader);
+		thread->next.framebuffer_label_key =
 			label_key(PQ_LABEL_FRAMEBUFFER, thread->next.process, record->group,
 				  record->framebuffer);
 	}
@@ -325,8 +328,8 @@ add_bindings(struct call_log *log, const struct payload *payload)
 		return -ENOMEM;
 
 	thread->has_ids = true;
-	thread->next.shader_label = record->shader;
-	thread->next.framebuffer_label = record->framebuffer;
+	thread->shader_label_key = record->shader;
+	thread->next.framebuffer_label_key = record->framebuffer;
 	return 0;
 }
 
@@ -337,7 +340,7 @@ add_object(struct call_log *log, const struct payload *payload)
 	if (!thread)
 		return -ENOMEM;
 
-	thread->next.object_label = payload->fixed->object.id;
+	thread->next.label_key = payload->fixed->object.id;
 	return 0;
 }
 

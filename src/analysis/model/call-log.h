@@ -19,8 +19,11 @@ struct call_log;
 struct gl_call {
 	const char *function;
 	const char *scope; /* "" outside any */
-	enum pq_call_kind kind;
-	enum pq_call_gap gap;
+	/* Views keep many calls, so these are small. */
+	uint8_t kind;	     /* enum pq_call_kind */
+	uint8_t gap;	     /* enum pq_call_gap */
+	uint8_t batch_gap;   /* enum pq_call_batch_gap */
+	bool lacks_counters; /* they were asked for, and could not be had */
 	uint32_t process;
 	uint32_t thread;
 	uint32_t context;
@@ -36,7 +39,8 @@ struct gl_call {
 	uint64_t size_bytes;
 	uint64_t shader;
 	/* For call_log_get_label(). Different keys may have the same label, or none. */
-	uint64_t shader_label, framebuffer_label, object_label;
+	uint64_t label_key; /* of a draw's or dispatch's shader, else of the object */
+	uint64_t framebuffer_label_key;
 	uint64_t number;
 	uint64_t start_ns;
 	uint64_t cpu_ns;
@@ -45,13 +49,11 @@ struct gl_call {
 	uint64_t gpu_start_ns;
 	uint64_t gpu_ns;
 	uint64_t pixels;
-	uint64_t submitted_ns; /* of its batch, in the same process; or 0, for this reason: */
-	enum pq_call_batch_gap batch_gap;
+	uint64_t submitted_ns; /* of its batch, in the same process; or 0 */
 	/* These results are only valid during the handler. */
 	struct pq_result *counters;		   /* NULL if there are none */
 	struct pq_result *const *earlier_counters; /* of other sets, from earlier replays */
 	size_t earlier_count;
-	bool lacks_counters; /* they were asked for, and could not be had */
 };
 
 static inline uint64_t
@@ -123,13 +125,6 @@ const char *
 call_log_get_thread_name(const struct call_log *log, uint32_t thread);
 const char *
 call_log_get_label(const struct call_log *log, uint64_t key);
-
-/* The key of what names a call: its shader, or its texture or buffer. */
-static inline uint64_t
-call_get_label_key(const struct gl_call *call)
-{
-	return call_kind_is_shaded(call->kind) ? call->shader_label : call->object_label;
-}
 
 /*
  * For a path from the log: where the scope ends that is inside the one that ends at @end. That is 0

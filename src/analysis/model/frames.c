@@ -64,7 +64,7 @@ obtain_cost(struct frame_details *details, const struct gl_call *call)
 		.group = call->object ? call->group : 0,
 		.object = call->object,
 		.shader = call_kind_is_shaded(call->kind) ? call->shader : 0,
-		.label_key = call_get_label_key(call),
+		.label_key = call->label_key,
 	};
 
 	if (!details->index.count) {
