@@ -16,7 +16,7 @@ pattern_load(struct pattern *pattern, const char *path, uint64_t period_ns)
 		errx(1, "cannot read %s", path);
 	while (!pq_reader_next_run(pattern->reader, &(struct pq_run_limits){ .most = 1 }, &run)) {
 		uint64_t span_ns = scale_u64(run.end_ticks - run.start_ticks, NS_PER_S,
-					     pattern->reader->runs.gpu->timestamp_hz);
+					     pattern->reader->runs.walker.gpu->timestamp_hz);
 		struct oa_raw raw = { 0 };
 
 		pq_reader_add_run(pattern->reader, &run, &raw);
@@ -27,8 +27,8 @@ pattern_load(struct pattern *pattern, const char *path, uint64_t period_ns)
 	}
 	if (!pattern->deltas.count)
 		errx(1, "%s has no reports", path);
-	pattern->gpu = pattern->reader->runs.gpu;
-	pattern->layout = pattern->reader->runs.accumulator.layout;
+	pattern->gpu = pattern->reader->runs.walker.gpu;
+	pattern->layout = pattern->reader->runs.walker.accumulator.layout;
 }
 
 size_t

@@ -114,6 +114,25 @@ capture_wants(uint32_t flags)
 	return capture_get_block() && (recorder.block->settings.flags & flags);
 }
 
+/* A process that has since entered a sandbox cannot see the lock, and learns a moment later. */
+bool
+capture_is_heard(void)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+	int saved = errno;
+
+	if (!capture_get_block() || !recorder.block->is_listening)
+		return false;
+
+	int fd = open(recorder.path, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		fcntl(fd, F_GETLK, &lock);
+		close(fd);
+	}
+	errno = saved;
+	return lock.l_type != F_UNLCK && recorder.block->is_listening;
+}
+
 const char *
 capture_get_text(enum capture_text text)
 {

@@ -12,6 +12,10 @@ capture_get_block(void);
 bool
 capture_wants(uint32_t flags);
 
+/* Whether the recorder still takes part, and so has its OA stream open. Three system calls. */
+bool
+capture_is_heard(void);
+
 /* "" if there is none. It lives as long as the process. */
 const char *
 capture_get_text(enum capture_text text);

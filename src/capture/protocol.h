@@ -49,7 +49,10 @@ struct capture_settings {
 	char draw_set[256]; /* "" for none */
 };
 
-/* The recorder never maps it, since the program could cut the file short. The texts follow. */
+/*
+ * The recorder holds a lock on it while it lives. It never maps it, since the program could cut the
+ * file short. The texts follow.
+ */
 struct capture_block {
 	struct capture_settings settings;
 	/* The recorder writes these. Once it no longer listens, its OA stream is about to end. */

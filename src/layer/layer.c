@@ -52,7 +52,7 @@ perfquery_layer_open_stream(int fd, uint32_t context_id, const char *set_name, c
 	struct capture_request request = { CAPTURE_STREAM, context_id };
 	int stream = -1;
 
-	if (!capture_get_block() || !capture_get_block()->is_listening)
+	if (!capture_is_heard())
 		return -EACCES;
 	snprintf(request.set_name, sizeof(request.set_name), "%s", set_name);
 	snprintf(request.set_uuid, sizeof(request.set_uuid), "%s", set_uuid);

@@ -48,30 +48,3 @@ oa_generation_find(const char *name);
 
 /* No report has said who runs. */
 #define OA_UNKNOWN_CONTEXT (OA_NO_CONTEXT - 1)
-
-/*
- * Which context runs after a stream report with this @header and @id. Returns false if the report
- * does not say, and the previous answer stands. Otherwise *context is the id's bits in @id_mask,
- * or OA_NO_CONTEXT.
- */
-static inline bool
-oa_header_get_context(const struct oa_generation *generation, uint32_t header, uint32_t id,
-		      uint32_t id_mask, uint32_t *context)
-{
-	if (!id_mask ||
-	    (generation->context_only_in_switches && !(header & OA_REPORT_CONTEXT_SWITCH)))
-		return false;
-
-	bool is_valid = (header & generation->context_valid_bit) && id != OA_NO_CONTEXT;
-	*context = is_valid ? id & id_mask : OA_NO_CONTEXT;
-	return true;
-}
-
-/* The same for a decoded report, with the generation's mask. */
-static inline bool
-oa_sample_get_context(const struct oa_generation *generation, const struct oa_sample *sample,
-		      uint32_t *context)
-{
-	return oa_header_get_context(generation, sample->header, sample->context,
-				     generation->context_mask, context);
-}

@@ -547,9 +547,24 @@ oa_set_summarize(struct oa_set *set)
 		set->reads[node->a] = true;
 		set->reads_registers |= node->a >= OA_RAW_PERFCNT;
 	}
-	array_for_each(counter, &set->counters)
+
+	size_t busy = SIZE_MAX, active = SIZE_MAX;
+	for (size_t i = 0; i < set->counters.count; i++) {
+		struct oa_counter *counter = &set->counters.items[i];
+		const char *name = oa_string(counter->tables, counter->def->name);
+
 		counter->is_percent =
 			strcmp(oa_string(counter->tables, counter->def->unit), "percent") == 0;
+		if (counter->is_percent && oa_words_include("GpuBusy GPU_BUSY", name))
+			busy = i;
+		else if (counter->is_percent &&
+			 oa_words_include("EuActive XveActive XVE_ACTIVE", name))
+			active = i;
+	}
+	if (busy != SIZE_MAX && active != SIZE_MAX) {
+		set->busy = busy;
+		set->active = active;
+	}
 }
 
 int

@@ -27,6 +27,8 @@ struct oa_set {
 	bool lacks_routing; /* it has mux registers, but none for this GPU */
 	bool reads[OA_RAW_COUNT];
 	bool reads_registers; /* any that reports do not hold */
+	/* The counters GpuBusy and EuActive, under any name, if it has both; else both 0. */
+	size_t busy, active;
 };
 
 /* Returns 0, -ENOMEM, or -EINVAL with file and line. On success release @set afterwards. */
@@ -34,8 +36,7 @@ int
 oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, struct oa_set *set,
 	    struct oa_error *error);
 
-/* Fills in what follows from the nodes and counters: `reads`, `reads_registers` and `is_percent`.
- */
+/* Fills in what follows from the nodes and counters: `is_percent`, and all from `reads` on. */
 void
 oa_set_summarize(struct oa_set *set);
 

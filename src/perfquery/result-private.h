@@ -19,6 +19,13 @@ pq_are_clocks_implausible(const struct oa_gpu *gpu, double ticks, double clocks)
 							    PQ_FREQUENCY_SLACK;
 }
 
+/* The EUs work only while the GPU does. Both are percentages. */
+static inline bool
+pq_is_activity_implausible(double active, double busy)
+{
+	return active > 2 * busy + PQ_PERCENT_SLACK;
+}
+
 struct pq_result {
 	const struct pq_metric_set *set;
 	struct oa_raw raw;

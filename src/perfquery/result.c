@@ -108,6 +108,10 @@ evaluate(struct pq_result *result)
 		    (value->real < -PQ_PERCENT_SLACK || value->real > 100 + PQ_PERCENT_SLACK))
 			is_implausible = true;
 	}
+	if (linked->busy != linked->active && !result->values[linked->busy].reason &&
+	    !result->values[linked->active].reason)
+		is_implausible |= pq_is_activity_implausible(result->values[linked->active].real,
+							     result->values[linked->busy].real);
 	result->is_implausible = is_implausible;
 	result->worst_reason = worst_reason;
 	result->is_evaluated = true;

@@ -92,7 +92,6 @@ open_writer(struct recorder *recorder)
 	return recorder_write_metadata(recorder);
 }
 
-/* It shares our OA stream until the layer has been told, so no bracket finds the unit off. */
 static void
 clean_up_after_death(int socket, void *user)
 {

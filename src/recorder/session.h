@@ -40,7 +40,7 @@ struct recorder {
 	const struct pq_metric_set *set; /* NULL unless the recorder counts */
 	struct pq_stream *stream;
 	uint64_t correlated_ns;
-	bool follows_loss, has_stream_failed;
+	bool follows_loss, has_stream_failed, is_clock_wrong;
 
 	struct pq_writer *writer;
 	struct record_file file;

@@ -31,7 +31,8 @@ make_block(struct spool *spool)
 	snprintf(spool->path, sizeof(spool->path), "%s/%016llx%016llx", spool->folder, secret[0],
 		 secret[1]);
 	spool->block_fd = open(spool->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return spool->block_fd >= 0 && !fchmod(spool->block_fd, 0666);
+	return spool->block_fd >= 0 && !fchmod(spool->block_fd, 0666) &&
+	       !fcntl(spool->block_fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK });
 }
 
 /* /proc/net/unix tells everyone the name under which a socket was bound. */

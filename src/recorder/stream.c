@@ -130,4 +130,12 @@ recorder_drain_stream(struct recorder *recorder, bool is_due)
 		pq_writer_add_flags(recorder->writer, PQ_RESULT_TRUNCATED);
 	else if (is_due)
 		correlate(recorder);
+	if (recorder->is_clock_wrong ||
+	    !(pq_stream_get_flags(recorder->stream) & PQ_RESULT_IMPLAUSIBLE))
+		return;
+	recorder->is_clock_wrong = true;
+	pq_writer_add_flags(recorder->writer, PQ_RESULT_IMPLAUSIBLE);
+	recorder_warn(recorder,
+		      "the time in the GPU's reports disagrees with its other clock, so times and "
+		      "rates are implausible; please run `sudo perfquery-cli doctor --selftest`");
 }

@@ -69,6 +69,7 @@ def test_gl_layers_export_only_what_they_hook():
     hookable |= names(SYSTEM + "libEGL.so.1") | names(SYSTEM + "libX11.so.6")
     hookable |= names(SYSTEM + "libc.so.6")
     hookable |= set(re.findall(r"\begl[A-Z]\w+", open("/usr/include/EGL/eglext.h").read()))
+    hookable |= {"perfquery_layer_log", "perfquery_layer_open_stream"}
     layers = list(BUILD.glob("src/layer/**/*.so"))
     assert layers
     for layer in layers:
@@ -79,7 +80,9 @@ def test_gl_layers_export_only_what_they_hook():
 def test_opencl_layer_exports_only_what_it_hooks():
     exported = names(BUILD / "src/opencl/libperfquery-opencl.so")
     assert exported - names(SYSTEM + "libOpenCL.so.1") == {
-        "clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties", "clDeinitLayer"}
+        "clGetLayerInfo", "clInitLayer", "clInitLayerWithProperties", "clDeinitLayer",
+        "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve",
+        "posix_spawn", "posix_spawnp"}
 
 
 def test_simulator_exports_only_what_it_hooks():

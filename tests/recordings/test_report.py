@@ -104,6 +104,7 @@ def skylake(steps):
     for ns, before in steps:
         dwords, ticks, active = [0] * 64, ns * 12 // 1000 + 2**32 - 5, ns * 24
         dwords[:4] = [0x90000, ticks % 2**32, 256, ns % 2**32]
+        dwords[4], dwords[40] = ns % 2**32, (ns >> 32) % 256
         dwords[4 + 7], dwords[41] = active % 2**32, (active >> 32) % 256 << 24
         records += [(before, b"")] if before else []
         records += [(CORRELATION, struct.pack("<QQ", 10**9 + ns, ticks % 2**36)),
@@ -119,6 +120,22 @@ def test_a_report_written_in_place_of_others_is_a_loss(times_ms, tmp_path):
     answer = report(save(tmp_path, bare))
     assert "reports-lost" in answer["flags"]
     assert answer["rows"][0]["counters"]["GpuTime"] == 4 * 10**6
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("age_ms", [None, 1, 10, 60_000, 200_000, 350_000])
+def test_zeroed_and_stale_reports_are_left_out_and_the_totals_hold(age_ms, count, tmp_path):
+    """The timestamp wraps in 358 s, so the oldest seem to lie ahead."""
+    start_ms = 400_000
+    records = skylake(((start_ms + ms) * 10**6, None) for ms in range(50))
+    wanted = report(save(tmp_path, records))["rows"][0]["counters"]
+    samples = [at for at, (kind, _) in enumerate(records) if kind == SAMPLE]
+    for index in range(20, 20 + count):
+        old = age_ms and skylake([((start_ms + index - count - age_ms) * 10**6, None)])[-2][1]
+        records[samples[index]] = (SAMPLE, old or bytes(256))
+    (row,) = report(save(tmp_path, records))["rows"]
+    assert row["flags"] == ["reports-lost"]
+    assert row["counters"] == wanted and row["samples"] == 49 - count
 
 
 def test_an_hour_is_exact(tmp_path):

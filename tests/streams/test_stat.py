@@ -261,6 +261,21 @@ def test_injected_faults_are_flagged(scope, fault, flag, status, sim):
     assert {flag, *["incomplete"] * (fault == "unplug")} & set(row_of(done)["flags"])
 
 
+@on(GENERATIONS)
+@pytest.mark.parametrize("fault", ["wrong-clock", "wrong-layout"])
+def test_reports_that_we_misread_are_implausible(platform, kernel, fault, sim):
+    done = stat(sim, platform, "-a", drive("draw 3000; flush; sleep 20"),
+                ["--kernel", kernel, "--script", f"inject {fault}"])
+    assert "implausible" in row_of(done)["flags"]
+
+
+@pytest.mark.parametrize("before", ["", unprivileged()])
+def test_a_commands_counts_by_a_wrong_clock_are_implausible(before, sim):
+    done = stat(sim, "tglgt2", "", drive("draw 3000; flush; sim advance 1s"),
+                ["--script", "inject wrong-clock; draw-time 50ms"], before=before)
+    assert "implausible" in row_of(done)["flags"]
+
+
 @pytest.mark.parametrize("options, status, words",
                          [("-s RenderBasik", 1, "RenderBasic"), ("-e EuActiv", 1, "EuActive"),
                           ("-s Core -e L3Misses", 1, "without -s"),

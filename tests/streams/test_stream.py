@@ -239,7 +239,7 @@ def test_a_recording_charges_no_one_between_a_loss_and_the_next_switch(tmp_path)
                for index, reason in enumerate([switch, timer, timer, switch, timer])]
     path = save(tmp_path, header + reports[:2] + [(REPORT_LOST, b"")] + reports[2:])
     rows = report(path, "--by", "sample")["rows"]
-    assert [row["context"] for row in rows] == [0x100, 0x100, None, 0x100]
+    assert [row["context"] for row in rows] == [0x100, None, None, 0x100]
 
 
 def test_a_change_of_frequency_is_flagged(sim):

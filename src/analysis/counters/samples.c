@@ -35,7 +35,7 @@ static int
 prepare(struct samples *samples)
 {
 	const struct reports *reports = &samples->visitor.model->reports;
-	const struct oa_accumulator *accumulator = &reports->reader->runs.accumulator;
+	const struct oa_accumulator *accumulator = &reports->reader->runs.walker.accumulator;
 	struct view_table *table = &samples->table;
 	struct oa_raw raw;
 
@@ -87,6 +87,13 @@ find_implausible_rows(const struct samples *samples)
 		rows |= (uint32_t)pq_are_clocks_implausible(&set->catalog->sources.gpu, ticks[row],
 							    clocks[row])
 			<< row;
+
+	const struct oa_column_result *busy = &results[set->linked.busy],
+				      *active = &results[set->linked.active];
+	for (size_t row = 0;
+	     busy != active && !busy->reason && !active->reason && row < OA_COLUMN_ROWS; row++)
+		rows |= (uint32_t)pq_is_activity_implausible(active->values[row], busy->values[row])
+			<< row;
 	return rows;
 }
 
@@ -127,7 +134,7 @@ static int
 give_run(struct samples *samples, const struct pq_run *run)
 {
 	const struct reports *reports = &samples->visitor.model->reports;
-	const struct oa_field *time = &reports->reader->runs.accumulator.layout.fields[0];
+	const struct oa_field *time = &reports->reader->runs.walker.accumulator.layout.fields[0];
 	uint32_t left_out = run->is_long ? 1 : oa_columns_evaluate(samples->columns, &run->block);
 	uint32_t implausible = find_implausible_rows(samples);
 	struct cell *cells = samples->table.cells;

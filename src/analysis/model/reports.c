@@ -130,12 +130,6 @@ obtain_sum(struct reports *reports, uint32_t context, struct reports_sum **out)
 	return 0;
 }
 
-static bool
-is_long_gap(const struct pq_run *run)
-{
-	return run->is_long && (run->flags & PQ_RESULT_REPORTS_LOST);
-}
-
 void
 reports_add_run(const struct reports *reports, struct reports_sum *sum, const struct pq_run *run)
 {
@@ -144,7 +138,7 @@ reports_add_run(const struct reports *reports, struct reports_sum *sum, const st
 		sum->first_ticks = run->start_ticks;
 		pq_reader_clear_raw(reports->reader, &sum->raw);
 	}
-	if (!is_long_gap(run))
+	if (!pq_run_is_long_gap(run))
 		pq_reader_add_run(reports->reader, run, &sum->raw);
 	sum->flags |= run->flags;
 	sum->count += run->block.count;
@@ -156,7 +150,7 @@ reports_add_to_sums(struct reports *reports, const struct pq_run *run, bool is_b
 {
 	struct reports_sum *sum;
 
-	if (is_long_gap(run))
+	if (pq_run_is_long_gap(run))
 		return 0;
 
 	int ret =
@@ -174,6 +168,9 @@ reports_end_pass(struct reports *reports)
 	/* A single report names the set, but makes no run. */
 	if (!reports->set)
 		pq_reader_get_set(reports->reader, &reports->set);
+	/* No span follows the last report to say that it was left out. */
+	if (reports->reader->runs.walker.refused_count && reports->end_ticks < reports->ticks.last)
+		reports->gap_count++;
 	reports->is_whole = true;
 	if (!reports->has_others)
 		return;
@@ -204,7 +201,7 @@ reports_describe_context(const struct reports *reports, uint32_t context)
 		return cell_uint(context);
 	if (context == OA_NO_CONTEXT)
 		return cell_null("the GPU was idle");
-	if (!reports->reader->runs.id_mask)
+	if (!reports->reader->runs.walker.id_mask)
 		return cell_null("this GPU's reports name no context");
 	return cell_null("no context switch had yet said who was running");
 }

@@ -249,7 +249,7 @@ bracket_open(struct bracket *bracket, int fd, const struct layer_submission *sub
 	*bracket = (struct bracket){ 0 };
 
 	/* Once the recorder no longer listens, its OA stream ends. */
-	if (!capture_wants(CAPTURE_BRACKETS) || !capture_get_block()->is_listening)
+	if (!capture_wants(CAPTURE_BRACKETS) || !capture_is_heard())
 		return;
 
 	const struct capture_settings *control = &capture_get_block()->settings;

@@ -8,6 +8,7 @@
 /* Reports come every 10 ms. After this long without one, a snapshot goes on, flagged. */
 #define REPORT_PATIENCE_NS NS_PER_S
 
+#define ANCHOR_SLACK_NS (10 * NS_PER_S)
 #define LINGER_NS (100 * NS_PER_MS)
 
 static uint64_t
@@ -26,18 +27,26 @@ expected_ticks(struct pq_oa_unit *unit, uint64_t at_ns, uint64_t timestamp)
  * timestamp. The CPU's clock counts those: a report is no older than the read before.
  */
 static void
-keep_report(struct pq_oa_unit *unit, const void *bytes, bool follows_loss)
+keep_report(struct pq_oa_unit *unit, const uint8_t *bytes, uint64_t now_ns)
 {
+	struct pq_walker *walker = &unit->walker;
+	uint32_t timestamp = pq_walker_read_ticks(walker, bytes);
+	const struct pq_walker_bounds bounds = {
+		expected_ticks(unit, unit->last_read_ns, timestamp) - UINT32_MAX / 2,
+		expected_ticks(unit, now_ns + ANCHOR_SLACK_NS, timestamp),
+	};
+	struct pq_run run;
+
+	if (!pq_walker_step(walker, bytes, 0, 1, &bounds, &run))
+		return;
+
 	struct pq_timed_sample *report = &unit->reports.items[unit->reports.count++];
-
-	oa_report_decode(unit->fold.gpu->platform.generation->stream_format, bytes,
-			 &report->sample);
-
-	uint64_t timestamp = report->sample.values[OA_RAW_TIME];
-	uint64_t floor = expected_ticks(unit, unit->last_read_ns, timestamp) - UINT32_MAX / 2;
-	unit->report_ticks = report->ticks =
-		oa_extend_from(MAX(floor, unit->report_ticks), timestamp, UINT32_MAX);
-	report->follows_loss = follows_loss;
+	oa_report_decode(walker->format, bytes, &report->sample);
+	report->ticks = walker->ticks;
+	report->follows_loss = run.flags & PQ_RESULT_REPORTS_LOST;
+	report->changes_frequency = run.flags & PQ_RESULT_FREQUENCY_CHANGED;
+	report->names_running = walker->names_running;
+	report->running = walker->running;
 }
 
 /* Returns whether the stream may hold more. */
@@ -63,15 +72,14 @@ read_reports(struct pq_oa_sampler *sampler, bool *saw_loss)
 	if (ret)
 		return false;
 
-	/* The kernel does not say where the gap is: doubt all of this drain, and the next report.
-	 */
+	/* The gap may be anywhere in this drain. */
 	*saw_loss |= reports.lost;
-	for (size_t i = 0; i < reports.count; i++) {
-		keep_report(unit, reports.first + i * reports.stride_bytes,
-			    *saw_loss || unit->next_follows_loss);
-		unit->next_follows_loss = false;
-	}
-	unit->next_follows_loss |= *saw_loss;
+	if (*saw_loss)
+		pq_walker_note_loss(&unit->walker, reports.count);
+
+	uint64_t now_ns = monotonic_ns();
+	for (size_t i = 0; i < reports.count; i++)
+		keep_report(unit, reports.first + i * reports.stride_bytes, now_ns);
 	return reports.lost || (reports.count + 2) * reports.stride_bytes > PQ_OA_READ_BYTES;
 }
 
@@ -122,6 +130,11 @@ fold_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot,
 		timed.follows_loss = true;
 	}
 	timed.follows_loss |= later && later->follows_loss;
+	if (unit->fold.last_snapshot.ticks &&
+	    (uint64_t)llabs((int64_t)(timed.ticks - expected)) >
+		    (expected - unit->fold.last_snapshot.ticks) / 4 +
+			    10 * (uint64_t)unit->fold.skew_ticks)
+		unit->fold.events.clock_errors++;
 	pq_fold_add_snapshot(&unit->fold, &timed);
 	unit->snapshot_command_ticks = command_ticks;
 	unit->anchor_ticks = timed.ticks;

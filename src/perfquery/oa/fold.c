@@ -45,13 +45,12 @@ bool
 pq_fold_precedes(const struct pq_fold *fold, const struct pq_timed_sample *report,
 		 const struct pq_timed_sample *snapshot)
 {
-	uint32_t context;
-
 	if (report->ticks != snapshot->ticks)
 		return report->ticks < snapshot->ticks;
 	/* The context runs at its snapshot, so within one tick a switch away must come after. */
-	return !oa_sample_get_context(fold->gpu->platform.generation, &report->sample, &context) ||
-	       context == (snapshot->sample.context & fold->gpu->platform.generation->context_mask);
+	return !report->names_running ||
+	       report->running ==
+		       (snapshot->sample.context & fold->gpu->platform.generation->context_mask);
 }
 
 bool
@@ -111,9 +110,7 @@ note_conditions(struct pq_fold *fold, const struct pq_timed_sample *report)
 	/* The kernel hides the ids of other contexts, but leaves their valid bit. */
 	if ((header & generation->context_valid_bit) && !is_ours(fold))
 		fold->events.foreign_runs++;
-	if (generation->has_clock_ratio && fold->last_report.ticks &&
-	    ((header ^ fold->last_report.sample.header) & OA_REPORT_CLOCK_RATIO_MASK))
-		fold->events.frequency_changes++;
+	fold->events.frequency_changes += report->changes_frequency;
 }
 
 void
@@ -131,7 +128,8 @@ pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report)
 				(report->sample.values[i] - fold->last_report.sample.values[i]) &
 				fold->report_masks[i];
 	}
-	oa_sample_get_context(fold->gpu->platform.generation, &report->sample, &fold->running);
+	if (report->names_running)
+		fold->running = report->running;
 	note_conditions(fold, report);
 	fold->ran_since_report = is_ours(fold);
 	fold->last = fold->last_report = *report;
@@ -229,6 +227,7 @@ pq_fold_subtract(const struct pq_fold *restrict fold, const struct pq_fold_event
 			raw->reasons[i] = OA_MAY_HAVE_WRAPPED;
 	}
 	return (now->losses != then->losses ? PQ_RESULT_REPORTS_LOST : 0) |
+	       (now->clock_errors != then->clock_errors ? PQ_RESULT_IMPLAUSIBLE : 0) |
 	       (now->foreign_runs != then->foreign_runs ? PQ_RESULT_PREEMPTED : 0) |
 	       (now->frequency_changes != then->frequency_changes ? PQ_RESULT_FREQUENCY_CHANGED
 								  : 0);

@@ -13,6 +13,7 @@ struct pq_fold_events {
 	uint32_t losses;
 	uint32_t foreign_runs;
 	uint32_t frequency_changes;
+	uint32_t clock_errors; /* spans whose time in reports is not the command streamer's */
 };
 
 /* A sample, with its timestamp extended to 64 bits. */
@@ -21,6 +22,9 @@ struct pq_timed_sample {
 	uint64_t ticks;
 	bool follows_loss;  /* reports just before it may be missing */
 	bool follows_pause; /* the unit was off since the last snapshot */
+	/* Of a report, as the walker tells. */
+	bool names_running, changes_frequency;
+	uint32_t running;
 };
 
 struct pq_fold {

@@ -9,4 +9,5 @@ perfquery_sources += files(
   'sampler.c',
   'snapshot.c',
   'unit.c',
+  'walker.c',
 )

@@ -13,6 +13,7 @@
 #include "perfquery/device-private.h"
 #include "perfquery/oa/fold.h"
 #include "perfquery/oa/snapshot.h"
+#include "perfquery/oa/walker.h"
 #include "perfquery/source.h"
 
 struct pq_oa_query {
@@ -95,11 +96,10 @@ struct pq_oa_unit {
 	bool is_broken;		   /* the stream gave an error, and will give no more reports */
 	uint64_t last_used_ns, last_read_ns;
 
+	struct pq_walker walker;
 	struct pq_fold fold;
 	uint64_t anchor_ticks, anchor_ns; /* roughly one moment, on both clocks */
-	uint64_t report_ticks;		  /* of the last report read */
 	uint64_t snapshot_command_ticks;  /* of the last snapshot folded */
-	bool next_follows_loss;
 	uint8_t *read_buffer;
 	ARRAY_OF(struct pq_timed_sample) reports; /* read, and not yet folded from report_head on */
 	size_t report_head;

@@ -126,10 +126,12 @@ take_unit(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32
 	unit->fd = device->batches_control_oa ? -1 : ret;
 	unit->context = context;
 	memcpy(unit->uuid, set->linked.uuid, sizeof(unit->uuid));
-	unit->was_refused = unit->is_broken = unit->next_follows_loss = false;
+	unit->was_refused = unit->is_broken = false;
 	unit->last_used_ns = unit->last_read_ns = monotonic_ns();
-	unit->anchor_ticks = unit->report_ticks = 0;
+	unit->anchor_ticks = 0;
 	unit->reports.count = unit->report_head = 0;
+	pq_walker_init(&unit->walker, &device->gpu, device->gpu.platform.generation->stream_format,
+		       false);
 	pq_fold_init(&unit->fold, &device->gpu, is_sampling);
 	pq_oa_drainer_wake(sampler);
 	return 0;

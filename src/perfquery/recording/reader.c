@@ -183,6 +183,20 @@ pq_reader_count_reports(const struct pq_reader *reader, size_t most)
 	return count - (count > 0);
 }
 
+const uint8_t *
+pq_reader_peek_report(const struct pq_reader *reader, size_t index)
+{
+	struct pq_record_header header;
+
+	for (size_t at = reader->at; at + HEADER_BYTES + reader->record.size_bytes <= reader->end;
+	     at += MAX(header.size_bytes, HEADER_BYTES)) {
+		memcpy(&header, reader->buffer + at, HEADER_BYTES);
+		if (header.type == PQ_RECORD_SAMPLE && !index--)
+			return reader->buffer + at + HEADER_BYTES;
+	}
+	return NULL;
+}
+
 static int
 check_start(struct pq_reader *reader)
 {

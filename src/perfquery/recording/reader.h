@@ -51,3 +51,7 @@ pq_reader_take_note(struct pq_reader *reader, const struct pq_record *record);
 /* How many more reports like the one just lent follow it in the buffer, known to be whole. */
 size_t
 pq_reader_count_reports(const struct pq_reader *reader, size_t most);
+
+/* A later report than the one just lent, from 0 for the next, if the buffer has it; else NULL. */
+const uint8_t *
+pq_reader_peek_report(const struct pq_reader *reader, size_t index);

@@ -1,18 +1,8 @@
 /* A recording's OA reports, taken in runs that can be summed or evaluated as a block. */
 #pragma once
 
-#include "oa-metrics/block/accumulate.h"
+#include "perfquery/oa/walker.h"
 #include "perfquery/recording/format.h"
-
-/* Spans, each ending at a report, that share their context and flags. */
-struct pq_run {
-	struct oa_block block;
-	uint64_t index;			 /* of the first span, from 0 */
-	uint64_t start_ticks, end_ticks; /* since the first report */
-	uint32_t context;
-	uint32_t flags;
-	bool is_long; /* one span, in which counters may have wrapped */
-};
 
 /* The latest correlation, and the rate at which the clocks had run before it. */
 struct pq_runs_clock {
@@ -25,19 +15,10 @@ struct pq_runs_clock {
 };
 
 struct pq_runs {
-	const struct oa_gpu *gpu; /* NULL until the first report */
-	struct oa_accumulator accumulator;
-	uint64_t masks[OA_REPORT_RAW_COUNT];
-	uint64_t safe_ticks;
-	uint32_t id_mask; /* of contexts; 0 if reports name none */
+	struct pq_walker walker; /* its `gpu` is NULL until the first report */
 	struct pq_runs_clock clock;
-
-	uint64_t reports[2][OA_REPORT_MAX_BYTES / 8]; /* the last one, and the one before the run */
-	uint64_t first_ticks, ticks; /* of the first report and the last, extended */
-	uint64_t span_count;
-	uint32_t context;
+	uint64_t first_ticks; /* of the first report, extended */
 	bool follows_loss;
-
 	struct pq_reader_span span;
 };
 
@@ -49,7 +30,10 @@ struct pq_run_limits {
 	void *user;
 };
 
-/* The run is lent until the next call on the reader. Returns as pq_reader_next_span(). */
+/*
+ * The run is lent until the next call on the reader, and its ticks count from the first report.
+ * Returns as pq_reader_next_span().
+ */
 int
 pq_reader_next_run(struct pq_reader *reader, const struct pq_run_limits *limits,
 		   struct pq_run *run);

@@ -1,1 +1,1 @@
-perfquery_sources += files('clock.c', 'split.c', 'stream.c')
+perfquery_sources += files('clock.c', 'stream.c')

@@ -5,9 +5,9 @@
 
 #include "oa-metrics/wrap.h"
 #include "perfquery/oa/open.h"
+#include "perfquery/oa/walker.h"
 #include "perfquery/result-private.h"
 #include "perfquery/stream/clock.h"
-#include "perfquery/stream/split.h"
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(PQ_HW_CONTEXT_IDLE == OA_NO_CONTEXT && PQ_HW_CONTEXT_UNKNOWN == OA_UNKNOWN_CONTEXT,
@@ -22,6 +22,21 @@ _Static_assert(PQ_HW_CONTEXT_IDLE == OA_NO_CONTEXT && PQ_HW_CONTEXT_UNKNOWN == O
 #define NAP_MS 20
 #define MAX_NAPS 100
 
+/* How late a report may be read, and how far apart the clocks may seem. */
+#define DELIVERY_NS (200 * NS_PER_MS)
+#define CLOCK_SLACK_NS (2 * NS_PER_MS)
+#define CLOCK_PERIOD_NS NS_PER_S
+
+struct row {
+	uint32_t context, flags;
+	struct oa_raw raw;
+};
+
+struct interval {
+	uint32_t flags;		   /* of every row */
+	ARRAY_OF(struct row) rows; /* in order of first appearance */
+};
+
 struct pq_stream {
 	struct pq_device *device;
 	const struct pq_metric_set *set;
@@ -29,16 +44,21 @@ struct pq_stream {
 	int error; /* that ended it */
 	uint64_t period_ticks;
 	uint64_t report_count;
-	struct pq_split open, ended; /* the interval being summed, and the one last read */
+	struct pq_walker walker;
+	struct interval open, ended; /* the one being summed, and the one last read */
+	uint64_t drained_ns;	     /* when the previous drain began */
+	uint64_t last_floor_ns;	     /* about the earliest that the walker's last report can be */
+	struct pq_clock_point clock;
+	bool is_clock_wrong;
 	int (*tap)(void *user, const struct pq_kernel_reports *reports);
 	void *tap_user;
 	uint8_t buffer[READ_BYTES];
 };
 
-static const struct oa_format *
-format_of(const struct pq_stream *stream)
+static uint64_t
+to_ticks(const struct pq_stream *stream, uint64_t ns)
 {
-	return oa_gpu_get_format(&stream->device->gpu, stream->set->linked.format);
+	return scale_u64(ns, stream->device->gpu.timestamp_hz, NS_PER_S);
 }
 
 static int
@@ -50,23 +70,81 @@ end_stream(struct pq_stream *stream, int error, const char *cause)
 		       stream->device->pci_address, cause);
 }
 
+static bool
+add_run(struct pq_stream *stream, const struct pq_run *run)
+{
+	struct interval *open = &stream->open;
+	size_t i = 0;
+
+	/* Any context may have run in a gap. */
+	open->flags |= run->flags & PQ_RESULT_REPORTS_LOST;
+	if (!run->block.count || pq_run_is_long_gap(run))
+		return true;
+	while (i < open->rows.count && open->rows.items[i].context != run->context)
+		i++;
+	if (i == open->rows.count && !array_push(&open->rows, (struct row){ run->context }))
+		return false;
+	open->rows.items[i].flags |= run->flags;
+	pq_walker_add_run(&stream->walker, run, &open->rows.items[i].raw);
+	return true;
+}
+
 static int
 take_reports(struct pq_stream *stream, const struct pq_kernel_reports *reports)
 {
-	if (pq_split_add(&stream->open, reports->first, reports->stride_bytes, reports->count))
-		return pq_fail_memory(stream->device->context);
+	uint64_t passed_ns = monotonic_ns() - stream->last_floor_ns + DELIVERY_NS;
+	const struct pq_walker_bounds bounds = { 0, stream->walker.ticks +
+							    to_ticks(stream, passed_ns) };
+	struct pq_run run;
+
+	if (reports->lost) {
+		pq_walker_note_loss(&stream->walker, reports->count);
+		stream->open.flags |= PQ_RESULT_REPORTS_LOST;
+	}
+	for (size_t done = 0; done < reports->count; done += pq_run_get_report_count(&run)) {
+		if (!pq_walker_step(&stream->walker, reports->first + done * reports->stride_bytes,
+				    reports->stride_bytes, reports->count - done, &bounds, &run))
+			stream->open.flags |= PQ_RESULT_REPORTS_LOST;
+		else if (!add_run(stream, &run))
+			return pq_fail_memory(stream->device->context);
+	}
 	stream->report_count += reports->count;
 	return stream->tap ? stream->tap(stream->tap_user, reports) : 0;
+}
+
+/*
+ * A report that has just come was written since the drain before. If the command streamer's clock
+ * says otherwise, reports tick at another rate than we take them to, and every time is off.
+ */
+static void
+check_clock(struct pq_stream *stream)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	/* The media unit's timestamp is another than the render engine's. */
+	if (stream->walker.format->is_media || (now_ns - stream->clock.cpu_ns > CLOCK_PERIOD_NS &&
+						pq_clock_correlate(stream->device, &stream->clock)))
+		return;
+
+	uint64_t latest_ns = now_ns + CLOCK_SLACK_NS + stream->clock.uncertainty_ns;
+	uint32_t age_ticks = oa_project(stream->clock.report_ticks, stream->clock.cpu_ns, latest_ns,
+					stream->device->gpu.timestamp_hz, NS_PER_S) -
+			     stream->walker.ticks;
+	stream->is_clock_wrong =
+		age_ticks > to_ticks(stream, latest_ns - stream->drained_ns + DELIVERY_NS);
+	if (stream->is_clock_wrong)
+		stream->open.flags |= PQ_RESULT_IMPLAUSIBLE;
 }
 
 int
 pq_stream_drain(struct pq_stream *stream)
 {
+	uint64_t start_ns = monotonic_ns(), old_ticks = stream->walker.ticks;
 	bool saw_loss = false;
 
 	while (!stream->error) {
 		struct pq_kernel_reports reports;
-		int ret = stream->device->kernel->read_stream(stream->fd, format_of(stream),
+		int ret = stream->device->kernel->read_stream(stream->fd, stream->walker.format,
 							      stream->buffer, READ_BYTES, &reports);
 
 		if (ret == -EAGAIN)
@@ -78,9 +156,14 @@ pq_stream_drain(struct pq_stream *stream)
 		if (!reports.lost && (reports.count + 2) * reports.stride_bytes <= READ_BYTES)
 			break;
 	}
-	/* The kernel does not say where the gap is: doubt this interval, and the next span too. */
 	if (saw_loss)
-		pq_split_note_loss(&stream->open);
+		pq_walker_note_loss(&stream->walker, 0);
+	/* After an overflow, the last report may be an old one. */
+	if (stream->walker.ticks != old_ticks && !saw_loss)
+		check_clock(stream);
+	if (stream->walker.ticks != old_ticks)
+		stream->last_floor_ns = stream->drained_ns;
+	stream->drained_ns = start_ns;
 	return stream->error;
 }
 
@@ -88,12 +171,12 @@ pq_stream_drain(struct pq_stream *stream)
 static bool
 is_current(const struct pq_stream *stream, uint64_t old_count, const struct pq_clock_point *now)
 {
-	uint32_t ahead = pq_split_get_last_ticks(&stream->open) - now->report_ticks;
+	uint32_t ahead = stream->walker.ticks - now->report_ticks;
 
 	if (stream->report_count == old_count)
 		return false;
 	/* The media unit's timestamp is another than the render engine's. */
-	if (format_of(stream)->is_media)
+	if (stream->walker.format->is_media || stream->is_clock_wrong)
 		return monotonic_ns() - now->cpu_ns >
 		       pq_stream_get_period_ns(stream) + MEDIA_DELAY_NS;
 	return ahead <= INT32_MAX;
@@ -162,15 +245,16 @@ start(struct pq_device *device, const struct pq_metric_set *set, uint64_t period
 	stream->set = set;
 	stream->fd = fd;
 	stream->period_ticks = period_ticks;
-	pq_split_init(&stream->open, &device->gpu, format_of(stream));
-	pq_split_init(&stream->ended, &device->gpu, format_of(stream));
+	stream->drained_ns = stream->last_floor_ns = monotonic_ns();
+	pq_walker_init(&stream->walker, &device->gpu,
+		       oa_gpu_get_format(&device->gpu, set->linked.format), true);
 
 	int ret = pq_stream_sync(stream);
 	if (ret) {
 		pq_stream_close(stream);
 		return ret;
 	}
-	pq_split_clear(&stream->open);
+	stream->open.flags = stream->open.rows.count = 0;
 	*out = stream;
 	return 0;
 }
@@ -210,8 +294,8 @@ pq_stream_close(struct pq_stream *stream)
 	if (!stream)
 		return;
 	close(stream->fd);
-	pq_split_release(&stream->open);
-	pq_split_release(&stream->ended);
+	free(stream->open.rows.items);
+	free(stream->ended.rows.items);
 	free(stream);
 }
 
@@ -227,14 +311,20 @@ pq_stream_get_period_ns(const struct pq_stream *stream)
 	return scale_u64(stream->period_ticks, NS_PER_S, stream->device->gpu.timestamp_hz);
 }
 
+uint32_t
+pq_stream_get_flags(const struct pq_stream *stream)
+{
+	return stream->open.flags;
+}
+
 int
 pq_stream_set_tap(struct pq_stream *stream,
 		  int (*tap)(void *user, const struct pq_kernel_reports *reports), void *user)
 {
 	const struct pq_kernel_reports last = {
-		.first = stream->open.last,
+		.first = pq_walker_get_last(&stream->walker),
 		.count = 1,
-		.stride_bytes = format_of(stream)->size_bytes,
+		.stride_bytes = stream->walker.format->size_bytes,
 	};
 
 	stream->tap = tap;
@@ -251,14 +341,21 @@ check_result(const struct pq_stream *stream, const struct pq_result *result)
 	return 0;
 }
 
+/* The totals of @row, or with NULL of all rows. */
 static void
-fill_result(const struct pq_stream *stream, const struct pq_split_row *row,
-	    struct pq_result *result)
+fill_result(const struct pq_stream *stream, const struct row *row, struct pq_result *result)
 {
+	uint32_t flags = stream->ended.flags | pq_device_get_result_flags(stream->device);
 	struct oa_raw raw;
-	uint32_t flags = pq_split_get_raw(&stream->ended, row, &raw);
 
-	pq_result_set_raw(result, &raw, flags | pq_device_get_result_flags(stream->device));
+	pq_walker_clear_raw(&stream->walker, &raw);
+	array_for_each(part, &stream->ended.rows) {
+		if (row && part != row)
+			continue;
+		oa_raw_add(&raw, &part->raw);
+		flags |= part->flags;
+	}
+	pq_result_set_raw(result, &raw, flags);
 }
 
 int
@@ -267,10 +364,10 @@ pq_stream_read(struct pq_stream *stream, struct pq_result *result)
 	if (check_result(stream, result))
 		return -EINVAL;
 
-	struct pq_split spare = stream->ended;
+	struct interval spare = stream->ended;
 	stream->ended = stream->open;
-	stream->open.rows = spare.rows;
-	pq_split_clear(&stream->open);
+	stream->open = spare;
+	stream->open.flags = stream->open.rows.count = 0;
 	if (stream->error)
 		stream->ended.flags |= PQ_RESULT_TRUNCATED;
 	fill_result(stream, NULL, result);
@@ -283,7 +380,7 @@ pq_stream_read_context(struct pq_stream *stream, size_t index, uint32_t *id,
 {
 	if (check_result(stream, result))
 		return -EINVAL;
-	if (!stream->device->gpu.platform.generation->context_mask || format_of(stream)->is_media)
+	if (!stream->walker.id_mask)
 		return pq_fail(stream->device->context, -ENOTSUP,
 			       "the samples of set %s on this GPU do not say which context ran",
 			       stream->set->info.name);

@@ -12,6 +12,10 @@ int
 pq_stream_set_tap(struct pq_stream *stream,
 		  int (*tap)(void *user, const struct pq_kernel_reports *reports), void *user);
 
+/* Those of the whole interval that has not been read yet. */
+uint32_t
+pq_stream_get_flags(const struct pq_stream *stream);
+
 /* The period that the hardware really uses. */
 uint64_t
 pq_stream_get_period_ns(const struct pq_stream *stream);

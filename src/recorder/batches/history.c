@@ -12,11 +12,8 @@
 void
 history_init(struct history *history, const struct oa_gpu *gpu)
 {
-	*history = (struct history){
-		.gpu = gpu,
-		.safe_ticks = scale_u64(oa_gpu_get_wrap_ns(gpu), gpu->timestamp_hz, NS_PER_S),
-	};
-	oa_format_get_masks(gpu->platform.generation->stream_format, history->masks);
+	*history = (struct history){ 0 };
+	pq_walker_init(&history->walker, gpu, gpu->platform.generation->stream_format, true);
 }
 
 /* The counters of @sample, which was taken less than a wrap after @before. */
@@ -25,50 +22,41 @@ extend_counters(const struct history *history, const struct history_point *befor
 		const struct oa_sample *sample, struct history_point *point)
 {
 	for (unsigned int i = OA_RAW_CLOCK; i < OA_REPORT_RAW_COUNT; i++)
-		point->values[i] =
-			oa_extend_from(before->values[i], sample->values[i], history->masks[i]);
+		point->values[i] = oa_extend_from(before->values[i], sample->values[i],
+						  history->walker.masks[i]);
 }
 
 static void
-add_sample(struct history *history, const struct oa_sample *sample, uint64_t floor_ticks)
+add_point(struct history *history, const struct pq_run *run)
 {
-	static const struct history_point none = { .running = OA_NO_CONTEXT };
-	const struct oa_generation *generation = history->gpu->platform.generation;
 	struct history_point *point = &history->points.items[history->points.count];
-	const struct history_point *last = history->points.count++ ? point - 1 : &none;
+	struct history_point none = { 0 }, *last = history->points.count++ ? point - 1 : &none;
+	struct oa_sample sample;
 
-	*point = (struct history_point){ .running = last->running };
-	TICKS(point) = oa_extend_from(MAX(floor_ticks, TICKS(last)), sample->values[OA_RAW_TIME],
-				      UINT32_MAX);
-	extend_counters(history, last, sample, point);
-	oa_sample_get_context(generation, sample, &point->running);
-	if (history->follows_loss || TICKS(point) - TICKS(last) > history->safe_ticks)
-		point->flags |= PQ_RESULT_REPORTS_LOST;
-	if (generation->has_clock_ratio &&
-	    ((sample->header ^ history->last_header) & OA_REPORT_CLOCK_RATIO_MASK))
-		point->flags |= PQ_RESULT_FREQUENCY_CHANGED;
-	history->last_header = sample->header;
+	*point = (struct history_point){
+		{ run->end_ticks }, history->walker.running, run->flags, pq_run_is_long_gap(run)
+	};
+	last->running = run->context;
+	oa_report_decode(history->walker.format, run->block.first, &sample);
+	extend_counters(history, last, &sample, point);
 }
 
 bool
 history_add(struct history *history, const struct pq_kernel_reports *reports, uint64_t now_ticks)
 {
-	uint64_t floor_ticks = now_ticks + history->gpu->timestamp_hz - UINT32_MAX;
+	uint64_t ceiling_ticks = now_ticks + history->walker.gpu->timestamp_hz;
+	const struct pq_walker_bounds bounds = { ceiling_ticks - UINT32_MAX, ceiling_ticks };
+	bool has_room = array_reserve(&history->points, reports->count);
+	struct pq_run run;
 
-	if (!array_reserve(&history->points, reports->count))
-		return false;
-	/* The kernel does not say where the gap is: doubt all of this read, and the next report. */
-	for (size_t i = 0; i < reports->count; i++) {
-		struct oa_sample sample;
-
-		oa_report_decode(history->gpu->platform.generation->stream_format,
-				 reports->first + i * reports->stride_bytes, &sample);
-		history->follows_loss |= reports->lost;
-		add_sample(history, &sample, floor_ticks);
-		history->follows_loss = false;
+	if (reports->lost || !has_room)
+		pq_walker_note_loss(&history->walker, reports->count);
+	for (size_t i = 0; has_room && i < reports->count; i++) {
+		if (pq_walker_step(&history->walker, reports->first + i * reports->stride_bytes, 0,
+				   1, &bounds, &run))
+			add_point(history, &run);
 	}
-	history->follows_loss |= reports->lost;
-	return true;
+	return has_room;
 }
 
 /* How many points are earlier than @ticks. */
@@ -152,7 +140,7 @@ add_spans(const struct history *history, const struct history_point *first,
 	  const struct history_point *last, const struct history_point ends[2],
 	  struct history_charge *charge)
 {
-	bool names_contexts = history->gpu->platform.generation->context_mask;
+	bool names_contexts = history->walker.id_mask;
 
 	/* The brackets run in the batch's context; the kernel may give it a new id in between. */
 	for (const struct history_point *span = first; span <= last; span++) {
@@ -160,7 +148,9 @@ add_spans(const struct history *history, const struct history_point *first,
 		const struct history_point *to = span == last ? &ends[1] : span + 1;
 
 		charge->flags |= span[1].flags;
-		if (names_contexts && span->running == OA_NO_CONTEXT)
+		if (names_contexts && span->running == OA_UNKNOWN_CONTEXT)
+			charge->flags |= PQ_RESULT_REPORTS_LOST;
+		if (span->running == OA_NO_CONTEXT || span[1].is_left_out)
 			continue;
 		if (span->running != first->running && span->running != last->running) {
 			charge->flags |= PQ_RESULT_PREEMPTED;
@@ -185,7 +175,7 @@ history_charge(struct history *history, const struct history_claim *claim,
 
 	*charge = (struct history_charge){ .context = OA_NO_CONTEXT };
 	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++)
-		charge->raw.reasons[i] = history->masks[i] ? OA_KNOWN : OA_NOT_MEASURED;
+		charge->raw.reasons[i] = history->walker.masks[i] ? OA_KNOWN : OA_NOT_MEASURED;
 	if (!after_begin || after_end == history->points.count) {
 		charge->flags = PQ_RESULT_INCOMPLETE |
 				(after_begin ? PQ_RESULT_TRUNCATED : PQ_RESULT_REPORTS_LOST);

@@ -2,20 +2,18 @@
 #pragma once
 
 #include "perfquery/kernel/kernel.h"
+#include "perfquery/oa/walker.h"
 
 struct history_point {
 	uint64_t values[OA_REPORT_RAW_COUNT]; /* extended, so that they never wrap */
 	uint32_t running;		      /* whose the span from here to the next point is */
 	uint32_t flags;			      /* of the span that ends here */
+	bool is_left_out;		      /* that span is a long gap */
 	uint64_t charged_ticks;		      /* how far the span from here has been charged */
 };
 
 struct history {
-	const struct oa_gpu *gpu;
-	uint64_t masks[OA_REPORT_RAW_COUNT];
-	uint64_t safe_ticks;
-	uint32_t last_header;
-	bool follows_loss;
+	struct pq_walker walker;
 	ARRAY_OF(struct history_point) points;
 };
 
