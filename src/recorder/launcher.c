@@ -39,6 +39,12 @@ witness_signals(int socket, void *unused)
 }
 
 static bool
+asks_to_stop(int number)
+{
+	return number != SIGUSR1 && number != SIGUSR2;
+}
+
+static bool
 was_sent_to_group(const struct launcher *launcher, int number)
 {
 	bool has_come = false;
@@ -48,7 +54,7 @@ was_sent_to_group(const struct launcher *launcher, int number)
 		pq_message_receive(launcher->witness.socket, &has_come, sizeof(has_come), &unused,
 				   WITNESS_PATIENCE_MS);
 	/* `timeout` signals us, and then the group. */
-	if (has_come)
+	if (has_come && asks_to_stop(number))
 		take_pending(number, WITNESS_WAIT_NS / 4);
 	return has_come;
 }
@@ -117,7 +123,7 @@ launcher_take_signals(struct launcher *launcher, pid_t pid, int own_signal)
 
 		bool has_it =
 			was_sent_to_group(launcher, number) && pid && getpgid(pid) == getpgrp();
-		launcher->must_stop |= number != SIGUSR1 && number != SIGUSR2;
+		launcher->must_stop |= asks_to_stop(number);
 		if (number == own_signal)
 			has_own = true;
 		else if (!pid)

@@ -10,10 +10,10 @@ endif
 # scripts/build-checked makes the build folder that has these.
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')
   fuzzers = []
-  foreach name : ['xml', 'equation', 'recording', 'fdinfo', 'selection']
+  foreach name : ['xml', 'equation', 'recording', 'fdinfo', 'selection', 'spool']
     fuzzers += executable('fuzz-' + name, 'fuzz' / name + '.c', 'fuzz/fuzz.c',
       name == 'selection' ? files('../../src/opencl/selection.c') : [],
-      dependencies: name == 'recording' ? analysis_dep : perfquery_private_dep,
+      dependencies: {'recording': analysis_dep, 'spool': recorder_dep}.get(name, perfquery_private_dep),
       link_args: '-fsanitize=fuzzer',
     )
   endforeach

@@ -1,9 +1,12 @@
 """Writes the first inputs for the fuzzers. usage: python3 -m robustness.seeds FOLDER TARGET..."""
 
+import struct
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+from recordings.recording_files import SET, split
 from support.harness import BUILD, CLI, ROOT, cli, program
 from support.reference import intel_sets
 
@@ -55,6 +58,21 @@ def fdinfo():
 
 def selection():
     return [b"blur", b"blur_*:12,20-24;[a-c]?x:7", b"blur:2:10,11,4294967295"]
+
+
+def spool():
+    """Two batches with their brackets, and each other record that the recorder looks into."""
+    def entry(kind, payload):
+        return struct.pack("<II", kind, len(payload)) + payload + bytes(-len(payload) % 8)
+
+    ring = entry(0x20003, b"name\0value\0") + entry(0x20004, bytes(4)) + entry(0x201ff, b"log")
+    for ticks in 15000, 42000:
+        now = time.monotonic_ns() + ticks
+        batch = struct.pack("<IIQ4BI5Q", 7, 7, 1, 0, 0, 0, 0, 0, now, 0, 0, now + 10**7, 0)
+        ring += entry(0x20180, batch) + entry(0x20182, batch + struct.pack(
+            "<2Q4I3Q", ticks, ticks + 25000, 1, 9000, 0, 0, now, now, now) + bytes(1700))
+    definition = next(data for kind, data in split(next(recording())) if kind == SET)
+    return [bytes([mode]) + ring for mode in range(8)] + [b"\0" + entry(SET, definition)]
 
 
 def main(corpus, *targets):

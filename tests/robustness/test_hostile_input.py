@@ -1,6 +1,7 @@
 """Short runs of the fuzzers, and input past the limits that docs/limits.md states."""
 
 import gzip
+import re
 import resource
 import struct
 
@@ -15,7 +16,7 @@ CPU_SECONDS = 5
 
 def test_the_fuzzers_find_nothing_in_a_short_run(tmp_path):
     done = run(ROOT / "scripts/fuzz", "--runs", 1000, "--corpus", tmp_path)
-    assert done.stdout.count("Done 1000 runs") == 5
+    assert [int(runs) >= 1000 for runs in re.findall(r"Done (\d+) runs", done.stdout)] == [True] * 6
 
 
 def capped():

@@ -261,6 +261,16 @@ def test_injected_faults_are_flagged(scope, fault, flag, status, sim):
     assert {flag, *["incomplete"] * (fault == "unplug")} & set(row_of(done)["flags"])
 
 
+def test_a_batch_in_a_long_gap_has_no_counts_rather_than_zeros(sim, tmp_path):
+    shell = drive("draw 800; flush; sleep 100; sim inject lost-report 20000; sim advance 5s; "
+                  "draw 1600; flush; sim advance 30s")
+    run(*sim.command("sklgt2"), CLI, "record", "--batches", "-e", "VsThreads", "-o", tmp_path / "r",
+        "--", "sh", "-c", shell)
+    rows = json.loads(cli("report", tmp_path / "r", "--by", "batch", "--format", "json").stdout)["rows"]
+    assert [row["counters"]["VsThreads"] for row in rows] == [100, None]
+    assert "reports-lost" in rows[1]["flags"]
+
+
 @on(GENERATIONS)
 @pytest.mark.parametrize("fault", ["wrong-clock", "wrong-layout"])
 def test_reports_that_we_misread_are_implausible(platform, kernel, fault, sim):

@@ -207,6 +207,8 @@ get_counts(struct tracker *tracker, const struct pending_batch *batch,
 	if (tracker->mode == BRACKET_QUERIES) {
 		charge->raw = finished->query.raw;
 		charge->flags = finished->query.flags;
+		for (size_t i = 0; i < OA_RAW_COUNT; i++)
+			charge->raw.reasons[i] = MIN(charge->raw.reasons[i], OA_NOT_MEASURED);
 		return size_bytes >=
 		       sizeof(finished->query.flags) + sizeof(finished->query.raw.values);
 	}
@@ -257,6 +259,11 @@ tracker_charge(struct tracker *tracker, const struct pending_batch *batch,
 	if (out->record.gap ||
 	    !get_counts(tracker, batch, next, pq_batch_record_get_gpu_ns(&out->record), &charge)) {
 		out->is_uncounted = true;
+		return;
+	}
+	/* It ran in a gap of the stream. Its counts are unknown, not 0. */
+	if (!charge.raw.values[OA_RAW_TIME] && (charge.flags & (PQ_RESULT_REPORTS_LOST | PQ_RESULT_INCOMPLETE))) {
+		out->record.flags |= charge.flags | PQ_RESULT_INCOMPLETE;
 		return;
 	}
 	pq_result_set_raw(tracker->result, &charge.raw, charge.flags | flags);
