@@ -137,9 +137,7 @@ output_open(FILE *file, enum output_format format);
 void
 output_close(struct row_sink *sink);
 
-/* For those who print on their own. The first two add the quotes that are needed. */
-void
-output_json_string(FILE *file, const char *text);
+/* For those who print on their own. The first adds the quotes that are needed. */
 void
 output_csv_field(FILE *file, const char *text);
 void

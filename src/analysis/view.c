@@ -9,8 +9,8 @@ const char *
 view_get_setting(const struct view_request *request, const char *name)
 {
 	for (size_t i = request->setting_count; i--;) {
-		if (strcmp(request->settings[i].name, name) == 0)
-			return request->settings[i].value ? request->settings[i].value : "";
+		if (request->settings[i].value && strcmp(request->settings[i].name, name) == 0)
+			return request->settings[i].value;
 	}
 	return NULL;
 }

@@ -3,7 +3,6 @@
 
 #include "analysis/output.h"
 #include "perfquery/recording/recording.h"
-#include "util/option.h"
 
 struct view_input {
 	const char *name;
@@ -32,11 +31,11 @@ struct view_request {
 	const char *usual_counters; /* without -e, the columns of a recorded set; NULL for all */
 	struct view_range frames;
 	struct view_range time_ns;	     /* since pq_reader_get_start_ns() */
-	const struct view_setting *settings; /* view_options, as given */
+	const struct view_setting *settings; /* --sort, --limit and --rules, as given */
 	size_t setting_count;
 };
 
-/* The value of one of view_options: "" if it takes none, NULL if it was not given. */
+/* The value of a setting: NULL if it was not given. */
 const char *
 view_get_setting(const struct view_request *request, const char *name);
 

@@ -71,13 +71,13 @@ choose_set(struct analysis *analysis)
 }
 
 static int
-write_page(const struct analysis *analysis, struct destination *page)
+write_page(struct cli *cli, const struct analysis *analysis, struct destination *page)
 {
 	const char *recording = analysis->record.options.path;
 	const struct view_setting rules = { "rules", analysis->rules };
 	const struct view_request request = {
-		.context = cli_context(),
-		.input = cli_input_open(recording, false),
+		.context = cli->context,
+		.input = cli_input_open(cli, recording, false),
 		.settings = &rules,
 		.setting_count = analysis->rules != NULL,
 	};
@@ -92,7 +92,7 @@ write_page(const struct analysis *analysis, struct destination *page)
 }
 
 static void
-parse(int argc, char **argv, struct analysis *analysis)
+parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 {
 	static const struct option options[] = {
 		{ "output", required_argument, NULL, 'o' },
@@ -107,7 +107,7 @@ parse(int argc, char **argv, struct analysis *analysis)
 	};
 	struct recorder_options *recording = &analysis->record.options;
 
-	for (int letter; (letter = cli_next_option(argc, argv, "+o:s:", options)) != -1;) {
+	for (int letter; (letter = cli_next_option(cli, argc, argv, "+o:s:", options)) != -1;) {
 		if (letter == 'o')
 			analysis->page = optarg;
 		else if (letter == 's')
@@ -123,39 +123,50 @@ parse(int argc, char **argv, struct analysis *analysis)
 		else if (letter == 'u')
 			analysis->record.user = optarg;
 		else
-			cli_load_xml(optarg);
+			cli_load_xml(cli, optarg);
 	}
-	recording->command = cli_take_command(argc, argv);
+	recording->command = cli_take_command(cli, argc, argv);
+}
+
+/* A mistake would otherwise show only after the program has run. Warnings come then. */
+static int
+check_rules(const char *path)
+{
+	struct oa_error error = { "out of memory" };
+	const struct pq_context_options options = { sizeof(options), view_keep_error, &error };
+	struct pq_context *context = NULL;
+	struct rules *rules = NULL;
+
+	int ret = pq_context_create(&options, &context);
+	ret = ret ? ret : rules_open(context, path, &rules);
+	rules_close(rules);
+	pq_context_destroy(context);
+	return ret ? cli_fail("%s", error.message) : CLI_DONE;
 }
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
 	struct analysis analysis = { { { .output = RECORDER_TO_PATH, .calls = "*" } },
 				     "report.html" };
 	struct recorder_outcome outcome;
 	struct destination page;
-	struct rules *rules;
 	char path[PATH_MAX];
 
-	parse(argc, argv, &analysis);
+	parse(cli, argc, argv, &analysis);
 
-	/* Mistakes that would otherwise show only after the program has run. */
-	if (rules_open(cli_context(), analysis.rules, &rules))
-		return CLI_FAILED;
-	rules_close(rules);
-	if (destination_open(&page, analysis.page, analysis.record.user, NULL, 0))
+	if (check_rules(analysis.rules) || destination_open(cli, &page, analysis.page, analysis.record.user, NULL, 0))
 		return CLI_FAILED;
 
 	size_t length = strlen(analysis.page);
 	length -= cli_output_has_suffix(analysis.page, ".html") ? strlen(".html") : 0;
 	snprintf(path, sizeof(path), "%.*s.record", (int)length, analysis.page);
 	analysis.record.options.path = path;
-	pq_oa_claim_all(cli_context());
+	pq_oa_claim_all(cli->context);
 	choose_set(&analysis);
 
-	int status = record_run(&analysis.record, &outcome);
-	int page_status = outcome.has_recording ? write_page(&analysis, &page)
+	int status = record_run(cli, &analysis.record, &outcome);
+	int page_status = outcome.has_recording ? write_page(cli, &analysis, &page)
 						: destination_close(&page, -ENODATA);
 	free(analysis.record.options.lines);
 	return status ? status : page_status;

@@ -13,11 +13,20 @@ enum cli_status {
 	CLI_USAGE = 2,
 };
 
+/* One invocation. */
+struct cli {
+	const struct cli_verb *verb;
+	struct pq_context *context; /* logs to stderr */
+	bool has_logged_error;
+	bool has_ended; /* by the verb's return, not by a usage error */
+	char *counters; /* of every -e so far */
+};
+
 struct cli_verb {
 	const char *name;
 	const char *summary;		   /* one line, for the list of verbs */
 	const char *help;		   /* usage, options and examples */
-	int (*run)(int argc, char **argv); /* argv[0] is the verb; returns the exit status */
+	int (*run)(struct cli *cli, int argc, char **argv); /* argv[0] is the verb; returns the exit status */
 };
 
 /* Prints "perfquery-cli: ..." on stderr. */
@@ -25,7 +34,7 @@ PRINTF_LIKE(1) void cli_say(const char *format, ...);
 
 #define cli_fail(...) (cli_say(__VA_ARGS__), CLI_FAILED)
 
-/* Says what is wrong, points to --help, and exits with CLI_USAGE. */
+/* Says what is wrong, and exits with CLI_USAGE. A pointer to --help follows. */
 PRINTF_LIKE(1) _Noreturn void cli_usage_error(const char *format, ...);
 
 /*
@@ -33,7 +42,7 @@ PRINTF_LIKE(1) _Noreturn void cli_usage_error(const char *format, ...);
  * @letters with '+' if the verb takes a command, whose options are then left alone.
  */
 int
-cli_next_option(int argc, char **argv, const char *letters, const struct option *options);
+cli_next_option(struct cli *cli, int argc, char **argv, const char *letters, const struct option *options);
 
 /* The position of @text among the NULL-terminated @choices, or a usage error. */
 size_t
@@ -45,20 +54,16 @@ cli_parse_number(const char *option, const char *text, uint64_t least, uint64_t 
 
 /* The command after the options, or a usage error. */
 char **
-cli_take_command(int argc, char **argv);
-
-/* The process's library context, which logs to stderr. Exits if there is no memory. */
-struct pq_context *
-cli_context(void);
+cli_take_command(struct cli *cli, int argc, char **argv);
 
 /* The status for what a view returned. A row sink has no log, so its lack of memory is said here.
  */
 int
-cli_status_of(int ret);
+cli_status_of(struct cli *cli, int ret);
 
 /* For --xml: loads the file here, and names it to the layer of any command run. Exits on error. */
 void
-cli_load_xml(const char *path);
+cli_load_xml(struct cli *cli, const char *path);
 
 /* Takes what ON_DEMAND_LOAD() gives, and says it. */
 bool
@@ -67,9 +72,3 @@ cli_has_library(const char *problem);
 /* For --mesa: commands will use the Mesa installed under @prefix. Returns a status. */
 int
 cli_use_mesa(const char *prefix);
-
-/* From now on SIGINT, SIGTERM and SIGHUP do not end us: they make cli_must_stop() true. */
-void
-cli_catch_stop(void);
-bool
-cli_must_stop(void);

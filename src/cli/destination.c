@@ -37,20 +37,20 @@ is_same_file(const char *input, const char *output)
 }
 
 int
-destination_open(struct destination *destination, const char *path, const char *user_name,
+destination_open(struct cli *cli, struct destination *destination, const char *path, const char *user_name,
 		 const char *const *inputs, size_t input_count)
 {
 	struct stat status;
 	struct user user;
 
-	*destination = (struct destination){ stdout, path, -1 };
+	*destination = (struct destination){ cli, stdout, path, -1 };
 	if (!path || strcmp(path, "-") == 0)
 		return CLI_DONE;
 	for (size_t i = 0; i < input_count; i++) {
 		if (is_same_file(inputs[i], path))
 			return cli_fail("-o %s would overwrite the recording", path);
 	}
-	if (user_find(cli_context(), user_name, &user))
+	if (user_find(cli->context, user_name, &user))
 		return CLI_FAILED;
 
 	int fd = user_create_file(&user, path, 0666);
@@ -104,7 +104,7 @@ destination_close(struct destination *destination, int ret)
 	int error = !ferror(destination->file) ? 0 : ret ? -ret : errno ? errno : EIO;
 
 	if (destination->file == stdout)
-		return cli_status_of(ret);
+		return cli_status_of(destination->cli, ret);
 	if (!ret && !error && !replace(destination))
 		error = errno;
 	if (fclose(destination->file) && !ret && !error)
@@ -114,5 +114,5 @@ destination_close(struct destination *destination, int ret)
 	if ((ret || error) && destination->is_created)
 		unlink(destination->path);
 	return error ? cli_fail("cannot write %s: %s", destination->path, strerror(error))
-		     : cli_status_of(ret);
+		     : cli_status_of(destination->cli, ret);
 }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "analysis/output.h"
+#include "cli/cli.h"
 #include "recorder/user.h"
 
 struct destination {
+	struct cli *cli;
 	FILE *file; /* to write to */
 	const char *path;
 	int earlier_fd; /* of the file itself while `file` is a temporary one, else -1 */
@@ -16,7 +18,7 @@ struct destination {
  * Fails if it is one of @inputs. These return a status, said.
  */
 int
-destination_open(struct destination *destination, const char *path, const char *user_name,
+destination_open(struct cli *cli, struct destination *destination, const char *path, const char *user_name,
 		 const char *const *inputs, size_t input_count);
 
 /* Replaces the earlier text now, for output that is read while it grows. */

@@ -1,52 +1,28 @@
-/* The library's context, and the options that change the environment of commands. */
+/* The options that change the environment of commands, and two ways of failing. */
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/output.h"
 #include "cli/cli.h"
 #include "layer/variables.h"
 #include "util/preload.h"
 
-static bool has_logged_error;
-
-static void
-log_to_stderr(void *user, enum pq_log_level level, const char *message)
-{
-	has_logged_error |= level == PQ_LOG_ERROR;
-	/* It may quote a file, or the program. */
-	fputs(level == PQ_LOG_WARNING ? "perfquery-cli: warning: " : "perfquery-cli: ", stderr);
-	output_terminal_text(stderr, message);
-	fputc('\n', stderr);
-}
-
-struct pq_context *
-cli_context(void)
-{
-	static struct pq_context *context;
-	const struct pq_context_options options = { .size = sizeof(options), .log = log_to_stderr };
-
-	if (!context && pq_context_create(&options, &context))
-		exit(cli_fail("out of memory"));
-	return context;
-}
-
 int
-cli_status_of(int ret)
+cli_status_of(struct cli *cli, int ret)
 {
-	if (ret == -ENOMEM && !has_logged_error)
+	if (ret == -ENOMEM && !cli->has_logged_error)
 		cli_say("out of memory");
 	return ret ? CLI_FAILED : CLI_DONE;
 }
 
 void
-cli_load_xml(const char *path)
+cli_load_xml(struct cli *cli, const char *path)
 {
 	char absolute[PATH_MAX];
 
-	if (pq_context_load_xml(cli_context(), path))
+	if (pq_context_load_xml(cli->context, path))
 		exit(CLI_FAILED);
 	if (realpath(path, absolute))
 		pq_environment_add(LAYER_XML_VARIABLE, absolute, PRELOAD_LAST);

@@ -19,6 +19,7 @@
 
 struct input {
 	struct view_input base;
+	struct pq_context *context;
 	int fd;
 	uint64_t position, size; /* the size is 0 for a pipe */
 	int copy_fd;		 /* of a pipe's start, else -1 */
@@ -115,23 +116,22 @@ open_reader(struct view_input *base, struct pq_reader **out)
 		       memcmp(magic, "\x50\x2a\x4d\x18", 4) == 0;
 	if (is_zstd || memcmp(magic, "\x1f\x8b", 2) == 0) {
 #ifdef HAVE_COMPRESSION
-		if (!unpacker_load(is_zstd))
-			return -ELIBACC;
 		unpacker_destroy(input->unpacker);
-		input->unpacker = unpacker_create(&options, is_zstd);
-		if (!input->unpacker)
-			return pq_fail_memory(cli_context());
+
+		int error = unpacker_create(&options, is_zstd, &input->unpacker);
+		if (error)
+			return error == -ENOMEM ? pq_fail_memory(input->context) : error;
 		options.read = unpacker_read;
 		options.user = input->unpacker;
 #else
-		return pq_fail(cli_context(), -ENOTSUP,
+		return pq_fail(input->context, -ENOTSUP,
 			       "%s is compressed, and this build lacks zlib and libzstd; pipe it "
 			       "through %s",
 			       base->name, is_zstd ? "zstdcat" : "zcat");
 #endif
 	}
 
-	int ret = pq_reader_create(cli_context(), &options, out);
+	int ret = pq_reader_create(input->context, &options, out);
 	if (!ret)
 		(*out)->warnings = &input->warnings;
 	return ret;
@@ -159,7 +159,7 @@ prepare(struct input *input)
 }
 
 struct view_input *
-cli_input_open(const char *path, bool reads_once)
+cli_input_open(struct cli *cli, const char *path, bool reads_once)
 {
 	struct input *input = malloc(sizeof(*input));
 	bool is_stdin = strcmp(path, "-") == 0;
@@ -170,6 +170,7 @@ cli_input_open(const char *path, bool reads_once)
 	}
 	*input = (struct input){
 		.base = { is_stdin ? "the standard input" : path, open_reader },
+		.context = cli->context,
 		.copy_fd = -1,
 		.keeps_all = !reads_once,
 		.progress_ns =

@@ -1,10 +1,8 @@
-/* Picks the verb, and reads options for it. */
+/* Picks the verb, and runs it. */
 #include <errno.h>
-#include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <strings.h>
 
+#include "analysis/output.h"
 #include "cli/cli.h"
 #include "util/nearest.h"
 
@@ -18,103 +16,6 @@ static const struct cli_verb *const verbs[] = {
 #include "verbs.h" /* NOLINT(readability-duplicate-include) */
 };
 
-static const struct cli_verb *verb;
-
-static void
-say(const char *format, va_list args)
-{
-	fputs("perfquery-cli: ", stderr);
-	vfprintf(stderr, format, args);
-	fputc('\n', stderr);
-}
-
-void
-cli_say(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
-}
-
-void
-cli_usage_error(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	say(format, args);
-	va_end(args);
-	fprintf(stderr, "See `perfquery-cli %s%s--help`.\n", verb ? verb->name : "",
-		verb ? " " : "");
-	exit(CLI_USAGE);
-}
-
-int
-cli_next_option(int argc, char **argv, const char *letters, const struct option *options)
-{
-	char with_colon[64];
-	bool stops = letters[0] == '+';
-
-	snprintf(with_colon, sizeof(with_colon), "%s:%s", stops ? "+" : "", letters + stops);
-	opterr = 0;
-
-	int letter = getopt_long(argc, argv, with_colon, options, NULL);
-	if (letter == ':')
-		cli_usage_error("%s needs a value", argv[optind - 1]);
-	if (letter != '?')
-		return letter;
-
-	const char *given = argv[optind - 1];
-	if (optopt == 'h' || strcmp(given, "--help") == 0) {
-		fputs(verb->help, stdout);
-		exit(CLI_DONE);
-	}
-	if (strncmp(given, "--", 2) != 0)
-		cli_usage_error("unknown option -%c", optopt);
-
-	struct nearest nearest = { .wanted = given + 2 };
-	for (const struct option *option = options; option->name; option++)
-		pq_nearest_offer(&nearest, option->name);
-	cli_usage_error("unknown option %s%s", given, pq_nearest_format(&nearest));
-}
-
-size_t
-cli_parse_choice(const char *option, const char *text, const char *const *choices)
-{
-	char all[256] = "";
-
-	for (size_t i = 0; choices[i]; i++) {
-		if (strcasecmp(text, choices[i]) == 0)
-			return i;
-		snprintf(all + strlen(all), sizeof(all) - strlen(all), "%s%s", i ? ", " : "",
-			 choices[i]);
-	}
-	cli_usage_error("%s takes one of %s, not \"%s\"", option, all, text);
-}
-
-uint64_t
-cli_parse_number(const char *option, const char *text, uint64_t least, uint64_t most)
-{
-	errno = 0;
-
-	uint64_t value = strtoull(text, NULL, 10);
-	if (!*text || text[strspn(text, "0123456789")] || errno || value < least || value > most)
-		cli_usage_error("%s takes a whole number from %" PRIu64 " to %" PRIu64
-				", not \"%s\"",
-				option, least, most, text);
-	return value;
-}
-
-char **
-cli_take_command(int argc, char **argv)
-{
-	if (optind >= argc)
-		cli_usage_error("%s needs a command to run, after --", verb->name);
-	return argv + optind;
-}
-
 static void
 print_verbs(FILE *out)
 {
@@ -126,7 +27,7 @@ print_verbs(FILE *out)
 }
 
 static int
-run(int argc, char **argv)
+dispatch(struct cli *cli, int argc, char **argv)
 {
 	if (argc < 2) {
 		print_verbs(stderr);
@@ -146,19 +47,46 @@ run(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
 		pq_nearest_offer(&nearest, verbs[i]->name);
 		if (strcmp(argv[1], verbs[i]->name) == 0) {
-			verb = verbs[i];
-			return verb->run(argc - 1, argv + 1);
+			cli->verb = verbs[i];
+			return cli->verb->run(cli, argc - 1, argv + 1);
 		}
 	}
 	cli_usage_error("unknown verb \"%s\"%s", argv[1], pq_nearest_format(&nearest));
 }
 
+static void
+log_to_stderr(void *user, enum pq_log_level level, const char *message)
+{
+	((struct cli *)user)->has_logged_error |= level == PQ_LOG_ERROR;
+	/* It may quote a file, or the program. */
+	fputs(level == PQ_LOG_WARNING ? "perfquery-cli: warning: " : "perfquery-cli: ", stderr);
+	output_terminal_text(stderr, message);
+	fputc('\n', stderr);
+}
+
+static void
+point_to_help(int status, void *user)
+{
+	const struct cli *cli = user;
+
+	if (status == CLI_USAGE && !cli->has_ended)
+		fprintf(stderr, "See `perfquery-cli %s%s--help`.\n", cli->verb ? cli->verb->name : "",
+			cli->verb ? " " : "");
+}
+
 int
 main(int argc, char **argv)
 {
-	int status = run(argc, argv);
+	struct cli cli = { 0 };
+	const struct pq_context_options options = { sizeof(options), log_to_stderr, &cli };
 
+	if (pq_context_create(&options, &cli.context) || on_exit(point_to_help, &cli))
+		exit(cli_fail("out of memory"));
+
+	int status = dispatch(&cli, argc, argv);
 	if (fflush(stdout) || ferror(stdout))
-		return cli_fail("cannot write the output: %s", strerror(errno));
-	return status;
+		status = cli_fail("cannot write the output: %s", strerror(errno));
+	cli.has_ended = true;
+	/* Not a return: the handler needs this frame. */
+	exit(status);
 }

@@ -5,13 +5,13 @@ cli_verbs = [
 ]
 
 cli_sources = files(
+  'arguments.c',
   'destination.c',
   'environment.c',
   'input.c',
   'main.c',
   'monitor.c',
   'options.c',
-  'stop.c',
 )
 
 cli_dependencies = [analysis_dep, recorder_dep, declare_dependency(link_with: opencl_selection), libdl, libm]

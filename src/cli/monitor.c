@@ -3,13 +3,13 @@
 #include "cli/options.h"
 
 int
-cli_monitor_set_option(struct pq_monitor *monitor, struct cli_monitor_choices *choices, int letter,
+cli_monitor_set_option(struct cli *cli, struct pq_monitor *monitor, struct cli_monitor_choices *choices, int letter,
 		       const char *value)
 {
 	if (letter == 's')
 		choices->set = value;
 	else if (letter == 'e')
-		choices->counters = cli_parse_counters(value);
+		choices->counters = cli_parse_counters(cli, value);
 	else if (letter == 'I')
 		monitor->interval_ns = cli_parse_number("-I", value, 20, 3600000) * NS_PER_MS;
 	else if (letter == 'd')

@@ -1,36 +1,9 @@
 #include "cli/options.h"
 
-#include <assert.h>
 #include <ctype.h>
 
 #include "cli/cli.h"
 #include "util/name-list.h"
-
-void
-cli_add_help(char help[CLI_HELP_BYTES], const char *text)
-{
-	size_t used = strlen(help);
-
-	assert(used + strlen(text) < CLI_HELP_BYTES);
-	snprintf(help + used, CLI_HELP_BYTES - used, "%s", text);
-}
-
-size_t
-cli_add_options(struct option options[CLI_MAX_OPTIONS], char help[CLI_HELP_BYTES],
-		const struct extra_option *extras)
-{
-	size_t count = 0;
-
-	while (options[count].name)
-		count++;
-	for (; extras && extras->name; extras++, count++) {
-		assert(count + 1 < CLI_MAX_OPTIONS);
-		options[count] = (struct option){ extras->name, extras->has_arg, NULL,
-						  CLI_FIRST_EXTRA_OPTION + (int)count };
-		cli_add_help(help, extras->help);
-	}
-	return count;
-}
 
 /* Both consume what they parse. */
 static bool
@@ -127,9 +100,9 @@ cli_parse_duration(const char *option, const char *text)
 }
 
 const char *
-cli_parse_counters(const char *text)
+cli_parse_counters(struct cli *cli, const char *text)
 {
-	static char *all;
+	char *all = cli->counters;
 	char *joined;
 
 	if (!text[strspn(text, NAME_LIST_SEPARATORS)])
@@ -137,6 +110,5 @@ cli_parse_counters(const char *text)
 	if (asprintf(&joined, "%s%s%s", all ? all : "", all ? "," : "", text) < 0)
 		exit(cli_fail("out of memory"));
 	free(all);
-	all = joined;
-	return all;
+	return cli->counters = joined;
 }

@@ -106,14 +106,14 @@ set_source_option(struct recorder_options *options, int letter)
 }
 
 static void
-set_option(struct record_request *request, int letter)
+set_option(struct cli *cli, struct record_request *request, int letter)
 {
 	struct recorder_options *options = &request->options;
 
 	if (letter == 'a')
 		options->is_system_wide = true;
 	else if (letter == 'e')
-		options->counters = cli_parse_counters(optarg);
+		options->counters = cli_parse_counters(cli, optarg);
 	else if (letter == 'o')
 		options->path = optarg;
 	else if (letter == 'q')
@@ -131,7 +131,7 @@ set_option(struct record_request *request, int letter)
 	else if (letter == USER)
 		request->user = optarg;
 	else if (letter == XML)
-		cli_load_xml(optarg);
+		cli_load_xml(cli, optarg);
 	else
 		set_source_option(options, letter);
 }
@@ -167,13 +167,13 @@ check(const struct recorder_options *options)
 }
 
 void
-record_parse(struct record_request *request, int argc, char **argv)
+record_parse(struct cli *cli, struct record_request *request, int argc, char **argv)
 {
 	*request = (struct record_request){ { .output = RECORDER_TO_PATH,
 					      .path = "perfquery.record" } };
 	optind = 0;
-	for (int letter; (letter = cli_next_option(argc, argv, "+ae:o:qs:", known_options)) != -1;)
-		set_option(request, letter);
+	for (int letter; (letter = cli_next_option(cli, argc, argv, "+ae:o:qs:", known_options)) != -1;)
+		set_option(cli, request, letter);
 	request->options.command = optind < argc ? argv + optind : NULL;
 	check(&request->options);
 }
@@ -221,14 +221,14 @@ show_progress(struct recorder *recorder, const struct recorder_outcome *outcome)
 }
 
 int
-record_run(const struct record_request *request, struct recorder_outcome *outcome)
+record_run(struct cli *cli, const struct record_request *request, struct recorder_outcome *outcome)
 {
 	const struct recorder_options *options = &request->options;
 	struct launcher launcher;
 	char text[256];
 
 	*outcome = (struct recorder_outcome){ 0 };
-	if (launcher_open(&launcher, cli_context(), request->user))
+	if (launcher_open(&launcher, cli->context, request->user))
 		return CLI_FAILED;
 	if (request->is_quiet) {
 		recorder_run(&launcher, options, outcome);
@@ -251,14 +251,14 @@ record_run(const struct record_request *request, struct recorder_outcome *outcom
 }
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
 	struct record_request request;
 	struct recorder_outcome outcome;
 
-	record_parse(&request, argc, argv);
+	record_parse(cli, &request, argc, argv);
 
-	int status = record_run(&request, &outcome);
+	int status = record_run(cli, &request, &outcome);
 	free(request.options.lines);
 	return status;
 }

@@ -1,6 +1,7 @@
 /* The options and the status line of `record`, which `analyze` and `diff --run` share. */
 #pragma once
 
+#include "cli/cli.h"
 #include "recorder/recorder.h"
 
 struct record_request {
@@ -11,7 +12,7 @@ struct record_request {
 
 /* Mistakes are usage errors. The first takes the words of `perfquery-cli record`, from "record". */
 void
-record_parse(struct record_request *request, int argc, char **argv);
+record_parse(struct cli *cli, struct record_request *request, int argc, char **argv);
 
 void
 record_set_frames(struct recorder_options *options, const char *range);
@@ -21,4 +22,4 @@ record_add_lines(struct recorder_options *options, const char *selection);
 
 /* Records with a status line and a summary. Returns the status for the verb to end with. */
 int
-record_run(const struct record_request *request, struct recorder_outcome *outcome);
+record_run(struct cli *cli, const struct record_request *request, struct recorder_outcome *outcome);

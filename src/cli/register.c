@@ -4,6 +4,7 @@
 #include "perfquery/oa/open.h"
 
 struct job {
+	struct pq_context *context;
 	char **names; /* empty for every set */
 	bool removes;
 	struct row_sink *sink;
@@ -62,7 +63,7 @@ handle_device(struct job *job, const char *name)
 	struct pq_device *device;
 
 	job->gpu_count++;
-	if (pq_device_open(cli_context(), name, &device)) {
+	if (pq_device_open(job->context, name, &device)) {
 		job->status = CLI_FAILED;
 		return;
 	}
@@ -94,7 +95,7 @@ visit(void *user, const struct pq_device_address *gpu)
 }
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "remove", no_argument, NULL, 'r' },
@@ -106,15 +107,15 @@ run(int argc, char **argv)
 	const struct table table = { columns, ARRAY_SIZE(columns) };
 	enum output_format format = OUTPUT_TABLE;
 	const char *device = NULL;
-	struct job job = { 0 };
+	struct job job = { cli->context };
 
-	for (int option; (option = cli_next_option(argc, argv, "", options)) != -1;) {
+	for (int option; (option = cli_next_option(cli, argc, argv, "", options)) != -1;) {
 		if (option == 'r')
 			job.removes = true;
 		else if (option == 'd')
 			device = optarg;
 		else if (option == 'x')
-			cli_load_xml(optarg);
+			cli_load_xml(cli, optarg);
 		else
 			format = cli_parse_choice("--format", optarg, output_format_names);
 	}

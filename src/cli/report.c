@@ -15,7 +15,12 @@ enum {
 	OPTION_TIME,
 	OPTION_XML,
 	OPTION_FACTS,
+	OPTION_SORT,
+	OPTION_LIMIT,
+	OPTION_RULES,
 };
+
+static const char *const setting_names[] = { "sort", "limit", "rules" };
 
 enum format {
 	FORMAT_TRACE = OUTPUT_JSON + 1,
@@ -27,10 +32,10 @@ struct report {
 	const struct view *view;
 	size_t format;
 	struct view_request request;
-	struct view_setting settings[CLI_MAX_OPTIONS];
+	struct view_setting settings[ARRAY_SIZE(setting_names)];
 };
 
-static const char usage[] =
+static const char help[] =
 	"usage: perfquery-cli report [FILE] [OPTION...]\n"
 	"\n"
 	"Print a recording of perfquery-cli, i915-perf-recorder or xe-perf-recorder. FILE may be\n"
@@ -43,36 +48,23 @@ static const char usage[] =
 	"  --facts            list the kernel, driver, command and environment instead\n"
 	"  --format FORMAT    table, csv, json, trace (for Perfetto) or html\n"
 	"  -o FILE            write there, not to the standard output\n"
-	"  --xml FILE         metric definitions, for another tool's recording of a custom set\n";
-
-static const char examples[] =
+	"  --xml FILE         metric definitions, for another tool's recording of a custom set\n"
+	"  --sort cost|time   the order of GL calls, functions, shaders, scopes and frames\n"
+	"  --limit N          only the N costliest of them; 0 for all (calls: 50000)\n"
+	"  --rules FILE       bottleneck rules of your own\n"
+	"\n"
+	"Views: total context sample frame scope call function shader batch process line source launch process-units batch-units finding\n"
 	"\n"
 	"Examples:\n"
 	"  perfquery-cli report app.record --by context\n"
 	"  perfquery-cli report app.record --by sample -e EuActive --time 1-2 --format csv\n"
 	"  zstdcat app.record.zst | perfquery-cli report - --format trace -o app.json\n";
 
-static char help[CLI_HELP_BYTES];
-
 static void
-add_views(struct option *options, const char *const *names)
-{
-	cli_add_help(help, usage);
-	cli_add_options(options, help, view_options);
-	cli_add_help(help, "\nViews:");
-	for (; *names; names++) {
-		cli_add_help(help, " ");
-		cli_add_help(help, *names);
-	}
-	cli_add_help(help, "\n");
-	cli_add_help(help, examples);
-}
-
-static void
-parse(struct report *report, int argc, char **argv)
+parse(struct cli *cli, struct report *report, int argc, char **argv)
 {
 	static const char *const formats[] = { "table", "csv", "json", "trace", "html", NULL };
-	struct option options[CLI_MAX_OPTIONS] = {
+	static const struct option options[] = {
 		{ "by", required_argument, NULL, OPTION_BY },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
 		{ "frames", required_argument, NULL, OPTION_FRAMES },
@@ -81,13 +73,16 @@ parse(struct report *report, int argc, char **argv)
 		{ "facts", no_argument, NULL, OPTION_FACTS },
 		{ "counters", required_argument, NULL, 'e' },
 		{ "output", required_argument, NULL, 'o' },
+		{ "sort", required_argument, NULL, OPTION_SORT },
+		{ "limit", required_argument, NULL, OPTION_LIMIT },
+		{ "rules", required_argument, NULL, OPTION_RULES },
+		{ 0 },
 	};
 	struct view_request *request = &report->request;
 	const char *names[VIEWS_MAX + 1], *format = NULL;
 
 	views_list_names(names, "");
-	add_views(options, names);
-	for (int letter; (letter = cli_next_option(argc, argv, "e:o:", options)) != -1;) {
+	for (int letter; (letter = cli_next_option(cli, argc, argv, "e:o:", options)) != -1;) {
 		if (letter == OPTION_BY)
 			report->view = view_find(names[cli_parse_choice("--by", optarg, names)]);
 		else if (letter == OPTION_FACTS)
@@ -99,15 +94,13 @@ parse(struct report *report, int argc, char **argv)
 		else if (letter == OPTION_TIME)
 			request->time_ns = cli_parse_times("--time", optarg);
 		else if (letter == OPTION_XML)
-			cli_load_xml(optarg);
+			cli_load_xml(cli, optarg);
 		else if (letter == 'e')
-			request->counters = cli_parse_counters(optarg);
+			request->counters = cli_parse_counters(cli, optarg);
 		else if (letter == 'o')
 			report->output_path = optarg;
-		else if (request->setting_count < CLI_MAX_OPTIONS)
-			report->settings[request->setting_count++] = (struct view_setting){
-				options[letter - CLI_FIRST_EXTRA_OPTION].name, optarg
-			};
+		else
+			report->settings[letter - OPTION_SORT] = (struct view_setting){ setting_names[letter - OPTION_SORT], optarg };
 	}
 	if (argc - optind > 1)
 		cli_usage_error("report reads one recording; `diff` compares two");
@@ -118,6 +111,7 @@ parse(struct report *report, int argc, char **argv)
 	if (format)
 		report->format = cli_parse_choice("--format", format, formats);
 	request->settings = report->settings;
+	request->setting_count = ARRAY_SIZE(report->settings);
 }
 
 static bool
@@ -129,40 +123,40 @@ has_findings(const struct report *report)
 }
 
 static int
-print_rows(const struct report *report, FILE *file)
+print_rows(struct cli *cli, const struct report *report, FILE *file)
 {
 	struct row_sink *sink = output_open(file, (enum output_format)report->format);
 	int ret = sink ? views_report(report->view, &report->request, sink,
 				      has_findings(report) ? file : NULL)
-		       : pq_fail_memory(cli_context());
+		       : pq_fail_memory(cli->context);
 
 	output_close(sink);
 	return ret;
 }
 
 static int
-print(const struct report *report, FILE *file)
+print(struct cli *cli, const struct report *report, FILE *file)
 {
 	if (report->format == FORMAT_TRACE)
 		return views_write_trace(&report->request, file);
 	if (report->format != FORMAT_HTML)
-		return print_rows(report, file);
+		return print_rows(cli, report, file);
 #ifdef HAVE_HTML
 	return html_write_report(&report->request, file, NULL);
 #else
-	return pq_fail(cli_context(), -ENOTSUP,
+	return pq_fail(cli->context, -ENOTSUP,
 		       "this build cannot write HTML; configure it with -Dhtml=enabled");
 #endif
 }
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
-	struct report report = { .request.context = cli_context() };
+	struct report report = { .request.context = cli->context };
 	struct pq_reader *header;
 
-	parse(&report, argc, argv);
-	report.request.input = cli_input_open(report.path, true);
+	parse(cli, &report, argc, argv);
+	report.request.input = cli_input_open(cli, report.path, true);
 	if (!report.request.input || view_read_header(&report.request, &header)) {
 		cli_input_close(report.request.input);
 		return CLI_FAILED;
@@ -177,9 +171,9 @@ run(int argc, char **argv)
 		cli_input_keep(report.request.input);
 
 	struct destination output;
-	int status = destination_open(&output, report.output_path, NULL, &report.path, 1);
+	int status = destination_open(cli, &output, report.output_path, NULL, &report.path, 1);
 	if (!status)
-		status = destination_close(&output, print(&report, output.file));
+		status = destination_close(&output, print(cli, &report, output.file));
 	pq_reader_close(header);
 	cli_input_close(report.request.input);
 	return status;

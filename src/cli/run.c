@@ -4,7 +4,7 @@
 #include "perfquery/oa/claim.h"
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
 	static const struct option options[] = { { "mesa", required_argument, NULL, 'm' },
 						 { "xml", required_argument, NULL, 'x' },
@@ -13,17 +13,17 @@ run(int argc, char **argv)
 	struct record_request request = { { .only_serves = true }, .is_quiet = true };
 	struct recorder_outcome outcome;
 
-	for (int option; (option = cli_next_option(argc, argv, "+", options)) != -1;) {
+	for (int option; (option = cli_next_option(cli, argc, argv, "+", options)) != -1;) {
 		if (option == 'x')
-			cli_load_xml(optarg);
+			cli_load_xml(cli, optarg);
 		else if (option == 'u')
 			request.user = optarg;
 		else if (cli_use_mesa(optarg))
 			return CLI_FAILED;
 	}
-	request.options.command = cli_take_command(argc, argv);
-	pq_oa_claim_all(cli_context());
-	return record_run(&request, &outcome);
+	request.options.command = cli_take_command(cli, argc, argv);
+	pq_oa_claim_all(cli->context);
+	return record_run(cli, &request, &outcome);
 }
 
 const struct cli_verb cli_verb_run = {

@@ -80,14 +80,14 @@ use_driver(const char *driver, bool has_mesa)
 }
 
 static int
-start(char **arguments, size_t count, char **command)
+start(struct cli *cli, char **arguments, size_t count, char **command)
 {
 	char shim[PATH_MAX], simulator[PATH_MAX], shim_option[PATH_MAX + 8];
 	struct user user;
 
-	if (!install_find_file(cli_context(), "src/sim/libperfquery-sim.so", shim) ||
-	    !install_find_file(cli_context(), "src/sim/perfquery-sim", simulator) ||
-	    user_find(cli_context(), NULL, &user))
+	if (!install_find_file(cli->context, "src/sim/libperfquery-sim.so", shim) ||
+	    !install_find_file(cli->context, "src/sim/perfquery-sim", simulator) ||
+	    user_find(cli->context, NULL, &user))
 		return CLI_FAILED;
 	snprintf(shim_option, sizeof(shim_option), "--shim=%s", shim);
 	arguments[count++] = shim_option;
@@ -102,14 +102,14 @@ start(char **arguments, size_t count, char **command)
 }
 
 static int
-parse_and_start(int argc, char **argv, char **arguments)
+parse_and_start(struct cli *cli, int argc, char **argv, char **arguments)
 {
 	static const char *const drivers[] = { "i965", "crocus", "iris", NULL };
 	const char *driver = NULL, *mesa = NULL;
 	bool has_platform = false;
 	size_t count = 1;
 
-	for (int first = optind, option; (option = cli_next_option(argc, argv, "+", options)) != -1;
+	for (int first = optind, option; (option = cli_next_option(cli, argc, argv, "+", options)) != -1;
 	     first = optind) {
 		if (option == CONTROL)
 			return control(optarg);
@@ -125,19 +125,19 @@ parse_and_start(int argc, char **argv, char **arguments)
 		arguments[count++] = driver && strcmp(driver, "iris") == 0 ? "--platform=sklgt2"
 									   : "--platform=hsw";
 
-	char **command = cli_take_command(argc, argv);
+	char **command = cli_take_command(cli, argc, argv);
 	if ((mesa && cli_use_mesa(mesa)) || (driver && use_driver(driver, mesa != NULL)))
 		return CLI_FAILED;
 	/* No display server knows the simulated GPU. */
 	setenv("EGL_PLATFORM", "surfaceless", 0);
-	return start(arguments, count, command);
+	return start(cli, arguments, count, command);
 }
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
 	char **arguments = calloc(argc + 4, sizeof(*arguments));
-	int status = arguments ? parse_and_start(argc, argv, arguments) : cli_fail("out of memory");
+	int status = arguments ? parse_and_start(cli, argc, argv, arguments) : cli_fail("out of memory");
 
 	free(arguments);
 	return status;

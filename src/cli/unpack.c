@@ -14,16 +14,14 @@
 #define ZSTD_FUNCTIONS(X)                                                                          \
 	X(ZSTD_createDStream) X(ZSTD_decompressStream) X(ZSTD_freeDStream) X(ZSTD_isError)
 
-static struct {
-	ZLIB_FUNCTIONS(ON_DEMAND_MEMBER)
-} zlib;
-
-static struct {
-	ZSTD_FUNCTIONS(ON_DEMAND_MEMBER)
-} libzstd;
-
 struct unpacker {
 	struct pq_reader_options source;
+	struct {
+		ZLIB_FUNCTIONS(ON_DEMAND_MEMBER)
+	} zlib;
+	struct {
+		ZSTD_FUNCTIONS(ON_DEMAND_MEMBER)
+	} libzstd;
 	ZSTD_DStream *zstd; /* NULL for gzip */
 	z_stream gzip;
 	bool is_between_members;
@@ -31,30 +29,27 @@ struct unpacker {
 	unsigned char packed[65536];
 };
 
-bool
-unpacker_load(bool is_zstd)
-{
-	return cli_has_library(is_zstd ? ON_DEMAND_LOAD("libzstd.so.1", ZSTD_FUNCTIONS, libzstd)
-				       : ON_DEMAND_LOAD("libz.so.1", ZLIB_FUNCTIONS, zlib));
-}
-
-struct unpacker *
-unpacker_create(const struct pq_reader_options *source, bool is_zstd)
+int
+unpacker_create(const struct pq_reader_options *source, bool is_zstd, struct unpacker **out)
 {
 	struct unpacker *unpacker = calloc(1, sizeof(*unpacker));
+	int ret = -ENOMEM;
 
 	if (!unpacker)
-		return NULL;
+		return ret;
 	unpacker->source = *source;
 	unpacker->in.src = unpacker->packed;
-	if (is_zstd)
-		unpacker->zstd = libzstd.ZSTD_createDStream();
-	if (is_zstd ? unpacker->zstd != NULL
-		    : zlib.inflateInit2_(&unpacker->gzip, GZIP_WINDOW_BITS, ZLIB_VERSION,
-					 sizeof(z_stream)) == Z_OK)
-		return unpacker;
-	free(unpacker);
-	return NULL;
+	if (!cli_has_library(is_zstd ? ON_DEMAND_LOAD("libzstd.so.1", ZSTD_FUNCTIONS, unpacker->libzstd)
+				     : ON_DEMAND_LOAD("libz.so.1", ZLIB_FUNCTIONS, unpacker->zlib)))
+		ret = -ELIBACC;
+	else if (is_zstd ? (unpacker->zstd = unpacker->libzstd.ZSTD_createDStream()) != NULL
+			 : unpacker->zlib.inflateInit2_(&unpacker->gzip, GZIP_WINDOW_BITS, ZLIB_VERSION,
+							sizeof(z_stream)) == Z_OK)
+		ret = 0;
+	if (ret)
+		free(unpacker);
+	*out = ret ? NULL : unpacker;
+	return ret;
 }
 
 void
@@ -63,9 +58,9 @@ unpacker_destroy(struct unpacker *unpacker)
 	if (!unpacker)
 		return;
 	if (unpacker->zstd)
-		libzstd.ZSTD_freeDStream(unpacker->zstd);
+		unpacker->libzstd.ZSTD_freeDStream(unpacker->zstd);
 	else
-		zlib.inflateEnd(&unpacker->gzip);
+		unpacker->zlib.inflateEnd(&unpacker->gzip);
 	free(unpacker);
 }
 
@@ -85,12 +80,12 @@ step_gzip(struct unpacker *unpacker, ZSTD_outBuffer *out)
 	gzip->next_out = out->dst;
 	gzip->avail_out = out->size;
 
-	int status = zlib.inflate(gzip, Z_NO_FLUSH);
+	int status = unpacker->zlib.inflate(gzip, Z_NO_FLUSH);
 	in->pos = in->size - gzip->avail_in;
 	out->pos = out->size - gzip->avail_out;
 	unpacker->is_between_members = status == Z_STREAM_END;
 	if (status == Z_STREAM_END)
-		status = zlib.inflateReset(gzip);
+		status = unpacker->zlib.inflateReset(gzip);
 	return status == Z_OK || status == Z_BUF_ERROR;
 }
 
@@ -101,7 +96,7 @@ unpacker_read(void *user, void *buffer, size_t size_bytes)
 	ZSTD_outBuffer out = { buffer, size_bytes, 0 };
 
 	for (;;) {
-		if (unpacker->zstd ? libzstd.ZSTD_isError(libzstd.ZSTD_decompressStream(
+		if (unpacker->zstd ? unpacker->libzstd.ZSTD_isError(unpacker->libzstd.ZSTD_decompressStream(
 					     unpacker->zstd, &out, &unpacker->in))
 				   : !step_gzip(unpacker, &out))
 			return -EBADMSG;

@@ -6,13 +6,9 @@
 
 struct unpacker;
 
-/* Loads the library for that format, which must come first. False, said, if it is missing. */
-bool
-unpacker_load(bool is_zstd);
-
-/* Reads the packed bytes through @source, which is copied. NULL if memory ran out. */
-struct unpacker *
-unpacker_create(const struct pq_reader_options *source, bool is_zstd);
+/* Reads the packed bytes through @source, which is copied. Returns 0, -ENOMEM, or -ELIBACC, said. */
+int
+unpacker_create(const struct pq_reader_options *source, bool is_zstd, struct unpacker **out);
 
 void
 unpacker_destroy(struct unpacker *unpacker);

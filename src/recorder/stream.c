@@ -25,17 +25,7 @@ find_set_of_counters(struct pq_catalog *catalog, const char *list, enum pq_plan_
 	struct pq_plan *plan;
 	int ret = pq_plan_create_from_list(catalog, list, use, &plan);
 
-	if (ret)
-		return ret;
-	*out = pq_plan_get_pass(plan, 0);
-	if (pq_plan_get_pass(plan, 1))
-		ret = pq_fail(catalog->context, -EINVAL,
-			      "no one set has all of %s, and a recording has one set: record "
-			      "%s, %s%s in turn, or use `stat -e`",
-			      list, (*out)->info.name, pq_plan_get_pass(plan, 1)->info.name,
-			      pq_plan_get_pass(plan, 2) ? " and more" : "");
-	pq_plan_destroy(plan);
-	return ret;
+	return ret ? ret : pq_plan_take_only_set(plan, out);
 }
 
 static int

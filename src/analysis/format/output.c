@@ -99,12 +99,6 @@ print_escaped(FILE *file, const char *text, enum escape escape)
 }
 
 void
-output_json_string(FILE *file, const char *text)
-{
-	print_escaped(file, text, ESCAPE_JSON);
-}
-
-void
 output_csv_field(FILE *file, const char *text)
 {
 	print_escaped(file, text, ESCAPE_CSV);

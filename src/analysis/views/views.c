@@ -25,15 +25,6 @@ const struct view *const views[] = {
 
 _Static_assert(ARRAY_SIZE(views) <= VIEWS_MAX + 1, "raise VIEWS_MAX");
 
-const struct extra_option view_options[] = {
-	{ "sort", required_argument,
-	  "  --sort cost|time   the order of GL calls, functions, shaders, scopes and frames\n" },
-	{ "limit", required_argument,
-	  "  --limit N          only the N costliest of them; 0 for all (calls: 50000)\n" },
-	{ "rules", required_argument, "  --rules FILE       bottleneck rules of your own\n" },
-	{ 0 },
-};
-
 const struct view *
 view_find(const char *name)
 {

@@ -8,9 +8,6 @@
 /* Those that --by offers. Ends with NULL. */
 extern const struct view *const views[];
 
-/* Theirs, for view_get_setting(). */
-extern const struct extra_option view_options[];
-
 extern const struct view view_by_total, view_by_context, view_by_sample, view_by_frame,
 	view_by_scope, view_by_call, view_by_function, view_by_shader, view_by_batch,
 	view_by_process, view_by_line, view_by_source, view_by_launch, view_by_process_units,

@@ -115,14 +115,14 @@ set_run_option(struct runs *runs, int letter)
 }
 
 static void
-set_option(struct job *job, int letter)
+set_option(struct cli *cli, struct job *job, int letter)
 {
 	static const char *const formats[] = { "table", "csv", "json", "html", NULL };
 	struct diff_request *request = &job->request;
 
 	switch (letter) {
 	case 'e':
-		request->selection.counters = cli_parse_counters(optarg);
+		request->selection.counters = cli_parse_counters(cli, optarg);
 		break;
 	case 'o':
 		job->output_path = optarg;
@@ -153,7 +153,7 @@ set_option(struct job *job, int letter)
 		request->selection.time_ns = cli_parse_times("--time", optarg);
 		break;
 	case OPTION_XML:
-		cli_load_xml(optarg);
+		cli_load_xml(cli, optarg);
 		break;
 	default:
 		set_run_option(&job->runs, letter);
@@ -161,7 +161,7 @@ set_option(struct job *job, int letter)
 }
 
 static void
-parse(struct job *job, int argc, char **argv)
+parse(struct cli *cli, struct job *job, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "by", required_argument, NULL, OPTION_BY },
@@ -183,12 +183,12 @@ parse(struct job *job, int argc, char **argv)
 	};
 	struct runs *runs = &job->runs;
 
-	job->request = (struct diff_request){ .selection.context = cli_context(),
+	job->request = (struct diff_request){ .selection.context = cli->context,
 					      .inputs = job->inputs,
 					      .margin = -1,
 					      .noise = 0.25 };
-	for (int letter; (letter = cli_next_option(argc, argv, "e:o:r:", options)) != -1;)
-		set_option(job, letter);
+	for (int letter; (letter = cli_next_option(cli, argc, argv, "e:o:r:", options)) != -1;)
+		set_option(cli, job, letter);
 	if (argc - optind != 2)
 		cli_usage_error("diff takes two sides: BEFORE and AFTER");
 	if (!job->runs_commands &&
@@ -204,7 +204,7 @@ parse(struct job *job, int argc, char **argv)
 }
 
 static int
-add_input(struct job *job, enum diff_side side, const char *folder, const char *name)
+add_input(struct cli *cli, struct job *job, enum diff_side side, const char *folder, const char *name)
 {
 	char **path = &job->paths[job->input_count];
 
@@ -213,7 +213,7 @@ add_input(struct job *job, enum diff_side side, const char *folder, const char *
 	if (asprintf(path, "%s%s%s", folder,
 		     *folder && folder[strlen(folder) - 1] != '/' ? "/" : "", name) < 0)
 		return cli_fail("out of memory");
-	job->inputs[job->input_count] = cli_input_open(*path, false);
+	job->inputs[job->input_count] = cli_input_open(cli, *path, false);
 	job->request.counts[side]++;
 	return job->inputs[job->input_count++] ? CLI_DONE : CLI_FAILED;
 }
@@ -227,13 +227,13 @@ is_listed(const struct dirent *entry)
 }
 
 static int
-add_side(struct job *job, enum diff_side side, const char *path)
+add_side(struct cli *cli, struct job *job, enum diff_side side, const char *path)
 {
 	struct dirent **entries;
 	struct stat status;
 
 	if (stat(path, &status) || !S_ISDIR(status.st_mode))
-		return add_input(job, side, "", path);
+		return add_input(cli, job, side, "", path);
 
 	int count = scandir(path, &entries, is_listed, alphasort);
 	if (count < 0)
@@ -242,7 +242,7 @@ add_side(struct job *job, enum diff_side side, const char *path)
 	int result = count ? CLI_DONE : cli_fail("%s has no recordings", path);
 	for (int i = 0; i < count; i++) {
 		if (!result)
-			result = add_input(job, side, path, entries[i]->d_name);
+			result = add_input(cli, job, side, path, entries[i]->d_name);
 		free(entries[i]);
 	}
 	free(entries);
@@ -250,7 +250,7 @@ add_side(struct job *job, enum diff_side side, const char *path)
 }
 
 static int
-print(const struct job *job, const struct rows *rows, FILE *file)
+print(struct cli *cli, const struct job *job, const struct rows *rows, FILE *file)
 {
 	if (job->format == FORMAT_HTML) {
 #ifdef HAVE_HTML
@@ -260,19 +260,19 @@ print(const struct job *job, const struct rows *rows, FILE *file)
 		after.input = job->inputs[job->request.counts[DIFF_BEFORE]];
 		return html_write_diff(&before, &after, rows, file);
 #else
-		return pq_fail(cli_context(), -ENOTSUP,
+		return pq_fail(cli->context, -ENOTSUP,
 			       "this build cannot write HTML; configure it with -Dhtml=enabled");
 #endif
 	}
 
 	struct row_sink *sink = output_open(file, (enum output_format)job->format);
-	int ret = sink ? rows_replay(rows, sink) : pq_fail_memory(cli_context());
+	int ret = sink ? rows_replay(rows, sink) : pq_fail_memory(cli->context);
 	output_close(sink);
 	return ret;
 }
 
 static int
-compare(const struct job *job, struct destination *output)
+compare(struct cli *cli, const struct job *job, struct destination *output)
 {
 	static const int statuses[] = {
 		[DIFF_SLOWER] = STATUS_SLOWER,
@@ -285,7 +285,7 @@ compare(const struct job *job, struct destination *output)
 	rows_init(&rows);
 
 	int ret = diff_run(&job->request, &rows.sink, &outcome);
-	int status = destination_close(output, ret ? ret : print(job, &rows, output->file));
+	int status = destination_close(output, ret ? ret : print(cli, job, &rows, output->file));
 	rows_release(&rows);
 	if (status || !job->has_limit)
 		return status;
@@ -299,12 +299,12 @@ compare(const struct job *job, struct destination *output)
 }
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
 	struct job job = { .format = SIZE_MAX };
 	struct destination output;
 
-	parse(&job, argc, argv);
+	parse(cli, &job, argc, argv);
 	if (job.format == SIZE_MAX)
 		job.format = cli_output_has_suffix(job.output_path, ".html")
 				     ? FORMAT_HTML
@@ -313,18 +313,18 @@ run(int argc, char **argv)
 	int status = CLI_DONE;
 	for (enum diff_side side = DIFF_BEFORE; !job.runs_commands && !status && side <= DIFF_AFTER;
 	     side++)
-		status = add_side(&job, side, job.runs.commands[side]);
+		status = add_side(cli, &job, side, job.runs.commands[side]);
 	if (!status)
-		status = destination_open(&output, job.output_path, job.runs.user,
+		status = destination_open(cli, &output, job.output_path, job.runs.user,
 					  (const char *const *)job.paths, job.input_count);
 	if (!status && job.runs_commands) {
 		job.request.counts[DIFF_BEFORE] = job.request.counts[DIFF_AFTER] = job.runs.count;
 		job.input_count = 2 * job.runs.count;
-		if (runs_record(&job.runs, job.inputs, job.paths))
+		if (runs_record(cli, &job.runs, job.inputs, job.paths))
 			status = destination_close(&output, -ECANCELED);
 	}
 	if (!status)
-		status = compare(&job, &output);
+		status = compare(cli, &job, &output);
 	for (size_t i = 0; i < job.input_count; i++) {
 		cli_input_close(job.inputs[i]);
 		free(job.paths[i]);

@@ -59,7 +59,7 @@ record_once(struct turns *turns, size_t side, const char *path)
 }
 
 static int
-record_input(struct turns *turns, size_t side, size_t round, struct view_input **input, char **name)
+record_input(struct cli *cli, struct turns *turns, size_t side, size_t round, struct view_input **input, char **name)
 {
 	const char *folder = turns->runs->kept_folder;
 	char unnamed[32];
@@ -75,7 +75,7 @@ record_input(struct turns *turns, size_t side, size_t round, struct view_input *
 		return cli_fail("cannot make a temporary file: %s; set TMPDIR", strerror(errno));
 	snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d", fd);
 	if (record_once(turns, side, folder ? *name : unnamed) == CLI_DONE)
-		*input = cli_input_open(folder ? *name : unnamed, false);
+		*input = cli_input_open(cli, folder ? *name : unnamed, false);
 	if (fd >= 0)
 		close(fd);
 	if (!*input)
@@ -86,12 +86,12 @@ record_input(struct turns *turns, size_t side, size_t round, struct view_input *
 
 /* A first run of each fills the caches. Then chance decides who goes first in each round. */
 static int
-record_all(struct turns *turns, struct view_input **inputs, char **names)
+record_all(struct cli *cli, struct turns *turns, struct view_input **inputs, char **names)
 {
 	size_t count = turns->runs->count;
 	int status = make_folders(turns);
 
-	pq_oa_claim_all(cli_context());
+	pq_oa_claim_all(cli->context);
 	for (size_t side = 0; !status && side < 2; side++)
 		status = record_once(turns, side, NULL);
 	for (size_t round = 0; !status && round < count; round++) {
@@ -104,14 +104,14 @@ record_all(struct turns *turns, struct view_input **inputs, char **names)
 		for (size_t turn = 0; !status && turn < 2; turn++) {
 			size_t side = (first + turn) % 2, at = side * count + round;
 
-			status = record_input(turns, side, round, &inputs[at], &names[at]);
+			status = record_input(cli, turns, side, round, &inputs[at], &names[at]);
 		}
 	}
 	return status;
 }
 
 int
-runs_record(const struct runs *runs, struct view_input **inputs, char **names)
+runs_record(struct cli *cli, const struct runs *runs, struct view_input **inputs, char **names)
 {
 	char *words[MAX_WORDS + 3] = { "record" }, *rest = strdupa(runs->record_options);
 	struct turns turns = { runs };
@@ -123,15 +123,15 @@ runs_record(const struct runs *runs, struct view_input **inputs, char **names)
 		cli_usage_error("--record takes at most %d words", MAX_WORDS - 1);
 	words[count++] = "--";
 	words[count++] = "sh";
-	record_parse(&turns.request, count, words);
+	record_parse(cli, &turns.request, count, words);
 	if (turns.request.options.command != words + count - 1)
 		cli_usage_error("--record takes options, not \"%s\"",
 				*turns.request.options.command);
 
 	int status = CLI_FAILED;
-	if (!launcher_open(&turns.launcher, cli_context(),
+	if (!launcher_open(&turns.launcher, cli->context,
 			   runs->user ? runs->user : turns.request.user)) {
-		status = record_all(&turns, inputs, names);
+		status = record_all(cli, &turns, inputs, names);
 		launcher_close(&turns.launcher);
 	}
 	free(turns.request.options.lines);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "cli/cli.h"
 
 struct runs {
 	const char *commands[2]; /* for the shell */
@@ -15,4 +16,4 @@ struct runs {
  * the caller to close and free. Returns a status, said.
  */
 int
-runs_record(const struct runs *runs, struct view_input **inputs, char **names);
+runs_record(struct cli *cli, const struct runs *runs, struct view_input **inputs, char **names);

@@ -140,7 +140,7 @@ test_and_record(struct doctor *doctor, int fd)
 }
 
 static int
-run_selftest(struct doctor *doctor, const char *name, const char *path)
+run_selftest(struct cli *cli, struct doctor *doctor, const char *name, const char *path)
 {
 	if (load_own_sets(doctor, name))
 		return cli_fail("%s", doctor->error.message);
@@ -149,15 +149,15 @@ run_selftest(struct doctor *doctor, const char *name, const char *path)
 
 	struct record_file file;
 	struct user user;
-	if (user_find(cli_context(), NULL, &user) ||
-	    record_file_open(&file, cli_context(), &user, path)) {
+	if (user_find(cli->context, NULL, &user) ||
+	    record_file_open(&file, cli->context, &user, path)) {
 		doctor_close(doctor);
 		return CLI_FAILED;
 	}
 
 	int ret = test_and_record(doctor, file.fd);
 	doctor_close(doctor);
-	if (record_file_close(&file, cli_context(), !ret))
+	if (record_file_close(&file, cli->context, !ret))
 		return CLI_FAILED;
 	if (ret)
 		return cli_fail("cannot write %s: %s", path, strerror(-ret));
@@ -176,7 +176,7 @@ run_selftest(struct doctor *doctor, const char *name, const char *path)
 }
 
 static int
-examine(struct doctor *doctor, enum output_format format, const char *device, const char *recording)
+examine(struct cli *cli, struct doctor *doctor, enum output_format format, const char *device, const char *recording)
 {
 	const struct table table = { columns, ARRAY_SIZE(columns) };
 
@@ -186,14 +186,14 @@ examine(struct doctor *doctor, enum output_format format, const char *device, co
 			return cli_fail("out of memory");
 	}
 
-	int status = recording			     ? run_selftest(doctor, device, recording)
+	int status = recording			     ? run_selftest(cli, doctor, device, recording)
 		     : doctor_survey(doctor, device) ? CLI_DONE
 						     : CLI_FAILED;
 	return doctor->sink && doctor->sink->end(doctor->sink, 0) ? CLI_FAILED : status;
 }
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "selftest", no_argument, NULL, 't' },
@@ -209,7 +209,7 @@ run(int argc, char **argv)
 	const struct pq_context_options logging = { sizeof(logging), view_keep_error,
 						    &doctor.error };
 
-	for (int option; (option = cli_next_option(argc, argv, "o:", options)) != -1;) {
+	for (int option; (option = cli_next_option(cli, argc, argv, "o:", options)) != -1;) {
 		if (option == 't')
 			is_selftest = true;
 		else if (option == 'o')
@@ -227,7 +227,7 @@ run(int argc, char **argv)
 		return cli_fail("out of memory");
 
 	int status =
-		examine(&doctor, format, device, is_selftest && !path ? DEFAULT_RECORDING : path);
+		examine(cli, &doctor, format, device, is_selftest && !path ? DEFAULT_RECORDING : path);
 	output_close(doctor.sink);
 	pq_context_destroy(doctor.context);
 	return status;

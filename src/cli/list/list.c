@@ -136,11 +136,11 @@ print(struct search *search, enum output_format format)
 }
 
 static int
-list_device(struct search *search, enum output_format format)
+list_device(struct cli *cli, struct search *search, enum output_format format)
 {
 	struct pq_device *device;
 
-	if (pq_device_open(cli_context(), search->device_name, &device))
+	if (pq_device_open(cli->context, search->device_name, &device))
 		return CLI_FAILED;
 
 	int status = search_catalog(search, pq_device_get_catalog(device), true);
@@ -151,7 +151,7 @@ list_device(struct search *search, enum output_format format)
 }
 
 static int
-list_platforms(struct search *search, enum output_format format)
+list_platforms(struct cli *cli, struct search *search, enum output_format format)
 {
 	if (!search->platforms.count)
 		pq_device_for_each(add_local_platform, search);
@@ -163,7 +163,7 @@ list_platforms(struct search *search, enum output_format format)
 	int status = catalogs ? CLI_DONE : cli_fail("out of memory");
 
 	for (size_t i = 0; !status && i < count; i++)
-		status = pq_catalog_open(cli_context(), search->platforms.items[i], &catalogs[i])
+		status = pq_catalog_open(cli->context, search->platforms.items[i], &catalogs[i])
 				 ? CLI_FAILED
 				 : search_catalog(search, catalogs[i], count == 1);
 	if (!status)
@@ -186,7 +186,7 @@ parse_platforms(struct search *search, char *names)
 }
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "platform", required_argument, NULL, 'p' },
@@ -199,7 +199,7 @@ run(int argc, char **argv)
 	struct search search = { 0 };
 	enum output_format format = OUTPUT_TABLE;
 
-	for (int option; (option = cli_next_option(argc, argv, "s:", options)) != -1;) {
+	for (int option; (option = cli_next_option(cli, argc, argv, "s:", options)) != -1;) {
 		if (option == 'p')
 			parse_platforms(&search, optarg);
 		else if (option == 's')
@@ -207,7 +207,7 @@ run(int argc, char **argv)
 		else if (option == 'd')
 			search.device_name = optarg;
 		else if (option == 'x')
-			cli_load_xml(optarg);
+			cli_load_xml(cli, optarg);
 		else
 			format = cli_parse_choice("--format", optarg, output_format_names);
 	}
@@ -220,7 +220,7 @@ run(int argc, char **argv)
 	search.nearest_set.wanted = search.set_name;
 
 	int status =
-		search.device_name ? list_device(&search, format) : list_platforms(&search, format);
+		search.device_name ? list_device(cli, &search, format) : list_platforms(cli, &search, format);
 	free(search.platforms.items);
 	free(search.listing.items);
 	return status;

@@ -1,4 +1,5 @@
 /* The formats of `list`. */
+#include "analysis/format/json.h"
 #include "cli/list/list.h"
 #include "perfquery/catalog.h"
 
@@ -39,54 +40,60 @@ type_of(const struct pq_counter *counter)
 }
 
 static void
-print_member(const char *before, const char *key, const char *text)
+print_json_set(struct json *json, const struct list_entry *first, const struct list_entry *end)
 {
-	printf("%s\"%s\": ", before, key);
-	output_json_string(stdout, text);
-}
-
-static void
-print_json_set(const struct list_entry *first, const struct list_entry *end)
-{
-	print_member("\n  {", "name", first->set->info.name);
-	print_member(", ", "uuid", first->set->info.uuid);
-	print_member(", ", "title", first->set->info.title);
-	fputs(", \"counters\": [", stdout);
+	json_break(json, "\n  ");
+	json_begin(json, NULL, '{');
+	json_text(json, "name", first->set->info.name);
+	json_text(json, "uuid", first->set->info.uuid);
+	json_text(json, "title", first->set->info.title);
+	json_begin(json, "counters", '[');
 	for (const struct list_entry *entry = first; entry < end; entry++) {
 		const struct pq_counter *counter = entry->counter;
 
-		print_member(entry == first ? "\n   {" : ",\n   {", "name", counter->name);
-		print_member(", ", "unit", counter->unit);
-		print_member(", ", "equation", counter->equation);
-		print_member(", ", "description", counter->description);
-		print_member(", ", "title", counter->title);
-		print_member(", ", "type", type_of(counter));
-		print_member(", ", "group", counter->group);
-		putchar('}');
+		json_break(json, "\n   ");
+		json_begin(json, NULL, '{');
+		json_text(json, "name", counter->name);
+		json_text(json, "unit", counter->unit);
+		json_text(json, "equation", counter->equation);
+		json_text(json, "description", counter->description);
+		json_text(json, "title", counter->title);
+		json_text(json, "type", type_of(counter));
+		json_text(json, "group", counter->group);
+		json_end(json, '}');
 	}
-	fputs("]}", stdout);
+	json_end(json, ']');
+	json_end(json, '}');
 }
 
 void
 list_print_json(const struct listing *listing)
 {
 	const struct list_entry *entry = listing->items, *end = entry + listing->count;
+	struct pen pen;
+	struct json json = { &pen, true };
 
-	fputs("{\"schema\": 1, \"platforms\": [", stdout);
+	pen_init(&pen, stdout);
+	json_begin(&json, NULL, '{');
+	json_uint(&json, "schema", 1);
+	json_begin(&json, "platforms", '[');
 	while (entry < end) {
 		const struct list_entry *last = end_of_platform(entry, end);
 
-		print_member("\n {", "name", platform_of(entry)->name);
-		print_member(", ", "title", platform_of(entry)->title);
-		fputs(", \"sets\": [", stdout);
-		while (entry < last) {
-			print_json_set(entry, end_of_set(entry, last));
-			entry = end_of_set(entry, last);
-			fputs(entry < last ? "," : "]}", stdout);
-		}
-		fputs(entry < end ? "," : "", stdout);
+		json_break(&json, "\n ");
+		json_begin(&json, NULL, '{');
+		json_text(&json, "name", platform_of(entry)->name);
+		json_text(&json, "title", platform_of(entry)->title);
+		json_begin(&json, "sets", '[');
+		for (; entry < last; entry = end_of_set(entry, last))
+			print_json_set(&json, entry, end_of_set(entry, last));
+		json_end(&json, ']');
+		json_end(&json, '}');
 	}
-	puts("]}");
+	json_end(&json, ']');
+	json_end(&json, '}');
+	pen_put_char(&pen, '\n');
+	pen_flush(&pen);
 }
 
 void

@@ -20,9 +20,9 @@
 	X(MHD_stop_daemon)
 /* clang-format on */
 
-static struct {
+struct http {
 	HTTP_FUNCTIONS(ON_DEMAND_MEMBER)
-} http;
+};
 
 #define DEFAULT_HOST "127.0.0.1"
 #define DEFAULT_PORT "9746"
@@ -43,6 +43,7 @@ struct choices {
 
 /* The open connections, the oldest first. Only libmicrohttpd's thread uses them. */
 struct connections {
+	const struct http *http;
 	int fds[MAX_CONNECTIONS];
 	size_t count;
 };
@@ -56,7 +57,7 @@ on_connection(void *user, struct MHD_Connection *connection, void **state,
 	      enum MHD_ConnectionNotificationCode event)
 {
 	struct connections *open = user;
-	int fd = http.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+	int fd = open->http->MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 			 ->connect_fd;
 
 	if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
@@ -74,26 +75,26 @@ on_connection(void *user, struct MHD_Connection *connection, void **state,
 }
 
 static enum MHD_Result
-respond(struct MHD_Connection *connection, unsigned int status, const char *type, const char *text)
+respond(const struct serve *serve, struct MHD_Connection *connection, unsigned int status, const char *type, const char *text)
 {
-	struct MHD_Response *response = http.MHD_create_response_from_buffer(
+	struct MHD_Response *response = serve->http->MHD_create_response_from_buffer(
 		strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
 
 	if (!response)
 		return MHD_NO;
-	http.MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	serve->http->MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-		http.MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+		serve->http->MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 
-	enum MHD_Result result = http.MHD_queue_response(connection, status, response);
-	http.MHD_destroy_response(response);
+	enum MHD_Result result = serve->http->MHD_queue_response(connection, status, response);
+	serve->http->MHD_destroy_response(response);
 	return result;
 }
 
 static const char *
-get_header(struct MHD_Connection *connection, const char *name)
+get_header(const struct serve *serve, struct MHD_Connection *connection, const char *name)
 {
-	const char *value = http.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+	const char *value = serve->http->MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 
 	return value ? value : "";
 }
@@ -101,7 +102,7 @@ get_header(struct MHD_Connection *connection, const char *name)
 static enum MHD_Result
 respond_with_metrics(struct serve *serve, struct MHD_Connection *connection)
 {
-	bool is_open_metrics = strstr(get_header(connection, MHD_HTTP_HEADER_ACCEPT), OPEN_METRICS);
+	bool is_open_metrics = strstr(get_header(serve, connection, MHD_HTTP_HEADER_ACCEPT), OPEN_METRICS);
 	enum MHD_Result result = MHD_NO;
 	char *text = NULL;
 	size_t size;
@@ -113,7 +114,7 @@ respond_with_metrics(struct serve *serve, struct MHD_Connection *connection)
 	serve_write_metrics(serve, is_open_metrics, file);
 	pthread_mutex_unlock(&serve->lock);
 	if (!fclose(file))
-		result = respond(connection, MHD_HTTP_OK,
+		result = respond(serve, connection, MHD_HTTP_OK,
 				 is_open_metrics ? OPEN_METRICS "; version=1.0.0; charset=utf-8"
 						 : PROMETHEUS_TEXT,
 				 text);
@@ -128,17 +129,18 @@ on_request(void *user, struct MHD_Connection *connection, const char *url, const
 	   size_t *upload_size, /* NOLINT(readability-non-const-parameter) */
 	   void **state)
 {
-	const char *length = get_header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+	struct serve *serve = user;
+	const char *length = get_header(serve, connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
 
 	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
-		return respond(connection, MHD_HTTP_METHOD_NOT_ALLOWED, PLAIN_TEXT, "Use GET.\n");
+		return respond(serve, connection, MHD_HTTP_METHOD_NOT_ALLOWED, PLAIN_TEXT, "Use GET.\n");
 	if (length[strspn(length, "0")] ||
-	    *get_header(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
-		return respond(connection, 413, PLAIN_TEXT, "A scrape has no body.\n");
+	    *get_header(serve, connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
+		return respond(serve, connection, 413, PLAIN_TEXT, "A scrape has no body.\n");
 	if (strcmp(url, "/metrics") != 0)
-		return respond(connection, strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
+		return respond(serve, connection, strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
 			       PLAIN_TEXT, "perfquery's metrics are at /metrics.\n");
-	return respond_with_metrics(user, connection);
+	return respond_with_metrics(serve, connection);
 }
 
 static int
@@ -240,8 +242,10 @@ sample_until_signal(struct serve *serve, const sigset_t *signals)
 static int
 run_server(struct serve *serve, const struct choices *choices)
 {
+	struct http http;
 	sigset_t signals;
 
+	serve->http = &http;
 	if (!cli_has_library(ON_DEMAND_LOAD("libmicrohttpd.so.12", HTTP_FUNCTIONS, http)))
 		return pq_fail(serve->monitor.context, -ELIBACC, "cannot start the HTTP server");
 	sigemptyset(&signals);
@@ -258,7 +262,7 @@ run_server(struct serve *serve, const struct choices *choices)
 	}
 
 	/* At its own limit libmicrohttpd accepts nobody, so that must lie above ours. */
-	struct connections connections = { 0 };
+	struct connections connections = { &http };
 	struct MHD_Daemon *server = http.MHD_start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, serve,
 		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CONNECTIONS,
@@ -290,7 +294,7 @@ parse_address(char *text, struct choices *choices)
 }
 
 static int
-parse(int argc, char **argv, struct pq_monitor *monitor, struct choices *choices)
+parse(struct cli *cli, int argc, char **argv, struct pq_monitor *monitor, struct choices *choices)
 {
 	static const struct option options[] = {
 		{ "listen", required_argument, NULL, 'l' },
@@ -301,10 +305,10 @@ parse(int argc, char **argv, struct pq_monitor *monitor, struct choices *choices
 	monitor->interval_ns = DEFAULT_INTERVAL_NS;
 	monitor->paces_scans = true;
 	for (int option;
-	     (option = cli_next_option(argc, argv, CLI_MONITOR_LETTERS, options)) != -1;) {
+	     (option = cli_next_option(cli, argc, argv, CLI_MONITOR_LETTERS, options)) != -1;) {
 		if (option == 'l')
 			parse_address(optarg, choices);
-		else if (cli_monitor_set_option(monitor, &choices->monitor, option, optarg))
+		else if (cli_monitor_set_option(cli, monitor, &choices->monitor, option, optarg))
 			return -EINVAL;
 	}
 	if (optind < argc)
@@ -313,14 +317,14 @@ parse(int argc, char **argv, struct pq_monitor *monitor, struct choices *choices
 }
 
 static int
-run(int argc, char **argv)
+run(struct cli *cli, int argc, char **argv)
 {
-	static struct serve serve = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct serve serve = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct choices choices = { .host = DEFAULT_HOST, .port = DEFAULT_PORT };
 
 	int ret = pq_monitor_init(&serve.monitor);
 	if (!ret)
-		ret = parse(argc, argv, &serve.monitor, &choices);
+		ret = parse(cli, argc, argv, &serve.monitor, &choices);
 	if (!ret)
 		ret = pq_monitor_find_gpus(&serve.monitor, choices.monitor.device);
 	if (!ret && (choices.monitor.set || choices.monitor.counters))

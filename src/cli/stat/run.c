@@ -94,20 +94,20 @@ open_reader(struct view_input *input, struct pq_reader **out)
 	const struct pq_reader_options options = { sizeof(options), input->name, recorder_read,
 						   ((struct run *)input)->recorder };
 
-	return pq_reader_create(cli_context(), &options, out);
+	return pq_reader_create(((struct run *)input)->job->cli->context, &options, out);
 }
 
 /* False if nothing was measured. */
 static bool
 run_once(struct run *run, struct launcher *launcher)
 {
-	const struct view_request request = { cli_context(), &run->input };
+	const struct view_request request = { run->job->cli->context, &run->input };
 	struct stat_job *job = run->job;
 
 	job->recording.set = job->passes.items[run->pass].set;
 	run->recorder = recorder_start(launcher, &job->recording, &run->outcome);
 
-	bool is_read = run->recorder && cli_status_of(totals_read(&request, job->grouping,
+	bool is_read = run->recorder && cli_status_of(job->cli, totals_read(&request, job->grouping,
 								  take_part, run)) == CLI_DONE;
 	recorder_close(run->recorder);
 	return is_read;
@@ -146,7 +146,7 @@ stat_measure(struct stat_job *job, int *command_status)
 {
 	struct launcher launcher;
 
-	if (launcher_open(&launcher, cli_context(), job->user))
+	if (launcher_open(&launcher, job->cli->context, job->user))
 		return CLI_FAILED;
 
 	int status = run_all(job, &launcher, command_status);

@@ -46,7 +46,7 @@ set_option(int option, struct request *request, struct stat_job *job)
 		request->set_name = optarg;
 		break;
 	case 'e':
-		request->counters = job->asked_names = cli_parse_counters(optarg);
+		request->counters = job->asked_names = cli_parse_counters(job->cli, optarg);
 		break;
 	case 'a':
 		job->recording.is_system_wide = true;
@@ -68,7 +68,7 @@ set_option(int option, struct request *request, struct stat_job *job)
 		request->device_name = optarg;
 		break;
 	case XML:
-		cli_load_xml(optarg);
+		cli_load_xml(job->cli, optarg);
 		break;
 	case BY:
 		job->grouping = cli_parse_choice("--by", optarg, groupings);
@@ -132,7 +132,7 @@ choose_from_set(const struct request *request, struct stat_job *job)
 			      : pq_catalog_get_default_set(catalog, &set))
 		return CLI_FAILED;
 
-	const struct view_request selection = { cli_context(), .counters = request->counters };
+	const struct view_request selection = { job->cli->context, .counters = request->counters };
 	size_t indexes[OA_SET_MAX_COUNTERS];
 	int count = view_select_counters(&selection, set, indexes);
 	if (count < 0)
@@ -193,7 +193,7 @@ measure_to_output(const char *path, enum output_format format, struct stat_job *
 	bool has_lines = job->recording.interval_ns && format == OUTPUT_JSON;
 	int command_status = 0;
 
-	if (destination_open(&job->output, path, job->user, NULL, 0))
+	if (destination_open(job->cli, &job->output, path, job->user, NULL, 0))
 		return CLI_FAILED;
 	job->sink = output_open(job->output.file, has_lines ? OUTPUT_JSON_LINES : format);
 
@@ -212,8 +212,8 @@ static int
 prepare(const struct request *request, enum output_format format, struct stat_job *job)
 {
 	if ((format == OUTPUT_TABLE &&
-	     rules_open(cli_context(), request->rules_path, &job->rules)) ||
-	    pq_device_open(cli_context(), request->device_name, &job->device))
+	     rules_open(job->cli->context, request->rules_path, &job->rules)) ||
+	    pq_device_open(job->cli->context, request->device_name, &job->device))
 		return CLI_FAILED;
 	if (job->grouping == TOTALS_BY_CONTEXT &&
 	    !job->device->gpu.platform.generation->context_mask)
@@ -235,15 +235,15 @@ prepare(const struct request *request, enum output_format format, struct stat_jo
 }
 
 static int
-run_stat(int argc, char **argv)
+run_stat(struct cli *cli, int argc, char **argv)
 {
-	struct stat_job job = { .recording.output = RECORDER_TO_READER, .repeat_count = 1 };
+	struct stat_job job = { cli, .recording.output = RECORDER_TO_READER, .repeat_count = 1 };
 	struct request request = { 0 };
 
-	for (int option; (option = cli_next_option(argc, argv, "+s:e:aI:r:o:", options)) != -1;)
+	for (int option; (option = cli_next_option(cli, argc, argv, "+s:e:aI:r:o:", options)) != -1;)
 		set_option(option, &request, &job);
 	if (!job.recording.is_system_wide || optind < argc)
-		job.recording.command = cli_take_command(argc, argv);
+		job.recording.command = cli_take_command(cli, argc, argv);
 	check_usage(&job);
 
 	enum output_format format =

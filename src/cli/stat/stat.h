@@ -23,6 +23,7 @@ struct stat_pass {
 };
 
 struct stat_job {
+	struct cli *cli;
 	struct recorder_options recording;
 	const char *user;
 	enum totals_grouping grouping;

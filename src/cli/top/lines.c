@@ -1,7 +1,7 @@
 /* top for programs: a row for each GPU and interval. */
 #include <math.h>
-#include <poll.h>
 
+#include "analysis/format/json.h"
 #include "cli/top/top.h"
 
 enum {
@@ -85,48 +85,36 @@ add_columns(struct printer *printer)
 	return true;
 }
 
-/* Numbers use the C locale, since only the screen sets another. */
+/* NaN becomes null. */
 static void
-print_number(FILE *file, const char *before, const char *key, double number, int decimals)
-{
-	fputs(before, file);
-	output_json_string(file, key);
-	if (isnan(number))
-		fputs(": null", file);
-	else
-		fprintf(file, ": %.*f", decimals, number);
-}
-
-static void
-print_engines(FILE *file, const struct pq_monitor_gpu *gpu,
+print_engines(struct json *json, const char *key, const struct pq_monitor_gpu *gpu,
 	      const struct pq_monitor_process *process)
 {
-	fputc('{', file);
-	for (size_t i = 0; i < gpu->engine_count; i++)
-		print_number(file, i ? ", " : "", gpu->engines[i].name,
-			     process ? process->busy_percent[i] : gpu->engines[i].busy_percent, 2);
-	fputc('}', file);
+	json_begin(json, key, '{');
+	for (size_t i = 0; i < gpu->engine_count; i++) {
+		double percent = process ? process->busy_percent[i] : gpu->engines[i].busy_percent;
+
+		json_cell(json, gpu->engines[i].name, cell_real(round(100 * percent) / 100));
+	}
+	json_end(json, '}');
 }
 
 static void
-print_processes(FILE *file, const struct pq_monitor *monitor, const struct pq_monitor_gpu *gpu)
+print_processes(struct json *json, const struct pq_monitor *monitor, const struct pq_monitor_gpu *gpu)
 {
-	const char *separator = "";
-
-	fputc('[', file);
+	json_begin(json, NULL, '[');
 	array_for_each(process, &monitor->processes) {
 		if (&monitor->gpus.items[process->gpu] != gpu)
 			continue;
-		fprintf(file, "%s{\"pid\": %d, \"name\": ", separator, process->pid);
-		output_json_string(file, process->name);
-		print_number(file, ", ", "total_bytes", process->total_bytes, 0);
-		print_number(file, ", ", "resident_bytes", process->resident_bytes, 0);
-		fputs(", \"engines\": ", file);
-		print_engines(file, gpu, process);
-		fputc('}', file);
-		separator = ", ";
+		json_begin(json, NULL, '{');
+		json_uint(json, "pid", process->pid);
+		json_text(json, "name", process->name);
+		json_uint(json, "total_bytes", isnan(process->total_bytes) ? UINT64_MAX : (uint64_t)process->total_bytes);
+		json_uint(json, "resident_bytes", isnan(process->resident_bytes) ? UINT64_MAX : (uint64_t)process->resident_bytes);
+		print_engines(json, "engines", gpu, process);
+		json_end(json, '}');
 	}
-	fputc(']', file);
+	json_end(json, ']');
 }
 
 static struct cell
@@ -175,9 +163,13 @@ print_row(struct printer *printer, const struct pq_monitor_gpu *gpu)
 	FILE *file = open_memstream(&text, &size);
 	if (!file)
 		return -ENOMEM;
-	print_engines(file, gpu, NULL);
-	fputc('\0', file);
-	print_processes(file, monitor, gpu);
+
+	struct pen pen;
+	pen_init(&pen, file);
+	print_engines(&(struct json){ &pen, true }, NULL, gpu, NULL);
+	pen_put_char(&pen, '\0');
+	print_processes(&(struct json){ &pen, true }, monitor, gpu);
+	pen_empty(&pen);
 
 	int ret = fclose(file) ? -ENOMEM : 0;
 	if (!ret) {
@@ -224,13 +216,9 @@ print_intervals(struct printer *printer)
 
 	printer->start_ns = monitor->sampled_ns;
 	while (!ret && !top_is_over(printer->top)) {
-		int timeout_ms = pq_monitor_get_timeout_ms(monitor);
-
-		if (timeout_ms) {
-			poll(NULL, 0, timeout_ms);
-			pq_monitor_drain(monitor);
+		top_wait(printer->top, -1);
+		if (printer->top->must_stop || pq_monitor_get_timeout_ms(monitor))
 			continue;
-		}
 		ret = pq_monitor_sample(monitor);
 		if (!ret)
 			ret = print_interval(printer);

@@ -3,7 +3,6 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <math.h>
-#include <poll.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -368,8 +367,7 @@ static int
 run_screen(struct screen *screen)
 {
 	struct pq_monitor *monitor = &screen->top->monitor;
-	struct pollfd keyboard = { .fd = isatty(STDIN_FILENO) ? STDIN_FILENO : -1,
-				   .events = POLLIN };
+	int keyboard_fd = isatty(STDIN_FILENO) ? STDIN_FILENO : -1;
 	int ret = 0;
 
 	while (!ret && !top_is_over(screen->top)) {
@@ -378,12 +376,9 @@ run_screen(struct screen *screen)
 			extend_history(screen);
 		}
 		draw(screen);
-		if (poll(&keyboard, 1, pq_monitor_get_timeout_ms(monitor)) > 0 &&
-		    (keyboard.revents & ~POLLIN))
-			break; /* the terminal is gone */
-		pq_monitor_drain(monitor);
+		top_wait(screen->top, keyboard_fd);
 		/* ncurses also takes note of a new size here. */
-		for (int key; !ret && keyboard.fd >= 0 && (key = getch()) != ERR;)
+		for (int key; !ret && !screen->top->must_stop && keyboard_fd >= 0 && (key = getch()) != ERR;)
 			ret = handle_key(screen, key);
 	}
 	return MIN(ret, 0);

@@ -7,7 +7,17 @@ struct top {
 	struct pq_monitor monitor;
 	struct cli_monitor_choices choices;
 	uint64_t interval_limit; /* 0 for none */
+	int signal_fd;
+	bool must_stop;
 };
+
+/* From now on SIGINT, SIGTERM and SIGHUP do not end us: they make top_is_over() true. */
+void
+top_catch_stop(struct top *top);
+
+/* Until there is work, a key or a signal. @keyboard_fd may be -1. */
+void
+top_wait(struct top *top, int keyboard_fd);
 
 /* Whether the last interval has been shown, or a signal asks for the end. */
 bool

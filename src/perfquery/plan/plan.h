@@ -17,3 +17,7 @@ pq_plan_create_for(struct pq_catalog *catalog, const char *const *names, size_t 
 int
 pq_plan_create_from_list(struct pq_catalog *catalog, const char *list, enum pq_plan_use use,
 			 struct pq_plan **out);
+
+/* For those who count one set: gives the plan's, or -ENOENT, logged. Destroys the plan. */
+int
+pq_plan_take_only_set(struct pq_plan *plan, const struct pq_metric_set **out);

@@ -93,19 +93,12 @@ destroy(struct pq_counter_source *base)
 static const struct pq_metric_set *
 choose_set(struct pq_telemetry *telemetry, struct pq_device *device, enum pq_plan_use use)
 {
+	const struct pq_metric_set *set = NULL;
 	struct pq_plan *plan;
 
-	if (pq_plan_create_for(pq_device_get_catalog(device), telemetry->options.counters,
-			       telemetry->counter_count, use, &plan))
-		return NULL;
-
-	const struct pq_metric_set *set =
-		pq_plan_get_pass(plan, 1) ? NULL : pq_plan_get_pass(plan, 0);
-	pq_plan_destroy(plan);
-	if (!set)
-		pq_log(telemetry->context, PQ_LOG_ERROR,
-		       "no one set has all the named counters; `perfquery-cli list` shows which "
-		       "sets hold each");
+	if (!pq_plan_create_for(pq_device_get_catalog(device), telemetry->options.counters,
+				telemetry->counter_count, use, &plan))
+		pq_plan_take_only_set(plan, &set);
 	return set;
 }
 

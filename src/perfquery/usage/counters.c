@@ -81,16 +81,7 @@ plan_one_set(struct pq_catalog *catalog, const char *counters, const struct pq_m
 	struct pq_plan *plan;
 
 	int ret = pq_plan_create_from_list(catalog, counters, PQ_PLAN_STREAM, &plan);
-	if (ret)
-		return ret;
-	*set = pq_plan_get_pass(plan, 0);
-	if (pq_plan_get_pass(plan, 1))
-		ret = pq_fail(catalog->context, -ENOENT,
-			      "no one set of %s has all these counters, and the GPU counts one set "
-			      "at a time",
-			      catalog->sources.gpu.platform.name);
-	pq_plan_destroy(plan);
-	return ret;
+	return ret ? ret : pq_plan_take_only_set(plan, set);
 }
 
 static int
