@@ -155,7 +155,8 @@ run(struct cli *cli, int argc, char **argv)
 
 	parse(cli, argc, argv, &analysis);
 
-	if (check_rules(analysis.rules) || destination_open(cli, &page, analysis.page, analysis.record.user, NULL, 0))
+	if (check_rules(analysis.rules) ||
+	    destination_open(cli, &page, analysis.page, analysis.record.user, NULL, 0))
 		return CLI_FAILED;
 
 	size_t length = strlen(analysis.page);

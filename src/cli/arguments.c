@@ -38,7 +38,8 @@ cli_usage_error(const char *format, ...)
 }
 
 int
-cli_next_option(struct cli *cli, int argc, char **argv, const char *letters, const struct option *options)
+cli_next_option(struct cli *cli, int argc, char **argv, const char *letters,
+		const struct option *options)
 {
 	char with_colon[64];
 	bool stops = letters[0] == '+';

@@ -24,9 +24,10 @@ struct cli {
 
 struct cli_verb {
 	const char *name;
-	const char *summary;		   /* one line, for the list of verbs */
-	const char *help;		   /* usage, options and examples */
-	int (*run)(struct cli *cli, int argc, char **argv); /* argv[0] is the verb; returns the exit status */
+	const char *summary; /* one line, for the list of verbs */
+	const char *help;    /* usage, options and examples */
+	int (*run)(struct cli *cli, int argc,
+		   char **argv); /* argv[0] is the verb; returns the exit status */
 };
 
 /* Prints "perfquery-cli: ..." on stderr. */
@@ -42,7 +43,8 @@ PRINTF_LIKE(1) _Noreturn void cli_usage_error(const char *format, ...);
  * @letters with '+' if the verb takes a command, whose options are then left alone.
  */
 int
-cli_next_option(struct cli *cli, int argc, char **argv, const char *letters, const struct option *options);
+cli_next_option(struct cli *cli, int argc, char **argv, const char *letters,
+		const struct option *options);
 
 /* The position of @text among the NULL-terminated @choices, or a usage error. */
 size_t

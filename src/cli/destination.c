@@ -37,8 +37,8 @@ is_same_file(const char *input, const char *output)
 }
 
 int
-destination_open(struct cli *cli, struct destination *destination, const char *path, const char *user_name,
-		 const char *const *inputs, size_t input_count)
+destination_open(struct cli *cli, struct destination *destination, const char *path,
+		 const char *user_name, const char *const *inputs, size_t input_count)
 {
 	struct stat status;
 	struct user user;

@@ -18,8 +18,8 @@ struct destination {
  * Fails if it is one of @inputs. These return a status, said.
  */
 int
-destination_open(struct cli *cli, struct destination *destination, const char *path, const char *user_name,
-		 const char *const *inputs, size_t input_count);
+destination_open(struct cli *cli, struct destination *destination, const char *path,
+		 const char *user_name, const char *const *inputs, size_t input_count);
 
 /* Replaces the earlier text now, for output that is read while it grows. */
 int

@@ -70,8 +70,8 @@ point_to_help(int status, void *user)
 	const struct cli *cli = user;
 
 	if (status == CLI_USAGE && !cli->has_ended)
-		fprintf(stderr, "See `perfquery-cli %s%s--help`.\n", cli->verb ? cli->verb->name : "",
-			cli->verb ? " " : "");
+		fprintf(stderr, "See `perfquery-cli %s%s--help`.\n",
+			cli->verb ? cli->verb->name : "", cli->verb ? " " : "");
 }
 
 int

@@ -3,8 +3,8 @@
 #include "cli/options.h"
 
 int
-cli_monitor_set_option(struct cli *cli, struct pq_monitor *monitor, struct cli_monitor_choices *choices, int letter,
-		       const char *value)
+cli_monitor_set_option(struct cli *cli, struct pq_monitor *monitor,
+		       struct cli_monitor_choices *choices, int letter, const char *value)
 {
 	if (letter == 's')
 		choices->set = value;

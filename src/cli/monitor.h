@@ -23,5 +23,5 @@ struct cli_monitor_choices {
 
 /* Takes one of those options. Returns 0, or a negative errno with the monitor's message set. */
 int
-cli_monitor_set_option(struct cli *cli, struct pq_monitor *monitor, struct cli_monitor_choices *choices, int letter,
-		       const char *value);
+cli_monitor_set_option(struct cli *cli, struct pq_monitor *monitor,
+		       struct cli_monitor_choices *choices, int letter, const char *value);

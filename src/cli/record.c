@@ -172,7 +172,8 @@ record_parse(struct cli *cli, struct record_request *request, int argc, char **a
 	*request = (struct record_request){ { .output = RECORDER_TO_PATH,
 					      .path = "perfquery.record" } };
 	optind = 0;
-	for (int letter; (letter = cli_next_option(cli, argc, argv, "+ae:o:qs:", known_options)) != -1;)
+	for (int letter;
+	     (letter = cli_next_option(cli, argc, argv, "+ae:o:qs:", known_options)) != -1;)
 		set_option(cli, request, letter);
 	request->options.command = optind < argc ? argv + optind : NULL;
 	check(&request->options);

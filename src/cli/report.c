@@ -53,7 +53,8 @@ static const char help[] =
 	"  --limit N          only the N costliest of them; 0 for all (calls: 50000)\n"
 	"  --rules FILE       bottleneck rules of your own\n"
 	"\n"
-	"Views: total context sample frame scope call function shader batch process line source launch process-units batch-units finding\n"
+	"Views: total context sample frame scope call function shader batch process line source "
+	"launch process-units batch-units finding\n"
 	"\n"
 	"Examples:\n"
 	"  perfquery-cli report app.record --by context\n"
@@ -100,7 +101,9 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 		else if (letter == 'o')
 			report->output_path = optarg;
 		else
-			report->settings[letter - OPTION_SORT] = (struct view_setting){ setting_names[letter - OPTION_SORT], optarg };
+			report->settings[letter - OPTION_SORT] =
+				(struct view_setting){ setting_names[letter - OPTION_SORT],
+						       optarg };
 	}
 	if (argc - optind > 1)
 		cli_usage_error("report reads one recording; `diff` compares two");

@@ -9,7 +9,7 @@
 #include "cli/cli.h"
 #include "recorder/install.h"
 #include "recorder/user.h"
-#include "sim/protocol.h"
+#include "sim/common/protocol.h"
 #include "util/array.h"
 
 enum {
@@ -109,8 +109,8 @@ parse_and_start(struct cli *cli, int argc, char **argv, char **arguments)
 	bool has_platform = false;
 	size_t count = 1;
 
-	for (int first = optind, option; (option = cli_next_option(cli, argc, argv, "+", options)) != -1;
-	     first = optind) {
+	for (int first = optind, option;
+	     (option = cli_next_option(cli, argc, argv, "+", options)) != -1; first = optind) {
 		if (option == CONTROL)
 			return control(optarg);
 		if (option == DRIVER)
@@ -137,7 +137,8 @@ static int
 run(struct cli *cli, int argc, char **argv)
 {
 	char **arguments = calloc(argc + 4, sizeof(*arguments));
-	int status = arguments ? parse_and_start(cli, argc, argv, arguments) : cli_fail("out of memory");
+	int status =
+		arguments ? parse_and_start(cli, argc, argv, arguments) : cli_fail("out of memory");
 
 	free(arguments);
 	return status;

@@ -39,12 +39,13 @@ unpacker_create(const struct pq_reader_options *source, bool is_zstd, struct unp
 		return ret;
 	unpacker->source = *source;
 	unpacker->in.src = unpacker->packed;
-	if (!cli_has_library(is_zstd ? ON_DEMAND_LOAD("libzstd.so.1", ZSTD_FUNCTIONS, unpacker->libzstd)
-				     : ON_DEMAND_LOAD("libz.so.1", ZLIB_FUNCTIONS, unpacker->zlib)))
+	if (!cli_has_library(
+		    is_zstd ? ON_DEMAND_LOAD("libzstd.so.1", ZSTD_FUNCTIONS, unpacker->libzstd)
+			    : ON_DEMAND_LOAD("libz.so.1", ZLIB_FUNCTIONS, unpacker->zlib)))
 		ret = -ELIBACC;
 	else if (is_zstd ? (unpacker->zstd = unpacker->libzstd.ZSTD_createDStream()) != NULL
-			 : unpacker->zlib.inflateInit2_(&unpacker->gzip, GZIP_WINDOW_BITS, ZLIB_VERSION,
-							sizeof(z_stream)) == Z_OK)
+			 : unpacker->zlib.inflateInit2_(&unpacker->gzip, GZIP_WINDOW_BITS,
+							ZLIB_VERSION, sizeof(z_stream)) == Z_OK)
 		ret = 0;
 	if (ret)
 		free(unpacker);
@@ -96,8 +97,9 @@ unpacker_read(void *user, void *buffer, size_t size_bytes)
 	ZSTD_outBuffer out = { buffer, size_bytes, 0 };
 
 	for (;;) {
-		if (unpacker->zstd ? unpacker->libzstd.ZSTD_isError(unpacker->libzstd.ZSTD_decompressStream(
-					     unpacker->zstd, &out, &unpacker->in))
+		if (unpacker->zstd ? unpacker->libzstd.ZSTD_isError(
+					     unpacker->libzstd.ZSTD_decompressStream(
+						     unpacker->zstd, &out, &unpacker->in))
 				   : !step_gzip(unpacker, &out))
 			return -EBADMSG;
 		if (out.pos)

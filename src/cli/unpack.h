@@ -6,7 +6,8 @@
 
 struct unpacker;
 
-/* Reads the packed bytes through @source, which is copied. Returns 0, -ENOMEM, or -ELIBACC, said. */
+/* Reads the packed bytes through @source, which is copied. Returns 0, -ENOMEM, or -ELIBACC, said.
+ */
 int
 unpacker_create(const struct pq_reader_options *source, bool is_zstd, struct unpacker **out);
 

@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "sim/gpu/ledger.h"
 #include "sim/kernel/stream.h"
 #include "sim/kernel/trace.h"
-#include "sim/ledger.h"
 #include "sim/server.h"
 #include "util/nearest.h"
 #include "util/preload.h"

@@ -1,7 +1,7 @@
 /* Serves the programs' calls and the control socket. */
 #pragma once
 
-#include "sim/sim.h"
+#include "sim/common/sim.h"
 
 /* Makes the sockets. Call it before the command starts. */
 void

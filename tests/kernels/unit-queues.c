@@ -8,7 +8,7 @@
 #include <drm.h>
 #include <sys/ioctl.h>
 
-#include "layer/batches/bracket.h"
+#include "layer/drm/bracket.h"
 #include "layer/drm/hook.h"
 #include "layer/layer.h"
 

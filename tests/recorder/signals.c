@@ -1,4 +1,5 @@
-/* Prints its pid, then the number of each signal that comes, until SIGRTMIN or a minute's silence. */
+/* Prints its pid, then the number of each signal that comes, until SIGRTMIN or a minute's silence.
+ */
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>

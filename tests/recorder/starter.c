@@ -1,4 +1,5 @@
-/* usage: starter FUNCTION [NAME=VALUE...] PROGRAM ARG ARG. The program gets only those variables. */
+/* usage: starter FUNCTION [NAME=VALUE...] PROGRAM ARG ARG. The program gets only those variables.
+ */
 #include <fcntl.h>
 #include <spawn.h>
 #include <string.h>
@@ -28,7 +29,8 @@ main(int argc, char **argv)
 	else if (strcmp(how, "execveat") == 0)
 		execveat(AT_FDCWD, words[0], words, variables, 0);
 	else if (strncmp(how, "posix_spawn", 11) == 0 &&
-		 !(how[11] ? posix_spawnp : posix_spawn)(&pid, words[0], NULL, NULL, words, variables))
+		 !(how[11] ? posix_spawnp : posix_spawn)(&pid, words[0], NULL, NULL, words,
+							 variables))
 		return waitpid(pid, &status, 0) < 0 || status;
 
 	environ = variables;

@@ -47,8 +47,9 @@ main(int argc, char **argv)
 	else if (strcmp(how, "escape") == 0)
 		pq_spool_add(CAPTURE_MESSAGE_LOG, "a\033[2Jb", 6, NULL, 0);
 	else if (strcmp(how, "stream") == 0)
-		printf("%d\n", capture_ask(&(struct capture_request){ CAPTURE_STREAM, 0, "RenderBasic" },
-					   STDIN_FILENO, &stream));
+		printf("%d\n",
+		       capture_ask(&(struct capture_request){ CAPTURE_STREAM, 0, "RenderBasic" },
+				   STDIN_FILENO, &stream));
 	pq_spool_add_fact("after", "1");
 	if (strcmp(how, "shrink-block") == 0 && truncate(capture_get_path(), 0) == 0)
 		_exit(0);

@@ -7,7 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "sim/protocol.h"
+#include "sim/common/protocol.h"
 #include "util/util.h"
 
 #define MAX_WORDS 32

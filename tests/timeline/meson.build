@@ -8,6 +8,6 @@ executable('unit-contexts', 'unit-contexts.c',
   files('../../src/layer/drm/contexts.c', '../../src/layer/drm/i915.c', '../../src/layer/drm/xe.c'),
   dependencies: unit_dep,
 )
-executable('unit-history', 'unit-history.c', '../../src/layer/batches/history.c',
+executable('unit-history', 'unit-history.c', '../../src/layer/drm/history.c',
   dependencies: unit_dep,
 )

@@ -2,7 +2,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "layer/batches/history.h"
+#include "layer/drm/history.h"
 
 #include <cmocka.h>
 

@@ -204,7 +204,8 @@ parse(struct cli *cli, struct job *job, int argc, char **argv)
 }
 
 static int
-add_input(struct cli *cli, struct job *job, enum diff_side side, const char *folder, const char *name)
+add_input(struct cli *cli, struct job *job, enum diff_side side, const char *folder,
+	  const char *name)
 {
 	char **path = &job->paths[job->input_count];
 

@@ -59,7 +59,8 @@ record_once(struct turns *turns, size_t side, const char *path)
 }
 
 static int
-record_input(struct cli *cli, struct turns *turns, size_t side, size_t round, struct view_input **input, char **name)
+record_input(struct cli *cli, struct turns *turns, size_t side, size_t round,
+	     struct view_input **input, char **name)
 {
 	const char *folder = turns->runs->kept_folder;
 	char unnamed[32];

@@ -1,1 +1,1 @@
-cli_sources += files('doctor.c', 'measure.c', 'survey.c', 'test-queries.c', 'test-stream.c')
+cli_sources += files('checks.c', 'doctor.c', 'measure.c', 'survey.c', 'test-queries.c', 'test-stream.c')

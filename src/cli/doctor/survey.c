@@ -150,8 +150,7 @@ doctor_survey(struct doctor *doctor, const char *name)
 		round.usable = survey_gpu(doctor, name);
 	if (round.usable)
 		check_tracing(doctor);
-	if (install_find_file(NULL, "src/layer/libperfquery-layer.so",
-			      (char[PATH_MAX]){ "" }))
+	if (install_find_file(NULL, "src/layer/libperfquery-layer.so", (char[PATH_MAX]){ "" }))
 		doctor_say(doctor, "layer", VERDICT_OK,
 			   "`run` gives both GL extensions, with the Portable set on any driver");
 	else

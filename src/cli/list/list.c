@@ -219,8 +219,8 @@ run(struct cli *cli, int argc, char **argv)
 	search.nearest_counter.wanted = search.pattern ? search.pattern : "";
 	search.nearest_set.wanted = search.set_name;
 
-	int status =
-		search.device_name ? list_device(cli, &search, format) : list_platforms(cli, &search, format);
+	int status = search.device_name ? list_device(cli, &search, format)
+					: list_platforms(cli, &search, format);
 	free(search.platforms.items);
 	free(search.listing.items);
 	return status;

@@ -75,7 +75,8 @@ on_connection(void *user, struct MHD_Connection *connection, void **state,
 }
 
 static enum MHD_Result
-respond(const struct serve *serve, struct MHD_Connection *connection, unsigned int status, const char *type, const char *text)
+respond(const struct serve *serve, struct MHD_Connection *connection, unsigned int status,
+	const char *type, const char *text)
 {
 	struct MHD_Response *response = serve->http->MHD_create_response_from_buffer(
 		strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY);
@@ -94,7 +95,8 @@ respond(const struct serve *serve, struct MHD_Connection *connection, unsigned i
 static const char *
 get_header(const struct serve *serve, struct MHD_Connection *connection, const char *name)
 {
-	const char *value = serve->http->MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+	const char *value =
+		serve->http->MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 
 	return value ? value : "";
 }
@@ -102,7 +104,8 @@ get_header(const struct serve *serve, struct MHD_Connection *connection, const c
 static enum MHD_Result
 respond_with_metrics(struct serve *serve, struct MHD_Connection *connection)
 {
-	bool is_open_metrics = strstr(get_header(serve, connection, MHD_HTTP_HEADER_ACCEPT), OPEN_METRICS);
+	bool is_open_metrics =
+		strstr(get_header(serve, connection, MHD_HTTP_HEADER_ACCEPT), OPEN_METRICS);
 	enum MHD_Result result = MHD_NO;
 	char *text = NULL;
 	size_t size;
@@ -133,13 +136,15 @@ on_request(void *user, struct MHD_Connection *connection, const char *url, const
 	const char *length = get_header(serve, connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
 
 	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
-		return respond(serve, connection, MHD_HTTP_METHOD_NOT_ALLOWED, PLAIN_TEXT, "Use GET.\n");
+		return respond(serve, connection, MHD_HTTP_METHOD_NOT_ALLOWED, PLAIN_TEXT,
+			       "Use GET.\n");
 	if (length[strspn(length, "0")] ||
 	    *get_header(serve, connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
 		return respond(serve, connection, 413, PLAIN_TEXT, "A scrape has no body.\n");
 	if (strcmp(url, "/metrics") != 0)
-		return respond(serve, connection, strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
-			       PLAIN_TEXT, "perfquery's metrics are at /metrics.\n");
+		return respond(serve, connection,
+			       strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, PLAIN_TEXT,
+			       "perfquery's metrics are at /metrics.\n");
 	return respond_with_metrics(serve, connection);
 }
 

@@ -107,8 +107,9 @@ run_once(struct run *run, struct launcher *launcher)
 	job->recording.set = job->passes.items[run->pass].set;
 	run->recorder = recorder_start(launcher, &job->recording, &run->outcome);
 
-	bool is_read = run->recorder && cli_status_of(job->cli, totals_read(&request, job->grouping,
-								  take_part, run)) == CLI_DONE;
+	bool is_read =
+		run->recorder && cli_status_of(job->cli, totals_read(&request, job->grouping,
+								     take_part, run)) == CLI_DONE;
 	recorder_close(run->recorder);
 	return is_read;
 }

@@ -240,7 +240,8 @@ run_stat(struct cli *cli, int argc, char **argv)
 	struct stat_job job = { cli, .recording.output = RECORDER_TO_READER, .repeat_count = 1 };
 	struct request request = { 0 };
 
-	for (int option; (option = cli_next_option(cli, argc, argv, "+s:e:aI:r:o:", options)) != -1;)
+	for (int option;
+	     (option = cli_next_option(cli, argc, argv, "+s:e:aI:r:o:", options)) != -1;)
 		set_option(option, &request, &job);
 	if (!job.recording.is_system_wide || optind < argc)
 		job.recording.command = cli_take_command(cli, argc, argv);

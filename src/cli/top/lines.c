@@ -100,7 +100,8 @@ print_engines(struct json *json, const char *key, const struct pq_monitor_gpu *g
 }
 
 static void
-print_processes(struct json *json, const struct pq_monitor *monitor, const struct pq_monitor_gpu *gpu)
+print_processes(struct json *json, const struct pq_monitor *monitor,
+		const struct pq_monitor_gpu *gpu)
 {
 	json_begin(json, NULL, '[');
 	array_for_each(process, &monitor->processes) {
@@ -109,8 +110,12 @@ print_processes(struct json *json, const struct pq_monitor *monitor, const struc
 		json_begin(json, NULL, '{');
 		json_uint(json, "pid", process->pid);
 		json_text(json, "name", process->name);
-		json_uint(json, "total_bytes", isnan(process->total_bytes) ? UINT64_MAX : (uint64_t)process->total_bytes);
-		json_uint(json, "resident_bytes", isnan(process->resident_bytes) ? UINT64_MAX : (uint64_t)process->resident_bytes);
+		json_uint(json, "total_bytes",
+			  isnan(process->total_bytes) ? UINT64_MAX
+						      : (uint64_t)process->total_bytes);
+		json_uint(json, "resident_bytes",
+			  isnan(process->resident_bytes) ? UINT64_MAX
+							 : (uint64_t)process->resident_bytes);
 		print_engines(json, "engines", gpu, process);
 		json_end(json, '}');
 	}

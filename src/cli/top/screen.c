@@ -378,7 +378,8 @@ run_screen(struct screen *screen)
 		draw(screen);
 		top_wait(screen->top, keyboard_fd);
 		/* ncurses also takes note of a new size here. */
-		for (int key; !ret && !screen->top->must_stop && keyboard_fd >= 0 && (key = getch()) != ERR;)
+		for (int key;
+		     !ret && !screen->top->must_stop && keyboard_fd >= 0 && (key = getch()) != ERR;)
 			ret = handle_key(screen, key);
 	}
 	return MIN(ret, 0);

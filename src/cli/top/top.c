@@ -2,8 +2,8 @@
 #include "cli/top/top.h"
 
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <signal.h>
+#include <sys/signalfd.h>
 
 void
 top_catch_stop(struct top *top)

@@ -19,8 +19,8 @@ parse(struct cli *cli, int argc, char **argv, struct top *top, struct choices *c
 		{ 0 },
 	};
 
-	for (int option;
-	     (option = cli_next_option(cli, argc, argv, CLI_MONITOR_LETTERS "n:", options)) != -1;) {
+	for (int option; (option = cli_next_option(cli, argc, argv,
+						   CLI_MONITOR_LETTERS "n:", options)) != -1;) {
 		if (option == 'N')
 			choices->is_without_counters = true;
 		else if (option == 'n')

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "layer/batches/bracket.h"
+#include "layer/drm/bracket.h"
 #include "layer/layer.h"
 
 /* Other threads submit too. Only the queue that we are after gets a batch in every round. */

@@ -1,13 +1,9 @@
 layer_sources += files(
+  'bracket.c',
   'contexts.c',
+  'history.c',
   'hook.c',
   'i915.c',
+  'lane.c',
   'xe.c',
-)
-
-# What the hook does to each batch under `stat` and `record`.
-layer_sources += files(
-  '../batches/bracket.c',
-  '../batches/history.c',
-  '../batches/lane.c',
 )

@@ -320,14 +320,16 @@ pq_plan_locate(const struct pq_plan *plan, size_t name_index, size_t *pass, size
 int
 pq_plan_take_only_set(struct pq_plan *plan, const struct pq_metric_set **out)
 {
-	const struct pq_metric_set *first = pq_plan_get_pass(plan, 0), *second = pq_plan_get_pass(plan, 1);
+	const struct pq_metric_set *first = pq_plan_get_pass(plan, 0),
+				   *second = pq_plan_get_pass(plan, 1);
 
 	if (second)
 		pq_log(first->catalog->context, PQ_LOG_ERROR,
-		       "no one set of %s has all these counters, and the GPU counts one set at a time: "
+		       "no one set of %s has all these counters, and the GPU counts one set at a "
+		       "time: "
 		       "they need %s, %s%s in turn, as `perfquery-cli stat -e` takes them",
-		       first->catalog->sources.gpu.platform.name, first->info.name, second->info.name,
-		       pq_plan_get_pass(plan, 2) ? " and more" : "");
+		       first->catalog->sources.gpu.platform.name, first->info.name,
+		       second->info.name, pq_plan_get_pass(plan, 2) ? " and more" : "");
 	else
 		*out = first;
 	pq_plan_destroy(plan);

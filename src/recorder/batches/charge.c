@@ -262,7 +262,8 @@ tracker_charge(struct tracker *tracker, const struct pending_batch *batch,
 		return;
 	}
 	/* It ran in a gap of the stream. Its counts are unknown, not 0. */
-	if (!charge.raw.values[OA_RAW_TIME] && (charge.flags & (PQ_RESULT_REPORTS_LOST | PQ_RESULT_INCOMPLETE))) {
+	if (!charge.raw.values[OA_RAW_TIME] &&
+	    (charge.flags & (PQ_RESULT_REPORTS_LOST | PQ_RESULT_INCOMPLETE))) {
 		out->record.flags |= charge.flags | PQ_RESULT_INCOMPLETE;
 		return;
 	}

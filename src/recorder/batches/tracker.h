@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "layer/batches/protocol.h"
+#include "layer/drm/protocol.h"
 #include "perfquery/device-private.h"
 #include "perfquery/recording/recording.h"
 

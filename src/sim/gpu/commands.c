@@ -1,6 +1,6 @@
 /* The command streamer: walks a batch, and carries out what matters to counters and memory. */
+#include "sim/gpu/ledger.h"
 #include "sim/gpu/oa.h"
-#include "sim/ledger.h"
 
 #define STALL_NS 300
 #define END_NS 1000

@@ -1,7 +1,7 @@
 /* Buffers, the address spaces that map them, and fences. All are reference counted. */
 #pragma once
 
-#include "sim/sim.h"
+#include "sim/common/sim.h"
 
 #define SIM_PAGE_BYTES 4096
 

@@ -1,7 +1,7 @@
 /* Reports: their layouts (IGT's lib/i915/perf.c reads the same), and when they are written. */
 #include "sim/gpu/oa.h"
 
-#include "sim/ledger.h"
+#include "sim/gpu/ledger.h"
 
 size_t
 sim_oa_report_bytes(const struct sim_gpu *gpu)

@@ -1,6 +1,6 @@
 /* Runs jobs: each engine takes the oldest one that is ready, and never preempts it. */
+#include "sim/gpu/ledger.h"
 #include "sim/gpu/oa.h"
-#include "sim/ledger.h"
 
 #define START_NS 2000
 #define HANG_NS (50 * NS_PER_MS)

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sim/gpu/ledger.h"
 #include "sim/kernel/kernel.h"
-#include "sim/ledger.h"
 
 static void
 make_path(const struct sim *sim, const char *folder, const char *name, char *path)

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "sim/ledger.h"
+#include "sim/gpu/ledger.h"
 
 #define MAX_BUFFER_BYTES (UINT64_C(1) << 36)
 

@@ -1,6 +1,6 @@
 /* GEM buffers (i915_gem.c, gem/i915_gem_{create,mman,domain,wait}.c). */
+#include "sim/gpu/ledger.h"
 #include "sim/kernel/i915.h"
-#include "sim/ledger.h"
 
 /* The size comes first and the handle next, with or without extensions. */
 static int64_t

@@ -1,9 +1,9 @@
 /* i915_perf.c: configurations, opening a stream, and reading it. Checks come in the same order. */
 #include <fcntl.h>
 
+#include "sim/gpu/ledger.h"
 #include "sim/kernel/i915.h"
 #include "sim/kernel/stream.h"
-#include "sim/ledger.h"
 
 #define PROP_ENGINE_CLASS 9
 #define PROP_ENGINE_INSTANCE 10

@@ -1,8 +1,8 @@
 /* The simulated kernel: devices, open files, and the calls that programs make on them. */
 #pragma once
 
+#include "sim/common/protocol.h"
 #include "sim/gpu/gpu.h"
-#include "sim/protocol.h"
 
 /* A handler's answer when the call must sleep. It is run again whenever something changes. */
 #define SIM_BLOCK (-1000)

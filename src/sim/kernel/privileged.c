@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "sim/gpu/ledger.h"
 #include "sim/kernel/drm.h"
 #include "sim/kernel/trace.h"
-#include "sim/ledger.h"
 
 #define REGISTER_BYTES (2u << 20)
 #define TIMESTAMP 0x2358

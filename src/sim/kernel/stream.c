@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "sim/ledger.h"
+#include "sim/gpu/ledger.h"
 
 bool
 sim_ranges_include(const struct sim_range *ranges, uint32_t address)

@@ -1,7 +1,7 @@
 /* xe_oa.c: configurations, opening a stream, and reading it. Checks come in the same order. */
+#include "sim/gpu/ledger.h"
 #include "sim/kernel/stream.h"
 #include "sim/kernel/xe.h"
-#include "sim/ledger.h"
 
 #define MAX_EXTENSIONS 16
 #define POLL_PERIOD_NS (5 * NS_PER_MS)

@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "sim/protocol.h"
+#include "sim/common/protocol.h"
 #include "util/util.h"
 
 /* The next definition of a function. */

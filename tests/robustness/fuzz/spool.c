@@ -49,11 +49,13 @@ static void
 add_reports(struct tracker *tracker, const struct oa_format *format)
 {
 	for (uint32_t i = 1; i <= REPORT_COUNT; i++) {
-		uint32_t report[OA_REPORT_MAX_BYTES / 4] = { OA_REPORT_CONTEXT_SWITCH | (i % 3 > 0) << 16 };
+		uint32_t report[OA_REPORT_MAX_BYTES / 4] = { OA_REPORT_CONTEXT_SWITCH |
+							     (i % 3 > 0) << 16 };
 
 		report[format->runs[0].offset_bytes / 4] = i * PERIOD_TICKS;
 		require(tracker_add_reports(
-			tracker, &(struct pq_kernel_reports){ (uint8_t *)report, 1, format->size_bytes }));
+			tracker,
+			&(struct pq_kernel_reports){ (uint8_t *)report, 1, format->size_bytes }));
 	}
 }
 

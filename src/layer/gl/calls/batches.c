@@ -3,8 +3,8 @@
  * a way of its own that jumps now and then. But we see the ticks that a driver reads for
  * GL_TIMESTAMP, and from that one pair a span's timestamps give back their very ticks.
  */
-#include "layer/batches/history.h"
 #include "layer/drm/contexts.h"
+#include "layer/drm/history.h"
 #include "layer/drm/hook.h"
 #include "layer/gl/calls/profiler.h"
 #include "layer/gl/sink.h"

@@ -1,4 +1,4 @@
-#include "sim/sim.h"
+#include "sim/common/sim.h"
 
 #include <stdarg.h>
 

@@ -1,13 +1,13 @@
-#include "layer/batches/bracket.h"
+#include "layer/drm/bracket.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "capture/spool.h"
-#include "layer/batches/history.h"
-#include "layer/batches/lane.h"
+#include "layer/drm/history.h"
 #include "layer/drm/hook.h"
+#include "layer/drm/lane.h"
 #include "layer/layer.h"
 #include "util/thread.h"
 

@@ -3,8 +3,8 @@
 
 #include <perfquery/query.h>
 
-#include "layer/batches/protocol.h"
 #include "layer/drm/contexts.h"
+#include "layer/drm/protocol.h"
 
 struct lane_slot {
 	struct pq_buffer buffer;

@@ -1,4 +1,4 @@
-#include "sim/ledger.h"
+#include "sim/gpu/ledger.h"
 
 #include <stdarg.h>
 

@@ -1,4 +1,4 @@
-#include "layer/batches/history.h"
+#include "layer/drm/history.h"
 
 #include "layer/drm/contexts.h"
 #include "layer/layer.h"

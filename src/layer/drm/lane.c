@@ -1,10 +1,10 @@
 /* Encodings: Mesa's genxml (gen75.xml, gen8.xml) and the kernel's intel_gpu_commands.h. */
-#include "layer/batches/lane.h"
+#include "layer/drm/lane.h"
 
 #include <assert.h>
 
 #include "capture/spool.h"
-#include "layer/batches/history.h"
+#include "layer/drm/history.h"
 
 /* Haswell's forms. From Gen8 on, a second address dword makes each one longer. */
 #define PIPE_CONTROL 0x7a000003
