@@ -13,8 +13,6 @@
 #include "util/message.h"
 
 #define PATIENCE_MS 5000
-/* PID_MAX_LIMIT: the kernel gives no id from here on. */
-#define FIRST_OWN_ID (1u << 22)
 
 static struct {
 	pthread_once_t once;
@@ -150,7 +148,7 @@ capture_get_path(void)
 static uint32_t
 make_id(void)
 {
-	return FIRST_OWN_ID + atomic_fetch_add(&recorder.block->id_count, 1);
+	return CAPTURE_FIRST_OWN_ID + atomic_fetch_add(&recorder.block->id_count, 1);
 }
 
 static uint32_t

@@ -16,6 +16,12 @@
 /* Of all in this file, and of the messages in the spool. A layer of another version stays off. */
 #define CAPTURE_VERSION 1
 
+/*
+ * PID_MAX_LIMIT: the kernel gives no id from here on. A process in another pid namespace, which the
+ * recorder cannot see, takes one.
+ */
+#define CAPTURE_FIRST_OWN_ID (1u << 22)
+
 enum capture_flag {
 	CAPTURE_CALLS = 1 << 0,
 	CAPTURE_NO_GPU_TIME = 1 << 1,

@@ -33,7 +33,7 @@ words_add_format(struct words *words, const char *format, ...)
 	va_end(arguments);
 }
 
-bool
+static bool
 words_include(const struct words *words, const char *word, size_t length)
 {
 	array_for_each(item, words) {

@@ -15,9 +15,6 @@ words_add(struct words *words, const char *word);
 
 PRINTF_LIKE(2) void words_add_format(struct words *words, const char *format, ...);
 
-bool
-words_include(const struct words *words, const char *word, size_t length);
-
 /* Returns whether the word was new. */
 bool
 words_add_new(struct words *words, const char *word, size_t length);

@@ -10,6 +10,8 @@
 
 #include "oa-metrics/equation.h"
 
+#define DRM_MAJOR 226
+
 int
 pq_sysfs_read(const char *folder, const char *file, char *text, size_t size)
 {
@@ -57,6 +59,14 @@ pq_sysfs_read_number(const char *folder, const char *file, uint64_t *value)
 
 	int ret = pq_sysfs_read(folder, file, text, sizeof(text));
 	return ret ? ret : oa_parse_integer(text, value) ? 0 : -EINVAL;
+}
+
+bool
+pq_is_drm_node(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && S_ISCHR(status.st_mode) && major(status.st_rdev) == DRM_MAJOR;
 }
 
 int

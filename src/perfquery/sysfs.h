@@ -1,6 +1,7 @@
 /* Small text files of the kernel. Functions return a negative errno on failure. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,10 @@ pq_sysfs_find_line(const char *path, const char *start, char *rest, size_t size)
 /* Decimal, or hex with 0x. */
 int
 pq_sysfs_read_number(const char *folder, const char *file, uint64_t *value);
+
+/* Whether @fd is open on a node of any DRM driver. */
+bool
+pq_is_drm_node(int fd);
 
 /* The folder of the primary node of the GPU that @fd, a primary or render node, is open on. */
 int

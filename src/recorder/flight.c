@@ -2,15 +2,13 @@
 
 #include <signal.h>
 
+#include "capture/protocol.h"
 #include "perfquery/recording/call-records.h"
 #include "perfquery/recording/writer.h"
 #include "util/id-map.h"
 
 /* The kept records are gone through whenever they have doubled, and grown by this. */
 #define SWEEP_BYTES 65536
-
-/* PID_MAX_LIMIT. A process with an id from here on is one that we cannot see. */
-#define PID_LIMIT (1u << 22)
 
 struct chunk {
 	struct chunk *next;
@@ -141,7 +139,7 @@ is_needed(struct sweep *sweep, const struct walk *walk)
 			return false;
 	}
 	return type != PQ_RECORD_RELEASE &&
-	       (!pid || pid >= PID_LIMIT || id_map_get(&sweep->needed, pid) ||
+	       (!pid || pid >= CAPTURE_FIRST_OWN_ID || id_map_get(&sweep->needed, pid) ||
 		kill((pid_t)pid, 0) == 0 || errno != ESRCH);
 }
 

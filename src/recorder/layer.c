@@ -1,17 +1,14 @@
-/* The recorder's dealings with the layer: loading it, answering it, and judging what it has seen.
- */
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
+/* The recorder's dealings with the layer: loading it, answering it, judging what it has seen. */
 #include <unistd.h>
 
 #include "perfquery/oa/open.h"
+#include "perfquery/sysfs.h"
 #include "recorder/install.h"
 #include "recorder/session.h"
 #include "util/abi.h"
 #include "util/message.h"
 #include "util/preload.h"
 
-#define DRM_MAJOR 226
 #define MAX_MESSAGES 200
 #define MAX_MESSAGE_BYTES 1100
 #define MAX_NAMED_PROCESSES 20
@@ -25,8 +22,7 @@ recorder_preload(struct recorder *recorder, const char *in_build, char found[PAT
 		return -ENOENT;
 	pq_environment_note_preload(recorder->additions, pq_path_for_every_abi(found, buffer),
 				    PRELOAD_FIRST);
-	/* ASan's runtime refuses to start behind another library. Ours replace nothing of its heap.
-	 */
+	/* ASan's runtime refuses to start behind another library. Ours leave its heap alone. */
 	pq_environment_note(recorder->additions, "ASAN_OPTIONS", "verify_asan_link_order=0",
 			    PRELOAD_FIRST);
 	recorder->needs_layer = true;
@@ -51,11 +47,9 @@ open_stream_for_program(struct pq_context *context, const struct capture_request
 {
 	const struct pq_metric_set *set;
 	struct pq_device *device;
-	struct stat status;
 	int stream = -EACCES;
 
-	if (fstat(fd, &status) || !S_ISCHR(status.st_mode) || major(status.st_rdev) != DRM_MAJOR ||
-	    pq_device_open_fd(context, fd, &device))
+	if (!pq_is_drm_node(fd) || pq_device_open_fd(context, fd, &device))
 		return stream;
 	if (oa_catalog_find(&device->catalog->sources, device->catalog->sources.entries.count,
 			    request->set_name) &&

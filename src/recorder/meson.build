@@ -16,6 +16,7 @@ recorder_sources = files(
   'recorder.c',
   'ring.c',
   'spool.c',
+  'start.c',
   'stream.c',
   'units/instdone.c',
   'units/sampler.c',

@@ -1,14 +1,11 @@
 /* The one loop: it waits for the command, and moves what the sources give to the writer. */
-#include <fcntl.h>
 #include <perfquery/stream.h>
 #include <unistd.h>
 
-#include "layer/variables.h"
 #include "perfquery/recording/batch-records.h"
 #include "perfquery/recording/writer.h"
 #include "recorder/flight.h"
 #include "recorder/session.h"
-#include "util/preload.h"
 
 #define POLL_NS (10 * NS_PER_MS)
 /* A ring that fills gives way to a larger one, whose new pages cost the program time. */
@@ -18,16 +15,16 @@
 #define PATIENCE_NS NS_PER_S
 
 /* Batches come before the units, which count for them. */
-static const struct source *const sources[SOURCE_COUNT] = {
+const struct source *const recorder_sources[SOURCE_COUNT] = {
 	&source_of_calls, &source_of_lines, &source_of_batches, &source_of_events, &source_of_units,
 };
 
 #define for_each_source(i, recorder, function)                                                     \
 	for (size_t i = 0; i < SOURCE_COUNT; i++)                                                  \
-		if ((recorder)->states[i] && sources[i]->function)
+		if ((recorder)->states[i] && recorder_sources[i]->function)
 
-static void
-take_record(void *user, const struct pq_record *record)
+void
+recorder_take_record(void *user, const struct pq_record *record)
 {
 	struct recorder *recorder = user;
 	struct pq_record plain = *record;
@@ -37,7 +34,8 @@ take_record(void *user, const struct pq_record *record)
 		recorder_keep_message(recorder, record);
 	if (recorder->has_stopped)
 		return;
-	for_each_source(i, recorder, observe) sources[i]->observe(recorder->states[i], &plain);
+	for_each_source(i, recorder, observe)
+		recorder_sources[i]->observe(recorder->states[i], &plain);
 	if (plain.type >= CAPTURE_FIRST_MESSAGE && plain.type <= CAPTURE_LAST_MESSAGE)
 		return;
 	recorder->outcome->progress.record_count++;
@@ -45,207 +43,14 @@ take_record(void *user, const struct pq_record *record)
 	pq_writer_forward(recorder->writer, record);
 }
 
-static int
-take_reports(void *user, const struct pq_kernel_reports *reports)
+int
+recorder_take_reports(void *user, const struct pq_kernel_reports *reports)
 {
 	struct recorder *recorder = user;
 
-	for_each_source(i, recorder, observe_reports) sources[i]->observe_reports(
-		recorder->states[i], reports);
+	for_each_source(i, recorder, observe_reports)
+		recorder_sources[i]->observe_reports(recorder->states[i], reports);
 	return recorder_write_reports(recorder, reports);
-}
-
-static int
-keep_for_reader(void *user, const void *data, size_t size_bytes)
-{
-	struct recorder *recorder = user;
-
-	if (recorder->options.output == RECORDER_TO_NOTHING)
-		return 0;
-	if (!array_reserve(&recorder->unread, size_bytes))
-		return -ENOMEM;
-	memcpy(recorder->unread.items + recorder->unread.count, data, size_bytes);
-	recorder->unread.count += size_bytes;
-	return 0;
-}
-
-static int
-open_writer(struct recorder *recorder)
-{
-	const struct recorder_options *options = &recorder->options;
-	struct pq_writer_options of_stream = { sizeof(of_stream), recorder->device, recorder->set };
-	int ret = options->output == RECORDER_TO_PATH
-			  ? record_file_open(&recorder->file, recorder->context,
-					     &recorder->launcher->user, options->path)
-			  : 0;
-
-	if (!ret)
-		ret = pq_writer_create(recorder->context, recorder->file.fd,
-				       recorder->stream ? &of_stream : NULL, &recorder->writer);
-	if (ret)
-		return ret;
-	if (options->output != RECORDER_TO_PATH)
-		pq_writer_divert(recorder->writer, keep_for_reader, recorder);
-	else if (options->last_ns &&
-		 !(recorder->flight = flight_create(recorder->writer, options->last_ns)))
-		return pq_fail_memory(recorder->context);
-	return recorder_write_metadata(recorder);
-}
-
-static void
-clean_up_after_death(int socket, void *user)
-{
-	const struct recorder *recorder = user;
-	char byte;
-
-	setsid();
-	if (read(socket, &byte, sizeof(byte)) != 0)
-		return;
-	spool_stop_listening(&recorder->spool);
-	closefrom(0);
-	spool_remove(&recorder->spool);
-	if (recorder->leftover[0])
-		rmdir(recorder->leftover);
-}
-
-/* `run` inside another verb's command leaves its program to that verb's recorder. */
-static int
-open_spool(struct recorder *recorder)
-{
-	const char *outer = getenv(CAPTURE_VARIABLE), *xml = getenv(LAYER_XML_VARIABLE);
-
-	if (recorder->options.only_serves && outer && access(outer, F_OK) == 0)
-		recorder->needs_layer = false;
-	if (!recorder->needs_layer)
-		return 0;
-	recorder->spool.reader = (struct ring_reader){ recorder->context, take_record, recorder };
-	recorder->spool.answer = recorder_answer;
-
-	int ret = spool_open(&recorder->spool);
-	pq_environment_note(recorder->additions, CAPTURE_VARIABLE, recorder->spool.path,
-			    PRELOAD_IF_UNSET);
-	if (xml)
-		pq_environment_note(recorder->additions, LAYER_XML_VARIABLE, xml, PRELOAD_IF_UNSET);
-	return ret;
-}
-
-static int
-prepare(struct recorder *recorder)
-{
-	const struct recorder_options *options = &recorder->options;
-
-	recorder->additions = open_memstream(&recorder->additions_text, &recorder->additions_bytes);
-	if (!recorder->additions)
-		return pq_fail_memory(recorder->context);
-
-	int ret = options->only_serves ? recorder_use_layer(recorder)
-				       : recorder_open_stream(recorder);
-	ret = ret ? ret : open_writer(recorder);
-	for (size_t i = 0; !ret && i < SOURCE_COUNT; i++)
-		ret = sources[i]->create(recorder, &recorder->states[i]);
-	ret = ret ? ret : open_spool(recorder);
-	ret = ret ? ret : recorder_tap_stream(recorder, take_reports);
-	if (ret)
-		return ret;
-	if ((recorder->needs_layer || recorder->leftover[0]) &&
-	    !helper_start(&recorder->janitor, "pq-janitor", clean_up_after_death, recorder))
-		return pq_fail(recorder->context, -EAGAIN, "cannot fork: %s", strerror(errno));
-
-	bool finds_unmeasured = recorder->needs_layer && !options->only_serves;
-	if (fflush(recorder->additions) ||
-	    (options->command &&
-	     !children_start(&recorder->children,
-			     finds_unmeasured ? strrchr(recorder->spool.path, '/') : NULL)))
-		return pq_fail_memory(recorder->context);
-	return 0;
-}
-
-static int
-launch(struct recorder *recorder)
-{
-	const struct recorder_options *options = &recorder->options;
-	const char *const texts[CAPTURE_TEXT_COUNT] = {
-		[CAPTURE_GLOBS] = options->calls,
-		[CAPTURE_LINES] = options->lines,
-		[CAPTURE_ENVIRONMENT] = recorder->additions_text,
-	};
-	int ret = recorder->needs_layer
-			  ? spool_publish(&recorder->spool, &recorder->settings, texts)
-			  : 0;
-	if (ret)
-		return ret;
-
-	/* What the command prints must not mix with a recording in a pipe. */
-	bool hides_output = options->hides_output || (options->output == RECORDER_TO_PATH &&
-						      strcmp(options->path, "-") == 0);
-	int null_fd = recorder->settings.flags & CAPTURE_EARLIER_PASS
-			      ? open("/dev/null", O_WRONLY | O_CLOEXEC)
-			      : -1;
-	pid_t pid = launcher_start(recorder->launcher, recorder->command, recorder->additions_text,
-				   null_fd >= 0	  ? null_fd
-				   : hides_output ? STDERR_FILENO
-						  : STDOUT_FILENO);
-	if (null_fd >= 0)
-		close(null_fd);
-	recorder->pid = MAX(pid, 0);
-	recorder->outcome->command_status = pid > 0 ? 0 : pid == -ENOENT ? 127 : 126;
-	return MIN(pid, 0);
-}
-
-static void
-destroy(struct recorder *recorder, bool has_run)
-{
-	for (size_t i = 0; i < SOURCE_COUNT; i++) {
-		if (recorder->states[i])
-			(sources[i]->destroy ? sources[i]->destroy : free)(recorder->states[i]);
-	}
-	spool_close(&recorder->spool);
-	pq_stream_close(recorder->stream);
-	helper_stop(&recorder->janitor);
-	if (record_file_close(&recorder->file, recorder->context, has_run) || !has_run)
-		recorder->outcome->has_failed = true;
-	else
-		stpcpy(recorder->outcome->kept_path, recorder->file.kept_path);
-	pq_writer_destroy(recorder->writer);
-	flight_destroy(recorder->flight);
-	if (!recorder->options.device)
-		pq_device_close(recorder->device);
-	if (recorder->additions)
-		fclose(recorder->additions);
-	array_for_each(line, &recorder->messages)
-		free(*line);
-	children_release(&recorder->children);
-	free(recorder->messages.items);
-	free(recorder->additions_text);
-	free(recorder->unread.items);
-	free(recorder);
-}
-
-struct recorder *
-recorder_start(struct launcher *launcher, const struct recorder_options *options,
-	       struct recorder_outcome *outcome)
-{
-	struct recorder *recorder = malloc(sizeof(*recorder));
-
-	*outcome = (struct recorder_outcome){ .has_failed = !recorder };
-	if (!recorder) {
-		(void)pq_fail_memory(launcher->context);
-		return NULL;
-	}
-	*recorder = (struct recorder){ launcher->context, launcher,
-				       *options,	  outcome,
-				       options->device,	  options->set,
-				       .file.fd = -1,	  .command = options->command };
-
-	int ret = prepare(recorder);
-	recorder->start_ns = monotonic_ns();
-	if (ret || (options->command && launch(recorder))) {
-		destroy(recorder, false);
-		return NULL;
-	}
-	recorder->due_ns =
-		options->interval_ns ? recorder->start_ns + options->interval_ns : UINT64_MAX;
-	return recorder;
 }
 
 /* The command runs on. */
@@ -269,8 +74,8 @@ collect(struct recorder *recorder, bool is_due)
 	spool_drain(&recorder->spool);
 	if (recorder->has_stopped)
 		return;
-	for_each_source(i, recorder, poll) ret =
-		ret ? ret : sources[i]->poll(recorder->states[i], is_due);
+	for_each_source(i, recorder, poll)
+		ret = ret ? ret : recorder_sources[i]->poll(recorder->states[i], is_due);
 	if (ret || pq_writer_flush(recorder->writer))
 		stop(recorder);
 }
@@ -383,10 +188,9 @@ repeats(struct recorder *recorder)
 {
 	if (recorder->outcome->command_status || recorder->launcher->must_stop)
 		return false;
-	for_each_source(i, recorder, repeats)
-	{
-		if (sources[i]->repeats(recorder->states[i]))
-			return launch(recorder) == 0;
+	for_each_source(i, recorder, repeats) {
+		if (recorder_sources[i]->repeats(recorder->states[i]))
+			return recorder_launch(recorder) == 0;
 	}
 	return false;
 }
@@ -424,9 +228,8 @@ has_ended(struct recorder *recorder)
 static bool
 is_waiting(const struct recorder *recorder)
 {
-	for_each_source(i, recorder, is_waiting)
-	{
-		if (sources[i]->is_waiting(recorder->states[i]))
+	for_each_source(i, recorder, is_waiting) {
+		if (recorder_sources[i]->is_waiting(recorder->states[i]))
 			return true;
 	}
 	return false;
@@ -461,8 +264,8 @@ finish(struct recorder *recorder)
 	/* The stream stands in for a layer that never loaded. */
 	bool has_failed = recorder_judge_layer(recorder) && !recorder->stream;
 	note_lost_records(recorder);
-	for_each_source(i, recorder, finish) has_failed |=
-		sources[i]->finish(recorder->states[i]) != 0;
+	for_each_source(i, recorder, finish)
+		has_failed |= recorder_sources[i]->finish(recorder->states[i]) != 0;
 	outcome->has_recording = !(recorder->flight ? write_flight(recorder, &recorder->file)
 						    : pq_writer_finish(recorder->writer));
 	outcome->has_failed = has_failed || !outcome->has_recording || recorder->has_stopped ||
@@ -520,7 +323,7 @@ recorder_close(struct recorder *recorder)
 		stop(recorder);
 	while (recorder_step(recorder))
 		continue;
-	destroy(recorder, true);
+	recorder_destroy(recorder, true);
 }
 
 void

@@ -29,6 +29,7 @@ extern const struct source source_of_calls, source_of_lines, source_of_batches, 
 	source_of_units;
 
 #define SOURCE_COUNT 5
+extern const struct source *const recorder_sources[SOURCE_COUNT];
 
 struct recorder {
 	struct pq_context *context;
@@ -72,6 +73,20 @@ struct recorder {
 };
 
 #define recorder_warn(recorder, ...) pq_log((recorder)->context, PQ_LOG_WARNING, __VA_ARGS__)
+
+/* Starts the command, with the settings as they are now. */
+int
+recorder_launch(struct recorder *recorder);
+
+void
+recorder_destroy(struct recorder *recorder, bool has_run);
+
+/* These show what has been drained to the sources, and write it. @user is the recorder. */
+void
+recorder_take_record(void *user, const struct pq_record *record);
+
+int
+recorder_take_reports(void *user, const struct pq_kernel_reports *reports);
 
 /* Flags the recording `incomplete`, with a fact "missing.@name" and a warning that say how. */
 PRINTF_LIKE(3)

@@ -98,8 +98,9 @@ pq_environment_extend(char *const *environment, const char *additions,
 		room += *at == '\n';
 
 	char **copy = alloca((count + room) * sizeof(*copy));
-	for (size_t i = 0; i < count + room; i++)
-		copy[i] = i < count ? environment[i] : NULL;
+	memset(copy, 0, (count + room) * sizeof(*copy));
+	if (count)
+		memcpy(copy, environment, count * sizeof(*copy));
 	for (char *entry; (entry = strsep(&rest, "\n")) && rest && strchr(entry, '=');) {
 		enum preload_place place = (enum preload_place) * entry++;
 		const char *variable = strsep(&entry, "=");

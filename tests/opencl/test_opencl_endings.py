@@ -1,16 +1,10 @@
 """However a program waits and ends, its launches are in the recording or are counted as missing."""
 
-import json
-
 import pytest
-from support.harness import cli, program
+from support.harness import cli, program, report
 
 ITEMS = 16384
 STATUS = {"exit": 0, "_exit": 0, "exec": 0, "interrupt": 130, "kill": 137}
-
-
-def report(path, *options):
-    return json.loads(cli("report", path, *options, "--format", "json").stdout)
 
 
 def missing(path):

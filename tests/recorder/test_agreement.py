@@ -5,10 +5,10 @@ import random
 import shlex
 
 import pytest
-from recorder_support import drive, report
-from support.harness import CLI, program, run
+from support.harness import CLI, program, report, run
 from support.machines import GENERATIONS, drawing, on, total
 from support.reference import expected
+from support.shell import drive
 
 DOUBTS = {"reports-lost", "truncated", "incomplete", "implausible", "estimated"}
 FAULTS = ["lost-report 3", "overflow", "hang", "eintr 3", "kill", "stranger"]
@@ -66,15 +66,16 @@ def test_they_agree_or_say_why_not(platform, kernel, seed, sim, tmp_path):
         out = tmp_path / "-".join(verb)
         done = run(*machine, CLI, *verb, "-s", "RenderBasic", "-o", out,
                    *["--format", "json"] * (verb == ["stat"]), "--", "sh", "-c", shell, status=None)
-        own = [batch for batch in drawing(sim.ledger) if batch["counts"].get("IA_VERTICES", 0) < 7000001]
+        own = [batch for batch in drawing(sim.ledger)
+               if batch["counts"].get("IA_VERTICES", 0) < 7000001]
         truth = expected(sim.ledger.device, "RenderBasic", total(own))[name] if own else 0
         if fault and done.returncode and not (out.exists() and own):
             continue
         answer = json.loads(out.read_text()) if verb == ["stat"] else report(out, "--by", "total")
         (row,) = answer["rows"]
         # Haswell always says that another could have run unseen, and that is an excuse if one did.
-        doubts = set(row["flags"]) & (DOUBTS | ({"shared-gpu"} if platform != "hsw" or fault == "stranger"
-                                                else set()))
+        excuses = {"shared-gpu"} if platform != "hsw" or fault == "stranger" else set()
+        doubts = set(row["flags"]) & (DOUBTS | excuses)
         assert row["counters"][name] == truth or doubts, (verb, shell)
         assert fault or not doubts, (verb, shell)
         counts.append(row["counters"][name])

@@ -8,10 +8,11 @@ import signal
 import subprocess
 
 import pytest
-from recorder_support import SCENE, SURFACELESS, count_draws, draws, drive, report, wait_for
-from support.harness import CLI, ROOT, TIMEOUT, cli, environment, program, run
+from recorder_support import SCENE, SURFACELESS, count_draws, draws
+from support.harness import CLI, ROOT, TIMEOUT, cli, environment, program, report, run
 from support.machines import FAMILIES, WORK, drawing, on, total
 from support.reference import expected
+from support.shell import drive, wait_for
 
 STATIC = program("recorder/static-starter")
 
@@ -27,14 +28,16 @@ def record(path, shell, **keywords):
 
 def after_the_command(shell):
     """Starts only once the shell that this is given to has ended."""
-    return "setsid -f sh -c " + shlex.quote(f"{wait_for('! kill -0 $0 2>/dev/null')}; {shell}") + " $$"
+    later = f"{wait_for('! kill -0 $0 2>/dev/null')}; {shell}"
+    return f"setsid -f sh -c {shlex.quote(later)} $$"
 
 
 @on(FAMILIES)
 def test_a_childs_batch_that_outlives_the_command_counts_in_both_verbs(platform, kernel, sim, path):
     shell = f"{drive('draw 4000; flush')}; {after_the_command(drive('draw 4000; flush'))}"
     machine = sim.command(platform, "--script", "draw-time 100ms")
-    stated = json.loads(run(*machine, CLI, "stat", "--format", "json", "--", "sh", "-c", shell).stdout)
+    stated = json.loads(
+        run(*machine, CLI, "stat", "--format", "json", "--", "sh", "-c", shell).stdout)
     run(*machine, CLI, "record", "-o", path, "--", "sh", "-c", shell)
     batches, name = drawing(sim.ledger), WORK[platform]
     assert len(batches) == 2
@@ -78,10 +81,11 @@ def test_our_own_earlier_children_are_not_awaited(path):
 
 
 @pytest.mark.parametrize("start", [
-    f"env -i {SURFACELESS}", "LD_PRELOAD=libm.so.6", "env -u LD_PRELOAD", "env -u PERFQUERY_CAPTURE",
+    f"env -i {SURFACELESS}", "LD_PRELOAD=libm.so.6", "env -u LD_PRELOAD",
+    "env -u PERFQUERY_CAPTURE",
     *(f"{program('recorder/starter')} {function} {SURFACELESS}" for function in [
-        "execve", "execvpe", "execle", "fexecve", "execveat", "posix_spawn", "posix_spawnp", "execv",
-        "execvp", "execl", "execlp"])], ids=lambda start: start.split("/")[-1])
+        "execve", "execvpe", "execle", "fexecve", "execveat", "posix_spawn", "posix_spawnp",
+        "execv", "execvp", "execl", "execlp"])], ids=lambda start: start.split("/")[-1])
 def test_a_child_with_another_environment_is_measured(start, path):
     record(path, f"{draws(3)}; {start} {draws(100)}")
     assert count_draws(path) == 103 and report(path)["flags"] == []

@@ -5,9 +5,10 @@ import stat
 import struct
 
 import pytest
-from recorder_support import draws, drive, report, wait_for
-from support.harness import CLI, cli, program, run
+from recorder_support import draws
+from support.harness import CLI, cli, program, report, run
 from support.machines import FAMILIES, drawing, on
+from support.shell import drive, wait_for
 
 EARLIER = "what it held before\n"
 
@@ -19,7 +20,8 @@ def recording(tmp_path):
 
 
 def failures(recording, sim):
-    return [[CLI, "report", recording, "--by", "context"], [CLI, "diff", recording, recording, "-e", "Nothing"],
+    return [[CLI, "report", recording, "--by", "context"],
+            [CLI, "diff", recording, recording, "-e", "Nothing"],
             [CLI, "diff", "--run", "true", "false"], [CLI, "analyze", "--", "/nonexistent"],
             [*sim.command("hsw"), CLI, "stat", "--", "/nonexistent"],
             [*sim.command("hsw", "--script", "inject busy"), CLI, "stat", "--", "true"]]
@@ -62,7 +64,8 @@ def test_only_its_owner_may_read_a_recording(recording):
 def test_ranges_of_a_commands_time_add_up_to_its_total(platform, kernel, options, sim, tmp_path):
     path = tmp_path / "app.record"
     # Totals are written ten times a second, and half a megabyte of reports takes far longer.
-    later = f"size=$(stat -c %s {path}); " + wait_for(f"[ $(stat -c %s {path}) -gt $((size + 500000)) ]")
+    size = f"$(stat -c %s {path})"
+    later = f"size={size}; " + wait_for(f"[ {size} -gt $((size + 500000)) ]")
     run(*sim.command(platform), CLI, "record", *options, "-o", path, "--", "sh", "-c",
         f"{drive('draw 800; flush')}; {later}; {drive('draw 1600; flush')}")
     first, second = (batch["submitted_ns"] for batch in drawing(sim.ledger))
@@ -77,8 +80,8 @@ def test_ranges_of_a_commands_time_add_up_to_its_total(platform, kernel, options
 
 
 @pytest.mark.parametrize("how, flags", [
-    ("shrink-ring", ["incomplete"]), ("forge", ["incomplete"]), ("shrink-block", []), ("escape", []),
-    ("stream", [])])
+    ("shrink-ring", ["incomplete"]), ("forge", ["incomplete"]), ("shrink-block", []),
+    ("escape", []), ("stream", [])])
 def test_a_program_cannot_break_the_recorder_or_the_recording(how, flags, tmp_path):
     done = cli("record", "--lines=k", "-o", tmp_path / "r", "--", program("recorder/vandal"), how)
     answer = report(tmp_path / "r", "--facts")

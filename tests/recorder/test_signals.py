@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from recorder_support import drive, report, wait_for
-from support.harness import CLI, TIMEOUT, environment, program, run
+from support.harness import CLI, TIMEOUT, environment, program, report, run
+from support.shell import drive, wait_for
 
 NUMBERS = [signal.SIGUSR1, signal.SIGUSR2, signal.SIGQUIT, signal.SIGALRM, signal.SIGHUP,
            signal.SIGINT, signal.SIGTERM]
@@ -50,7 +50,8 @@ def test_the_command_has_the_signal_mask_that_it_would_without_us(tmp_path):
     def block():
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    assert run(CLI, "run", "--", *show, preexec_fn=block).stdout == run(*show, preexec_fn=block).stdout
+    alone = run(*show, preexec_fn=block).stdout
+    assert run(CLI, "run", "--", *show, preexec_fn=block).stdout == alone
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
@@ -69,7 +70,8 @@ def test_a_recorder_that_is_killed_leaves_no_tracing_instance(sim, tmp_path):
     instance = "/sys/kernel/tracing/instances/perfquery-$!"
     run(*sim.command("sklgt2"), "sh", "-c",
         f"{CLI} record -a --batches -o {tmp_path}/r & {wait_for(f'[ -d {instance} ]')}; "
-        f"size=$(stat -c %s {tmp_path}/r); {wait_for(f'[ $(stat -c %s {tmp_path}/r) -gt $size ]')}; "
+        f"size=$(stat -c %s {tmp_path}/r); "
+        f"{wait_for(f'[ $(stat -c %s {tmp_path}/r) -gt $size ]')}; "
         f"kill -KILL $!; {wait_for(f'[ ! -d {instance} ]')}", env={"PERFQUERY_SIM_CAPABLE": 1})
 
 

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from recorder_support import SCENE, count_draws, report
-from support.harness import BUILD, CLI, cli, run
+from recorder_support import SCENE, count_draws
+from support.harness import BUILD, CLI, cli, report, run
 from support.machines import FAMILIES, WORK, drawing, on, total
 from support.reference import expected
 
@@ -53,8 +53,8 @@ def identity(user):
     (["run", "--", "sh", "-c", WHO], []),
     (["diff", "-o", "a.csv", "--keep", "runs", "-r", "2", "--run", WHO, WHO],
      ["a.csv", "runs", "runs/after", "runs/after/001.record"]),
-    (["sim", "--ledger", "ledger", "--", "./perfquery-cli", "stat", "-o", "a.csv", "--", "sh", "-c", WHO],
-     ["ledger", "a.csv"])], ids=lambda value: value[0] if value else "")
+    (["sim", "--ledger", "ledger", "--", "./perfquery-cli", "stat", "-o", "a.csv", "--", "sh", "-c",
+      WHO], ["ledger", "a.csv"])], ids=lambda value: value[0] if value else "")
 def test_under_sudo_the_program_and_the_files_are_the_callers(words, files, public):
     run(*SUDO, "./perfquery-cli", *words, cwd=public)
     assert (public / "who").read_text() == identity(USER)
@@ -65,7 +65,8 @@ def test_under_sudo_the_program_and_the_files_are_the_callers(words, files, publ
 @needs_root
 @pytest.mark.parametrize("name", ["root", "daemon"])
 def test_another_user_can_be_chosen(name, public):
-    run(*SUDO, "./perfquery-cli", "record", "--user", name, "--calls", "--", "sh", "-c", WHO, cwd=public)
+    run(*SUDO, "./perfquery-cli", "record", "--user", name, "--calls", "--", "sh", "-c", WHO,
+        cwd=public)
     uid = pwd.getpwnam(name).pw_uid
     assert int((public / "who").read_text().split()[0]) == uid
     assert (public / "perfquery.record").stat().st_uid == uid
@@ -82,7 +83,8 @@ def test_others_cannot_find_the_spool(public):
     shell = ('name=${PERFQUERY_CAPTURE##*/}; ! grep $name /proc/net/unix && '
              f'! {" ".join(AS_USER)} ls ${{PERFQUERY_CAPTURE%/*}} && '
              f'! {" ".join(AS_USER)} touch $PERFQUERY_CAPTURE.mine')
-    assert run("./perfquery-cli", "run", "--", "sh", "-c", shell, cwd=public).stderr.count("denied") == 2
+    done = run("./perfquery-cli", "run", "--", "sh", "-c", shell, cwd=public)
+    assert done.stderr.count("denied") == 2
 
 
 @needs_root
@@ -96,7 +98,8 @@ def test_a_capability_of_the_file_does_not_change_the_programs_environment(publi
     run(*AS_USER, "env", "LD_LIBRARY_PATH=/mine", "TMPDIR=/theirs", "LD_PRELOAD=libm.so.6",
         "./perfquery-cli", "analyze", "--", "sh", "-c", shell, cwd=public)
     assert (public / "who").read_text().split() == [
-        "CapEff:", f"{1 << CAP_PERFMON:016x}", "CapEff:", f"{0:016}", "/mine", "/theirs", "libm.so.6"]
+        "CapEff:", f"{1 << CAP_PERFMON:016x}", "CapEff:", f"{0:016}", "/mine", "/theirs",
+        "libm.so.6"]
     assert count_draws(public / "report.record") == 10
 
 
@@ -111,7 +114,8 @@ def test_a_set_user_id_child_is_named(public):
 
 
 def test_mistakes_name_their_cause():
-    assert 'no user "nobody at all"' in cli("run", "--user", "nobody at all", "--", "true", status=1).stderr
+    done = cli("run", "--user", "nobody at all", "--", "true", status=1)
+    assert 'no user "nobody at all"' in done.stderr
 
 
 @on([("hsw", "i915"), ("sklgt2", "i915"), ("tglgt2", "i915")])
@@ -128,8 +132,8 @@ def test_analyze_counts_draws_with_the_recorders_privilege_alone(platform, kerne
 @on(FAMILIES)
 def test_run_lends_its_privilege_to_a_program_that_links_the_library(platform, kernel, sim):
     script = "open\ncontext 0\nbegin 0 RenderBasic\ndraw 8000\nend 0\nflush\nwait 0\n"
-    done = run(*sim.command(platform, "--script", "paranoid 1"), *CAPABLE, CLI, "run", "--", *INCAPABLE,
-               BUILD / "tests/drive", input=script)
+    done = run(*sim.command(platform, "--script", "paranoid 1"), *CAPABLE, CLI, "run", "--",
+               *INCAPABLE, BUILD / "tests/drive", input=script)
     name = WORK[platform]
     assert json.loads(done.stdout.splitlines()[-1])["counters"][name] == expected(
         sim.ledger.device, "RenderBasic", total(drawing(sim.ledger)))[name]

@@ -1,10 +1,7 @@
 """Takes recordings apart and makes new ones, from docs/recording-format.md alone."""
 
-import json
 import struct
 from pathlib import Path
-
-from support.harness import cli
 
 DATA = Path(__file__).parent / "data"
 SAMPLE, REPORT_LOST, BUFFER_LOST = 1, 2, 3
@@ -44,7 +41,3 @@ def save(folder, records, name="made.record"):
 def patched(records, wanted, offset, new):
     return [(kind, data[:offset] + new + data[offset + len(new):] if kind == wanted else data)
             for kind, data in records]
-
-
-def report(path, *options, **keywords):
-    return json.loads(cli("report", path, "--format", "json", *options, **keywords).stdout)

@@ -5,8 +5,8 @@ import struct
 
 import pytest
 from analyzer.analyzer_support import SCENE, make_page, page_data, simulated
-from recording_files import FACT, FLAGS, report, save, split
-from support.harness import CLI, ROOT, cli, program, run
+from recording_files import FACT, FLAGS, save, split
+from support.harness import CLI, ROOT, cli, program, report, run
 
 BATCH, CALL_GPU, CALL_COUNTERS, WATCHED_KERNEL = 0x20100, 0x20306, 0x20307, 0x20401
 INCOMPLETE = (FLAGS, struct.pack("<II", 1024, 0))

@@ -7,9 +7,10 @@ import shlex
 import struct
 
 import pytest
-from recording_files import ORIGIN, SAMPLE, report, split
-from support.harness import CLI, DEPS, ONE_IGT_RECORDER, cli, difference, program, run
+from recording_files import ORIGIN, SAMPLE, split
+from support.harness import CLI, DEPS, ONE_IGT_RECORDER, cli, difference, program, report, run
 from support.reference import assert_same, expected
+from support.shell import wait_for
 
 WORK = ["sh", "-c", "printf 'open\\ncontext 0\\ndraw 3000\\nflush\\n' | "
         f"{program('drive')} >/dev/null; sleep 0.03"]
@@ -25,10 +26,6 @@ CUSTOM = """<metrics><set symbol_name="Mine" name="Mine" chipset="sklgt2" extend
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "app.record"
-
-
-def wait_for(condition):
-    return f"until {condition}; do sleep 0.02; done"
 
 
 def true_totals(ledger, path):

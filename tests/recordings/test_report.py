@@ -9,8 +9,8 @@ import struct
 
 import pytest
 from recording_files import (BUFFER_LOST, CORRELATION, DATA, DEVICE, FORMAT, SAMPLE, TOPOLOGY,
-                             VERSION, fixture, join, patched, report, save, split)
-from support.harness import CLI, cli, program, run
+                             VERSION, fixture, join, patched, save, split)
+from support.harness import CLI, cli, program, report, run
 from support.reference import assert_same, expected
 
 SKL, TGL, DG2 = "skl-60s", "tgl-switches-timestamp-wrap", "dg2-lost"
@@ -332,3 +332,9 @@ def test_mistakes(tmp_path):
     assert "No space" in cli("report", path, "-o", "/dev/full", status=1).stderr
     assert "cannot open" in cli("report", tmp_path / "none", status=1).stderr
     assert report(path)["rows"]
+
+
+def test_the_help_lists_every_view():
+    refusal = cli("report", DATA / "hsw-10s.record", "--by", "nothing", status=2).stderr
+    views = refusal.partition("takes one of ")[2].partition(", not ")[0].split(", ")
+    assert "Views: " + " ".join(views) in cli("report", "--help").stdout.splitlines()

@@ -8,18 +8,12 @@ import statistics
 import subprocess
 
 import pytest
-from support.harness import CLI, TIMEOUT, cli, environment, program, run
+from support.harness import CLI, TIMEOUT, cli, environment, program, report, run
 from support.machines import FAMILIES, GENERATIONS, WORK, drawing, on, total
 from support.reference import assert_same, expected
+from support.shell import drive
 
 STATIC_PROGRAM = ["/sbin/ldconfig", "--version"]
-
-
-def drive(script, layer=True):
-    """A shell command that runs batches with no GL."""
-    lines = shlex.quote("open\ncontext 0\n" + script.replace("; ", "\n"))
-    without = "" if layer else "PERFQUERY_CAPTURE= "
-    return f"echo {lines} | {without}{program('drive')} >/dev/null"
 
 
 def control(line):
@@ -266,7 +260,7 @@ def test_a_batch_in_a_long_gap_has_no_counts_rather_than_zeros(sim, tmp_path):
                   "draw 1600; flush; sim advance 30s")
     run(*sim.command("sklgt2"), CLI, "record", "--batches", "-e", "VsThreads", "-o", tmp_path / "r",
         "--", "sh", "-c", shell)
-    rows = json.loads(cli("report", tmp_path / "r", "--by", "batch", "--format", "json").stdout)["rows"]
+    rows = report(tmp_path / "r", "--by", "batch")["rows"]
     assert [row["counters"]["VsThreads"] for row in rows] == [100, None]
     assert "reports-lost" in rows[1]["flags"]
 

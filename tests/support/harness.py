@@ -48,6 +48,10 @@ def cli(*arguments, **options):
     return run(CLI, *arguments, **options)
 
 
+def report(path, *options, **keywords):
+    return json.loads(cli("report", path, "--format", "json", *options, **keywords).stdout)
+
+
 class Ledger:
     """The simulator's truth. Complete once the simulator has ended."""
 

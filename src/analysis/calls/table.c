@@ -191,8 +191,9 @@ call_table_add_row(struct call_table *table, const struct counts *counts, uint32
 	return status;
 }
 
-int
-calls_note_untimed(struct row_sink *sink, uint64_t count, uint32_t gaps)
+/* Notes how many calls have no GPU time, and the reason for each bit of @gaps. */
+static int
+note_untimed(struct row_sink *sink, uint64_t count, uint32_t gaps)
 {
 	char reasons[PQ_GAP_COUNT * 80] = "";
 
@@ -219,7 +220,7 @@ note_lacks(const struct call_table *table)
 		uint64_t count = table->lacks >> lack & 1 ? table->lacking[lack] : 0;
 
 		status = lack == LACK_GPU_TIMES
-				 ? calls_note_untimed(table->visitor.sink, count, table->gaps)
+				 ? note_untimed(table->visitor.sink, count, table->gaps)
 				 : view_note_missing(table->visitor.sink, words[lack][0], count,
 						     words[lack][1]);
 	}

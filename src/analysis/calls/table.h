@@ -76,10 +76,6 @@ call_table_release(struct call_table *table);
 int
 calls_check(const struct visitor *visitor, bool needs_calls);
 
-/* Notes how many calls have no GPU time, and the reason for each bit of @gaps. */
-int
-calls_note_untimed(struct row_sink *sink, uint64_t count, uint32_t gaps);
-
 /* Absent if it is PQ_CALL_UNKNOWN. */
 struct cell
 cell_if_known(uint64_t value);

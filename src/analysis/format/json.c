@@ -30,7 +30,7 @@ put_mark(const struct json *json, char mark)
 	pen_advance(json->pen, to + 1 + json->is_spaced);
 }
 
-void
+static void
 json_key(struct json *json, const char *key)
 {
 	if (json->needs_comma)

@@ -9,10 +9,6 @@ struct json {
 	bool needs_comma;
 };
 
-/* Begins a value that the caller puts in the pen. */
-void
-json_key(struct json *json, const char *key);
-
 /* Puts @space, such as a line's end, before the next value. */
 void
 json_break(struct json *json, const char *space);

@@ -247,11 +247,10 @@ sample_until_signal(struct serve *serve, const sigset_t *signals)
 static int
 run_server(struct serve *serve, const struct choices *choices)
 {
-	struct http http;
+	struct http *http = serve->http;
 	sigset_t signals;
 
-	serve->http = &http;
-	if (!cli_has_library(ON_DEMAND_LOAD("libmicrohttpd.so.12", HTTP_FUNCTIONS, http)))
+	if (!cli_has_library(ON_DEMAND_LOAD("libmicrohttpd.so.12", HTTP_FUNCTIONS, *http)))
 		return pq_fail(serve->monitor.context, -ELIBACC, "cannot start the HTTP server");
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGINT);
@@ -267,8 +266,8 @@ run_server(struct serve *serve, const struct choices *choices)
 	}
 
 	/* At its own limit libmicrohttpd accepts nobody, so that must lie above ours. */
-	struct connections connections = { &http };
-	struct MHD_Daemon *server = http.MHD_start_daemon(
+	struct connections connections = { http };
+	struct MHD_Daemon *server = http->MHD_start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, serve,
 		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CONNECTIONS,
 		MHD_OPTION_NOTIFY_CONNECTION, on_connection, &connections,
@@ -279,7 +278,7 @@ run_server(struct serve *serve, const struct choices *choices)
 	announce(fd);
 
 	int ret = sample_until_signal(serve, &signals);
-	http.MHD_stop_daemon(server);
+	http->MHD_stop_daemon(server);
 	return ret;
 }
 
@@ -324,7 +323,8 @@ parse(struct cli *cli, int argc, char **argv, struct pq_monitor *monitor, struct
 static int
 run(struct cli *cli, int argc, char **argv)
 {
-	struct serve serve = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	struct http http;
+	struct serve serve = { .lock = PTHREAD_MUTEX_INITIALIZER, .http = &http };
 	struct choices choices = { .host = DEFAULT_HOST, .port = DEFAULT_PORT };
 
 	int ret = pq_monitor_init(&serve.monitor);

@@ -31,8 +31,8 @@ struct serve_gpu {
 };
 
 struct serve {
-	pthread_mutex_t lock;	 /* scrapes hold it only to copy the values out */
-	const struct http *http; /* libmicrohttpd's functions */
+	pthread_mutex_t lock; /* scrapes hold it only to copy the values out */
+	struct http *http;    /* libmicrohttpd's functions */
 	struct pq_monitor monitor;
 	struct serve_gpu *gpus; /* one for each of the monitor's */
 };

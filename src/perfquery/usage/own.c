@@ -3,13 +3,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "oa-metrics/gpu.h"
-
-#define DRM_MAJOR 226
+#include "perfquery/sysfs.h"
 
 /* As i915 and xe, amdgpu, msm and panfrost name them. */
 #define SHADER_ENGINES "render compute gfx gpu fragment vertex-tiler"
@@ -30,12 +27,10 @@ find_client(const struct pq_own_usage *usage, const struct pq_fdinfo *info)
 static void
 add_descriptor(const struct pq_own_usage *last, struct pq_own_usage *next, int fd)
 {
-	struct stat status;
 	struct pq_fdinfo info;
 	uint64_t busy_ns[PQ_FDINFO_ENGINES];
 
-	if (next->client_count == PQ_OWN_CLIENTS || fstat(fd, &status) ||
-	    !S_ISCHR(status.st_mode) || major(status.st_rdev) != DRM_MAJOR ||
+	if (next->client_count == PQ_OWN_CLIENTS || !pq_is_drm_node(fd) ||
 	    pq_fdinfo_read("/proc", 0, fd, &info) || !info.engine_count || find_client(next, &info))
 		return;
 

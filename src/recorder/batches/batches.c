@@ -106,7 +106,7 @@ take_batch(void *user, const struct tracked_batch *batch)
 		batches->lacks_memory |= !add_to_totals(batches, &record, batch->result);
 		return;
 	}
-	if (batch->is_divided)
+	if (batch->result && batch->is_divided)
 		batch->result->flags |= PQ_RESULT_ESTIMATED;
 	write_record(batches, PQ_RECORD_BATCH, &record, sizeof(record), batch->result);
 	units_add_batch(batches->recorder->units, &record);
