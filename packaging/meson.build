@@ -3,7 +3,7 @@ datadir = get_option('datadir')
 docdir = datadir / 'doc/perfquery'
 
 # As in the source tree, so that the README's links hold.
-install_data('../LICENSE', '../README.md', install_dir: docdir)
+install_data('../CHANGELOG.md', '../LICENSE', '../README.md', install_dir: docdir)
 install_subdir(meson.project_source_root() / 'docs', install_dir: docdir)
 install_subdir(meson.project_source_root() / 'examples', install_dir: docdir,
   exclude_files: 'meson.build')
