@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from recordings.recording_files import (DEVICE, REPORT_LOST, SAMPLE, TOPOLOGY, VERSION, fixture,
-                                        report, save, split)
-from support.harness import CLI, Script, Sim, difference, program, run
+                                        save, split)
+from support.harness import CLI, Script, Sim, difference, program, report, run
 from support.machines import FAMILIES, GENERATIONS, on, total
 from support.reference import PLATFORMS, assert_same, expected, intel_sets
 

@@ -22,7 +22,7 @@ struct object_search {
 	const char *path;
 };
 
-static int
+LAYER_UNCHECKED static int
 visit_object(struct dl_phdr_info *object, size_t size, void *data)
 {
 	struct object_search *search = data;
@@ -50,7 +50,7 @@ get_position(const void *address)
 	return search.position;
 }
 
-const char *
+LAYER_UNCHECKED const char *
 layer_get_library(const void *address)
 {
 	struct object_search search = { (uintptr_t)address, .path = "" };

@@ -18,6 +18,9 @@ struct layer_hook {
 #name, (pq_gl_function)layer_##name                                                \
 	}
 
+/* For what another library's constructor, or a sanitizer itself, calls before that has started. */
+#define LAYER_UNCHECKED __attribute__((no_sanitize("address", "thread")))
+
 /* The path of the library that holds @address; "" for the program's own, or for none. */
 const char *
 layer_get_library(const void *address);

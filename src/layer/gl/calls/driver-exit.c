@@ -68,7 +68,7 @@ run_unless_inherited(void *data)
 
 typedef int (*register_function)(void (*run)(void *), void *argument, void *library);
 
-static int
+LAYER_UNCHECKED static int
 register_for_library(register_function next, void (*run)(void *), void *argument, void *library)
 {
 	/* A C++ library registers thousands. */
@@ -92,7 +92,7 @@ EXPORT int
 register_handler(void (*run)(void *), void *argument, void *library) __asm__("__cxa_atexit");
 
 /* ThreadSanitizer calls it with no library, before it can check anything. */
-EXPORT __attribute__((no_sanitize_thread)) int
+EXPORT LAYER_UNCHECKED int
 register_handler(void (*run)(void *), void *argument, void *library)
 {
 	void *next = LAYER_CACHED(layer_real_dlsym(RTLD_NEXT, "__cxa_atexit"));
