@@ -1,4 +1,5 @@
 /* The recorder's dealings with the layer: loading it, answering it, judging what it has seen. */
+#include <signal.h>
 #include <unistd.h>
 
 #include "perfquery/oa/open.h"
@@ -130,6 +131,13 @@ recorder_judge_layer(struct recorder *recorder)
 	/* The dynamic loader has said why it could not start the program. */
 	if (recorder->outcome->command_status == 127)
 		return -ENOENT;
+
+	int signal = recorder->outcome->command_status - 128;
+	if (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGABRT)
+		return pq_fail(recorder->context, -ENOENT,
+			       "%s died of SIG%s before the layer had started in it; "
+			       "check that it runs alone",
+			       recorder->options.command[0], sigabbrev_np(signal));
 	return pq_fail(recorder->context, -ENOENT,
 		       "the layer never loaded into %s: it is linked statically, set-user-ID, "
 		       "sandboxed or, without the i386 layer, 32-bit. Run a dynamically linked "

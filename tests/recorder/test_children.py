@@ -155,6 +155,17 @@ def test_a_program_built_with_asan_starts(path, tmp_path):
     assert count_draws(path) == 10
 
 
+@pytest.mark.unsanitized
+def test_a_crash_before_the_layer_starts_is_not_blamed_on_linking(path, tmp_path):
+    run("cc", "-xc", "-", "-o", tmp_path / "app", input="""
+        static void fail(void) { __builtin_trap(); }
+        __attribute__((section(".preinit_array"), used)) static void (*first)(void) = fail;
+        int main(void) { return 0; }""")
+    done = run(CLI, "record", "--calls", "-o", path, "--", tmp_path / "app",
+               status=128 + signal.SIGILL)
+    assert "died of SIGILL" in done.stderr and "statically" not in done.stderr
+
+
 def test_a_limit_on_the_size_of_files_costs_the_program_nothing(path):
     record(path, f"ulimit -f 400; MESA_SHADER_CACHE_DISABLE=true {draws(20000)}")
     assert count_draws(path) == 20000 and report(path)["flags"] == []
