@@ -5,16 +5,6 @@
 #include "util/name-list.h"
 #include "util/nearest.h"
 
-const char *
-view_get_setting(const struct view_request *request, const char *name)
-{
-	for (size_t i = request->setting_count; i--;) {
-		if (request->settings[i].value && strcmp(request->settings[i].name, name) == 0)
-			return request->settings[i].value;
-	}
-	return NULL;
-}
-
 int
 view_read_header(const struct view_request *request, struct pq_reader **out)
 {

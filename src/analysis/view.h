@@ -13,10 +13,6 @@ struct view_input {
 	int (*open)(struct view_input *input, struct pq_reader **out);
 };
 
-struct view_setting {
-	const char *name, *value;
-};
-
 /* Both ends are included. */
 struct view_range {
 	bool is_set;
@@ -30,14 +26,9 @@ struct view_request {
 	const char *counters;	    /* -e: names separated by commas, or NULL */
 	const char *usual_counters; /* without -e, the columns of a recorded set; NULL for all */
 	struct view_range frames;
-	struct view_range time_ns;	     /* since pq_reader_get_start_ns() */
-	const struct view_setting *settings; /* --sort, --limit and --rules, as given */
-	size_t setting_count;
+	struct view_range time_ns;	  /* since pq_reader_get_start_ns() */
+	const char *sort, *limit, *rules; /* as the options gave them, or NULL */
 };
-
-/* The value of a setting: NULL if it was not given. */
-const char *
-view_get_setting(const struct view_request *request, const char *name);
 
 /* Reads the facts that open a recording, such as "view" and "scope". The caller closes *out. */
 int

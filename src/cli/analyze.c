@@ -74,12 +74,10 @@ static int
 write_page(struct cli *cli, const struct analysis *analysis, struct destination *page)
 {
 	const char *recording = analysis->record.options.path;
-	const struct view_setting rules = { "rules", analysis->rules };
 	const struct view_request request = {
 		.context = cli->context,
 		.input = cli_input_open(cli, recording, false),
-		.settings = &rules,
-		.setting_count = analysis->rules != NULL,
+		.rules = analysis->rules,
 	};
 
 	int status = destination_close(

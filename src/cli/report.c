@@ -20,8 +20,6 @@ enum {
 	OPTION_RULES,
 };
 
-static const char *const setting_names[] = { "sort", "limit", "rules" };
-
 enum format {
 	FORMAT_TRACE = OUTPUT_JSON + 1,
 	FORMAT_HTML,
@@ -32,7 +30,6 @@ struct report {
 	const struct view *view;
 	size_t format;
 	struct view_request request;
-	struct view_setting settings[ARRAY_SIZE(setting_names)];
 };
 
 static const char help[] =
@@ -100,10 +97,12 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 			request->counters = cli_parse_counters(cli, optarg);
 		else if (letter == 'o')
 			report->output_path = optarg;
+		else if (letter == OPTION_SORT)
+			request->sort = optarg;
+		else if (letter == OPTION_LIMIT)
+			request->limit = optarg;
 		else
-			report->settings[letter - OPTION_SORT] =
-				(struct view_setting){ setting_names[letter - OPTION_SORT],
-						       optarg };
+			request->rules = optarg;
 	}
 	if (argc - optind > 1)
 		cli_usage_error("report reads one recording; `diff` compares two");
@@ -113,8 +112,6 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 				 : (size_t)cli_output_guess_format(report->output_path);
 	if (format)
 		report->format = cli_parse_choice("--format", format, formats);
-	request->settings = report->settings;
-	request->setting_count = ARRAY_SIZE(report->settings);
 }
 
 static bool

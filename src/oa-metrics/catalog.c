@@ -22,7 +22,7 @@ compare_entries(const void *first, const void *second)
 	const struct oa_entry *b = *(const struct oa_entry *const *)second;
 	int order = strcasecmp(a->name, b->name);
 
-	return order ? order : (a > b) - (a < b);
+	return order ? order : ORDER(a, b);
 }
 
 static bool

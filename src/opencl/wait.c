@@ -77,7 +77,7 @@ hook_clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t room
 	next.clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &handle, NULL);
 
 	const struct queue *queue = queue_find(handle);
-	if ((queue && queue->hides_profiling))
+	if (queue && queue->hides_profiling)
 		return CL_PROFILING_INFO_NOT_AVAILABLE;
 
 	cl_int error = next.clGetEventProfilingInfo(original, name, room, out, size);

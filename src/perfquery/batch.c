@@ -180,10 +180,8 @@ pq_batch_emit(struct pq_batch *batch, const uint32_t *dwords, size_t count)
 		ret = tell_watcher(batch, false);
 	if (ret || !count)
 		return ret;
-	if (!array_reserve(&batch->dwords, count))
+	if (!array_append(&batch->dwords, dwords, count))
 		return pq_fail_memory(batch->device->context);
-	memcpy(batch->dwords.items + batch->dwords.count, dwords, count * sizeof(*dwords));
-	batch->dwords.count += count;
 	return 0;
 }
 

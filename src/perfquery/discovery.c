@@ -26,7 +26,7 @@ compare_gpus(const void *a, const void *b)
 	uint64_t first = bus_order(*(drmDevice *const *)a),
 		 second = bus_order(*(drmDevice *const *)b);
 
-	return (first > second) - (first < second);
+	return ORDER(first, second);
 }
 
 int

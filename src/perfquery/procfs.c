@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -96,6 +97,12 @@ pq_procfs_describe(pid_t pid)
 	pq_sysfs_find_line(status, "State:\t", state, sizeof(state));
 	process.is_stopped = state[0] == 'T' || state[0] == 't';
 	return process;
+}
+
+bool
+pq_process_is_gone(pid_t pid)
+{
+	return kill(pid, 0) && errno == ESRCH;
 }
 
 uint32_t

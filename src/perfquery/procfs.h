@@ -27,6 +27,10 @@ int
 pq_procfs_visit_all(const char *proc, pid_t skipped, pq_descriptor_visitor visit, void *user,
 		    size_t *hidden_count);
 
+/* Not if it has ended but awaits its parent, nor if it is only closed to us. */
+bool
+pq_process_is_gone(pid_t pid);
+
 /* Tells whether two processes mean the same by a pid; 0 if unknown. */
 uint32_t
 pq_procfs_get_pid_namespace(void);

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -205,7 +204,7 @@ children_poll(struct children *children, pid_t pid, int *status)
 	for (size_t i = children->living.count; i--;) {
 		struct child *child = &children->living.items[i];
 
-		if (kill(child->pid, 0) && errno == ESRCH)
+		if (pq_process_is_gone(child->pid))
 			array_erase(&children->living, i, 1);
 		else
 			has_memory &= examine(children, child, now_ns);

@@ -1,8 +1,7 @@
 #include "recorder/flight.h"
 
-#include <signal.h>
-
 #include "capture/protocol.h"
+#include "perfquery/procfs.h"
 #include "perfquery/recording/call-records.h"
 #include "perfquery/recording/writer.h"
 #include "util/id-map.h"
@@ -29,16 +28,6 @@ struct flight {
 };
 
 static bool
-keep_bytes(struct flight *flight, const void *data, size_t size_bytes)
-{
-	if (!array_reserve(&flight->kept, size_bytes))
-		return false;
-	memcpy(flight->kept.items + flight->kept.count, data, size_bytes);
-	flight->kept.count += size_bytes;
-	return true;
-}
-
-static bool
 keep_origin(struct flight *flight, struct pq_origin_record origin)
 {
 	const struct pq_record_header header = { PQ_RECORD_ORIGIN, 0,
@@ -47,8 +36,8 @@ keep_origin(struct flight *flight, struct pq_origin_record origin)
 	if (origin.pid == flight->kept_origin.pid && origin.tid == flight->kept_origin.tid)
 		return true;
 	flight->kept_origin = origin;
-	return keep_bytes(flight, &header, sizeof(header)) &&
-	       keep_bytes(flight, &origin, sizeof(origin));
+	return array_append(&flight->kept, &header, sizeof(header)) &&
+	       array_append(&flight->kept, &origin, sizeof(origin));
 }
 
 /* Goes through whole records. Start with `at` and `end` set, and the rest zero. */
@@ -75,7 +64,7 @@ static bool
 keep_record(struct flight *flight, const struct walk *walk)
 {
 	return keep_origin(flight, walk->origin) &&
-	       keep_bytes(flight, walk->at, walk->header.size_bytes);
+	       array_append(&flight->kept, walk->at, walk->header.size_bytes);
 }
 
 static uint64_t
@@ -140,7 +129,7 @@ is_needed(struct sweep *sweep, const struct walk *walk)
 	}
 	return type != PQ_RECORD_RELEASE &&
 	       (!pid || pid >= CAPTURE_FIRST_OWN_ID || id_map_get(&sweep->needed, pid) ||
-		kill((pid_t)pid, 0) == 0 || errno != ESRCH);
+		!pq_process_is_gone((pid_t)pid));
 }
 
 /* Drops what describes objects, threads and processes that ended before the window. */

@@ -161,15 +161,6 @@ restore_environment(void)
 	}
 }
 
-/* Like a shell, execvpe() gives a script that has no "#!" to /bin/sh. */
-static int
-execute(char *const *environment, void *user)
-{
-	char **command = user;
-
-	return execvpe(command[0], command, environment);
-}
-
 static _Noreturn void
 run_child(const struct launcher *launcher, char **command, const char *additions, int output_fd,
 	  int error_fd)
@@ -180,7 +171,7 @@ run_child(const struct launcher *launcher, char **command, const char *additions
 	if (user_become(&launcher->user) &&
 	    (output_fd == STDOUT_FILENO || dup2(output_fd, STDOUT_FILENO) >= 0)) {
 		restore_signals(launcher);
-		pq_environment_extend(environ, additions, execute, command);
+		pq_environment_execute(command, additions);
 	}
 
 	int error = errno;

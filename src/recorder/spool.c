@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -226,7 +225,7 @@ spool_drain(struct spool *spool)
 		/* Asked first: a ring that had ended is empty after the drain. */
 		bool has_ended =
 			atomic_load_explicit(&ring->memory->is_closed, memory_order_acquire) ||
-			(reaps && kill((pid_t)ring->process, 0) && errno == ESRCH);
+			(reaps && pq_process_is_gone((pid_t)ring->process));
 
 		ring_drain(ring, &spool->reader);
 		if (has_ended)

@@ -16,11 +16,7 @@ keep_for_reader(void *user, const void *data, size_t size_bytes)
 
 	if (recorder->options.output == RECORDER_TO_NOTHING)
 		return 0;
-	if (!array_reserve(&recorder->unread, size_bytes))
-		return -ENOMEM;
-	memcpy(recorder->unread.items + recorder->unread.count, data, size_bytes);
-	recorder->unread.count += size_bytes;
-	return 0;
+	return array_append(&recorder->unread, data, size_bytes) ? 0 : -ENOMEM;
 }
 
 static int

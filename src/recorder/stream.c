@@ -19,16 +19,6 @@ recorder_get_device(struct recorder *recorder)
 }
 
 static int
-find_set_of_counters(struct pq_catalog *catalog, const char *list, enum pq_plan_use use,
-		     const struct pq_metric_set **out)
-{
-	struct pq_plan *plan;
-	int ret = pq_plan_create_from_list(catalog, list, use, &plan);
-
-	return ret ? ret : pq_plan_take_only_set(plan, out);
-}
-
-static int
 choose_set(struct recorder *recorder)
 {
 	const struct recorder_options *options = &recorder->options;
@@ -37,7 +27,7 @@ choose_set(struct recorder *recorder)
 	if (recorder->set)
 		return 0;
 	if (options->counters)
-		return find_set_of_counters(
+		return pq_plan_find_only_set(
 			catalog, options->counters,
 			options->is_system_wide ? PQ_PLAN_STREAM : PQ_PLAN_QUERIES, &recorder->set);
 	return options->set_name ? pq_catalog_find_set(catalog, options->set_name, &recorder->set)

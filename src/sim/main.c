@@ -196,14 +196,6 @@ add_device(const struct options *options, const char *platform)
 			 model->max_mhz);
 }
 
-static int
-execute(char *const *environment, void *user)
-{
-	char **command = user;
-
-	return execvpe(command[0], command, environment);
-}
-
 static pid_t
 start_command(const struct options *options, const sigset_t *original)
 {
@@ -221,7 +213,7 @@ start_command(const struct options *options, const sigset_t *original)
 	if (additions && setenv(SIM_ROOT_VARIABLE, sim.root, 1) == 0) {
 		pq_environment_note_preload(additions, options->shim, PRELOAD_LAST);
 		if (fclose(additions) == 0)
-			pq_environment_extend(environ, text, execute, options->command);
+			pq_environment_execute(options->command, text);
 	}
 	fprintf(stderr, "perfquery-sim: cannot run %s: %s\n", options->command[0], strerror(errno));
 	_exit(errno == ENOENT ? 127 : 126);

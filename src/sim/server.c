@@ -11,6 +11,7 @@
 #include "sim/kernel/drm.h"
 #include "sim/kernel/privileged.h"
 #include "sim/kernel/stream.h"
+#include "util/message.h"
 
 /* Programs that watch mapped memory see the GPU's writes at least this often. */
 #define SHORTEST_SLEEP_NS 50000
@@ -169,14 +170,6 @@ static void
 attempt(struct connection *connection)
 {
 	struct sim_call *call = &connection->call;
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(int))];
-	} control = { .header = { .cmsg_len = CMSG_LEN(sizeof(int)),
-				  .cmsg_level = SOL_SOCKET,
-				  .cmsg_type = SCM_RIGHTS } };
-	struct iovec data = { &call->reply, sizeof(call->reply) };
-	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
 
 	call->reply = (struct sim_reply){ 0 };
 	call->reply_fd = -1;
@@ -191,12 +184,7 @@ attempt(struct connection *connection)
 		file->has_token = false;
 		call->reply.tokens = 1;
 	}
-	if (call->reply_fd >= 0) {
-		memcpy(CMSG_DATA(&control.header), &call->reply_fd, sizeof(int));
-		message.msg_control = &control;
-		message.msg_controllen = sizeof(control);
-	}
-	sendmsg(connection->socket, &message, MSG_NOSIGNAL);
+	pq_message_send(connection->socket, &call->reply, sizeof(call->reply), call->reply_fd);
 	if (call->reply_fd >= 0)
 		close(call->reply_fd);
 }

@@ -19,6 +19,12 @@
 #define array_push(array, ...)                                                                     \
 	(array_reserve(array, 1) && ((array)->items[(array)->count++] = (__VA_ARGS__), true))
 
+/* Appends @number items. False if memory ran out. */
+#define array_append(array, from, number)                                                          \
+	(array_reserve(array, number) &&                                                           \
+	 (memcpy((array)->items + (array)->count, from, (number) * sizeof(*(array)->items)),       \
+	  (array)->count += (number), true))
+
 /* Removes @number items from @index on, and keeps the order of the rest. */
 #define array_erase(array, index, number)                                                          \
 	array_cut((array)->items, &(array)->count, index, number, sizeof(*(array)->items))

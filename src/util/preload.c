@@ -1,6 +1,7 @@
 #include "util/preload.h"
 
 #include <alloca.h>
+#include <unistd.h>
 
 #include "util/util.h"
 
@@ -112,4 +113,19 @@ pq_environment_extend(char *const *environment, const char *additions,
 		copy[find(copy, variable)] = both;
 	}
 	return run(copy, user);
+}
+
+/* Like a shell, execvpe() gives a script that has no "#!" to /bin/sh. */
+static int
+execute(char *const *environment, void *user)
+{
+	char **command = user;
+
+	return execvpe(command[0], command, environment);
+}
+
+void
+pq_environment_execute(char **command, const char *additions)
+{
+	pq_environment_extend(environ, additions, execute, command);
 }

@@ -33,3 +33,7 @@ pq_environment_find(char *const *environment, const char *variable);
 int
 pq_environment_extend(char *const *environment, const char *additions,
 		      int (*run)(char *const *environment, void *user), void *user);
+
+/* Becomes @command, with our environment and the @additions. If it returns, errno says why. */
+void
+pq_environment_execute(char **command, const char *additions);

@@ -11,6 +11,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
 #define ALIGN_UP(value, alignment) (((value) + (alignment)-1) / (alignment) * (alignment))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 #define EXPORT __attribute__((visibility("default")))

@@ -96,7 +96,7 @@ compare_sums(const void *left, const void *right)
 
 	if (a->gpu_ns != b->gpu_ns)
 		return a->gpu_ns > b->gpu_ns ? -1 : 1;
-	return (a->process > b->process) - (a->process < b->process);
+	return ORDER(a->process, b->process);
 }
 
 uint32_t

@@ -252,8 +252,7 @@ join_shaders(struct view_state *view)
 	for (size_t at = 0; has_memory && (part = id_map_next_pointer(&parts, &at));) {
 		const char *label = get_label(view, part);
 		struct group *group = id_map_obtain(
-			&view->groups, hash_bytes(part->shader, label, label ? strlen(label) : 0),
-			sizeof(*group));
+			&view->groups, call_shader_key(part->shader, label), sizeof(*group));
 
 		has_memory = group && join(group, part);
 	}

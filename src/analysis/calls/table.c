@@ -13,8 +13,7 @@ int
 call_table_init(struct call_table *table, size_t default_limit)
 {
 	const struct view_request *request = table->visitor.request;
-	const char *sort = view_get_setting(request, "sort");
-	const char *limit = view_get_setting(request, "limit");
+	const char *sort = request->sort, *limit = request->limit;
 	char *end;
 
 	table->sets = &table->own_sets;
@@ -243,7 +242,7 @@ call_table_end(struct call_table *table, uint64_t row_count)
 	if (!row_count && (request->frames.is_set || request->time_ns.is_set))
 		pq_log(request->context, PQ_LOG_WARNING, "no row lies in that range");
 	if (row_count > table->limit) {
-		if (!view_get_setting(request, "limit"))
+		if (!request->limit)
 			pq_log(request->context, PQ_LOG_WARNING,
 			       "these are the costliest %zu of %" PRIu64
 			       " rows; --limit 0 gives all, --frames A-B fewer",

@@ -152,7 +152,7 @@ compare_starts(const void *left, const void *right)
 	const struct reports_sum *a = *(struct reports_sum *const *)left;
 	const struct reports_sum *b = *(struct reports_sum *const *)right;
 
-	return (a->first_ticks > b->first_ticks) - (a->first_ticks < b->first_ticks);
+	return ORDER(a->first_ticks, b->first_ticks);
 }
 
 static int

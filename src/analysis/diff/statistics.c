@@ -59,7 +59,7 @@ compare_doubles(const void *left, const void *right)
 {
 	double a = *(const double *)left, b = *(const double *)right;
 
-	return (a > b) - (a < b);
+	return ORDER(a, b);
 }
 
 double

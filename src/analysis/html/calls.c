@@ -35,7 +35,7 @@ intern_shader(struct call_writer *writer, const struct gl_call *call)
 		return UINT64_MAX;
 
 	const char *label = call_log_get_label(page->model->log, call->label_key);
-	uint64_t key = hash_bytes(call->shader, label, label ? strlen(label) : 0);
+	uint64_t key = call_shader_key(call->shader, label);
 	struct shader *shader = id_map_obtain(&writer->shaders, key, sizeof(*shader));
 	page->lacks_memory |= !shader;
 	if (!shader)

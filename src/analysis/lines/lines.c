@@ -125,7 +125,7 @@ compare_places(const void *left, const void *right)
 
 	if (a->file != b->file)
 		return a->file < b->file ? -1 : 1;
-	return (a->line > b->line) - (a->line < b->line);
+	return ORDER(a->line, b->line);
 }
 
 static int

@@ -11,8 +11,6 @@
 
 #include "perfquery/recording/call-records.h"
 
-#define ORDER(left, right) (((left) > (right)) - ((left) < (right)))
-
 struct call_log;
 
 /* 64-bit times and counts may be PQ_CALL_UNKNOWN. */
@@ -144,6 +142,10 @@ call_gap_get_reason(enum pq_call_gap gap);
 /* For a call with GPU work, whose batch was not found. */
 const char *
 call_get_batch_reason(const struct gl_call *call);
+
+/* Programs with one source and one label, which may be NULL, are one shader to every view. */
+uint64_t
+call_shader_key(uint64_t shader, const char *label);
 
 /* The hash in hexadecimal, or "none" for fixed function. */
 #define SHADER_NAME_BYTES 17

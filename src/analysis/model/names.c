@@ -63,6 +63,12 @@ call_get_batch_reason(const struct gl_call *call)
 					     : reasons[call->batch_gap];
 }
 
+uint64_t
+call_shader_key(uint64_t shader, const char *label)
+{
+	return hash_bytes(shader, label, label ? strlen(label) : 0);
+}
+
 const char *
 call_format_shader(uint64_t shader, char text[SHADER_NAME_BYTES])
 {

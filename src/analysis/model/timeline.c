@@ -170,7 +170,7 @@ compare_starts(const void *left, const void *right)
 	const struct pq_batch_record *a = &(*(struct timeline_batch *const *)left)->record;
 	const struct pq_batch_record *b = &(*(struct timeline_batch *const *)right)->record;
 
-	return (a->started_ns > b->started_ns) - (a->started_ns < b->started_ns);
+	return ORDER(a->started_ns, b->started_ns);
 }
 
 /* An engine runs one batch at a time, so @inner took its time from within @outer's brackets. */

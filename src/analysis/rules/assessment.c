@@ -364,8 +364,7 @@ begin(void *state)
 	struct assessment *assessment = state;
 	const struct view_request *request = assessment->visitor.request;
 
-	return rules_open(request->context, view_get_setting(request, "rules"),
-			  &assessment->findings.rules);
+	return rules_open(request->context, request->rules, &assessment->findings.rules);
 }
 
 static void

@@ -172,7 +172,7 @@ compare_entries(const void *first, const void *second)
 	int order = (int)a->rank - (int)b->rank;
 
 	order = order ? order : compare_definitions(a->counter, b->counter);
-	return order ? order : (a->order > b->order) - (a->order < b->order);
+	return order ? order : ORDER(a->order, b->order);
 }
 
 static void

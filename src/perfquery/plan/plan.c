@@ -335,3 +335,13 @@ pq_plan_take_only_set(struct pq_plan *plan, const struct pq_metric_set **out)
 	pq_plan_destroy(plan);
 	return second ? -ENOENT : 0;
 }
+
+int
+pq_plan_find_only_set(struct pq_catalog *catalog, const char *list, enum pq_plan_use use,
+		      const struct pq_metric_set **out)
+{
+	struct pq_plan *plan;
+	int ret = pq_plan_create_from_list(catalog, list, use, &plan);
+
+	return ret ? ret : pq_plan_take_only_set(plan, out);
+}

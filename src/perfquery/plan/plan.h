@@ -21,3 +21,8 @@ pq_plan_create_from_list(struct pq_catalog *catalog, const char *list, enum pq_p
 /* For those who count one set: gives the plan's, or -ENOENT, logged. Destroys the plan. */
 int
 pq_plan_take_only_set(struct pq_plan *plan, const struct pq_metric_set **out);
+
+/* The last two in one. */
+int
+pq_plan_find_only_set(struct pq_catalog *catalog, const char *list, enum pq_plan_use use,
+		      const struct pq_metric_set **out);

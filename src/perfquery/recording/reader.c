@@ -115,10 +115,8 @@ join(struct pq_reader *reader, struct pq_record_header header, const uint8_t *pa
 
 		if (header.type != type || reader->joined.count + size > PQ_RECORD_MAX_BYTES)
 			return end_early(reader, "is damaged", reader->at - header.size_bytes);
-		if (!array_reserve(&reader->joined, size))
+		if (!array_append(&reader->joined, payload, size))
 			return pq_fail_memory(reader->context);
-		memcpy(reader->joined.items + reader->joined.count, payload, size);
-		reader->joined.count += size;
 		if (!(header.marks & PQ_MARK_CONTINUES))
 			break;
 

@@ -76,15 +76,6 @@ has_all(const struct pq_metric_set *set, const char *counters)
 }
 
 static int
-plan_one_set(struct pq_catalog *catalog, const char *counters, const struct pq_metric_set **set)
-{
-	struct pq_plan *plan;
-
-	int ret = pq_plan_create_from_list(catalog, counters, PQ_PLAN_STREAM, &plan);
-	return ret ? ret : pq_plan_take_only_set(plan, set);
-}
-
-static int
 find_set(struct pq_catalog *catalog, const char *name, const char *counters,
 	 const struct pq_metric_set **set)
 {
@@ -92,7 +83,7 @@ find_set(struct pq_catalog *catalog, const char *name, const char *counters,
 		       : pq_catalog_get_default_set(catalog, set);
 
 	if (!ret && !name && counters && !has_all(*set, counters))
-		ret = plan_one_set(catalog, counters, set);
+		ret = pq_plan_find_only_set(catalog, counters, PQ_PLAN_STREAM, set);
 	if (ret || has_all(*set, counters))
 		return ret;
 	return pq_fail(catalog->context, -ENOENT, "set %s %s", (*set)->info.name,

@@ -1,7 +1,6 @@
-#include <signal.h>
-
 #include "oa-metrics/wrap.h"
 #include "perfquery/oa/open.h"
+#include "perfquery/procfs.h"
 #include "recorder/batches/pending.h"
 
 /* Far more than the layer lets be in flight, unless the program forges messages. */
@@ -167,7 +166,7 @@ is_in_flight(const struct pending_batch *batch)
 static bool
 is_alive(uint32_t process)
 {
-	return (pid_t)process > 0 && (kill((pid_t)process, 0) == 0 || errno != ESRCH);
+	return (pid_t)process > 0 && !pq_process_is_gone((pid_t)process);
 }
 
 static const struct pending_batch *

@@ -123,7 +123,7 @@ compare_steps(const void *a, const void *b)
 		return first->time_ns < second->time_ns ? -1 : 1;
 	if (rank_of(first) != rank_of(second))
 		return rank_of(first) - rank_of(second);
-	return (first->order > second->order) - (first->order < second->order);
+	return ORDER(first->order, second->order);
 }
 
 /* Each CPU has a buffer of its own, so only what happened before the reading began is complete. */
