@@ -32,6 +32,8 @@ enum capture_flag {
 	CAPTURE_PORTABLE = 1 << 6,	/* contexts get the Portable set even on Intel drivers */
 	CAPTURE_MAY_FALL_BACK = 1 << 7, /* to Portable, on a driver that lacks `draw_set` */
 	CAPTURE_BRACKETS = 1 << 8,
+	CAPTURE_LIGHT = 1 << 9,	    /* only some frames are detailed */
+	CAPTURE_MAY_PAUSE = 1 << 10, /* the block's `is_paused` counts */
 };
 
 enum capture_text {
@@ -52,7 +54,7 @@ struct capture_settings {
 	uint32_t text_offsets[CAPTURE_TEXT_COUNT]; /* from the block's start */
 	char pci_address[16];			   /* of the GPU whose batches get brackets */
 	char batch_set[256];
-	char draw_set[256]; /* "" for none */
+	char draw_set[256]; /* "" for none. Detailed frames take turns if commas separate several */
 };
 
 /*
@@ -64,6 +66,7 @@ struct capture_block {
 	/* The recorder writes these. Once it no longer listens, its OA stream is about to end. */
 	_Atomic uint32_t is_listening;
 	_Atomic uint32_t released_kib;
+	_Atomic uint32_t is_paused; /* calls are not recorded, from a process's next frame on */
 	/* The program writes these. */
 	_Atomic uint32_t created_kib; /* of rings */
 	_Atomic uint32_t lost_count;  /* records that found no room */
@@ -92,10 +95,20 @@ struct capture_request {
 /* Of the rings that the recorder has not finished. */
 #define CAPTURE_MAX_MAPPED_KIB (512u << 10)
 
+#define CAPTURE_LAST_CALLS 8
+
+/* A thread's latest calls, recorded or not, for the recorder to read if the program dies. */
+struct capture_last_calls {
+	uint32_t count; /* of calls begun; the latest is at (count - 1) % CAPTURE_LAST_CALLS */
+	uint32_t is_in_call; /* the latest has not returned */
+	uint16_t functions[CAPTURE_LAST_CALLS]; /* as in the thread's PQ_RECORD_CALL_FUNCTION */
+};
+
 /* Its size is a power of two, and this header. */
 struct capture_ring {
 	_Atomic uint32_t is_closed; /* its thread has ended, or gone on to a larger ring */
 	uint32_t thread;
+	struct capture_last_calls last_calls;
 	_Alignas(64) _Atomic uint32_t head; /* bytes committed, modulo 2^32 */
 	_Alignas(64) _Atomic uint32_t tail; /* bytes drained */
 	_Alignas(64) uint8_t data[];

@@ -148,6 +148,7 @@ obtain_thread(struct call_log *log, uint32_t id)
 	if (thread && !thread->next.scope) {
 		thread->next = (struct gl_call){
 			.scope = no_scope,
+			.count = 1,
 			.thread = id,
 			.gpu_start_ns = PQ_CALL_UNKNOWN,
 			.gpu_ns = PQ_CALL_UNKNOWN,

@@ -13,7 +13,11 @@
 
 struct call_log;
 
-/* 64-bit times and counts may be PQ_CALL_UNKNOWN. */
+/*
+ * One call. In a light frame it may instead be a sum, of `count` calls of one function in one
+ * state, which has no GPU time; or a run, whose count is 0: the GPU's time for some draws or
+ * dispatches in a row. 64-bit times and counts may be PQ_CALL_UNKNOWN.
+ */
 struct gl_call {
 	const char *function;
 	const char *scope; /* "" outside any */
@@ -22,6 +26,10 @@ struct gl_call {
 	uint8_t gap;	     /* enum pq_call_gap */
 	uint8_t batch_gap;   /* enum pq_call_batch_gap */
 	bool lacks_counters; /* they were asked for, and could not be had */
+	bool is_sum;
+	/* Too short to resolve, or a part of a run with several shaders: good for sums only. */
+	bool is_gpu_estimated;
+	uint32_t count;
 	uint32_t process;
 	uint32_t thread;
 	uint32_t context;
@@ -46,6 +54,7 @@ struct gl_call {
 	uint64_t profiler_ns;
 	uint64_t gpu_start_ns;
 	uint64_t gpu_ns;
+	uint64_t gpu_idle_ns; /* of that, the GPU may have waited this long for the CPU */
 	uint64_t pixels;
 	uint64_t submitted_ns; /* of its batch, in the same process; or 0 */
 	/* These results are only valid during the handler. */
@@ -64,6 +73,14 @@ static inline bool
 call_kind_is_shaded(enum pq_call_kind kind)
 {
 	return kind == PQ_CALL_DRAW || kind == PQ_CALL_DISPATCH;
+}
+
+/* Work on one render target, or dispatches. Uploads and swaps are in no pass. */
+static inline bool
+call_is_in_pass(const struct gl_call *call)
+{
+	return call_kind_is_shaded(call->kind) || call->kind == PQ_CALL_CLEAR ||
+	       (call->kind == PQ_CALL_BLIT && !call->object);
 }
 
 /* Whether it has counters, or should have. */

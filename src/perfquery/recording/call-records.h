@@ -189,6 +189,10 @@ struct pq_call_counters_record {
 
 enum pq_frame_flag {
 	PQ_FRAME_UNFINISHED = 1 << 0, /* the program ended before a swap */
+	/* Measuring slowed it, unlike most of its neighbours: it is in no statistics of frames. */
+	PQ_FRAME_DETAILED = 1 << 1,
+	PQ_FRAME_LIGHT = 1 << 2,    /* most of its calls are in sums, and its GPU times in runs */
+	PQ_FRAME_WINDOW_SHIFT = 16, /* the high half numbers what was swapped, from 1; 0 if unsaid */
 };
 
 /* A frame runs from the end of one swap to the end of the next. */
