@@ -37,6 +37,7 @@ analysis_sources = files(
   'model/counts.c',
   'model/frames.c',
   'model/names.c',
+  'model/passes.c',
   'model/reports.c',
   'model/stutters.c',
   'model/timeline.c',
