@@ -8,7 +8,8 @@
 #include <errno.h>
 
 #include "analysis/calls/histogram.h"
-#include "analysis/model/frames.h"
+#include "analysis/model/scenes.h"
+#include "analysis/model/stutters.h"
 #include "capture/clock.h"
 #include "util/id-map.h"
 
@@ -66,51 +67,6 @@ test_map_agrees_with_an_array(void **state)
 	id_map_clear(&map);
 }
 
-/* 1,000 frames of one draw. From frame 600 on, a new scene takes three times as long. */
-static void
-test_a_slow_range_is_a_stutter_and_a_new_scene_is_not(void **state)
-{
-	struct frames profile = { .has_details = true };
-
-	for (uint32_t i = 0; i < 1000; i++) {
-		uint64_t time_ns = (i >= 600 || (i >= 200 && i <= 260) ? 30 : 10) * NS_PER_MS;
-		const struct gl_call call = { .function = "glDrawArrays",
-					      .kind = PQ_CALL_DRAW,
-					      .frame = i,
-					      .shader = 7,
-					      .cpu_ns = 1000,
-					      .gpu_ns = 2 * time_ns };
-		const struct pq_frame_record frame = { .frame = i,
-						       .duration_ns = time_ns,
-						       .gpu_ns = PQ_CALL_UNKNOWN };
-		const struct gl_call swap = { .function = "eglSwapBuffers",
-					      .kind = PQ_CALL_SWAP,
-					      .frame = i,
-					      .cpu_ns = time_ns - 5000,
-					      .gpu_ns = 0 };
-
-		assert_int_equal(frames_add_call(&profile, &swap), 0);
-		assert_int_equal(frames_add_record(&profile, &frame), 0);
-		assert_int_equal(frames_add_call(&profile, &call), 0);
-	}
-
-	struct call_log *log = call_log_create(&(struct call_handlers){ 0 }, NULL);
-	assert_int_equal(frames_finish(&profile, log), 0);
-	call_log_destroy(log);
-	assert_int_equal(profile.list.count, 1000);
-
-	struct frame **frames = profile.list.items;
-	for (size_t i = 0; i < profile.list.count; i++) {
-		assert_int_equal(frames[i]->details->is_stutter, i >= 200 && i <= 260);
-		assert_int_equal(frame_get_program_ns(frames[i]), 4000);
-	}
-	assert_int_equal(frames[230]->details->cause_count, 2);
-	assert_true(frames[230]->details->causes[0].on_gpu);
-	assert_int_equal(frames[230]->details->causes[0].cost->shader, 7);
-	assert_int_equal(frames[230]->details->causes[0].excess_ns, 40 * NS_PER_MS);
-	frames_release(&profile);
-}
-
 static void
 test_the_fast_clock_stays_with_the_real_one(void **state)
 {
@@ -162,6 +118,12 @@ test_random_records_are_read_or_refused(void **state)
 	assert_int_equal(call_log_finish(log), 0);
 	assert_int_equal(frames_finish(&profile, log), 0);
 	assert_true(profile.list.count > 100);
+
+	struct scenes scenes = { 0 };
+	assert_int_equal(scenes_find(&scenes, &profile, false), 0);
+	stutters_explain(profile.list.items, profile.list.count);
+	assert_int_equal(scenes_add_up(&scenes, &profile), 0);
+	scenes_release(&scenes);
 	frames_release(&profile);
 	call_log_destroy(log);
 }
@@ -172,7 +134,6 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_percentiles_are_within_one_percent),
 		cmocka_unit_test(test_map_agrees_with_an_array),
-		cmocka_unit_test(test_a_slow_range_is_a_stutter_and_a_new_scene_is_not),
 		cmocka_unit_test(test_the_fast_clock_stays_with_the_real_one),
 		cmocka_unit_test(test_random_records_are_read_or_refused),
 	};

@@ -91,12 +91,9 @@ is_filtered(const struct view_state *view)
 static const char *
 name_cause(const struct view_state *view, const struct frame_cause *cause, char *text, size_t size)
 {
-	if (cause->cost)
-		return frame_cost_describe(cause->cost, text, size);
-	if (cause->is_profiler)
-		return "the profiler";
-	return is_filtered(view) ? "the program, or calls that were not recorded"
-				 : "the program, between calls";
+	if (!cause->cost && !cause->is_other_window && is_filtered(view))
+		return "the program, or calls that were not recorded";
+	return frame_cause_describe(cause, text, size);
 }
 
 static void
@@ -170,12 +167,12 @@ fill_frame(const struct view_state *view, const struct frame *frame)
 	cells[FRAME] = cell_uint(record->frame);
 	cells[CPU] = cell_uint(record->duration_ns);
 	cells[GPU] = cell_or_null(record->gpu_ns, call_gap_get_reason(frame->gap));
-	cells[STUTTER] = cell_bool(frame->details->is_stutter);
-	cells[USUAL] = cell_if_known(frame->details->usual_ns);
+	cells[STUTTER] = cell_bool(frame->is_stutter);
+	cells[USUAL] = cell_if_known(frame->usual_ns);
 	cells[UNFINISHED] = cell_bool(is_unfinished);
 	cells[PROCESS] = cell_uint(record->process);
 	cells[START] = cell_of_time(&view->table, record->start_ns);
-	if (frame->details->is_stutter)
+	if (frame->is_stutter)
 		cells[CAUSE] = cell_text("unknown: the frame has no calls");
 	if (view->table.visitor.model->has_calls) {
 		cells[THREAD_CPU] = cell_or_null(record->thread_cpu_ns, reason);
@@ -211,18 +208,6 @@ give_row(struct view_state *view, const struct frame *frame)
 }
 
 static bool
-have_same_cause(const struct frame *a, const struct frame *b)
-{
-	const struct frame_cause *left = &a->details->causes[0], *right = &b->details->causes[0];
-
-	if (!left->cost || !right->cost)
-		return left->cost == right->cost && left->is_profiler == right->is_profiler;
-	return left->cost->function == right->cost->function &&
-	       left->cost->object == right->cost->object &&
-	       left->cost->shader == right->cost->shader && left->cost->label == right->cost->label;
-}
-
-static bool
 add_stutter(struct view_state *view, const struct frame *frame)
 {
 	struct episode *episode = NULL;
@@ -233,7 +218,7 @@ add_stutter(struct view_state *view, const struct frame *frame)
 
 		if (last->record.process == frame->record.process &&
 		    frame->record.frame - last->record.frame <= EPISODE_GAP + 1 &&
-		    have_same_cause(last, frame))
+		    frame_cause_is_same(last->details->causes, frame->details->causes))
 			episode = &view->episodes.items[i];
 	}
 	if (!episode) {
@@ -243,7 +228,7 @@ add_stutter(struct view_state *view, const struct frame *frame)
 	}
 	episode->last = frame;
 	episode->count++;
-	episode->excess_ns += frame->record.duration_ns - frame->details->usual_ns;
+	episode->excess_ns += frame_get_excess_ns(frame);
 	return true;
 }
 
@@ -259,7 +244,7 @@ choose_rows(struct view_state *view)
 			view->trailing_calls += frame->count;
 		else if (!array_push(&view->rows, frame) ||
 			 !histogram_add(&view->durations, frame->record.duration_ns) ||
-			 (frame->details->is_stutter && !add_stutter(view, frame)))
+			 (frame->is_stutter && !add_stutter(view, frame)))
 			return false;
 	}
 	return true;
@@ -284,7 +269,7 @@ give_episode(const struct view_state *view, const struct episode *episode)
 		 first->record.frame, episode->last->record.frame, episode->count);
 	output_format_cell(&cell_uint(episode->excess_ns / episode->count), "ns", excess,
 			   sizeof(excess));
-	output_format_cell(&cell_uint(first->details->usual_ns), "ns", usual, sizeof(usual));
+	output_format_cell(&cell_uint(first->usual_ns), "ns", usual, sizeof(usual));
 	snprintf(line, sizeof(line), "%s: %s over the usual %s%s%s%s", frames, excess, usual,
 		 first->details->cause_count ? ", most of all in " : "",
 		 first->details->cause_count
@@ -371,7 +356,7 @@ release(void *state)
 const struct view view_by_frame = {
 	.name = "frame",
 	.size_bytes = sizeof(struct view_state),
-	.needs = MODEL_FRAME_DETAILS | MODEL_FRAME_COUNTS,
+	.needs = MODEL_FRAME_DETAILS | MODEL_FRAME_COUNTS | MODEL_SCENES,
 	.reads_once = true,
 	.begin = begin,
 	.end = give_rows,

@@ -34,7 +34,8 @@ count_cost(void *state, const struct gl_call *call)
 	return 0;
 }
 
-const struct view page_frame_costs = { .needs = MODEL_FRAME_DETAILS, .call = count_cost };
+const struct view page_frame_costs = { .needs = MODEL_FRAME_DETAILS | MODEL_SCENES,
+				       .call = count_cost };
 
 static int
 compare_longest_first(const void *left, const void *right, void *page)
@@ -125,7 +126,7 @@ choose_frames_with_calls(struct page *page, const size_t *order, size_t count)
 	size_t kept = 1 + keep(page, order[count / 2], &room_bytes);
 	for (int round = 0; round < 3; round++) {
 		for (size_t i = 0; i < count && kept < MOST_FRAMES_WITH_CALLS; i++) {
-			bool is_stutter = frame_at(page, order[i])->details->is_stutter;
+			bool is_stutter = frame_at(page, order[i])->is_stutter;
 
 			if (round == 0 ? is_example(page, order[i]) : round == 2 || is_stutter)
 				kept += keep(page, order[i], &room_bytes);
@@ -173,7 +174,7 @@ write_statistics(struct page *page, size_t *order)
 	size_t count = 0, stutters = 0;
 
 	for (size_t i = 0; i < page->model->frames.list.count; i++) {
-		stutters += frame_at(page, i)->details->is_stutter;
+		stutters += frame_at(page, i)->is_stutter;
 		if (!(record_at(page, order[i])->flags & PQ_FRAME_UNFINISHED))
 			order[count++] = order[i];
 	}
@@ -205,14 +206,13 @@ write_causes(struct page *page, const struct frame *frame)
 	json_begin(page->json, NULL, '[');
 	for (const struct frame_cause *cause = frame->details->causes;
 	     cause < frame->details->causes + frame->details->cause_count; cause++) {
-		const char *other =
-			cause->is_profiler ? "The profiler" : "The program, between calls";
+		char text[512];
 
+		frame_cause_describe(cause, text, sizeof(text));
+		if (!cause->cost)
+			text[0] = 'T';
 		json_begin(page->json, NULL, '[');
-		if (cause->cost)
-			write_cell_name(page, frame, cause->cost);
-		else
-			json_uint(page->json, NULL, page_intern(page, other));
+		json_uint(page->json, NULL, page_intern(page, text));
 		json_uint(page->json, NULL, cause->excess_ns);
 		json_uint(page->json, NULL, cause->on_gpu);
 		json_end(page->json, ']');
@@ -274,8 +274,8 @@ write_frame(struct page *page, size_t index)
 		frame->profiler_ns,
 		frame_get_program_ns(frame),
 		frame->count,
-		frame->details->usual_ns,
-		frame->details->is_stutter,
+		frame->usual_ns,
+		frame->is_stutter,
 		frame->record.flags & PQ_FRAME_UNFINISHED,
 		kept->has_calls,
 	};

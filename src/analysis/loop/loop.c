@@ -1,6 +1,7 @@
 /* Reads a recording for its visitors. */
 #include "analysis/loop/loop.h"
 
+#include "analysis/model/stutters.h"
 #include "perfquery/recording/format.h"
 
 #define for_each_active(visitor, loop)                                                             \
@@ -20,7 +21,7 @@
 				      (subject)->start_ns);                                        \
 	VISIT_IF(loop, !visitor->pass && (is_asked || visitor->view->is_unranged), __VA_ARGS__)
 
-#define MODEL_OF_FRAMES (MODEL_FRAMES | MODEL_FRAME_DETAILS | MODEL_FRAME_COUNTS)
+#define MODEL_OF_FRAMES (MODEL_FRAMES | MODEL_FRAME_DETAILS | MODEL_FRAME_COUNTS | MODEL_SCENES)
 #define MODEL_OF_REPORTS (MODEL_REPORT_SUMS | MODEL_CONTEXT_SUMS)
 
 static void
@@ -190,6 +191,20 @@ begin_pass(struct loop *loop, bool *wants_runs)
 	return 0;
 }
 
+static int
+find_scenes(struct model *model)
+{
+	const char *renderer = pq_reader_get_fact(model->reader, "GL_RENDERER");
+	bool is_software =
+		renderer && (strstr(renderer, "llvmpipe") || strstr(renderer, "softpipe") ||
+			     strstr(renderer, "SwiftShader"));
+
+	int ret = scenes_find(&model->scenes, &model->frames, is_software);
+	if (!ret && model->frames.has_details)
+		stutters_explain(model->frames.list.items, model->frames.list.count);
+	return ret;
+}
+
 /* Frames outside the range have told what is usual by now. */
 static int
 finish_frames(struct loop *loop)
@@ -198,6 +213,8 @@ finish_frames(struct loop *loop)
 	size_t count = 0;
 
 	int ret = frames_finish(frames, loop->model.log);
+	if (!ret && (loop->model.parts & MODEL_SCENES))
+		ret = find_scenes(&loop->model);
 	array_for_each(frame, &frames->list) {
 		const struct pq_frame_record *record = &(*frame)->record;
 
@@ -206,7 +223,7 @@ finish_frames(struct loop *loop)
 			frames->list.items[count++] = *frame;
 	}
 	frames->list.count = count;
-	return ret;
+	return ret ? ret : scenes_add_up(&loop->model.scenes, frames);
 }
 
 static int
@@ -306,6 +323,7 @@ loop_release(struct loop *loop)
 	}
 	reports_release(&loop->model.reports);
 	timeline_release(&loop->model.timeline);
+	scenes_release(&loop->model.scenes);
 	frames_release(&loop->model.frames);
 	call_log_destroy(loop->model.log);
 	array_for_each(reader, &loop->readers)

@@ -5,64 +5,97 @@
 #include "util/array.h"
 #include "util/id-map.h"
 
-/* The calls of one frame that have the same function, object, shader and label. */
+/* The calls of one frame that have the same function, object, shader, label and pass. */
 struct frame_cost {
-	const char *function;
-	enum pq_call_kind kind;
+	const char *function; /* for the runs of a light frame, "draws" or "dispatches" */
+	uint8_t kind;	      /* enum pq_call_kind */
+	bool is_in_pass;
+	bool is_gpu_estimated; /* some of gpu_ns is: it is good for its pass, not for its shader */
 	uint32_t group;
-	uint32_t object; /* the texture or buffer, or 0 */
-	uint64_t shader; /* of a draw or dispatch, else 0; the same in every run */
+	uint32_t object;      /* the texture or buffer, or 0 */
+	uint32_t framebuffer; /* of its pass; 0 for the window's, and for dispatches */
+	uint64_t shader;      /* of a draw or dispatch, else 0; the same in every run */
 	union {
 		uint64_t label_key; /* while calls come */
 		const char *label;  /* or NULL */
 	};
-	uint64_t count;
+	union {
+		uint64_t pass_label_key;
+		const char *pass_label; /* the framebuffer's, or NULL */
+	};
+	uint64_t count;	     /* 0 for runs */
+	uint64_t size_bytes; /* of the uploads whose size is known */
 	uint64_t cpu_ns;
 	uint64_t gpu_ns;
-	uint64_t gpu_count;   /* calls that are in gpu_ns */
-	uint64_t gpu_missing; /* calls with GPU work and no GPU time */
+	uint64_t gpu_idle_ns; /* of that, the GPU may have waited this long for the CPU */
+	uint32_t gpu_count;   /* calls and runs that are in gpu_ns */
+	uint32_t gpu_missing; /* those with GPU work and no GPU time */
 };
 
 #define FRAME_MAX_CAUSES 3
 
+/* The GPU may be this many frames behind the program. */
+#define FRAMES_IN_FLIGHT 2
+
+/* The causes of a stutter add up to no more than its frame_get_excess_ns(). */
 struct frame_cause {
-	const struct frame_cost *cost; /* NULL: the program's own time between calls */
-	uint64_t excess_ns;	       /* over the same in a usual frame */
+	/* NULL: the program's own time between calls. On the GPU it may be of an earlier frame. */
+	const struct frame_cost *cost;
+	uint64_t excess_ns; /* over the same in a usual frame */
 	bool on_gpu;
-	bool is_profiler; /* with no cost: not the program's time, but ours */
+	bool is_whole_pass;   /* only the cost's pass is meant, not its function or shader */
+	bool is_other_window; /* with no cost: the frames of the process's other windows */
 };
 
 struct frame_details {
-	ARRAY_OF(struct frame_cost) costs;
+	ARRAY_OF(struct frame_cost) costs; /* in the order of frame_cost_compare() */
 	struct id_map index; /* while calls come: a cost's key, to its position plus one */
 	uint64_t other_threads_gl_ns;
-	uint64_t kind_ns[PQ_CALL_KIND_COUNT]; /* gl_ns, split up */
-	uint64_t usual_ns;		      /* the duration of a usual frame around this one */
-	bool is_stutter;
+	uint64_t kind_ns[PQ_CALL_KIND_COUNT];	     /* gl_ns, split up */
 	struct frame_cause causes[FRAME_MAX_CAUSES]; /* of a stutter, the largest first */
 	size_t cause_count;
 };
 
 /* There may be millions, so what only some views need belongs in the details. */
 struct frame {
-	/* gpu_ns is filled in from the calls. A frame that no swap ended is PQ_FRAME_UNFINISHED. */
+	/*
+	 * It begins at the last swap of any window, as do the calls. gpu_ns is filled in from
+	 * those. A frame that no swap ended is PQ_FRAME_UNFINISHED.
+	 */
 	struct pq_frame_record record;
-	uint64_t count;		   /* of calls */
-	uint64_t gl_ns;		   /* in calls, on the thread that ended the frame */
-	uint64_t swap_ns, wait_ns; /* of that */
-	uint64_t profiler_ns;	   /* ours, on that thread */
+	uint64_t duration_ns; /* the frame time: since its own window's last swap */
+	uint64_t count;	      /* of calls */
+	uint64_t gl_ns;	      /* in calls, on the thread that ended the frame */
+	uint64_t swap_ns, wait_ns, loading_ns; /* of that; the last is in uploads and compiles */
+	uint64_t profiler_ns;		       /* ours, on that thread */
+	uint64_t other_profiler_ns;	       /* ours, in frame_get_other_windows_ns() */
 	uint64_t calls_gpu_ns;
+	uint64_t gpu_idle_ns; /* of that, the GPU may have waited this long for the CPU */
 	uint64_t gpu_missing;
-	uint8_t gap;  /* enum pq_call_gap, of the latest of those calls */
-	uint8_t gaps; /* a bit for that of each */
+	uint64_t uploaded_bytes;
+	uint64_t shader_bits; /* each shader that it uses sets one */
+	uint32_t draws, compiles;
+	uint32_t window; /* from 1 in its process; until the frames are finished, the swap's context
+			  */
+	uint32_t gaps;	 /* a bit for the enum pq_call_gap of each call in gpu_missing */
+	uint8_t gap;	 /* that of the latest */
 	bool has_record, has_timed_call;
-	bool is_trailing; /* what follows its process's last swap */
+	bool is_trailing;      /* what follows its process's last swap */
+	bool is_first;	       /* that its window ever had */
+	bool is_time_unsure;   /* its window's last swap is missing, or before a detailed frame */
+	bool follows_detailed; /* by at most FRAMES_IN_FLIGHT */
+
+	/* With MODEL_SCENES. */
+	bool is_stutter;
+	struct scene *scene; /* NULL unless it is whole */
+	uint64_t usual_ns;   /* in this part of a steady scene; else PQ_CALL_UNKNOWN */
+
 	struct counts counts;
 	struct frame_details *details; /* NULL unless they were asked for */
 	struct open_frame *open;       /* until its record comes */
 };
 
-_Static_assert(PQ_GAP_COUNT <= 8, "widen struct frame's gaps");
+_Static_assert(PQ_GAP_COUNT <= 32, "widen struct frame's gaps");
 
 static inline bool
 frame_is_whole(const struct frame *frame)
@@ -70,7 +103,41 @@ frame_is_whole(const struct frame *frame)
 	return !(frame->record.flags & PQ_FRAME_UNFINISHED);
 }
 
-/* The rest of the frame's duration. */
+static inline bool
+frame_is_detailed(const struct frame *frame)
+{
+	return frame->record.flags & PQ_FRAME_DETAILED;
+}
+
+/* Whether it counts in the statistics of frames. */
+static inline bool
+frame_is_ordinary(const struct frame *frame)
+{
+	return frame_is_whole(frame) && !frame_is_detailed(frame) && !frame->is_time_unsure;
+}
+
+static inline uint64_t
+frame_get_other_windows_ns(const struct frame *frame)
+{
+	return frame->duration_ns - frame->record.duration_ns;
+}
+
+/* The frame time without the profiler's. */
+static inline uint64_t
+frame_get_net_ns(const struct frame *frame)
+{
+	return frame->duration_ns -
+	       MIN(frame->profiler_ns + frame->other_profiler_ns, frame->duration_ns);
+}
+
+/* Over a usual frame, or 0. */
+static inline uint64_t
+frame_get_excess_ns(const struct frame *frame)
+{
+	return frame->duration_ns - MIN(frame->usual_ns, frame->duration_ns);
+}
+
+/* The rest of the record's duration. */
 static inline uint64_t
 frame_get_program_ns(const struct frame *frame)
 {
@@ -82,6 +149,22 @@ frame_get_program_ns(const struct frame *frame)
 const char *
 frame_cost_describe(const struct frame_cost *cost, char *text, size_t size);
 
+/* Such as `pass "shadows"` or `the pass to framebuffer 3`, for a cost that is in one. */
+const char *
+frame_cost_describe_pass(const struct frame_cost *cost, char *text, size_t size);
+
+/* As those, or such as `shader 1f3a90c2 "water" in pass "main"`. */
+const char *
+frame_cause_describe(const struct frame_cause *cause, char *text, size_t size);
+
+/* Whether they name the same thing, in whichever frames. */
+bool
+frame_cause_is_same(const struct frame_cause *a, const struct frame_cause *b);
+
 /* For qsort(), once the frames are whole. Equal costs are of the same thing. */
 int
 frame_cost_compare(const void *left, const void *right);
+
+/* The first part of that order. Costs that are in no pass are equal. */
+int
+frame_cost_compare_passes(const void *left, const void *right);

@@ -1,7 +1,7 @@
 /* Adds calls to their frames, whichever comes first. */
 #include "analysis/model/frames.h"
 
-#include "analysis/model/stutters.h"
+#include "analysis/model/windows.h"
 
 #define BLOCK_FRAMES 16
 
@@ -50,14 +50,17 @@ obtain_frame(struct frames *frames, uint32_t process, uint32_t number)
 static uint64_t
 cost_key(const struct frame_cost *cost)
 {
-	return hash_u64(
-		hash_u64(hash_u64(cost->label_key, (uintptr_t)cost->function), cost->shader),
-		(uint64_t)cost->group << 32 | cost->object);
+	uint64_t key = hash_u64(hash_u64(cost->label_key, (uintptr_t)cost->function), cost->shader);
+
+	key = hash_u64(key, (uint64_t)cost->group << 32 | cost->object);
+	return cost->is_in_pass ? hash_u64(hash_u64(key, cost->framebuffer), cost->pass_label_key)
+				: key;
 }
 
 static struct frame_cost *
 obtain_cost(struct frame_details *details, const struct gl_call *call)
 {
+	bool has_target = call_is_in_pass(call) && call->kind != PQ_CALL_DISPATCH;
 	const struct frame_cost wanted = {
 		.function = call->function,
 		.kind = call->kind,
@@ -65,6 +68,9 @@ obtain_cost(struct frame_details *details, const struct gl_call *call)
 		.object = call->object,
 		.shader = call_kind_is_shaded(call->kind) ? call->shader : 0,
 		.label_key = call->label_key,
+		.is_in_pass = call_is_in_pass(call),
+		.framebuffer = has_target ? call->framebuffer : 0,
+		.pass_label_key = has_target ? call->framebuffer_label_key : 0,
 	};
 
 	if (!details->index.count) {
@@ -85,19 +91,34 @@ obtain_cost(struct frame_details *details, const struct gl_call *call)
 }
 
 static bool
+is_upload(enum pq_call_kind kind)
+{
+	return kind == PQ_CALL_TEXTURE_UPLOAD || kind == PQ_CALL_BUFFER_UPLOAD;
+}
+
+static uint64_t
+get_uploaded_bytes(const struct gl_call *call)
+{
+	return is_upload(call->kind) ? call_known_or_zero(call->size_bytes) : 0;
+}
+
+static bool
 add_to_cost(struct frame_details *details, const struct gl_call *call)
 {
 	struct frame_cost *cost = obtain_cost(details, call);
 	if (!cost)
 		return false;
 
-	cost->count++;
+	cost->count += call->count;
+	cost->size_bytes += get_uploaded_bytes(call);
 	cost->cpu_ns += call_known_or_zero(call->cpu_ns);
 	if (call->gpu_ns != PQ_CALL_UNKNOWN) {
 		cost->gpu_ns += call->gpu_ns;
+		cost->gpu_idle_ns += call_known_or_zero(call->gpu_idle_ns);
+		cost->is_gpu_estimated |= call->is_gpu_estimated;
 		cost->gpu_count++;
 	} else if (call->gap) {
-		cost->gpu_missing++;
+		cost->gpu_missing += MAX(call->count, 1);
 	}
 	return true;
 }
@@ -116,6 +137,7 @@ add_cpu_time(struct frame *frame, uint32_t thread, enum pq_call_kind kind, uint6
 	frame->gl_ns += cpu_ns;
 	frame->swap_ns += kind == PQ_CALL_SWAP ? cpu_ns : 0;
 	frame->wait_ns += kind == PQ_CALL_WAIT ? cpu_ns : 0;
+	frame->loading_ns += is_upload(kind) || kind == PQ_CALL_COMPILE ? cpu_ns : 0;
 	frame->profiler_ns += profiler_ns;
 }
 
@@ -161,6 +183,19 @@ close_frame(struct frame *frame)
 	frame->open = NULL;
 }
 
+static void
+add_work(struct frame *frame, const struct gl_call *call)
+{
+	frame->count += call->count;
+	frame->draws += call->kind == PQ_CALL_DRAW ? call->count : 0;
+	frame->compiles += call->kind == PQ_CALL_COMPILE ? call->count : 0;
+	frame->uploaded_bytes += get_uploaded_bytes(call);
+	if (call_kind_is_shaded(call->kind) && call->count)
+		frame->shader_bits |= UINT64_C(1) << hash_u64(0, call->shader) % 64;
+	if (call->kind == PQ_CALL_SWAP)
+		frame->window = call->context;
+}
+
 int
 frames_add_call(struct frames *frames, const struct gl_call *call)
 {
@@ -173,14 +208,15 @@ frames_add_call(struct frames *frames, const struct gl_call *call)
 		add_cpu_time(frame, call->thread, call->kind, cpu_ns, call->profiler_ns);
 	else if (!add_to_open(frame, call, cpu_ns))
 		return -ENOMEM;
-	frame->count++;
+	add_work(frame, call);
 	if (call->gpu_ns != PQ_CALL_UNKNOWN) {
 		frame->calls_gpu_ns += call->gpu_ns;
+		frame->gpu_idle_ns += call_known_or_zero(call->gpu_idle_ns);
 		frame->has_timed_call = true;
 	} else if (call->gap) {
-		frame->gpu_missing++;
+		frame->gpu_missing += MAX(call->count, 1);
 		frame->gap = call->gap;
-		frame->gaps |= 1 << call->gap;
+		frame->gaps |= 1u << call->gap;
 	}
 	return frames->has_counts && call_wants_counts(call)
 		       ? counts_add_call(&frame->counts, &frames->sets, call)
@@ -248,6 +284,8 @@ finish_frame(struct frame *frame)
 		make_up_record(frame);
 	if (record->gpu_ns == PQ_CALL_UNKNOWN && frame->has_timed_call)
 		record->gpu_ns = frame->calls_gpu_ns;
+	frame->duration_ns = record->duration_ns;
+	frame->usual_ns = PQ_CALL_UNKNOWN;
 	frame->profiler_ns = MIN(frame->profiler_ns,
 				 record->duration_ns - MIN(frame->gl_ns, record->duration_ns));
 }
@@ -267,8 +305,10 @@ name_costs(struct frame_details *details, const struct call_log *log)
 {
 	struct frame_cost *last = details->costs.items;
 
-	array_for_each(cost, &details->costs)
+	array_for_each(cost, &details->costs) {
 		cost->label = call_log_get_label(log, cost->label_key);
+		cost->pass_label = call_log_get_label(log, cost->pass_label_key);
+	}
 	qsort(last, details->costs.count, sizeof(*last), frame_cost_compare);
 	for (size_t i = 1; i < details->costs.count; i++) {
 		const struct frame_cost *cost = &details->costs.items[i];
@@ -280,6 +320,9 @@ name_costs(struct frame_details *details, const struct call_log *log)
 		last->count += cost->count;
 		last->cpu_ns += cost->cpu_ns;
 		last->gpu_ns += cost->gpu_ns;
+		last->size_bytes += cost->size_bytes;
+		last->gpu_idle_ns += cost->gpu_idle_ns;
+		last->is_gpu_estimated |= cost->is_gpu_estimated;
 		last->gpu_count += cost->gpu_count;
 		last->gpu_missing += cost->gpu_missing;
 	}
@@ -312,8 +355,8 @@ frames_finish(struct frames *frames, const struct call_log *log)
 			end++;
 		list[end - 1]->is_trailing =
 			!frame_is_whole(list[end - 1]) && list[end - 1]->record.frame;
-		if (frames->has_details)
-			stutters_find(list + first, end - first);
+		if (!windows_assign(list + first, end - first))
+			return -ENOMEM;
 	}
 	return 0;
 }

@@ -19,7 +19,7 @@ frames_add_call(struct frames *frames, const struct gl_call *call);
 int
 frames_add_record(struct frames *frames, const struct pq_frame_record *record);
 
-/* After call_log_finish(): adds up the frames, lists them, and finds the stutters. */
+/* After call_log_finish(): adds up the frames, lists them, and tells their windows apart. */
 int
 frames_finish(struct frames *frames, const struct call_log *log);
 

@@ -1,8 +1,8 @@
 /* What the loop has learnt of a recording. Each part is whole once the first pass has ended. */
 #pragma once
 
-#include "analysis/model/frames.h"
 #include "analysis/model/reports.h"
+#include "analysis/model/scenes.h"
 #include "analysis/model/timeline.h"
 
 /* A part is built only if some view of the first pass needs it. */
@@ -11,8 +11,9 @@ enum model_part {
 	MODEL_REPORT_SUMS = 1 << 1,
 	MODEL_CONTEXT_SUMS = 1 << 2, /* those, for each context apart */
 	MODEL_FRAMES = 1 << 3,
-	MODEL_FRAME_DETAILS = 1 << 4, /* these two imply the frames */
+	MODEL_FRAME_DETAILS = 1 << 4, /* these three imply the frames */
 	MODEL_FRAME_COUNTS = 1 << 5,
+	MODEL_SCENES = 1 << 6, /* and stutters; with the details, also their causes */
 };
 
 struct model {
@@ -21,6 +22,7 @@ struct model {
 	struct reports reports;
 	struct timeline timeline;
 	struct frames frames;
+	struct scenes scenes;
 
 	/* These come with the frames, or with a view's call(), frame() or scope(). */
 	struct call_log *log;		      /* the names of shaders, threads and objects */

@@ -91,11 +91,80 @@ frame_cost_describe(const struct frame_cost *cost, char *text, size_t size)
 	return text;
 }
 
+const char *
+frame_cost_describe_pass(const struct frame_cost *cost, char *text, size_t size)
+{
+	if (cost->kind == PQ_CALL_DISPATCH)
+		snprintf(text, size, "the compute pass");
+	else if (cost->pass_label)
+		snprintf(text, size, "pass \"%s\"", cost->pass_label);
+	else if (cost->framebuffer)
+		snprintf(text, size, "the pass to framebuffer %" PRIu32, cost->framebuffer);
+	else
+		snprintf(text, size, "the pass to the window");
+	return text;
+}
+
+const char *
+frame_cause_describe(const struct frame_cause *cause, char *text, size_t size)
+{
+	const struct frame_cost *cost = cause->cost;
+	char what[200], pass[200];
+
+	if (!cost) {
+		snprintf(text, size,
+			 cause->is_other_window ? "the frames of other windows"
+						: "the program, between calls");
+		return text;
+	}
+	if (!cause->on_gpu || !cost->is_in_pass)
+		return frame_cost_describe(cost, text, size);
+	if (cause->is_whole_pass)
+		return frame_cost_describe_pass(cost, text, size);
+	if (cost->shader)
+		snprintf(what, sizeof(what),
+			 cost->label ? "shader %08" PRIx64 " \"%s\"" : "shader %08" PRIx64,
+			 cost->shader >> 32, cost->label);
+	else
+		frame_cost_describe(cost, what, sizeof(what));
+	snprintf(text, size, "%s in %s", what, frame_cost_describe_pass(cost, pass, sizeof(pass)));
+	return text;
+}
+
+bool
+frame_cause_is_same(const struct frame_cause *a, const struct frame_cause *b)
+{
+	if (!a->cost || !b->cost)
+		return a->cost == b->cost && a->is_other_window == b->is_other_window;
+	if (a->on_gpu != b->on_gpu || a->is_whole_pass != b->is_whole_pass)
+		return false;
+	return !(a->is_whole_pass ? frame_cost_compare_passes : frame_cost_compare)(a->cost,
+										    b->cost);
+}
+
+int
+frame_cost_compare_passes(const void *left, const void *right)
+{
+	const struct frame_cost *a = left, *b = right;
+	bool a_computes = a->kind == PQ_CALL_DISPATCH, b_computes = b->kind == PQ_CALL_DISPATCH;
+
+	if (a->is_in_pass != b->is_in_pass)
+		return ORDER(a->is_in_pass, b->is_in_pass);
+	if (a_computes != b_computes)
+		return ORDER(a_computes, b_computes);
+	if (a->framebuffer != b->framebuffer)
+		return ORDER(a->framebuffer, b->framebuffer);
+	return strcmp(a->pass_label ? a->pass_label : "", b->pass_label ? b->pass_label : "");
+}
+
 int
 frame_cost_compare(const void *left, const void *right)
 {
 	const struct frame_cost *a = left, *b = right;
+	int order = frame_cost_compare_passes(a, b);
 
+	if (order)
+		return order;
 	if (a->function != b->function)
 		return strcmp(a->function, b->function);
 	if (a->shader != b->shader)

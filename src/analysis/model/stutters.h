@@ -1,8 +1,12 @@
 /* Finds the frames that stand out, and what made them slow. */
 #pragma once
 
-#include "analysis/model/frame.h"
+#include "analysis/model/level.h"
 
-/* Fills in usual_ns, is_stutter and the causes, for the frames of one process. Costs are sorted. */
+/* Marks them among the ordinary frames of a steady scene. False if memory ran out. */
+bool
+stutters_find(struct frame *const *frames, const struct level *const *levels, size_t count);
+
+/* Gives each stutter among @frames, which are in order and have details, its causes. */
 void
-stutters_find(struct frame *const *frames, size_t count);
+stutters_explain(struct frame *const *frames, size_t count);
