@@ -54,6 +54,7 @@ analysis_sources = files(
 )
 analysis_dependencies = [perfquery_private_dep, libm]
 subdir('rules')
+subdir('findings')
 subdir('html')
 
 analysis = static_library('analysis', analysis_sources, dependencies: analysis_dependencies)

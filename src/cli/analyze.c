@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/html/html.h"
-#include "analysis/rules/findings.h"
+#include "analysis/rules/rules.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
 #include "cli/input.h"

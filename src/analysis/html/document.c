@@ -1,7 +1,7 @@
 /* The document, and the passes over each of its runs. */
+#include "analysis/findings/table.h"
 #include "analysis/html/html.h"
 #include "analysis/html/parts.h"
-#include "analysis/rules/table.h"
 
 /* Calls get this much of a page of at most 20 MB. */
 #define CALL_BYTES 6000000

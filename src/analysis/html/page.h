@@ -1,9 +1,9 @@
 /* The data of one run in the page. page/types.d.ts says what each part holds. */
 #pragma once
 
+#include "analysis/findings/assessment.h"
 #include "analysis/format/json.h"
 #include "analysis/rows.h"
-#include "analysis/rules/assessment.h"
 #include "analysis/views/views.h"
 
 #define PAGE_COST_CLASSES 64

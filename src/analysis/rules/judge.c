@@ -209,19 +209,82 @@ may_have(const struct pq_catalog *catalog, const struct oa_entry *entry, const c
 	return false;
 }
 
+/* The set at @index of the catalog, if @rule can be checked with it. */
+static const struct pq_metric_set *
+get_set_for(struct rule *rule, struct pq_catalog *catalog, size_t index)
+{
+	array_for_each(one, &rule->cases) {
+		const char *first = one->tests.items[0].inputs.items[0].name;
+		const struct pq_metric_set *set;
+
+		if (may_have(catalog, catalog->slots.items[index].entry, first) &&
+		    pq_catalog_get_set(catalog, index, &set) == 0 && bind_case(one, set))
+			return set;
+	}
+	return NULL;
+}
+
 const char *
 rules_find_set(struct rules *rules, struct rule *rule, struct pq_catalog *catalog)
 {
 	rules->bound = NULL;
 	for (size_t i = 0; i < catalog->slots.count; i++) {
-		array_for_each(one, &rule->cases) {
-			const char *first = one->tests.items[0].inputs.items[0].name;
-			const struct pq_metric_set *set;
+		const struct pq_metric_set *set = get_set_for(rule, catalog, i);
 
-			if (may_have(catalog, catalog->slots.items[i].entry, first) &&
-			    pq_catalog_get_set(catalog, i, &set) == 0 && bind_case(one, set))
-				return set->info.name;
-		}
+		if (set)
+			return set->info.name;
 	}
 	return NULL;
+}
+
+/* The mask of the rules that can be checked with @set. */
+static uint64_t
+find_checked(struct rules *rules, const struct pq_metric_set *set)
+{
+	uint64_t checked = 0;
+
+	for (size_t i = 0; i < rules->list.count; i++) {
+		array_for_each(one, &rules->list.items[i].cases)
+			checked |= (uint64_t)bind_case(one, set) << i;
+	}
+	return checked;
+}
+
+/* The set that checks the most rules beyond @checked; NULL if none adds any. */
+static const struct pq_metric_set *
+find_best_set(struct rules *rules, struct pq_catalog *catalog, uint64_t checked)
+{
+	const struct pq_metric_set *best = NULL;
+	int most = 0;
+
+	for (size_t i = 0; i < rules->list.count; i++) {
+		for (size_t at = 0; !(checked >> i & 1) && at < catalog->slots.count; at++) {
+			const struct pq_metric_set *set =
+				get_set_for(&rules->list.items[i], catalog, at);
+			int gain =
+				set ? __builtin_popcountll(find_checked(rules, set) & ~checked) : 0;
+
+			best = gain > most ? set : best;
+			most = MAX(most, gain);
+		}
+	}
+	return best;
+}
+
+size_t
+rules_choose_sets(struct rules *rules, struct pq_catalog *catalog,
+		  const struct pq_metric_set *sets[RULES_MAX_SETS])
+{
+	const struct pq_metric_set *set;
+	uint64_t checked = 0;
+	size_t count = 0;
+
+	if (pq_catalog_get_default_set(catalog, &set))
+		return 0;
+	rules->bound = NULL;
+	for (; set && count < RULES_MAX_SETS; set = find_best_set(rules, catalog, checked)) {
+		sets[count++] = set;
+		checked |= find_checked(rules, set);
+	}
+	return count;
 }

@@ -2,7 +2,7 @@ embed = find_program('embed.py')
 rules_xml = files(meson.project_source_root() / 'xml/rules.xml')
 rules_xsd = files(meson.project_source_root() / 'xml/rules.xsd')
 
-analysis_sources += files('assessment.c', 'findings.c', 'judge.c', 'load.c', 'table.c')
+analysis_sources += files('judge.c', 'load.c')
 analysis_sources += custom_target(
   input: rules_xml,
   output: 'builtin-rules.c',

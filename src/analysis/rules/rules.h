@@ -110,6 +110,15 @@ rules_judge(struct rules *rules, const struct rule_subject *subject,
 const char *
 rules_find_set(struct rules *rules, struct rule *rule, struct pq_catalog *catalog);
 
+/*
+ * Few sets that together check every rule that this GPU can: the default set, then each time the
+ * one that adds the most rules. Returns how many, which is 0 if the default set is broken.
+ */
+#define RULES_MAX_SETS 8
+size_t
+rules_choose_sets(struct rules *rules, struct pq_catalog *catalog,
+		  const struct pq_metric_set *sets[RULES_MAX_SETS]);
+
 /* A counter by name or alias; NAN if it is unknown, or @result is NULL. */
 double
 rules_read_counter(struct pq_result *result, const char *name);

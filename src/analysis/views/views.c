@@ -1,7 +1,7 @@
 /* The list of views, and the two ways in which `report` runs them. */
 #include "analysis/views/views.h"
 
-#include "analysis/rules/assessment.h"
+#include "analysis/findings/assessment.h"
 
 const struct view *const views[] = {
 	&view_by_total,

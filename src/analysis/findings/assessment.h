@@ -1,8 +1,8 @@
 /* Judges a recording's draws, its frames and the whole by the rules. */
 #pragma once
 
+#include "analysis/findings/findings.h"
 #include "analysis/loop/loop.h"
-#include "analysis/rules/findings.h"
 
 /* The state of view_by_finding. The findings are whole once its visitor is done. */
 struct assessment {

@@ -1,9 +1,9 @@
 /* Finds the counters to judge, and the share of the frames' time that each rule explains. */
-#include "analysis/rules/assessment.h"
+#include "analysis/findings/assessment.h"
 
 #include <math.h>
 
-#include "analysis/rules/table.h"
+#include "analysis/findings/table.h"
 
 /* FramePacing looks this many frames to each side, and allows this much jitter. */
 #define PACING_REACH 15

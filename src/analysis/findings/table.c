@@ -1,5 +1,5 @@
 /* `report --by finding`: a row for each test behind a finding, and for each rule not checked. */
-#include "analysis/rules/table.h"
+#include "analysis/findings/table.h"
 #include "analysis/loop/loop.h"
 
 enum {

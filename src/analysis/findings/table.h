@@ -1,8 +1,8 @@
 /* Findings as rows. */
 #pragma once
 
+#include "analysis/findings/findings.h"
 #include "analysis/loop/table.h"
-#include "analysis/rules/findings.h"
 
 /* Notes what the findings lack, beyond what the recording does. */
 int

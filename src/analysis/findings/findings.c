@@ -1,5 +1,5 @@
 /* Ranks findings, and prints them. */
-#include "analysis/rules/findings.h"
+#include "analysis/findings/findings.h"
 
 #include <inttypes.h>
 #include <math.h>

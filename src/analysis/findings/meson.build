@@ -1,0 +1,5 @@
+analysis_sources += files(
+  'assessment.c',
+  'findings.c',
+  'table.c',
+)
