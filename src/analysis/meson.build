@@ -5,6 +5,7 @@ analysis_sources = files(
   'calls/by-call.c',
   'calls/by-frame.c',
   'calls/by-group.c',
+  'calls/by-scene.c',
   'calls/histogram.c',
   'calls/table.c',
   'calls/trace.c',

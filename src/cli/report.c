@@ -46,12 +46,13 @@ static const char help[] =
 	"  --format FORMAT    table, csv, json, trace (for Perfetto) or html\n"
 	"  -o FILE            write there, not to the standard output\n"
 	"  --xml FILE         metric definitions, for another tool's recording of a custom set\n"
-	"  --sort cost|time   the order of GL calls, functions, shaders, scopes and frames\n"
+	"  --sort cost|time   the order of GL calls, functions, shaders, scopes, frames and "
+	"scenes\n"
 	"  --limit N          only the N costliest of them; 0 for all (calls: 50000)\n"
 	"  --rules FILE       bottleneck rules of your own\n"
 	"\n"
-	"Views: total context sample frame scope call function shader batch process line source "
-	"launch process-units batch-units finding\n"
+	"Views: total context sample scene frame scope call function shader batch process line "
+	"source launch process-units batch-units finding\n"
 	"\n"
 	"Examples:\n"
 	"  perfquery-cli report app.record --by context\n"
@@ -118,7 +119,7 @@ static bool
 has_findings(const struct report *report)
 {
 	return report->format == OUTPUT_TABLE &&
-	       oa_words_include("total process frame function shader scope call",
+	       oa_words_include("total process scene frame function shader scope call",
 				report->view->name);
 }
 

@@ -31,11 +31,21 @@ enum {
 	OTHER_THREADS,
 	GPU_MISSING,
 	KINDS,
+	SCENE = KINDS + PQ_CALL_KIND_COUNT,
+	WINDOW,
+	OTHER_WINDOWS,
+	DETAILED,
+	DRAWS,
+	UPLOADED,
+	COMPILES,
+	GPU_IDLE,
+	NOTE,
+	COLUMN_COUNT,
 };
 
 #define KIND(kind, name) [KINDS + PQ_CALL_##kind] = DETAIL_COLUMN(name "_ns", "ns")
 
-static const struct column columns[KINDS + PQ_CALL_KIND_COUNT] = {
+static const struct column columns[COLUMN_COUNT] = {
 	[FRAME] = { "frame", NULL, COLUMN_KEY },
 	[CPU] = { "cpu_ns", "ns" },
 	[GL] = { "gl_ns", "ns" },
@@ -66,6 +76,15 @@ static const struct column columns[KINDS + PQ_CALL_KIND_COUNT] = {
 	KIND(SWAP, "swap"),
 	KIND(COMPILE, "compile"),
 	KIND(WAIT, "wait"),
+	[SCENE] = DETAIL_COLUMN("scene", NULL),
+	[WINDOW] = DETAIL_COLUMN("window", NULL),
+	[OTHER_WINDOWS] = { "other_windows_ns", "ns" },
+	[DETAILED] = DETAIL_COLUMN("detailed", NULL),
+	[DRAWS] = DETAIL_COLUMN("draws", NULL),
+	[UPLOADED] = DETAIL_COLUMN("uploaded_bytes", "bytes"),
+	[COMPILES] = DETAIL_COLUMN("compiles", NULL),
+	[GPU_IDLE] = DETAIL_COLUMN("gpu_idle_ns", "ns"),
+	[NOTE] = { "note" },
 };
 
 struct episode {
@@ -99,17 +118,20 @@ name_cause(const struct view_state *view, const struct frame_cause *cause, char 
 static void
 write_cause(struct json *json, const struct frame_cause *cause, const char *name)
 {
-	char shader[SHADER_NAME_BYTES], function[CAUSE_BYTES];
+	const struct frame_cost *cost = cause->cost, *call = cause->is_whole_pass ? NULL : cost;
+	char shader[SHADER_NAME_BYTES], text[CAUSE_BYTES];
 
-	snprintf(function, sizeof(function), "%s", cause->cost ? cause->cost->function : "");
+	snprintf(text, sizeof(text), "%s", call ? call->function : "");
 	json_begin(json, NULL, '{');
 	json_text(json, "what", name);
-	if (cause->cost)
-		json_text(json, "function", function);
-	if (cause->cost && cause->cost->object)
-		json_uint(json, "object", cause->cost->object);
-	if (cause->cost && cause->cost->shader)
-		json_text(json, "shader", call_format_shader(cause->cost->shader, shader));
+	if (call)
+		json_text(json, "function", text);
+	if (call && call->object)
+		json_uint(json, "object", call->object);
+	if (call && call->shader)
+		json_text(json, "shader", call_format_shader(call->shader, shader));
+	if (cost && cost->is_in_pass)
+		json_text(json, "pass", frame_cost_name_pass(cost, text, 128));
 	json_text(json, "on", cause->on_gpu ? "gpu" : "cpu");
 	json_uint(json, "excess_ns", cause->excess_ns);
 	json_end(json, '}');
@@ -152,8 +174,30 @@ fill_calls(const struct view_state *view, const struct frame *frame)
 	cells[PROFILER] = cell_uint(frame->profiler_ns);
 	cells[OTHER_THREADS] = cell_uint(frame->details->other_threads_gl_ns);
 	cells[GPU_MISSING] = cell_uint(frame->gpu_missing);
+	cells[DRAWS] = cell_uint(frame->draws);
+	cells[UPLOADED] = cell_uint(frame->uploaded_bytes);
+	cells[COMPILES] = cell_uint(frame->compiles);
+	if (is_filtered(view))
+		cells[DRAWS] = cells[UPLOADED] = cells[COMPILES] = cells[PROGRAM];
+	if (frame->gpu_idle_ns)
+		cells[GPU_IDLE] = cell_uint(frame->gpu_idle_ns);
 	for (size_t kind = 0; kind < PQ_CALL_KIND_COUNT; kind++)
 		cells[KINDS + kind] = cell_uint(frame->details->kind_ns[kind]);
+}
+
+static void
+fill_scene(struct cell *cells, const struct frame *frame)
+{
+	cells[SCENE] = cell_uint(frame->scene->number);
+	cells[WINDOW] = cell_uint(frame->window);
+	if (frame_get_other_windows_ns(frame))
+		cells[OTHER_WINDOWS] = cell_uint(frame_get_other_windows_ns(frame));
+	if (frame_is_detailed(frame))
+		cells[NOTE] = cell_text("detailed");
+	else if (frame->is_time_unsure)
+		cells[NOTE] = cell_text("disturbed");
+	else if (frame->scene->kind != SCENE_STEADY)
+		cells[NOTE] = cell_text(scene_kind_get_name(frame->scene->kind));
 }
 
 static void
@@ -165,13 +209,16 @@ fill_frame(const struct view_state *view, const struct frame *frame)
 	const char *reason = "no swap ended the frame";
 
 	cells[FRAME] = cell_uint(record->frame);
-	cells[CPU] = cell_uint(record->duration_ns);
+	cells[CPU] = cell_uint(frame->duration_ns);
 	cells[GPU] = cell_or_null(record->gpu_ns, call_gap_get_reason(frame->gap));
 	cells[STUTTER] = cell_bool(frame->is_stutter);
 	cells[USUAL] = cell_if_known(frame->usual_ns);
 	cells[UNFINISHED] = cell_bool(is_unfinished);
 	cells[PROCESS] = cell_uint(record->process);
-	cells[START] = cell_of_time(&view->table, record->start_ns);
+	cells[START] = cell_of_time(&view->table, frame_get_start_ns(frame));
+	cells[DETAILED] = cell_bool(frame_is_detailed(frame));
+	if (frame->scene)
+		fill_scene(cells, frame);
 	if (frame->is_stutter)
 		cells[CAUSE] = cell_text("unknown: the frame has no calls");
 	if (view->table.visitor.model->has_calls) {
@@ -203,6 +250,8 @@ give_row(struct view_state *view, const struct frame *frame)
 		table->lacking[LACK_FUNCTIONS]++;
 		flags = call_table_flag(table, LACK_GPU_TIMES, frame->gpu_missing) |
 			call_table_flag(table, LACK_FUNCTIONS, is_filtered(view));
+		if (gpu_time_is_unsure(frame->record.gpu_ns, frame->gpu_idle_ns))
+			flags |= PQ_RESULT_ESTIMATED;
 	}
 	return call_table_add_row(table, &frame->counts, flags);
 }
@@ -243,7 +292,8 @@ choose_rows(struct view_state *view)
 		if (frame->is_trailing)
 			view->trailing_calls += frame->count;
 		else if (!array_push(&view->rows, frame) ||
-			 !histogram_add(&view->durations, frame->record.duration_ns) ||
+			 (!frame_is_detailed(frame) && !frame->is_time_unsure &&
+			  !histogram_add(&view->durations, frame->duration_ns)) ||
 			 (frame->is_stutter && !add_stutter(view, frame)))
 			return false;
 	}
@@ -309,11 +359,15 @@ compare_times(const void *left, const void *right)
 		     (*(struct frame *const *)right)->record.start_ns);
 }
 
+/* The program's slow frames come before those that measuring slowed. */
 static int
 compare_costs(const void *left, const void *right)
 {
-	return ORDER((*(struct frame *const *)right)->record.duration_ns,
-		     (*(struct frame *const *)left)->record.duration_ns);
+	const struct frame *a = *(struct frame *const *)left, *b = *(struct frame *const *)right;
+
+	if (frame_is_detailed(a) != frame_is_detailed(b))
+		return ORDER(frame_is_detailed(a), frame_is_detailed(b));
+	return ORDER(b->duration_ns, a->duration_ns);
 }
 
 static int

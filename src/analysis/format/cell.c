@@ -39,8 +39,10 @@ cell_get_number(const struct cell *cell, double *number)
 bool
 column_is_identifier(const struct column *column)
 {
-	return !column->unit && (column->kind == COLUMN_KEY ||
-				 oa_words_include("process pid thread context", column->name));
+	return !column->unit &&
+	       (column->kind == COLUMN_KEY ||
+		oa_words_include("process pid thread context window scene first_frame last_frame",
+				 column->name));
 }
 
 bool

@@ -12,9 +12,9 @@ struct frame_cost {
 	bool is_in_pass;
 	bool is_gpu_estimated; /* some of gpu_ns is: it is good for its pass, not for its shader */
 	uint32_t group;
-	uint32_t object;      /* the texture or buffer, or 0 */
-	uint32_t framebuffer; /* of its pass; 0 for the window's, and for dispatches */
-	uint64_t shader;      /* of a draw or dispatch, else 0; the same in every run */
+	uint32_t object;	       /* the texture or buffer, or 0 */
+	uint32_t context, framebuffer; /* of its pass, as in struct pass */
+	uint64_t shader;	       /* of a draw or dispatch, else 0; the same in every run */
 	union {
 		uint64_t label_key; /* while calls come */
 		const char *label;  /* or NULL */
@@ -122,6 +122,13 @@ frame_get_other_windows_ns(const struct frame *frame)
 	return frame->duration_ns - frame->record.duration_ns;
 }
 
+/* Its own window's last swap. */
+static inline uint64_t
+frame_get_start_ns(const struct frame *frame)
+{
+	return frame->record.start_ns - frame_get_other_windows_ns(frame);
+}
+
 /* The frame time without the profiler's. */
 static inline uint64_t
 frame_get_net_ns(const struct frame *frame)
@@ -145,9 +152,20 @@ frame_get_program_ns(const struct frame *frame)
 	       frame->profiler_ns;
 }
 
+/* Whether so much of a GPU time may be idle time that it must not pass for exact. */
+static inline bool
+gpu_time_is_unsure(uint64_t gpu_ns, uint64_t idle_ns)
+{
+	return idle_ns > gpu_ns / 10;
+}
+
 /* Such as `glTexSubImage2D texture 7 "atlas"` or `glDrawArrays shader 1f3a90c2`. Returns @text. */
 const char *
 frame_cost_describe(const struct frame_cost *cost, char *text, size_t size);
+
+/* As pass_get_name(), for a cost that is in one, but cut to fit. */
+const char *
+frame_cost_name_pass(const struct frame_cost *cost, char *text, size_t size);
 
 /* Such as `pass "shadows"` or `the pass to framebuffer 3`, for a cost that is in one. */
 const char *

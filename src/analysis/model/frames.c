@@ -1,6 +1,7 @@
 /* Adds calls to their frames, whichever comes first. */
 #include "analysis/model/frames.h"
 
+#include "analysis/model/passes.h"
 #include "analysis/model/windows.h"
 
 #define BLOCK_FRAMES 16
@@ -53,14 +54,16 @@ cost_key(const struct frame_cost *cost)
 	uint64_t key = hash_u64(hash_u64(cost->label_key, (uintptr_t)cost->function), cost->shader);
 
 	key = hash_u64(key, (uint64_t)cost->group << 32 | cost->object);
-	return cost->is_in_pass ? hash_u64(hash_u64(key, cost->framebuffer), cost->pass_label_key)
-				: key;
+	if (!cost->framebuffer)
+		return key;
+	return hash_u64(hash_u64(key, (uint64_t)cost->context << 32 | cost->framebuffer),
+			cost->pass_label_key);
 }
 
 static struct frame_cost *
 obtain_cost(struct frame_details *details, const struct gl_call *call)
 {
-	bool has_target = call_is_in_pass(call) && call->kind != PQ_CALL_DISPATCH;
+	const struct pass pass = call_is_in_pass(call) ? pass_of_call(call) : (struct pass){ 0 };
 	const struct frame_cost wanted = {
 		.function = call->function,
 		.kind = call->kind,
@@ -69,8 +72,9 @@ obtain_cost(struct frame_details *details, const struct gl_call *call)
 		.shader = call_kind_is_shaded(call->kind) ? call->shader : 0,
 		.label_key = call->label_key,
 		.is_in_pass = call_is_in_pass(call),
-		.framebuffer = has_target ? call->framebuffer : 0,
-		.pass_label_key = has_target ? call->framebuffer_label_key : 0,
+		.context = pass.context,
+		.framebuffer = pass.framebuffer,
+		.pass_label_key = pass.label_key,
 	};
 
 	if (!details->index.count) {

@@ -92,6 +92,18 @@ frame_cost_describe(const struct frame_cost *cost, char *text, size_t size)
 }
 
 const char *
+frame_cost_name_pass(const struct frame_cost *cost, char *text, size_t size)
+{
+	if (cost->pass_label)
+		snprintf(text, size, "%s", cost->pass_label);
+	else if (cost->framebuffer)
+		snprintf(text, size, "framebuffer %" PRIu32, cost->framebuffer);
+	else
+		snprintf(text, size, cost->kind == PQ_CALL_DISPATCH ? "dispatches" : "window");
+	return text;
+}
+
+const char *
 frame_cost_describe_pass(const struct frame_cost *cost, char *text, size_t size)
 {
 	if (cost->kind == PQ_CALL_DISPATCH)
@@ -152,9 +164,11 @@ frame_cost_compare_passes(const void *left, const void *right)
 		return ORDER(a->is_in_pass, b->is_in_pass);
 	if (a_computes != b_computes)
 		return ORDER(a_computes, b_computes);
-	if (a->framebuffer != b->framebuffer)
-		return ORDER(a->framebuffer, b->framebuffer);
-	return strcmp(a->pass_label ? a->pass_label : "", b->pass_label ? b->pass_label : "");
+	if (a->pass_label || b->pass_label)
+		return strcmp(a->pass_label ? a->pass_label : "",
+			      b->pass_label ? b->pass_label : "");
+	return a->context != b->context ? ORDER(a->context, b->context)
+					: ORDER(a->framebuffer, b->framebuffer);
 }
 
 int

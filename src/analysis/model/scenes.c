@@ -315,10 +315,11 @@ split_window(struct window *window)
 {
 	bool has_start = window->frames.items[0]->is_first;
 
+	if (!array_reserve(&window->ordinary, window->frames.count))
+		return false;
 	array_for_each(frame, &window->frames) {
-		if (frame_is_ordinary(*frame) && !(*frame)->is_first &&
-		    !array_push(&window->ordinary, *frame))
-			return false;
+		if (frame_is_ordinary(*frame) && !(*frame)->is_first)
+			window->ordinary.items[window->ordinary.count++] = *frame;
 	}
 	if (!cut_into_parts(window))
 		return false;
@@ -384,6 +385,7 @@ add_up(struct scene *scene)
 	array_for_each(each, &scene->frames) {
 		const struct frame *frame = *each;
 
+		scene->elapsed_ns += frame->duration_ns;
 		scene->detailed_count += frame_is_detailed(frame);
 		if (!frame_is_ordinary(frame))
 			continue;

@@ -16,6 +16,7 @@ struct scene {
 	uint32_t window;
 	enum scene_kind kind;
 	ARRAY_OF(struct frame *) frames; /* in order, the detailed ones too; never empty */
+	uint64_t elapsed_ns;		 /* in all of those */
 	uint64_t detailed_count;
 
 	/* Of the frames that are frame_is_ordinary(). Without any, the times are PQ_CALL_UNKNOWN.

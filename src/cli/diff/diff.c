@@ -97,7 +97,7 @@ parse_view(const char *text)
 {
 	const char *names[VIEWS_MAX + 1];
 
-	views_list_names(names, "sample batch finding");
+	views_list_names(names, "sample scene batch finding");
 	return names[cli_parse_choice("--by", text, names)];
 }
 
