@@ -96,6 +96,7 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 		{ "output", required_argument, NULL, 'o' },
 		{ "set", required_argument, NULL, 's' },
 		{ "frames", required_argument, NULL, 'f' },
+		{ "detail", required_argument, NULL, 'D' },
 		{ "lines", required_argument, NULL, 'l' },
 		{ "rules", required_argument, NULL, 'r' },
 		{ "device", required_argument, NULL, 'd' },
@@ -103,7 +104,9 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 		{ "xml", required_argument, NULL, 'x' },
 		{ 0 },
 	};
+	static const char *const details[] = { "sampled", "all", NULL };
 	struct recorder_options *recording = &analysis->record.options;
+	bool details_all = false;
 
 	for (int letter; (letter = cli_next_option(cli, argc, argv, "+o:s:", options)) != -1;) {
 		if (letter == 'o')
@@ -112,6 +115,8 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 			recording->set_name = optarg;
 		else if (letter == 'f')
 			record_set_frames(recording, optarg);
+		else if (letter == 'D')
+			details_all = cli_parse_choice("--detail", optarg, details);
 		else if (letter == 'l')
 			record_add_lines(recording, optarg);
 		else if (letter == 'r')
@@ -123,6 +128,7 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 		else
 			cli_load_xml(cli, optarg);
 	}
+	recording->call_flags |= details_all ? 0 : CAPTURE_LIGHT;
 	recording->command = cli_take_command(cli, argc, argv);
 }
 
@@ -184,7 +190,10 @@ const struct cli_verb cli_verb_analyze = {
 		"\n"
 		"  -o, --output FILE  the page (report.html)\n"
 		"  --frames A-B       only these frames, counting from 0\n"
-		"  -s, --set SET      this set of counters, in place of the one chosen\n"
+		"  --detail sampled|all\n"
+		"                     measure each call and draw in a few frames, or in all,\n"
+		"                     which slows the program; sampled if not given\n"
+		"  -s, --set SET,...  these sets of counters, by turns, in place of those chosen\n"
 		"  --lines SPEC       also time the lines of OpenCL kernels, as for record\n"
 		"  --rules FILE       bottleneck rules of your own\n"
 		"  --device GPU       a PCI address or a node in /dev/dri\n"

@@ -91,12 +91,34 @@ plan_passes(struct calls *calls, struct pq_catalog *catalog)
 }
 
 static int
+check_sets(struct recorder *recorder, struct pq_catalog *catalog)
+{
+	char list[sizeof(recorder->settings.draw_set)];
+	const struct pq_metric_set *set;
+	int ret = 0;
+
+	memcpy(list, recorder->settings.draw_set, sizeof(list));
+	for (char *rest = list, *name; !ret && (name = strsep(&rest, ","));) {
+		if (!*name || strcasecmp(name, "Portable") == 0)
+			return pq_fail(recorder->context, -EINVAL, "-s %s: %s",
+				       recorder->options.set_name,
+				       *name ? "Portable cannot take turns with other sets"
+					     : "a set's name is missing");
+		ret = pq_catalog_find_set(catalog, name, &set);
+	}
+	return ret;
+}
+
+static int
 choose_sets(struct calls *calls)
 {
 	struct recorder *recorder = calls->recorder;
 	const char *name = recorder->options.set_name;
-	const struct pq_metric_set *set;
 
+	if (name && strlen(name) >= sizeof(recorder->settings.draw_set))
+		return pq_fail(recorder->context, -E2BIG,
+			       "-s takes at most %zu characters; name fewer sets",
+			       sizeof(recorder->settings.draw_set) - 1);
 	if (name)
 		use_set(recorder, name);
 	/* That set is the GL driver's, on any GPU. */
@@ -110,8 +132,7 @@ choose_sets(struct calls *calls)
 		return pq_fail(recorder->context, -ENODEV,
 			       "without an Intel GPU, draws can have only the set Portable: use "
 			       "-s Portable");
-	return name ? pq_catalog_find_set(device->catalog, name, &set)
-		    : plan_passes(calls, device->catalog);
+	return name ? check_sets(recorder, device->catalog) : plan_passes(calls, device->catalog);
 }
 
 /* The replayer prints every call at the second level of -v, and -b starts it at minus one. */

@@ -27,7 +27,10 @@ struct recorder_options {
 	/* A PQ_RECORD_INTERVAL this often. With no command, stop after so many. */
 	uint64_t interval_ns, interval_limit;
 
-	/* The GPU and the set, as objects or by name, or a set that has these counters. */
+	/*
+	 * The GPU and the set, as objects or by name, or a set that has these counters. For draws,
+	 * commas may separate several names: detailed frames take turns with those sets.
+	 */
 	struct pq_device *device;
 	const struct pq_metric_set *set;
 	const char *device_name, *set_name, *counters;

@@ -36,6 +36,15 @@ def test_it_keeps_to_the_frames_asked_for(tmp_path):
     assert {row["frame"] for row in rows(tmp_path / "report.record", "call")} == {2, 3}
 
 
+@pytest.mark.parametrize("sets, error", [
+    ("RenderBasic,ComputeBasik", "ComputeBasic"), ("RenderBasic,", "name is missing"),
+    ("RenderBasic,Portable", "cannot take turns"), (",".join(["RenderBasic"] * 30), "fewer sets")])
+def test_a_list_of_sets_is_checked_before_the_program_runs(tmp_path, sets, error):
+    done = run(*simulated("sklgt2"), CLI, "analyze", "-s", sets, "--", "touch", "ran", status=1,
+               cwd=tmp_path)
+    assert error in done.stderr and not (tmp_path / "ran").exists()
+
+
 def test_a_failing_program_keeps_its_status_and_gets_a_page(tmp_path):
     cli("analyze", "--", "sh", "-c", "exit 7", status=7, cwd=tmp_path)
     assert (tmp_path / "report.html").exists()
