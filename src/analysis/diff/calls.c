@@ -62,19 +62,23 @@ part_of(struct stretch whole, size_t index, size_t parts)
 	return (struct stretch){ whole.first + start, whole.count * (index + 1) / parts - start };
 }
 
+/* NaN if none of the frames counts. */
 static double
 summarize(const struct measurer *measurer, const double *values, struct stretch stretch,
 	  enum summary summary)
 {
+	size_t count = 0;
 	double sum = 0;
 
-	if (summary != SUMMARY_MEAN)
-		return quantile_of(memcpy(measurer->scratch, values + stretch.first,
-					  stretch.count * sizeof(*values)),
-				   stretch.count, summary == SUMMARY_MEDIAN ? 0.5 : QUICK_SHARE);
-	for (size_t i = 0; i < stretch.count; i++)
-		sum += values[stretch.first + i];
-	return sum / (double)stretch.count;
+	for (size_t i = stretch.first; i < stretch.first + stretch.count; i++) {
+		if (!isnan(values[i]))
+			sum += measurer->scratch[count++] = values[i];
+	}
+	if (!count)
+		return NAN;
+	if (summary == SUMMARY_MEAN)
+		return sum / (double)count;
+	return quantile_of(measurer->scratch, count, summary == SUMMARY_MEDIAN ? 0.5 : QUICK_SHARE);
 }
 
 /* Neighbouring frames are alike, so the error comes from whole blocks of them. */
@@ -84,14 +88,19 @@ read_stretch(const struct measurer *measurer, const double *values, struct stret
 {
 	struct reading reading = { summarize(measurer, values, stretch, summary), UNKNOWN_ERROR };
 	double blocks[BLOCKS], mean;
+	size_t count = 0;
 
 	if (stretch.count < BLOCKS)
 		return reading;
-	for (size_t i = 0; i < BLOCKS; i++)
-		blocks[i] = summarize(measurer, values, part_of(stretch, i, BLOCKS), summary);
+	for (size_t i = 0; i < BLOCKS; i++) {
+		blocks[count] = summarize(measurer, values, part_of(stretch, i, BLOCKS), summary);
+		count += !isnan(blocks[count]);
+	}
+	if (count < BLOCKS / 2)
+		return reading;
 
-	double deviation = deviation_of(blocks, BLOCKS, &mean);
-	reading.error = mean > 0 ? deviation / sqrt(BLOCKS) / mean : 0;
+	double deviation = deviation_of(blocks, count, &mean);
+	reading.error = mean > 0 ? deviation / sqrt((double)count) / mean : 0;
 	if (reading.value > COLD_CACHE_NS)
 		reading.error = hypot(reading.error, COLD_CACHE_NS / reading.value);
 	else
@@ -135,9 +144,17 @@ add_measure(struct measurer *measurer, const struct series *series, struct stret
 	if (series->partial.is_set && series->partial.first <= label.frames.last &&
 	    series->partial.last >= first)
 		measure->flags = PQ_RESULT_INCOMPLETE;
-	for (size_t run = 0; run < comparison->run_count; run++)
-		measure->readings[run] = read_stretch(
+	if (gpu_time_is_unsure((uint64_t)series->sum_ns, (uint64_t)series->doubt_ns))
+		measure->flags |= PQ_RESULT_ESTIMATED;
+	for (size_t run = 0; run < comparison->run_count; run++) {
+		struct reading reading = read_stretch(
 			measurer, measurer->values + run * measurer->frame_count, stretch, summary);
+
+		if (isnan(reading.value))
+			measure->unknown = "a recording has no ordinary frame there";
+		else
+			measure->readings[run] = reading;
+	}
 	return measure;
 }
 
@@ -164,9 +181,12 @@ weigh(const struct measurer *measurer, const struct series *series, struct measu
 		return;
 
 	double size = measure_get_size(measurer->comparison, measure);
-	measure->unknown = find_unknown(measurer, series);
+	bool lacks_frames = measure->unknown;
+
+	if (!lacks_frames)
+		measure->unknown = find_unknown(measurer, series);
 	measure->is_hidden =
-		size == 0 ||
+		lacks_frames ? !measure->label.is_total : size == 0 ||
 		(whole && size < DIFF_LEAST_SHARE * measure_get_size(measurer->comparison, whole));
 }
 
@@ -195,17 +215,25 @@ add_family(struct measurer *measurer, const struct series *series)
 	measurer->comparison->failed |= !array_push(&measurer->families, family);
 }
 
-/* Whether a frame changed by more than half as much as @window did, on the scale of logarithms. */
-static bool
-has_changed(const struct measurer *measurer, size_t frame, const struct change *window)
+/*
+ * 1 if a frame changed by more than half as much as @window did, on the scale of logarithms, else -1.
+ * 0 if a side lacks the frame.
+ */
+static int
+vote_on_change(const struct measurer *measurer, size_t frame, const struct change *window)
 {
 	const size_t *counts = measurer->comparison->request->counts;
-	double step = 0, wanted = log((window->after + 1) / (window->before + 1));
+	double sums[2] = { 0 }, known[2] = { 0 }, wanted = log((window->after + 1) / (window->before + 1));
 
-	for (size_t run = 0; run < measurer->comparison->run_count; run++)
-		step += log1p(measurer->values[run * measurer->frame_count + frame]) /
-			(run < counts[0] ? -(double)counts[0] : (double)counts[1]);
-	return step / wanted > 0.5;
+	for (size_t run = 0; run < measurer->comparison->run_count; run++) {
+		double value = measurer->values[run * measurer->frame_count + frame];
+
+		sums[run >= counts[0]] += isnan(value) ? 0 : log1p(value);
+		known[run >= counts[0]] += !isnan(value);
+	}
+	if (known[0] == 0 || known[1] == 0)
+		return 0;
+	return (sums[1] / known[1] - sums[0] / known[0]) / wanted > 0.5 ? 1 : -1;
 }
 
 /* The stretch in which changed frames most outnumber the others. */
@@ -221,7 +249,7 @@ find_edges(const struct measurer *measurer, struct stretch around, const struct 
 			score = 0;
 			start = frame;
 		}
-		score += has_changed(measurer, frame, window) ? 1 : -1;
+		score += vote_on_change(measurer, frame, window);
 		if (score > best_score) {
 			best_score = score;
 			best = (struct stretch){ start, frame + 1 - start };

@@ -2,8 +2,15 @@
 #include "analysis/diff/series.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/calls/table.h"
+
+/* Several processes may have a frame of one number. It is compared only if all are ordinary. */
+enum frame_use {
+	FRAME_IS_THERE = 1 << 0,
+	FRAME_IS_SPOILT = 1 << 1,
+};
 
 static struct series *
 find_series(struct series_table *table, const struct series *wanted)
@@ -16,6 +23,7 @@ find_series(struct series_table *table, const struct series *wanted)
 	if (!series || series->name)
 		return series;
 	*series = *wanted;
+	series->doubt_ns = 0;
 	series->name = comparison_keep(table->comparison, wanted->name);
 	return array_push(&table->all, series) ? series : NULL;
 }
@@ -34,6 +42,8 @@ add(const struct place *place, const struct series *wanted, uint64_t ns, bool is
 		return;
 
 	struct series *series = find_series(place->table, wanted);
+	if (series)
+		series->doubt_ns += wanted->doubt_ns;
 	if (series && is_partial)
 		view_range_extend(&series->partial, place->frame, place->frame);
 	if (series && ns == PQ_CALL_UNKNOWN)
@@ -50,7 +60,7 @@ add_cell(const struct place *place, const char *name, const struct frame_cost *c
 {
 	add(place, &(struct series){ name }, cell->cpu_ns, false);
 	if (cell->gpu_count || cell->gpu_missing)
-		add(place, &(struct series){ name, true }, cell->gpu_ns, cell->gpu_missing);
+		add(place, &(struct series){ name, true, .doubt_ns = (double)cell->gpu_idle_ns }, cell->gpu_ns, cell->gpu_missing);
 }
 
 static bool
@@ -86,8 +96,8 @@ add_frame(const struct place *place, const struct frame *frame, const struct mod
 	char name[256], hash[SHADER_NAME_BYTES];
 
 	add(place, &(struct series){ SERIES_FRAME, false, true },
-	    record->duration_ns - MIN(frame->profiler_ns, record->duration_ns), false);
-	add(place, &(struct series){ SERIES_FRAME, true, true }, record->gpu_ns,
+	    frame_get_net_ns(frame), false);
+	add(place, &(struct series){ SERIES_FRAME, true, true, .doubt_ns = (double)frame->gpu_idle_ns }, record->gpu_ns,
 	    lacks_gpu_time(frame, model));
 	if (frame->count) {
 		add(place, &(struct series){ "all GL calls" },
@@ -116,6 +126,46 @@ add_frame(const struct place *place, const struct frame *frame, const struct mod
 }
 
 /* What follows the last swap is the program's exit, unless it never swaps. */
+static bool
+is_compared(const struct frame *frame, bool has_swaps)
+{
+	return !has_swaps || frame_is_ordinary(frame);
+}
+
+static bool
+note_uses(struct series_frames *run, const struct model *model, struct view_range own, bool has_swaps)
+{
+	run->first = (uint32_t)own.first;
+	if (!(run->uses = calloc(own.last - own.first + 1, 1)))
+		return false;
+	array_for_each(frame, &model->frames.list) {
+		if (!has_swaps || frame_is_whole(*frame))
+			run->uses[(*frame)->record.frame - own.first] |=
+				is_compared(*frame, has_swaps) ? FRAME_IS_THERE : FRAME_IS_SPOILT;
+	}
+	return true;
+}
+
+/* Light frames lack the time of most calls, and measuring slows the other kind. */
+static int
+check_detail(const struct visitor *visitor)
+{
+	struct series_table *table = visitor->user;
+	struct view_input *const *inputs = table->comparison->request->inputs;
+	size_t run = table->comparison->run;
+	bool is_light = false;
+
+	array_for_each(frame, &visitor->model->frames.list)
+		is_light |= (*frame)->record.flags & (PQ_FRAME_LIGHT | PQ_FRAME_DETAILED);
+	if (run && visitor->model->frames.list.count && is_light != table->is_light)
+		return pq_fail(visitor->request->context, -EINVAL,
+			       "the recordings cannot be compared: %s has every call of every frame, "
+			       "and %s has not; record both in the same way",
+			       inputs[is_light ? 0 : run]->name, inputs[is_light ? run : 0]->name);
+	table->is_light = is_light;
+	return 0;
+}
+
 static int
 add_frames(void *state)
 {
@@ -129,7 +179,7 @@ add_frames(void *state)
 	size_t partial_count = 0;
 
 	int ret = calls_check(visitor, false);
-	if (ret)
+	if (ret || (ret = check_detail(visitor)))
 		return ret;
 	array_for_each(each, &model->frames.list) {
 		has_swaps |= frame_is_whole(*each);
@@ -141,6 +191,8 @@ add_frames(void *state)
 		if (has_swaps && !frame_is_whole(frame))
 			continue;
 		view_range_extend(&own, frame->record.frame, frame->record.frame);
+		if (!is_compared(frame, has_swaps))
+			continue;
 		has_gpu_times |= frame->record.gpu_ns != PQ_CALL_UNKNOWN;
 		if (lacks_gpu_time(frame, model)) {
 			view_range_extend(&partial, frame->record.frame, frame->record.frame);
@@ -175,7 +227,7 @@ add_frames(void *state)
 			       "%s cannot be compared: most of its frames are missing",
 			       visitor->request->input->name);
 	table->comparison->flags |= call_log_get_info(model->log)->result_flags;
-	return 0;
+	return note_uses(&table->runs[run], model, own, has_swaps) ? 0 : -ENOMEM;
 }
 
 int
@@ -183,6 +235,8 @@ series_read(struct series_table *table)
 {
 	static const struct view view = { .needs = MODEL_FRAME_DETAILS, .end = add_frames };
 
+	if (!(table->runs = calloc(table->comparison->run_count, sizeof(*table->runs))))
+		return pq_fail_memory(table->comparison->request->selection.context);
 	return comparison_visit_runs(table->comparison, (struct visitor){ &view, .user = table });
 }
 
@@ -193,6 +247,9 @@ series_release(struct series_table *table)
 		for (size_t run = 0; run < table->comparison->run_count; run++)
 			free((*series)->runs[run].items);
 	}
+	for (size_t run = 0; table->runs && run < table->comparison->run_count; run++)
+		free(table->runs[run].uses);
+	free(table->runs);
 	id_map_destroy_all(&table->by_name, free);
 	free(table->all.items);
 }
@@ -201,7 +258,10 @@ void
 series_expand(const struct series_table *table, const struct series *series, size_t run,
 	      double *values)
 {
-	memset(values, 0, (table->frames.last - table->frames.first + 1) * sizeof(*values));
+	const uint8_t *uses = table->runs[run].uses + (table->frames.first - table->runs[run].first);
+
+	for (size_t i = 0; i <= table->frames.last - table->frames.first; i++)
+		values[i] = uses[i] == FRAME_IS_THERE ? 0 : NAN;
 	array_for_each(point, &series->runs[run]) {
 		if (view_range_includes(&table->frames, point->frame))
 			values[point->frame - table->frames.first] += (double)point->ns;

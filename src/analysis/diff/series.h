@@ -19,6 +19,7 @@ struct series {
 	struct view_range
 		partial; /* from the first frame that lacks some of its time to the last */
 	double sum_ns;	 /* over all runs */
+	double doubt_ns; /* how far off that may be */
 	ARRAY_OF(struct series_point) runs[];
 };
 
@@ -33,7 +34,13 @@ struct series_table {
 	unsigned int parts; /* enum series_part */
 	struct id_map by_name;
 	ARRAY_OF(struct series *) all;
-	struct view_range frames; /* those that every run has */
+	struct view_range frames; /* from the first that every run has to the last */
+	/* For each run, a bit of enum frame_use for each frame from its first on. */
+	struct series_frames {
+		uint32_t first;
+		uint8_t *uses;
+	} *runs;
+	bool is_light; /* the runs so far have light frames */
 };
 
 /* Reads every run. Start with `comparison` and `parts` set; release it either way. */
@@ -43,7 +50,7 @@ series_read(struct series_table *table);
 void
 series_release(struct series_table *table);
 
-/* A value for each of table->frames. */
+/* A value for each of table->frames: NaN where the run has no ordinary frame. */
 void
 series_expand(const struct series_table *table, const struct series *series, size_t run,
 	      double *values);
