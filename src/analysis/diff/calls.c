@@ -186,8 +186,12 @@ weigh(const struct measurer *measurer, const struct series *series, struct measu
 	if (!lacks_frames)
 		measure->unknown = find_unknown(measurer, series);
 	measure->is_hidden =
-		lacks_frames ? !measure->label.is_total : size == 0 ||
-		(whole && size < DIFF_LEAST_SHARE * measure_get_size(measurer->comparison, whole));
+		lacks_frames
+			? !measure->label.is_total
+			: size == 0 ||
+				  (whole &&
+				   size < DIFF_LEAST_SHARE *
+						   measure_get_size(measurer->comparison, whole));
 }
 
 static void
@@ -216,14 +220,15 @@ add_family(struct measurer *measurer, const struct series *series)
 }
 
 /*
- * 1 if a frame changed by more than half as much as @window did, on the scale of logarithms, else -1.
- * 0 if a side lacks the frame.
+ * 1 if a frame changed by more than half as much as @window did, on the scale of logarithms, else
+ * -1. 0 if a side lacks the frame.
  */
 static int
 vote_on_change(const struct measurer *measurer, size_t frame, const struct change *window)
 {
 	const size_t *counts = measurer->comparison->request->counts;
-	double sums[2] = { 0 }, known[2] = { 0 }, wanted = log((window->after + 1) / (window->before + 1));
+	double sums[2] = { 0 }, known[2] = { 0 },
+	       wanted = log((window->after + 1) / (window->before + 1));
 
 	for (size_t run = 0; run < measurer->comparison->run_count; run++) {
 		double value = measurer->values[run * measurer->frame_count + frame];

@@ -60,7 +60,8 @@ add_cell(const struct place *place, const char *name, const struct frame_cost *c
 {
 	add(place, &(struct series){ name }, cell->cpu_ns, false);
 	if (cell->gpu_count || cell->gpu_missing)
-		add(place, &(struct series){ name, true, .doubt_ns = (double)cell->gpu_idle_ns }, cell->gpu_ns, cell->gpu_missing);
+		add(place, &(struct series){ name, true, .doubt_ns = (double)cell->gpu_idle_ns },
+		    cell->gpu_ns, cell->gpu_missing);
 }
 
 static bool
@@ -95,10 +96,10 @@ add_frame(const struct place *place, const struct frame *frame, const struct mod
 	unsigned int parts = place->table->parts;
 	char name[256], hash[SHADER_NAME_BYTES];
 
-	add(place, &(struct series){ SERIES_FRAME, false, true },
-	    frame_get_net_ns(frame), false);
-	add(place, &(struct series){ SERIES_FRAME, true, true, .doubt_ns = (double)frame->gpu_idle_ns }, record->gpu_ns,
-	    lacks_gpu_time(frame, model));
+	add(place, &(struct series){ SERIES_FRAME, false, true }, frame_get_net_ns(frame), false);
+	add(place,
+	    &(struct series){ SERIES_FRAME, true, true, .doubt_ns = (double)frame->gpu_idle_ns },
+	    record->gpu_ns, lacks_gpu_time(frame, model));
 	if (frame->count) {
 		add(place, &(struct series){ "all GL calls" },
 		    frame->gl_ns + frame->details->other_threads_gl_ns, false);
@@ -133,7 +134,8 @@ is_compared(const struct frame *frame, bool has_swaps)
 }
 
 static bool
-note_uses(struct series_frames *run, const struct model *model, struct view_range own, bool has_swaps)
+note_uses(struct series_frames *run, const struct model *model, struct view_range own,
+	  bool has_swaps)
 {
 	run->first = (uint32_t)own.first;
 	if (!(run->uses = calloc(own.last - own.first + 1, 1)))
@@ -158,10 +160,11 @@ check_detail(const struct visitor *visitor)
 	array_for_each(frame, &visitor->model->frames.list)
 		is_light |= (*frame)->record.flags & (PQ_FRAME_LIGHT | PQ_FRAME_DETAILED);
 	if (run && visitor->model->frames.list.count && is_light != table->is_light)
-		return pq_fail(visitor->request->context, -EINVAL,
-			       "the recordings cannot be compared: %s has every call of every frame, "
-			       "and %s has not; record both in the same way",
-			       inputs[is_light ? 0 : run]->name, inputs[is_light ? run : 0]->name);
+		return pq_fail(
+			visitor->request->context, -EINVAL,
+			"the recordings cannot be compared: %s has every call of every frame, "
+			"and %s has not; record both in the same way",
+			inputs[is_light ? 0 : run]->name, inputs[is_light ? run : 0]->name);
 	table->is_light = is_light;
 	return 0;
 }
@@ -258,7 +261,8 @@ void
 series_expand(const struct series_table *table, const struct series *series, size_t run,
 	      double *values)
 {
-	const uint8_t *uses = table->runs[run].uses + (table->frames.first - table->runs[run].first);
+	const uint8_t *uses =
+		table->runs[run].uses + (table->frames.first - table->runs[run].first);
 
 	for (size_t i = 0; i <= table->frames.last - table->frames.first; i++)
 		values[i] = uses[i] == FRAME_IS_THERE ? 0 : NAN;

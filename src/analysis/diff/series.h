@@ -39,7 +39,7 @@ struct series_table {
 	struct series_frames {
 		uint32_t first;
 		uint8_t *uses;
-	} *runs;
+	} * runs;
 	bool is_light; /* the runs so far have light frames */
 };
 

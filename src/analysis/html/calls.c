@@ -9,15 +9,14 @@
 struct call_writer {
 	struct visitor visitor;
 	struct id_map shaders, threads; /* those seen */
-	uint64_t end_bytes, partial_room_bytes;
+	uint64_t end_bytes;
 	uint64_t left_out;
-	const struct pq_metric_set *set;
 };
 
 /* Calls with no work for the GPU end after the scope. */
 static const char call_fields[] =
-	"frame number function thread start cpu scope gpu gpuStart gap shader target pixels upload "
-	"batch batchGap measure";
+	"frame number function thread start cpu scope count gpu gpuStart gap doubt shader target "
+	"pixels upload batch batchGap set measure";
 
 /* A shader is its source under one label. */
 struct shader {
@@ -93,6 +92,17 @@ intern_upload(struct page *page, const struct gl_call *call)
 	return page_intern(page, text);
 }
 
+/* Why its GPU time is not exact. */
+static uint64_t
+intern_doubt(struct page *page, const struct gl_call *call)
+{
+	if (call->is_gpu_estimated)
+		return page_intern(page, "it could not be timed on its own");
+	return gpu_time_is_unsure(call->gpu_ns, call->gpu_idle_ns)
+		       ? page_intern(page, "the GPU may have waited for the CPU meanwhile")
+		       : UINT64_MAX;
+}
+
 /* Where the recording says neither, the page goes by time. */
 static void
 write_batch(struct call_writer *writer, const struct gl_call *call)
@@ -117,16 +127,18 @@ write_work(struct call_writer *writer, const struct gl_call *call)
 		  call->gap && call->gpu_ns == PQ_CALL_UNKNOWN
 			  ? page_intern(page, call_gap_get_reason(call->gap))
 			  : UINT64_MAX);
+	json_uint(json, NULL, intern_doubt(page, call));
 	json_uint(json, NULL, intern_shader(writer, call));
 	json_uint(json, NULL, intern_target(page, call));
 	json_uint(json, NULL, call->pixels);
 	json_uint(json, NULL, intern_upload(page, call));
 	write_batch(writer, call);
-	if (call->counters && call->counters->set == writer->set) {
+	if (call->counters) {
 		struct rule_evidence evidence[RULES_MAX];
 		struct rule_verdict verdict =
 			assessment_judge_call(page->assessment, call, evidence);
 
+		json_uint(json, NULL, page_intern_set(page, call->counters->set));
 		page_write_measure(page, NULL, call->counters, verdict.found, evidence);
 	}
 }
@@ -137,34 +149,35 @@ on_call(void *state, const struct gl_call *call)
 	struct call_writer *writer = state;
 	struct page *page = writer->visitor.user;
 	struct json *json = page->json;
-	const struct page_frame *frame = page_find_frame(page, call->process, call->frame);
+	struct page_frame *frame = page_find_frame(page, call->process, call->frame);
 	uint64_t before_bytes = page_get_size_bytes(page);
 
-	/* As in the findings, the first set is the page's. */
-	if (frame && call->counters && !writer->set)
-		writer->set = call->counters->set;
 	if (!frame || !frame->has_calls)
 		return 0;
 	if (before_bytes > writer->end_bytes ||
 	    (frame->is_partial &&
-	     (page_get_cost_class(call) < page->least_cost || !writer->partial_room_bytes))) {
+	     (page_get_cost_class(call) < frame->least_cost || !frame->room_bytes))) {
 		writer->left_out++;
 		return 0;
 	}
 	json_begin(json, NULL, '[');
 	json_uint(json, NULL, frame->index);
-	json_uint(json, NULL, call->number);
+	json_uint(json, NULL, call->is_sum ? UINT64_MAX : call->number);
 	json_uint(json, NULL, page_intern(page, call->function));
 	json_uint(json, NULL, call->thread);
 	json_cell(json, NULL, page_time(page, call->start_ns));
 	json_uint(json, NULL, call->cpu_ns);
 	json_uint(json, NULL, page_intern(page, call->scope));
-	if (call->kind != PQ_CALL_OTHER || call->gpu_ns != PQ_CALL_UNKNOWN)
+
+	bool has_work = call->kind != PQ_CALL_OTHER || call->gpu_ns != PQ_CALL_UNKNOWN;
+	if (has_work || call->is_sum)
+		json_uint(json, NULL, call->is_sum || !call->count ? call->count : UINT64_MAX);
+	if (has_work)
 		write_work(writer, call);
 	json_end(json, ']');
 	if (frame->is_partial)
-		writer->partial_room_bytes -=
-			MIN(writer->partial_room_bytes, page_get_size_bytes(page) - before_bytes);
+		frame->room_bytes -=
+			(uint32_t)MIN(frame->room_bytes, page_get_size_bytes(page) - before_bytes);
 	return id_map_set(&writer->threads, call->thread, 1) ? 0 : -ENOMEM;
 }
 
@@ -219,7 +232,6 @@ begin(void *state)
 	struct page *page = writer->visitor.user;
 
 	writer->end_bytes = page_get_size_bytes(page) + page->call_bytes;
-	writer->partial_room_bytes = page->call_bytes / 2;
 	json_begin(page->json, "calls", '{');
 	json_text(page->json, "fields", call_fields);
 	json_begin(page->json, "rows", '[');

@@ -54,6 +54,19 @@ write_facts(struct page *page)
 }
 
 static void
+write_sets(struct page *page)
+{
+	json_begin(page->json, "sets", '[');
+	array_for_each(set, &page->sets) {
+		json_begin(page->json, NULL, '{');
+		json_text(page->json, "name", (*set)->info.name);
+		page_write_counters(page->json, *set);
+		json_end(page->json, '}');
+	}
+	json_end(page->json, ']');
+}
+
+static void
 write_notes(struct page *page, const char *key, const char *name)
 {
 	json_begin(page->json, key, '[');
@@ -76,6 +89,7 @@ write_rest(struct page *page)
 	write_facts(page);
 	page_write_findings(page);
 	page_write_frames(page);
+	write_sets(page);
 	page_write_tables(page);
 	json_flags(page->json, "flags", page->flags | findings->flags);
 	write_notes(page, "missing", "missing[]");
@@ -134,6 +148,8 @@ write_run(struct json *json, const struct view_request *request, uint64_t call_b
 	id_map_clear(&page.string_index);
 	rows_release(&page.notes);
 	free(page.frames);
+	free(page.sets.items);
+	id_map_destroy_all(&page.cost_counts, free);
 	return ret;
 }
 

@@ -16,8 +16,8 @@ struct scopes {
 	struct id_map by_path;
 };
 
-static void
-write_counters(struct json *json, const struct pq_metric_set *set)
+void
+page_write_counters(struct json *json, const struct pq_metric_set *set)
 {
 	json_begin(json, "counters", '[');
 	for (size_t i = 0; set && i < set->info.counter_count; i++) {
@@ -175,7 +175,7 @@ page_write_findings(struct page *page)
 	size_t order[RULES_MAX];
 	size_t count = findings_sort(findings, order);
 
-	write_counters(json, page->assessment->result ? page->assessment->result->set : NULL);
+	page_write_counters(json, page->assessment->result ? page->assessment->result->set : NULL);
 	json_begin(json, "rules", '[');
 	array_for_each(rule, &findings->rules->list)
 		write_rule(json, rule);

@@ -17,6 +17,7 @@ analysis_sources += files(
   'document.c',
   'findings.c',
   'frames.c',
+  'kept-frames.c',
   'lanes.c',
   'page.c',
   'samples.c',
@@ -28,7 +29,8 @@ foreach name, inputs : {
   'template': ['page/page.html'],
   'style': [dygraphs / 'dygraph.css', 'page/page.css'],
   'script': [dygraphs / 'dygraph.min.js', 'page/dom.js', 'page/table.js', 'page/findings.js',
-    'page/graph.js', 'page/frame.js', 'page/lanes.js', 'page/timeline.js', 'page/page.js'],
+    'page/scenes.js', 'page/graph.js', 'page/frame.js', 'page/lanes.js', 'page/timeline.js',
+    'page/page.js'],
 }
   analysis_sources += custom_target(
     input: inputs,

@@ -26,6 +26,20 @@ page_intern(struct page *page, const char *text)
 	return page->strings.count - 1;
 }
 
+/* Each pass has a reader, and so a copy of each set, of its own. */
+uint64_t
+page_intern_set(struct page *page, const struct pq_metric_set *set)
+{
+	for (size_t i = 0; i < page->sets.count; i++) {
+		if (page->sets.items[i] == set ||
+		    (page->sets.items[i]->info.counter_count == set->info.counter_count &&
+		     strcmp(page->sets.items[i]->info.name, set->info.name) == 0))
+			return i;
+	}
+	page->lacks_memory |= !array_push(&page->sets, set);
+	return page->sets.count - 1;
+}
+
 void
 page_note(struct page *page, const char *name, const char *format, ...)
 {
@@ -57,7 +71,7 @@ page_write_cell(struct json *json, const char *key, struct cell cell)
 	json_end(json, '}');
 }
 
-const struct page_frame *
+struct page_frame *
 page_find_frame(const struct page *page, uint32_t process, uint32_t number)
 {
 	size_t index = frames_find(&page->model->frames, process, number);

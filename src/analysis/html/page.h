@@ -6,12 +6,14 @@
 #include "analysis/rows.h"
 #include "analysis/views/views.h"
 
-#define PAGE_COST_CLASSES 64
+#define PAGE_COST_CLASSES 32
 
 struct page_frame {
 	uint32_t index; /* among the frames written; UINT32_MAX if left out */
 	bool has_calls;
-	bool is_partial; /* only the costliest of them */
+	bool is_partial;     /* only the costliest of them, */
+	uint8_t least_cost;  /* from this page_get_cost_class() up, */
+	uint32_t room_bytes; /* while this lasts */
 };
 
 /* Most views have nothing to say about a given recording, so each has a log of its own. */
@@ -28,10 +30,10 @@ struct page {
 	struct assessment *assessment;
 	struct json *json;
 	uint64_t origin_ns;
-	uint64_t call_bytes;			 /* the room for calls */
-	struct page_frame *frames;		 /* one for each of the model's */
-	uint64_t cost_counts[PAGE_COST_CLASSES]; /* calls, by page_get_cost_class() */
-	unsigned int least_cost; /* the class below which the calls of a huge frame are left out */
+	uint64_t call_bytes;	   /* the room for calls */
+	struct page_frame *frames; /* one for each of the model's */
+	struct id_map cost_counts; /* by frame: its calls, by page_get_cost_class() */
+	ARRAY_OF(const struct pq_metric_set *) sets; /* of the counters of calls and frames */
 	uint32_t flags;
 	ARRAY_OF(char *) strings;
 	struct id_map string_index; /* a hash, to the position plus one */
@@ -45,6 +47,10 @@ struct page {
 /* The position of a copy of @text in the page's strings. */
 uint64_t
 page_intern(struct page *page, const char *text);
+
+/* The position of @set among the page's sets, to which it is added if it is new. */
+uint64_t
+page_intern_set(struct page *page, const struct pq_metric_set *set);
 
 PRINTF_LIKE(3) void page_note(struct page *page, const char *name, const char *format, ...);
 
@@ -63,9 +69,9 @@ page_write_cell(struct json *json, const char *key, struct cell cell);
 static inline unsigned int
 page_get_cost_class(const struct gl_call *call)
 {
-	return 63 -
-	       __builtin_clzll(
-		       MAX(call_known_or_zero(call->cpu_ns), call_known_or_zero(call->gpu_ns)) | 1);
+	uint64_t ns = MAX(call_known_or_zero(call->cpu_ns), call_known_or_zero(call->gpu_ns));
+
+	return MIN(63 - __builtin_clzll(ns | 1), PAGE_COST_CLASSES - 1);
 }
 
 /* Of the JSON and the strings so far. */
@@ -76,5 +82,5 @@ page_get_size_bytes(const struct page *page)
 }
 
 /* NULL unless the frame was asked for. */
-const struct page_frame *
+struct page_frame *
 page_find_frame(const struct page *page, uint32_t process, uint32_t number);

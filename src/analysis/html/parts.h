@@ -25,6 +25,10 @@ page_write_frames(struct page *page);
 void
 page_write_tables(struct page *page);
 
+/* What each counter of @set is, as "counters". It may be NULL. */
+void
+page_write_counters(struct json *json, const struct pq_metric_set *set);
+
 /* Counters, if @result is not NULL, and why the rules in @found hold. */
 void
 page_write_measure(struct page *page, const char *key, struct pq_result *result, uint64_t found,

@@ -127,7 +127,18 @@ function formatCell(cell, unit) {
   if (typeof cell === "number" && unit !== "id") {
     return formatNumber(cell, unit);
   }
-  return cell === null ? "" : typeof cell === "object" ? "unknown" : String(cell);
+  if (cell !== null && typeof cell === "object") {
+    return cell.about === undefined ? "unknown" : `≈ ${formatNumber(cell.about, unit)}`;
+  }
+  return cell === null ? "" : String(cell);
+}
+
+/**
+ * An estimate's number, or else the cell.
+ * @param {Cell} cell @returns {Cell}
+ */
+function plainOf(cell) {
+  return cell !== null && typeof cell === "object" && cell.about !== undefined ? cell.about : cell;
 }
 
 /**
@@ -137,7 +148,8 @@ function formatCell(cell, unit) {
  */
 function showCell(cell, unit) {
   if (cell !== null && typeof cell === "object") {
-    return make("span", { class: "muted", title: cell.reason }, "unknown");
+    return cell.about === undefined ? make("span", { class: "muted", title: cell.reason }, "unknown") :
+      make("data", { value: cell.about, title: `An estimate: ${cell.reason}` }, formatCell(cell, unit));
   }
   return make("data", { value: cell, title: cell }, formatCell(cell, unit));
 }

@@ -12,7 +12,52 @@ function stringAt(run, index) {
 
 /** @param {Run} run @param {Call} call @returns {Cell} */
 function gpuCell(run, call) {
-  return call.gap !== null ? { reason: run.strings[call.gap] } : call.gpu;
+  if (call.gap !== null) {
+    return { reason: run.strings[call.gap] };
+  }
+  return call.doubt !== null && call.gpu !== null ? { about: call.gpu, reason: run.strings[call.doubt] } : call.gpu;
+}
+
+/**
+ * Null unless all are numbers or estimates.
+ * @param {Cell[]} cells @returns {Cell}
+ */
+function addCells(cells) {
+  const add = (/** @type {Cell[]} */ some) => some.reduce((/** @type {number} */ sum, cell) => sum + Number(plainOf(cell)), 0);
+  if (cells.some((cell) => typeof plainOf(cell) !== "number")) {
+    return null;
+  }
+  return cells.some((cell) => typeof cell === "object") ? { about: add(cells), reason: ESTIMATED_SUM } : add(cells);
+}
+
+/** @param {Run} run @param {Call} call */
+function nameCall(run, call) {
+  const name = stringAt(run, call.function);
+  return call.count === null ? `${name}, call ${call.number}` : call.count ? `${name}, ${plural(call.count, "call")}` : `A run of ${name}`;
+}
+
+/**
+ * The counters of a frame's or a call's own set.
+ * @param {Run} run @param {Frame | Call} item
+ */
+function showOwnMeasure(run, { set, measure }) {
+  return set !== null && [
+    showMeasure({ ...run, counters: run.sets[set].counters }, measure),
+    run.sets.length > 1 && muted(`These are of the set ${run.sets[set].name}. Detailed frames take turns with the sets.`),
+  ];
+}
+
+/**
+ * The timer has the work alone, and the counters' span is longer.
+ * @param {Run} run @param {Frame | Call} item
+ */
+function explainGpuTimes(run, { set, measure, gpu }) {
+  const at = set === null ? -1 : run.sets[set].counters.findIndex(({ name }) => name === "GpuTime");
+  const span = at < 0 ? null : counterCell(run, measure, at);
+  return typeof span === "number" && gpu !== null && Math.abs(span - gpu) > gpu / 50 && make("p", { class: "times muted" },
+    `The timer gives ${formatTime(gpu)} for the work itself. GpuTime, ${formatTime(span)}, is the span of the counters: `,
+    span > gpu ? "it also has the stalls around their snapshots, and their rates and percentages are of that span." :
+      "it leaves out work that has no counters, and time in which other contexts ran.");
 }
 
 /** @param {Run} run @param {Call} call */
@@ -21,18 +66,27 @@ function shaderName(run, call) {
   return hash && (run.shaders[hash].label || `Shader ${hash.slice(0, 8)}`);
 }
 
-/** @param {View} view @returns {Height[]} */
-function listHeights({ run, calls }) {
-  const counters = calls.some((call) => call.measure) ? run.counters : [];
+/**
+ * In a light frame, most draws leave that to a run.
+ * @param {Call} call
+ */
+function hasOwnGpuWork(call) {
+  return call.gpu !== null || call.gap !== null;
+}
+
+/** @param {Run} run @param {Frame} frame @returns {Height[]} not empty */
+function listHeights(run, { calls, light }) {
+  const { set = null } = calls.find((call) => call.set !== null) || {};
   /** @type {Height[]} */
   const heights = [
-    { name: "GPU time", unit: "ns", of: (call) => call.gpu },
+    { name: "GPU time", unit: "ns", of: (call) => call.gpu === null ? null : gpuCell(run, call) },
     { name: "CPU time", unit: "ns", of: (call) => call.cpu },
     { name: "Pixels drawn", unit: "", of: (call) => call.pixels },
-    ...counters.map(({ name, unit }, at) =>
-      ({ name, unit, of: (/** @type {Call} */ call) => call.measure && counterCell(run, call.measure, at) })),
+    ...(set === null ? [] : run.sets[set].counters).map(({ name, unit }, at) =>
+      ({ name, unit, of: (/** @type {Call} */ call) => call.set === set ? counterCell(run, call.measure, at) : null })),
   ];
-  return heights.filter((height, at) => at === 1 || calls.some((call) => height.of(call) !== null));
+  return light && calls.some((call) => call.gpu !== null) ? heights.slice(0, 1) :
+    heights.filter((height, at) => at === 1 || calls.some((call) => height.of(call) !== null));
 }
 
 /** @param {Run} run @param {Call} call @param {string} grouping */
@@ -65,39 +119,41 @@ function stepBars(event) {
 /** @param {View} view @param {Frame} frame @param {Height} height @param {string} grouping */
 function showBars(view, frame, height, grouping) {
   const { run } = view;
-  const size = (/** @type {Call} */ call) => Number(height.of(call)) || 0;
+  const size = (/** @type {Call} */ call) => Number(plainOf(height.of(call))) || 0;
   // Binds and swaps would crowd out the draws, so they get a bar only if they are costly.
-  const work = frame.calls.filter((call) => call.target !== null || call.shader !== null || call.measure ||
-    Number(call.gpu) > Number(frame.gpu) / 50);
+  const work = frame.calls.filter((call) => call.target !== null || call.shader !== null || call.count === 0 || call.measure ||
+    Number(call.gpu) > Number(frame.gpu) / 50).filter((call) => !frame.light || hasOwnGpuWork(call));
   const shown = [...work].sort((a, b) => size(b) - size(a)).slice(0, MOST_BARS).sort((a, b) => a.number - b.number);
   if (!shown.length) {
     return muted("This frame has no draws.");
   }
-  const top = size(best(shown, size));
+  const tallest = best(shown, size);
+  const top = size(tallest);
+  const noun = frame.light ? "span" : "call";
 
   /** @param {Call} call */
   function makeBar(call) {
     const value = height.of(call);
-    const isKnown = typeof value === "number";
-    const label = `${stringAt(run, call.function)}, call ${call.number}: ${isKnown ? formatCell(value, height.unit) : "unknown"}`;
+    const isKnown = typeof plainOf(value) === "number";
+    const look = isKnown ? typeof value === "number" ? "" : " estimated" : " unknown";
+    const label = `${nameCall(run, call)}: ${isKnown ? formatCell(value, height.unit) : "unknown"}`;
     return make("button", {
-      "class": `bar${isKnown ? "" : " unknown"}${call.measure && call.measure.evidence.length ? " found" : ""}`,
+      "class": `bar${look}${call.measure && call.measure.evidence.length ? " found" : ""}`,
       "title": label, "aria-label": label, "data-call": call.number, "click": () => view.pick(frame, call),
     }, make("span", { style: isKnown ? `height: ${top ? 100 * size(call) / top : 0}%` : null }));
   }
 
   const groups = [...groupBy(shown, (call) => groupName(run, call, grouping))].map(([name, calls]) => {
-    const total = calls.reduce((sum, call) => sum + size(call), 0);
-    const canAdd = height.unit === "ns" && calls.every((call) => typeof height.of(call) === "number");
+    const total = height.unit === "ns" ? addCells(calls.map(height.of)) : null;
     return make("div", { class: "group", style: `flex-grow: ${calls.length}` },
       make("div", {}, calls.map(makeBar)), make("p", { title: name }, name),
-      muted(plural(calls.length, "call") + (canAdd ? `, ${formatTime(total)}` : "")));
+      muted(plural(calls.length, noun) + (total === null ? "" : `, ${formatCell(total, "ns")}`)));
   });
   return make("div", {},
-    make("div", { class: "controls muted" }, `The tallest is ${formatNumber(top, height.unit)}.`,
-      shown.length < work.length && ` These are the tallest of ${plural(work.length, "call")}.`,
+    make("div", { class: "controls muted" }, `The tallest is ${formatCell(height.of(tallest), height.unit) || "unknown"}.`,
+      shown.length < work.length && ` These are the tallest of ${plural(work.length, noun)}.`,
       shown.some((call) => call.measure && call.measure.evidence.length) && legend("finding", "Has a finding"),
-      legend("cpu", "Picked")),
+      legend("cpu", "Picked"), shown.some((call) => plainOf(height.of(call)) !== height.of(call)) && "Pale bars are estimates."),
     make("div", { "class": "bars", "role": "toolbar", "aria-label": "Draws", "keydown": stepBars }, groups));
 }
 
@@ -121,24 +177,25 @@ function showBatch({ run, frames }, call) {
 function showCall(view, frame, call) {
   const { run } = view;
   const shader = run.shaders[stringAt(run, call.shader)];
-  const share = call.gpu === null ? "" : `${(100 * call.gpu / frame.duration).toFixed(0)} % of the frame`;
+  const share = call.gpu === null || !frame.gpu ? "" : `${(100 * call.gpu / frame.gpu).toFixed(0)} % of the frame's GPU work`;
   return make("div", {},
-    make("h3", {}, `${stringAt(run, call.function)}, call ${call.number}`),
+    make("h3", {}, nameCall(run, call)),
     definitions("facts", [
-      ["CPU time", call.cpu !== null && showCell(call.cpu, "ns")],
-      ["GPU time", call.gap !== null ? `unknown: ${run.strings[call.gap]}` : call.gpu !== null && showCell(call.gpu, "ns")],
+      ["CPU time", call.cpu !== null && call.count !== 0 && showCell(call.cpu, "ns")],
+      ["GPU time", call.gap !== null ? `unknown: ${run.strings[call.gap]}` : call.gpu !== null && showCell(gpuCell(run, call), "ns")],
+      ["An estimate", stringAt(run, call.doubt)],
       ["Pixels drawn", call.pixels !== null && showCell(call.pixels)],
       ["Scope", stringAt(run, call.scope)],
       ["Shader", shaderName(run, call).replace(/^Shader /, "")],
       ["Render target", stringAt(run, call.target)],
       ["Upload", stringAt(run, call.upload)],
       ["Thread", run.threads[call.thread]],
-      ["Batch", showBatch(view, call)],
+      ["Batch", call.count === null && showBatch(view, call)],
     ]),
     call.measure && call.measure.evidence.map((evidence) => showFinding(run, evidence, share)),
     shader && make("details", { open: call.measure ? null : "" }, make("summary", {}, "Shader source"),
       shader.source === null ? muted("The source is not in this page.") : make("pre", { tabindex: 0 }, shader.source)),
-    showMeasure(run, call.measure));
+    explainGpuTimes(run, call), showOwnMeasure(run, call));
 }
 
 /** @param {Frame} frame */
@@ -148,10 +205,36 @@ function showSplit(frame) {
     ["cpu", "GL calls", frame.gl - frame.swap], ["other", "Swap", frame.swap],
     ["finding", "The program", frame.program], ["idle", "The profiler", frame.profiler],
   ];
+  if (frame.otherWindows) {
+    parts.push(["line", "Other windows", frame.otherWindows]);
+  }
   return frame.count > 0 && make("div", {},
     make("div", { class: "split" }, parts.map(([name, , ns]) =>
       make("span", { style: `flex: ${1000 * ns / frame.duration}; background: var(--${name})` }))),
     make("div", { class: "controls" }, parts.map(([name, text, ns]) => legend(name, `${text} ${formatTime(ns)}`))));
+}
+
+/**
+ * Empty if it is in none.
+ * @param {Run} run @param {Call} call
+ */
+function passName(run, call) {
+  return stringAt(run, call.target) || (/dispatch/i.test(stringAt(run, call.function)) ? "Dispatches" : "");
+}
+
+/** @param {View} view @param {Frame} frame */
+function showPasses(view, frame) {
+  const { run } = view;
+  const passes = [...groupBy(frame.calls, (call) => passName(run, call))].filter(([name]) => name);
+  const rows = passes.map(([name, calls]) => {
+    const gpu = addCells(calls.filter(hasOwnGpuWork).map((call) => gpuCell(run, call)));
+    return [name, calls.reduce((count, call) => count + (call.count === null ? 1 : call.count), 0),
+      gpu === null || !calls.some(hasOwnGpuWork) ? { reason: "Not all of its work has a GPU time." } : gpu,
+      gpu && frame.gpu ? 100 * Number(plainOf(gpu)) / frame.gpu : null];
+  });
+  return makeTable("passes",
+    [{ name: "Pass" }, { name: "Calls" }, { name: "GPU time", unit: "ns" }, { name: "Of the GPU work", unit: "percent" }], rows,
+    { pick: (at) => view.pick(frame, best(passes[at][1], (call) => Number(call.gpu))), sortBy: 2 });
 }
 
 /** @param {View} view @param {Frame} frame @returns {[string, () => Element][]} */
@@ -161,41 +244,49 @@ function listFramePanels(view, frame) {
   /** @type {[string, () => Element][]} */
   const panels = [];
 
+  if (frame.light && !frame.partial && frame.calls.some((call) => passName(run, call))) {
+    panels.push(["Passes", () => showPasses(view, frame)]);
+  }
   if (frame.calls.length) {
     panels.push(["Calls", () => makeTable("calls",
-      [{ name: "Function" }, { name: "Call", unit: "id" }, ...times, { name: "Scope" }],
-      frame.calls.map((call) =>
-        [stringAt(run, call.function), call.number, call.cpu, gpuCell(run, call), stringAt(run, call.scope)]),
+      [{ name: "Function" }, frame.light ? { name: "Calls" } : { name: "Call", unit: "id" }, ...times, { name: "Scope" }],
+      frame.calls.map((call) => [
+        stringAt(run, call.function), !frame.light ? call.number : call.count === null ? 1 : call.count || null,
+        call.count === 0 ? null : call.cpu, gpuCell(run, call), stringAt(run, call.scope),
+      ]),
       { pick: (at) => view.pick(frame, frame.calls[at]), sortBy: 2 })]);
   }
   if (frame.cells.length) {
     panels.push(["Costliest functions", () => makeTable("functions of the frame",
       [{ name: "Function" }, { name: "Calls" }, ...times],
-      frame.cells.map(([what, ...costs]) => [run.strings[what], ...costs]))]);
+      frame.cells.map(([what, count, cpu, gpu, isEstimated]) => [run.strings[what], count || null, count ? cpu : null,
+        isEstimated && gpu !== null ? { about: gpu, reason: ESTIMATED_SUM } : gpu]))]);
   }
   if (frame.measure && frame.measure.values) {
-    panels.push(["The frame's counters", () => make("div", {}, showMeasure(run, frame.measure))]);
+    panels.push(["The frame's counters", () => make("div", {}, explainGpuTimes(run, frame), showOwnMeasure(run, frame))]);
   }
   return panels;
 }
 
-/** @param {Run} run @param {Frame} frame */
-function showFrameFacts(run, frame) {
+/** @param {View} view @param {Frame} frame */
+function showFrameFacts(view, frame) {
+  const { run } = view;
+  const kept = frame.calls.reduce((count, call) => count + (call.count === null ? 1 : call.count), 0);
   return [
     definitions("tiles", [
       ["Time", showCell(frame.duration, "ns")],
       ["Usual here", frame.usual > 0 && showCell(frame.usual, "ns")],
-      ["GPU work", showCell(frame.gpu === null ? { reason: "Not all of its calls have a GPU time." } : frame.gpu, "ns")],
+      ["GPU work", showCell(frameGpuCell(frame), "ns")],
       ["Calls", showCell(frame.count)],
     ]),
-    showSplit(frame),
+    showSplit(frame), showDetailNote(view, frame),
     frame.causes.length > 0 && make("div", {}, "Longer than usual:", showCauses(run.strings, frame)),
     frame.measure && frame.measure.evidence.length > 0 && make("details", {},
       make("summary", {}, frame.rules.map((rule) => run.rules[rule].title).join("; ")),
       frame.measure.evidence.map((evidence) => showFinding(run, evidence, ""))),
     !frame.measure && make("p", {}, frame.rules.map((rule) => run.rules[rule].title).join("; ")),
-    frame.calls.length < frame.count && make("p", { class: "notice" },
-      `This page has ${WHOLE.format(frame.calls.length)} of the frame's ${plural(frame.count, "call")}. For all: `,
+    kept < frame.count && make("p", { class: "notice" },
+      `This page has ${WHOLE.format(kept)} of the frame's ${plural(frame.count, "call")}. For all: `,
       make("code", {}, `perfquery-cli report ${run.name} --frames ${frame.number} ` +
         (frame.whole ? "--by call" : "--format html -o frame.html"))),
   ];
@@ -225,25 +316,34 @@ function showFrameControls(view, current) {
     make("button", { click: () => step(1, () => true) }, "Next"),
     view.frames.some((frame) => frame.stutter) &&
       make("button", { click: () => step(1, (frame) => frame.stutter) }, "Next stutter"),
+    view.frames.some((frame) => frame.detailed) &&
+      make("button", { click: () => step(1, (frame) => frame.detailed) }, "Next detailed frame"),
     view.frames.some((frame) => frame.count && !frame.whole) &&
       make("button", { click: () => step(1, (frame) => frame.whole) }, "Next frame with its calls"),
   ];
 }
 
 /**
- * A call that takes much of the frame, or else the costliest draw.
+ * A call that takes much of the frame and does not just wait for the GPU, or else the costliest draw.
  * @param {Frame} frame
  */
-function findTellingCall({ calls, duration }) {
-  const weight = (/** @type {Call} */ call) => Math.max(Number(call.cpu), Number(call.gpu)) > duration / 4 ?
+function findTellingCall({ calls, duration, gpu, detailed }) {
+  const isOfGpu = detailed || Number(gpu) > duration / 2;
+  const weight = (/** @type {Call} */ call) => !isOfGpu && Math.max(Number(call.cpu), Number(call.gpu)) > duration / 4 ?
     duration + Number(call.cpu) + Number(call.gpu) : Number(call.gpu);
   return calls.length ? best(calls, weight) : undefined;
 }
 
 /** @param {View} view */
 function showFrame(view) {
-  const heights = listHeights(view);
-  const height = chooser("Height", heights.map((one) => one.name), drawBars);
+  /** @type {Height[]} */
+  let heights = [];
+  // The choice outlasts frames that do not have it.
+  let wantedHeight = "";
+  const height = chooser("Height", [], () => {
+    wantedHeight = height.select.value;
+    drawBars();
+  });
   const grouping = chooser("Group by", GROUPINGS, drawBars);
   const [title, facts, bars, tables] = [make("h2"), make("div"), make("div"), make("div")];
   const draws = make("div", {}, make("div", { class: "controls" }, height.element, grouping.element), bars);
@@ -272,9 +372,11 @@ function showFrame(view) {
     if (nextFrame !== frame) {
       frame = nextFrame;
       const panels = listFramePanels(view, frame);
-      fill(title, `Frame ${frame.number} `, frame.stutter > 0 && make("span", { class: "badge stutter" }, "stutter"),
-        frame.unfinished > 0 && make("span", { class: "badge" }, "no swap ended it"));
-      fill(facts, showFrameFacts(view.run, frame));
+      heights = listHeights(view.run, frame);
+      fill(height.select, heights.map(({ name }) => make("option", { selected: name === wantedHeight ? "" : null }, name)));
+      fill(title, `Frame ${frame.number} `,
+        listFrameMarks(view, frame).map((mark) => make("span", { class: frame.stutter ? "badge stutter" : "badge" }, mark)));
+      fill(facts, showFrameFacts(view, frame));
       fill(tables, panels.length > 0 && makeTabs(panels));
       draws.hidden = !frame.calls.length;
       drawBars();

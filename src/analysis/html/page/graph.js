@@ -18,19 +18,52 @@ function graphOptions(unit) {
   };
 }
 
-/** @param {Frame} frame */
-function describeFrame(frame) {
-  return `Frame ${frame.number}: ${formatTime(frame.duration)}, GPU ${formatTime(frame.gpu)}` +
-    (frame.stutter ? ", a stutter" : "");
+/** The height of the strip at the graph's foot in which detailed frames are marked. */
+const DETAIL_STRIP = 12;
+
+/** @param {View} view @param {Frame} frame */
+function describeFrame(view, frame) {
+  return [`Frame ${frame.number}: ${formatTime(frame.duration)}`, `GPU ${formatCell(frameGpuCell(frame), "ns")}`,
+    ...listFrameMarks(view, frame)].join(", ");
 }
 
 /**
- * Loading makes a few frames so long that all others would lie flat. Those are cut off.
+ * The frames that make a window's line.
  * @param {Frame[]} frames not empty
  */
-function usualCeiling(frames) {
+function listPlotted(frames) {
+  return frames.some((frame) => frame.ordinary) ? frames.filter((frame) => frame.ordinary) : frames;
+}
+
+/**
+ * Loading makes a few frames so long that all others would lie flat. Those are cut off, but no steady scene is.
+ * @param {View} view @param {Frame[]} frames not empty
+ */
+function usualCeiling(view, frames) {
   const times = Float64Array.from(frames, (frame) => frame.duration).sort();
-  return 1.1 * Math.min(times[times.length - 1], 3 * times[Math.floor(0.9 * (times.length - 1))]);
+  const steady = view.run.scenes.filter((scene) => scene.kind === "steady" && windowOf(scene) === windowOf(frames[0]));
+  const ceiling = steady.length ? 3 * Math.max(...steady.map((scene) => Number(scene.median))) : 0;
+  return 1.1 * Math.min(times[times.length - 1], ceiling || 3 * times[Math.floor(0.9 * (times.length - 1))]);
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {any} graph @param {Scene[]} scenes */
+function markScenes(pen, graph, scenes) {
+  const area = graph.getArea();
+  pen.font = "11px system-ui, sans-serif";
+  pen.textBaseline = "top";
+  for (const scene of scenes) {
+    const left = Math.max(area.x, graph.toDomXCoord(scene.first - 0.5));
+    const width = Math.min(area.x + area.w, graph.toDomXCoord(scene.last + 0.5)) - left;
+    if (width <= 0) {
+      continue;
+    }
+    pen.fillStyle = color(scene.kind === "steady" ? "idle" : "notice");
+    pen.fillRect(left, area.y, scene.kind === "steady" ? 0.5 : Math.max(width, 2), area.h);
+    pen.fillStyle = color("muted");
+    if (pen.measureText(nameScene(scene)).width + 6 < width) {
+      pen.fillText(nameScene(scene), left + 4, area.y + 2);
+    }
+  }
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {any} graph @param {Frame[]} frames @param {Frame} picked */
@@ -38,12 +71,36 @@ function markFrames(pen, graph, frames, picked) {
   const area = graph.getArea();
   pen.fillStyle = color("idle");
   pen.fillRect(graph.toDomXCoord(picked.number) - 1, area.y, 2, area.h);
-  pen.fillStyle = color("stutter");
-  for (const frame of frames.filter((one) => one.stutter)) {
+  for (const frame of frames.filter((one) => one.stutter || one.detailed)) {
+    const x = graph.toDomXCoord(frame.number);
+    pen.fillStyle = color(frame.stutter ? "stutter" : "other");
     pen.beginPath();
-    pen.arc(graph.toDomXCoord(frame.number), Math.max(area.y + 4, graph.toDomYCoord(frame.duration)), 4, 0, 2 * Math.PI);
+    if (frame.stutter) {
+      pen.arc(x, Math.max(area.y + 4, graph.toDomYCoord(frame.duration)), 4, 0, 2 * Math.PI);
+    } else {
+      pen.moveTo(x, area.y + area.h - DETAIL_STRIP + 2);
+      pen.lineTo(x - 5, area.y + area.h);
+      pen.lineTo(x + 5, area.y + area.h);
+    }
     pen.fill();
   }
+}
+
+/**
+ * Many frames share a pixel, and whoever points there means the longest; or at the foot, a detailed one.
+ * @param {any} graph @param {Frame[]} frames @param {MouseEvent} event
+ */
+function findPointedFrame(graph, frames, event) {
+  const [x, y] = graph.eventToDomCoords(event);
+  const area = graph.getArea();
+  const distance = (/** @type {Frame} */ frame) => Math.abs(graph.toDomXCoord(frame.number) - x);
+  const marked = frames.filter((frame) => frame.detailed && y > area.y + area.h - DETAIL_STRIP && distance(frame) < 6);
+  if (marked.length) {
+    return best(marked, (frame) => -distance(frame));
+  }
+  const plotted = listPlotted(frames);
+  const least = distance(best(plotted, (frame) => -distance(frame)));
+  return best(plotted.filter((frame) => distance(frame) <= Math.max(least, 3)), (frame) => frame.duration);
 }
 
 /** @param {View} view @param {HTMLElement} holder @param {HTMLElement} readout */
@@ -57,40 +114,38 @@ function startFrameGraph(view, holder, readout) {
     ...style(),
     labels: ["frame", "time", "gpu"],
     xRangePad: 8,
-    underlayCallback: (/** @type {any} */ pen, /** @type {any} */ _, /** @type {any} */ self) =>
-      markFrames(pen, self, shown, picked),
-    highlightCallback: (/** @type {any} */ _, /** @type {number} */ x) => {
-      readout.textContent = describeFrame(best(shown, (frame) => -Math.abs(frame.number - x)));
+    underlayCallback: (/** @type {any} */ pen, /** @type {any} */ _, /** @type {any} */ self) => {
+      markScenes(pen, self, view.run.scenes.filter((scene) => shown.length && windowOf(scene) === windowOf(picked)));
+      markFrames(pen, self, shown, picked);
     },
-    // Many frames share a pixel, and whoever clicks means the longest.
-    clickCallback: (/** @type {MouseEvent} */ _, /** @type {number} */ x) => {
-      const near = shown.filter((frame) => Math.abs(graph.toDomXCoord(frame.number) - graph.toDomXCoord(x)) < 3);
-      view.pick(best(near, (frame) => frame.duration));
+    highlightCallback: (/** @type {MouseEvent} */ event) => {
+      readout.textContent = describeFrame(view, findPointedFrame(graph, shown, event));
     },
+    clickCallback: (/** @type {MouseEvent} */ event) => view.pick(findPointedFrame(graph, shown, event)),
   });
 
   onThemeChange(() => graph.updateOptions(style()));
   view.listeners.push((frame) => {
-    const isOtherProcess = !shown.length || frame.process !== picked.process;
+    const isOtherWindow = !shown.length || windowOf(frame) !== windowOf(picked);
     picked = frame;
-    readout.textContent = describeFrame(frame);
-    if (!isOtherProcess) {
+    readout.textContent = describeFrame(view, frame);
+    if (!isOtherWindow) {
       graph.updateOptions({});
       return;
     }
-    shown = view.frames.filter((one) => one.process === frame.process);
+    shown = view.frames.filter((one) => windowOf(one) === windowOf(frame));
+    const plotted = listPlotted(shown);
     graph.updateOptions({
-      file: shown.map((one) => [one.number, one.duration, one.gpu]),
+      file: plotted.map((one) => [one.number, one.duration, one.gpu]),
       dateWindow: null,
-      valueRange: [0, usualCeiling(shown)],
-      drawPoints: shown.length < 100,
+      valueRange: [0, usualCeiling(view, plotted)],
+      drawPoints: plotted.length < 100,
     });
   });
 }
 
 /** @param {View} view */
 function showFrameGraph(view) {
-  const { statistics } = view.run;
   const holder = make("div", { class: "graph", role: "img", "aria-label": "The time of each frame" });
   const readout = make("span", { class: "readout" });
   const processes = groupBy(view.frames, (frame) => frame.process);
@@ -103,14 +158,10 @@ function showFrameGraph(view) {
   });
   return make("section", { class: "frames" },
     make("div", { class: "controls" }, make("h2", {}, "Frame time"), processes.size > 1 && process.element,
-      legend("cpu", "Frame"), legend("gpu", "GPU work"), legend("stutter", "Stutter")),
-    statistics && definitions("tiles", [
-      ["Frames", showCell(statistics.count)],
-      ["Median", showCell(statistics.median, "ns")],
-      ["99th percentile", showCell(statistics.p99, "ns")],
-      ["Longest", showCell(statistics.worst, "ns")],
-      ["Stutters", showCell(statistics.stutters)],
-    ]),
+      legend("cpu", "Frame"), legend("gpu", "GPU work"), legend("stutter", "Stutter"),
+      view.frames.some((frame) => frame.detailed) && legend("other", "Detailed frame"),
+      view.run.scenes.some((scene) => scene.kind !== "steady") && legend("notice", "Start-up, loading")),
+    showScenes(view),
     holder,
     make("div", { class: "controls" }, readout,
       make("span", { class: "muted" }, "Click to pick a frame, drag to zoom, double-click to zoom out.")));
@@ -121,7 +172,10 @@ function showFrameGraph(view) {
  * @param {View[]} views before and after
  */
 function showOverlay(views) {
-  const sides = views.map((view) => view.frames.filter((frame) => frame.process === view.frames[0].process));
+  const sides = views.map(({ run, frames }) => {
+    const main = run.scenes.find((scene) => scene.main) || frames[0];
+    return listPlotted(frames.filter((frame) => windowOf(frame) === windowOf(main)));
+  });
   const holder = make("div", { class: "graph", role: "img", "aria-label": "Frame times before and after" });
   /** @type {Map<number, (number | null)[]>} */
   const rows = new Map();
@@ -135,7 +189,7 @@ function showOverlay(views) {
     const style = () => ({ ...graphOptions("ns"), colors: [color("idle"), color("other")] });
     const graph = new Dygraph(holder, [...rows.values()].sort((a, b) => Number(a[0]) - Number(b[0])), {
       ...style(), labels: ["frame", "before", "after"], connectSeparatedPoints: true,
-      valueRange: [0, Math.max(...sides.map(usualCeiling))],
+      valueRange: [0, Math.max(...sides.map((frames, side) => usualCeiling(views[side], frames)))],
     });
     onThemeChange(() => graph.updateOptions(style()));
   });

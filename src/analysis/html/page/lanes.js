@@ -30,19 +30,23 @@ function listLanes(view) {
 
   /** @param {Call} call @param {number} start @param {number | null} duration @param {string} colorName */
   const spanOf = (call, start, duration, colorName) => ({
-    start, duration: Number(duration), name: run.strings[call.function], color: colorName,
+    start, duration: Number(duration), color: colorName,
+    name: run.strings[call.function] + (colorName === "gpu" && call.doubt !== null ? ", estimated" : ""),
     pick: () => view.pick(frames[call.frame], call),
   });
   const processes = groupBy(frames, (frame) => frame.process);
+  const windows = [...groupBy(frames, windowOf).values()];
   const lanes = [
-    ...[...processes].map(([process, own]) => ({
-      name: processes.size > 1 ? `Frames of ${process}` : "Frames",
+    ...windows.map((own) => ({
+      name: (processes.size > 1 ? `Frames of ${own[0].process}` : "Frames") +
+        (windows.length > processes.size ? `, window ${own[0].window}` : ""),
       spans: own.map((frame) => ({
         start: frame.start, duration: frame.duration, name: `Frame ${frame.number}`,
-        color: frame.stutter ? "stutter" : "idle", pick: () => view.pick(frame),
+        color: frame.stutter ? "stutter" : frame.detailed ? "other" : "idle", pick: () => view.pick(frame),
       })),
     })),
-    ...[...groupBy(calls, (call) => call.thread)].map(([thread, own]) => ({
+    // A sum or a run is no interval on its thread.
+    ...[...groupBy(calls.filter((call) => call.count === null), (call) => call.thread)].map(([thread, own]) => ({
       name: run.threads[thread], spans: own.map((call) => spanOf(call, call.start, call.cpu, "cpu")),
     })),
     {
@@ -55,16 +59,29 @@ function listLanes(view) {
 }
 
 /**
+ * The OA stream's counters if it was recorded, else those of the draws' sets.
+ * @param {View} view
+ */
+function listTrackCounters({ run, calls }) {
+  const all = calls.some((call) => call.measure) ? run.sets.flatMap((set) => set.counters) : [];
+  return run.samples.length ? run.counters : [...groupBy(all, (counter) => counter.name).values()].map(([first]) => first);
+}
+
+/**
  * The OA stream's values if it was recorded, else the draws'.
  * @param {View} view @param {number} at @returns {{start: number, end: number, value: Cell}[]}
  */
-function listSteps({ run, calls }, at) {
+function listSteps(view, at) {
+  const { run, calls } = view;
   if (run.samples.length) {
     return run.samples.map(({ start, end, values }) => ({ start, end, value: values[at] }));
   }
-  return calls.filter((call) => call.measure).map((call) => {
+  const { name } = listTrackCounters(view)[at];
+  const places = run.sets.map((set) => set.counters.findIndex((counter) => counter.name === name));
+  return calls.filter((call) => call.set !== null && places[call.set] >= 0).map((call) => {
     const start = call.gpuStart === null ? call.start : call.gpuStart;
-    return { start, end: start + Number(call.gpu === null ? call.cpu : call.gpu), value: counterCell(run, call.measure, at) };
+    return { start, end: start + Number(call.gpu === null ? call.cpu : call.gpu),
+      value: counterCell(run, call.measure, places[Number(call.set)]) };
   }).sort((a, b) => a.start - b.start);
 }
 

@@ -20,6 +20,7 @@ function makeView(run) {
     run,
     frames: unpack(run.frames),
     calls: unpack(run.calls).sort((a, b) => a.start - b.start),
+    scenes: new Map(run.scenes.map((scene) => [scene.number, scene])),
     listeners: [],
     starters: [],
     pick: (frame, call) => view.listeners.forEach((listener) => listener(frame, call)),
@@ -80,10 +81,11 @@ function showScopes({ run }) {
 function showFrameTable(view) {
   const { run, frames } = view;
   const times = ["Time", "GPU work", "In GL", "In the program"].map((name) => ({ name, unit: "ns" }));
-  return makeTable("frames", [{ name: "Frame", unit: "id" }, ...times, { name: "Calls" }, { name: "Findings" }],
+  return makeTable("frames", [{ name: "Frame", unit: "id" }, ...times, { name: "Calls" }, { name: "Notes" }],
     frames.map((frame) => [
-      frame.number, frame.duration, frame.gpu, frame.count ? frame.gl : null, frame.count ? frame.program : null, frame.count,
-      [...frame.stutter ? ["Stutter"] : [], ...frame.rules.map((rule) => run.rules[rule].title)].join("; "),
+      frame.number, frame.duration, frame.gpu === null ? null : frameGpuCell(frame),
+      frame.count ? frame.gl : null, frame.count ? frame.program : null, frame.count,
+      [...listFrameMarks(view, frame), ...frame.rules.map((rule) => run.rules[rule].title)].join("; "),
     ]), { pick: (at) => view.pick(frames[at]), sortBy: 1 });
 }
 
@@ -142,14 +144,21 @@ function showRun(view, prefix) {
 }
 
 /**
- * The worst stutter is what people come for; else a usual frame.
+ * The first finding's example, if that is of a steady scene; else a usual frame of the main scene.
  * @param {View} view
  */
-function pickFirstFrame({ frames, run, pick }) {
-  const whole = frames.filter((frame) => frame.calls.length && !frame.unfinished);
-  const median = run.statistics ? run.statistics.median : 0;
-  pick(best(whole.length ? whole : frames,
-    (frame) => frame.stutter ? severityOf(frame) : -Math.abs(frame.duration - median)));
+function findFirstFrame(view) {
+  const { frames, run, scenes } = view;
+  const [finding] = run.findings;
+  const example = finding && finding.place !== "totals" &&
+    frames.find((frame) => frame.process === finding.process && frame.number === finding.frame);
+  const scene = example && scenes.get(example.scene);
+  const main = run.scenes.find((one) => one.main);
+
+  if (example && scene && scene.kind === "steady") {
+    return example;
+  }
+  return main ? findUsualFrame(view, main) : best(frames, (frame) => frame.calls.length);
 }
 
 function start() {
@@ -171,7 +180,7 @@ function start() {
   for (const view of views) {
     view.starters.forEach((starter) => starter());
     if (view.frames.length) {
-      pickFirstFrame(view);
+      view.pick(findFirstFrame(view));
     }
   }
   main.dataset.ready = String(performance.now());

@@ -23,7 +23,7 @@ function compareCells(a, b, sign) {
  * @param {{pick?: (row: number) => void, sortBy?: number}} options pick makes the first cell a button
  */
 function makeTable(name, columns, rows, { pick, sortBy = -1 } = {}) {
-  const isNumber = columns.map((_, at) => rows.some((row) => typeof row[at] === "number"));
+  const isNumber = columns.map((_, at) => rows.some((row) => typeof plainOf(row[at]) === "number"));
   const align = (/** @type {number} */ at) => isNumber[at] && at ? "number" : null;
   const search = make("input", {
     type: "search", placeholder: `Search ${name}`, "aria-label": `Search ${name}`, input: draw,
@@ -62,7 +62,7 @@ function makeTable(name, columns, rows, { pick, sortBy = -1 } = {}) {
     const order = [...rows.keys()].filter((index) => !wanted ||
       rows[index].some((cell) => typeof cell !== "object" && String(cell).toLowerCase().includes(wanted)));
     if (sortBy >= 0) {
-      order.sort((a, b) => compareCells(rows[a][sortBy], rows[b][sortBy], sign));
+      order.sort((a, b) => compareCells(plainOf(rows[a][sortBy]), plainOf(rows[b][sortBy]), sign));
     }
     heads.forEach((head, at) =>
       head.setAttribute("aria-sort", at !== sortBy ? "none" : sign > 0 ? "ascending" : "descending"));
@@ -87,10 +87,17 @@ function showTable(table) {
   const holder = make("div");
   const all = make("input", { type: "checkbox", change: draw });
 
+  /** @param {Cell[]} row @param {number} at @returns {Cell} */
+  function cellOf(row, at) {
+    const cell = row[at];
+    return typeof cell === "number" && /^gpu_(?!idle).*ns$/.test(table.columns[at].name) &&
+      /\bestimated\b/.test(String(row[row.length - 1])) ? { about: cell, reason: "see the row's flags" } : cell;
+  }
+
   function draw() {
     const shown = used.filter((at) => all.checked || !table.columns[at].detail);
     const columns = shown.map((at) => ({ ...table.columns[at], name: titleOf(table.columns[at].name) }));
-    fill(holder, makeTable(table.name, columns, table.rows.map((row) => shown.map((at) => row[at]))));
+    fill(holder, makeTable(table.name, columns, table.rows.map((row) => shown.map((at) => cellOf(row, at)))));
   }
 
   draw();

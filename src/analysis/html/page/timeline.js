@@ -251,7 +251,7 @@ class Timeline {
 /** @param {View} view */
 function showTimeline(view) {
   const lanes = listLanes(view);
-  const counters = view.run.samples.length || view.calls.some((call) => call.measure) ? view.run.counters : [];
+  const counters = listTrackCounters(view);
   if (!lanes.length && !counters.length) {
     return null;
   }

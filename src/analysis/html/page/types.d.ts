@@ -3,7 +3,8 @@
 declare const Dygraph: any;
 
 type Content = Node | string | null | false | undefined;
-type Cell = number | string | boolean | null | { reason: string };
+/** An object is unknown; with `about`, it is an estimate. */
+type Cell = number | string | boolean | null | { reason: string; about?: number };
 
 /** Rows as arrays, of which trailing nulls are left out. */
 interface Packed { fields: string; rows: any[][] }
@@ -23,25 +24,41 @@ interface Finding {
 /** An unknown value is an array that holds its reason, as an index into `strings`. */
 interface Measure { values?: (number | [number])[]; flags?: string[]; evidence: Evidence[] }
 
+/** Its times are those of its ordinary frames. */
+interface Scene {
+  number: number; kind: "start-up" | "loading" | "steady"; main: boolean; process: number; window: number;
+  first: number; last: number; count: number;
+  median: number | null; p99: number | null; worst: number | null; stutters: number;
+}
+
 interface Frame {
   process: number; number: number; start: number; duration: number; gpu: number | null;
   gl: number; swap: number; profiler: number; program: number; count: number; usual: number;
-  stutter: number; unfinished: number; whole: number; rules: number[];
+  stutter: number; unfinished: number; whole: number; partial: number; rules: number[];
+  /** A scene's number. */
+  scene: number | null; window: number; otherWindows: number;
+  /** `estimated` is of the GPU time. */
+  detailed: number; light: number; ordinary: number; estimated: number;
   /** What, excess time, whether on the GPU. */
   causes: [number, number, number][];
-  /** What, count, CPU time, GPU time. */
-  cells: [number, number, number, number | null][];
+  /** What, count, CPU time, GPU time, whether that is estimated. */
+  cells: [number, number, number, number | null, number][];
+  /** An index into `sets`, for the measure's values. */
+  set: number | null;
   measure: Measure | null;
   calls: Call[];
 }
 
-/** Function, scope, gap, shader, target, upload and batchGap are indexes into `strings`. */
+/**
+ * Function, scope, gap, doubt, shader, target, upload and batchGap are indexes into `strings`.
+ * A light frame also has sums, of `count` calls, and runs, whose count is 0 and which have the GPU time.
+ */
 interface Call {
   frame: number; number: number; function: number; thread: number; start: number;
-  cpu: number | null; scope: number; gpu: number | null;
+  cpu: number | null; scope: number; count: number | null; gpu: number | null; doubt: number | null;
   gpuStart: number | null; gap: number | null; shader: number | null; target: number | null;
   pixels: number | null; upload: number | null;
-  batch: number | null; batchGap: number | null; measure: Measure | null;
+  batch: number | null; batchGap: number | null; set: number | null; measure: Measure | null;
 }
 
 interface Span {
@@ -57,7 +74,8 @@ interface Run {
   name: string; facts: Record<string, string>; flags: string[]; missing: string[]; summarised: string[];
   rules: Rule[]; findings: Finding[]; checked: boolean; gaps: { rule: number; command: string | null }[];
   counters: Counter[]; strings: string[];
-  statistics: { count: number; median: number; p99: number; worst: number; stutters: number } | null;
+  statistics: { count: number; median: number; stutters: number } | null;
+  scenes: Scene[]; sets: { name: string; counters: Counter[] }[];
   frames: Packed; calls: Packed;
   scopes: { path: string; measure: Measure }[];
   shaders: Record<string, { label: string | null; source: string | null }>;
@@ -71,7 +89,7 @@ interface Page { runs: Run[]; comparison?: Table }
 
 /** A run, unpacked, and the means by which its parts follow each other. */
 interface View {
-  run: Run; frames: Frame[]; calls: Call[];
+  run: Run; frames: Frame[]; calls: Call[]; scenes: Map<number | null, Scene>;
   pick(frame: Frame, call?: Call): void;
   listeners: ((frame: Frame, call?: Call) => void)[];
   /** Called once the run's elements are in the document and have a size. */
