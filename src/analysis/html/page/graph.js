@@ -36,13 +36,16 @@ function listPlotted(frames) {
 }
 
 /**
- * Loading makes a few frames so long that all others would lie flat. Those are cut off, but no steady scene is.
- * @param {View} view @param {Frame[]} frames not empty
+ * Loading makes a few frames so long that all others would lie flat. Those are cut off.
+ * So are heavier scenes, if the picked one would lie flat beside them.
+ * @param {View} view @param {Frame[]} frames not empty @param {Frame} [picked]
  */
-function usualCeiling(view, frames) {
+function usualCeiling(view, frames, picked) {
   const times = Float64Array.from(frames, (frame) => frame.duration).sort();
   const steady = view.run.scenes.filter((scene) => scene.kind === "steady" && windowOf(scene) === windowOf(frames[0]));
-  const ceiling = steady.length ? 3 * Math.max(...steady.map((scene) => Number(scene.median))) : 0;
+  const heaviest = Math.max(0, ...steady.map((scene) => Number(scene.median)));
+  const own = steady.find((scene) => picked && scene.number === picked.scene);
+  const ceiling = 3 * (own && own.median ? Math.min(heaviest, 3 * own.median) : heaviest);
   return 1.1 * Math.min(times[times.length - 1], ceiling || 3 * times[Math.floor(0.9 * (times.length - 1))]);
 }
 
@@ -57,7 +60,7 @@ function markScenes(pen, graph, scenes) {
     if (width <= 0) {
       continue;
     }
-    pen.fillStyle = color(scene.kind === "steady" ? "idle" : "notice");
+    pen.fillStyle = color(scene.kind === "steady" ? "idle" : "loading");
     pen.fillRect(left, area.y, scene.kind === "steady" ? 0.5 : Math.max(width, 2), area.h);
     pen.fillStyle = color("muted");
     if (pen.measureText(nameScene(scene)).width + 6 < width) {
@@ -130,7 +133,7 @@ function startFrameGraph(view, holder, readout) {
     picked = frame;
     readout.textContent = describeFrame(view, frame);
     if (!isOtherWindow) {
-      graph.updateOptions({});
+      graph.updateOptions({ valueRange: [0, usualCeiling(view, listPlotted(shown), frame)] });
       return;
     }
     shown = view.frames.filter((one) => windowOf(one) === windowOf(frame));
@@ -138,7 +141,7 @@ function startFrameGraph(view, holder, readout) {
     graph.updateOptions({
       file: plotted.map((one) => [one.number, one.duration, one.gpu]),
       dateWindow: null,
-      valueRange: [0, usualCeiling(view, plotted)],
+      valueRange: [0, usualCeiling(view, plotted, frame)],
       drawPoints: plotted.length < 100,
     });
   });
@@ -160,7 +163,7 @@ function showFrameGraph(view) {
     make("div", { class: "controls" }, make("h2", {}, "Frame time"), processes.size > 1 && process.element,
       legend("cpu", "Frame"), legend("gpu", "GPU work"), legend("stutter", "Stutter"),
       view.frames.some((frame) => frame.detailed) && legend("other", "Detailed frame"),
-      view.run.scenes.some((scene) => scene.kind !== "steady") && legend("notice", "Start-up, loading")),
+      view.run.scenes.some((scene) => scene.kind !== "steady") && legend("loading", "Start-up, loading")),
     showScenes(view),
     holder,
     make("div", { class: "controls" }, readout,
