@@ -56,10 +56,12 @@ class Frame:
 
 
 class Writer:
-    def __init__(self, labels):
+    def __init__(self, labels, renderer):
         self.now, self.number = START_NS, 0
         self.records = [(VERSION, struct.pack("<II", 1, 0)),
                         (FORMAT, struct.pack("<IIQ", 1, 0, START_NS)), (FACT, b"view\0function\0")]
+        if renderer:
+            self.records.append((FACT, f"GL_RENDERER\0{renderer}\0".encode()))
         self.add(0x20301, "IIII", ID, ID, 0, 0, text="invented")
         for index, (name, kind) in enumerate(KINDS.items()):
             self.add(0x20302, "IHH", ID, index, kind, text=name)
@@ -97,9 +99,9 @@ class Writer:
         self.now = start + ns(frame.time)
 
 
-def write(path, frames, labels=None):
+def write(path, frames, labels=None, renderer=None):
     """`labels` names shaders and framebuffers, by their numbers."""
-    writer = Writer(labels or {})
+    writer = Writer(labels or {}, renderer)
     for number, frame in enumerate(frames):
         writer.add_frame(number, frame)
     path.write_bytes(join([*writer.records, (END, b"complete\0")]))

@@ -146,6 +146,22 @@ def test_a_busy_machine_makes_no_scenes_and_few_stutters(analyse, seed):
     assert 500 in stutters and len(stutters) <= 20
 
 
+def test_irregular_stalls_of_the_program_are_no_noise(analyse):
+    frames = [START, *same(300, 2)]
+    stalls = sorted(random.Random(2).sample(range(5, 300), 25))
+    for at in stalls:
+        frames[at] = Frame(10, program=8)
+    assert list(analyse(frames)[1]) == stalls
+
+
+@pytest.mark.parametrize("renderer, expected", [("llvmpipe", [60]), ("Iris", [30, 60])])
+def test_a_software_renderer_stutters_only_by_work(tmp_path, renderer, expected):
+    frames = [START, *same(100, 2, [draw(1)], thread_cpu=2)]
+    frames[30], frames[60] = (Frame(12, [draw(11)], thread_cpu=cpu) for cpu in (2, 12))
+    rows = report(write(tmp_path / "r", frames, renderer=renderer), "frame")["rows"]
+    assert [row["frame"] for row in rows if row["stutter"]] == expected
+
+
 def test_detailed_frames_are_marked_and_in_no_statistics(tmp_path):
     path = write(tmp_path / "r", [Frame(400, flags=DETAILED) if at % 10 == 5 else Frame(10)
                                   for at in range(101)])

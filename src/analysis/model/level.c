@@ -98,7 +98,6 @@ get_common_shader_bits(const struct sample *sample)
 	return common;
 }
 
-/* A hitch counts as no more than a frame that is a little long. */
 static void
 measure_shares(struct level *level)
 {
@@ -106,13 +105,13 @@ measure_shares(struct level *level)
 
 	for (size_t i = 0; i < level->count; i++) {
 		const struct frame *frame = level->frames[i];
-		uint64_t net_ns = frame_get_net_ns(frame);
-		double scale = fmin(1, 2 * (double)level->high_ns / ((double)net_ns + 1));
 
-		level->sum_ns += net_ns;
-		all += scale * (double)net_ns;
-		program += scale * (double)frame_get_program_ns(frame);
-		loading += scale * (double)frame->loading_ns;
+		level->sum_ns += frame_get_net_ns(frame);
+		if (level_is_exceeded(level, frame))
+			continue;
+		all += (double)frame_get_net_ns(frame);
+		program += (double)frame_get_program_ns(frame);
+		loading += (double)frame->loading_ns;
 	}
 	level->program_share = program / all;
 	level->loading_share = loading / all;
@@ -246,6 +245,18 @@ level_has_less_work(const struct level *level, const struct frame *frame)
 	return frame->compiles > level->compiles || frame->draws / 2 > level->draws ||
 	       uploads_more(frame->uploaded_bytes, level->uploaded_bytes) ||
 	       rises_by(level->cpu_ns, get_cpu_ns(frame), half_ns) ||
-	       rises_by(level->gpu_ns, get_gpu_ns(frame), half_ns) ||
-	       (level->loading_share < 0.25 && frame->loading_ns > half_ns);
+	       rises_by(level->gpu_ns, get_gpu_ns(frame), half_ns);
+}
+
+bool
+level_lacks_stall(const struct level *level, const struct frame *frame)
+{
+	uint64_t half_ns = (frame_get_net_ns(frame) - level->net_ns) / 2;
+	double usual_ns = (double)level->net_ns;
+
+	return (level->loading_share < 0.25 &&
+		frame->loading_ns > (uint64_t)(level->loading_share * usual_ns) + half_ns) ||
+	       (level->program_share < 0.1 &&
+		frame_get_program_ns(frame) >
+			(uint64_t)(level->program_share * usual_ns) + half_ns);
 }

@@ -8,9 +8,9 @@ struct level {
 	struct frame *const *frames;
 	size_t count;
 	uint64_t usual_ns;
-	uint64_t low_ns, net_ns, high_ns; /* the quartiles of frame_get_net_ns() */
-	uint64_t sum_ns;		  /* of that */
-	double program_share, loading_share;
+	uint64_t low_ns, net_ns, high_ns;    /* the quartiles of frame_get_net_ns() */
+	uint64_t sum_ns;		     /* of that */
+	double program_share, loading_share; /* of the time in frames that do not exceed it */
 	uint64_t draws, uploaded_bytes, compiles, waiting_ns;
 	uint64_t cpu_ns, gpu_ns; /* of work, however busy the machine is; or PQ_CALL_UNKNOWN */
 	uint64_t shader_bits;	 /* those that most of the frames have */
@@ -44,6 +44,11 @@ level_is_exceeded(const struct level *level, const struct frame *frame);
 /* Whether @frame, which exceeds the level, has more work to show for it. */
 bool
 level_has_less_work(const struct level *level, const struct frame *frame);
+
+/* Whether @frame lost its time in uploads, compiles or the program, where little is usually spent.
+ */
+bool
+level_lacks_stall(const struct level *level, const struct frame *frame);
 
 /* Sorts them, and returns the least that @percent of them are at or below. @count is not 0. */
 uint64_t

@@ -25,11 +25,21 @@ is_paced(const struct level *level)
 	return level->net_ns > 4 * NS_PER_MS && level->high_ns - level->low_ns < level->net_ns / 25;
 }
 
+/* A scheduler interrupts a frame where that spends its time, and not for long. */
 static bool
 may_be_noise(const struct frame *frame, const struct level *level)
 {
 	return frame->is_stutter && !is_paced(level) && !level_has_less_work(level, frame) &&
+	       !level_lacks_stall(level, frame) &&
 	       frame_get_excess_ns(frame) < MAX(NOISE_MOST_NS, 2 * level->usual_ns);
+}
+
+/* A software renderer that takes longer in no more CPU time was kept from the CPU. */
+static bool
+is_surely_noise(const struct frame *frame, const struct level *level)
+{
+	return level->is_software && level->cpu_ns != PQ_CALL_UNKNOWN &&
+	       frame_get_program_ns(frame) < frame_get_excess_ns(frame) / 2;
 }
 
 /* Whether most of them come after the same number of frames. Sorts @gaps. */
@@ -57,6 +67,7 @@ stutters_find(struct frame *const *frames, const struct level *const *levels, si
 					!waits_for_detailed_frame(frames[i], levels[i]);
 		if (!may_be_noise(frames[i], levels[i]))
 			continue;
+		frames[i]->is_stutter = !is_surely_noise(frames[i], levels[i]);
 		gaps[noisy] = frames[i]->record.frame - frames[last]->record.frame;
 		excesses[noisy++] = frame_get_excess_ns(frames[i]);
 		last = i;
