@@ -26,5 +26,6 @@ if cmocka.found()
   subdir('calls')
   subdir('opencl')
   subdir('analyzer')
+  subdir('findings')
   subdir('robustness')
 endif

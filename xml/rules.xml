@@ -14,25 +14,6 @@
   <source name="vertex" title="Intel VTune Profiler User Guide: VS EU Active"
           url="https://intel.com/content/www/us/en/docs/vtune-profiler/user-guide/2023-1/vs-eu-active.html"/>
 
-  <rule name="cpu" title="CPU-bound" level="frame" source="bound"
-        advice="The GPU waits for work. Look at the costliest functions: merge draws, upload less, and profile the program's own code with perf.">
-    <when>
-      <test title="GPU work in the frame" below="60" equation="$FrameGpuTime 100 FMUL $FrameTime FDIV"/>
-      <test title="Waiting in swaps and syncs" below="25"
-            equation="$FrameSwapTime $FrameSyncTime FADD 100 FMUL $FrameTime FDIV"/>
-      <test title="The profiler's own time" below="40" equation="$FrameProfilerTime 100 FMUL $FrameTime FDIV"/>
-    </when>
-  </rule>
-
-  <rule name="vsync" title="Waiting on vsync" level="frame" source="bound"
-        advice="The display sets the pace, and both CPU and GPU have time to spare. To measure the headroom, run with vblank_mode=0.">
-    <when>
-      <test title="Nearby frames that last one refresh" above="60" equation="$FramePacing"/>
-      <test title="Waiting in the swap" above="25" equation="$FrameSwapTime 100 FMUL $FrameTime FDIV"/>
-      <test title="GPU work in the frame" below="80" equation="$FrameGpuTime 100 FMUL $FrameTime FDIV"/>
-    </when>
-  </rule>
-
   <rule name="idle" title="The GPU is mostly idle" level="run" source="bound"
         advice="The CPU or the display sets the pace. perfquery-cli analyze tells which.">
     <when>

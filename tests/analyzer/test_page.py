@@ -216,7 +216,7 @@ def test_counters_with_no_frames(browser, tmp_path):
 
 def test_a_recording_of_nothing_says_what_to_record(browser, tmp_path):
     browser.open(make_page(invent(tmp_path / "r", frames=0)))
-    assert "record --calls" in browser.find(".gaps").text
+    assert "record --calls" in browser.find(".calls-needed").text
 
 
 def test_a_cut_recording_says_so(browser, tmp_path):

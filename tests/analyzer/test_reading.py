@@ -70,7 +70,7 @@ def report_within(limit_bytes, *arguments):
 def test_a_table_and_its_findings_take_little_for_each_frame(tmp_path):
     recording = invent(tmp_path / "recording", frames=100000, calls=4)
     for by in "function", "shader", "scene":
-        text = report_within(100000 * 330, recording, "--by", by)
+        text = report_within(100000 * 380, recording, "--by", by)
         assert ("99,999" if by == "scene" else "100,000") in text and "Findings" in text
 
 

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from analyzer_support import SCENE, invent, make_page, page_data, rows, simulated
-from support.harness import CLI, ROOT, cli, run
+from support.harness import CLI, ROOT, cli, program, run
 
 # Events for each cycle, of the raw counters that the sets' equations read. Skylake GT2 has 24 EUs.
 QUIET = "; ".join(f"rate {bank}{n} 0.02" for bank in "BC" for n in range(8))
@@ -69,29 +69,8 @@ def test_short_draws_are_not_taken_for_an_empty_gpu(tmp_path):
 
 def test_every_built_in_rule_has_a_test_and_a_source():
     rules = ElementTree.parse(ROOT / "xml/rules.xml").findall("rule")
-    assert {rule.get("name") for rule in rules} == WORK_RULES | {"cpu", "vsync", "idle"}
+    assert {rule.get("name") for rule in rules} == WORK_RULES | {"idle"}
     assert all(rule.get("source") and rule.get("advice") for rule in rules)
-
-
-@pytest.mark.parametrize("frame_us, swap_us, gpu_us, expected", [
-    (20000, 100, 3000, {"cpu"}),
-    (16667, 12000, 3000, {"vsync"}),
-    (6944, 4000, 2000, {"vsync"}),
-    (25000, 12000, 3000, set()),  # a slow swap, at no display's rate
-    (16667, 12000, 16000, set()),  # the swap waits for the GPU
-    (10500, 100, 9500, set()),
-])
-def test_frames_are_classified_by_their_times(frame_us, swap_us, gpu_us, expected, tmp_path):
-    found = findings(invent(tmp_path / "r", frames=60, frame_us=frame_us, swap_us=swap_us,
-                            gpu_us=gpu_us))
-    assert set(found) == expected
-    assert all(row["share"] == pytest.approx(100) and row["count"] == 60 for row in found.values())
-
-
-def test_a_program_that_thinks_long_is_cpu_bound(tmp_path):
-    run(*simulated("sklgt2"), CLI, "record", "--calls", "-o", tmp_path / "r", "--", SCENE, 4, 150)
-    assert set(findings(tmp_path / "r")) == {"cpu"}
-    assert "CPU-bound" in cli("report", tmp_path / "r", "--by", "frame").stdout
 
 
 def test_the_evidence_is_the_scripted_value(tmp_path):
@@ -99,6 +78,31 @@ def test_the_evidence_is_the_scripted_value(tmp_path):
                           f"{BALANCED}; eu-active 0.9"))["alu"]
     assert (row["value"], row["limit"], row["threshold"]) == (pytest.approx(90, abs=1), "above", 80)
     assert "$EuActive" in row["equation"]
+
+
+def test_the_unit_stands_beneath_its_shader_with_the_numbers_of_its_table(tmp_path):
+    run(*simulated("sklgt2", "--script", f"{BALANCED}; draw-time 1ms; eu-active 0.95"), CLI,
+        "record", "--calls", "-s", "RenderBasic", "-o", tmp_path / "r", "--",
+        program("findings/planted"), "two_scenes", 16)
+    found = [row for row in rows(tmp_path / "r", "finding") if row["status"] == "found"]
+    at = [row.get("label") for row in found].index("water")
+    assert [(row["finding"], row["pass"], row["label"]) for row in found[at:at + 2]] == [
+        ("gpu", "window", "water"), ("alu", "window", "water")]
+    page = page_data(make_page(tmp_path / "r"))
+    calls = [dict(zip(page["calls"]["fields"].split(), row)) for row in page["calls"]["rows"]]
+    assert {page["strings"][call["function"]] for call in calls
+            if call.get("measure", {}).get("evidence")} == {"glDrawArrays"}
+
+
+def test_the_evidence_gives_the_counters_as_tables_do(tmp_path):
+    recording = record(tmp_path / "r", "sklgt2", "RenderBasic",
+                       f"{BALANCED}; draw-time 1ms; eu-active 0.95")
+    row = findings(recording)["alu"]
+    tables = [one["counters"] for by in ("call", "shader") for one in rows(recording, by)
+              if "counters" in one]
+    assert row["evidence"] in {
+        f"{row['value']:.1f} % of the busy time, above 80 (EuActive {one['EuActive']:.2f} %, "
+        f"GpuBusy {one['GpuBusy']:.2f} %)" for one in tables if one.get("EuActive")}
 
 
 def test_the_command_for_a_missing_counter_records_it(tmp_path):

@@ -9,6 +9,12 @@
 #define PACING_REACH 15
 #define PACING_TOLERANCE 0.05
 
+/* Of one frame. */
+struct judged_draws {
+	uint64_t checked;
+	uint64_t rule_ns[]; /* the GPU time of those in which each rule holds */
+};
+
 static double
 busy_ns(struct pq_result *result)
 {
@@ -40,7 +46,10 @@ assessment_judge_call(struct assessment *assessment, const struct gl_call *call,
 	const struct rule_subject subject = { .result = call->counters,
 					      .work_ns = MAX(call->gpu_ns, 1) };
 
-	return rules_judge(assessment->findings.rules, &subject, evidence);
+	/* A clear or a blit runs none of the program's shaders, which the advice is about. */
+	return call_kind_is_shaded(call->kind)
+		       ? rules_judge(assessment->findings.rules, &subject, evidence)
+		       : (struct rule_verdict){ 0 };
 }
 
 static int
@@ -52,18 +61,21 @@ judge_draw(struct assessment *assessment, const struct gl_call *call)
 
 	findings->checked |= verdict.checked;
 	findings->flags |= pq_result_get_flags(call->counters);
-	if (!verdict.found)
+	if (!verdict.checked)
 		return 0;
 
 	uint64_t ns =
 		call->gpu_ns != PQ_CALL_UNKNOWN ? call->gpu_ns : (uint64_t)busy_ns(call->counters);
-	uint64_t *rule_ns =
-		id_map_obtain(&assessment->draw_ns, call_frame_key(call->process, call->frame),
-			      findings->rules->list.count * sizeof(*rule_ns));
-	for (size_t i = 0; rule_ns && i < findings->rules->list.count; i++) {
+	struct judged_draws *draws = id_map_obtain(
+		&assessment->judged_draws, call_frame_key(call->process, call->frame),
+		sizeof(*draws) + findings->rules->list.count * sizeof(*draws->rule_ns));
+	if (!draws)
+		return -ENOMEM;
+	draws->checked |= verdict.checked;
+	for (size_t i = 0; i < findings->rules->list.count; i++) {
 		if (!(verdict.found >> i & 1))
 			continue;
-		rule_ns[i] += ns;
+		draws->rule_ns[i] += ns;
 		note_instance(&findings->of_rule[i], &(struct finding){ .place = FINDING_IN_DRAWS,
 									.evidence = evidence[i],
 									.worst_ns = ns,
@@ -71,7 +83,7 @@ judge_draw(struct assessment *assessment, const struct gl_call *call)
 									.frame = call->frame,
 									.call = call->number });
 	}
-	return rule_ns ? 0 : -ENOMEM;
+	return shader_counts_add(&assessment->by_shader, call);
 }
 
 static int
@@ -87,10 +99,7 @@ add_call(void *state, const struct gl_call *call)
 		return 0;
 	if (!assessment->result && pq_result_create(counters->set, &assessment->result))
 		return -ENOMEM;
-	if (counters->set == assessment->result->set)
-		return judge_draw(assessment, call);
-	assessment->findings.other_sets++;
-	return 0;
+	return judge_draw(assessment, call);
 }
 
 /* The last resort: the counters that the layer took around the command's batches. */
@@ -218,27 +227,41 @@ assessment_judge_frame(struct assessment *assessment, size_t index, struct rule_
 	};
 	const struct rule_subject subject = {
 		.result = counts_evaluate(sum, assessment->result),
-		.facts = frame_is_whole(frame) ? facts : NULL,
+		.facts = frame_is_whole(frame) && !frame_is_detailed(frame) ? facts : NULL,
 		.work_ns = sum ? sum->gpu_ns : 0,
 	};
 
 	return rules_judge(assessment->findings.rules, &subject, evidence);
 }
 
-/* Adds to each finding's share the nanoseconds of this frame that it explains. */
+/*
+ * Adds to each finding's share the nanoseconds of this frame that it explains, and to @total_ns
+ * the frame's time, for the rules that it could be judged by.
+ */
 static void
-add_frame(struct assessment *assessment, size_t index, const struct pq_frame_record *record)
+add_frame(struct assessment *assessment, size_t index, double total_ns[RULES_MAX])
 {
 	struct findings *findings = &assessment->findings;
+	const struct frame *frame = assessment->visitor.model->frames.list.items[index];
+	const struct pq_frame_record *record = &frame->record;
 	struct rule_evidence evidence[RULES_MAX];
 	struct rule_verdict verdict = assessment_judge_frame(assessment, index, evidence);
-	const uint64_t *rule_ns = id_map_get_pointer(
-		&assessment->draw_ns, call_frame_key(record->process, record->frame));
+	const struct judged_draws *draws = id_map_get_pointer(
+		&assessment->judged_draws, call_frame_key(record->process, record->frame));
+	uint64_t checked = verdict.checked | (draws ? draws->checked : 0);
+	uint64_t frame_ns = frame_is_detailed(frame) ? MIN(frame->usual_ns, record->duration_ns)
+						     : record->duration_ns;
+	bool is_set_apart = findings->bottlenecks.scene_count &&
+			    (!frame->scene || frame->scene->kind != SCENE_STEADY);
 
 	findings->checked |= verdict.checked;
 	for (size_t i = 0; i < findings->rules->list.count; i++) {
-		uint64_t ns = rule_ns ? rule_ns[i] : 0;
+		uint64_t ns = draws ? draws->rule_ns[i] : 0;
 
+		if (!(checked >> i & 1) ||
+		    (is_set_apart && findings->rules->list.items[i].level == RULE_WORK))
+			continue;
+		total_ns[i] += (double)frame_ns;
 		if (!ns && verdict.found >> i & 1) {
 			ns = findings->rules->list.items[i].level == RULE_FRAME
 				     ? record->duration_ns
@@ -250,7 +273,7 @@ add_frame(struct assessment *assessment, size_t index, const struct pq_frame_rec
 							 .process = record->process,
 							 .frame = record->frame });
 		}
-		findings->of_rule[i].share += (double)MIN(ns, record->duration_ns);
+		findings->of_rule[i].share += (double)MIN(ns, frame_ns);
 	}
 }
 
@@ -260,21 +283,20 @@ judge_frames(struct assessment *assessment)
 	const struct frames *frames = &assessment->visitor.model->frames;
 	struct finding *of_rule = assessment->findings.of_rule;
 	struct finding of_totals[RULES_MAX];
-	double total_ns = 0;
+	double total_ns[RULES_MAX] = { 0 };
 
 	memcpy(of_totals, of_rule, sizeof(of_totals));
 	for (size_t i = 0; i < frames->list.count; i++) {
-		const struct frame *frame = frames->list.items[i];
-
-		total_ns += (double)frame->record.duration_ns;
-		assessment->findings.wants_frames |= frame_is_whole(frame);
-		add_frame(assessment, i, &frame->record);
+		assessment->findings.wants_frames |= frame_is_whole(frames->list.items[i]);
+		add_frame(assessment, i, total_ns);
 	}
 	for (size_t i = 0; i < RULES_MAX; i++) {
 		if (of_totals[i].place == FINDING_IN_TOTALS)
 			of_rule[i] = of_totals[i];
 		else
-			of_rule[i].share = total_ns > 0 ? 100 * of_rule[i].share / total_ns : NAN;
+			of_rule[i].share = total_ns[i] > 0 ? 100 * of_rule[i].share / total_ns[i]
+					   : frames->list.count ? 0
+								: NAN;
 	}
 }
 
@@ -328,8 +350,9 @@ describe_run(struct assessment *assessment)
 	findings->verb =
 		assessment->call_count ? "perfquery-cli record --calls" : "perfquery-cli record";
 	/* If calls were asked for and gave no whole frame, asking again is no help. */
-	findings->wants_frames |=
+	findings->lacks_calls =
 		!assessment->call_count && !pq_reader_get_fact(model->reader, "calls");
+	findings->wants_frames |= findings->lacks_calls;
 	if (!assessment->result || !findings_get_catalog(assessment->result))
 		return 0;
 
@@ -341,6 +364,39 @@ describe_run(struct assessment *assessment)
 	return ret;
 }
 
+/* A rule of that name without a <when> turns a bottleneck off. */
+static bool
+is_turned_off(const struct rules *rules, const struct bottleneck *bottleneck)
+{
+	const char *name = topic_get_name(bottleneck->topic);
+
+	array_for_each(rule, &rules->list) {
+		if (!rule->cases.count &&
+		    oa_words_include(strcmp(rule->name, "cpu") == 0 ? "program driver" : rule->name,
+				     name))
+			return true;
+	}
+	return false;
+}
+
+static int
+find_bottlenecks(struct assessment *assessment)
+{
+	struct findings *findings = &assessment->findings;
+	struct bottlenecks *bottlenecks = &findings->bottlenecks;
+	size_t count = 0;
+
+	int ret = bottlenecks_find(bottlenecks, assessment->visitor.model);
+	array_for_each(bottleneck, &bottlenecks->list) {
+		if (!is_turned_off(findings->rules, bottleneck))
+			bottlenecks->list.items[count++] = *bottleneck;
+	}
+	bottlenecks->list.count = count;
+	return ret ? ret
+		   : shader_counts_judge(&assessment->by_shader, assessment->visitor.model,
+					 findings);
+}
+
 static int
 end(void *state)
 {
@@ -348,7 +404,7 @@ end(void *state)
 	bool is_of_calls = assessment->result && !assessment->has_reports;
 
 	int ret = assessment->result ? end_frame(assessment) : choose_totals(assessment);
-	if (ret)
+	if (ret || (ret = find_bottlenecks(assessment)))
 		return ret;
 	if (assessment->result && !is_of_calls && !has_frame_counters(assessment))
 		findings_add_totals(&assessment->findings, assessment->result);
@@ -376,7 +432,10 @@ release(void *state)
 	     assessment->of_reports && i < assessment->visitor.model->frames.list.count; i++)
 		counts_clear(&assessment->of_reports[i]);
 	free(assessment->of_reports);
-	id_map_destroy_all(&assessment->draw_ns, free);
+	id_map_destroy_all(&assessment->judged_draws, free);
+	shader_counts_release(&assessment->by_shader);
+	free(assessment->findings.bottlenecks.list.items);
+	free(assessment->findings.units.items);
 	pq_result_destroy(assessment->result);
 	pq_result_destroy(assessment->of_batches);
 	pq_catalog_close(assessment->catalog);
@@ -386,7 +445,7 @@ release(void *state)
 const struct view view_by_finding = {
 	.name = "finding",
 	.size_bytes = sizeof(struct assessment),
-	.needs = MODEL_FRAME_COUNTS | MODEL_REPORT_SUMS,
+	.needs = MODEL_SAMPLED_DETAILS | MODEL_FRAME_COUNTS | MODEL_SCENES | MODEL_REPORT_SUMS,
 	.begin = begin,
 	.record = add_batch,
 	.run = add_run,

@@ -1,19 +1,21 @@
-/* Judges a recording's draws, its frames and the whole by the rules. */
+/* Finds a recording's bottlenecks, and judges its draws, its frames and the whole by the rules. */
 #pragma once
 
-#include "analysis/findings/findings.h"
+#include "analysis/findings/units.h"
 #include "analysis/loop/loop.h"
 
 /* The state of view_by_finding. The findings are whole once its visitor is done. */
 struct assessment {
 	struct visitor visitor;
 	struct findings findings;
-	/* Of the set that is judged: that of the first call, else of the OA reports or batches. */
+	/* Of the set that frames are judged by: that of the first call, else of the OA reports or
+	 * batches. */
 	struct pq_result *result;
 	bool has_reports;	   /* the counters are the OA reports' */
 	struct counts *of_reports; /* those, for each of the model's frames */
 	uint64_t call_count;
-	struct id_map draw_ns; /* by frame: the GPU time of the draws in which each rule holds */
+	struct id_map judged_draws; /* by frame */
+	struct shader_counts by_shader;
 	struct pq_result *of_batches;
 	struct pq_catalog *catalog;
 

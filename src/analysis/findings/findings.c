@@ -1,7 +1,6 @@
-/* Ranks findings, and prints them. */
+/* Ranks the findings of rules, and says what they lack. */
 #include "analysis/findings/findings.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 struct pq_catalog *
@@ -37,12 +36,16 @@ findings_add_totals(struct findings *findings, struct pq_result *result)
 size_t
 findings_sort(const struct findings *findings, size_t order[RULES_MAX])
 {
+	uint64_t beneath = 0;
 	size_t count = 0;
 
+	array_for_each(unit, &findings->units)
+		beneath |= UINT64_C(1) << unit->rule;
 	for (size_t i = 0; i < findings->rules->list.count; i++) {
 		const struct finding *finding = &findings->of_rule[i];
 
-		if (finding->place == FINDING_NOWHERE || finding->share < FINDING_MIN_SHARE)
+		if (finding->place == FINDING_NOWHERE || beneath >> i & 1 ||
+		    finding->share < FINDING_MIN_SHARE)
 			continue;
 
 		size_t at = count++;
@@ -64,7 +67,7 @@ findings_get_gap(const struct findings *findings, size_t rule, char **command)
 	    (wanted->level == RULE_FRAME && !findings->wants_frames))
 		return false;
 	if (wanted->level == RULE_FRAME) {
-		length = asprintf(command, "perfquery-cli record --calls -- %s", program);
+		length = asprintf(command, FINDINGS_CALLS_COMMAND, program);
 	} else if (!findings->catalog) {
 		length = asprintf(command, "%s -s RenderBasic -- %s", findings->verb, program);
 	} else {
@@ -78,108 +81,77 @@ findings_get_gap(const struct findings *findings, size_t rule, char **command)
 	return true;
 }
 
-static void
-print_line(FILE *file, const char *before, const char *text, const char *after)
-{
-	fputs(before, file);
-	output_terminal_text(file, text);
-	fputs(after, file);
-}
-
-static void
-print_evidence(FILE *file, const struct rule_test *test, double value)
-{
-	const char *side = test->is_above ? "above" : "below";
-	char shown[64], threshold[64];
-
-	if (strcmp(test->unit, "percent") == 0) {
-		fprintf(file, "%.1f %%, %s %g", value, side, test->threshold);
-		return;
-	}
-	output_format_cell(&cell_real(value), test->unit, shown, sizeof(shown));
-	output_format_cell(&cell_real(test->threshold), test->unit, threshold, sizeof(threshold));
-	fprintf(file, "%s, %s %s", shown, side, threshold);
-}
-
-static void
-print_finding(FILE *file, const struct rule *rule, const struct finding *finding)
-{
-	print_line(file, "  ", rule->title, "");
-	if (!isnan(finding->share))
-		fprintf(file, ": %.0f %% of the %s", finding->share,
-			finding->place == FINDING_IN_TOTALS ? "time" : "frame time");
-	if (finding->place != FINDING_IN_TOTALS)
-		fprintf(file, ", in %" PRIu64 " %s%s; the worst is in frame %" PRIu32,
-			finding->count, finding->place == FINDING_IN_DRAWS ? "draw" : "frame",
-			finding->count == 1 ? "" : "s", finding->frame);
-	fputc('\n', file);
-	for (size_t i = 0; i < finding->evidence.held->tests.count; i++) {
-		const struct rule_test *test = &finding->evidence.held->tests.items[i];
-
-		print_line(file, "    ", test->title, ": ");
-		print_evidence(file, test, finding->evidence.values[i]);
-		array_for_each(input, &test->inputs)
-			print_line(file, input == test->inputs.items ? " (" : ", ", input->name,
-				   "");
-		fputs(")\n", file);
-	}
-	if (*rule->advice)
-		print_line(file, "    Try: ", rule->advice, "\n");
-}
-
 static bool
-is_same(const char *a, const char *b)
+is_example(const struct finding *finding, const struct pq_frame_record *record)
 {
-	return a && b ? strcmp(a, b) == 0 : a == b;
+	return finding->place > FINDING_IN_TOTALS && finding->frame == record->frame &&
+	       finding->process == record->process;
 }
 
-/* Rules that one command would serve share a line. */
-static void
-print_gaps(FILE *file, const struct findings *findings)
+bool
+findings_have_example(const struct findings *findings, const struct pq_frame_record *record)
 {
-	const struct rules *rules = findings->rules;
-	char *commands[RULES_MAX] = { 0 };
-	bool is_gap[RULES_MAX] = { 0 };
+	bool has = false;
 
-	for (size_t i = 0; i < rules->list.count; i++)
-		is_gap[i] = findings_get_gap(findings, i, &commands[i]);
-	for (size_t i = 0; i < rules->list.count; i++) {
-		if (!is_gap[i])
-			continue;
-		for (size_t j = i; j < rules->list.count; j++) {
-			if (!is_gap[j] || !is_same(commands[i], commands[j]))
-				continue;
-			print_line(file, j == i ? "  Not checked: " : ", ",
-				   rules->list.items[j].name, "");
-			is_gap[j] = false;
-		}
-		if (!commands[i])
-			fputs("; no set of this GPU has the counters\n", file);
-		else if (findings->catalog || rules->list.items[i].level == RULE_FRAME)
-			print_line(file, "; run: ", commands[i], "\n");
-		else
-			print_line(file,
-				   "; with an Intel GPU and the privilege, run: ", commands[i],
-				   "\n");
-	}
-	for (size_t i = 0; i < rules->list.count; i++)
-		free(commands[i]);
+	array_for_each(bottleneck, &findings->bottlenecks.list)
+		has |= &bottleneck->example->record == record;
+	array_for_each(unit, &findings->units)
+		has |= is_example(&unit->finding, record);
+	for (size_t i = 0; i < findings->rules->list.count; i++)
+		has |= is_example(&findings->of_rule[i], record);
+	return has;
 }
 
-void
-findings_print(FILE *file, const struct findings *findings)
+const char *
+findings_get_verdict(const struct findings *findings)
 {
 	size_t order[RULES_MAX];
-	size_t count = findings_sort(findings, order);
 
-	fprintf(file, "\nFindings%s:\n",
-		findings->flags & PQ_RESULT_SIMULATED ? " (from simulated values)" : "");
-	if (findings->flags & PQ_RESULT_SHARED_GPU)
-		fputs("  They rest on counts that may hold other programs' work.\n", file);
-	for (size_t i = 0; i < count; i++)
-		print_finding(file, &findings->rules->list.items[order[i]],
-			      &findings->of_rule[order[i]]);
-	if (!count && findings->checked)
-		fputs("  No rule that could be checked finds a bottleneck.\n", file);
-	print_gaps(file, findings);
+	if (findings->bottlenecks.list.count)
+		return NULL;
+	if (findings->bottlenecks.usual.count)
+		return "Nothing stands out.";
+	return findings->checked && !findings_sort(findings, order)
+		       ? "No rule that could be checked finds a bottleneck."
+		       : NULL;
+}
+
+static struct phrase
+format_value(double value, const char *unit)
+{
+	struct phrase phrase;
+	bool is_count = value == floor(value) && value >= 0 && value < 1e19 &&
+			strcmp(unit, "percent") != 0 && strcmp(unit, "gbps") != 0;
+
+	output_format_cell(is_count ? &cell_uint((uint64_t)value) : &cell_real(value), unit,
+			   phrase.text, sizeof(phrase.text));
+	return phrase;
+}
+
+struct phrase
+findings_describe_test(const struct rule_evidence *evidence, size_t index)
+{
+	const struct rule_test *test = &evidence->held->tests.items[index];
+	const char *side = test->is_above ? "above" : "below", *separator = " (";
+	struct phrase phrase;
+
+	if (strcmp(test->unit, "percent") == 0)
+		phrase = phrase_of("%.1f %%%s, %s %g", evidence->values[index],
+				   strstr(test->equation, "$GpuBusy FDIV") ? " of the busy time"
+									   : "",
+				   side, test->threshold);
+	else
+		phrase = phrase_of("%s, %s %s",
+				   format_value(evidence->values[index], test->unit).text, side,
+				   format_value(test->threshold, test->unit).text);
+	for (size_t i = 0; i < evidence->reading_count; i++) {
+		const struct rule_reading *reading = &evidence->readings[i];
+
+		if (reading->test != index)
+			continue;
+		phrase = phrase_of("%s%s%s %s", phrase.text, separator, reading->name,
+				   format_value(reading->value, reading->unit).text);
+		separator = ", ";
+	}
+	return phrase_of("%s%s", phrase.text, *separator == ',' ? ")" : "");
 }

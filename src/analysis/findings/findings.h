@@ -1,6 +1,7 @@
-/* What the rules found in a run, and how to tell people. */
+/* What was found in a run: its bottlenecks, and the rules that hold. */
 #pragma once
 
+#include "analysis/findings/words.h"
 #include "analysis/rules/rules.h"
 #include "analysis/view.h"
 
@@ -11,7 +12,7 @@ enum finding_place {
 	FINDING_IN_DRAWS,
 };
 
-/* The evidence, frame and call are those of the costliest instance. */
+/* Of a rule. The evidence, frame and call are those of the costliest instance. */
 struct finding {
 	enum finding_place place;
 	uint64_t count; /* of frames or draws */
@@ -20,6 +21,13 @@ struct finding {
 	uint64_t worst_ns;
 	uint32_t process, frame;
 	uint64_t call;
+};
+
+/* A rule that holds for the pass or shader that a bottleneck names. The evidence is of its sum. */
+struct limiting_unit {
+	const struct bottleneck *bottleneck;
+	size_t rule;
+	struct finding finding;
 };
 
 /* Start with `rules` and `verb` set and the rest zero. */
@@ -32,6 +40,9 @@ struct findings {
 	uint64_t checked;
 	uint32_t flags;			      /* enum pq_result_flag */
 	uint64_t uncounted_calls, other_sets; /* how many make them incomplete */
+	bool lacks_calls; /* they were not asked for, and bottlenecks need them */
+	struct bottlenecks bottlenecks;
+	ARRAY_OF(struct limiting_unit) units;
 	struct finding of_rule[RULES_MAX];
 };
 
@@ -46,7 +57,10 @@ findings_get_catalog(const struct pq_result *result);
 void
 findings_add_totals(struct findings *findings, struct pq_result *result);
 
-/* Puts the numbers of the rules found in @order, the greatest share first. Returns how many. */
+/*
+ * Puts in @order the numbers of the rules found that stand beneath no bottleneck, the greatest
+ * share first. Returns how many.
+ */
 size_t
 findings_sort(const struct findings *findings, size_t order[RULES_MAX]);
 
@@ -57,6 +71,18 @@ findings_sort(const struct findings *findings, size_t order[RULES_MAX]);
 bool
 findings_get_gap(const struct findings *findings, size_t rule, char **command);
 
-/* For under a table. */
-void
-findings_print(FILE *file, const struct findings *findings);
+/* Whether some finding shows this frame as its example. */
+bool
+findings_have_example(const struct findings *findings, const struct pq_frame_record *record);
+
+/* The names of the bottlenecks that need calls, and the command that records those. */
+#define FINDINGS_OF_CALLS "gpu upload compile sync driver program vsync"
+#define FINDINGS_CALLS_COMMAND "perfquery-cli record --calls -- %s"
+
+/* A sentence for a run without bottlenecks; else NULL. */
+const char *
+findings_get_verdict(const struct findings *findings);
+
+/* Such as "93.6 % of the busy time, above 80 (EuActive 73.80 %, GpuBusy 78.80 %)". */
+struct phrase
+findings_describe_test(const struct rule_evidence *evidence, size_t test);

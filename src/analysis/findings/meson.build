@@ -1,5 +1,12 @@
 analysis_sources += files(
   'assessment.c',
+  'bottleneck.c',
   'findings.c',
+  'limits.c',
+  'parts.c',
+  'print.c',
+  'stutters.c',
   'table.c',
+  'units.c',
+  'words.c',
 )

@@ -1,4 +1,5 @@
 /* The document, and the passes over each of its runs. */
+#include "analysis/findings/print.h"
 #include "analysis/findings/table.h"
 #include "analysis/html/html.h"
 #include "analysis/html/parts.h"
@@ -136,7 +137,7 @@ write_run(struct json *json, const struct view_request *request, uint64_t call_b
 	int ret = write_parts(&page);
 	json_end(json, '}');
 	if (!ret && findings)
-		findings_print(findings, &page.assessment->findings);
+		findings_print_summary(findings, &page.assessment->findings, page.model);
 	loop_release(&page.loop);
 	for (size_t i = 0; i < page.table_count; i++) {
 		rows_release(&page.tables[i].rows);

@@ -48,6 +48,10 @@ write_evidence(struct page *page, const char *key, size_t rule,
 	for (size_t i = 0; i < evidence->held->tests.count; i++)
 		json_cell(json, NULL, cell_real(evidence->values[i]));
 	json_end(json, ']');
+	json_begin(json, "texts", '[');
+	for (size_t i = 0; i < evidence->held->tests.count; i++)
+		json_text(json, NULL, findings_describe_test(evidence, i).text);
+	json_end(json, ']');
 	json_end(json, '}');
 }
 
@@ -126,14 +130,13 @@ write_rule(struct json *json, const struct rule *rule)
 }
 
 static void
-write_finding(struct page *page, size_t rule)
+write_finding(struct page *page, size_t rule, const struct finding *finding)
 {
 	static const char *const places[] = {
 		[FINDING_IN_TOTALS] = "totals",
 		[FINDING_IN_FRAMES] = "frames",
 		[FINDING_IN_DRAWS] = "draws",
 	};
-	const struct finding *finding = &page->assessment->findings.of_rule[rule];
 	struct json *json = page->json;
 
 	json_begin(json, NULL, '{');
@@ -145,6 +148,51 @@ write_finding(struct page *page, size_t rule)
 	json_uint(json, "frame", finding->frame);
 	json_uint(json, "call", finding->call);
 	json_end(json, '}');
+}
+
+static void
+write_bottleneck(struct page *page, const struct bottleneck *bottleneck)
+{
+	const struct findings *findings = &page->assessment->findings;
+	struct json *json = page->json;
+	struct words words;
+
+	bottleneck_describe(&findings->bottlenecks, bottleneck, &words);
+	json_begin(json, NULL, '{');
+	json_text(json, "name", words.name);
+	json_text(json, "title", words.title.text);
+	json_text(json, "extent", words.extent.text);
+	json_text(json, "evidence", words.evidence.text);
+	json_text(json, "detail", words.detail.text);
+	json_text(json, "advice", words.advice);
+	json_cell(json, "stutter", cell_bool(bottleneck->is_stutter));
+	json_uint(json, "process", bottleneck->example->record.process);
+	json_uint(json, "frame", bottleneck->example->record.frame);
+	json_begin(json, "units", '[');
+	array_for_each(unit, &findings->units) {
+		if (unit->bottleneck == bottleneck)
+			write_finding(page, unit->rule, &unit->finding);
+	}
+	json_end(json, ']');
+	json_end(json, '}');
+}
+
+static void
+write_bottlenecks(struct page *page)
+{
+	const struct findings *findings = &page->assessment->findings;
+	const struct bottlenecks *bottlenecks = &findings->bottlenecks;
+	struct json *json = page->json;
+
+	json_begin(json, "bottlenecks", '[');
+	array_for_each(bottleneck, &bottlenecks->list)
+		write_bottleneck(page, bottleneck);
+	json_end(json, ']');
+	json_text(json, "verdict", findings_get_verdict(findings));
+	json_text(json, "usual",
+		  bottlenecks->usual.count ? bottlenecks_describe_frame(bottlenecks).text : "");
+	json_text(json, "unexplained", bottlenecks_describe_unexplained(bottlenecks).text);
+	json_cell(json, "lacksCalls", cell_bool(findings->lacks_calls));
 }
 
 static void
@@ -182,9 +230,9 @@ page_write_findings(struct page *page)
 	json_end(json, ']');
 	json_begin(json, "findings", '[');
 	for (size_t i = 0; i < count; i++)
-		write_finding(page, order[i]);
+		write_finding(page, order[i], &findings->of_rule[order[i]]);
 	json_end(json, ']');
-	json_cell(json, "checked", cell_bool(findings->checked != 0));
+	write_bottlenecks(page);
 	write_gaps(json, *findings);
 }
 

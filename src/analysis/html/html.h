@@ -4,7 +4,7 @@
 #include "analysis/rows.h"
 #include "analysis/view.h"
 
-/* Prints the findings to @findings too, unless that is NULL. */
+/* Prints a summary of the run to @findings too, unless that is NULL. */
 int
 html_write_report(const struct view_request *request, FILE *file, FILE *findings);
 

@@ -147,22 +147,6 @@ keep_scene(struct chooser *chooser, const struct scene *scene,
 		keep_frame(chooser, index_of(chooser->page, nearest));
 }
 
-static bool
-is_example(const struct page *page, size_t index)
-{
-	const struct findings *findings = &page->assessment->findings;
-	const struct pq_frame_record *record = record_at(page, index);
-
-	for (size_t i = 0; i < findings->rules->list.count; i++) {
-		const struct finding *finding = &findings->of_rule[i];
-
-		if (finding->place > FINDING_IN_TOTALS && finding->frame == record->frame &&
-		    finding->process == record->process)
-			return true;
-	}
-	return false;
-}
-
 static void
 keep_stutters(struct chooser *chooser, size_t most,
 	      void (*keep_frame)(struct chooser *chooser, size_t index))
@@ -187,7 +171,7 @@ choose_frames_with_calls(struct page *page, const size_t *order, size_t count)
 		keep_in_any_case(&chooser, order[0]);
 	keep_stutters(&chooser, 1, keep_in_any_case);
 	for (size_t i = 0; i < count; i++) {
-		if (is_example(page, order[i]))
+		if (findings_have_example(&page->assessment->findings, record_at(page, order[i])))
 			keep(&chooser, order[i]);
 	}
 	keep_stutters(&chooser, FIRST_STUTTERS, keep);

@@ -185,7 +185,9 @@ begin_pass(struct loop *loop, bool *wants_runs)
 	if (is_first_pass(loop)) {
 		timeline_init(&model->timeline, loop->request, model->reader);
 		model->log = loop->log;
-		model->frames.has_details = model->parts & MODEL_FRAME_DETAILS;
+		model->frames.has_details =
+			model->parts & (MODEL_FRAME_DETAILS | MODEL_SAMPLED_DETAILS);
+		model->frames.samples_details = !(model->parts & MODEL_FRAME_DETAILS);
 		model->frames.has_counts = model->parts & MODEL_FRAME_COUNTS;
 	}
 	return 0;
@@ -195,11 +197,12 @@ static int
 find_scenes(struct model *model)
 {
 	const char *renderer = pq_reader_get_fact(model->reader, "GL_RENDERER");
-	bool is_software =
+
+	model->is_software =
 		renderer && (strstr(renderer, "llvmpipe") || strstr(renderer, "softpipe") ||
 			     strstr(renderer, "SwiftShader"));
 
-	int ret = scenes_find(&model->scenes, &model->frames, is_software);
+	int ret = scenes_find(&model->scenes, &model->frames, model->is_software);
 	if (!ret && model->frames.has_details)
 		stutters_explain(model->frames.list.items, model->frames.list.count);
 	return ret;

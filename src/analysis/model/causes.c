@@ -217,7 +217,8 @@ explain(struct frame *const *frames, size_t index, const struct references *refe
 		const struct frame *earlier = frames[index - back];
 
 		if (earlier->scene == frame->scene && frame_is_ordinary(earlier) &&
-		    !earlier->is_stutter && frame->record.frame - earlier->record.frame == back)
+		    !earlier->is_stutter && earlier->details &&
+		    frame->record.frame - earlier->record.frame == back)
 			offer_gpu_work(&work, earlier, references);
 	}
 	offer_waits(&causes, &waits, &work);
@@ -229,7 +230,7 @@ static void
 add_reference(struct references *references, const struct frame *other, const struct frame *frame)
 {
 	if (references->count < REFERENCE_COUNT && other->scene == frame->scene &&
-	    frame_is_ordinary(other) && !other->is_stutter)
+	    frame_is_ordinary(other) && !other->is_stutter && other->details)
 		references->frames[references->count++] = other;
 }
 
@@ -238,7 +239,7 @@ stutters_explain(struct frame *const *frames, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		/* Without calls there is nothing to tell apart from the program. */
-		if (!frames[i]->is_stutter || !frames[i]->count)
+		if (!frames[i]->is_stutter || !frames[i]->count || !frames[i]->details)
 			continue;
 
 		struct references references = { .count = 0 };

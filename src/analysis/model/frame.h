@@ -80,6 +80,7 @@ struct frame {
 	uint32_t gaps;	 /* a bit for the enum pq_call_gap of each call in gpu_missing */
 	uint8_t gap;	 /* that of the latest */
 	bool has_record, has_timed_call;
+	bool may_stutter;      /* it is long, or just before a long one */
 	bool is_trailing;      /* what follows its process's last swap */
 	bool is_first;	       /* that its window ever had */
 	bool is_time_unsure;   /* its window's last swap is missing, or before a detailed frame */
@@ -91,7 +92,7 @@ struct frame {
 	uint64_t usual_ns;   /* in this part of a steady scene; else PQ_CALL_UNKNOWN */
 
 	struct counts counts;
-	struct frame_details *details; /* NULL unless they were asked for */
+	struct frame_details *details; /* NULL unless they were asked for, and kept */
 	struct open_frame *open;       /* until its record comes */
 };
 
@@ -114,6 +115,15 @@ static inline bool
 frame_is_ordinary(const struct frame *frame)
 {
 	return frame_is_whole(frame) && !frame_is_detailed(frame) && !frame->is_time_unsure;
+}
+
+/* How many frames it stands for in a sample of them, which has all early ones; else 0. */
+static inline unsigned int
+frame_get_sample_weight(const struct frame *frame)
+{
+	if (frame->record.frame < 2048)
+		return 1;
+	return hash_u64(0, frame->record.frame) % 32 ? 0 : 32;
 }
 
 static inline uint64_t

@@ -42,7 +42,7 @@ obtain_frame(struct frames *frames, uint32_t process, uint32_t number)
 	frame += number % BLOCK_FRAMES;
 	frame->record.process = process;
 	frame->record.frame = number;
-	if (frames->has_details && !frame->details &&
+	if (frames->has_details && !frame->details && !frame->has_record &&
 	    !(frame->details = calloc(1, sizeof(*frame->details))))
 		return NULL;
 	return frames->last = frame;
@@ -242,6 +242,45 @@ shrink(struct frame_details *details)
 	}
 }
 
+static void
+drop_details(struct frame *frame)
+{
+	if (!frame->details)
+		return;
+	free(frame->details->costs.items);
+	id_map_clear(&frame->details->index);
+	free(frame->details);
+	frame->details = NULL;
+}
+
+static struct frame *
+find_earlier(const struct frames *frames, const struct pq_frame_record *record, uint32_t back)
+{
+	uint32_t number = record->frame - back;
+	struct frame *block =
+		id_map_get_pointer(&frames->blocks, block_key(record->process, number));
+
+	return block ? block + number % BLOCK_FRAMES : NULL;
+}
+
+/* Scenes are not known yet, so this errs on the side of too many. */
+static void
+mark_if_long(struct frames *frames, const struct pq_frame_record *record)
+{
+	uint64_t ns = record->duration_ns;
+	bool is_long = ns > frames->quick_ns + frames->quick_ns / 4 + NS_PER_MS;
+
+	if (!frames->quick_ns || ns < frames->quick_ns)
+		frames->quick_ns = ns;
+	frames->quick_ns += MIN(ns - frames->quick_ns, frames->quick_ns) / 256;
+	for (uint32_t back = 0; is_long && back <= FRAMES_IN_FLIGHT; back++) {
+		struct frame *frame = find_earlier(frames, record, back);
+
+		if (frame)
+			frame->may_stutter = true;
+	}
+}
+
 int
 frames_add_record(struct frames *frames, const struct pq_frame_record *record)
 {
@@ -252,11 +291,14 @@ frames_add_record(struct frames *frames, const struct pq_frame_record *record)
 	frame->record = *record;
 	frame->has_record = true;
 	close_frame(frame);
+	mark_if_long(frames, record);
 
-	uint32_t old = record->frame - INDEXED_FRAMES;
-	struct frame *block = id_map_get_pointer(&frames->blocks, block_key(record->process, old));
-	if (block && block[old % BLOCK_FRAMES].details)
-		shrink(block[old % BLOCK_FRAMES].details);
+	struct frame *old = find_earlier(frames, record, INDEXED_FRAMES);
+	if (old && frames->samples_details && old->has_record && !old->may_stutter &&
+	    !frame_get_sample_weight(old))
+		drop_details(old);
+	if (old && old->details)
+		shrink(old->details);
 	return 0;
 }
 
@@ -387,11 +429,7 @@ destroy_block(void *data)
 	for (struct frame *frame = block; frame < block + BLOCK_FRAMES; frame++) {
 		close_frame(frame);
 		counts_clear(&frame->counts);
-		if (!frame->details)
-			continue;
-		free(frame->details->costs.items);
-		id_map_clear(&frame->details->index);
-		free(frame->details);
+		drop_details(frame);
 	}
 	free(block);
 }

@@ -14,6 +14,8 @@ enum model_part {
 	MODEL_FRAME_DETAILS = 1 << 4, /* these three imply the frames */
 	MODEL_FRAME_COUNTS = 1 << 5,
 	MODEL_SCENES = 1 << 6, /* and stutters; with the details, also their causes */
+	/* With the scenes: the details of a sample of the frames, and of stutters. */
+	MODEL_SAMPLED_DETAILS = 1 << 7,
 };
 
 struct model {
@@ -23,6 +25,7 @@ struct model {
 	struct timeline timeline;
 	struct frames frames;
 	struct scenes scenes;
+	bool is_software; /* with the scenes: the GPU is the CPU */
 
 	/* These come with the frames, or with a view's call(), frame() or scope(). */
 	struct call_log *log;		      /* the names of shaders, threads and objects */

@@ -108,6 +108,54 @@ evaluate(struct rule_test *test, const struct rule_subject *subject, double *val
 	return true;
 }
 
+static struct rule_reading
+get_reading(const struct rule_input *input, const struct rule_subject *subject)
+{
+	static const char *const facts[FACT_COUNT] = {
+		[FACT_FRAME_TIME] = "the frame",
+		[FACT_FRAME_GPU_TIME] = "GPU work",
+		[FACT_FRAME_SWAP_TIME] = "the swap",
+		[FACT_FRAME_SYNC_TIME] = "waits",
+		[FACT_FRAME_PROFILER_TIME] = "the profiler",
+		[FACT_FRAME_PACING] = "frames on time",
+	};
+	double value = read_input(input, subject);
+
+	if (input->fact != FACT_COUNT)
+		return (struct rule_reading){ facts[input->fact],
+					      input->fact == FACT_FRAME_PACING ? "percent" : "ns",
+					      value };
+
+	const size_t *index = input->counters.items;
+	while (read_counter(subject->result, *index, input->is_peak) != value)
+		index++;
+
+	const struct pq_counter *counter = &subject->result->set->counters[*index];
+	return (struct rule_reading){ counter->name, counter->unit,
+				      read_counter(subject->result, *index, false) };
+}
+
+static void
+add_readings(struct rule_evidence *evidence, const struct rule_subject *subject)
+{
+	evidence->reading_count = 0;
+	for (size_t i = 0; i < evidence->held->tests.count; i++) {
+		size_t first = evidence->reading_count;
+
+		array_for_each(input, &evidence->held->tests.items[i].inputs) {
+			struct rule_reading reading = get_reading(input, subject);
+			size_t at = first;
+
+			while (at < evidence->reading_count &&
+			       evidence->readings[at].name != reading.name)
+				at++;
+			reading.test = i;
+			if (at == evidence->reading_count && at < RULE_MAX_READINGS)
+				evidence->readings[evidence->reading_count++] = reading;
+		}
+	}
+}
+
 /* Sets *is_checked if any case could be evaluated. */
 static bool
 holds(struct rule *rule, const struct rule_subject *subject, bool *is_checked,
@@ -158,6 +206,20 @@ is_fooled(const struct rule *rule, const struct rule_case *held, const struct ru
 	return false;
 }
 
+uint64_t
+rules_drop_fallbacks(const struct rules *rules, uint64_t found)
+{
+	uint64_t fallbacks = 0, causes = 0;
+
+	for (size_t i = 0; found && i < rules->list.count; i++) {
+		const struct rule *rule = &rules->list.items[i];
+
+		fallbacks |= (uint64_t)rule->is_fallback << i;
+		causes |= (uint64_t)(!rule->is_fallback && rule->level == RULE_WORK) << i;
+	}
+	return found & causes ? found & ~fallbacks : found;
+}
+
 struct rule_verdict
 rules_judge(struct rules *rules, const struct rule_subject *subject, struct rule_evidence *evidence)
 {
@@ -165,7 +227,6 @@ rules_judge(struct rules *rules, const struct rule_subject *subject, struct rule
 	double busy_clocks = rules_read_counter(result, "GpuCoreClocks") *
 			     rules_read_counter(result, "GpuBusy") / 100;
 	struct rule_verdict verdict = { 0 };
-	uint64_t fallbacks = 0, causes = 0;
 
 	if (result && result->set != rules->bound)
 		bind_all(rules, result->set);
@@ -182,12 +243,11 @@ rules_judge(struct rules *rules, const struct rule_subject *subject, struct rule
 		    !is_fooled(rule, why->held, subject) &&
 		    !(busy_clocks < (double)rule->min_clocks))
 			verdict.found |= bit;
+		if (evidence && (verdict.found & bit))
+			add_readings(why, subject);
 		verdict.checked |= is_checked ? bit : 0;
-		fallbacks |= rule->is_fallback ? bit : 0;
-		causes |= !rule->is_fallback && rule->level == RULE_WORK ? bit : 0;
 	}
-	if (verdict.found & causes)
-		verdict.found &= ~fallbacks;
+	verdict.found = rules_drop_fallbacks(rules, verdict.found);
 	return verdict;
 }
 

@@ -88,10 +88,21 @@ struct rule_verdict {
 	uint64_t checked; /* the subject had what some case of the rule reads */
 };
 
+#define RULE_MAX_READINGS 12
+
+/* An input of a test, as tables show it. */
+struct rule_reading {
+	const char *name, *unit;
+	double value;
+	size_t test;
+};
+
 /* Why a rule holds. */
 struct rule_evidence {
 	const struct rule_case *held;
 	double values[RULE_MAX_TESTS];
+	struct rule_reading readings[RULE_MAX_READINGS];
+	size_t reading_count;
 };
 
 /* Loads the built-in rules, those in RULES_VARIABLE, then @path unless NULL. Logs errors. */
@@ -105,6 +116,10 @@ rules_close(struct rules *rules);
 struct rule_verdict
 rules_judge(struct rules *rules, const struct rule_subject *subject,
 	    struct rule_evidence *evidence);
+
+/* Of the rules in @found, those that hold only if no other does go if another is there. */
+uint64_t
+rules_drop_fallbacks(const struct rules *rules, uint64_t found);
 
 /* The name of a set in @catalog with which @rule can be checked, or NULL. */
 const char *

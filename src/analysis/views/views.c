@@ -2,6 +2,7 @@
 #include "analysis/views/views.h"
 
 #include "analysis/findings/assessment.h"
+#include "analysis/findings/print.h"
 
 const struct view *const views[] = {
 	&view_by_total,	      &view_by_context,	 &view_by_sample,

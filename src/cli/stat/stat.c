@@ -1,7 +1,7 @@
 /* perfquery-cli stat: the options, and the passes that they take. */
 #include "cli/stat/stat.h"
 
-#include "analysis/findings/findings.h"
+#include "analysis/findings/print.h"
 #include "cli/options.h"
 #include "perfquery/plan/plan.h"
 

@@ -27,14 +27,6 @@ function showFlags(flags, missing = []) {
     missing.map((text) => make("p", { class: "missing" }, make("b", {}, "Missing: "), text)));
 }
 
-/** @param {Test} test @param {number} value */
-function showTest(test, value) {
-  const names = new Set(test.equation.match(/\$\S+/g));
-  return make("li", { title: test.equation }, `${test.title}: `, make("b", {}, showCell(value, test.unit)),
-    `, ${test.above ? "above" : "below"} ${formatNumber(test.threshold, test.unit)} `,
-    make("code", { class: "muted" }, [...names].join(" ").replace(/\$/g, "")));
-}
-
 /** @param {Run} run @param {Evidence} evidence @param {string} extent @param {Content} [action] */
 function showFinding(run, evidence, extent, action) {
   const rule = run.rules[evidence.rule];
@@ -42,17 +34,22 @@ function showFinding(run, evidence, extent, action) {
     make("a", { href: rule.source.url, title: rule.source.title, rel: "noreferrer" }, "Background");
   return make("article", { class: "finding", "data-rule": rule.name },
     make("h3", {}, rule.title, make("span", { class: "muted" }, extent && ` · ${extent}`)),
-    make("ul", {}, rule.cases[evidence.case].map((test, at) => showTest(test, evidence.values[at]))),
+    make("ul", {}, rule.cases[evidence.case].map((test, at) => make("li", {}, `${test.title}: ${evidence.texts[at]}`))),
     make("p", {}, rule.advice, " ", source),
     action);
 }
 
-/** @param {View} view @param {Finding} finding */
-function showRunFinding(view, finding) {
+/** @param {View} view @param {{process: number, frame: number}} example */
+function findExample(view, example) {
+  return view.frames.find((one) => one.process === example.process && one.number === example.frame);
+}
+
+/** @param {View} view @param {Finding} finding @param {boolean} [isBeneath] */
+function showRunFinding(view, finding, isBeneath) {
   const inTotals = finding.place === "totals";
-  const frame = !inTotals && view.frames.find((one) => one.process === finding.process && one.number === finding.frame);
+  const frame = !inTotals && findExample(view, finding);
   const call = frame && finding.place === "draws" ? frame.calls.find((one) => one.number === finding.call) : undefined;
-  const extent = [
+  const extent = isBeneath ? [] : [
     finding.share !== null && `${finding.share.toFixed(0)} % of the ${inTotals ? "time" : "frame time"}`,
     !inTotals && plural(finding.count, finding.place.slice(0, -1)),
   ];
@@ -61,46 +58,36 @@ function showRunFinding(view, finding) {
       `Show the worst: ${call ? "a draw in " : ""}frame ${frame.number}`));
 }
 
+/** @param {View} view @param {Bottleneck} bottleneck */
+function showBottleneck(view, bottleneck) {
+  const frame = findExample(view, bottleneck);
+  return make("article",
+    { class: "finding", "data-rule": bottleneck.name, style: bottleneck.stutter ? "border-color: var(--stutter)" : null },
+    make("h3", {}, bottleneck.title, make("span", { class: "muted" }, ` · ${bottleneck.extent}`)),
+    make("p", {}, `${bottleneck.evidence} ${bottleneck.detail}`),
+    bottleneck.units.length ? bottleneck.units.map((unit) => showRunFinding(view, unit, true)) : make("p", {}, bottleneck.advice),
+    frame && make("button", { class: "plain link", click: () => view.pick(frame) },
+      `Show ${bottleneck.stutter ? "the worst" : "a usual one"}: frame ${frame.number}`));
+}
+
 /** @param {Run} run */
 function showGaps(run) {
   const lines = [...groupBy(run.gaps, (gap) => gap.command)].map(([command, gaps]) => make("p", {},
-    gaps.map((gap) => run.rules[gap.rule].title).join("; "),
-    command ? [": ", make("code", {}, command)] : ": no set of this GPU has the counters."));
-  return lines.length > 0 && make("details", { class: "gaps", open: run.checked ? null : "" },
+    `Not checked: ${gaps.map((gap) => run.rules[gap.rule].name).join(", ")}`,
+    command ? [". Run ", make("code", {}, command)] : ". No set of this GPU has the counters."));
+  return lines.length > 0 && make("details", { class: "gaps" },
     make("summary", { class: "muted" }, `${plural(run.gaps.length, "rule")} not checked, and how to record what is missing`),
     (!run.counters.length || run.facts.set === "Portable") &&
       muted("Hardware counters need an Intel GPU, and the privilege to read them."), lines);
 }
 
-/**
- * How much longer than usual a stutter took. The first frame is long in every program.
- * @param {Frame} frame
- */
-function severityOf(frame) {
-  return frame.number ? frame.duration - frame.usual : 0;
-}
-
 /** @param {View} view */
 function showOverhead({ frames }) {
-  const share = 100 * frames.reduce((ns, frame) => ns + frame.profiler, 0) / frames.reduce((ns, frame) => ns + frame.duration, 0);
+  const ordinary = frames.filter((frame) => !frame.detailed);
+  const share = 100 * ordinary.reduce((ns, frame) => ns + frame.profiler, 0) / ordinary.reduce((ns, frame) => ns + frame.duration, 0);
   return share > 25 && make("p", { class: "notice overhead" },
     `Measuring took ${share.toFixed(0)} % of the frames' time, so the program is faster on its own. `,
-    "For truer frame times, record without counters: ", make("code", {}, "perfquery-cli record --calls"));
-}
-
-/** @param {View} view */
-function showStutters(view) {
-  const { statistics, strings } = view.run;
-  const stutters = view.frames.filter((frame) => frame.stutter);
-  if (!statistics || !stutters.length) {
-    return null;
-  }
-  const worst = best(stutters, severityOf);
-  return make("article", { class: "finding", style: "border-color: var(--stutter)" },
-    make("h3", {}, plural(statistics.stutters, "stutter")),
-    make("p", {}, `Frame ${worst.number} took ${formatTime(worst.duration)}; ${formatTime(worst.usual)} is usual there.`),
-    showCauses(strings, worst),
-    make("button", { class: "plain link", click: () => view.pick(worst) }, `Show frame ${worst.number}`));
+    ordinary.length === frames.length && ["For truer frame times, run ", make("code", {}, "perfquery-cli analyze"), " with no options."]);
 }
 
 /** @param {string[]} strings @param {Frame} frame */
@@ -109,12 +96,29 @@ function showCauses(strings, frame) {
     make("li", {}, `${strings[what]}: `, make("b", {}, `+${formatTime(excess)}`), onGpu ? " on the GPU" : " on the CPU")));
 }
 
+/**
+ * If no stutter has a finding, the longest one is still worth a look.
+ * @param {View} view
+ */
+function showUnexplained(view) {
+  const { run } = view;
+  const stutters = run.bottlenecks.some((one) => one.stutter) ? [] : view.frames.filter((frame) => frame.stutter);
+  const worst = stutters.length > 0 && best(stutters, (frame) => frame.duration - Number(frame.usual));
+  return run.unexplained !== "" && make("div", { class: "muted" }, make("p", {}, run.unexplained),
+    worst && [make("button", { class: "plain link", click: () => view.pick(worst) }, `Show the longest: frame ${worst.number}`),
+      showCauses(run.strings, worst)]);
+}
+
 /** @param {View} view */
 function showFindings(view) {
   const { run } = view;
   return make("section", { class: "summary" }, make("h2", {}, "Findings"),
-    make("div", { class: "findings" }, run.findings.map((finding) => showRunFinding(view, finding)), showStutters(view)),
-    !run.findings.length && run.checked && make("p", {}, "No rule that could be checked finds a bottleneck."),
+    run.verdict !== null && make("p", { class: "verdict" }, run.verdict),
+    make("div", { class: "findings" }, run.bottlenecks.map((bottleneck) => showBottleneck(view, bottleneck)),
+      run.findings.map((finding) => showRunFinding(view, finding))),
+    run.usual !== "" && make("p", { class: "muted" }, run.usual), showUnexplained(view),
+    run.lacksCalls && make("p", { class: "calls-needed" }, "What limits the frames was not checked. Run ",
+      make("code", {}, "perfquery-cli record --calls -- COMMAND")),
     showOverhead(view), showGaps(run));
 }
 

@@ -149,9 +149,8 @@ function showRun(view, prefix) {
  */
 function findFirstFrame(view) {
   const { frames, run, scenes } = view;
-  const [finding] = run.findings;
-  const example = finding && finding.place !== "totals" &&
-    frames.find((frame) => frame.process === finding.process && frame.number === finding.frame);
+  const finding = run.bottlenecks[0] || run.findings.find((one) => one.place !== "totals");
+  const example = finding && findExample(view, finding);
   const scene = example && scenes.get(example.scene);
   const main = run.scenes.find((one) => one.main);
 

@@ -14,11 +14,16 @@ interface Table { name: string; columns: Column[]; rows: Cell[][]; total: number
 interface Counter { name: string; title: string; unit: string; description: string; equation: string }
 interface Test { title: string; unit: string; equation: string; above: boolean; threshold: number }
 interface Rule { name: string; title: string; advice: string; source?: { title: string; url: string }; cases: Test[][] }
-interface Evidence { rule: number; case: number; values: number[] }
+interface Evidence { rule: number; case: number; values: number[]; texts: string[] }
 
 interface Finding {
   evidence: Evidence; place: "totals" | "frames" | "draws";
   share: number | null; count: number; process: number; frame: number; call: number;
+}
+
+interface Bottleneck {
+  name: string; title: string; extent: string; evidence: string; detail: string; advice: string;
+  stutter: boolean; process: number; frame: number; units: Finding[];
 }
 
 /** An unknown value is an array that holds its reason, as an index into `strings`. */
@@ -72,7 +77,8 @@ interface Lane { name: string; spans: Span[]; step?: number; busy?: number[] }
 
 interface Run {
   name: string; facts: Record<string, string>; flags: string[]; missing: string[]; summarised: string[];
-  rules: Rule[]; findings: Finding[]; checked: boolean; gaps: { rule: number; command: string | null }[];
+  rules: Rule[]; findings: Finding[]; gaps: { rule: number; command: string | null }[];
+  bottlenecks: Bottleneck[]; verdict: string | null; usual: string; unexplained: string; lacksCalls: boolean;
   counters: Counter[]; strings: string[];
   statistics: { count: number; median: number; stutters: number } | null;
   scenes: Scene[]; sets: { name: string; counters: Counter[] }[];

@@ -1,0 +1,140 @@
+/* Adds up counters by pass and shader, and applies the rules to those that a bottleneck names. */
+#include "analysis/findings/units.h"
+
+#include "analysis/findings/parts.h"
+#include "analysis/model/passes.h"
+
+struct shader_sum {
+	struct counts counts;
+	struct gl_call worst; /* without its counters */
+};
+
+static bool
+add_result(struct shader_sum *sum, const struct gl_call *call, const struct pq_result *result)
+{
+	struct counts_sum *of_set =
+		counts_add(&sum->counts, result->set, &result->raw, result->flags);
+
+	if (of_set) {
+		of_set->call_count++;
+		of_set->gpu_ns += call_known_or_zero(call->gpu_ns);
+	}
+	return of_set;
+}
+
+int
+shader_counts_add(struct shader_counts *counts, const struct gl_call *call)
+{
+	const struct pass pass = pass_of_call(call);
+	uint64_t key = hash_u64(hash_u64(pass_get_key(&pass), call->shader), call->label_key);
+	struct shader_sum *sum = id_map_obtain(&counts->sums, key, sizeof(*sum));
+	bool ok = sum && add_result(sum, call, call->counters);
+
+	for (size_t i = 0; ok && i < call->earlier_count; i++)
+		ok = add_result(sum, call, call->earlier_counters[i]);
+
+	/* In a program's first frame, drivers compile. */
+	if (ok && (!sum->worst.function || !sum->worst.frame ||
+		   call_known_or_zero(call->gpu_ns) > call_known_or_zero(sum->worst.gpu_ns)))
+		sum->worst = *call;
+	return ok ? 0 : -ENOMEM;
+}
+
+static bool
+is_named(const struct bottleneck *bottleneck, const struct gl_call *call,
+	 const struct call_log *log)
+{
+	const struct frame_cost *what = &bottleneck->sum.what;
+	const struct pass pass = pass_of_call(call);
+	const struct frame_cost own = { .kind = call->kind,
+					.framebuffer = pass.framebuffer,
+					.pass_label = call_log_get_label(log, pass.label_key) };
+
+	return call->process == bottleneck->example->record.process &&
+	       topic_get_key(TOPIC_PASS, &own) == topic_get_key(TOPIC_PASS, what) &&
+	       (bottleneck->is_whole_pass ||
+		(call->kind == what->kind && call->shader == what->shader &&
+		 call_log_get_label(log, call->label_key) == what->label));
+}
+
+static bool
+add_units(struct findings *findings, const struct model *model, const struct bottleneck *bottleneck,
+	  const struct shader_sum *named)
+{
+	struct rule_evidence evidence[RULES_MAX];
+	size_t first = findings->units.count, end = first;
+	uint64_t found = 0;
+
+	for (size_t i = 0; i < model->frames.sets.count; i++) {
+		struct pq_result *result = model->frames.sets.results[i];
+		const struct counts_sum *sum = counts_find(&named->counts, result->set);
+		if (!sum)
+			continue;
+
+		const struct rule_subject subject = { counts_evaluate(sum, result),
+						      .work_ns = MAX(sum->gpu_ns, 1) };
+		struct rule_verdict verdict = rules_judge(findings->rules, &subject, evidence);
+		for (uint64_t rest = verdict.found & ~found; rest; rest &= rest - 1) {
+			size_t rule = __builtin_ctzll(rest);
+			const struct finding finding = {
+				FINDING_IN_DRAWS,   sum->call_count,	 bottleneck->share,
+				evidence[rule],	    named->worst.gpu_ns, named->worst.process,
+				named->worst.frame, named->worst.number,
+			};
+
+			if (!array_push(&findings->units,
+					(struct limiting_unit){ bottleneck, rule, finding }))
+				return false;
+		}
+		found |= verdict.found;
+		findings->checked |= verdict.checked;
+	}
+
+	/* One set may show the cause of what another only sees as idle units. */
+	found = rules_drop_fallbacks(findings->rules, found);
+	for (size_t i = first; i < findings->units.count; i++) {
+		if (found >> findings->units.items[i].rule & 1)
+			findings->units.items[end++] = findings->units.items[i];
+	}
+	findings->units.count = end;
+	return true;
+}
+
+int
+shader_counts_judge(const struct shader_counts *counts, const struct model *model,
+		    struct findings *findings)
+{
+	bool ok = true;
+
+	array_for_each(bottleneck, &findings->bottlenecks.list) {
+		struct shader_sum named = { 0 };
+		const struct shader_sum *sum;
+
+		if (bottleneck->topic != TOPIC_PASS || bottleneck->is_stutter)
+			continue;
+		for (size_t at = 0; ok && (sum = id_map_next_pointer(&counts->sums, &at));) {
+			if (!is_named(bottleneck, &sum->worst, model->log))
+				continue;
+			ok = counts_merge(&named.counts, &sum->counts);
+			if (call_known_or_zero(sum->worst.gpu_ns) >=
+			    call_known_or_zero(named.worst.gpu_ns))
+				named.worst = sum->worst;
+		}
+		ok = ok && add_units(findings, model, bottleneck, &named);
+		counts_clear(&named.counts);
+	}
+	return ok ? 0 : -ENOMEM;
+}
+
+static void
+destroy_sum(void *sum)
+{
+	counts_clear(&((struct shader_sum *)sum)->counts);
+	free(sum);
+}
+
+void
+shader_counts_release(struct shader_counts *counts)
+{
+	id_map_destroy_all(&counts->sums, destroy_sum);
+}
