@@ -1,6 +1,7 @@
 # benchmarks/run runs everything. A folder for each topic builds the programs that it needs.
 if not get_option('benchmarks').disabled()
   shared_module('own-time', 'own-time.c', dependencies: libdl)
+  subdir('analyzer')
   subdir('diff')
   subdir('mesa')
   subdir('recordings')

@@ -1,16 +1,27 @@
-/* Times one call of any API. Most calls are plain: two readings of the clock and one record. */
+/*
+ * Times one call of any API. Most calls are plain: two readings of the clock and one record, or in
+ * a light frame a count.
+ */
 #pragma once
 
-#include "capture/thread.h"
+#include "capture/sums.h"
+
+enum capture_way {
+	CAPTURE_COUNTED,
+	CAPTURE_SAMPLED, /* timed for its function's tally */
+	CAPTURE_PLAIN,
+	CAPTURE_ADAPTED, /* the adapter has a way of its own */
+	CAPTURE_LONG,
+};
 
 /* On its wrapper's stack. */
 struct capture_call {
 	struct capture_thread *thread; /* NULL if the call only passes through */
 	uint16_t function;
 	uint16_t flags; /* enum pq_call_flag */
+	uint8_t way;	/* enum capture_way */
 	bool is_recorded;
-	bool is_plain; /* nothing but its wall time is wanted */
-	uint64_t number;
+	uint64_t number;     /* PQ_CALL_UNKNOWN until it needs one */
 	uint64_t entered_ns; /* before the adapter's own work */
 	uint64_t start_ns, end_ns;
 	uint64_t thread_cpu_ns; /* the thread's clock at the start, and then the call's time */
@@ -22,30 +33,69 @@ capture_gap_flags(enum pq_call_gap gap)
 	return (uint16_t)(gap << PQ_CALL_GPU_GAP_SHIFT);
 }
 
-/* The short way, for a function in the thread's `plain`. If it is false, take the long one. */
-static inline bool
-capture_call_enter_plain(struct capture_call *call, unsigned int function)
+/* The calling thread, if a call of the program's needs no other record first; else NULL. */
+static inline struct capture_thread *
+capture_thread_get_ready(void)
 {
 	struct capture_thread *thread = capture_this_thread;
 
-	call->function = (uint16_t)function;
-	if (!thread || !thread->plain[function] || thread->is_inside ||
-	    thread->ready_frame != capture_get_frame())
-		return false;
-	thread->is_inside = true;
-	call->thread = thread;
-	call->is_plain = true;
-	call->flags = capture_gap_flags(thread->plain[function] - 1);
-	call->number = __atomic_fetch_add(&capture_call_count, 1, __ATOMIC_RELAXED);
-	call->start_ns = capture_clock_now_ns(&thread->clock);
-	return true;
+	return thread && !thread->is_inside && thread->ready_frame == capture_get_frame() ? thread
+											  : NULL;
 }
 
-/* Ends the short way too. */
+/* Every way begins and ends with these. The function must have been declared. */
+static inline void
+capture_call_begin(struct capture_call *call, struct capture_thread *thread, unsigned int function)
+{
+	struct capture_last_calls *last = thread->writer->last_calls;
+
+	last->functions[last->count++ % CAPTURE_LAST_CALLS] = (uint16_t)function;
+	last->is_in_call = true;
+	thread->is_inside = true;
+	thread->unnumbered++;
+	call->thread = thread;
+	call->function = (uint16_t)function;
+}
+
+static inline void
+capture_call_end(const struct capture_call *call)
+{
+	call->thread->writer->last_calls->is_in_call = false;
+	call->thread->is_inside = false;
+}
+
+/* For the thread's latest call. */
+static inline uint64_t
+capture_call_take_number(struct capture_thread *thread)
+{
+	uint32_t count = thread->unnumbered;
+
+	thread->unnumbered = 0;
+	return __atomic_add_fetch(&capture_call_count, count, __ATOMIC_RELAXED) - 1;
+}
+
+/* The short ways, for a function in a ready thread's `plain`. */
+static inline void
+capture_call_enter_plain(struct capture_call *call, struct capture_thread *thread,
+			 unsigned int function)
+{
+	capture_call_begin(call, thread, function);
+	call->way = CAPTURE_COUNTED;
+	if (thread->is_light && capture_tally_count(thread, function))
+		return;
+	call->way = thread->is_light ? CAPTURE_SAMPLED : CAPTURE_PLAIN;
+	call->flags = capture_gap_flags(thread->plain[function] - 1);
+	call->number = thread->is_light ? PQ_CALL_UNKNOWN : capture_call_take_number(thread);
+	call->start_ns = capture_clock_now_ns(&thread->clock);
+}
+
+/* The call's record alone. */
 static inline void
 capture_call_write(const struct capture_call *call, uint64_t end_ns)
 {
-	struct pq_call_record *record = pq_spool_reserve(PQ_RECORD_CALL, sizeof(*record));
+	struct capture_writer *writer = call->thread->writer;
+	struct pq_call_record *record =
+		capture_writer_reserve(writer, PQ_RECORD_CALL, sizeof(*record));
 
 	if (record) {
 		*record = (struct pq_call_record){
@@ -56,7 +106,7 @@ capture_call_write(const struct capture_call *call, uint64_t end_ns)
 			.start_ns = call->start_ns,
 			.cpu_ns = end_ns - call->start_ns,
 		};
-		pq_spool_commit();
+		capture_writer_commit(writer);
 	}
 }
 
@@ -67,15 +117,23 @@ capture_call_write(const struct capture_call *call, uint64_t end_ns)
 bool
 capture_call_enter(struct capture_call *call);
 
-/* Numbers the call, and tells whether its frame is recorded. */
+/* Counts the call, and tells whether its frame is recorded. */
 bool
 capture_call_admit(struct capture_call *call, const char *name, enum pq_call_kind kind);
 
-/* Just before and after the driver. */
+/* Of a call that was admitted. */
+uint64_t
+capture_call_get_number(struct capture_call *call);
+
+/* Just before and after the driver. What we waited for the driver before the start is the call's. */
 void
 capture_call_start(struct capture_call *call);
 void
 capture_call_stop(struct capture_call *call);
+
+/* So is what we have waited since the stop. */
+void
+capture_call_extend(struct capture_call *call);
 
 /* The texture or buffer that a call works on. */
 struct capture_subject {
@@ -83,10 +141,10 @@ struct capture_subject {
 	uint64_t object_id;		     /* or 0 */
 };
 
-/* @subject may be NULL. */
-void
+/* Singly, or in a light frame mostly in a sum, which it gives. @subject may be NULL. */
+struct pq_call_sum_record *
 capture_call_record(struct capture_call *call, enum pq_call_kind kind,
-		    const struct capture_subject *subject);
+		    const struct capture_state *bound, const struct capture_subject *subject);
 
 /* @bound holds for the thread's next calls. It is NULL if what was written still does. */
 void

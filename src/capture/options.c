@@ -10,6 +10,7 @@ static void
 load(void)
 {
 	struct capture_options *options = &capture_options;
+	char name[NAME_LIST_NAME_BYTES];
 
 	options->is_on = capture_wants(CAPTURE_CALLS);
 	if (!options->is_on)
@@ -17,7 +18,11 @@ load(void)
 
 	const struct capture_settings *settings = &capture_get_block()->settings;
 	options->globs = capture_get_text(CAPTURE_GLOBS);
-	options->set_name = settings->draw_set[0] ? settings->draw_set : NULL;
+	options->set_names = settings->draw_set[0] ? settings->draw_set : NULL;
+	for (const char *at = options->set_names; name_list_next(&at, name);)
+		options->set_count++;
+	options->is_light = capture_wants(CAPTURE_LIGHT) && !capture_wants(CAPTURE_REPLAY);
+	options->may_pause = capture_wants(CAPTURE_MAY_PAUSE);
 	options->is_filtered = strcmp(options->globs, "*") != 0;
 	options->is_earlier_pass = capture_wants(CAPTURE_EARLIER_PASS);
 	options->wants_gpu = !capture_wants(CAPTURE_NO_GPU_TIME | CAPTURE_EARLIER_PASS);

@@ -6,6 +6,8 @@
 struct capture_options {
 	bool is_on;
 	bool is_filtered;
+	bool is_light; /* only some frames are detailed */
+	bool may_pause;
 	bool wants_gpu;
 	bool wants_batches; /* that each GPU time says which it went into */
 	bool wants_pixels;
@@ -13,7 +15,8 @@ struct capture_options {
 	bool is_replay;	      /* an adapter sets it, in a process that replays a trace */
 	bool is_earlier_pass; /* only counters are recorded */
 	const char *globs;
-	const char *set_name; /* or NULL */
+	const char *set_names; /* separated by commas; or NULL */
+	uint32_t set_count;
 	uint32_t first_frame, last_frame;
 };
 
@@ -25,9 +28,3 @@ capture_options_load(void);
 
 bool
 capture_options_include(const char *function);
-
-static inline bool
-capture_options_include_frame(uint32_t frame)
-{
-	return frame >= capture_options.first_frame && frame <= capture_options.last_frame;
-}

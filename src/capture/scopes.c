@@ -31,7 +31,7 @@ capture_scopes_pop(struct capture_scopes *scopes, uint32_t process, uint32_t thr
 		.gpu_start_ns = PQ_CALL_UNKNOWN,
 		.gpu_ns = PQ_CALL_UNKNOWN,
 	};
-	if (capture_options_include_frame(record.frame) && !capture_options.is_earlier_pass)
+	if (capture_get_mode() >= CAPTURE_LIGHT_FRAME && !capture_options.is_earlier_pass)
 		pq_spool_add(scopes->path.split_depth ? PQ_RECORD_SPLIT_SCOPE : PQ_RECORD_SCOPE,
 			     &record, sizeof(record), scopes->path.text, scopes->path.size_bytes);
 	pq_scope_path_cut(&scopes->path, scopes->depth);

@@ -20,11 +20,9 @@ struct defined_set {
 };
 
 struct thread {
-	struct capture_ring *ring;
-	uint32_t mask;
-	uint32_t head;	     /* after the record that was last reserved */
-	uint32_t room_bytes; /* known to be free from there on, in one piece */
-	uint64_t retry_ns;   /* when to try again for a new ring */
+	struct capture_writer writer;
+	struct capture_last_calls last_calls; /* while there is no ring */
+	uint64_t retry_ns;		      /* when to try again for a new ring */
 	struct defined_set sets[4];
 	unsigned int set_count;
 };
@@ -36,21 +34,22 @@ static _Thread_local struct thread this_thread;
 static void
 close_ring(void *unused)
 {
-	struct capture_ring *ring = this_thread.ring;
+	struct capture_writer *writer = &this_thread.writer;
+	struct capture_ring *ring = writer->ring;
 
 	if (!ring)
 		return;
+	this_thread.last_calls = ring->last_calls;
 	atomic_store_explicit(&ring->is_closed, true, memory_order_release);
-	munmap(ring, sizeof(*ring) + this_thread.mask + 1);
-	this_thread.ring = NULL;
-	this_thread.room_bytes = 0;
+	munmap(ring, sizeof(*ring) + writer->mask + 1);
+	*writer = (struct capture_writer){ .last_calls = &this_thread.last_calls };
 }
 
 /* Rings are not inherited. */
 static void
 forget_ring(void)
 {
-	this_thread = (struct thread){ 0 };
+	this_thread = (struct thread){ .writer.last_calls = &this_thread.last_calls };
 }
 
 static void
@@ -116,7 +115,7 @@ replace_ring(struct thread *thread, uint32_t needed_bytes)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct capture_block *block = capture_get_block();
-	uint32_t size = thread->ring ? 2 * (thread->mask + 1) : FIRST_RING_BYTES;
+	uint32_t size = thread->writer.ring ? 2 * (thread->writer.mask + 1) : FIRST_RING_BYTES;
 	uint64_t now_ns = monotonic_ns();
 	struct capture_ring *ring = NULL;
 
@@ -139,73 +138,68 @@ replace_ring(struct thread *thread, uint32_t needed_bytes)
 	}
 	atomic_fetch_add(&block->created_kib, size >> 10);
 	close_ring(NULL);
-	thread->ring = ring;
-	thread->mask = size - 1;
-	thread->head = 0;
-	thread->room_bytes = size;
+	ring->last_calls = thread->last_calls;
+	thread->writer = (struct capture_writer){ ring, &ring->last_calls, size - 1, 0, size };
 	pthread_setspecific(key, ring);
 	return true;
 }
 
 static bool
-find_room_in_ring(struct thread *thread, uint32_t needed_bytes)
+find_room_in_ring(struct capture_writer *writer, uint32_t needed_bytes)
 {
-	uint32_t size = thread->mask + 1, offset = thread->head & thread->mask;
-	uint32_t free_bytes = size - (thread->head - atomic_load_explicit(&thread->ring->tail,
+	uint32_t size = writer->mask + 1, offset = writer->head & writer->mask;
+	uint32_t free_bytes = size - (writer->head - atomic_load_explicit(&writer->ring->tail,
 									  memory_order_acquire));
 	uint32_t to_end = size - offset;
 
-	thread->room_bytes = MIN(free_bytes, to_end);
+	writer->room_bytes = MIN(free_bytes, to_end);
 	if (to_end < needed_bytes && free_bytes >= to_end + needed_bytes) {
-		*(struct capture_ring_entry *)(thread->ring->data + offset) =
+		*(struct capture_ring_entry *)(writer->ring->data + offset) =
 			(struct capture_ring_entry){ 0,
 						     to_end - sizeof(struct capture_ring_entry) };
-		thread->head += to_end;
-		thread->room_bytes = free_bytes - to_end;
+		writer->head += to_end;
+		writer->room_bytes = free_bytes - to_end;
 	}
-	return thread->room_bytes >= needed_bytes;
+	return writer->room_bytes >= needed_bytes;
 }
 
-__attribute__((noinline)) static bool
-make_room(struct thread *thread, size_t size_bytes, uint32_t needed_bytes)
+bool
+capture_writer_make_room(size_t size_bytes, uint32_t needed_bytes)
 {
 	struct capture_block *block = capture_get_block();
+	struct capture_writer *writer = &this_thread.writer;
 
 	if (!block)
 		return false;
 
 	int saved = errno;
 	bool has_room = size_bytes <= CAPTURE_MAX_RECORD_BYTES &&
-			((thread->ring && find_room_in_ring(thread, needed_bytes)) ||
-			 replace_ring(thread, needed_bytes));
+			((writer->ring && find_room_in_ring(writer, needed_bytes)) ||
+			 replace_ring(&this_thread, needed_bytes));
 	if (!has_room && block->lost_count < UINT32_MAX / 2)
 		atomic_fetch_add(&block->lost_count, 1);
 	errno = saved;
 	return has_room;
 }
 
+struct capture_writer *
+capture_writer_get(void)
+{
+	if (!this_thread.writer.last_calls)
+		this_thread.writer.last_calls = &this_thread.last_calls;
+	return &this_thread.writer;
+}
+
 void *
 pq_spool_reserve(uint32_t type, size_t size_bytes)
 {
-	struct thread *thread = &this_thread;
-	uint32_t needed = sizeof(struct capture_ring_entry) + ALIGN_UP(size_bytes, 8);
-
-	if ((size_bytes > CAPTURE_MAX_RECORD_BYTES || needed > thread->room_bytes) &&
-	    !make_room(thread, size_bytes, needed))
-		return NULL;
-
-	struct capture_ring_entry *entry =
-		(void *)(thread->ring->data + (thread->head & thread->mask));
-	*entry = (struct capture_ring_entry){ type, size_bytes };
-	thread->head += needed;
-	thread->room_bytes -= needed;
-	return entry + 1;
+	return capture_writer_reserve(&this_thread.writer, type, size_bytes);
 }
 
 void
 pq_spool_commit(void)
 {
-	atomic_store_explicit(&this_thread.ring->head, this_thread.head, memory_order_release);
+	capture_writer_commit(&this_thread.writer);
 }
 
 bool

@@ -11,6 +11,45 @@
 #include "capture/config.h"
 #include "perfquery/recording/recording.h"
 
+/* A thread's end of its ring. */
+struct capture_writer {
+	struct capture_ring *ring; /* NULL until its first record */
+	struct capture_last_calls *last_calls;
+	uint32_t mask;
+	uint32_t head;	     /* after the record that was last reserved */
+	uint32_t room_bytes; /* known to be free from there on, in one piece */
+};
+
+/* The calling thread's, for as long as that lives. With it, the two below need no call. */
+struct capture_writer *
+capture_writer_get(void);
+
+bool
+capture_writer_make_room(size_t size_bytes, uint32_t needed_bytes);
+
+static inline void *
+capture_writer_reserve(struct capture_writer *writer, uint32_t type, size_t size_bytes)
+{
+	uint32_t needed = sizeof(struct capture_ring_entry) + ALIGN_UP(size_bytes, 8);
+
+	if ((size_bytes > CAPTURE_MAX_RECORD_BYTES || needed > writer->room_bytes) &&
+	    !capture_writer_make_room(size_bytes, needed))
+		return NULL;
+
+	struct capture_ring_entry *entry =
+		(void *)(writer->ring->data + (writer->head & writer->mask));
+	*entry = (struct capture_ring_entry){ type, size_bytes };
+	writer->head += needed;
+	writer->room_bytes -= needed;
+	return entry + 1;
+}
+
+static inline void
+capture_writer_commit(const struct capture_writer *writer)
+{
+	atomic_store_explicit(&writer->ring->head, writer->head, memory_order_release);
+}
+
 /* Whether this process is being recorded. */
 bool
 pq_spool_is_active(void);

@@ -3,19 +3,26 @@
 #include <sys/prctl.h>
 
 #include "capture/cpu-time.h"
+#include "capture/sums.h"
+
+/* A call of ours may take this long, and as many times its least, before it counts as a wait. */
+#define TOLL_SLACK_NS 20000
+#define TOLL_FACTOR 4
 
 _Thread_local struct capture_thread *capture_this_thread;
 uint64_t capture_call_count;
+uint32_t capture_call_cost_ns;
 
 static pthread_key_t key;
-static uint32_t call_cost_ns;
 static bool has_threads;
 
 static void
 destroy_thread(void *data)
 {
-	const struct capture_thread *thread = data;
+	struct capture_thread *thread = data;
 
+	capture_sums_write(thread);
+	free(thread->sums);
 	capture_release(PQ_RECORD_CALL_THREAD, &thread->id, sizeof(thread->id));
 	capture_release(PQ_RECORD_CALL_FUNCTION, &thread->id, sizeof(thread->id));
 	capture_this_thread = NULL;
@@ -63,7 +70,7 @@ set_up(void)
 {
 	pthread_key_create(&key, destroy_thread);
 	pthread_atfork(NULL, NULL, start_child);
-	call_cost_ns = measure_call_cost();
+	capture_call_cost_ns = measure_call_cost();
 }
 
 static bool
@@ -74,10 +81,11 @@ announce(const struct capture_thread *thread)
 		.thread = thread->id,
 		.process = thread->process,
 		.flags = (is_first ? PQ_THREAD_FIRST : 0) |
+			 (capture_options.is_light ? PQ_THREAD_LIGHT : 0) |
 			 (capture_options.is_replay ? PQ_THREAD_REPLAY : 0) |
 			 (capture_options.is_filtered ? PQ_THREAD_FILTERED : 0) |
 			 (capture_options.wants_pixels ? PQ_THREAD_COUNTS_PIXELS : 0),
-		.call_cost_ns = call_cost_ns,
+		.call_cost_ns = capture_call_cost_ns,
 	};
 	char name[16] = "";
 
@@ -102,7 +110,11 @@ capture_thread_obtain(void)
 	thread->id = capture_get_thread_id();
 	thread->process = capture_get_process_id();
 	thread->ready_frame = thread->state.frame = CAPTURE_NO_FRAME;
-	if (!announce(thread)) {
+	thread->writer = capture_writer_get();
+	if (capture_options.is_light)
+		thread->sums = capture_check_memory(calloc(1, sizeof(*thread->sums)));
+	if ((capture_options.is_light && !thread->sums) || !announce(thread)) {
+		free(thread->sums);
 		free(thread);
 		return NULL;
 	}
@@ -153,22 +165,49 @@ write_path(struct capture_thread *thread, const struct capture_scopes *scopes)
 	return !thread->has_stale_path;
 }
 
+static uint32_t
+count_scope_changes(const struct capture_state *bound)
+{
+	return bound->scopes ? bound->scopes->change_count : 0;
+}
+
+static bool
+is_in_place(const struct capture_thread *thread, const struct capture_state *bound)
+{
+	return thread->state.frame == capture_get_frame() &&
+	       thread->state.context == bound->context &&
+	       thread->state.framebuffer == bound->framebuffer &&
+	       thread->bindings.framebuffer == bound->framebuffer_object &&
+	       thread->scope_change_count == count_scope_changes(bound);
+}
+
+bool
+capture_thread_write_place(struct capture_thread *thread, const struct capture_state *bound)
+{
+	return (thread->is_light && thread->ready_frame == capture_get_frame() &&
+		is_in_place(thread, bound)) ||
+	       capture_thread_write_state(thread, bound);
+}
+
 bool
 capture_thread_write_state(struct capture_thread *thread, const struct capture_state *bound)
 {
 	if (capture_options.is_earlier_pass)
 		return true;
+	if (!is_in_place(thread, bound))
+		capture_sums_write(thread);
 
+	const struct capture_frame frame = capture_frames_read();
 	const struct pq_call_state_record state = {
 		.thread = thread->id,
 		.context = bound->context,
 		.group = bound->group,
-		.frame = capture_get_frame(),
+		.frame = frame.number,
 		.program = bound->program,
 		.framebuffer = bound->framebuffer,
 		.shader = bound->shader,
 	};
-	uint32_t change_count = bound->scopes ? bound->scopes->change_count : 0;
+	uint32_t change_count = count_scope_changes(bound);
 
 	thread->has_stale_path |= state.context != thread->state.context ||
 				  change_count != thread->scope_change_count;
@@ -188,6 +227,20 @@ capture_thread_write_state(struct capture_thread *thread, const struct capture_s
 	}
 	if (!write_bindings(thread, bound) || !write_path(thread, bound->scopes))
 		return false;
-	thread->ready_frame = state.frame;
+	thread->is_light = frame.mode == CAPTURE_LIGHT_FRAME;
+	if (frame.mode >= CAPTURE_LIGHT_FRAME)
+		thread->ready_frame = state.frame;
 	return true;
+}
+
+uint64_t
+capture_thread_pay(struct capture_thread *thread, struct capture_toll *toll, uint64_t start_ns)
+{
+	uint64_t taken_ns = capture_clock_now_ns(&thread->clock) - start_ns;
+
+	toll->least_ns = MIN(toll->least_ns ? toll->least_ns : TOLL_SLACK_NS, taken_ns + 1);
+	if (taken_ns <= TOLL_FACTOR * toll->least_ns + TOLL_SLACK_NS)
+		return taken_ns;
+	thread->waited_ns += taken_ns - toll->least_ns;
+	return toll->least_ns;
 }

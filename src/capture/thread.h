@@ -25,8 +25,14 @@ struct capture_thread {
 	uint32_t id;
 	uint32_t process;
 	bool is_inside;	      /* of a call; what that calls in turn is not the program's */
+	bool is_light;	      /* in the frame of its state */
+	bool has_swapped;
 	uint32_t ready_frame; /* in which plain calls need no other record; or CAPTURE_NO_FRAME */
+	uint32_t unnumbered;  /* calls that capture_call_count lacks so far */
 	uint64_t overhead_ns; /* ours, and not yet in a record */
+	uint64_t waited_ns;   /* in calls of ours, for the program's work; not yet in its call */
+	struct capture_writer *writer;
+	struct capture_sums *sums; /* NULL unless there are light frames */
 	struct capture_clock clock;
 	struct pq_call_state_record state; /* as last written */
 	struct pq_call_bindings_record bindings;
@@ -44,6 +50,9 @@ extern _Thread_local struct capture_thread *capture_this_thread
 /* Of the process's calls, recorded or not. */
 extern uint64_t capture_call_count;
 
+/* Between the times of two calls, we take about this long. */
+extern uint32_t capture_call_cost_ns;
+
 /* NULL if memory ran out. */
 struct capture_thread *
 capture_thread_obtain(void);
@@ -54,3 +63,19 @@ capture_thread_declare(struct capture_thread *thread, unsigned int function, con
 		       enum pq_call_kind kind);
 bool
 capture_thread_write_state(struct capture_thread *thread, const struct capture_state *bound);
+
+/* Enough for sums, which name their own shader. In other frames it is the same as the above. */
+bool
+capture_thread_write_place(struct capture_thread *thread, const struct capture_state *bound);
+
+/* One kind of call that we make of the driver. A zeroed one is ready for use. */
+struct capture_toll {
+	uint64_t least_ns;
+};
+
+/*
+ * After such a call. If it took far longer than it can, then the driver was catching up on the
+ * program's work, which is not our cost. Returns the time that was.
+ */
+uint64_t
+capture_thread_pay(struct capture_thread *thread, struct capture_toll *toll, uint64_t start_ns);

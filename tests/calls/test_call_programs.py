@@ -6,6 +6,7 @@ import re
 import struct
 
 import pytest
+from support.gl import is_timed
 from support.harness import ROOT, run
 
 pytestmark = pytest.mark.unsanitized
@@ -44,7 +45,7 @@ def test_a_replay_has_the_traces_calls_numbers_and_frames(record, scene, tmp_pat
     check_replay(recording, path)
     assert {row["shader"]: row["count"] for row in recording.rows("shader")} == {
         row["shader"]: row["count"] for row in live}
-    assert all(draw["gpu_ns"] > 0 for draw in recording.rows("call", function="glDrawArrays"))
+    assert all(is_timed(draw) for draw in recording.rows("call", function="glDrawArrays"))
 
 
 def test_a_live_recording_counts_what_apitrace_does(record, scene, tmp_path):

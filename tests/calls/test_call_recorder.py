@@ -4,10 +4,12 @@ import re
 import statistics
 
 import pytest
+from support.gl import is_timed
 from support.harness import SANITIZER, cli, program, run
 
 DRAW = {"function": "glDrawArrays"}
 SCREEN = 256 * 256
+EMPTY_SPANS = 15  # with which a context finds what a timestamp costs
 
 
 def test_every_call_has_its_number_frame_and_time(record):
@@ -43,7 +45,7 @@ def test_globs_and_frames_limit_what_is_recorded(record, options):
     frames = recording.rows("frame")
     assert [frame["frame"] for frame in frames] == [2, 3, 4]
     assert frames[0]["program_ns"] is None
-    assert all((draw["gpu_ns"] is None) == bool(options) for draw in recording.rows("call"))
+    assert all(is_timed(draw) != bool(options) for draw in recording.rows("call"))
     assert recording.rows("shader")[0]["shader"] != "none"
 
 
@@ -61,7 +63,7 @@ def test_the_programs_queries_and_errors_are_as_without_us(record, scene, option
     recording = record("queries", *options)
     assert recording.stdout == alone
     draws = recording.rows("call", **DRAW)
-    assert all(draw["gpu_ns"] > 0 for draw in draws)
+    assert all(is_timed(draw) for draw in draws)
     if options:
         assert [draw["pixels"] for draw in draws] == [SCREEN, None, None, SCREEN, SCREEN]
 
@@ -71,7 +73,7 @@ def test_query_names_need_not_be_generated(record, scene, options):
     """The scene checks its own results."""
     run(scene, "made-up-names")
     draws = record("made-up-names", *options).rows("call", **DRAW)
-    assert len(draws) == 93 and all(draw["gpu_ns"] > 0 for draw in draws)
+    assert len(draws) == 93 and all(is_timed(draw) for draw in draws)
     if "Portable" in options:
         assert {draw["counters"]["IaVertices"] for draw in draws[:91]} == {3}
 
@@ -89,7 +91,7 @@ def test_threads_and_shared_contexts(record):
     recording = record("threads 500")
     draws = recording.rows("call", **DRAW)
     assert len({draw["thread"] for draw in draws}) == len({draw["context"] for draw in draws}) == 3
-    assert all(draw["gpu_ns"] is not None for draw in draws)
+    assert all(is_timed(draw) for draw in draws)
     assert [(row["program"], row["count"]) for row in recording.rows("shader")] == [
         (1, 1000), (1, 1)]
     assert recording.rows("frame")[0]["other_threads_gl_ns"] > 0
@@ -98,7 +100,7 @@ def test_threads_and_shared_contexts(record):
 def test_a_disjoint_time_is_null_and_the_program_hears_of_it(record):
     recording = record("disjoint 6", faults={"DISJOINT_FRAME": 3})
     assert recording.stdout == "001000"
-    unknown = [call for call in recording.rows("call") if call.get("gpu_ns", 0) is None]
+    unknown = [call for call in recording.rows("call") if "gpu_ns" in call and not is_timed(call)]
     assert [call["frame"] for call in unknown] == [2]
     assert "disjoint" in unknown[0]["reasons"]["gpu_ns"]
 
@@ -138,10 +140,10 @@ def test_overhead_100000_draws_use_a_bounded_pool_and_never_wait(record):
 def test_a_full_pool_costs_times_but_no_wait(record):
     recording = record("never-swap 9000", "--calls=glDrawArrays",
                        faults={"COUNT": 1, "GPU_BEHIND": 1}, env={"LP_NUM_THREADS": 0})
-    assert "queries 16384, waits 0" in recording.stdout
+    assert int(re.search(r"queries (\d+), waits 0", recording.stdout)[1]) <= 16384
     draws, = recording.rows("function")
-    assert (draws["count"], draws["gpu_missing"]) == (9001, 9001 - 8192)
-    assert draws["flags"] == ["incomplete"]
+    assert (draws["count"], draws["gpu_missing"]) == (9001, 9001 - (8192 - EMPTY_SPANS))
+    assert "incomplete" in draws["flags"]
 
 
 def test_a_hung_gpu_does_not_end_the_program(record):

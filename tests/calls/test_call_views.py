@@ -3,14 +3,14 @@
 import json
 
 import pytest
-from support.harness import cli
+from support.harness import CLI, cli
 
 KINDS = ["other", "draw", "clear", "blit", "dispatch", "texture_upload", "buffer_upload",
          "bind_framebuffer", "swap", "compile", "wait"]
 
 
 def total(rows, key):
-    return sum(row.get(key, 0) for row in rows)
+    return sum(row.get(key) or 0 for row in rows)
 
 
 def test_frames_every_kind_of_work_has_a_row_and_the_rows_add_up(record):
@@ -25,13 +25,14 @@ def test_frames_every_kind_of_work_has_a_row_and_the_rows_add_up(record):
         assert frame["gl_ns"] + frame["program_ns"] + frame["profiler_ns"] == frame["cpu_ns"]
         assert frame["program_ns"] > 0 and frame["profiler_ns"] > 0
         assert {"draw", "clear", "blit", "dispatch", "bind-framebuffer", "swap"} == {
-            row["kind"] for row in functions if row.get("gpu_ns")} - {"texture-upload"}
+            row["kind"] for row in functions if row.get("gpu_ns") is not None} - {"texture-upload"}
     assert frames[0]["compile_ns"] > 0 == frames[1]["compile_ns"]
     assert frames[0]["start_ns"] + frames[0]["cpu_ns"] == frames[1]["start_ns"]
 
 
 def test_functions_are_sorted_by_cost_and_have_percentiles(record):
-    recording = record("uploads 100")
+    recording = record("uploads 100", under=[CLI, "sim", "--platform", "hsw", "--script",
+                                             "draw-time 200us", "--"])
     rows = recording.report("function")["rows"]
     costs = [row["cpu_ns"] + row.get("gpu_ns", 0) for row in rows]
     assert costs == sorted(costs, reverse=True)
@@ -60,7 +61,10 @@ def test_shaders_and_scopes(record):
     assert (outer["scope"], inner["scope"]) == ("world", 'world/="light"\x1b')
     assert outer["count"] == inner["count"] == 4
     inside = [call for call in recording.rows("call") if "scope" in call]
-    assert (outer["calls"], outer["gpu_ns"]) == (len(inside), total(inside, "gpu_ns"))
+    assert outer["calls"] == len(inside)
+    unresolved = sum(call.get("gpu_ns", 0) is None for call in inside)
+    assert 0 <= outer["gpu_ns"] - total(inside, "gpu_ns") <= (
+        unresolved * recording.report("call").get("timestamp_cost_ns", 0))
     assert inner["gpu_ns"] == shaders[1]["gpu_ns"]
     assert "\x1b" not in cli("report", recording.path, "--by", "scope").stdout
 

@@ -188,3 +188,8 @@ def assert_true_to_ledger(ledger, values, first=0, last=1, set_name="RenderBasic
                 {symbol: value or 0 for symbol, value in wanted.items()}, tolerance=1e-6)
     assert "simulated" in flags_of(values)
     assert not flags_of(values) & {"reports-lost", "implausible", "incomplete"}
+
+
+def is_timed(call):
+    """Whether a row of --by call has a GPU time, or one that is too short to give."""
+    return (call["gpu_ns"] or 0) > 0 or "resolve" in call["reasons"]["gpu_ns"]

@@ -69,7 +69,7 @@ struct kept {
 struct view_state {
 	struct call_table table;
 	ARRAY_OF(struct kept) calls;
-	uint64_t seen;
+	uint64_t seen, summed;
 	uint64_t least_ns; /* that a call must cost to be kept */
 };
 
@@ -114,8 +114,12 @@ add_call(void *state, const struct gl_call *call)
 {
 	struct view_state *view = state;
 
-	view->seen++;
 	view->table.profiler_ns += call->profiler_ns;
+	if (!call_is_single(call)) {
+		view->summed += call->count;
+		return 0;
+	}
+	view->seen++;
 	if (get_cost_ns(call) < view->least_ns)
 		return 0;
 	if (!array_push(&view->calls, (struct kept){ *call }))
@@ -177,9 +181,12 @@ fill_gpu_work(const struct call_table *table, const struct gl_call *call)
 {
 	struct cell *cells = table->cells;
 
+	if (call->is_in_run && call->kind != PQ_CALL_SWAP && call->kind != PQ_CALL_BIND_FRAMEBUFFER)
+		cells[GPU] = cell_null("it was timed only with the work around it");
 	if (call->gpu_ns == PQ_CALL_UNKNOWN && !call->gap)
 		return;
-	cells[GPU] = cell_or_null(call->gpu_ns, call_gap_get_reason(call->gap));
+	cells[GPU] = call->doubt ? cell_null(call_doubt_get_reason(call->doubt))
+				 : cell_or_null(call->gpu_ns, call_gap_get_reason(call->gap));
 	if (call->gpu_start_ns != PQ_CALL_UNKNOWN)
 		cells[GPU_START] = cell_of_time(table, call->gpu_start_ns);
 	else
@@ -228,7 +235,11 @@ give_row(struct call_table *table, const struct kept *kept)
 		cells[SHADER] = cell_text(call_format_shader(call->shader, shader));
 	if (label)
 		cells[LABEL] = cell_text(label);
-	return call_table_add_row(table, &kept->counts, 0);
+	return call_table_add_row(table, &kept->counts,
+				  call->doubt ? 0
+					      : call_table_flag_estimate(table, call->gpu_ns,
+									 call_get_doubt_ns(call),
+									 call_get_doubts(call)));
 }
 
 static int
@@ -243,6 +254,9 @@ give_rows(void *state)
 		status = call_table_begin(&view->table, columns, ARRAY_SIZE(columns));
 	for (size_t i = 0; !status && i < count; i++)
 		status = give_row(&view->table, &view->calls.items[i]);
+	if (!status && view->summed)
+		status = view->table.visitor.sink->note(view->table.visitor.sink,
+							"calls_only_in_sums", cell_uint(view->summed));
 	return status ? status : call_table_end(&view->table, view->seen);
 }
 

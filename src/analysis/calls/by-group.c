@@ -1,10 +1,12 @@
-/* report --by function, shader and scope. */
+/* report --by function, shader, pass and scope. */
 #include "analysis/calls/table.h"
+#include "analysis/model/passes.h"
 #include "util/id-map.h"
 
 enum grouping {
 	BY_FUNCTION,
 	BY_SHADER,
+	BY_PASS,
 	BY_SCOPE,
 };
 
@@ -15,6 +17,7 @@ enum {
 	CPU,
 	CPU_PERCENTILES,
 	GPU = CPU_PERCENTILES + PERCENTILE_COUNT,
+	GPU_SHARE,
 	GPU_PERCENTILES,
 	CALLS = GPU_PERCENTILES + PERCENTILE_COUNT,
 	GL,
@@ -22,15 +25,22 @@ enum {
 	PIXELS,
 	SIZE,
 	GPU_MISSING,
+	GPU_IDLE,
 	PROGRAM,
+	FRAMEBUFFER,
+	PROCESS,
 	COLUMN_COUNT,
 };
 
 /* What adds up over calls. */
 struct sums {
 	uint64_t count;
-	uint64_t cpu_ns;
+	uint64_t cpu_ns, cpu_count;
 	uint64_t gpu_ns, gpu_count, gpu_missing;
+	uint64_t gpu_idle_ns, doubt_ns;
+	uint32_t doubts; /* a bit for each enum pq_gpu_doubt behind those */
+	uint64_t light_cpu_max_ns, light_gpu_max_ns; /* of single calls, which no histogram has */
+	bool has_light_work;			     /* and so no counters for that */
 	uint64_t pixels, pixel_count, pixels_missing;
 	uint64_t thread_cpu_ns;
 	uint64_t size_bytes;
@@ -41,6 +51,7 @@ struct group {
 	const char *name; /* of the function or scope */
 	uint64_t shader, label_key;
 	uint32_t program;
+	struct pass pass;
 	enum pq_call_kind kind;
 	uint64_t first_ns;
 	uint64_t last_first_ns; /* of the program that began last, whose name it has */
@@ -53,6 +64,7 @@ struct group {
 struct view_state {
 	struct call_table table;
 	enum grouping grouping;
+	uint64_t gpu_ns; /* of all calls */
 	struct id_map groups;
 	ARRAY_OF(struct group *) sorted;
 };
@@ -75,8 +87,13 @@ add_to_sums(struct call_table *table, struct sums *sums, const struct gl_call *c
 {
 	bool has_gpu_time = call->gpu_ns != PQ_CALL_UNKNOWN;
 
-	sums->count++;
+	sums->count += call->count;
 	sums->cpu_ns += call_known_or_zero(call->cpu_ns);
+	sums->cpu_count += call->cpu_ns != PQ_CALL_UNKNOWN;
+	if (call->is_light && call_is_single(call)) {
+		sums->light_cpu_max_ns = MAX(sums->light_cpu_max_ns, call->cpu_ns);
+		sums->light_gpu_max_ns = MAX(sums->light_gpu_max_ns, call_known_or_zero(call->gpu_ns));
+	}
 	sums->thread_cpu_ns += call_known_or_zero(call->thread_cpu_ns);
 	if (call->kind == PQ_CALL_OTHER)
 		return;
@@ -85,8 +102,12 @@ add_to_sums(struct call_table *table, struct sums *sums, const struct gl_call *c
 	sums->pixels += call_known_or_zero(call->pixels);
 	sums->size_bytes += call_known_or_zero(call->size_bytes);
 	sums->gpu_count += has_gpu_time;
+	sums->gpu_idle_ns += call->gpu_idle_ns;
+	sums->doubt_ns += call_get_doubt_ns(call);
+	sums->doubts |= call_get_doubts(call);
+	sums->has_light_work |= call->is_light && call_is_in_pass(call);
 	if (!has_gpu_time && call->gap) {
-		sums->gpu_missing++;
+		sums->gpu_missing += MAX(call->count, 1);
 		table->gaps |= 1u << call->gap;
 	}
 	sums->gap = call->gap ? call->gap : sums->gap;
@@ -110,13 +131,22 @@ add_call(void *state, const struct gl_call *call)
 							 : NULL;
 
 	view->table.profiler_ns += call->profiler_ns;
-	if (name ? !*name : !call_kind_is_shaded(call->kind))
+	view->gpu_ns += call_known_or_zero(call->gpu_ns);
+	if (name		       ? !*name
+	    : view->grouping == BY_PASS ? !call_is_in_pass(call)
+				       : !call_kind_is_shaded(call->kind))
 		return 0;
 
-	struct group *group =
-		obtain_group(view, name, hash_u64(call->shader, call->label_key), call->start_ns);
-	if (!group || (view->grouping != BY_SCOPE && !add_times(group, call->cpu_ns, call->gpu_ns)))
+	const struct pass pass = view->grouping == BY_PASS ? pass_of_call(call) : (struct pass){ 0 };
+	struct group *group = obtain_group(view, name,
+					   view->grouping == BY_PASS
+						   ? pass_get_key(&pass)
+						   : hash_u64(call->shader, call->label_key),
+					   call->start_ns);
+	if (!group || (view->grouping != BY_SCOPE && !call->is_light && call->count &&
+		       !add_times(group, call->cpu_ns, call->gpu_ns)))
 		return -ENOMEM;
+	group->pass = pass;
 	group->kind = call->kind;
 	group->shader = call->shader;
 	group->label_key = call->label_key;
@@ -142,6 +172,13 @@ add_calls_of(struct group *outer, const struct group *inner)
 
 	to->count += from->count;
 	to->cpu_ns += from->cpu_ns;
+	to->cpu_count += from->cpu_count;
+	to->gpu_idle_ns += from->gpu_idle_ns;
+	to->doubt_ns += from->doubt_ns;
+	to->doubts |= from->doubts;
+	to->light_cpu_max_ns = MAX(to->light_cpu_max_ns, from->light_cpu_max_ns);
+	to->light_gpu_max_ns = MAX(to->light_gpu_max_ns, from->light_gpu_max_ns);
+	to->has_light_work |= from->has_light_work;
 	to->gpu_ns += from->gpu_ns;
 	to->gpu_count += from->gpu_count;
 	to->gpu_missing += from->gpu_missing;
@@ -236,23 +273,26 @@ join(struct group *group, const struct group *other)
 	group->first_ns = group->first_ns ? MIN(group->first_ns, other->first_ns) : other->first_ns;
 	group->shader = other->shader;
 	group->label_key = other->label_key;
+	group->pass = other->pass;
 	return histogram_merge(&group->cpu, &other->cpu) &&
 	       histogram_merge(&group->gpu, &other->gpu) && !add_calls_of(group, other);
 }
 
-/* Programs that have the same source and label are one row. Only now are their labels known. */
+/* Programs with one source and label are one row, as are such targets. Labels are known only now. */
 static bool
-join_shaders(struct view_state *view)
+join_by_label(struct view_state *view)
 {
+	const struct call_log *log = view->table.visitor.model->log;
 	struct id_map parts = view->groups;
 	const struct group *part;
 	bool has_memory = true;
 
 	view->groups = (struct id_map){ 0 };
 	for (size_t at = 0; has_memory && (part = id_map_next_pointer(&parts, &at));) {
-		const char *label = get_label(view, part);
-		struct group *group = id_map_obtain(
-			&view->groups, call_shader_key(part->shader, label), sizeof(*group));
+		uint64_t key = view->grouping == BY_PASS
+				       ? pass_get_final_key(&part->pass, log)
+				       : call_shader_key(part->shader, get_label(view, part));
+		struct group *group = id_map_obtain(&view->groups, key, sizeof(*group));
 
 		has_memory = group && join(group, part);
 	}
@@ -266,7 +306,7 @@ sort_groups(struct view_state *view)
 	uint64_t *lacking = view->table.lacking;
 	struct group *group;
 
-	if ((view->grouping == BY_SHADER && !join_shaders(view)) ||
+	if (((view->grouping == BY_SHADER || view->grouping == BY_PASS) && !join_by_label(view)) ||
 	    !array_reserve(&view->sorted, view->groups.count))
 		return -ENOMEM;
 	for (size_t at = 0; (group = id_map_next_pointer(&view->groups, &at));) {
@@ -280,7 +320,9 @@ sort_groups(struct view_state *view)
 		return -ENOMEM;
 
 	array_for_each(each, &view->sorted)
-		(*each)->cost_ns = (*each)->cpu.sum + MAX((*each)->gpu.sum, (*each)->calls.gpu_ns);
+		(*each)->cost_ns = view->grouping == BY_SCOPE
+					   ? (*each)->cpu.sum + MAX((*each)->gpu.sum, (*each)->calls.gpu_ns)
+					   : (*each)->calls.cpu_ns + (*each)->calls.gpu_ns;
 	view->sorted.count = call_table_sort(&view->table, view->sorted.items, view->sorted.count,
 					     sizeof(struct group *), compare_costs, compare_times);
 	return 0;
@@ -299,6 +341,8 @@ fill_sums(struct call_table *table, const struct sums *sums)
 					     : cell_null(call_gap_get_reason(sums->gap));
 		cells[GPU_MISSING] = cell_uint(sums->gpu_missing);
 	}
+	if (sums->gpu_idle_ns)
+		cells[GPU_IDLE] = cell_uint(sums->gpu_idle_ns);
 	if (has_pixels && (sums->pixel_count || sums->pixels_missing))
 		cells[PIXELS] =
 			sums->pixel_count ? cell_uint(sums->pixels) : cell_null(PIXELS_REASON);
@@ -306,7 +350,8 @@ fill_sums(struct call_table *table, const struct sums *sums)
 		cells[THREAD_CPU] = cell_uint(sums->thread_cpu_ns);
 	if (sums->size_bytes)
 		cells[SIZE] = cell_uint(sums->size_bytes);
-	return call_table_flag(table, LACK_GPU_TIMES, sums->gpu_count && sums->gpu_missing) |
+	return call_table_flag_estimate(table, sums->gpu_ns, sums->doubt_ns, sums->doubts) |
+	       call_table_flag(table, LACK_GPU_TIMES, sums->gpu_count && sums->gpu_missing) |
 	       call_table_flag(table, LACK_PIXELS, sums->pixel_count && sums->pixels_missing);
 }
 
@@ -330,32 +375,54 @@ fill_scope(struct call_table *table, const struct group *group)
 			       group->gpu.count && group->gpu.count < group->cpu.count);
 }
 
+static void
+fill_spread(struct cell *cells, const struct histogram *histogram, uint64_t light_max_ns)
+{
+	struct cell *max = &cells[PERCENTILE_COUNT - 1];
+
+	fill_percentiles(cells, histogram);
+	if (light_max_ns > max->uint)
+		*max = cell_uint(light_max_ns);
+}
+
 static int
 give_row(struct view_state *view, const struct group *group)
 {
-	struct cell *cells = view->table.cells;
-	char shader[SHADER_NAME_BYTES];
-	uint32_t flags = fill_sums(&view->table, &group->calls);
+	struct call_table *table = &view->table;
+	const struct sums *sums = &group->calls;
+	struct cell *cells = table->cells;
+	char shader[SHADER_NAME_BYTES], pass[PASS_NAME_BYTES];
+	bool is_scope = view->grouping == BY_SCOPE;
+	struct counts counts = group->counts;
+	uint32_t flags = fill_sums(table, sums);
 
-	cells[KEY] =
-		cell_text(group->name ? group->name : call_format_shader(group->shader, shader));
-	cells[COUNT] = cell_uint(group->calls.count);
-	cells[CPU] = group->cpu.count ? cell_uint(group->cpu.sum) : cell_null(NOT_REPLAYED_REASON);
-	fill_percentiles(cells + CPU_PERCENTILES, &group->cpu);
-	fill_percentiles(cells + GPU_PERCENTILES, &group->gpu);
+	counts.has_failed_call |= counts.sums && sums->has_light_work;
+	cells[KEY] = cell_text(group->name);
+	cells[COUNT] = cell_uint(sums->count);
+	cells[CPU] = sums->cpu_count ? cell_uint(sums->cpu_ns) : cell_null(NOT_REPLAYED_REASON);
+	fill_spread(cells + CPU_PERCENTILES, &group->cpu, is_scope ? 0 : sums->light_cpu_max_ns);
+	fill_spread(cells + GPU_PERCENTILES, &group->gpu, is_scope ? 0 : sums->light_gpu_max_ns);
+	if (sums->gpu_count && view->gpu_ns && !group->name)
+		cells[GPU_SHARE] = cell_real(100.0 * (double)sums->gpu_ns / (double)view->gpu_ns);
 
-	if (view->grouping == BY_SCOPE) {
-		flags |= fill_scope(&view->table, group);
+	if (is_scope) {
+		flags |= fill_scope(table, group);
 	} else if (view->grouping == BY_FUNCTION) {
 		cells[ABOUT] = cell_text(call_kind_get_name(group->kind));
+	} else if (view->grouping == BY_PASS) {
+		cells[KEY] = cell_text(pass_get_name(&group->pass, table->visitor.model->log, pass));
+		cells[PROCESS] = cell_uint(group->pass.process);
+		if (!group->pass.is_compute)
+			cells[FRAMEBUFFER] = cell_uint(group->pass.framebuffer);
 	} else {
 		const char *label = get_label(view, group);
 
+		cells[KEY] = cell_text(call_format_shader(group->shader, shader));
 		cells[PROGRAM] = cell_uint(group->program);
 		if (label)
 			cells[ABOUT] = cell_text(label);
 	}
-	return call_table_add_row(&view->table, &group->counts, flags);
+	return call_table_add_row(table, &counts, flags);
 }
 
 static int
@@ -370,6 +437,7 @@ give_rows(void *state)
 		[CPU] = { "cpu_ns", "ns" },
 		PERCENTILE_COLUMNS("cpu"),
 		[GPU] = { "gpu_ns", "ns" },
+		[GPU_SHARE] = { "gpu_share", "percent" },
 		PERCENTILE_COLUMNS("gpu"),
 		[CALLS] = { "calls" },
 		[GL] = { "gl_ns", "ns" },
@@ -377,7 +445,10 @@ give_rows(void *state)
 		[PIXELS] = { "pixels" },
 		[SIZE] = { "size_bytes", "bytes", COLUMN_PLAIN, true },
 		[GPU_MISSING] = { "gpu_missing", NULL, COLUMN_PLAIN, true },
+		[GPU_IDLE] = DETAIL_COLUMN("gpu_idle_ns", "ns"),
 		[PROGRAM] = { "program" },
+		[FRAMEBUFFER] = DETAIL_COLUMN("framebuffer", NULL),
+		[PROCESS] = DETAIL_COLUMN("process", NULL),
 	};
 
 	int status = calls_check(state, view->grouping != BY_SCOPE);
@@ -411,6 +482,7 @@ begin(void *state)
 
 	view->grouping = kind->scope			     ? BY_SCOPE
 			 : strcmp(kind->name, "shader") == 0 ? BY_SHADER
+			 : strcmp(kind->name, "pass") == 0 ? BY_PASS
 							     : BY_FUNCTION;
 	return call_table_init(state, 0);
 }
@@ -421,4 +493,5 @@ begin(void *state)
 
 const struct view view_by_function = { GROUP_VIEW("function") };
 const struct view view_by_shader = { GROUP_VIEW("shader") };
+const struct view view_by_pass = { GROUP_VIEW("pass") };
 const struct view view_by_scope = { GROUP_VIEW("scope"), .scope = add_scope };

@@ -140,11 +140,27 @@ call_table_begin(struct call_table *table, const struct column *columns, size_t 
 	return table->visitor.sink->begin(table->visitor.sink, &table->table);
 }
 
+static bool
+is_sampled(const struct call_table *table)
+{
+	return call_log_get_info(table->visitor.model->log)->thread_flags & PQ_THREAD_LIGHT;
+}
+
 uint32_t
 call_table_flag(struct call_table *table, enum call_lack lack, bool holds)
 {
 	table->lacks |= (uint32_t)holds << lack;
 	return holds ? PQ_RESULT_INCOMPLETE : 0;
+}
+
+uint32_t
+call_table_flag_estimate(struct call_table *table, uint64_t gpu_ns, uint64_t doubt_ns,
+			 uint32_t doubts)
+{
+	if (!call_is_sum_estimated(gpu_ns, doubt_ns))
+		return 0;
+	table->doubts |= doubts;
+	return PQ_RESULT_ESTIMATED;
 }
 
 /* Returns the flags of the counters. */
@@ -164,7 +180,9 @@ fill_counters(struct call_table *table, const struct counts *counts)
 		struct pq_result *result = results[place->set];
 
 		*cell++ = result ? cell_of_counter(result, place->index)
-				 : cell_null("its query failed, or was not read");
+				 : cell_null(is_sampled(table)
+						     ? "no query of its set was made here"
+						     : "its query failed, or was not read");
 		flags |= result ? pq_result_get_flags(result) : 0;
 		has_values |= result != NULL;
 	}
@@ -173,8 +191,11 @@ fill_counters(struct call_table *table, const struct counts *counts)
 
 	bool lacks = counts->has_failed_call || (flags & PQ_RESULT_INCOMPLETE) ||
 		     (counts->least_passes && counts->least_passes < sets->pass_count);
-	table->lacking[LACK_COUNTERS] += lacks;
-	return flags | call_table_flag(table, LACK_COUNTERS, lacks);
+	enum call_lack lack = is_sampled(table) ? LACK_DETAIL : LACK_COUNTERS;
+
+	table->lacking[lack] += lacks;
+	table->has_counters = true;
+	return flags | call_table_flag(table, lack, lacks);
 }
 
 int
@@ -210,6 +231,9 @@ note_lacks(const struct call_table *table)
 		[LACK_SCOPE_TIMES] = { "passes through a scope without a GPU time" },
 		[LACK_FUNCTIONS] = { "frames whose GPU time may lack some calls",
 				     "only some functions were recorded" },
+		[LACK_DETAIL] = { "rows whose counters are of a sample of their draws",
+				  "only detailed frames have counters, of one set each, and for as many "
+				  "draws as they can afford" },
 		[LACK_COUNTERS] = { "rows whose counters lack some work",
 				    "a query failed, was not read, or missed a part" },
 	};
@@ -223,6 +247,33 @@ note_lacks(const struct call_table *table)
 				 : view_note_missing(table->visitor.sink, words[lack][0], count,
 						     words[lack][1]);
 	}
+	return status;
+}
+
+/* Why rows are estimated, and why the timer and the counters give different times. */
+static int
+note_gpu_times(const struct call_table *table, const struct call_log_info *info)
+{
+	struct row_sink *sink = table->visitor.sink;
+	char reasons[PQ_DOUBT_COUNT * 100] = "";
+	bool has_two_times = false;
+	int status = 0;
+
+	for (size_t used = 0, doubts = table->doubts; doubts;
+	     doubts &= doubts - 1, used = strlen(reasons))
+		snprintf(reasons + used, sizeof(reasons) - used, "%s%s", used ? "; " : "",
+			 call_doubt_get_reason(__builtin_ctzl(doubts)));
+	array_for_each(column, &table->columns)
+		has_two_times |= table->has_counters && strcmp(column->name, "GpuTime") == 0;
+	if (info->stamp_ns)
+		status = sink->note(sink, "timestamp_cost_ns", cell_uint(info->stamp_ns));
+	if (!status && table->doubts)
+		status = sink->note(sink, "estimated", cell_text(reasons));
+	if (!status && has_two_times)
+		status = sink->note(sink, "gpu_times",
+				    cell_text("gpu_ns is the work's own time. GpuTime is the span "
+					      "of the counters, with the stalls and submissions that "
+					      "reading them takes"));
 	return status;
 }
 
@@ -253,6 +304,8 @@ call_table_end(struct call_table *table, uint64_t row_count)
 		status = sink->note(sink, "renderer", cell_text(renderer));
 	if (!status && model->has_calls)
 		status = sink->note(sink, "profiler_ns", cell_uint(table->profiler_ns));
+	if (!status)
+		status = note_gpu_times(table, info);
 	if (!status)
 		status = note_lacks(table);
 	return status ? status

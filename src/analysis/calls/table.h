@@ -15,6 +15,7 @@ enum call_lack {
 	LACK_PIXELS,
 	LACK_SCOPE_TIMES,
 	LACK_FUNCTIONS,
+	LACK_DETAIL,
 	LACK_COUNTERS,
 	LACK_COUNT,
 };
@@ -33,6 +34,8 @@ struct call_table {
 	uint64_t profiler_ns;
 	uint64_t lacking[LACK_COUNT]; /* how many of each; the view counts all but the last */
 	uint32_t gaps;		      /* a bit for each enum pq_call_gap behind the first */
+	uint32_t doubts; /* a bit for each enum pq_gpu_doubt that a row is estimated for */
+	bool has_counters;
 	uint32_t lacks;		      /* a bit for each that a row is flagged for */
 
 	/* From call_table_begin() on. */
@@ -60,6 +63,11 @@ call_table_begin(struct call_table *table, const struct column *columns, size_t 
 /* PQ_RESULT_INCOMPLETE if @holds, and then the table's notes tell of @lack. Else 0. */
 uint32_t
 call_table_flag(struct call_table *table, enum call_lack lack, bool holds);
+
+/* The same with PQ_RESULT_ESTIMATED, for sums of the GPU times and doubts of some calls. */
+uint32_t
+call_table_flag_estimate(struct call_table *table, uint64_t gpu_ns, uint64_t doubt_ns,
+			 uint32_t doubts);
 
 /* Gives out the row in table->cells. */
 int

@@ -21,9 +21,14 @@ trace_call(void *state, const struct gl_call *call)
 	};
 	char name[48];
 
-	if (call->cpu_ns == PQ_CALL_UNKNOWN)
+	if (call->cpu_ns == PQ_CALL_UNKNOWN || call->is_sum)
 		return 0;
-	trace_span(visitor->trace, &event);
+	if (call->count) {
+		trace_span(visitor->trace, &event);
+	} else {
+		event.args++;
+		event.arg_count--;
+	}
 	trace_name_thread(visitor->trace, event.pid, event.tid,
 			  call_log_get_thread_name(visitor->model->log, call->thread));
 	if (call->gpu_start_ns == PQ_CALL_UNKNOWN)
@@ -33,7 +38,8 @@ trace_call(void *state, const struct gl_call *call)
 	event.tid = CONTEXT_TRACKS + call->context;
 	event.start_ns = call->gpu_start_ns;
 	event.duration_ns = call->gpu_ns;
-	event.flags = call_log_get_info(visitor->model->log)->result_flags;
+	event.flags = call_log_get_info(visitor->model->log)->result_flags |
+		      (call_get_doubts(call) ? PQ_RESULT_ESTIMATED : 0);
 	trace_span(visitor->trace, &event);
 	snprintf(name, sizeof(name), "GPU, context %" PRIu32, call->context);
 	trace_name_thread(visitor->trace, event.pid, event.tid, name);
@@ -48,7 +54,8 @@ trace_frame(void *state, const struct pq_frame_record *frame)
 	const struct trace_event event = { name,	"frame",	 frame->process,
 					   FRAME_TRACK, frame->start_ns, frame->duration_ns };
 
-	snprintf(name, sizeof(name), "frame %" PRIu32, frame->frame);
+	snprintf(name, sizeof(name), "frame %" PRIu32 "%s", frame->frame,
+		 frame->flags & PQ_FRAME_DETAILED ? " (detailed)" : "");
 	trace_span(visitor->trace, &event);
 	trace_name_thread(visitor->trace, event.pid, event.tid, "Frames");
 	return 0;

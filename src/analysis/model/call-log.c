@@ -55,6 +55,7 @@ struct call_log {
 	struct id_map waiting;
 	struct id_map sources;
 	struct id_map labels;
+	struct id_map stamp_costs; /* by process and context */
 	struct thread *last_thread;
 };
 
@@ -66,7 +67,10 @@ struct payload {
 		struct pq_call_state_record state;
 		struct pq_call_scope_path_record scope_path;
 		struct pq_call_detail_record detail;
+		struct pq_call_sum_record sum;
 		struct pq_call_gpu_record gpu;
+		struct pq_call_rough_gpu_record rough_gpu;
+		struct pq_gpu_timer_record timer;
 		struct pq_call_batch_record batch;
 		struct pq_call_counters_record counters;
 		struct pq_frame_record frame;
@@ -221,6 +225,34 @@ known_gap(uint32_t gap)
 	return gap < PQ_GAP_COUNT ? (enum pq_call_gap)gap : PQ_GAP_NOT_READ;
 }
 
+/* Fills in what a call and a sum both have. */
+static int
+read_call(const struct thread *thread, const struct pq_call_record *record, struct gl_call *call)
+{
+	if (record->function >= thread->functions.count ||
+	    !thread->functions.items[record->function].name)
+		return -EBADMSG;
+
+	call->function = thread->functions.items[record->function].name;
+	call->kind = thread->functions.items[record->function].kind;
+	call->gap = known_gap(record->flags >> PQ_CALL_GPU_GAP_SHIFT);
+	call->number = record->number;
+	call->start_ns = record->start_ns;
+	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
+	call->lacks_counters = record->flags & (PQ_CALL_COUNTERS_FOLLOW | PQ_CALL_COUNTERS_FAILED);
+	call->is_light = record->flags & PQ_CALL_IN_LIGHT_FRAME;
+	call->is_in_run = record->flags & PQ_CALL_IN_RUN;
+	if (thread->process)
+		thread->process->next_frame = MAX(thread->process->next_frame, call->frame + 1);
+	return 0;
+}
+
+static int
+pass_on(struct call_log *log, struct gl_call *call, uint16_t flags)
+{
+	return flags & FOLLOWERS ? hold(log, call, flags & FOLLOWERS) : deliver(log, call);
+}
+
 static int
 add_call(struct call_log *log, const struct payload *payload)
 {
@@ -230,18 +262,11 @@ add_call(struct call_log *log, const struct payload *payload)
 		return -ENOMEM;
 	if (!thread->has_state)
 		return 0;
-	if (record->function >= thread->functions.count ||
-	    !thread->functions.items[record->function].name)
-		return -EBADMSG;
 
 	struct gl_call *call = &thread->next;
-	call->function = thread->functions.items[record->function].name;
-	call->kind = thread->functions.items[record->function].kind;
-	call->gap = known_gap(record->flags >> PQ_CALL_GPU_GAP_SHIFT);
-	call->number = record->number;
-	call->start_ns = record->start_ns;
-	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
-	call->lacks_counters = record->flags & (PQ_CALL_COUNTERS_FOLLOW | PQ_CALL_COUNTERS_FAILED);
+	int status = read_call(thread, record, call);
+	if (status)
+		return status;
 	call->profiler_ns += thread->call_cost_ns;
 	if (call_kind_is_shaded(call->kind))
 		call->label_key = thread->shader_label_key;
@@ -249,13 +274,33 @@ add_call(struct call_log *log, const struct payload *payload)
 		call->label_key = label_key(call->kind == PQ_CALL_BUFFER_UPLOAD ? PQ_LABEL_BUFFER
 										: PQ_LABEL_TEXTURE,
 					    call->process, call->group, call->object);
-	if (thread->process)
-		thread->process->next_frame = MAX(thread->process->next_frame, call->frame + 1);
-
-	unsigned int lacks = record->flags & FOLLOWERS;
-	int status = lacks ? hold(log, call, lacks) : deliver(log, call);
+	status = pass_on(log, call, record->flags);
 	forget_detail(call);
 	return status;
+}
+
+static int
+add_sum(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_sum_record *record = &payload->fixed->sum;
+	struct thread *thread = obtain_thread(log, record->call.thread);
+	if (!thread)
+		return -ENOMEM;
+	if (!thread->has_state)
+		return 0;
+
+	struct gl_call call = thread->next;
+	int status = read_call(thread, &record->call, &call);
+	call.is_light = true;
+	call.is_sum = record->count;
+	call.count = record->count;
+	call.program = record->program;
+	call.object = record->object;
+	call.shader = record->shader;
+	call.label_key = record->id;
+	call.size_bytes = record->size_bytes;
+	call.profiler_ns = record->profiler_ns;
+	return status ? status : pass_on(log, &call, record->call.flags);
 }
 
 static int
@@ -400,7 +445,38 @@ add_gpu(struct call_log *log, const struct payload *payload)
 	waiting->call.gpu_start_ns = record->start_ns;
 	waiting->call.gpu_ns = record->gpu_ns;
 	waiting->call.pixels = record->pixels;
+	if (record->gpu_ns != PQ_CALL_UNKNOWN && waiting->call.doubt != PQ_DOUBT_SHARED)
+		waiting->call.gpu_error_ns +=
+			id_map_get(&log->stamp_costs, call_key(record->process, waiting->call.context));
 	return release(log, waiting, PQ_CALL_GPU_FOLLOWS);
+}
+
+static int
+add_rough_gpu(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_call_rough_gpu_record *record = &payload->fixed->rough_gpu;
+	struct waiting_call *waiting = id_map_get_pointer(
+		&log->waiting, call_key(record->gpu.process, record->gpu.number));
+
+	if (waiting && record->gpu.gpu_ns != PQ_CALL_UNKNOWN) {
+		waiting->call.is_gpu_estimated = record->doubt;
+		waiting->call.doubt = record->doubt < PQ_DOUBT_COUNT ? record->doubt : PQ_DOUBT_SHARED;
+		waiting->call.gpu_idle_ns = MIN(record->idle_ns, record->gpu.gpu_ns);
+		waiting->call.gpu_error_ns = record->error_ns;
+	}
+	return add_gpu(log, payload);
+}
+
+static int
+add_timer(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_gpu_timer_record *record = &payload->fixed->timer;
+
+	log->info.stamp_ns = MAX(log->info.stamp_ns, record->gpu_ns);
+	return !record->gpu_ns || id_map_set(&log->stamp_costs,
+					     call_key(record->process, record->context), record->gpu_ns)
+		       ? 0
+		       : -ENOMEM;
 }
 
 static int
@@ -582,6 +658,9 @@ static const struct {
 	READER(PQ_RECORD_CALL_BINDINGS, pq_call_bindings_record, add_bindings),
 	READER(PQ_RECORD_CALL_OBJECT, pq_call_object_record, add_object),
 	READER(PQ_RECORD_CALL_BATCH, pq_call_batch_record, add_batch),
+	READER(PQ_RECORD_CALL_SUM, pq_call_sum_record, add_sum),
+	READER(PQ_RECORD_CALL_ROUGH_GPU, pq_call_rough_gpu_record, add_rough_gpu),
+	READER(PQ_RECORD_GPU_TIMER, pq_gpu_timer_record, add_timer),
 };
 
 int
@@ -661,6 +740,7 @@ call_log_destroy(struct call_log *log)
 	id_map_destroy_all(&log->sources, destroy_source);
 	id_map_destroy_all(&log->earlier, destroy_earlier);
 	id_map_clear(&log->labels);
+	id_map_clear(&log->stamp_costs);
 	free(log);
 }
 

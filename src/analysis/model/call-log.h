@@ -29,6 +29,9 @@ struct gl_call {
 	bool is_sum;
 	/* Too short to resolve, or a part of a run with several shaders: good for sums only. */
 	bool is_gpu_estimated;
+	uint8_t doubt;	/* enum pq_gpu_doubt: why it is */
+	bool is_in_run; /* which has its GPU time */
+	bool is_light;	/* of a light frame, where single calls are no fair sample */
 	uint32_t count;
 	uint32_t process;
 	uint32_t thread;
@@ -55,6 +58,7 @@ struct gl_call {
 	uint64_t gpu_start_ns;
 	uint64_t gpu_ns;
 	uint64_t gpu_idle_ns; /* of that, the GPU may have waited this long for the CPU */
+	uint64_t gpu_error_ns; /* how far off it may be; at least a timestamp's cost */
 	uint64_t pixels;
 	uint64_t submitted_ns; /* of its batch, in the same process; or 0 */
 	/* These results are only valid during the handler. */
@@ -73,6 +77,36 @@ static inline bool
 call_kind_is_shaded(enum pq_call_kind kind)
 {
 	return kind == PQ_CALL_DRAW || kind == PQ_CALL_DISPATCH;
+}
+
+/* Neither a sum nor a run. */
+static inline bool
+call_is_single(const struct gl_call *call)
+{
+	return call->count && !call->is_sum;
+}
+
+/* Whether a sum of GPU times is only an estimate, given the sum of call_get_doubt_ns(). */
+static inline bool
+call_is_sum_estimated(uint64_t gpu_ns, uint64_t doubt_ns)
+{
+	return doubt_ns > gpu_ns / 20;
+}
+
+static inline uint64_t
+call_get_doubt_ns(const struct gl_call *call)
+{
+	return call->gpu_idle_ns + call->gpu_error_ns;
+}
+
+/* A bit for each enum pq_gpu_doubt behind that. PQ_DOUBT_NONE stands for idle time. */
+static inline uint32_t
+call_get_doubts(const struct gl_call *call)
+{
+	if (call->doubt || call->gpu_idle_ns)
+		return (call->doubt ? 1u << call->doubt : 0) |
+		       (call->gpu_idle_ns ? 1u << PQ_DOUBT_NONE : 0);
+	return call_is_sum_estimated(call->gpu_ns, call->gpu_error_ns) ? 1u << PQ_DOUBT_TOO_SHORT : 0;
 }
 
 /* Work on one render target, or dispatches. Uploads and swaps are in no pass. */
@@ -110,6 +144,7 @@ struct call_log_info {
 	uint32_t result_flags; /* enum pq_result_flag, for the GPU times */
 	uint32_t thread_flags; /* enum pq_call_thread_flag, of any thread */
 	bool lacks_timers;
+	uint64_t stamp_ns; /* the most that a timestamp costs the GPU in any context; or 0 */
 };
 
 /* NULL if there is no memory. Calls have counters only with the records' @reader. */
@@ -155,6 +190,10 @@ call_kind_get_name(enum pq_call_kind kind);
 /* A sentence for the reason of a null GPU time. */
 const char *
 call_gap_get_reason(enum pq_call_gap gap);
+
+/* The same for one that is only an estimate. */
+const char *
+call_doubt_get_reason(enum pq_gpu_doubt doubt);
 
 /* For a call with GPU work, whose batch was not found. */
 const char *

@@ -31,6 +31,9 @@ enum pq_call_record_type {
 	PQ_RECORD_CALL_OBJECT = 0x20312,
 	PQ_RECORD_RELEASE = 0x20313,
 	PQ_RECORD_CALL_BATCH = 0x20314,
+	PQ_RECORD_CALL_SUM = 0x20315,
+	PQ_RECORD_CALL_ROUGH_GPU = 0x20316,
+	PQ_RECORD_GPU_TIMER = 0x20317,
 };
 
 /* In any 64-bit time or count: not measured. */
@@ -58,7 +61,9 @@ enum pq_call_flag {
 	PQ_CALL_GPU_FOLLOWS = 1 << 0,	  /* a PQ_RECORD_CALL_GPU comes later */
 	PQ_CALL_COUNTERS_FOLLOW = 1 << 1, /* a PQ_RECORD_CALL_COUNTERS comes later */
 	PQ_CALL_NOT_REPLAYED = 1 << 2,	  /* it is in the trace, but the replayer left it out */
-	PQ_CALL_COUNTERS_FAILED = 1 << 3,
+	PQ_CALL_COUNTERS_FAILED = 1 << 3, /* or they were too dear */
+	PQ_CALL_IN_RUN = 1 << 4,	  /* its GPU time is part of a run's */
+	PQ_CALL_IN_LIGHT_FRAME = 1 << 5,  /* kept singly, unlike the quick ones around it */
 	PQ_CALL_GPU_GAP_SHIFT = 8, /* the high byte is an enum pq_call_gap */
 };
 
@@ -87,11 +92,29 @@ struct pq_call_record {
 	uint64_t cpu_ns;
 };
 
+/*
+ * The calls of one function that a light frame does not keep singly, in the thread's frame, context,
+ * framebuffer and scope. With a count of 0 and PQ_CALL_GPU_FOLLOWS it is a run: the GPU's work for
+ * some such calls in a row, or one shader's part of that.
+ */
+struct pq_call_sum_record {
+	struct pq_call_record call; /* starts with the first; only a run has a number */
+	uint32_t count;
+	uint32_t program;
+	uint32_t object; /* as in a detail */
+	uint32_t reserved;
+	uint64_t shader;
+	uint64_t id; /* of the shader or the object */
+	uint64_t size_bytes;
+	uint64_t profiler_ns;
+};
+
 enum pq_call_thread_flag {
 	PQ_THREAD_REPLAY = 1 << 0,   /* it replays a trace */
 	PQ_THREAD_FILTERED = 1 << 1, /* only some functions are recorded */
 	PQ_THREAD_COUNTS_PIXELS = 1 << 2,
 	PQ_THREAD_FIRST = 1 << 3, /* of a program, whose frames count from 0 even after an exec */
+	PQ_THREAD_LIGHT = 1 << 4, /* only some frames are detailed */
 };
 
 /* Comes before a thread's other call records. Frames and scopes do not need it. */
@@ -154,6 +177,32 @@ struct pq_call_gpu_record {
 	uint64_t start_ns;
 	uint64_t gpu_ns;
 	uint64_t pixels;
+};
+
+/* Why a GPU time is only an estimate. */
+enum pq_gpu_doubt {
+	PQ_DOUBT_NONE,
+	PQ_DOUBT_TOO_SHORT,
+	PQ_DOUBT_BATCH_ENDED, /* the time is what certainly was no wait for the next batch */
+	PQ_DOUBT_SHARED,      /* a part of a run, by what such draws took when timed alone */
+	PQ_DOUBT_COUNT,
+};
+
+/* In place of a PQ_RECORD_CALL_GPU that would not be exact. */
+struct pq_call_rough_gpu_record {
+	struct pq_call_gpu_record gpu;
+	uint32_t doubt;
+	uint32_t reserved;
+	uint64_t idle_ns;  /* of a run's time, the GPU may have waited this long for the CPU */
+	uint64_t error_ns; /* how far off the doubt may put it, besides what a timestamp costs */
+};
+
+/* What one timestamp costs in a context. Its GPU times come later, each uncertain by that. */
+struct pq_gpu_timer_record {
+	uint32_t process;
+	uint32_t context;
+	uint64_t cpu_ns;
+	uint64_t gpu_ns;
 };
 
 /* Why it is not known which batch a call's work went into. */

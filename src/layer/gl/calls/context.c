@@ -13,6 +13,15 @@ call_context_collect(struct call_context *context, bool wait)
 	}
 }
 
+void
+call_context_finish(struct call_context *context, bool wait)
+{
+	if (call_context_is_usable(context) && !context->list_mode && capture_thread_obtain()) {
+		call_gpu_end_run(context);
+		call_context_collect(context, wait);
+	}
+}
+
 static void
 leave_group(struct call_group *group)
 {
@@ -32,7 +41,7 @@ destroy(struct layer_gl_context *layer, bool is_current)
 
 	/* OA results need no current context, and destroying the sampler waits for them anyway. */
 	if (is_current)
-		call_context_collect(context, true);
+		call_context_finish(context, true);
 	else if (layer->sink)
 		call_counters_collect(context, true);
 	if (context->gl)
@@ -45,6 +54,11 @@ destroy(struct layer_gl_context *layer, bool is_current)
 	call_objects_destroy(&context->framebuffers);
 	leave_group(context->group);
 	call_batches_destroy(context->batches);
+	if (context->runs)
+		capture_runs_release(context->runs);
+	free(context->runs);
+	if (call_light_context == context)
+		call_light_context = NULL;
 	call_timer_destroy(context->timer);
 	call_counters_destroy(context->counters);
 	free(context);
@@ -93,8 +107,12 @@ collect_at_exit(void)
 
 	if (layer) {
 		thread->is_inside = true;
-		call_context_collect(layer->user, true);
+		call_context_finish(layer->user, true);
 		thread->is_inside = false;
+	}
+	if (thread && !thread->is_inside) {
+		capture_sums_write(thread);
+		call_light_context = NULL;
 	}
 }
 
@@ -153,7 +171,8 @@ call_context_get(void)
 void
 call_context_put_aside(struct call_context *context)
 {
-	call_context_collect(context, !context->was_released || context->swaps_while_current > 2);
+	call_context_finish(context, !context->was_released || context->swaps_while_current > 2);
+	call_timer_note_flush(context, monotonic_ns());
 	context->was_released = true;
 	context->swaps_while_current = 0;
 }

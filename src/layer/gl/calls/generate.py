@@ -91,6 +91,7 @@ ROLES = {
     "PUSH_GROUP": r"glPushDebugGroup",
     "POP_GROUP": r"glPopDebugGroup",
     "LABEL": r"glObjectLabel",
+    "FLUSH": r"glFlush",
     "SWAP": KINDS["SWAP"],
     "CREATE_CONTEXT": r"eglCreateContext|glXCreate(Context(Attribs|WithConfig)?|NewContext)",
     "MAKE_CURRENT": r"eglMakeCurrent|eglReleaseThread|glXMake(Context)?Current(Read)?",
@@ -185,7 +186,9 @@ def describe_arguments(function: Function) -> str:
         return f"\tcall.upload = (struct call_upload){{{members}}};\n"
     if function.role.endswith(("_CONTEXT", "_CURRENT")):
         values = [function.argument(CONTEXT_PARAMETERS) or "0", function.argument(["dpy"]) or "0"]
-    elif function.role not in ("NONE", "SWAP"):
+    elif function.role == "SWAP":
+        values = [function.argument(["surface", "drawable"]) or "0"]
+    elif function.role != "NONE":
         values = [f"a{index}" for index in range(min(len(function.parameters), MAX_ARGUMENTS))]
     else:
         values = []

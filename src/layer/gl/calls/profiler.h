@@ -1,7 +1,7 @@
 /* What the parts of the GL call profiler share. */
 #pragma once
 
-#include "capture/span.h"
+#include "capture/runs.h"
 #include "layer/gl/calls/wrappers.h"
 #include "layer/gl/context.h"
 
@@ -35,7 +35,11 @@ struct call_context {
 	bool must_not_ask; /* the driver: a list is about to run, perhaps in a primitive of another
 			    */
 	bool has_occlusion_query;
-	enum pq_call_kind span_kind;  /* of the work being measured; PQ_CALL_OTHER if none is */
+	bool has_work; /* for the GPU, in the call or the primitive that is under way */
+	uint16_t work_flags;	     /* for that call */
+	enum pq_call_kind span_kind; /* if that has a span of its own; else PQ_CALL_OTHER */
+	bool is_span_counted;
+	bool is_call_unrecorded; /* that of the last span, whose time must not come first */
 	bool may_feed_back;	      /* transform feedback may be active */
 	struct call_list *list;	      /* that is being compiled */
 	struct id_map list_shaders;   /* of the lists that draw with several */
@@ -46,14 +50,68 @@ struct call_context {
 	struct call_shader compute_shader; /* differs only under a pipeline */
 	struct id_map pipelines, framebuffers;
 	struct capture_scopes scopes;
+	struct capture_toll asking; /* what is bound */
 	struct call_timer *timer;
 	struct call_counters *counters;
 	struct call_batches *batches;
+	struct capture_runs *runs; /* once a light or detailed frame has had work */
+	struct capture_part *part; /* that the next draw goes to, if nothing has changed; or NULL */
+	struct pq_call_sum_record *sum; /* of the last draw, while there is a part; or NULL */
+	uint32_t coarse_left, quick_ns; /* draws not to time, and what the last one took */
 };
 
-/* call.c. The position in call_functions, or -1. */
+/* functions.c. The driver's functions, for those that call_find_real() has been asked about. */
+extern __attribute__((visibility("hidden"))) call_pointer call_reals[CALL_MAX_WRAPPERS];
+
+/* What the program is asking GetProcAddress for. */
+extern _Thread_local const char *call_looked_up;
+
+/* The position in call_functions, or -1. */
 int
 call_find_function(const char *name);
+
+call_pointer
+call_find_real(unsigned int function);
+bool
+call_is_selected(unsigned int function);
+
+/* Makes a function direct until the second: after the pause, or for a list, which must see draws. */
+void
+call_pass_while_paused(unsigned int function);
+void
+call_stop_passing(bool for_list);
+
+/* light.c. The thread's context, unless its calls must take the long way. */
+extern _Thread_local struct call_context *call_light_context;
+
+/* For a ready thread in a light frame. False if the call must take the long way. */
+bool
+call_light_enter(struct call *call, struct capture_thread *thread, unsigned int function);
+void
+call_light_leave(struct call *call);
+
+/* Records a call that began on a short way. @context may be NULL. */
+void
+call_light_record(struct capture_call *call, struct call_context *context, uint64_t end_ns);
+
+/* gpu-work.c. These two go around a call on the long way. */
+void
+call_gpu_begin(struct call *call);
+void
+call_gpu_end(struct call *call);
+
+/* For a thread's `plain`, as far as the GPU is concerned. */
+uint8_t
+call_gpu_get_plain(enum pq_call_kind kind);
+
+/* Puts a job in a run, or begins a span for it. Returns flags for its call. */
+uint16_t
+call_gpu_plan(struct call_context *context, struct capture_job *job);
+void
+call_gpu_note_inline(struct call_context *context, const struct capture_call *call,
+		     enum pq_call_kind kind);
+void
+call_gpu_end_run(struct call_context *context);
 
 /* context.c. The thread's, or NULL. */
 struct call_context *
@@ -68,6 +126,10 @@ call_context_put_aside(struct call_context *context);
 void
 call_context_collect(struct call_context *context, bool wait);
 
+/* The same once the open run has ended, for a context that may get no more work. */
+void
+call_context_finish(struct call_context *context, bool wait);
+
 /* For a call of this kind. Accepts NULL. */
 struct capture_state
 call_context_get_state(const struct call_context *context, enum pq_call_kind kind);
@@ -79,9 +141,9 @@ call_context_is_usable(const struct call_context *context)
 	return context && !context->is_in_primitive;
 }
 
-/* roles.c. @state is that of the call, which a display list changes. */
+/* roles.c. A display list changes the call's state. */
 void
-call_follow_before(const struct call *call, struct capture_state *state);
+call_follow_before(struct call *call);
 void
 call_follow_after(struct call *call);
 
@@ -190,16 +252,41 @@ call_objects_destroy(struct id_map *objects);
 void
 call_framebuffer_bind(struct call_context *context, GLenum target, uint32_t name);
 
-/* uploads.c. After a call that has an object. */
+/* uploads.c. PQ_CALL_UNKNOWN if the arguments do not tell. */
+uint64_t
+call_upload_get_size_bytes(const struct call_upload *upload);
+
+/* After a call that has an object. */
 struct capture_subject
 call_describe_object(const struct call *call);
 
-/* timer.c. A span that ends with the number PQ_CALL_UNKNOWN is dropped. */
+/* timer.c. @key is that of the call's capture_work, or 0. */
 void
-call_timer_begin(struct call_context *context, enum pq_call_kind kind, uint64_t now_ns);
-/* Returns the call's flags. */
+call_timer_begin(struct call_context *context, enum pq_call_kind kind, uint64_t key);
+
+/* Returns the call's flags. With the number PQ_CALL_UNKNOWN, the span is dropped. */
 uint16_t
 call_timer_end(struct call_context *context, uint64_t number);
+
+/* False if it cannot be timed; the next then says why. */
+bool
+call_timer_begin_run(struct call_context *context, enum pq_call_kind kind, uint64_t now_ns);
+uint16_t
+call_timer_get_gap_flags(const struct call_context *context);
+void
+call_timer_end_run(struct call_context *context, uint32_t part_count);
+
+/* To the open span, if there is one. */
+void
+call_timer_add_inline(struct call_context *context, uint64_t cpu_ns);
+
+/* A call that began then has submitted the spans that have ended. */
+void
+call_timer_note_flush(struct call_context *context, uint64_t start_ns);
+
+/* Accepts a NULL @timer. */
+void
+call_timer_tell_costs(const struct call_timer *timer, struct capture_runs *runs);
 void
 call_timer_collect(struct call_context *context, bool wait);
 void
@@ -223,6 +310,8 @@ void
 call_counters_begin(struct call_context *context);
 uint16_t
 call_counters_end(struct call_context *context, uint64_t number);
+uint64_t
+call_counters_get_cost_ns(const struct call_counters *counters);
 void
 call_counters_collect(struct call_context *context, bool wait);
 void

@@ -73,7 +73,7 @@ guess_role(const char *name)
 static bool
 declare(struct capture_thread *thread)
 {
-	if (current.function < 0 || !capture_options_include_frame(capture_get_frame()))
+	if (current.function < 0 || capture_get_mode() < CAPTURE_LIGHT_FRAME)
 		return false;
 
 	bool is_foreign = current.function >= CALL_MAX_WRAPPERS;
@@ -106,7 +106,7 @@ leave_current(struct capture_thread *thread)
 	    capture_thread_write_state(thread, &state))
 		capture_call_write(&call, call.start_ns);
 	if (current.role == ROLE_SWAP)
-		capture_frames_end(call.start_ns);
+		capture_frames_end(call.start_ns, 0, (struct capture_load){ 0 });
 	current.is_unmatched = false;
 }
 

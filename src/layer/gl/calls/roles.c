@@ -176,7 +176,7 @@ follow_in_context(const struct call *call, enum call_role role)
 }
 
 void
-call_follow_before(const struct call *call, struct capture_state *state)
+call_follow_before(struct call *call)
 {
 	enum call_role role = call_functions[call->function].role;
 	struct call_context *context = call->context;
@@ -187,12 +187,12 @@ call_follow_before(const struct call *call, struct capture_state *state)
 		call_context_put_aside(context);
 	else if ((role == ROLE_DESTROY_CONTEXT && POINTER(0) == context->layer->handle) ||
 		 (role == ROLE_TERMINATE && POINTER(0) == context->layer->display))
-		call_context_collect(context, true);
+		call_context_finish(context, true);
 	else if (role == ROLE_LINK_PROGRAM && call_context_is_usable(context))
 		call_program_prepare_link(context, NUMBER(0));
 	else if (call_role_calls_lists(role) && context->list_mode != GL_COMPILE &&
 		 call_context_is_usable(context))
-		call_lists_run(call, state);
+		call_lists_run(call, &call->state);
 }
 
 void
@@ -207,9 +207,6 @@ call_follow_after(struct call *call)
 
 	/* A replayer's own swaps end no frame of the trace. */
 	if (about->role == ROLE_SWAP && (!capture_options.is_replay || call->ends_trace_frame))
-		capture_frames_end(call->timed.end_ns);
-
-	/* The driver has just flushed, so asking for results makes it do nothing more. */
-	if (about->kind == PQ_CALL_SWAP || about->kind == PQ_CALL_WAIT)
-		call_context_collect(call->context, false);
+		capture_frames_end(call->timed.end_ns, call->arguments[0],
+				   capture_runs_get_load(call->context ? call->context->runs : NULL));
 }

@@ -94,8 +94,8 @@ look_up(const struct pair *table, size_t count, GLenum key)
 	return 0;
 }
 
-static uint64_t
-get_size_bytes(const struct call_upload *upload)
+uint64_t
+call_upload_get_size_bytes(const struct call_upload *upload)
 {
 	if (upload->size_bytes >= 0)
 		return (uint64_t)upload->size_bytes;
@@ -121,11 +121,16 @@ call_describe_object(const struct call *call)
 	GLint bound = 0;
 
 	/* If this context lacks the target, the call has just raised the very same error. */
-	if (binding && call_context_is_usable(context))
+	if (binding && call_context_is_usable(context)) {
+		struct capture_thread *thread = call->timed.thread;
+		uint64_t start_ns = capture_clock_now_ns(&thread->clock);
+
 		context->gl->GetIntegerv(binding, &bound);
+		capture_thread_pay(thread, &context->asking, start_ns);
+	}
 	detail->object = upload->object ? upload->object : (uint32_t)bound;
 	detail->format = upload->format;
-	detail->size_bytes = get_size_bytes(upload);
+	detail->size_bytes = call_upload_get_size_bytes(upload);
 	if (upload->width > 0) {
 		detail->width = (uint32_t)upload->width;
 		detail->height = (uint32_t)MAX(upload->height, 0);

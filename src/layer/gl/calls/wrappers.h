@@ -39,7 +39,8 @@ enum call_role {
 	ROLE_PUSH_GROUP,
 	ROLE_POP_GROUP,
 	ROLE_LABEL,
-	ROLE_SWAP,	     /* from here on, those of the window system */
+	ROLE_FLUSH,
+	ROLE_SWAP,	     /* gets the surface. From here on, those of the window system */
 	ROLE_CREATE_CONTEXT, /* this and the next two get the context, then the display */
 	ROLE_MAKE_CURRENT,
 	ROLE_DESTROY_CONTEXT,
@@ -78,8 +79,10 @@ struct call {
 
 	struct capture_call timed; /* in a replay, perhaps as another API's function */
 	struct call_context *context;
+	struct capture_state state; /* in which it began; only on the long way */
 	uint16_t function;
 	bool ends_trace_frame;
+	bool is_coarse; /* its start is by the coarse clock */
 };
 
 /* Sorted by name. */

@@ -1,0 +1,23 @@
+/*
+ * Which frames are detailed. Each scene soon gets one for each metric set, and then ever fewer, and
+ * together they add at most a twentieth to the run.
+ */
+#pragma once
+
+#include "capture/frames.h"
+
+/* These two are called under the frames' lock: as each frame ends, and for the next. */
+void
+capture_detail_learn(enum capture_mode mode, uint64_t duration_ns, struct capture_load load);
+bool
+capture_detail_is_due(uint32_t frame);
+
+/* From any thread: how many detailed frames have ended, and how long a light one takes of late. */
+uint32_t
+capture_detail_get_turn(void);
+uint32_t
+capture_detail_get_usual_us(void);
+
+/* For the child of a fork. */
+void
+capture_detail_forget(void);
