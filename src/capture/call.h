@@ -125,7 +125,8 @@ capture_call_admit(struct capture_call *call, const char *name, enum pq_call_kin
 uint64_t
 capture_call_get_number(struct capture_call *call);
 
-/* Just before and after the driver. What we waited for the driver before the start is the call's. */
+/* Just before and after the driver. What we waited for the driver before the start is the call's.
+ */
 void
 capture_call_start(struct capture_call *call);
 void

@@ -80,7 +80,8 @@ capture_detail_is_due(uint32_t frame)
 	if (!schedule.turn)
 		return true;
 
-	/* What a program does every so many frames comes at round numbers, and must stay visible. */
+	/* What a program does every so many frames comes at round numbers, and must stay visible.
+	 */
 	if (schedule.gap < LEAST_GAP || (frame % 5 != 2 && frame % 5 != 3) ||
 	    (schedule.debt_ns && schedule.debt_ns + schedule.last_cost_ns > MOST_DEBT_NS))
 		return false;
@@ -88,7 +89,8 @@ capture_detail_is_due(uint32_t frame)
 		return true;
 
 	uint32_t doublings = MIN(schedule.scene_count - set_count, MOST_DOUBLINGS);
-	return schedule.gap >= FIRST_GAP << doublings && schedule.gap_ns >= FIRST_GAP_NS << doublings;
+	return schedule.gap >= FIRST_GAP << doublings && schedule.gap_ns >= FIRST_GAP_NS
+										    << doublings;
 }
 
 uint32_t

@@ -30,7 +30,7 @@ begin_frame(uint32_t number, uint64_t now_ns)
 		frame.mode = CAPTURE_SKIPPED_FRAME;
 	else if (capture_options.is_light)
 		frame.mode = capture_detail_is_due(number) ? CAPTURE_DETAILED_FRAME
-								   : CAPTURE_LIGHT_FRAME;
+							   : CAPTURE_LIGHT_FRAME;
 	start_ns = now_ns;
 	__atomic_store(&capture_frame, &frame, __ATOMIC_RELAXED);
 }

@@ -38,8 +38,8 @@ get_part(struct capture_runs *runs, uint64_t index)
 static void
 renew(struct capture_runs *runs, uint32_t frame, uint64_t now_ns)
 {
-	uint64_t affordable =
-		UINT64_C(1000) * capture_detail_get_usual_us() / SHARE / MAX(runs->stamp_cost_ns, 1);
+	uint64_t affordable = UINT64_C(1000) * capture_detail_get_usual_us() / SHARE /
+			      MAX(runs->stamp_cost_ns, 1);
 
 	runs->first_cut += runs->cut_count;
 	runs->cut_count = (uint32_t)MIN(MAX(affordable, LEAST_CUTS), MOST_CUTS);
@@ -124,8 +124,8 @@ plan_detail(struct capture_runs *runs, const struct capture_job *job)
 	else
 		return plan;
 	job->work->picked_frame = runs->frame;
-	runs->detail_ns +=
-		2 * runs->stamp_cost_ns + (plan == CAPTURE_COUNT_ALONE ? runs->counters_cost_ns : 0);
+	runs->detail_ns += 2 * runs->stamp_cost_ns +
+			   (plan == CAPTURE_COUNT_ALONE ? runs->counters_cost_ns : 0);
 	runs->load.draws += is_shaded(job);
 	return plan;
 }
@@ -325,7 +325,8 @@ share_out(struct capture_runs *runs, uint64_t first, const struct capture_span *
 
 		if (!whole->gpu.gap) {
 			time.doubt = PQ_DOUBT_SHARED;
-			time.gpu.gpu_ns = time.error_ns = (uint64_t)(share * (double)whole->gpu.gpu_ns);
+			time.gpu.gpu_ns = time.error_ns =
+				(uint64_t)(share * (double)whole->gpu.gpu_ns);
 			time.idle_ns = (uint64_t)(share * (double)whole->idle_ns);
 		}
 		if (whole->gpu.start_ns != PQ_CALL_UNKNOWN)

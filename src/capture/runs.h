@@ -38,7 +38,7 @@ enum capture_budget {
 /* Of one queue. Start with zero, and keep the first four up to date. */
 struct capture_runs {
 	bool is_software;
-	uint64_t stamp_ns; /* as the queue has it */
+	uint64_t stamp_ns;			  /* as the queue has it */
 	uint64_t stamp_cost_ns, counters_cost_ns; /* to the frame, of a timestamp and a query */
 	struct id_map works;
 

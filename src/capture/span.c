@@ -106,7 +106,8 @@ capture_span_measure(const struct capture_queue *queue, const struct capture_spa
 	time.gpu.gap = PQ_GAP_NONE;
 	time.gpu.start_ns = to_cpu_time(queue, span, MAX(now_ns, queue->correlated_ns));
 
-	uint64_t start_ns = time.gpu.start_ns == PQ_CALL_UNKNOWN ? span->begun_ns : time.gpu.start_ns;
+	uint64_t start_ns =
+		time.gpu.start_ns == PQ_CALL_UNKNOWN ? span->begun_ns : time.gpu.start_ns;
 	uint64_t length_ns = span->gpu_end_ns - span->gpu_start_ns;
 	if (queue->is_software)
 		length_ns = measure_software(queue, span, &time.gpu.start_ns);
@@ -169,7 +170,8 @@ capture_nap(unsigned int *naps)
 
 	if (++*naps > MOST_NAPS)
 		return false;
-	nanosleep(&(struct timespec){ .tv_nsec = *naps > SHORT_NAPS ? NAP_NS : SHORT_NAP_NS }, NULL);
+	nanosleep(&(struct timespec){ .tv_nsec = *naps > SHORT_NAPS ? NAP_NS : SHORT_NAP_NS },
+		  NULL);
 	if (thread)
 		thread->waited_ns += monotonic_ns() - start_ns;
 	return true;

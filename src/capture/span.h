@@ -14,14 +14,16 @@ struct capture_submission {
 struct capture_span {
 	bool is_run;
 	uint64_t begun_ns, ended_ns; /* when they were asked for */
-	uint64_t flushed_ns; /* when the driver was then told to submit; 0 if it was not seen to be */
+	uint64_t flushed_ns; /* when the driver was then told to submit; 0 if it was not seen to be
+			      */
 	uint64_t inline_ns;  /* of a software GPU's work, what the calling thread did */
 	uint64_t gpu_start_ns, gpu_end_ns; /* by the queue's clock; both 0 if they are not valid */
 	uint64_t pixels;		   /* or PQ_CALL_UNKNOWN */
 	struct capture_submission submission;
 };
 
-/* Where a context's work runs, in order and on one clock. Set the first three, and zero the rest. */
+/* Where a context's work runs, in order and on one clock. Set the first three, and zero the rest.
+ */
 struct capture_queue {
 	uint32_t process;
 	uint64_t half_wrap_ns; /* half the least time after which its clock may wrap */

@@ -94,13 +94,14 @@ capture_sums_write(struct capture_thread *thread)
 		struct capture_tally *tally = &sums->tallies[sums->listed[i]];
 
 		count_untimed(tally);
-		write_sum(thread,
-			  &(struct pq_call_sum_record){ .call.function = sums->listed[i],
-							.call.start_ns = tally->start_ns,
-							.call.cpu_ns = tally->cpu_ns,
-							.count = tally->count,
-							.size_bytes = PQ_CALL_UNKNOWN,
-							.profiler_ns = (uint64_t)tally->timed_count * capture_call_cost_ns });
+		write_sum(thread, &(struct pq_call_sum_record){
+					  .call.function = sums->listed[i],
+					  .call.start_ns = tally->start_ns,
+					  .call.cpu_ns = tally->cpu_ns,
+					  .count = tally->count,
+					  .size_bytes = PQ_CALL_UNKNOWN,
+					  .profiler_ns = (uint64_t)tally->timed_count *
+							 capture_call_cost_ns });
 		tally->is_listed = false;
 		tally->cpu_ns = tally->count = tally->timed_count = 0;
 	}

@@ -24,8 +24,8 @@ struct capture_state {
 struct capture_thread {
 	uint32_t id;
 	uint32_t process;
-	bool is_inside;	      /* of a call; what that calls in turn is not the program's */
-	bool is_light;	      /* in the frame of its state */
+	bool is_inside; /* of a call; what that calls in turn is not the program's */
+	bool is_light;	/* in the frame of its state */
 	bool has_swapped;
 	uint32_t ready_frame; /* in which plain calls need no other record; or CAPTURE_NO_FRAME */
 	uint32_t unnumbered;  /* calls that capture_call_count lacks so far */

@@ -255,8 +255,8 @@ give_rows(void *state)
 	for (size_t i = 0; !status && i < count; i++)
 		status = give_row(&view->table, &view->calls.items[i]);
 	if (!status && view->summed)
-		status = view->table.visitor.sink->note(view->table.visitor.sink,
-							"calls_only_in_sums", cell_uint(view->summed));
+		status = view->table.visitor.sink->note(
+			view->table.visitor.sink, "calls_only_in_sums", cell_uint(view->summed));
 	return status ? status : call_table_end(&view->table, view->seen);
 }
 

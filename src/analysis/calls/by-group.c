@@ -92,7 +92,8 @@ add_to_sums(struct call_table *table, struct sums *sums, const struct gl_call *c
 	sums->cpu_count += call->cpu_ns != PQ_CALL_UNKNOWN;
 	if (call->is_light && call_is_single(call)) {
 		sums->light_cpu_max_ns = MAX(sums->light_cpu_max_ns, call->cpu_ns);
-		sums->light_gpu_max_ns = MAX(sums->light_gpu_max_ns, call_known_or_zero(call->gpu_ns));
+		sums->light_gpu_max_ns =
+			MAX(sums->light_gpu_max_ns, call_known_or_zero(call->gpu_ns));
 	}
 	sums->thread_cpu_ns += call_known_or_zero(call->thread_cpu_ns);
 	if (call->kind == PQ_CALL_OTHER)
@@ -132,17 +133,18 @@ add_call(void *state, const struct gl_call *call)
 
 	view->table.profiler_ns += call->profiler_ns;
 	view->gpu_ns += call_known_or_zero(call->gpu_ns);
-	if (name		       ? !*name
+	if (name			? !*name
 	    : view->grouping == BY_PASS ? !call_is_in_pass(call)
-				       : !call_kind_is_shaded(call->kind))
+					: !call_kind_is_shaded(call->kind))
 		return 0;
 
-	const struct pass pass = view->grouping == BY_PASS ? pass_of_call(call) : (struct pass){ 0 };
-	struct group *group = obtain_group(view, name,
-					   view->grouping == BY_PASS
-						   ? pass_get_key(&pass)
-						   : hash_u64(call->shader, call->label_key),
-					   call->start_ns);
+	const struct pass pass =
+		view->grouping == BY_PASS ? pass_of_call(call) : (struct pass){ 0 };
+	struct group *group =
+		obtain_group(view, name,
+			     view->grouping == BY_PASS ? pass_get_key(&pass)
+						       : hash_u64(call->shader, call->label_key),
+			     call->start_ns);
 	if (!group || (view->grouping != BY_SCOPE && !call->is_light && call->count &&
 		       !add_times(group, call->cpu_ns, call->gpu_ns)))
 		return -ENOMEM;
@@ -278,7 +280,8 @@ join(struct group *group, const struct group *other)
 	       histogram_merge(&group->gpu, &other->gpu) && !add_calls_of(group, other);
 }
 
-/* Programs with one source and label are one row, as are such targets. Labels are known only now. */
+/* Programs with one source and label are one row, as are such targets. Labels are known only now.
+ */
 static bool
 join_by_label(struct view_state *view)
 {
@@ -320,9 +323,10 @@ sort_groups(struct view_state *view)
 		return -ENOMEM;
 
 	array_for_each(each, &view->sorted)
-		(*each)->cost_ns = view->grouping == BY_SCOPE
-					   ? (*each)->cpu.sum + MAX((*each)->gpu.sum, (*each)->calls.gpu_ns)
-					   : (*each)->calls.cpu_ns + (*each)->calls.gpu_ns;
+		(*each)->cost_ns =
+			view->grouping == BY_SCOPE
+				? (*each)->cpu.sum + MAX((*each)->gpu.sum, (*each)->calls.gpu_ns)
+				: (*each)->calls.cpu_ns + (*each)->calls.gpu_ns;
 	view->sorted.count = call_table_sort(&view->table, view->sorted.items, view->sorted.count,
 					     sizeof(struct group *), compare_costs, compare_times);
 	return 0;
@@ -410,7 +414,8 @@ give_row(struct view_state *view, const struct group *group)
 	} else if (view->grouping == BY_FUNCTION) {
 		cells[ABOUT] = cell_text(call_kind_get_name(group->kind));
 	} else if (view->grouping == BY_PASS) {
-		cells[KEY] = cell_text(pass_get_name(&group->pass, table->visitor.model->log, pass));
+		cells[KEY] =
+			cell_text(pass_get_name(&group->pass, table->visitor.model->log, pass));
 		cells[PROCESS] = cell_uint(group->pass.process);
 		if (!group->pass.is_compute)
 			cells[FRAMEBUFFER] = cell_uint(group->pass.framebuffer);
@@ -482,7 +487,7 @@ begin(void *state)
 
 	view->grouping = kind->scope			     ? BY_SCOPE
 			 : strcmp(kind->name, "shader") == 0 ? BY_SHADER
-			 : strcmp(kind->name, "pass") == 0 ? BY_PASS
+			 : strcmp(kind->name, "pass") == 0   ? BY_PASS
 							     : BY_FUNCTION;
 	return call_table_init(state, 0);
 }

@@ -179,10 +179,10 @@ fill_counters(struct call_table *table, const struct counts *counts)
 	array_for_each(place, &table->counters) {
 		struct pq_result *result = results[place->set];
 
-		*cell++ = result ? cell_of_counter(result, place->index)
-				 : cell_null(is_sampled(table)
-						     ? "no query of its set was made here"
-						     : "its query failed, or was not read");
+		*cell++ =
+			result ? cell_of_counter(result, place->index)
+			       : cell_null(is_sampled(table) ? "no query of its set was made here"
+							     : "its query failed, or was not read");
 		flags |= result ? pq_result_get_flags(result) : 0;
 		has_values |= result != NULL;
 	}
@@ -232,7 +232,8 @@ note_lacks(const struct call_table *table)
 		[LACK_FUNCTIONS] = { "frames whose GPU time may lack some calls",
 				     "only some functions were recorded" },
 		[LACK_DETAIL] = { "rows whose counters are of a sample of their draws",
-				  "only detailed frames have counters, of one set each, and for as many "
+				  "only detailed frames have counters, of one set each, and for as "
+				  "many "
 				  "draws as they can afford" },
 		[LACK_COUNTERS] = { "rows whose counters lack some work",
 				    "a query failed, was not read, or missed a part" },
@@ -270,10 +271,11 @@ note_gpu_times(const struct call_table *table, const struct call_log_info *info)
 	if (!status && table->doubts)
 		status = sink->note(sink, "estimated", cell_text(reasons));
 	if (!status && has_two_times)
-		status = sink->note(sink, "gpu_times",
-				    cell_text("gpu_ns is the work's own time. GpuTime is the span "
-					      "of the counters, with the stalls and submissions that "
-					      "reading them takes"));
+		status = sink->note(
+			sink, "gpu_times",
+			cell_text("gpu_ns is the work's own time. GpuTime is the span "
+				  "of the counters, with the stalls and submissions that "
+				  "reading them takes"));
 	return status;
 }
 

@@ -36,7 +36,7 @@ struct call_table {
 	uint32_t gaps;		      /* a bit for each enum pq_call_gap behind the first */
 	uint32_t doubts; /* a bit for each enum pq_gpu_doubt that a row is estimated for */
 	bool has_counters;
-	uint32_t lacks;		      /* a bit for each that a row is flagged for */
+	uint32_t lacks; /* a bit for each that a row is flagged for */
 
 	/* From call_table_begin() on. */
 	struct table table;

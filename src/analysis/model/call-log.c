@@ -446,8 +446,8 @@ add_gpu(struct call_log *log, const struct payload *payload)
 	waiting->call.gpu_ns = record->gpu_ns;
 	waiting->call.pixels = record->pixels;
 	if (record->gpu_ns != PQ_CALL_UNKNOWN && waiting->call.doubt != PQ_DOUBT_SHARED)
-		waiting->call.gpu_error_ns +=
-			id_map_get(&log->stamp_costs, call_key(record->process, waiting->call.context));
+		waiting->call.gpu_error_ns += id_map_get(
+			&log->stamp_costs, call_key(record->process, waiting->call.context));
 	return release(log, waiting, PQ_CALL_GPU_FOLLOWS);
 }
 
@@ -460,7 +460,8 @@ add_rough_gpu(struct call_log *log, const struct payload *payload)
 
 	if (waiting && record->gpu.gpu_ns != PQ_CALL_UNKNOWN) {
 		waiting->call.is_gpu_estimated = record->doubt;
-		waiting->call.doubt = record->doubt < PQ_DOUBT_COUNT ? record->doubt : PQ_DOUBT_SHARED;
+		waiting->call.doubt =
+			record->doubt < PQ_DOUBT_COUNT ? record->doubt : PQ_DOUBT_SHARED;
 		waiting->call.gpu_idle_ns = MIN(record->idle_ns, record->gpu.gpu_ns);
 		waiting->call.gpu_error_ns = record->error_ns;
 	}
@@ -474,7 +475,8 @@ add_timer(struct call_log *log, const struct payload *payload)
 
 	log->info.stamp_ns = MAX(log->info.stamp_ns, record->gpu_ns);
 	return !record->gpu_ns || id_map_set(&log->stamp_costs,
-					     call_key(record->process, record->context), record->gpu_ns)
+					     call_key(record->process, record->context),
+					     record->gpu_ns)
 		       ? 0
 		       : -ENOMEM;
 }

@@ -57,7 +57,7 @@ struct gl_call {
 	uint64_t profiler_ns;
 	uint64_t gpu_start_ns;
 	uint64_t gpu_ns;
-	uint64_t gpu_idle_ns; /* of that, the GPU may have waited this long for the CPU */
+	uint64_t gpu_idle_ns;  /* of that, the GPU may have waited this long for the CPU */
 	uint64_t gpu_error_ns; /* how far off it may be; at least a timestamp's cost */
 	uint64_t pixels;
 	uint64_t submitted_ns; /* of its batch, in the same process; or 0 */
@@ -106,7 +106,8 @@ call_get_doubts(const struct gl_call *call)
 	if (call->doubt || call->gpu_idle_ns)
 		return (call->doubt ? 1u << call->doubt : 0) |
 		       (call->gpu_idle_ns ? 1u << PQ_DOUBT_NONE : 0);
-	return call_is_sum_estimated(call->gpu_ns, call->gpu_error_ns) ? 1u << PQ_DOUBT_TOO_SHORT : 0;
+	return call_is_sum_estimated(call->gpu_ns, call->gpu_error_ns) ? 1u << PQ_DOUBT_TOO_SHORT
+								       : 0;
 }
 
 /* Work on one render target, or dispatches. Uploads and swaps are in no pass. */

@@ -45,10 +45,12 @@ const char *
 call_doubt_get_reason(enum pq_gpu_doubt doubt)
 {
 	static const char *const reasons[PQ_DOUBT_COUNT] = {
-		[PQ_DOUBT_NONE] = "the GPU may have waited for the CPU in the middle of a run of draws",
+		[PQ_DOUBT_NONE] =
+			"the GPU may have waited for the CPU in the middle of a run of draws",
 		[PQ_DOUBT_TOO_SHORT] = "it is too short for the GPU's timer to resolve",
-		[PQ_DOUBT_BATCH_ENDED] = "the driver ended a batch during the call, and the GPU may "
-					 "have waited for the next",
+		[PQ_DOUBT_BATCH_ENDED] =
+			"the driver ended a batch during the call, and the GPU may "
+			"have waited for the next",
 		[PQ_DOUBT_SHARED] = "it was timed together with other shaders or passes",
 	};
 

@@ -64,7 +64,7 @@ enum pq_call_flag {
 	PQ_CALL_COUNTERS_FAILED = 1 << 3, /* or they were too dear */
 	PQ_CALL_IN_RUN = 1 << 4,	  /* its GPU time is part of a run's */
 	PQ_CALL_IN_LIGHT_FRAME = 1 << 5,  /* kept singly, unlike the quick ones around it */
-	PQ_CALL_GPU_GAP_SHIFT = 8, /* the high byte is an enum pq_call_gap */
+	PQ_CALL_GPU_GAP_SHIFT = 8,	  /* the high byte is an enum pq_call_gap */
 };
 
 /* Why a call that has work for the GPU has no GPU time. */
@@ -93,9 +93,9 @@ struct pq_call_record {
 };
 
 /*
- * The calls of one function that a light frame does not keep singly, in the thread's frame, context,
- * framebuffer and scope. With a count of 0 and PQ_CALL_GPU_FOLLOWS it is a run: the GPU's work for
- * some such calls in a row, or one shader's part of that.
+ * The calls of one function that a light frame does not keep singly, in the thread's frame,
+ * context, framebuffer and scope. With a count of 0 and PQ_CALL_GPU_FOLLOWS it is a run: the GPU's
+ * work for some such calls in a row, or one shader's part of that.
  */
 struct pq_call_sum_record {
 	struct pq_call_record call; /* starts with the first; only a run has a number */
@@ -240,8 +240,9 @@ enum pq_frame_flag {
 	PQ_FRAME_UNFINISHED = 1 << 0, /* the program ended before a swap */
 	/* Measuring slowed it, unlike most of its neighbours: it is in no statistics of frames. */
 	PQ_FRAME_DETAILED = 1 << 1,
-	PQ_FRAME_LIGHT = 1 << 2,    /* most of its calls are in sums, and its GPU times in runs */
-	PQ_FRAME_WINDOW_SHIFT = 16, /* the high half numbers what was swapped, from 1; 0 if unsaid */
+	PQ_FRAME_LIGHT = 1 << 2, /* most of its calls are in sums, and its GPU times in runs */
+	PQ_FRAME_WINDOW_SHIFT =
+		16, /* the high half numbers what was swapped, from 1; 0 if unsaid */
 };
 
 /* A frame runs from the end of one swap to the end of the next. */

@@ -143,7 +143,8 @@ leave_sampled(struct capture_call *call)
 {
 	uint64_t end_ns = capture_clock_now_ns(&call->thread->clock);
 
-	if (!capture_tally_add(call->thread, call->function, call->start_ns, end_ns - call->start_ns))
+	if (!capture_tally_add(call->thread, call->function, call->start_ns,
+			       end_ns - call->start_ns))
 		call_light_record(call, call_context_get(), end_ns);
 }
 

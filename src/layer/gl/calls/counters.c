@@ -115,8 +115,8 @@ call_counters_get_cost_ns(const struct call_counters *counters)
 {
 	/* Reading a result, and the stalls on the GPU, cost about as much as the two ends. */
 	return !capture_options.set_names || (counters && !counters->has_set) ? 0
-	       : counters && counters->cost_ns				      ? 4 * counters->cost_ns
-									      : FIRST_COST_NS;
+	       : counters && counters->cost_ns ? 4 * counters->cost_ns
+					       : FIRST_COST_NS;
 }
 
 static void

@@ -80,9 +80,9 @@ call_gpu_plan(struct call_context *context, struct capture_job *job)
 		return uncounted | capture_gap_flags(PQ_GAP_POOL_FULL);
 	}
 	if (plan == CAPTURE_JOIN_RUN || plan == CAPTURE_NEW_RUN)
-		return uncounted | (capture_options.wants_gpu
-					    ? join_run(context, job, plan == CAPTURE_NEW_RUN)
-					    : capture_gap_flags(PQ_GAP_NOT_ASKED));
+		return uncounted |
+		       (capture_options.wants_gpu ? join_run(context, job, plan == CAPTURE_NEW_RUN)
+						  : capture_gap_flags(PQ_GAP_NOT_ASKED));
 	call_gpu_end_run(context);
 	begin_span(context, job->kind, job->work->key, uncounted && plan == CAPTURE_COUNT_ALONE);
 	return plan == CAPTURE_COUNT_ALONE ? 0 : uncounted;

@@ -35,11 +35,11 @@ struct call_context {
 	bool must_not_ask; /* the driver: a list is about to run, perhaps in a primitive of another
 			    */
 	bool has_occlusion_query;
-	bool has_work; /* for the GPU, in the call or the primitive that is under way */
-	uint16_t work_flags;	     /* for that call */
+	bool has_work;	     /* for the GPU, in the call or the primitive that is under way */
+	uint16_t work_flags; /* for that call */
 	enum pq_call_kind span_kind; /* if that has a span of its own; else PQ_CALL_OTHER */
 	bool is_span_counted;
-	bool is_call_unrecorded; /* that of the last span, whose time must not come first */
+	bool is_call_unrecorded;      /* that of the last span, whose time must not come first */
 	bool may_feed_back;	      /* transform feedback may be active */
 	struct call_list *list;	      /* that is being compiled */
 	struct id_map list_shaders;   /* of the lists that draw with several */
@@ -75,7 +75,8 @@ call_find_real(unsigned int function);
 bool
 call_is_selected(unsigned int function);
 
-/* Makes a function direct until the second: after the pause, or for a list, which must see draws. */
+/* Makes a function direct until the second: after the pause, or for a list, which must see draws.
+ */
 void
 call_pass_while_paused(unsigned int function);
 void

@@ -207,6 +207,7 @@ call_follow_after(struct call *call)
 
 	/* A replayer's own swaps end no frame of the trace. */
 	if (about->role == ROLE_SWAP && (!capture_options.is_replay || call->ends_trace_frame))
-		capture_frames_end(call->timed.end_ns, call->arguments[0],
-				   capture_runs_get_load(call->context ? call->context->runs : NULL));
+		capture_frames_end(
+			call->timed.end_ns, call->arguments[0],
+			capture_runs_get_load(call->context ? call->context->runs : NULL));
 }

@@ -317,10 +317,10 @@ calibrate(const struct call_context *context, uint64_t empty_ns)
 		return;
 	timer->queue.stamp_ns = timer->empty_ns[(known - 1) / 2];
 
-	const struct pq_gpu_timer_record record = {
-		timer->queue.process, context->id,
-		timer->stamping.least_ns + timer->reading.least_ns, timer->queue.stamp_ns
-	};
+	const struct pq_gpu_timer_record record = { timer->queue.process, context->id,
+						    timer->stamping.least_ns +
+							    timer->reading.least_ns,
+						    timer->queue.stamp_ns };
 	pq_spool_add(PQ_RECORD_GPU_TIMER, &record, sizeof(record), NULL, 0);
 }
 
@@ -379,7 +379,8 @@ call_timer_collect(struct call_context *context, bool wait)
 		return;
 	if (wait)
 		flush(context);
-	for (unsigned int naps = 0; timer->collected + context->is_call_unrecorded < timer->begun;) {
+	for (unsigned int naps = 0;
+	     timer->collected + context->is_call_unrecorded < timer->begun;) {
 		if (collect_one(context))
 			naps = 0;
 		else if (!wait || !capture_nap(&naps))
