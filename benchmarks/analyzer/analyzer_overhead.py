@@ -62,7 +62,7 @@ def check_shares(case: Case, seconds: float, recording: Path) -> bool:
     found = [100 * times[f"work {work}"] / sum(times.values()) for work in WORKS]
     alone = [play(case, seconds, None, work)[0] for work in WORKS]
     true = [100 * time / sum(alone) for time in alone]
-    error = max(abs(a - b) for a, b in zip(found, true))
+    error: float = max(abs(a - b) for a, b in zip(found, true))
     print("    shares", " ".join(f"{share:.1f}" for share in found), "%; each alone",
           " ".join(f"{share:.1f}" for share in true),
           f"%; {error:.1f} points apart (goal {MOST_SHARE_ERROR})")

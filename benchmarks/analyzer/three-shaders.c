@@ -4,6 +4,8 @@
  * A number draws only that shader's third. Two frames are in flight, as in a swap chain.
  * Prints the median frame in nanoseconds, and the mean.
  */
+#include <inttypes.h>
+
 #include "stage.h"
 #include "util/array.h"
 
@@ -130,8 +132,8 @@ main(int argc, char **argv)
 	} while (now_ns - start_ns < length_ns);
 	CHECK(glGetError() == GL_NO_ERROR);
 	qsort(frames.items, frames.count, sizeof(*frames.items), compare_times);
-	printf("%.0f %.0f\n", (double)frames.items[frames.count / 2],
-	       (double)(now_ns - start_ns) / (double)frames.count);
+	printf("%" PRIu64 " %" PRIu64 "\n", frames.items[frames.count / 2],
+	       (uint64_t)((now_ns - start_ns) / frames.count));
 	free(frames.items);
 	return 0;
 }

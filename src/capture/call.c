@@ -12,6 +12,7 @@ capture_call_enter(struct capture_call *call)
 		return false;
 	thread->is_inside = true;
 	thread->waited_ns = 0;
+	capture_sums_end_grant(thread);
 	call->thread = thread;
 	call->way = CAPTURE_LONG;
 	call->flags = 0;

@@ -7,7 +7,6 @@
 #include "capture/sums.h"
 
 enum capture_way {
-	CAPTURE_COUNTED,
 	CAPTURE_SAMPLED, /* timed for its function's tally */
 	CAPTURE_PLAIN,
 	CAPTURE_ADAPTED, /* the adapter has a way of its own */
@@ -43,16 +42,54 @@ capture_thread_get_ready(void)
 											  : NULL;
 }
 
-/* Every way begins and ends with these. The function must have been declared. */
 static inline void
-capture_call_begin(struct capture_call *call, struct capture_thread *thread, unsigned int function)
+capture_call_count_one(struct capture_thread *thread, unsigned int function)
 {
 	struct capture_last_calls *last = thread->writer->last_calls;
 
 	last->functions[last->count++ % CAPTURE_LAST_CALLS] = (uint16_t)function;
-	last->is_in_call = true;
-	thread->is_inside = true;
 	thread->unnumbered++;
+}
+
+/* The shortest way: if this is true, the call has been counted, and needs nothing more. */
+static inline bool
+capture_call_skip(unsigned int function)
+{
+	struct capture_thread *thread = capture_this_thread;
+
+	if (!thread || !thread->untimed_left[function] || thread->is_inside)
+		return false;
+	thread->untimed_left[function]--;
+	capture_call_count_one(thread, function);
+	return true;
+}
+
+/* These go around such a call if it can stall. The second is true if it may have. */
+static inline uint32_t
+capture_call_watch(void)
+{
+	struct capture_last_calls *last = capture_this_thread->writer->last_calls;
+
+	last->is_in_call = true;
+	return __atomic_load_n(&last->tick, __ATOMIC_RELAXED);
+}
+
+static inline bool
+capture_call_has_stalled(uint32_t tick)
+{
+	struct capture_last_calls *last = capture_this_thread->writer->last_calls;
+
+	last->is_in_call = false;
+	return tick != __atomic_load_n(&last->tick, __ATOMIC_RELAXED);
+}
+
+/* Every other way begins and ends with these. The function must have been declared. */
+static inline void
+capture_call_begin(struct capture_call *call, struct capture_thread *thread, unsigned int function)
+{
+	capture_call_count_one(thread, function);
+	thread->writer->last_calls->is_in_call = true;
+	thread->is_inside = true;
 	call->thread = thread;
 	call->function = (uint16_t)function;
 }
@@ -80,9 +117,6 @@ capture_call_enter_plain(struct capture_call *call, struct capture_thread *threa
 			 unsigned int function)
 {
 	capture_call_begin(call, thread, function);
-	call->way = CAPTURE_COUNTED;
-	if (thread->is_light && capture_tally_count(thread, function))
-		return;
 	call->way = thread->is_light ? CAPTURE_SAMPLED : CAPTURE_PLAIN;
 	call->flags = capture_gap_flags(thread->plain[function] - 1);
 	call->number = thread->is_light ? PQ_CALL_UNKNOWN : capture_call_take_number(thread);

@@ -102,6 +102,7 @@ struct capture_last_calls {
 	uint32_t count; /* of calls begun; the latest is at (count - 1) % CAPTURE_LAST_CALLS */
 	uint32_t is_in_call; /* the latest has not returned */
 	uint16_t functions[CAPTURE_LAST_CALLS]; /* as in the thread's PQ_RECORD_CALL_FUNCTION */
+	uint32_t tick; /* the recorder's, at each drain: a clock that costs nothing to read */
 };
 
 /* Its size is a power of two, and this header. */

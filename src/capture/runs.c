@@ -214,7 +214,7 @@ capture_runs_join(struct capture_runs *runs, const struct capture_job *job)
 
 	struct capture_part *part = get_part(runs, work->part - 1);
 	if (is_shaded(job))
-		capture_runs_count(runs, part);
+		capture_runs_count(runs, part, 1);
 	else
 		part->draws++;
 	return part;
@@ -242,7 +242,11 @@ learn(const struct capture_runs *runs, struct capture_work *work, uint32_t draws
 	    time->idle_ns > time->gpu.gpu_ns / 2)
 		return;
 
-	double draw_ns = (double)time->gpu.gpu_ns / draws + 1;
+	/* A span that is too short may hide work; find_scale() takes off what it does not. */
+	uint64_t span_ns = time->doubt == PQ_DOUBT_TOO_SHORT && !runs->is_software
+				   ? time->gpu.gpu_ns / 2 + runs->stamp_ns
+				   : time->gpu.gpu_ns;
+	double draw_ns = (double)span_ns / draws + 1;
 	work->timed_count += work->timed_count < REMEMBERED_TIMES;
 	work->timed_draws += (draws - work->timed_draws) / work->timed_count;
 
@@ -287,7 +291,7 @@ weigh(const struct capture_runs *runs, const struct capture_part *part, struct s
 {
 	double draw_ns = get_draw_ns(runs, part, scale.usual_ns);
 
-	return part->draws * MAX(draw_ns + scale.offset_ns, draw_ns / 2);
+	return part->draws * MAX(draw_ns + scale.offset_ns, draw_ns / 16);
 }
 
 /* Timing a draw alone puts it off by up to a timestamp. The whole run shows which way. */

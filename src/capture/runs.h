@@ -84,13 +84,13 @@ capture_runs_plan(struct capture_runs *runs, struct capture_job *job);
 struct capture_part *
 capture_runs_join(struct capture_runs *runs, const struct capture_job *job);
 
-/* Counts one more draw in a part. */
+/* Counts more draws in a part. */
 static inline void
-capture_runs_count(struct capture_runs *runs, struct capture_part *part)
+capture_runs_count(struct capture_runs *runs, struct capture_part *part, uint32_t draws)
 {
-	part->draws++;
-	runs->load.draws++;
-	runs->load.unseen_draws += part->is_unseen;
+	part->draws += draws;
+	runs->load.draws += draws;
+	runs->load.unseen_draws += part->is_unseen ? draws : 0;
 }
 
 /* What the frame has had so far. Accepts NULL. */

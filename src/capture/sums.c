@@ -9,13 +9,21 @@
 #define WATCHED_COUNT 256
 
 static void
-count_untimed(struct capture_tally *tally)
+count_untimed(struct capture_thread *thread, unsigned int function)
 {
-	uint32_t count = tally->untimed_granted - tally->untimed_left;
+	struct capture_tally *tally = &thread->sums->tallies[function];
+	uint32_t count = tally->untimed_granted - thread->untimed_left[function];
 
 	tally->count += count;
 	tally->cpu_ns += (uint64_t)count * tally->usual_ns;
-	tally->untimed_granted = tally->untimed_left = 0;
+	tally->untimed_granted = thread->untimed_left[function] = 0;
+}
+
+/* Half of what timing costs lies inside the time. */
+static uint32_t
+take_clock_off(uint64_t cpu_ns)
+{
+	return (uint32_t)(cpu_ns - MIN(cpu_ns, capture_call_cost_ns / 2));
 }
 
 bool
@@ -25,14 +33,14 @@ capture_tally_add(struct capture_thread *thread, unsigned int function, uint64_t
 	struct capture_sums *sums = thread->sums;
 	struct capture_tally *tally = &sums->tallies[function];
 
-	count_untimed(tally);
+	count_untimed(thread, function);
 	if (tally->frame != thread->state.frame)
 		tally->watched_left = MAX(tally->watched_left, FIRST_TIMED);
 	tally->frame = thread->state.frame;
 	if (cpu_ns > MOST_USUAL_NS)
 		tally->watched_left = WATCHED_COUNT;
-	else /* Half of what timing costs lies inside the time. */
-		tally->usual_ns = (uint32_t)(cpu_ns - MIN(cpu_ns, capture_call_cost_ns / 2));
+	else
+		tally->usual_ns = take_clock_off(cpu_ns);
 	if (cpu_ns >= CAPTURE_SLOW_NS)
 		return false;
 
@@ -47,7 +55,7 @@ capture_tally_add(struct capture_thread *thread, unsigned int function, uint64_t
 	if (tally->watched_left)
 		tally->watched_left--;
 	else
-		tally->untimed_granted = tally->untimed_left = UNTIMED_STRETCH;
+		tally->untimed_granted = thread->untimed_left[function] = UNTIMED_STRETCH;
 	return true;
 }
 
@@ -73,6 +81,31 @@ capture_sums_obtain(struct capture_thread *thread, const struct pq_call_sum_reco
 	}
 }
 
+void
+capture_sums_grant(struct capture_thread *thread, struct pq_call_sum_record *sum, uint64_t cpu_ns,
+		   struct capture_runs *runs, struct capture_part *part)
+{
+	thread->sums->grant = (struct capture_grant){ sum, runs, part, take_clock_off(cpu_ns) };
+	thread->untimed_left[sum->call.function] = UNTIMED_STRETCH;
+}
+
+void
+capture_sums_end_grant(struct capture_thread *thread)
+{
+	struct capture_grant *grant = thread->sums ? &thread->sums->grant : NULL;
+
+	if (!grant || !grant->sum)
+		return;
+
+	uint8_t *left = &thread->untimed_left[grant->sum->call.function];
+	uint32_t count = UNTIMED_STRETCH - *left;
+	grant->sum->count += count;
+	grant->sum->call.cpu_ns += count * grant->usual_ns;
+	capture_runs_count(grant->runs, grant->part, count);
+	grant->sum = NULL;
+	*left = 0;
+}
+
 static void
 write_sum(struct capture_thread *thread, struct pq_call_sum_record *sum)
 {
@@ -90,10 +123,11 @@ capture_sums_write(struct capture_thread *thread)
 
 	if (!sums)
 		return;
+	capture_sums_end_grant(thread);
 	for (size_t i = 0; i < sums->listed_count; i++) {
 		struct capture_tally *tally = &sums->tallies[sums->listed[i]];
 
-		count_untimed(tally);
+		count_untimed(thread, sums->listed[i]);
 		write_sum(thread, &(struct pq_call_sum_record){
 					  .call.function = sums->listed[i],
 					  .call.start_ns = tally->start_ns,

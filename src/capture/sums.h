@@ -1,7 +1,7 @@
 /* In light frames a thread adds up its calls, and writes the sums when its frame or place ends. */
 #pragma once
 
-#include "capture/thread.h"
+#include "capture/runs.h"
 
 /* A call that takes this long is kept singly. */
 #define CAPTURE_SLOW_NS 50000
@@ -10,7 +10,7 @@
 
 /* Of a function that seldom stalls. Most of its calls are only counted. */
 struct capture_tally {
-	uint8_t untimed_left, untimed_granted;
+	uint8_t untimed_granted;
 	uint16_t watched_left; /* calls to time, since one was slow or the frame is new */
 	uint32_t frame;
 	uint32_t count, timed_count;
@@ -25,21 +25,16 @@ struct capture_sums {
 	/* Of the functions that can stall, for each shader or object: a hash table. */
 	struct pq_call_sum_record slots[CAPTURE_SUM_SLOTS];
 	uint16_t used[CAPTURE_SUM_SLOTS], used_count;
+	struct capture_grant {
+		struct pq_call_sum_record *sum; /* NULL if there is none */
+		struct capture_runs *runs;
+		struct capture_part *part;
+		uint64_t usual_ns;
+	} grant;
 };
 
-/* Whether a call of a plain function is thereby counted, and need not be timed. */
-static inline bool
-capture_tally_count(struct capture_thread *thread, unsigned int function)
-{
-	struct capture_tally *tally = &thread->sums->tallies[function];
-
-	if (!tally->untimed_left)
-		return false;
-	tally->untimed_left--;
-	return true;
-}
-
-/* Takes one that was timed. False if it was slow, and is for the caller to record. */
+/* Takes a call that was timed, and grants some that need not be.
+ * False if it was slow, and is for the caller to record. */
 bool
 capture_tally_add(struct capture_thread *thread, unsigned int function, uint64_t start_ns,
 		  uint64_t cpu_ns);
@@ -59,6 +54,17 @@ capture_sum_add(struct pq_call_sum_record *sum, uint64_t cpu_ns)
 	sum->call.cpu_ns += cpu_ns;
 	sum->profiler_ns += capture_call_cost_ns;
 }
+
+/*
+ * Lets the next calls of a sum's function go untimed, each taken to be as long as the last. They are
+ * also counted in @part, of @runs. Anything else that the thread does ends that first.
+ */
+void
+capture_sums_grant(struct capture_thread *thread, struct pq_call_sum_record *sum, uint64_t cpu_ns,
+		   struct capture_runs *runs, struct capture_part *part);
+
+void
+capture_sums_end_grant(struct capture_thread *thread);
 
 void
 capture_sums_write(struct capture_thread *thread);

@@ -40,6 +40,7 @@ struct capture_thread {
 	uint32_t scope_change_count;
 	/* For each function: 0, or 1 plus its gap if it can be recorded as a plain call. */
 	uint8_t plain[CAPTURE_MAX_FUNCTIONS];
+	uint8_t untimed_left[CAPTURE_MAX_FUNCTIONS]; /* calls that need only be counted */
 	bool is_declared[CAPTURE_MAX_FUNCTIONS];
 };
 

@@ -69,5 +69,6 @@ ring_drain(struct ring *ring, struct ring_reader *reader)
 			take(reader, &record, data + offset + sizeof(*entry));
 		ring->tail += step;
 	}
+	__atomic_fetch_add(&ring->memory->last_calls.tick, 1, __ATOMIC_RELAXED);
 	atomic_store_explicit(&ring->memory->tail, ring->tail, memory_order_release);
 }

@@ -83,7 +83,7 @@ call_enter(struct call *call, unsigned int function)
 		capture_call_enter_plain(&call->timed, thread, function);
 	else if (!thread || !thread->is_light || !call_light_enter(call, thread, function))
 		return enter_fully(call, function);
-	return __atomic_load_n(&call_reals[function], __ATOMIC_RELAXED);
+	return call_get_real(function);
 }
 
 static void

@@ -54,6 +54,8 @@ destroy(struct layer_gl_context *layer, bool is_current)
 	call_objects_destroy(&context->framebuffers);
 	leave_group(context->group);
 	call_batches_destroy(context->batches);
+	if (call_light_context == context && capture_this_thread)
+		capture_sums_end_grant(capture_this_thread);
 	if (context->runs)
 		capture_runs_release(context->runs);
 	free(context->runs);
@@ -107,6 +109,7 @@ collect_at_exit(void)
 
 	if (layer) {
 		thread->is_inside = true;
+		capture_sums_end_grant(thread);
 		call_context_finish(layer->user, true);
 		thread->is_inside = false;
 	}

@@ -196,12 +196,24 @@ def describe_arguments(function: Function) -> str:
                    for index, value in enumerate(values))
 
 
+def write_shortcut(index: int, function: Function, call: str) -> str:
+    """For a call that a light frame only counts. The window system's may call GL in turn."""
+    if (function.role != "NONE" or function.has_object or function.result != "void"
+            or not re.match(r"gl[^X]", function.name) or function.kind not in ("OTHER", "DRAW")):
+        return ""
+    if function.kind == "DRAW":
+        call = (f"uint32_t tick = capture_call_watch(); {call} "
+                f"if (capture_call_has_stalled(tick)) call_leave_stalled({index});")
+    return f"\tif (capture_call_skip({index})) {{ {call} return; }}\n"
+
+
 def write_wrapper(index: int, function: Function) -> str:
     types = list(function.parameters.values())
     declared = ", ".join(f"{c_type} a{at}" for at, c_type in enumerate(types)) or "void"
     passed = ", ".join(f"a{at}" for at in range(len(types)))
     cast = f"({function.result} (*)({declared}))"
     direct = f"({cast}direct)({passed});"
+    shortcut = write_shortcut(index, function, f"({cast}call_get_real({index}))({passed});")
     timed = f"({cast}call_enter(&call, {index}))({passed});"
     if function.result == "void":
         direct, timed = f"{{ {direct} return; }}", f"{timed}\n\tcall_leave(&call);"
@@ -211,7 +223,7 @@ def write_wrapper(index: int, function: Function) -> str:
         timed = f"{function.result} result = {timed}\n{keep}\tcall_leave(&call);\n\treturn result;"
     return (f"{'EXPORT' if function.is_exported else 'static'} {function.result}\n"
             f"{function.name}({declared})\n{{\n"
-            f"\tcall_pointer direct = call_get_direct({index});\n\tif (direct) {direct}\n"
+            f"\tcall_pointer direct = call_get_direct({index});\n\tif (direct) {direct}\n{shortcut}"
             f"\tstruct call call;\n{describe_arguments(function)}\t{timed}\n}}\n")
 
 

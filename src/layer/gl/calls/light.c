@@ -1,13 +1,10 @@
 /* The short ways for the calls that a light frame has thousands of: draws, and glUseProgram. */
 #include "layer/gl/calls/profiler.h"
 
-/*
- * Two readings of the clock take about as long as the quickest draws. In a long row of those, most
- * get only the kernel's coarse clock, which is enough to catch one that stalls.
- */
+/* Two readings of the clock take as long as the quickest draws, so in a row of those, few get them. */
 #define MOST_QUICK_NS 400
 #define FIRST_TIMED 16
-#define COARSE_STRETCH 31
+#define WATCHED_COUNT 4096
 
 _Thread_local struct call_context *call_light_context;
 
@@ -24,7 +21,6 @@ plan_draw(struct call *call, uint64_t now_ns)
 	call->timed.flags = call_gpu_plan(call->context, &job);
 	call->timed.start_ns = now_ns;
 	call->context->sum = NULL;
-	call->context->coarse_left = 0;
 	if (!call->context->part || part != call->context->runs->next_part) {
 		call->timed.entered_ns = now_ns;
 		capture_call_start(&call->timed);
@@ -43,21 +39,19 @@ call_light_enter(struct call *call, struct capture_thread *thread, unsigned int 
 	if (!context || !thread->is_declared[function] ||
 	    (!is_draw && about->role != ROLE_USE_PROGRAM))
 		return false;
-	capture_call_begin(&call->timed, thread, function);
+	capture_sums_end_grant(thread);
+
+	bool is_counted = !is_draw && capture_call_skip(function);
+	call->timed.thread = thread;
+	if (!is_counted)
+		capture_call_begin(&call->timed, thread, function);
 	call->timed.way = CAPTURE_ADAPTED;
 	call->function = (uint16_t)function;
 	call->context = context;
 	call->timed.flags = is_draw ? PQ_CALL_IN_RUN : 0;
-	call->is_coarse = is_draw && context->part && context->coarse_left && context->sum &&
-			  context->sum->call.function == function;
-	if (call->is_coarse)
-		call->timed.start_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
-	else if (is_draw || !capture_tally_count(thread, function))
-		call->timed.start_ns = capture_clock_now_ns(&thread->clock);
-	else
-		call->timed.start_ns = 0;
+	call->timed.start_ns = is_counted ? 0 : capture_clock_now_ns(&thread->clock);
 	if (is_draw && context->part)
-		capture_runs_count(context->runs, context->part);
+		capture_runs_count(context->runs, context->part, 1);
 	else if (is_draw)
 		plan_draw(call, call->timed.start_ns);
 	return true;
@@ -72,6 +66,7 @@ call_light_record(struct capture_call *call, struct call_context *context, uint6
 
 	call->end_ns = end_ns;
 	call->number = PQ_CALL_UNKNOWN;
+	capture_sums_end_grant(call->thread);
 
 	struct pq_call_sum_record *sum = capture_call_record(call, kind, &state, NULL);
 	if (context) {
@@ -101,42 +96,47 @@ leave_use_program(struct call *call)
 }
 
 static void
-leave_timed_draw(struct call *call)
+leave_draw(struct call *call)
 {
 	struct call_context *context = call->context;
 	struct pq_call_sum_record *sum = context->sum;
 	uint64_t end_ns = capture_clock_now_ns(&call->timed.thread->clock);
 	uint64_t cpu_ns = end_ns - call->timed.start_ns;
 
-	context->coarse_left = 0;
 	if (!sum || sum->call.function != call->function || cpu_ns >= CAPTURE_SLOW_NS) {
 		call_light_record(&call->timed, context, end_ns);
 		return;
 	}
 	capture_sum_add(sum, cpu_ns);
-	if (cpu_ns < MOST_QUICK_NS && sum->count >= FIRST_TIMED) {
-		context->coarse_left = COARSE_STRETCH;
-		context->quick_ns = (uint32_t)(cpu_ns - MIN(cpu_ns, capture_call_cost_ns / 2));
-	}
+	if (context->watched_left)
+		context->watched_left--;
+	else if (cpu_ns < MOST_QUICK_NS && sum->count >= FIRST_TIMED && context->part)
+		capture_sums_grant(call->timed.thread, sum, cpu_ns, context->runs, context->part);
 }
 
 void
 call_light_leave(struct call *call)
 {
-	struct call_context *context = call->context;
-	struct capture_call *timed = &call->timed;
-
-	if (call_functions[call->function].role == ROLE_USE_PROGRAM) {
+	if (call_functions[call->function].role == ROLE_USE_PROGRAM)
 		leave_use_program(call);
-	} else if (!call->is_coarse) {
-		leave_timed_draw(call);
-	} else if (clock_read_ns(CLOCK_MONOTONIC_COARSE) == timed->start_ns) {
-		context->coarse_left--;
-		context->sum->count++;
-		context->sum->call.cpu_ns += context->quick_ns;
-	} else {
-		/* It began after both clocks were last read. */
-		timed->start_ns = MAX(timed->start_ns, timed->thread->clock.last_ns);
-		leave_timed_draw(call);
-	}
+	else
+		leave_draw(call);
+}
+
+/* It is taken to have begun when the clock was last read, which was a few quick calls earlier. */
+void
+call_leave_stalled(unsigned int function)
+{
+	struct capture_thread *thread = capture_this_thread;
+	struct capture_call call = { thread, (uint16_t)function, PQ_CALL_IN_RUN,
+				     .start_ns = thread->clock.last_ns };
+	uint64_t end_ns = capture_clock_now_ns(&thread->clock);
+
+	if (end_ns - call.start_ns < CAPTURE_SLOW_NS || !thread->sums->grant.sum)
+		return;
+	thread->untimed_left[function]++;
+	thread->is_inside = true;
+	call_light_context->watched_left = WATCHED_COUNT;
+	call_light_record(&call, call_light_context, end_ns);
+	capture_call_end(&call);
 }

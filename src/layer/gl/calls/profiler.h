@@ -57,13 +57,10 @@ struct call_context {
 	struct capture_runs *runs; /* once a light or detailed frame has had work */
 	struct capture_part *part; /* that the next draw goes to, if nothing has changed; or NULL */
 	struct pq_call_sum_record *sum; /* of the last draw, while there is a part; or NULL */
-	uint32_t coarse_left, quick_ns; /* draws not to time, and what the last one took */
+	uint32_t watched_left; /* draws to time, since one that was not has stalled */
 };
 
-/* functions.c. The driver's functions, for those that call_find_real() has been asked about. */
-extern __attribute__((visibility("hidden"))) call_pointer call_reals[CALL_MAX_WRAPPERS];
-
-/* What the program is asking GetProcAddress for. */
+/* functions.c. What the program is asking GetProcAddress for. */
 extern _Thread_local const char *call_looked_up;
 
 /* The position in call_functions, or -1. */

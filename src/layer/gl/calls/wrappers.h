@@ -82,7 +82,6 @@ struct call {
 	struct capture_state state; /* in which it began; only on the long way */
 	uint16_t function;
 	bool ends_trace_frame;
-	bool is_coarse; /* its start is by the coarse clock */
 };
 
 /* Sorted by name. */
@@ -93,6 +92,15 @@ extern const unsigned int call_function_count;
 extern __attribute__((visibility("hidden"))) call_pointer call_direct[CALL_MAX_WRAPPERS];
 
 #define call_get_direct(function) __atomic_load_n(&call_direct[function], __ATOMIC_RELAXED)
+
+/* The driver's functions, for those that have been called. */
+extern __attribute__((visibility("hidden"))) call_pointer call_reals[CALL_MAX_WRAPPERS];
+
+#define call_get_real(function) __atomic_load_n(&call_reals[function], __ATOMIC_RELAXED)
+
+/* For a draw that was skipped, if it may have stalled. */
+void
+call_leave_stalled(unsigned int function);
 
 /* Gives the function to call. Neither changes errno. */
 call_pointer
