@@ -39,7 +39,7 @@ REAL_CASES = [
 SOFTWARE_CASES = [
     Case("llvmpipe, 30 draws", 30, 128, 2, "sorted", 1.15),
     Case("llvmpipe, 3,000 draws", 3000, 16, 4, "sorted", 1.15),
-    Case("llvmpipe, 3,000 draws, shaders mixed", 3000, 16, 4, "mixed", 1.15, has_shares=False),
+    Case("llvmpipe, 3,000 draws, shaders mixed", 3000, 16, 4, "mixed", 1.15),
     Case("simulated iris, 600 draws of 20 us", 600, 2, 1, "sorted", 1.15, False, "draw-time 20us"),
 ]
 
@@ -63,10 +63,12 @@ def check_shares(case: Case, seconds: float, recording: Path) -> bool:
     alone = [play(case, seconds, None, work)[0] for work in WORKS]
     true = [100 * time / sum(alone) for time in alone]
     error: float = max(abs(a - b) for a, b in zip(found, true))
+    # Draws that follow each other overlap, so a shader among others has no one true time.
+    goal = MOST_SHARE_ERROR if case.order == "sorted" else None
     print("    shares", " ".join(f"{share:.1f}" for share in found), "%; each alone",
           " ".join(f"{share:.1f}" for share in true),
-          f"%; {error:.1f} points apart (goal {MOST_SHARE_ERROR})")
-    return error <= MOST_SHARE_ERROR
+          f"%; {error:.1f} points apart (goal {goal})")
+    return not goal or error <= goal
 
 
 def check(case: Case, options: argparse.Namespace, page: Path) -> bool:

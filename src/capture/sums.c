@@ -19,11 +19,14 @@ count_untimed(struct capture_thread *thread, unsigned int function)
 	tally->untimed_granted = thread->untimed_left[function] = 0;
 }
 
-/* Half of what timing costs lies inside the time. */
+/* What an untimed call is taken to cost: the quicker of the last two, less a reading of the clock. */
 static uint32_t
-take_clock_off(uint64_t cpu_ns)
+estimate(uint32_t *last_ns, uint64_t cpu_ns)
 {
-	return (uint32_t)(cpu_ns - MIN(cpu_ns, capture_call_cost_ns / 2));
+	uint32_t least_ns = (uint32_t)MIN(cpu_ns, *last_ns);
+
+	*last_ns = (uint32_t)cpu_ns;
+	return least_ns - MIN(least_ns, capture_call_cost_ns);
 }
 
 bool
@@ -40,7 +43,7 @@ capture_tally_add(struct capture_thread *thread, unsigned int function, uint64_t
 	if (cpu_ns > MOST_USUAL_NS)
 		tally->watched_left = WATCHED_COUNT;
 	else
-		tally->usual_ns = take_clock_off(cpu_ns);
+		tally->usual_ns = estimate(&tally->last_ns, cpu_ns);
 	if (cpu_ns >= CAPTURE_SLOW_NS)
 		return false;
 
@@ -85,7 +88,8 @@ void
 capture_sums_grant(struct capture_thread *thread, struct pq_call_sum_record *sum, uint64_t cpu_ns,
 		   struct capture_runs *runs, struct capture_part *part)
 {
-	thread->sums->grant = (struct capture_grant){ sum, runs, part, take_clock_off(cpu_ns) };
+	thread->sums->grant =
+		(struct capture_grant){ sum, runs, part, estimate(&thread->sums->last_ns, cpu_ns) };
 	thread->untimed_left[sum->call.function] = UNTIMED_STRETCH;
 }
 

@@ -14,7 +14,7 @@ struct capture_tally {
 	uint16_t watched_left; /* calls to time, since one was slow or the frame is new */
 	uint32_t frame;
 	uint32_t count, timed_count;
-	uint32_t usual_ns;
+	uint32_t last_ns, usual_ns;
 	bool is_listed;
 	uint64_t start_ns, cpu_ns;
 };
@@ -31,6 +31,7 @@ struct capture_sums {
 		struct capture_part *part;
 		uint64_t usual_ns;
 	} grant;
+	uint32_t last_ns; /* of the call that led to that */
 };
 
 /* Takes a call that was timed, and grants some that need not be.

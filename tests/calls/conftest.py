@@ -24,11 +24,8 @@ class Recording:
         return {row["function"]: row["count"] for row in self.rows("function")}
 
 
-@pytest.fixture
-def record(tmp_path):
-    """Records a scene of scene.c, given as text, or any command. Faults are faulty-driver.c's."""
+def make_starter(verb, output, path):
     def start(command, *options, faults=None, under=(), env=None, status=0):
-        path = tmp_path / "calls.pq"
         if isinstance(command, str):
             command = [SCENE, *command.split()]
         env = dict(env or {})
@@ -36,9 +33,20 @@ def record(tmp_path):
             libraries = [SANITIZER, str(program("calls/libfaulty-driver.so"))]
             env.update({f"FAULT_{name}": value for name, value in faults.items()},
                        LD_PRELOAD=":".join(filter(None, libraries)))
-        return Recording(path, run(*under, CLI, "record", "--calls", *options, "-o", path, "--",
-                                   *command, env=env, status=status))
+        return Recording(path, run(*under, CLI, *verb, *options, "-o", output, "--", *command,
+                                   env=env, status=status))
     return start
+
+
+@pytest.fixture
+def record(tmp_path):
+    """Records a scene of scene.c, given as text, or any command. Faults are faulty-driver.c's."""
+    return make_starter(["record", "--calls"], tmp_path / "calls.pq", tmp_path / "calls.pq")
+
+
+@pytest.fixture
+def analyze(tmp_path):
+    return make_starter(["analyze"], tmp_path / "page.html", tmp_path / "page.record")
 
 
 @pytest.fixture

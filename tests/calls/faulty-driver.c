@@ -7,6 +7,7 @@
  *   FAULT_STALL_TEXTURE=N  an upload to it in frame 1 takes 70 s, and timestamps have 36 bits
  *   FAULT_GPU_BEHIND=1     no query's result is available until glGetError, which scenes call last
  *   FAULT_GPU_HUNG=1       none ever is, and waiting for one, or asking for the time, aborts
+ *   FAULT_STALL_DRAW=N     draws do nothing, and the one with that number takes 200 ms
  *   FAULT_COUNT=1          glGetError prints how many queries were made, and how many waited for
  */
 #define GL_GLEXT_PROTOTYPES
@@ -84,6 +85,19 @@ glTexSubImage2D(GLenum target, GLint level, GLint xoffset, GLint yoffset, GLsize
 		stalled_s = 70;
 	}
 	NEXT(glTexSubImage2D)(target, level, xoffset, yoffset, width, height, format, type, pixels);
+}
+
+EXPORT void
+glDrawArrays(GLenum mode, GLint first, GLsizei count)
+{
+	static long number, stalled;
+
+	if (!stalled)
+		stalled = setting("FAULT_STALL_DRAW");
+	if (stalled < 0)
+		NEXT(glDrawArrays)(mode, first, count);
+	else if (number++ == stalled)
+		nanosleep(&(struct timespec){ .tv_nsec = 200 * NS_PER_MS }, NULL);
 }
 
 EXPORT void
