@@ -21,6 +21,7 @@ static struct schedule {
 	uint32_t gap;
 	uint64_t gap_ns;
 	int64_t debt_ns, last_cost_ns;
+	bool has_light_draws, has_detailed_draws; /* the first since the last detailed frame */
 } schedule;
 
 static bool
@@ -35,6 +36,7 @@ static void
 learn_light(uint64_t duration_ns, struct capture_load load)
 {
 	schedule.debt_ns = MAX(schedule.debt_ns - (int64_t)duration_ns / SHARE, 0);
+	schedule.has_light_draws |= load.draws > 0;
 	schedule.gap++;
 	schedule.gap_ns += duration_ns;
 	if (!is_odd(duration_ns, load)) {
@@ -64,6 +66,8 @@ capture_detail_learn(enum capture_mode mode, uint64_t duration_ns, struct captur
 					       (uint64_t)MOST_DEBT_NS + schedule.usual_ns)
 				: 0;
 		schedule.debt_ns += schedule.last_cost_ns;
+		schedule.has_light_draws = false;
+		schedule.has_detailed_draws |= load.draws > 0;
 		schedule.scene_count++;
 		schedule.gap = 0;
 		schedule.gap_ns = 0;
@@ -77,7 +81,8 @@ capture_detail_is_due(uint32_t frame)
 	uint32_t set_count = MAX(capture_options.set_count, 1);
 
 	/* A short program may have no other. */
-	if (!schedule.turn)
+	if (!schedule.turn ||
+	    (schedule.has_light_draws && !schedule.has_detailed_draws && schedule.turn < 3))
 		return true;
 
 	/* What a program does every so many frames comes at round numbers, and must stay visible.

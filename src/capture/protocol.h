@@ -32,7 +32,7 @@ enum capture_flag {
 	CAPTURE_PORTABLE = 1 << 6,	/* contexts get the Portable set even on Intel drivers */
 	CAPTURE_MAY_FALL_BACK = 1 << 7, /* to Portable, on a driver that lacks `draw_set` */
 	CAPTURE_BRACKETS = 1 << 8,
-	CAPTURE_LIGHT = 1 << 9,	    /* only some frames are detailed */
+	CAPTURE_LIGHT = 1 << 9,	     /* only some frames are detailed */
 	CAPTURE_MAY_PAUSE = 1 << 10, /* the block's `is_paused` counts */
 };
 
@@ -99,7 +99,7 @@ struct capture_request {
 
 /* A thread's latest calls, recorded or not, for the recorder to read if the program dies. */
 struct capture_last_calls {
-	uint32_t count; /* of calls begun; the latest is at (count - 1) % CAPTURE_LAST_CALLS */
+	uint32_t count;	     /* of calls begun; the latest is at (count - 1) % CAPTURE_LAST_CALLS */
 	uint32_t is_in_call; /* the latest has not returned */
 	uint16_t functions[CAPTURE_LAST_CALLS]; /* as in the thread's PQ_RECORD_CALL_FUNCTION */
 	uint32_t tick; /* the recorder's, at each drain: a clock that costs nothing to read */

@@ -19,7 +19,8 @@ count_untimed(struct capture_thread *thread, unsigned int function)
 	tally->untimed_granted = thread->untimed_left[function] = 0;
 }
 
-/* What an untimed call is taken to cost: the quicker of the last two, less a reading of the clock. */
+/* What an untimed call is taken to cost: the quicker of the last two, less a reading of the clock.
+ */
 static uint32_t
 estimate(uint32_t *last_ns, uint64_t cpu_ns)
 {

@@ -57,8 +57,8 @@ capture_sum_add(struct pq_call_sum_record *sum, uint64_t cpu_ns)
 }
 
 /*
- * Lets the next calls of a sum's function go untimed, each taken to be as long as the last. They are
- * also counted in @part, of @runs. Anything else that the thread does ends that first.
+ * Lets the next calls of a sum's function go untimed, each taken to be as long as the last. They
+ * are also counted in @part, of @runs. Anything else that the thread does ends that first.
  */
 void
 capture_sums_grant(struct capture_thread *thread, struct pq_call_sum_record *sum, uint64_t cpu_ns,

@@ -25,8 +25,8 @@ make_target(const char *label)
 
 	glGenFramebuffers(1, &framebuffer);
 	glBindFramebuffer(GL_FRAMEBUFFER, framebuffer);
-	glFramebufferTexture(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, stage_make_texture("target", 16),
-			     0);
+	glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D,
+			       stage_make_texture("target", 16), 0);
 	glObjectLabel(GL_FRAMEBUFFER, framebuffer, -1, label);
 	return framebuffer;
 }
@@ -148,6 +148,7 @@ loader(void)
 		if (frame == 1)
 			CHECK(!pthread_create(&thread, NULL, load, NULL) &&
 			      !pthread_join(thread, NULL));
+		glClear(GL_COLOR_BUFFER_BIT);
 		end_frame();
 	}
 }

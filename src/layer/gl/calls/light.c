@@ -1,7 +1,8 @@
 /* The short ways for the calls that a light frame has thousands of: draws, and glUseProgram. */
 #include "layer/gl/calls/profiler.h"
 
-/* Two readings of the clock take as long as the quickest draws, so in a row of those, few get them. */
+/* Two readings of the clock take as long as the quickest draws, so in a row of those, few get them.
+ */
 #define MOST_QUICK_NS 400
 #define FIRST_TIMED 16
 #define WATCHED_COUNT 4096

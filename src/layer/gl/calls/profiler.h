@@ -57,7 +57,7 @@ struct call_context {
 	struct capture_runs *runs; /* once a light or detailed frame has had work */
 	struct capture_part *part; /* that the next draw goes to, if nothing has changed; or NULL */
 	struct pq_call_sum_record *sum; /* of the last draw, while there is a part; or NULL */
-	uint32_t watched_left; /* draws to time, since one that was not has stalled */
+	uint32_t watched_left;		/* draws to time, since one that was not has stalled */
 };
 
 /* functions.c. What the program is asking GetProcAddress for. */
