@@ -38,6 +38,7 @@ analysis_sources = files(
   'model/causes.c',
   'model/change-points.c',
   'model/counts.c',
+  'model/ending.c',
   'model/frames.c',
   'model/level.c',
   'model/names.c',

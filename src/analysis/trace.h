@@ -9,6 +9,7 @@
 /* Our own tracks pose as threads. These are the GPU's. */
 #define TRACE_TID_OA_CONTEXTS 1
 #define TRACE_TID_OA_GAPS 2
+#define TRACE_TID_LEFT_OUT 3
 #define TRACE_TID_ENGINES 0x1000u /* plus the class times 256, and the instance */
 
 /* These are in the program's process, above any real thread. */

@@ -12,7 +12,9 @@
 
 struct analysis {
 	struct record_request record;
+	struct cli *cli;
 	const char *page, *rules;
+	int page_status;
 	char set_name[128];
 };
 
@@ -71,21 +73,53 @@ choose_set(struct analysis *analysis)
 }
 
 static int
-write_page(struct cli *cli, const struct analysis *analysis, struct destination *page)
+write_page(const struct analysis *analysis, bool is_summary_due)
 {
 	const char *recording = analysis->record.options.path;
-	const struct view_request request = {
-		.context = cli->context,
-		.input = cli_input_open(cli, recording, false),
-		.rules = analysis->rules,
-	};
+	struct destination page;
+	int status = destination_open(analysis->cli, &page, analysis->page, analysis->record.user,
+				      NULL, 0);
 
-	int status = destination_close(
-		page, request.input ? html_write_report(&request, page->file, stderr) : -EIO);
-	cli_input_close(request.input);
+	if (!status) {
+		const struct view_request request = {
+			.context = analysis->cli->context,
+			.input = cli_input_open(analysis->cli, recording, false),
+			.rules = analysis->rules,
+		};
+		FILE *summary = is_summary_due ? stderr : NULL;
+
+		status = destination_close(
+			&page,
+			request.input ? html_write_report(&request, page.file, summary) : -EIO);
+		cli_input_close(request.input);
+	}
 	if (status)
 		return cli_fail("there is no page, but the recording is in %s", recording);
 	cli_say("open %s in a browser", analysis->page);
+	return CLI_DONE;
+}
+
+static void
+on_written(void *data, bool is_summary_due)
+{
+	struct analysis *analysis = data;
+
+	analysis->page_status = write_page(analysis, is_summary_due);
+}
+
+/* Before the program runs, and leaves no trace. */
+static int
+check_page(const struct analysis *analysis)
+{
+	struct destination page;
+	struct stat status;
+
+	/* A FIFO's reader would take our closing it for the end. */
+	if (!stat(analysis->page, &status) && S_ISFIFO(status.st_mode))
+		return CLI_DONE;
+	if (destination_open(analysis->cli, &page, analysis->page, analysis->record.user, NULL, 0))
+		return CLI_FAILED;
+	destination_close(&page, -ENODATA);
 	return CLI_DONE;
 }
 
@@ -102,6 +136,7 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 		{ "device", required_argument, NULL, 'd' },
 		{ "user", required_argument, NULL, 'u' },
 		{ "xml", required_argument, NULL, 'x' },
+		RECORD_RANGE_OPTIONS,
 		{ 0 },
 	};
 	static const char *const details[] = { "sampled", "all", NULL };
@@ -115,6 +150,8 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 			recording->set_name = optarg;
 		else if (letter == 'f')
 			record_set_frames(recording, optarg);
+		else if (letter >= RECORD_DELAY)
+			record_set_range_option(recording, letter);
 		else if (letter == 'D')
 			details_all = cli_parse_choice("--detail", optarg, details);
 		else if (letter == 'l')
@@ -151,30 +188,35 @@ check_rules(const char *path)
 static int
 run(struct cli *cli, int argc, char **argv)
 {
-	struct analysis analysis = { { { .output = RECORDER_TO_PATH, .calls = "*" } },
-				     "report.html" };
+	struct analysis analysis = {
+		.record = { .options = { .output = RECORDER_TO_PATH,
+					 .calls = "*",
+					 .wants_frames = true },
+			    .on_written = on_written,
+			    .data = &analysis },
+		.cli = cli,
+		.page = "report.html",
+		.page_status = CLI_FAILED,
+	};
 	struct recorder_outcome outcome;
-	struct destination page;
 	char path[PATH_MAX];
 
 	parse(cli, argc, argv, &analysis);
 
-	if (check_rules(analysis.rules) ||
-	    destination_open(cli, &page, analysis.page, analysis.record.user, NULL, 0))
+	if (check_rules(analysis.rules) || check_page(&analysis))
 		return CLI_FAILED;
 
 	size_t length = strlen(analysis.page);
 	length -= cli_output_has_suffix(analysis.page, ".html") ? strlen(".html") : 0;
 	snprintf(path, sizeof(path), "%.*s.record", (int)length, analysis.page);
 	analysis.record.options.path = path;
+	analysis.record.options.product = analysis.page;
 	pq_oa_claim_all(cli->context);
 	choose_set(&analysis);
 
 	int status = record_run(cli, &analysis.record, &outcome);
-	int page_status = outcome.has_recording ? write_page(cli, &analysis, &page)
-						: destination_close(&page, -ENODATA);
 	free(analysis.record.options.lines);
-	return status ? status : page_status;
+	return status ? status : analysis.page_status;
 }
 
 const struct cli_verb cli_verb_analyze = {
@@ -189,7 +231,7 @@ const struct cli_verb cli_verb_analyze = {
 		"The recording stays beside the page, with .record in place of .html.\n"
 		"\n"
 		"  -o, --output FILE  the page (report.html)\n"
-		"  --frames A-B       only these frames, counting from 0\n"
+		"  --frames A-B       only these frames, counting from 0\n" RECORD_RANGE_HELP
 		"  --detail sampled|all\n"
 		"                     measure each call and draw in a few frames, or in all,\n"
 		"                     which slows the program; sampled if not given\n"
@@ -202,6 +244,7 @@ const struct cli_verb cli_verb_analyze = {
 		"\n"
 		"Examples:\n"
 		"  perfquery-cli analyze -o report.html -- ./app\n"
+		"  perfquery-cli analyze --delay 30 --duration 10 -- ./game\n"
 		"  perfquery-cli analyze --frames 200-260 -s RenderPipeProfile -- ./app\n",
 	.run = run,
 };

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "analysis/model/ending.h"
 #include "cli/cli.h"
 #include "cli/options.h"
 #include "opencl/selection.h"
@@ -15,7 +16,6 @@ enum {
 	BATCHES = 256,
 	CALLS,
 	DEVICE,
-	DURATION,
 	FRAMES,
 	LAST,
 	LINES,
@@ -35,7 +35,6 @@ static const struct option known_options[] = {
 	{ "calls", optional_argument, NULL, CALLS },
 	{ "counters", required_argument, NULL, 'e' },
 	{ "device", required_argument, NULL, DEVICE },
-	{ "duration", required_argument, NULL, DURATION },
 	{ "frames", required_argument, NULL, FRAMES },
 	{ "last", required_argument, NULL, LAST },
 	{ "lines", required_argument, NULL, LINES },
@@ -50,6 +49,7 @@ static const struct option known_options[] = {
 	{ "units", optional_argument, NULL, UNITS },
 	{ "user", required_argument, NULL, USER },
 	{ "xml", required_argument, NULL, XML },
+	RECORD_RANGE_OPTIONS,
 	{ 0 },
 };
 
@@ -78,6 +78,23 @@ record_add_lines(struct recorder_options *options, const char *text)
 	selection_clear(&selection);
 	if (!options->lines)
 		exit(cli_fail("out of memory"));
+}
+
+void
+record_set_range_option(struct recorder_options *options, int letter)
+{
+	if (letter == RECORD_DELAY)
+		options->delay_ns = cli_parse_duration("--delay", optarg);
+	else if (letter == RECORD_DURATION)
+		options->duration_ns = cli_parse_duration("--duration", optarg);
+	else if (letter == RECORD_SLOWER)
+		options->slower_than_ns = cli_parse_duration("--when-slower-than", optarg);
+	else
+		options->is_paused = true;
+	/* The limit would be in seconds, and no frame would ever be kept. */
+	if (letter == RECORD_SLOWER && optarg[strlen(optarg) - 1] != 's' &&
+	    options->slower_than_ns >= 5 * NS_PER_S)
+		cli_usage_error("--when-slower-than %s needs a unit, such as %sms", optarg, optarg);
 }
 
 /* What to record besides counters. */
@@ -122,8 +139,8 @@ set_option(struct cli *cli, struct record_request *request, int letter)
 		options->set_name = optarg;
 	else if (letter == DEVICE)
 		options->device_name = optarg;
-	else if (letter == DURATION)
-		options->duration_ns = cli_parse_duration("--duration", optarg);
+	else if (letter >= RECORD_DELAY)
+		record_set_range_option(options, letter);
 	else if (letter == LAST)
 		options->last_ns = cli_parse_duration("--last", optarg);
 	else if (letter == PERIOD)
@@ -143,11 +160,17 @@ check(const struct recorder_options *options)
 
 	if (!options->command && !options->is_system_wide)
 		cli_usage_error("record needs a command to run, after --, or -a for the whole GPU");
-	if (options->command && options->duration_ns)
-		cli_usage_error("--duration is for -a with no command");
+	if (options->slower_than_ns && !options->calls)
+		cli_usage_error("--when-slower-than needs --calls, which is what sees frames");
+	if (options->last_ns && options->is_paused && !options->slower_than_ns)
+		cli_usage_error("--last keeps what came before, and a paused recorder has none of "
+				"that; give --last alone, and send it SIGUSR2");
+	if (options->last_ns && !options->slower_than_ns &&
+	    (options->delay_ns || (options->duration_ns && options->command)))
+		cli_usage_error("give --last, or --delay and --duration, not both");
 	if (options->set_name && options->counters)
 		cli_usage_error("give -s or -e, not both");
-	if (options->last_ns && strcmp(options->path, "-") == 0)
+	if (options->last_ns && !options->slower_than_ns && strcmp(options->path, "-") == 0)
 		cli_usage_error("--last writes files, not a pipe");
 	if (flags && !options->calls)
 		cli_usage_error("--%s goes with --calls", flags & CAPTURE_PIXELS ? "pixels"
@@ -188,6 +211,12 @@ describe(const struct recorder_progress *progress, char *text, size_t size_bytes
 
 	int length = snprintf(text, size_bytes, "%.1f s, %s",
 			      (double)progress->elapsed_ns / NS_PER_S, size);
+	if (progress->range_count > 1)
+		length += snprintf(text + length, size_bytes - length, ", %" PRIu64 " ranges",
+				   progress->range_count);
+	if (progress->slow_count)
+		length += snprintf(text + length, size_bytes - length, ", %" PRIu64 " slow frame%s",
+				   progress->slow_count, progress->slow_count > 1 ? "s" : "");
 	if (progress->has_stream)
 		length += snprintf(text + length, size_bytes - length, ", %" PRIu64 " samples",
 				   progress->report_count);
@@ -200,52 +229,119 @@ describe(const struct recorder_progress *progress, char *text, size_t size_bytes
 	return text;
 }
 
+struct watch {
+	const struct record_request *request;
+	const struct recorder_outcome *outcome;
+	uint64_t shown_ns;	/* when the status line was, or 0 if it is not there */
+	uint64_t range_count;	/* that the user has been told of */
+	uint64_t next_write_ns; /* the earliest for another range */
+	bool has_told_of_end;
+};
+
 /* The cursor goes back, so that what the command prints covers the line. */
 static void
-show_progress(struct recorder *recorder, const struct recorder_outcome *outcome)
+show_status(struct watch *watch)
 {
-	bool is_terminal = isatty(STDERR_FILENO);
-	uint64_t shown_ns = 0;
+	static const char *const states[] = {
+		[RECORDER_RECORDING] = "recording",
+		[RECORDER_WATCHING] = "watching for slow frames",
+		[RECORDER_DELAYED] = "waiting for the delay",
+		[RECORDER_PAUSED] = "paused",
+	};
+	const struct recorder_progress *progress = &watch->outcome->progress;
 	char text[256];
 
-	while (recorder_step(recorder)) {
-		if (outcome->dumped_path[0])
-			cli_say("wrote %s", outcome->dumped_path);
-		if (!is_terminal || outcome->progress.elapsed_ns - shown_ns < STATUS_PERIOD_NS)
-			continue;
-		shown_ns = outcome->progress.elapsed_ns;
-		fprintf(stderr, "\033[Krecording: %s\r",
-			describe(&outcome->progress, text, sizeof(text)));
-	}
-	if (shown_ns)
+	if (monotonic_ns() - watch->shown_ns < STATUS_PERIOD_NS)
+		return;
+	watch->shown_ns = monotonic_ns();
+	fprintf(stderr, "\033[K%s: %s\r", states[progress->state],
+		describe(progress, text, sizeof(text)));
+}
+
+static void
+clear_status(struct watch *watch)
+{
+	if (watch->shown_ns)
 		fputs("\033[K", stderr);
+	watch->shown_ns = 0;
+}
+
+static void
+tell_written(struct watch *watch)
+{
+	const struct record_request *request = watch->request;
+	const struct recorder_options *options = &request->options;
+	const struct recorder_outcome *outcome = watch->outcome;
+	bool is_new = !watch->range_count || outcome->progress.range_count > watch->range_count;
+	uint64_t start_ns = monotonic_ns();
+	char text[256];
+
+	clear_status(watch);
+	if (is_new && !request->is_quiet)
+		cli_say("wrote %s%s: %s",
+			options->last_ns && !options->slower_than_ns ? "the last of the run to "
+								     : "",
+			options->path, describe(&outcome->progress, text, sizeof(text)));
+	if (request->on_written)
+		request->on_written(request->data, options->slower_than_ns && !options->is_paused
+							   ? outcome->has_recording
+							   : is_new);
+	watch->range_count = outcome->progress.range_count;
+	watch->has_told_of_end = outcome->has_recording;
+	/* Pages that followed each other closely would make slow frames themselves. */
+	if (options->slower_than_ns)
+		watch->next_write_ns = start_ns + 10 * (monotonic_ns() - start_ns);
+}
+
+static void
+watch_recorder(struct watch *watch, struct recorder *recorder)
+{
+	const struct recorder_outcome *outcome = watch->outcome;
+	bool is_quiet = watch->request->is_quiet, is_terminal = isatty(STDERR_FILENO);
+
+	if (watch->request->options.is_paused && !is_quiet)
+		cli_say("paused; to record, run: perfquery-cli capture %d", getpid());
+	while (recorder_step(recorder)) {
+		if (outcome->dumped_path[0] && !is_quiet)
+			cli_say("wrote %s", outcome->dumped_path);
+		if (watch->has_told_of_end)
+			continue;
+		if (outcome->has_recording || (outcome->progress.is_whole &&
+					       outcome->progress.range_count > watch->range_count &&
+					       monotonic_ns() >= watch->next_write_ns))
+			tell_written(watch);
+		else if (is_terminal && !is_quiet)
+			show_status(watch);
+		if (watch->has_told_of_end && !is_quiet)
+			cli_say("the recording is complete; %s runs on",
+				watch->request->options.command[0]);
+	}
+	clear_status(watch);
 }
 
 int
 record_run(struct cli *cli, const struct record_request *request, struct recorder_outcome *outcome)
 {
 	const struct recorder_options *options = &request->options;
+	struct watch watch = { request, outcome };
 	struct launcher launcher;
-	char text[256];
+	char text[ENDING_SENTENCE_BYTES];
 
 	*outcome = (struct recorder_outcome){ 0 };
 	if (launcher_open(&launcher, cli->context, request->user))
 		return CLI_FAILED;
-	if (request->is_quiet) {
-		recorder_run(&launcher, options, outcome);
-	} else {
-		struct recorder *recorder = recorder_start(&launcher, options, outcome);
 
-		if (recorder)
-			show_progress(recorder, outcome);
-		recorder_close(recorder);
-	}
+	struct recorder *recorder = recorder_start(&launcher, options, outcome);
+	if (recorder)
+		watch_recorder(&watch, recorder);
+	recorder_close(recorder);
 	launcher_close(&launcher);
 	if (outcome->kept_path[0] && !request->is_quiet)
 		cli_say("the earlier %s is now %s", options->path, outcome->kept_path);
-	if (outcome->has_recording && !request->is_quiet)
-		cli_say("wrote %s%s: %s", options->last_ns ? "the last of the run to " : "",
-			options->path, describe(&outcome->progress, text, sizeof(text)));
+	if (outcome->has_recording && !watch.has_told_of_end)
+		tell_written(&watch);
+	if (!request->is_quiet && ending_describe(&outcome->ending, text))
+		cli_say("%s", text);
 	return outcome->command_status ? outcome->command_status
 	       : outcome->has_failed   ? CLI_FAILED
 				       : CLI_DONE;
@@ -277,9 +373,8 @@ const struct cli_verb cli_verb_record = {
 	"  -s SET             the metric set; RenderBasic if not given\n"
 	"  -e COUNTER,...     choose a set that has these counters\n"
 	"  -a                 the whole GPU, until the command ends or Ctrl-C\n"
-	"  --duration TIME    with -a and no command: stop after this long\n"
 	"  --period TIME      between samples, such as 100us; 1ms if not given\n"
-	"  --frames A-B       only these frames, counted from 0\n"
+	"  --frames A-B       only these frames, counted from 0\n" RECORD_RANGE_HELP
 	"  --last SECONDS     keep only the latest; SIGUSR2 writes them to FILE.1, FILE.2, ...\n"
 	"  --device GPU       a PCI address or a node in /dev/dri\n"
 	"  --xml FILE         more metric sets; the recording carries the one that it uses\n"
@@ -302,6 +397,7 @@ const struct cli_verb cli_verb_record = {
 	"Examples:\n"
 	"  perfquery-cli record -s ComputeBasic -o app.record -- ./app\n"
 	"  perfquery-cli record -a --period 100us --duration 5\n"
-	"  perfquery-cli record --calls --last 10 -- ./game\n",
+	"  perfquery-cli record --calls --last 10 -- ./game\n"
+	"  perfquery-cli record --calls --when-slower-than 50ms -- ./game\n",
 	run,
 };

@@ -8,7 +8,39 @@ struct record_request {
 	struct recorder_options options; /* free its `lines` */
 	const char *user;
 	bool is_quiet;
+	/*
+	 * May be NULL. Called when the recording can be read: after a range, while the command runs
+	 * on, and at the end. With @is_summary_due false, the user has seen or will see a summary.
+	 */
+	void (*on_written)(void *data, bool is_summary_due);
+	void *data;
 };
+
+/* For the tables of options: which parts of the run to keep. */
+enum {
+	RECORD_DELAY = 512,
+	RECORD_DURATION,
+	RECORD_PAUSED,
+	RECORD_SLOWER,
+};
+
+/* clang-format off */
+#define RECORD_RANGE_OPTIONS \
+	{ "delay", required_argument, NULL, RECORD_DELAY }, \
+	{ "duration", required_argument, NULL, RECORD_DURATION }, \
+	{ "paused", no_argument, NULL, RECORD_PAUSED }, \
+	{ "when-slower-than", required_argument, NULL, RECORD_SLOWER }
+/* clang-format on */
+
+#define RECORD_RANGE_HELP                                                                          \
+	"  --delay TIME       begin after this long, such as 30s\n"                                \
+	"  --duration TIME    record for this long; the command runs on\n"                         \
+	"  --when-slower-than TIME\n"                                                              \
+	"                     keep only the 2 s before and after each frame that takes longer\n"   \
+	"  --paused           record for --duration, or 5 s, at each `perfquery-cli capture`\n"
+
+void
+record_set_range_option(struct recorder_options *options, int letter);
 
 /* Mistakes are usage errors. The first takes the words of `perfquery-cli record`, from "record". */
 void

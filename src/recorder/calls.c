@@ -11,7 +11,7 @@ struct calls {
 	ARRAY_OF(char *) command;
 	struct pq_plan *plan;
 	size_t pass; /* that is running; the plan's first, 0, comes last and has the times */
-	uint64_t call_count;
+	bool has_calls, has_draws, has_frames, has_detail;
 	bool lacks_timers, has_context, has_counters;
 };
 
@@ -83,6 +83,11 @@ plan_passes(struct calls *calls, struct pq_catalog *catalog)
 			"calls each time; trace the program with apitrace, then record: "
 			"glretrace -b FILE.trace",
 			count, names);
+	if (count > 1 && recorder->ranges)
+		return pq_fail(recorder->context, -EINVAL,
+			       "these counters need %zu passes (%s), whose times differ; choose "
+			       "the part to record with --frames",
+			       count, names);
 	if (count > 1)
 		recorder_warn(recorder, "replaying %zu times, for the sets %s", count, names);
 	begin_next_pass(calls);
@@ -199,9 +204,20 @@ static void
 observe(void *state, const struct pq_record *record)
 {
 	const struct pq_gl_driver_record *driver = record->data;
+	const struct pq_call_function_record *function = record->data;
+	const struct pq_frame_record *frame = record->data;
 	struct calls *calls = state;
 
-	calls->call_count += record->type == PQ_RECORD_CALL;
+	/* A function is declared when it is first recorded. */
+	if (record->type == PQ_RECORD_CALL_FUNCTION && record->size_bytes >= sizeof(*function)) {
+		calls->has_calls = true;
+		calls->has_draws |=
+			function->kind == PQ_CALL_DRAW || function->kind == PQ_CALL_DISPATCH;
+	}
+	if (record->type == PQ_RECORD_FRAME && record->size_bytes >= sizeof(*frame)) {
+		calls->has_frames = true;
+		calls->has_detail |= !(frame->flags & PQ_FRAME_LIGHT);
+	}
 	calls->has_counters |= record->type == PQ_RECORD_CALL_COUNTERS &&
 			       record->size_bytes > sizeof(struct pq_call_counters_record);
 	if (record->type == PQ_RECORD_GL_DRIVER && record->size_bytes >= sizeof(*driver)) {
@@ -210,32 +226,98 @@ observe(void *state, const struct pq_record *record)
 	}
 }
 
+static const char *
+describe_part(const struct recorder *recorder)
+{
+	return recorder->settings.flags & CAPTURE_MAY_PAUSE ? " while it was recorded"
+	       : recorder->options.has_frames		    ? " in those frames"
+							    : "";
+}
+
+static int
+explain_no_calls(const struct calls *calls)
+{
+	struct recorder *recorder = calls->recorder;
+	const struct recorder_options *options = &recorder->options;
+	const char *program = options->command[0];
+
+	/* The cause has been named. With --lines as well, an OpenCL program is no mistake. */
+	if (!recorder->has_layer || recorder->children.unmeasured.count)
+		return -ENODATA;
+	if (!calls->has_context && options->lines)
+		return 0;
+	if (calls->has_context && options->first_frame && !calls->has_frames)
+		recorder_advise(recorder,
+				"%s did not reach frame %u, so nothing was recorded. Give earlier "
+				"--frames, or leave the option out to see how many it has.",
+				program, options->first_frame);
+	else if (calls->has_context && strcmp(options->calls, "*") != 0)
+		recorder_advise(
+			recorder,
+			"%s made no GL call that matches --calls='%s'%s. Give --calls alone "
+			"to see which it makes.",
+			program, options->calls, describe_part(recorder));
+	else if (calls->has_context)
+		recorder_advise(
+			recorder,
+			"%s made no GL call%s, or ended no frame: recording begins with the "
+			"next one. Keep it drawing meanwhile, or record for longer.",
+			program, describe_part(recorder));
+	else
+		recorder_advise(recorder,
+				"%s made no GL call%s. If it only hands its work to a process that "
+				"was already running, end that one first. For OpenCL give --lines "
+				"'*'; for Vulkan or video use `record --batches`.",
+				program, describe_part(recorder));
+	return -ENODATA;
+}
+
+/* A program that has crashed may just not have got that far. */
+static void
+explain_no_frames(const struct calls *calls)
+{
+	struct recorder *recorder = calls->recorder;
+	const struct recorder_options *options = &recorder->options;
+
+	if (!options->wants_frames || options->lines ||
+	    (recorder->outcome->command_status && !recorder->launcher->must_stop))
+		return;
+	if (!calls->has_frames)
+		recorder_advise(
+			recorder,
+			"%s never swapped buffers%s, so it has no frames to judge. If it "
+			"renders off screen, end each frame with glFrameTerminatorGREMEDY(). "
+			"`report --by function` and `--by shader` need no frames.",
+			options->command[0], describe_part(recorder));
+	else if (!calls->has_draws)
+		recorder_advise(
+			recorder,
+			"%s swapped buffers but never drew%s, so it has no shaders to judge. "
+			"If it was still loading, let it run longer; if it draws on the CPU, "
+			"profile it with `perf`.",
+			options->command[0], describe_part(recorder));
+}
+
 static int
 finish(void *state)
 {
 	const struct calls *calls = state;
 	const struct recorder *recorder = calls->recorder;
 	const struct recorder_options *options = &recorder->options;
-	const char *program = options->command[0];
+	bool has_detail = calls->has_detail || !(options->call_flags & CAPTURE_LIGHT);
 
 	if (calls->lacks_timers && !(options->call_flags & CAPTURE_NO_GPU_TIME))
 		recorder_warn(recorder,
 			      "the driver has no timer queries, so there are CPU times only");
-	if (calls->call_count)
-		return recorder_counts_draws(options) && !calls->has_counters
-			       ? pq_fail(recorder->context, -ENODATA,
-					 "the calls were recorded, but no draw has counters")
-			       : 0;
-	/* The cause has been named. */
-	if (!recorder->has_layer || recorder->children.unmeasured.count)
-		return -ENODATA;
-	if (calls->has_context)
-		return pq_fail(recorder->context, -ENODATA,
-			       "%s made no GL call that matches --calls='%s'%s", program,
-			       options->calls, options->has_frames ? " in those frames" : "");
-	/* With --lines as well, an OpenCL program is no mistake. */
-	return options->lines ? 0
-			      : pq_fail(recorder->context, -ENODATA, "%s made no GL call", program);
+	if (!calls->has_calls)
+		return explain_no_calls(calls);
+	explain_no_frames(calls);
+	/* If it has been told that it never drew, that is no failure. */
+	return recorder_counts_draws(options) && !calls->has_counters && has_detail &&
+			       (calls->has_draws || !options->wants_frames)
+		       ? pq_fail(recorder->context, -ENODATA,
+				 "the calls were recorded, but no draw has counters")
+		       : 0;
 }
 
 static void

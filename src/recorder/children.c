@@ -196,8 +196,10 @@ children_poll(struct children *children, pid_t pid, int *status)
 
 	/* Before the scan: a process that ends during it then still stands for its own children. */
 	for (pid_t ended; (ended = waitpid(-1, &raw, WNOHANG)) > 0;) {
-		if (ended == pid)
-			*status = WIFEXITED(raw) ? WEXITSTATUS(raw) : 128 + WTERMSIG(raw);
+		if (ended != pid)
+			continue;
+		children->signal = WIFEXITED(raw) ? 0 : WTERMSIG(raw);
+		*status = WIFEXITED(raw) ? WEXITSTATUS(raw) : 128 + WTERMSIG(raw);
 	}
 	if (has_new_pids(children))
 		has_memory = scan(children, false);

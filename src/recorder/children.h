@@ -23,6 +23,7 @@ struct children {
 		*block_name; /* as /proc/PID/maps has it in a process that is measured; or NULL */
 	ARRAY_OF(struct child) living;
 	ARRAY_OF(struct child) unmeasured; /* have used a GPU without the layer, or may have */
+	int signal;			   /* of which the command last died, or 0 */
 
 	ARRAY_OF(pid_t) seen; /* every process of the machine, in order */
 	char last_pid[16];

@@ -4,68 +4,22 @@
 #include "perfquery/procfs.h"
 #include "perfquery/recording/call-records.h"
 #include "perfquery/recording/writer.h"
+#include "recorder/walk.h"
 #include "util/id-map.h"
 
 /* The kept records are gone through whenever they have doubled, and grown by this. */
 #define SWEEP_BYTES 65536
 
-struct chunk {
-	struct chunk *next;
-	uint64_t time_ns;
-	size_t size_bytes;
-	uint8_t bytes[];
-};
-
 struct flight {
 	uint64_t span_ns;
-	struct chunk *oldest, **end;
-	ARRAY_OF(uint8_t) kept; /* with the releases since the last sweep */
+	struct flight_chunk *oldest, **end;
+	size_t size_bytes;
+	struct excerpt kept; /* with the releases since the last sweep */
 	size_t swept_bytes;
-	struct pq_origin_record kept_origin;
 	/* The last that has expired, so that the first reports left have CPU times. */
 	uint8_t correlation[sizeof(struct pq_record_header) + sizeof(struct pq_correlation_record)];
 	size_t correlation_bytes;
 };
-
-static bool
-keep_origin(struct flight *flight, struct pq_origin_record origin)
-{
-	const struct pq_record_header header = { PQ_RECORD_ORIGIN, 0,
-						 sizeof(header) + sizeof(origin) };
-
-	if (origin.pid == flight->kept_origin.pid && origin.tid == flight->kept_origin.tid)
-		return true;
-	flight->kept_origin = origin;
-	return array_append(&flight->kept, &header, sizeof(header)) &&
-	       array_append(&flight->kept, &origin, sizeof(origin));
-}
-
-/* Goes through whole records. Start with `at` and `end` set, and the rest zero. */
-struct walk {
-	const uint8_t *at, *end;
-	struct pq_record_header header;
-	struct pq_origin_record origin;
-};
-
-/* To the next record that is no origin. */
-static bool
-step(struct walk *walk)
-{
-	while ((walk->at += walk->header.size_bytes) < walk->end) {
-		memcpy(&walk->header, walk->at, sizeof(walk->header));
-		if (walk->header.type != PQ_RECORD_ORIGIN)
-			return true;
-		memcpy(&walk->origin, walk->at + sizeof(walk->header), sizeof(walk->origin));
-	}
-	return false;
-}
-
-static bool
-keep_record(struct flight *flight, const struct walk *walk)
-{
-	return keep_origin(flight, walk->origin) &&
-	       array_append(&flight->kept, walk->at, walk->header.size_bytes);
-}
 
 static uint64_t
 make_key(uint32_t pid, uint32_t type, const void *bytes, size_t size_bytes)
@@ -82,24 +36,24 @@ struct sweep {
 static bool
 survey(const struct flight *flight, struct sweep *sweep)
 {
-	struct walk kept = { flight->kept.items, flight->kept.items + flight->kept.count };
+	struct walk kept = { flight->kept.bytes.items,
+			     flight->kept.bytes.items + flight->kept.bytes.count };
 	struct pq_release_record release;
 	bool has_memory = true;
 
-	while (has_memory && step(&kept)) {
+	while (has_memory && walk_step(&kept)) {
 		if (kept.header.type != PQ_RECORD_RELEASE ||
-		    kept.header.size_bytes < sizeof(kept.header) + sizeof(release))
+		    !walk_read(&kept, &release, sizeof(release)))
 			continue;
-		memcpy(&release, kept.at + sizeof(kept.header), sizeof(release));
 		has_memory = id_map_set(&sweep->releases,
 					make_key(kept.origin.pid, release.type, &release.key,
 						 MIN(release.key_bytes, sizeof(release.key))),
 					(uintptr_t)kept.at);
 	}
-	for (const struct chunk *chunk = flight->oldest; chunk; chunk = chunk->next) {
+	for (const struct flight_chunk *chunk = flight->oldest; chunk; chunk = chunk->next) {
 		struct walk walk = { chunk->bytes, chunk->bytes + chunk->size_bytes };
 
-		for (uint32_t pid = 0; has_memory && step(&walk); pid = walk.origin.pid)
+		for (uint32_t pid = 0; has_memory && walk_step(&walk); pid = walk.origin.pid)
 			has_memory = walk.origin.pid == pid ||
 				     id_map_set(&sweep->needed, walk.origin.pid, true);
 	}
@@ -137,18 +91,18 @@ static bool
 sweep_kept(struct flight *flight)
 {
 	struct sweep sweep = { 0 };
-	uint8_t *old = flight->kept.items;
-	struct walk walk = { old, old + flight->kept.count };
+	uint8_t *old = flight->kept.bytes.items;
+	struct walk walk = { old, old + flight->kept.bytes.count };
 	bool has_memory = survey(flight, &sweep);
 
 	memset(&flight->kept, 0, sizeof(flight->kept));
-	for (bool keeps = false, continues = false; has_memory && step(&walk);) {
+	for (bool keeps = false, continues = false; has_memory && walk_step(&walk);) {
 		keeps = continues ? keeps : is_needed(&sweep, &walk);
 		continues = walk.header.marks & PQ_MARK_CONTINUES;
-		has_memory = !keeps || keep_record(flight, &walk);
+		has_memory = !keeps || excerpt_add(&flight->kept, &walk);
 	}
-	has_memory = has_memory && keep_origin(flight, (struct pq_origin_record){ 0 });
-	flight->swept_bytes = flight->kept.count;
+	has_memory = has_memory && excerpt_end(&flight->kept);
+	flight->swept_bytes = flight->kept.bytes.count;
 	id_map_clear(&sweep.releases);
 	id_map_clear(&sweep.needed);
 	id_map_clear(&sweep.seen);
@@ -157,11 +111,11 @@ sweep_kept(struct flight *flight)
 }
 
 static bool
-expire(struct flight *flight, const struct chunk *chunk)
+expire(struct flight *flight, const struct flight_chunk *chunk)
 {
 	struct walk walk = { chunk->bytes, chunk->bytes + chunk->size_bytes };
 
-	while (step(&walk)) {
+	while (walk_step(&walk)) {
 		uint32_t type = walk.header.type;
 
 		if (type == PQ_RECORD_CORRELATION || type == PQ_XE_RECORD_CORRELATION) {
@@ -169,34 +123,58 @@ expire(struct flight *flight, const struct chunk *chunk)
 			flight->correlation_bytes = sizeof(flight->correlation);
 		}
 		if ((walk.header.marks & PQ_MARK_KEEP || type == PQ_RECORD_RELEASE) &&
-		    !keep_record(flight, &walk))
+		    !excerpt_add(&flight->kept, &walk))
 			return false;
 	}
-	return keep_origin(flight, (struct pq_origin_record){ 0 });
+	return excerpt_end(&flight->kept);
+}
+
+const struct flight_chunk *
+flight_get_oldest(const struct flight *flight)
+{
+	return flight->oldest;
+}
+
+size_t
+flight_get_size(const struct flight *flight)
+{
+	return flight->size_bytes;
+}
+
+int
+flight_remove_oldest(struct flight *flight, bool is_written)
+{
+	struct flight_chunk *old = flight->oldest;
+
+	if (!is_written && !expire(flight, old))
+		return -ENOMEM;
+	if (!(flight->oldest = old->next))
+		flight->end = &flight->oldest;
+	flight->size_bytes -= old->size_bytes;
+	free(old);
+	return 0;
 }
 
 static int
 take(void *user, const void *data, size_t size_bytes)
 {
 	struct flight *flight = user;
-	struct chunk *chunk = malloc(sizeof(*chunk) + size_bytes);
+	struct flight_chunk *chunk = malloc(sizeof(*chunk) + size_bytes);
 
 	if (!chunk)
 		return -ENOMEM;
-	*chunk = (struct chunk){ NULL, monotonic_ns(), size_bytes };
+	*chunk = (struct flight_chunk){ NULL, monotonic_ns(), size_bytes };
 	memcpy(chunk->bytes, data, size_bytes);
 	*flight->end = chunk;
 	flight->end = &chunk->next;
+	flight->size_bytes += size_bytes;
 	while (flight->oldest != chunk &&
 	       chunk->time_ns - flight->oldest->time_ns > flight->span_ns) {
-		struct chunk *old = flight->oldest;
-
-		if (!expire(flight, old))
+		if (flight_remove_oldest(flight, false))
 			return -ENOMEM;
-		flight->oldest = old->next;
-		free(old);
 	}
-	return flight->kept.count < 2 * flight->swept_bytes + SWEEP_BYTES || sweep_kept(flight)
+	return flight->kept.bytes.count < 2 * flight->swept_bytes + SWEEP_BYTES ||
+			       sweep_kept(flight)
 		       ? 0
 		       : -ENOMEM;
 }
@@ -215,21 +193,43 @@ flight_create(struct pq_writer *writer, uint64_t span_ns)
 }
 
 int
-flight_dump(struct flight *flight, int fd)
+flight_write_end(int fd)
 {
 	static const struct {
 		struct pq_record_header header;
 		char payload[sizeof(PQ_END_PAYLOAD) - 1];
 	} end = { { PQ_RECORD_END, 0, sizeof(end) }, PQ_END_PAYLOAD };
 
-	int ret = pq_write_all(fd, flight->kept.items, flight->kept.count);
-	if (!ret)
-		ret = pq_write_all(fd, flight->correlation, flight->correlation_bytes);
-	for (const struct chunk *chunk = flight->oldest; !ret && chunk; chunk = chunk->next)
-		ret = pq_write_all(fd, chunk->bytes, chunk->size_bytes);
-	if (!ret)
-		ret = pq_write_all(fd, &end, sizeof(end));
+	_Static_assert(sizeof(end) == FLIGHT_END_BYTES, "callers cut it off again");
+	return pq_write_all(fd, &end, sizeof(end));
+}
+
+static int
+write_kept(const struct flight *flight, int fd)
+{
+	int ret = pq_write_all(fd, flight->kept.bytes.items, flight->kept.bytes.count);
+
+	return ret ? ret : pq_write_all(fd, flight->correlation, flight->correlation_bytes);
+}
+
+int
+flight_move_kept(struct flight *flight, int fd, uint64_t *size_bytes)
+{
+	int ret = write_kept(flight, fd);
+
+	*size_bytes += flight->kept.bytes.count + flight->correlation_bytes;
+	flight->kept.bytes.count = flight->swept_bytes = flight->correlation_bytes = 0;
 	return ret;
+}
+
+int
+flight_dump(struct flight *flight, int fd)
+{
+	int ret = write_kept(flight, fd);
+
+	for (const struct flight_chunk *chunk = flight->oldest; !ret && chunk; chunk = chunk->next)
+		ret = pq_write_all(fd, chunk->bytes, chunk->size_bytes);
+	return ret ? ret : flight_write_end(fd);
 }
 
 void
@@ -237,10 +237,10 @@ flight_destroy(struct flight *flight)
 {
 	if (!flight)
 		return;
-	for (struct chunk *chunk = flight->oldest, *next; chunk; chunk = next) {
+	for (struct flight_chunk *chunk = flight->oldest, *next; chunk; chunk = next) {
 		next = chunk->next;
 		free(chunk);
 	}
-	free(flight->kept.items);
+	free(flight->kept.bytes.items);
 	free(flight);
 }

@@ -124,6 +124,7 @@ launcher_take_signals(struct launcher *launcher, pid_t pid, int own_signal)
 		bool has_it =
 			was_sent_to_group(launcher, number) && pid && getpgid(pid) == getpgrp();
 		launcher->must_stop |= asks_to_stop(number);
+		launcher->stop_signal = asks_to_stop(number) ? number : launcher->stop_signal;
 		if (number == own_signal)
 			has_own = true;
 		else if (!pid)

@@ -13,8 +13,9 @@
 struct launcher {
 	struct pq_context *context;
 	struct user user;
-	int signal_fd;	/* readable when there is something for launcher_take_signals() */
-	bool must_stop; /* the user has asked for it, as with Ctrl-C */
+	int signal_fd;	 /* readable when there is something for launcher_take_signals() */
+	bool must_stop;	 /* the user has asked for it, as with Ctrl-C */
+	int stop_signal; /* the latest with which they did, or 0 */
 
 	sigset_t taken, original_mask;
 	sigset_t owed; /* came while there was no command to pass them to */

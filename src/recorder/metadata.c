@@ -113,6 +113,21 @@ recorder_note_missing(struct recorder *recorder, const char *name, const char *f
 	recorder_warn(recorder, "%s; the recording is incomplete", sentence);
 }
 
+void
+recorder_advise(struct recorder *recorder, const char *format, ...)
+{
+	char sentence[800];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(sentence, sizeof(sentence), format, args);
+	va_end(args);
+	pq_writer_add(recorder->writer, PQ_RECORD_ADVICE | PQ_RECORD_KEEP, sentence,
+		      strlen(sentence) + 1);
+	pq_log(recorder->context, PQ_LOG_ERROR, "%s", sentence);
+	recorder->has_advised = true;
+}
+
 const char *
 recorder_get_view(const struct recorder_options *options)
 {
@@ -149,7 +164,7 @@ recorder_write_metadata(struct recorder *recorder)
 		pq_writer_add_fact(writer, "set", recorder->set->info.name);
 	if (recorder->stream)
 		add(writer, "period_ns", "%" PRIu64, pq_stream_get_period_ns(recorder->stream));
-	if (options->last_ns)
+	if (recorder->flight)
 		add(writer, "last_ns", "%" PRIu64, options->last_ns);
 	if (options->command)
 		add_command(writer, options->command);

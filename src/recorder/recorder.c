@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include "perfquery/recording/batch-records.h"
+#include "perfquery/recording/call-records.h"
 #include "perfquery/recording/writer.h"
+#include "recorder/ending.h"
 #include "recorder/flight.h"
-#include "recorder/session.h"
+#include "recorder/ranges.h"
 
 #define POLL_NS (10 * NS_PER_MS)
 /* A ring that fills gives way to a larger one, whose new pages cost the program time. */
@@ -23,6 +25,17 @@ const struct source *const recorder_sources[SOURCE_COUNT] = {
 	for (size_t i = 0; i < SOURCE_COUNT; i++)                                                  \
 		if ((recorder)->states[i] && recorder_sources[i]->function)
 
+/* For the ending, and for slow frames. */
+static void
+follow_frames(struct recorder *recorder, const struct pq_record *record)
+{
+	struct slow_frame frame;
+
+	ending_observe(recorder->ending, record);
+	if (recorder_frames_add(&recorder->frames, record, &frame) > 0)
+		ranges_keep_around(recorder->ranges, &frame);
+}
+
 void
 recorder_take_record(void *user, const struct pq_record *record)
 {
@@ -34,11 +47,13 @@ recorder_take_record(void *user, const struct pq_record *record)
 		recorder_keep_message(recorder, record);
 	if (recorder->has_stopped)
 		return;
+	if (recorder->ending && plain.type != PQ_RECORD_CALL)
+		follow_frames(recorder, &plain);
 	for_each_source(i, recorder, observe)
 		recorder_sources[i]->observe(recorder->states[i], &plain);
 	if (plain.type >= CAPTURE_FIRST_MESSAGE && plain.type <= CAPTURE_LAST_MESSAGE)
 		return;
-	recorder->outcome->progress.record_count++;
+	recorder->record_count++;
 	/* The writer keeps its first error. */
 	pq_writer_forward(recorder->writer, record);
 }
@@ -59,13 +74,14 @@ stop(struct recorder *recorder)
 {
 	recorder->has_stopped = true;
 	spool_stop_listening(&recorder->spool);
+	spool_set_paused(&recorder->spool, true);
 	if (recorder->pid)
 		recorder_warn(recorder, "recording has stopped; waiting for the command");
 }
 
 /* Flushed each time, so that a recorder that is killed has lost only the last moment. */
-static void
-collect(struct recorder *recorder, bool is_due)
+void
+recorder_collect(struct recorder *recorder, bool is_due)
 {
 	int ret = 0;
 
@@ -80,23 +96,25 @@ collect(struct recorder *recorder, bool is_due)
 		stop(recorder);
 }
 
-static void
-note_lost_records(struct recorder *recorder)
+void
+recorder_note_lost_records(struct recorder *recorder)
 {
 	uint32_t lost = spool_get_lost_count(&recorder->spool);
 	uint32_t refused = recorder->spool.reader.refused_count;
 
-	if (lost)
+	if (lost != recorder->told_lost_count)
 		recorder_note_missing(recorder, "records",
 				      "%u records found no room on their way from the program: the "
 				      "recorder fell behind, or `ulimit -f` or `-n` is too low",
 				      lost);
-	if (refused)
+	if (refused != recorder->told_refused_count)
 		recorder_note_missing(
 			recorder, "damaged",
 			"%u records were damaged on their way: the program has written "
 			"over the memory that it shares with the recorder",
 			refused);
+	recorder->told_lost_count = lost;
+	recorder->told_refused_count = refused;
 }
 
 static int
@@ -121,8 +139,8 @@ dump_flight(struct recorder *recorder)
 	do
 		snprintf(path, PATH_MAX, "%s.%u", recorder->options.path, ++number);
 	while (access(path, F_OK) == 0);
-	collect(recorder, true);
-	note_lost_records(recorder);
+	recorder_collect(recorder, true);
+	recorder_note_lost_records(recorder);
 	if (record_file_open(&file, recorder->context, &recorder->launcher->user, path) ||
 	    (write_flight(recorder, &file) | record_file_close(&file, recorder->context, true)))
 		*path = '\0';
@@ -152,7 +170,7 @@ static void
 wait_for_turn(struct recorder *recorder)
 {
 	struct spool *spool = &recorder->spool;
-	uint64_t count = recorder->outcome->progress.record_count, now_ns = monotonic_ns();
+	uint64_t count = recorder->record_count, now_ns = monotonic_ns();
 	uint64_t until_ns = MIN(
 		now_ns + (count - recorder->polled_count >= BUSY_RECORDS ? BUSY_POLL_NS : POLL_NS),
 		recorder->due_ns);
@@ -203,7 +221,7 @@ has_ended(struct recorder *recorder)
 
 	if (!options->command)
 		return must_stop || recorder->has_stopped || recorder->has_stream_failed ||
-		       (options->duration_ns &&
+		       (options->duration_ns && !recorder->ranges &&
 			monotonic_ns() - recorder->start_ns >= options->duration_ns) ||
 		       (options->interval_limit &&
 			recorder->interval_count >= options->interval_limit);
@@ -242,42 +260,92 @@ settle(struct recorder *recorder)
 	uint64_t until_ns = monotonic_ns() + PATIENCE_NS;
 
 	spool_stop_listening(&recorder->spool);
-	for (collect(recorder, false); is_waiting(recorder) && monotonic_ns() < until_ns;
-	     collect(recorder, false))
+	for (recorder_collect(recorder, false); is_waiting(recorder) && monotonic_ns() < until_ns;
+	     recorder_collect(recorder, false))
 		poll(NULL, 0, POLL_NS / NS_PER_MS);
-	collect(recorder, true);
+	recorder_collect(recorder, true);
 }
 
 static void
-finish(struct recorder *recorder)
+note_truncation(struct recorder *recorder)
 {
 	const struct child *child = children_find_living(&recorder->children);
-	struct recorder_outcome *outcome = recorder->outcome;
 
-	settle(recorder);
+	if (recorder->ranges && !ranges_are_active(recorder->ranges))
+		child = NULL;
 	if (child && !recorder->has_stopped && !recorder->options.only_serves)
 		recorder_warn(recorder, "%s (pid %d) runs on, so the recording is truncated",
 			      child->name, child->pid);
 	if (child || recorder->has_stopped || (recorder->settings.flags & CAPTURE_EARLIER_PASS))
 		pq_writer_add_flags(recorder->writer, PQ_RESULT_TRUNCATED);
+}
+
+/* Returns whether any has failed. */
+static bool
+finish_sources(struct recorder *recorder)
+{
+	struct ranges *ranges = recorder->ranges;
+	struct slow_frame hang;
 
 	/* The stream stands in for a layer that never loaded. */
 	bool has_failed = recorder_judge_layer(recorder) && !recorder->stream;
-	note_lost_records(recorder);
+	recorder_note_lost_records(recorder);
+	if (ranges && ending_find_slow_frame(recorder->ending, &hang))
+		ranges_keep_around(ranges, &hang);
+	has_failed |= ranges && ranges_flush(ranges);
+	/* They would blame the program for what was never measured. */
 	for_each_source(i, recorder, finish)
-		has_failed |= recorder_sources[i]->finish(recorder->states[i]) != 0;
-	outcome->has_recording = !(recorder->flight ? write_flight(recorder, &recorder->file)
-						    : pq_writer_finish(recorder->writer));
+		has_failed |= (!ranges || ranges_have_begun(ranges)) &&
+			      recorder_sources[i]->finish(recorder->states[i]);
+	return has_failed || (ranges && !recorder->has_advised && ranges_explain(ranges));
+}
+
+/* The command may run on, unmeasured. */
+static void
+close_recording(struct recorder *recorder)
+{
+	struct recorder_outcome *outcome = recorder->outcome;
+
+	settle(recorder);
+	note_truncation(recorder);
+
+	bool has_failed = finish_sources(recorder);
+	ending_write(recorder->ending);
+	outcome->has_recording = !(recorder->ranges   ? ranges_finish(recorder->ranges)
+				   : recorder->flight ? write_flight(recorder, &recorder->file)
+						      : pq_writer_finish(recorder->writer));
 	outcome->has_failed = has_failed || !outcome->has_recording || recorder->has_stopped ||
 			      recorder->has_stream_failed;
+	recorder->is_closed = recorder->has_stopped = true;
+}
+
+static void
+update_progress(struct recorder *recorder)
+{
+	struct recorder_progress *progress = &recorder->outcome->progress;
+
+	progress->size_bytes = pq_writer_get_size(recorder->writer);
+	progress->record_count = recorder->record_count;
+	if (recorder->ranges)
+		ranges_get_progress(recorder->ranges, progress);
+}
+
+/* Once the last range has ended. */
+static bool
+await_command(struct recorder *recorder)
+{
+	recorder_close_sources(recorder);
+	spool_drain(&recorder->spool);
+	if (!has_ended(recorder))
+		return true;
+	ending_update(recorder->ending);
 	recorder->is_finished = true;
+	return false;
 }
 
 bool
 recorder_step(struct recorder *recorder)
 {
-	struct recorder_progress *progress = &recorder->outcome->progress;
-
 	if (recorder->is_finished)
 		return false;
 	recorder->outcome->dumped_path[0] = '\0';
@@ -285,17 +353,22 @@ recorder_step(struct recorder *recorder)
 	if (launcher_take_signals(recorder->launcher, recorder->pid,
 				  recorder->flight ? SIGUSR2 : 0))
 		dump_flight(recorder);
+	if (recorder->is_closed)
+		return await_command(recorder);
 
 	bool is_last = has_ended(recorder), is_due = monotonic_ns() >= recorder->due_ns;
-	progress->elapsed_ns = monotonic_ns() - recorder->start_ns;
-	if (is_last)
-		finish(recorder);
-	else
-		collect(recorder, is_due);
-	if (is_due && !is_last)
+	recorder->outcome->progress.elapsed_ns = monotonic_ns() - recorder->start_ns;
+	if (!is_last)
+		recorder_collect(recorder, is_due);
+	if (!is_last && recorder->ranges && !recorder->has_stopped && ranges_step(recorder->ranges))
+		stop(recorder);
+	if (is_last || (recorder->ranges && ranges_are_over(recorder->ranges)))
+		close_recording(recorder);
+	else if (is_due)
 		end_interval(recorder);
-	progress->size_bytes = pq_writer_get_size(recorder->writer);
-	return !is_last;
+	update_progress(recorder);
+	recorder->is_finished = is_last || (recorder->is_closed && !recorder->pid);
+	return !recorder->is_finished;
 }
 
 ptrdiff_t

@@ -7,6 +7,7 @@
 #include <perfquery/plan.h>
 
 #include "capture/protocol.h"
+#include "perfquery/recording/run-records.h"
 #include "recorder/launcher.h"
 
 enum recorder_output {
@@ -19,7 +20,11 @@ enum recorder_output {
 struct recorder_options {
 	char **command;
 	bool hides_output; /* the command's standard output goes to our standard error */
-	uint64_t duration_ns;
+
+	/* Which parts of the run to keep, for RECORDER_TO_PATH. docs/on-demand.md has the rules. */
+	uint64_t delay_ns, duration_ns, slower_than_ns;
+	bool is_paused;
+	const char *product; /* what `capture` tells the user to expect, if not `path` */
 
 	enum recorder_output output;
 	const char *path;
@@ -39,6 +44,7 @@ struct recorder_options {
 
 	const char *calls;   /* globs of functions */
 	uint32_t call_flags; /* enum capture_flag */
+	bool wants_frames;   /* a program without frames or draws is told what to do */
 	bool has_frames;
 	uint32_t first_frame, last_frame;
 	char *lines; /* an OpenCL selection in plain syntax */
@@ -48,16 +54,29 @@ struct recorder_options {
 	bool only_serves; /* the GL extensions: nothing is measured but what the program asks for */
 };
 
+enum recorder_state {
+	RECORDER_RECORDING,
+	RECORDER_WATCHING, /* for slow frames */
+	RECORDER_DELAYED,
+	RECORDER_PAUSED,
+};
+
+/* If only ranges are kept, it counts just those. */
 struct recorder_progress {
 	uint64_t elapsed_ns, size_bytes;
 	uint64_t report_count, loss_count, record_count;
+	uint64_t range_count, slow_count;
+	enum recorder_state state;
 	bool has_stream;
+	bool is_whole; /* the file can be read until the next step, though more ranges may follow */
 };
 
 struct recorder_outcome {
 	struct recorder_progress progress;
-	int command_status; /* as a shell gives it, also if it could not be started */
-	bool has_recording; /* it can be read, though it may say that it is not whole */
+	int command_status;		/* as a shell gives it, also if it could not be started */
+	struct pq_ending_record ending; /* of the command, for RECORDER_TO_PATH */
+	/* It can be read, though it may say that it is not whole. The command may yet run on. */
+	bool has_recording;
 	bool has_failed;
 	char kept_path[PATH_MAX];   /* where the earlier file went, or "" */
 	char dumped_path[PATH_MAX]; /* what SIGUSR2 had the last step write, or "" */

@@ -4,6 +4,7 @@
 #include "perfquery/device-private.h"
 #include "recorder/children.h"
 #include "recorder/file.h"
+#include "recorder/frames.h"
 #include "recorder/recorder.h"
 #include "recorder/spool.h"
 
@@ -46,6 +47,10 @@ struct recorder {
 	struct pq_writer *writer;
 	struct record_file file;
 	struct flight *flight;
+	struct ranges *ranges; /* NULL if all of the run is kept */
+	struct ending *ending;
+	struct recorder_frames frames;
+	uint32_t told_lost_count, told_refused_count;
 	ARRAY_OF(uint8_t) unread;
 	size_t read_bytes;
 
@@ -66,10 +71,12 @@ struct recorder {
 
 	void *states[SOURCE_COUNT];
 	struct units *units;
-	pid_t pid; /* while the command runs */
-	uint64_t start_ns, ended_ns, due_ns, interval_count, polled_count;
+	pid_t pid;	/* while the command runs */
+	pid_t last_pid; /* also after that */
+	uint64_t start_ns, ended_ns, due_ns, interval_count, record_count, polled_count;
 	bool has_stopped; /* recording has, though the command may run on */
-	bool has_told_of_wait, is_finished;
+	bool is_closed;	  /* the recording is */
+	bool has_told_of_wait, has_advised, is_finished;
 };
 
 #define recorder_warn(recorder, ...) pq_log((recorder)->context, PQ_LOG_WARNING, __VA_ARGS__)
@@ -80,6 +87,20 @@ recorder_launch(struct recorder *recorder);
 
 void
 recorder_destroy(struct recorder *recorder, bool has_run);
+
+/* Frees the sources and the OA unit. */
+void
+recorder_close_sources(struct recorder *recorder);
+
+/* Drains everything into the writer, and flushes that. See struct source for @is_due. */
+void
+recorder_collect(struct recorder *recorder, bool is_due);
+
+void
+recorder_note_lost_records(struct recorder *recorder);
+
+/* Tells the user, and the recording's readers, why it lacks what was asked for, and what to do. */
+PRINTF_LIKE(2) void recorder_advise(struct recorder *recorder, const char *format, ...);
 
 /* These show what has been drained to the sources, and write it. @user is the recorder. */
 void

@@ -110,6 +110,13 @@ spool_stop_listening(const struct spool *spool)
 		WRITE_WORD(spool, is_listening, false);
 }
 
+void
+spool_set_paused(const struct spool *spool, bool is_paused)
+{
+	if (spool->polled_count)
+		WRITE_WORD(spool, is_paused, is_paused);
+}
+
 uint32_t
 spool_get_lost_count(const struct spool *spool)
 {
@@ -223,12 +230,13 @@ spool_drain(struct spool *spool)
 	spool_serve(spool);
 	array_for_each(ring, &spool->rings) {
 		/* Asked first: a ring that had ended is empty after the drain. */
-		bool has_ended =
-			atomic_load_explicit(&ring->memory->is_closed, memory_order_acquire) ||
-			(reaps && pq_process_is_gone((pid_t)ring->process));
+		bool is_closed =
+			atomic_load_explicit(&ring->memory->is_closed, memory_order_acquire);
+		bool is_gone = reaps && pq_process_is_gone((pid_t)ring->process);
 
 		ring_drain(ring, &spool->reader);
-		if (has_ended)
+		spool->watch(spool->reader.user, ring, is_gone);
+		if (is_closed || is_gone)
 			release(spool, ring);
 		else
 			spool->rings.items[kept++] = *ring;

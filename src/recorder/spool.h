@@ -17,6 +17,8 @@ struct spool {
 	/* Gets each request but those with a ring, and lends its descriptor, or -1. */
 	void (*answer)(void *user, int connection, pid_t pid, const struct capture_request *request,
 		       int fd);
+	/* Sees each ring once it is drained, and whether its process is known to have ended. */
+	void (*watch)(void *user, const struct ring *ring, bool is_gone);
 
 	char folder[PATH_MAX / 2], path[PATH_MAX]; /* the latter is for CAPTURE_VARIABLE */
 	int block_fd;
@@ -28,7 +30,8 @@ struct spool {
 	uint64_t reaped_ns;
 };
 
-/* Set `reader` and `answer` in a zeroed one first. These two return 0 or a logged error. */
+/* Set `reader`, `answer` and `watch` in a zeroed one first. These two return 0 or a logged error.
+ */
 int
 spool_open(struct spool *spool);
 
@@ -51,6 +54,9 @@ spool_get_lost_count(const struct spool *spool);
 /* Tells the layer to add no more brackets. */
 void
 spool_stop_listening(const struct spool *spool);
+
+void
+spool_set_paused(const struct spool *spool, bool is_paused);
 
 /* Removes the folder. */
 void

@@ -5,8 +5,9 @@
 
 #include "layer/variables.h"
 #include "perfquery/recording/writer.h"
+#include "recorder/ending.h"
 #include "recorder/flight.h"
-#include "recorder/session.h"
+#include "recorder/ranges.h"
 #include "util/preload.h"
 
 static int
@@ -36,10 +37,21 @@ open_writer(struct recorder *recorder)
 		return ret;
 	if (options->output != RECORDER_TO_PATH)
 		pq_writer_divert(recorder->writer, keep_for_reader, recorder);
+	else if (ranges_are_wanted(options))
+		ret = ranges_create(recorder);
 	else if (options->last_ns &&
 		 !(recorder->flight = flight_create(recorder->writer, options->last_ns)))
-		return pq_fail_memory(recorder->context);
-	return recorder_write_metadata(recorder);
+		ret = pq_fail_memory(recorder->context);
+	if (!ret && options->output == RECORDER_TO_PATH && options->command &&
+	    !(recorder->ending = ending_create(recorder)))
+		ret = pq_fail_memory(recorder->context);
+	return ret ? ret : recorder_write_metadata(recorder);
+}
+
+static void
+watch_ring(void *user, const struct ring *ring, bool is_gone)
+{
+	ending_watch_ring(((struct recorder *)user)->ending, ring, is_gone);
 }
 
 static void
@@ -71,6 +83,7 @@ open_spool(struct recorder *recorder)
 	recorder->spool.reader =
 		(struct ring_reader){ recorder->context, recorder_take_record, recorder };
 	recorder->spool.answer = recorder_answer;
+	recorder->spool.watch = watch_ring;
 
 	int ret = spool_open(&recorder->spool);
 	pq_environment_note(recorder->additions, CAPTURE_VARIABLE, recorder->spool.path,
@@ -138,21 +151,30 @@ recorder_launch(struct recorder *recorder)
 						  : STDOUT_FILENO);
 	if (null_fd >= 0)
 		close(null_fd);
-	recorder->pid = MAX(pid, 0);
+	recorder->pid = recorder->last_pid = MAX(pid, 0);
 	recorder->outcome->command_status = pid > 0 ? 0 : pid == -ENOENT ? 127 : 126;
 	return MIN(pid, 0);
 }
 
 void
-recorder_destroy(struct recorder *recorder, bool has_run)
+recorder_close_sources(struct recorder *recorder)
 {
 	for (size_t i = 0; i < SOURCE_COUNT; i++) {
 		if (recorder->states[i])
 			(recorder_sources[i]->destroy ? recorder_sources[i]->destroy
 						      : free)(recorder->states[i]);
+		recorder->states[i] = NULL;
 	}
-	spool_close(&recorder->spool);
+	spool_stop_listening(&recorder->spool);
 	pq_stream_close(recorder->stream);
+	recorder->stream = NULL;
+}
+
+void
+recorder_destroy(struct recorder *recorder, bool has_run)
+{
+	recorder_close_sources(recorder);
+	spool_close(&recorder->spool);
 	helper_stop(&recorder->janitor);
 	if (record_file_close(&recorder->file, recorder->context, has_run) || !has_run)
 		recorder->outcome->has_failed = true;
@@ -160,6 +182,9 @@ recorder_destroy(struct recorder *recorder, bool has_run)
 		stpcpy(recorder->outcome->kept_path, recorder->file.kept_path);
 	pq_writer_destroy(recorder->writer);
 	flight_destroy(recorder->flight);
+	ranges_destroy(recorder->ranges);
+	ending_destroy(recorder->ending);
+	recorder_frames_release(&recorder->frames);
 	if (!recorder->options.device)
 		pq_device_close(recorder->device);
 	if (recorder->additions)
@@ -191,6 +216,8 @@ recorder_start(struct launcher *launcher, const struct recorder_options *options
 
 	int ret = prepare(recorder);
 	recorder->start_ns = monotonic_ns();
+	if (!ret && recorder->ranges)
+		ret = ranges_start(recorder->ranges);
 	if (ret || (options->command && recorder_launch(recorder))) {
 		recorder_destroy(recorder, false);
 		return NULL;

@@ -21,18 +21,33 @@ find_caller(void)
 	return NULL;
 }
 
+static const struct passwd *
+look_up(const char *name)
+{
+	const struct passwd *entry = name ? getpwnam(name) : NULL;
+	uint64_t uid;
+
+	return !entry && name && oa_parse_integer(name, &uid) && uid == (uid_t)uid ? getpwuid(uid)
+										   : entry;
+}
+
+uid_t
+user_get_caller(void)
+{
+	const struct passwd *entry = look_up(find_caller());
+
+	return entry ? entry->pw_uid : getuid();
+}
+
 int
 user_find(struct pq_context *context, const char *name, struct user *user)
 {
 	const char *wanted = name ? name : find_caller();
-	const struct passwd *entry = wanted ? getpwnam(wanted) : NULL;
-	uint64_t uid;
+	const struct passwd *entry = look_up(wanted);
 
 	user->is_other = false;
 	if (!wanted)
 		return 0;
-	if (!entry && oa_parse_integer(wanted, &uid) && uid == (uid_t)uid)
-		entry = getpwuid(uid);
 	if (!entry)
 		return pq_fail(context, -ENOENT, "there is no user \"%s\"%s", wanted,
 			       name ? "" : ", who is said to have called sudo; give --user");

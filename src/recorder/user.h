@@ -17,6 +17,10 @@ struct user {
 int
 user_find(struct pq_context *context, const char *name, struct user *user);
 
+/* Whoever called sudo, doas or pkexec; else the user that we run as. */
+uid_t
+user_get_caller(void);
+
 /* Takes on the user's ids, groups and home, for good. False, with errno set, on failure. */
 bool
 user_become(const struct user *user);

@@ -3,13 +3,14 @@
 import json
 import os
 import pwd
+import re
 import shutil
 import struct
 import tempfile
 from pathlib import Path
 
 import pytest
-from recorder_support import SCENE, count_draws
+from recorder_support import SCENE, Puppet, count_draws
 from support.harness import BUILD, CLI, cli, report, run
 from support.machines import FAMILIES, WORK, drawing, on, total
 from support.reference import expected
@@ -138,3 +139,32 @@ def test_run_lends_its_privilege_to_a_program_that_links_the_library(platform, k
     assert json.loads(done.stdout.splitlines()[-1])["counters"][name] == expected(
         sim.ledger.device, "RenderBasic", total(drawing(sim.ledger)))[name]
     assert all(event["context"] for event in sim.ledger.events("stream-open"))
+
+
+# As `capture` does once the recorder has said that it may, and then waits out a capture.
+ASK_DIRECTLY = """import socket, sys, time
+with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as end:
+    end.bind("")
+    end.sendto((2).to_bytes(4, "little"), "\\0" + sys.argv[1])
+    assert not any(end.recv(4096))
+time.sleep(0.5)"""
+
+
+@needs_root
+@pytest.mark.parametrize("prefix", [SUDO, AS_USER], ids=["sudo", "plain"])
+def test_only_its_user_can_ask_a_paused_recorder_for_a_capture(public, prefix):
+    stranger = ["setpriv", "--reuid=4321", "--regid=4321", "--clear-groups"]
+    with Puppet(public, *prefix, "./perfquery-cli", "record", "--calls", "--paused", "--duration",
+                "0.1", status=1, command=["sh", "-c", "while read x; do echo 0; done"]) as shell:
+        shell("")
+        ask = ["./perfquery-cli", "capture", shell.process.pid]
+        assert "another user's" in run(*stranger, *ask, status=1, cwd=public).stderr
+        name = re.search(rf"@(perfquery-paused-{shell.process.pid}-\w+)",
+                         Path("/proc/net/unix").read_text())[1]
+        run(*stranger, "/usr/bin/python3", "-c", ASK_DIRECTLY, name, cwd=public)
+        shell("")
+        assert "wrote" not in shell.said
+        run(*AS_USER, *ask, cwd=public)
+        shell.go_on_until("wrote")
+    assert shell.said.count("wrote") == 1
+    assert (public / "perfquery.record").stat().st_uid == USER.pw_uid

@@ -293,6 +293,7 @@ choose_rows(struct view_state *view)
 			view->trailing_calls += frame->count;
 		else if (!array_push(&view->rows, frame) ||
 			 (!frame_is_detailed(frame) && !frame->is_time_unsure &&
+			  frame_is_whole(frame) == frame->has_record &&
 			  !histogram_add(&view->durations, frame->duration_ns)) ||
 			 (frame->is_stutter && !add_stutter(view, frame)))
 			return false;

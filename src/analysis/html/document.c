@@ -79,6 +79,25 @@ write_notes(struct page *page, const char *key, const char *name)
 }
 
 static void
+write_ending(struct page *page)
+{
+	const struct ending *ending = &page->model->ending;
+	char text[ENDING_SENTENCE_BYTES];
+
+	json_text(page->json, "ended", ending_describe(&ending->record, text));
+	json_text(page->json, "kept", ending_describe_ranges(ending, page->origin_ns, text));
+	json_text(page->json, "advice", ending->advice[0] ? ending->advice : NULL);
+	json_begin(page->json, "ranges", '[');
+	array_for_each(range, &ending->ranges) {
+		json_begin(page->json, NULL, '{');
+		json_cell(page->json, "start", page_time(page, range->start_ns));
+		json_cell(page->json, "end", page_time(page, range->end_ns));
+		json_end(page->json, '}');
+	}
+	json_end(page->json, ']');
+}
+
+static void
 write_rest(struct page *page)
 {
 	const struct findings *findings = &page->assessment->findings;
@@ -88,6 +107,7 @@ write_rest(struct page *page)
 		page_note(page, "missing[]", "%s", sentence);
 	page->lacks_memory |= findings_note_missing(findings, &page->notes.sink) != 0;
 	write_facts(page);
+	write_ending(page);
 	page_write_findings(page);
 	page_write_frames(page);
 	write_sets(page);

@@ -9,6 +9,7 @@ struct samples {
 	struct visitor visitor;
 	ARRAY_OF(struct reports_sum) intervals;
 	uint64_t count, per_interval;
+	size_t range; /* of the last interval */
 };
 
 static int
@@ -34,11 +35,16 @@ add_run(void *state, const struct pq_run *run)
 
 	if (!page->assessment->has_reports)
 		return 0;
-	if (samples->count % samples->per_interval == 0 &&
+
+	size_t range = ending_find_range(
+		&page->model->ending,
+		page->origin_ns + reports_get_time_ns(&page->model->reports, run->start_ticks));
+	if ((samples->count % samples->per_interval == 0 || range != samples->range) &&
 	    !array_push(&samples->intervals, (struct reports_sum){ 0 }))
 		return -ENOMEM;
 	reports_add_run(&page->model->reports,
 			&samples->intervals.items[samples->intervals.count - 1], run);
+	samples->range = range;
 	samples->count += run->block.count;
 	samples->visitor.most_spans =
 		samples->per_interval - samples->count % samples->per_interval;

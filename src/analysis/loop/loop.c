@@ -124,6 +124,9 @@ take_record(void *user, const struct pq_record *record)
 		return -ENOMEM;
 	if (builds(loop, MODEL_TIMELINE) && !timeline_add_record(&model->timeline, record))
 		return -ENOMEM;
+	if (ending_wants(record->type) && is_first_pass(loop) &&
+	    ending_add_record(&model->ending, record))
+		return -ENOMEM;
 	if (loop->wants_records)
 		VISIT_IF(loop, true, record, record)
 	return loop->status;
@@ -215,7 +218,8 @@ finish_frames(struct loop *loop)
 	struct frames *frames = &loop->model.frames;
 	size_t count = 0;
 
-	int ret = frames_finish(frames, loop->model.log);
+	int ret = ending_extend_frame(&loop->model.ending, frames);
+	ret = ret ? ret : frames_finish(frames, loop->model.log);
 	if (!ret && (loop->model.parts & MODEL_SCENES))
 		ret = find_scenes(&loop->model);
 	array_for_each(frame, &frames->list) {
@@ -324,6 +328,7 @@ loop_release(struct loop *loop)
 			visitor->view->release(visitor);
 		free(visitor);
 	}
+	ending_release(&loop->model.ending);
 	reports_release(&loop->model.reports);
 	timeline_release(&loop->model.timeline);
 	scenes_release(&loop->model.scenes);

@@ -53,5 +53,8 @@ view_end(const struct visitor *visitor, uint32_t flags)
 	for (size_t at = 0; !ret && !visitor->omits_missing_facts &&
 			    (sentence = view_next_missing(visitor->model->reader, &at));)
 		ret = visitor->sink->note(visitor->sink, "missing[]", cell_text(sentence));
+	if (!ret && !visitor->omits_missing_facts)
+		ret = ending_note(&visitor->model->ending,
+				  pq_reader_get_start_ns(visitor->model->reader), visitor->sink);
 	return ret ? ret : visitor->sink->end(visitor->sink, flags);
 }

@@ -81,7 +81,7 @@ struct frame {
 	uint8_t gap;	 /* that of the latest */
 	bool has_record, has_timed_call;
 	bool may_stutter;      /* it is long, or just before a long one */
-	bool is_trailing;      /* what follows its process's last swap */
+	bool is_trailing;      /* what follows its process's last swap, unless it hung there */
 	bool is_first;	       /* that its window ever had */
 	bool is_time_unsure;   /* its window's last swap is missing, or before a detailed frame */
 	bool follows_detailed; /* by at most FRAMES_IN_FLIGHT */

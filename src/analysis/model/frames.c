@@ -400,7 +400,7 @@ frames_finish(struct frames *frames, const struct call_log *log)
 		       list[end]->record.process == list[first]->record.process)
 			end++;
 		list[end - 1]->is_trailing =
-			!frame_is_whole(list[end - 1]) && list[end - 1]->record.frame;
+			!list[end - 1]->has_record && list[end - 1]->record.frame;
 		if (!windows_assign(list + first, end - first))
 			return -ENOMEM;
 	}

@@ -1,6 +1,7 @@
 /* What the loop has learnt of a recording. Each part is whole once the first pass has ended. */
 #pragma once
 
+#include "analysis/model/ending.h"
 #include "analysis/model/reports.h"
 #include "analysis/model/scenes.h"
 #include "analysis/model/timeline.h"
@@ -25,7 +26,8 @@ struct model {
 	struct timeline timeline;
 	struct frames frames;
 	struct scenes scenes;
-	bool is_software; /* with the scenes: the GPU is the CPU */
+	bool is_software;     /* with the scenes: the GPU is the CPU */
+	struct ending ending; /* always built */
 
 	/* These come with the frames, or with a view's call(), frame() or scope(). */
 	struct call_log *log;		      /* the names of shaders, threads and objects */

@@ -68,6 +68,20 @@ views_report(const struct view *view, const struct view_request *request, struct
 	return ret;
 }
 
+static void
+trace_left_out(struct trace *trace, const struct ending *ending)
+{
+	for (size_t i = 1; i < ending->ranges.count; i++) {
+		const struct pq_range_record *range = &ending->ranges.items[i];
+		uint64_t start_ns = MIN(range[-1].end_ns, range->start_ns);
+
+		trace_name_thread(trace, TRACE_GPU_PID, TRACE_TID_LEFT_OUT, "not recorded");
+		trace_span(trace, &(struct trace_event){ "not recorded", "gap", TRACE_GPU_PID,
+							 TRACE_TID_LEFT_OUT, start_ns,
+							 range->start_ns - start_ns });
+	}
+}
+
 int
 views_write_trace(const struct view_request *request, FILE *file)
 {
@@ -82,6 +96,8 @@ views_write_trace(const struct view_request *request, FILE *file)
 		loop_add(&loop, (struct visitor){ tracers[i], .trace = trace });
 
 	int ret = loop_finish(&loop);
+	trace_left_out(trace, &loop.model.ending);
+
 	int closed = trace_close(trace, loop.model.reader);
 	loop_release(&loop);
 	return ret ? ret : closed;

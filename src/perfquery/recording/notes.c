@@ -1,5 +1,6 @@
 /* What a reader learns about the file from the records that pass. */
 #include "perfquery/recording/reader.h"
+#include "perfquery/recording/run-records.h"
 
 /* Later ones are ignored, so that no file can make a reader slow or large. */
 #define MAX_FACTS 4096
@@ -143,6 +144,9 @@ pq_reader_take_note(struct pq_reader *reader, const struct pq_record *record)
 	case PQ_RECORD_BUFFER_LOST:
 		reader->runs.follows_loss = true;
 		reader->flags |= PQ_RESULT_REPORTS_LOST;
+		return 0;
+	case PQ_RECORD_RANGE_BEGIN:
+		reader->runs.follows_pause = reader->runs.walker.has_last;
 		return 0;
 	case PQ_RECORD_DEVICE:
 		if (reader->igt.has_device)

@@ -1,6 +1,8 @@
 /* Cuts a file into records. */
 #include "perfquery/recording/reader.h"
 
+#include "perfquery/recording/run-records.h"
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
@@ -149,7 +151,7 @@ next_record(struct pq_reader *reader)
 	if (reader->igt.is_xe && record->type - PQ_XE_RECORD_VERSION < 4)
 		record->type += PQ_RECORD_VERSION - PQ_XE_RECORD_VERSION;
 	reader->last_type = record->type;
-	return record->type <= PQ_RECORD_OWN_CONTEXT ? pq_reader_take_note(reader, record) : 0;
+	return record->type <= PQ_RECORD_RANGE_BEGIN ? pq_reader_take_note(reader, record) : 0;
 }
 
 int

@@ -176,7 +176,7 @@ find_bounds(const struct pq_reader *reader, struct pq_walker_bounds *bounds)
 			      : runs->clock.is_new && known_ticks ? known_ticks - UINT32_MAX / 2
 								  : 0;
 	bounds->ceiling_ticks = is_out_of_line(reader) ? 0
-				: runs->follows_loss
+				: runs->follows_loss || runs->follows_pause
 					? UINT64_MAX
 					: MAX(walker->ticks, known_ticks) + UINT32_MAX / 2;
 }
@@ -191,7 +191,7 @@ walk(struct pq_reader *reader, const struct pq_run_limits *limits, struct pq_run
 	};
 
 	find_bounds(reader, &bounds);
-	if (runs->follows_loss && runs->walker.has_last)
+	if ((runs->follows_loss || runs->follows_pause) && runs->walker.has_last)
 		pq_walker_note_loss(&runs->walker, 0);
 	if (!pq_walker_step(&runs->walker, reader->record.data, stride,
 			    1 + pq_reader_count_reports(reader, limits->most - 1), &bounds, run)) {
@@ -204,7 +204,12 @@ walk(struct pq_reader *reader, const struct pq_run_limits *limits, struct pq_run
 		if (runs->clock.count)
 			update_clock(reader);
 	}
-	runs->follows_loss = runs->clock.is_new = false;
+	/* As a gap, it is a run of its own, and has made the walker forget who runs. */
+	if (runs->follows_pause) {
+		runs->walker.span_count -= run->block.count;
+		run->block.count = 0;
+	}
+	runs->follows_loss = runs->follows_pause = runs->clock.is_new = false;
 	run->start_ticks -= runs->first_ticks;
 	run->end_ticks -= runs->first_ticks;
 	run->flags |= reader->flags & (PQ_RESULT_SIMULATED | PQ_RESULT_IMPLAUSIBLE);

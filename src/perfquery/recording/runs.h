@@ -19,6 +19,7 @@ struct pq_runs {
 	struct pq_runs_clock clock;
 	uint64_t first_ticks; /* of the first report, extended */
 	bool follows_loss;
+	bool follows_pause; /* the recorder has left reports out, on purpose */
 	struct pq_reader_span span;
 };
 

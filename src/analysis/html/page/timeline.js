@@ -192,6 +192,20 @@ class Timeline {
     }
   }
 
+  /** @param {CanvasRenderingContext2D} pen */
+  drawLeftOut(pen) {
+    const { ranges } = this.view.run;
+    for (let at = 0; ranges.length && at <= ranges.length; at++) {
+      const from = Math.max(this.from, at ? ranges[at - 1].end : -Infinity);
+      const width = (Math.min(this.to, at < ranges.length ? ranges[at].start : Infinity) - from) / this.nsPerPixel;
+      const left = LABEL_WIDTH + (from - this.from) / this.nsPerPixel;
+      pen.fillStyle = color("notice");
+      pen.fillRect(left, AXIS_HEIGHT, Math.max(0, width), this.height);
+      pen.fillStyle = color("text");
+      pen.fillText(width > 90 ? "not recorded" : "", left + 8, AXIS_HEIGHT + ROW_HEIGHT / 2);
+    }
+  }
+
   draw() {
     const pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
     if (this.canvas.clientWidth <= LABEL_WIDTH) {
@@ -202,6 +216,7 @@ class Timeline {
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = "12px system-ui, sans-serif";
     pen.textBaseline = "middle";
+    this.drawLeftOut(pen);
     this.drawAxis(pen);
     this.rows.forEach(({ lane, top }) => this.drawLane(pen, lane, top));
     pen.clearRect(0, 0, LABEL_WIDTH, this.height);

@@ -77,6 +77,7 @@ interface Lane { name: string; spans: Span[]; step?: number; busy?: number[] }
 
 interface Run {
   name: string; facts: Record<string, string>; flags: string[]; missing: string[]; summarised: string[];
+  ended: string | null; kept: string | null; advice: string | null; ranges: { start: number; end: number }[];
   rules: Rule[]; findings: Finding[]; gaps: { rule: number; command: string | null }[];
   bottlenecks: Bottleneck[]; verdict: string | null; usual: string; unexplained: string; lacksCalls: boolean;
   counters: Counter[]; strings: string[];
