@@ -15,7 +15,7 @@ struct analysis {
 	struct cli *cli;
 	const char *page, *rules;
 	int page_status;
-	char set_name[128];
+	char set_names[256];
 };
 
 /* Only beginning a query shows whether the kernel lets this user count. */
@@ -42,6 +42,29 @@ try_set(struct pq_device *device, const struct pq_metric_set *set)
 	return ret;
 }
 
+/* Lists the sets that check the rules and can be counted. The first must be. */
+static int
+list_sets(struct analysis *analysis, struct pq_context *context, struct pq_device *device)
+{
+	const struct pq_metric_set *sets[RULES_MAX_SETS];
+	char *names = analysis->set_names;
+	struct rules *rules;
+
+	int ret = rules_open(context, analysis->rules, &rules);
+	if (ret)
+		return ret;
+
+	size_t count = rules_choose_sets(rules, pq_device_get_catalog(device), sets);
+	rules_close(rules);
+	ret = count ? try_set(device, sets[0]) : -EINVAL;
+	for (size_t i = 0, length = 0; !ret && i < count; i++) {
+		if (length + strlen(sets[i]->info.name) + 1 < sizeof(analysis->set_names) &&
+		    (!i || try_set(device, sets[i]) == 0))
+			length += sprintf(names + length, "%s%s", i ? "," : "", sets[i]->info.name);
+	}
+	return ret;
+}
+
 static void
 choose_set(struct analysis *analysis)
 {
@@ -50,17 +73,13 @@ choose_set(struct analysis *analysis)
 	const struct pq_context_options options = { sizeof(options), view_keep_error, &error };
 	struct pq_context *context = NULL;
 	struct pq_device *device = NULL;
-	const struct pq_metric_set *set;
 
 	int ret = pq_context_create(&options, &context);
 	ret = ret ? ret : pq_device_open(context, recording->device_name, &device);
 	recording->keeps_batches = !ret;
 	if (!recording->set_name) {
-		ret = ret ? ret : pq_catalog_get_default_set(pq_device_get_catalog(device), &set);
-		ret = ret ? ret : try_set(device, set);
-		snprintf(analysis->set_name, sizeof(analysis->set_name), "%s",
-			 ret ? "Portable" : set->info.name);
-		recording->set_name = analysis->set_name;
+		ret = ret ? ret : list_sets(analysis, context, device);
+		recording->set_name = ret ? "Portable" : analysis->set_names;
 		/* The program may well draw with another GPU. */
 		recording->call_flags |= CAPTURE_MAY_FALL_BACK;
 		if (ret == -ENODEV && !device && !recording->device_name)

@@ -93,7 +93,7 @@ compile_effect(long number)
 	char source[8192];
 	int length = sprintf(source, "out vec4 c; void main() { c = gl_FragCoord;");
 
-	for (int i = 0; i < 12; i++)
+	for (int i = 0; i < 5; i++)
 		length += sprintf(source + length, "c = sin(c.yzwx * %ld.%d) + c;", number, i);
 	sprintf(source + length, "}");
 	glUseProgram(make_program("effect", source));
@@ -215,12 +215,28 @@ finished_shader(long frame)
 static void
 small_draws(long frame)
 {
-	glEnable(GL_RASTERIZER_DISCARD);
-	for (int i = 0; i < 4000; i++) {
+	glViewport(0, 0, 1, 1);
+	for (int i = 0; i < (is_software ? 600 : 3000); i++) {
 		glUniform1f(0, (float)i);
 		glDrawArrays(GL_TRIANGLES, 0, 3);
 	}
-	glDisable(GL_RASTERIZER_DISCARD);
+	glViewport(0, 0, SIZE, SIZE);
+}
+
+static void
+vertices(long frame)
+{
+	glUseProgram(water);
+	glDrawArrays(GL_TRIANGLES, 3, 1500000);
+}
+
+/* Light frames do not time these. */
+static void
+state_calls(long frame)
+{
+	memset(data, 'a', 1 << 16);
+	for (int i = 0; i < 1000; i++)
+		glGetUniformLocation(water, data);
 }
 
 static void
@@ -277,7 +293,7 @@ static const struct cause {
 	CAUSE(buffer),	      CAUSE(mipmaps),	   CAUSE(read_back),	   CAUSE(finish),
 	CAUSE(query),	      CAUSE(small_draws),  CAUSE(finished_shader), CAUSE(program),
 	CAUSE(compile_hitch), CAUSE(upload_hitch), CAUSE(program_hitch),   CAUSE(blocked_hitch),
-	CAUSE(gpu_hitch),
+	CAUSE(gpu_hitch),     CAUSE(vertices),	   CAUSE(state_calls),
 };
 
 static GLuint

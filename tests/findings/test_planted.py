@@ -34,7 +34,9 @@ CAUSES = [
     planted(LLVMPIPE, "read_back", "sync", function="glReadPixels"),
     planted(SIMULATOR, "finish", "sync", function="glFinish"),
     planted(SIMULATOR, "query", "sync", function="glGetQueryObjectuiv"),
-    planted(LLVMPIPE, "small_draws", "driver", label="plain"),
+    *on_both("small_draws", "driver", label="plain"),
+    planted(LLVMPIPE, "vertices", "gpu", **in_pass("window", "water")),
+    planted(LLVMPIPE, "state_calls", "driver", function="glGetUniformLocation"),
     *on_both("program", "program"),
     *on_both("compile_hitch", "compile"),
     planted(LLVMPIPE, "upload_hitch", "upload", label="atlas", size_bytes=12 * ATLAS_BYTES),
@@ -64,6 +66,15 @@ def test_the_first_finding_is_the_planted_cause(gpu, cause, wanted, tmp_path):
     assert sum(row["share"] for row in found if "stutter" in row) <= 100.001
 
 
+@pytest.mark.parametrize("gpu, cause, wanted", [case for case in CAUSES if case.id in (
+    "pass-llvmpipe", "texture-llvmpipe", "mipmaps-llvmpipe", "finish-iris", "gpu_hitch-iris")])
+def test_a_recording_of_every_call_gives_the_same(gpu, cause, wanted, tmp_path):
+    run(*gpu, CLI, "record", "--calls", "-o", tmp_path / "r", "--", PLANTED, cause,
+        HITCH_FRAMES if wanted["stutter"] else STEADY_FRAMES // 2)
+    first = report(tmp_path / "r", "--by", "finding")["rows"][0]
+    assert {key: first.get(key) for key in wanted} == wanted, first
+
+
 @pytest.mark.parametrize("gpu", [LLVMPIPE, SIMULATOR], ids=["llvmpipe", "iris"])
 @pytest.mark.parametrize("cause", ["nothing", "paced", "loading", "two_scenes"])
 def test_an_even_game_has_no_stutter_finding(cause, gpu, tmp_path):
@@ -74,3 +85,23 @@ def test_an_even_game_has_no_stutter_finding(cause, gpu, tmp_path):
     if cause == "two_scenes":
         assert (found[0]["finding"], found[0]["label"]) == ("gpu", "water"), summary
         assert found[0]["frame"] >= 50
+
+
+@pytest.mark.parametrize("platform, script, unit", [
+    ("sklgt2", "rate C7 0.6", "backend"), ("tglgt2", "eu-active 0.95", "alu")])
+def test_one_run_checks_every_rule(platform, script, unit, tmp_path):
+    run(CLI, "sim", "--platform", platform, "--script", script, "--", CLI, "analyze", "--", PLANTED,
+        "pass", 60, cwd=tmp_path)
+    rows = report(tmp_path / "report.record", "--by", "finding")["rows"]
+    assert not [row for row in rows if row["status"] == "not checked" and row["command"]]
+    assert rows[0]["finding"] == "gpu"
+    assert unit in {row["finding"] for row in rows if row.get("pass") == "reflection"}
+
+
+def test_the_summary_fits_a_screen_whatever_the_labels_hold(tmp_path):
+    label = "\x1b[2J" + "W" * 200
+    done = run(*SIMULATOR[:-1], "--script", "draw-time 5ms; eu-active 0.95", "--", CLI, "analyze",
+               "--", program("analyzer/scene"), 30, 0, label, cwd=tmp_path)
+    lines = done.stderr.splitlines()
+    assert "WWW" in done.stderr and "\x1b" not in done.stderr
+    assert len(lines) <= 24 and max(map(len, lines)) <= 100, done.stderr

@@ -392,9 +392,7 @@ find_bottlenecks(struct assessment *assessment)
 			bottlenecks->list.items[count++] = *bottleneck;
 	}
 	bottlenecks->list.count = count;
-	return ret ? ret
-		   : shader_counts_judge(&assessment->by_shader, assessment->visitor.model,
-					 findings);
+	return ret ? ret : shader_counts_judge(&assessment->by_shader, findings);
 }
 
 static int
@@ -420,6 +418,8 @@ begin(void *state)
 	struct assessment *assessment = state;
 	const struct view_request *request = assessment->visitor.request;
 
+	assessment->by_shader.model = assessment->visitor.model;
+	assessment->findings.bottlenecks.counts = &assessment->by_shader;
 	return rules_open(request->context, request->rules, &assessment->findings.rules);
 }
 

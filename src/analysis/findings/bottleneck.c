@@ -21,6 +21,7 @@ bottleneck_add_part(struct bottleneck *bottleneck, const struct part *part)
 	sum->count += part->count;
 	sum->size_bytes += part->size_bytes;
 	sum->cpu_ns += part->cpu_ns;
+	sum->is_cpu_estimated = costliest->is_cpu_estimated;
 	sum->gpu_ns += part->gpu_ns;
 	sum->lost_ns += part->lost_ns;
 }
@@ -30,6 +31,7 @@ bottlenecks_add(struct bottlenecks *bottlenecks, const struct bottleneck *bottle
 {
 	struct bottleneck joined = *bottleneck;
 
+	joined.scene_count = 1;
 	joined.scene_rank_ns = joined.rank_ns ? joined.rank_ns : joined.lost_ns / NS_PER_S;
 	array_for_each(same, &bottlenecks->list) {
 		if (same->topic != joined.topic || same->key != joined.key ||
@@ -37,6 +39,7 @@ bottlenecks_add(struct bottlenecks *bottlenecks, const struct bottleneck *bottle
 			continue;
 		if (same->scene_rank_ns >= joined.scene_rank_ns)
 			joined = *same;
+		joined.scene_count = same->scene_count + 1;
 		joined.count = same->count + bottleneck->count;
 		joined.lost_ns = same->lost_ns + bottleneck->lost_ns;
 		joined.rank_ns = same->rank_ns + bottleneck->rank_ns;
@@ -101,7 +104,8 @@ rank(struct bottlenecks *bottlenecks)
 	qsort(bottlenecks->list.items, bottlenecks->list.count, sizeof(struct bottleneck),
 	      compare_ranks);
 	array_for_each(bottleneck, &bottlenecks->list) {
-		bottleneck->share = MIN(100, 100 * bottleneck->lost_ns / bottlenecks->steady_ns);
+		bottleneck->share =
+			MIN(100, 100 * bottleneck->lost_ns / MAX(1, bottlenecks->steady_ns));
 		if (!count || bottleneck->is_stutter || bottleneck->share >= LEAST_SHARE)
 			bottlenecks->list.items[count++] = *bottleneck;
 	}

@@ -1,10 +1,11 @@
-/* What costs a steady scene its time. These findings need calls, and no counters. */
+/* What costs a steady scene its time. These findings need calls, but no counters. */
 #pragma once
 
 #include "analysis/model/model.h"
 
 enum topic {
 	TOPIC_PASS,
+	TOPIC_VERTICES, /* which a software renderer shades inside the draw call */
 	TOPIC_MIPMAPS,
 	TOPIC_COPY,
 	TOPIC_UPLOAD,
@@ -27,15 +28,17 @@ struct usual_frame {
 	double program_ns, calls_ns, waiting_ns, profiler_ns; /* on the thread that swaps */
 	double gpu_ns;					      /* busy; NAN if not timed */
 	double thread_cpu_ns, driver_cpu_ns;		      /* NAN if unknown */
-	double draws, untimed_calls;
+	double draws;
+	double untimed_calls;	 /* whose time is in the program's */
 	unsigned int refresh_hz; /* if most frames last one period of a display, else 0 */
 };
 
 /* Some calls, and what they cost in a usual frame or in a stutter. */
 struct part {
-	struct frame_cost what; /* says which calls; its figures are not used */
+	struct frame_cost what; /* says which calls; its figures are not the part's */
 	double count, size_bytes;
-	double cpu_ns; /* on the thread that swaps */
+	double cpu_ns;	       /* on the thread that swaps */
+	bool is_cpu_estimated; /* from detailed frames */
 	double gpu_ns, gpu_idle_ns;
 	double lost_ns; /* how much of the frame time is theirs; no other part has the same time */
 };
@@ -51,6 +54,7 @@ struct bottleneck {
 	double lost_ns;
 	double rank_ns; /* that, less what nobody would notice */
 	double share;	/* percent of the steady scenes' time */
+	size_t scene_count;
 
 	/* The rest is of the scene in which it ranks highest. */
 	double scene_rank_ns;
@@ -65,7 +69,10 @@ struct bottleneck {
 	uint32_t period;			 /* of stutters, in frames; or 0 */
 };
 
+struct shader_counts;
+
 struct bottlenecks {
+	const struct shader_counts *counts;
 	ARRAY_OF(struct bottleneck) list; /* in rank order */
 	struct usual_frame usual;	  /* of the main scene; its count is 0 if there is none */
 	size_t scene_count;		  /* steady ones */
@@ -75,6 +82,7 @@ struct bottlenecks {
 	bool is_filtered; /* the program's time includes calls that were not recorded */
 };
 
-/* Start with zero. The model has scenes and sampled details, and outlives them. 0 or -ENOMEM. */
+/* Start with `counts` set and the rest zero. The model has scenes and sampled details, and outlives
+ * them. 0 or -ENOMEM. */
 int
 bottlenecks_find(struct bottlenecks *bottlenecks, const struct model *model);

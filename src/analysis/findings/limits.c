@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "analysis/findings/parts.h"
+#include "analysis/findings/units.h"
 
 /* Less than either is no finding. */
 #define LEAST_SHARE 0.15
@@ -23,6 +24,13 @@
 /* Draws are too many from here on, and too small if the GPU needs less than this for each. */
 #define MANY_DRAWS 200
 #define SMALL_DRAW_NS 1.5e3
+#define SMALL_SOFTWARE_DRAW_NS 5e3
+
+/* The same, if the counters show that they shade next to nothing. */
+#define EMPTY_DRAW_NS 10e3
+
+/* A software renderer's draw call that takes this long is at work on vertices. */
+#define LARGE_DRAW_NS 250e3
 
 /* How a call may wait for the GPU, the surest first. */
 enum wait {
@@ -40,9 +48,10 @@ struct split {
 	ARRAY_OF(struct bottleneck) groups;
 	struct id_map index; /* a topic and key, to the position plus one */
 	double frame_ns;     /* without the profiler */
+	double frame_count;  /* of usual frames that the scene lasts, without its stutters */
 	double gpu_ns, span_ns;
 	double waits_ns[WAIT_COUNT], for_gpu_ns[WAIT_COUNT];
-	bool is_gpu_limit, has_small_draws;
+	bool is_gpu_limit;
 	/* What part of each kind of time is lost. */
 	double of_gpu, of_work, of_sync, of_swap;
 };
@@ -80,7 +89,8 @@ get_busy_ns(const struct split *split, const struct part *part)
 		return 0;
 
 	/* A software renderer shades vertices, and runs dispatches, inside the call. */
-	if (get_wait(part, &wait_ns) == WAIT_THROTTLE && split->bottlenecks->is_software)
+	if (get_wait(part, &wait_ns) == WAIT_THROTTLE && split->bottlenecks->is_software &&
+	    wait_ns > part->count * LARGE_DRAW_NS)
 		idle_ns = fmax(0, idle_ns - wait_ns);
 	return fmax(0, part->gpu_ns - idle_ns);
 }
@@ -122,11 +132,6 @@ add_up(struct split *split)
 	}
 	usual->calls_ns = fmax(0, usual->calls_ns - usual->waiting_ns);
 	usual->gpu_ns += split->gpu_ns;
-
-	/* Timing each draw of a software renderer takes it longer than a small draw does. */
-	ns = fmax(usual->draws * SMALL_DRAW_NS,
-		  split->bottlenecks->is_software ? usual->profiler_ns : 0);
-	split->has_small_draws = usual->draws >= MANY_DRAWS && split->gpu_ns < ns;
 }
 
 /* The most that the thread can have run outside calls; its whole time there if that is unknown. */
@@ -185,13 +190,34 @@ charge(struct split *split, enum topic topic, const struct part *part, double lo
 	return true;
 }
 
+/* Whether their time on the GPU is in their number, and not in what they draw. */
+static bool
+are_small_draws(const struct split *split, const struct part *part)
+{
+	const struct usual_frame *usual = split->usual;
+
+	if (part->what.kind != PQ_CALL_DRAW || usual->draws < MANY_DRAWS ||
+	    part->count < MANY_DRAWS / 10.0)
+		return false;
+	if (split->gpu_ns < usual->draws * SMALL_DRAW_NS)
+		return true;
+
+	/* Its spans hold the time of the calls, and of the flushes that timing them takes. */
+	if (split->bottlenecks->is_software)
+		return split->gpu_ns < usual->profiler_ns ||
+		       (usual->driver_cpu_ns < usual->draws * SMALL_SOFTWARE_DRAW_NS &&
+			usual->thread_cpu_ns < usual->draws * LARGE_DRAW_NS / 2);
+	return part->gpu_ns < part->count * EMPTY_DRAW_NS &&
+	       shader_counts_are_tiny(split->bottlenecks->counts, usual->scene->process,
+				      &part->what);
+}
+
 static bool
 charge_part(struct split *split, const struct part *part)
 {
 	enum topic topic = topic_of_cpu_time(&part->what);
-	enum topic gpu_topic = split->has_small_draws && part->what.kind == PQ_CALL_DRAW
-				       ? TOPIC_DRIVER
-				       : topic_of_gpu_time(&part->what);
+	bool is_small = are_small_draws(split, part);
+	enum topic gpu_topic = is_small ? TOPIC_DRIVER : topic_of_gpu_time(&part->what);
 	double gpu_ns = split->of_gpu * get_gpu_weight(split, part), wait_ns;
 	enum wait wait = get_wait(part, &wait_ns);
 
@@ -205,6 +231,9 @@ charge_part(struct split *split, const struct part *part)
 		return false;
 
 	double work_ns = split->of_work * (part->cpu_ns - wait_ns);
+	if (split->bottlenecks->is_software && part->what.kind == PQ_CALL_DRAW && !is_small &&
+	    part->cpu_ns - wait_ns > part->count * LARGE_DRAW_NS)
+		topic = TOPIC_VERTICES;
 	if (topic == gpu_topic)
 		return charge(split, topic, part, work_ns + gpu_ns);
 	return charge(split, topic, part, work_ns) && charge(split, gpu_topic, part, gpu_ns);
@@ -242,10 +271,15 @@ static enum topic
 get_program_topic(const struct split *split)
 {
 	const struct usual_frame *usual = split->usual;
-	double work_ns = usual->program_ns + usual->calls_ns + usual->profiler_ns;
+	double calls_ns = usual->calls_ns + usual->profiler_ns;
 
 	/* A thread that works gets more than this of a busy machine. */
-	return usual->thread_cpu_ns - usual->calls_ns - usual->profiler_ns < 0.1 * work_ns
+	if (usual->thread_cpu_ns < 0.1 * usual->program_ns)
+		return TOPIC_ASLEEP;
+
+	/* Its calls account for all the time that it ran, and were not held up themselves. */
+	return usual->thread_cpu_ns > 0.9 * calls_ns &&
+			       usual->thread_cpu_ns - calls_ns < 0.1 * usual->program_ns
 		       ? TOPIC_ASLEEP
 		       : TOPIC_PROGRAM;
 }
@@ -277,6 +311,10 @@ narrow(const struct split *split, struct bottleneck *group)
 				group->sum.what = part->what;
 			}
 		}
+	} else if ((group->topic == TOPIC_DRIVER || group->topic == TOPIC_VERTICES) &&
+		   first->lost_ns > 0.9 * group->sum.lost_ns) {
+		group->sum = *first;
+		group->part_count = 1;
 	}
 }
 
@@ -292,28 +330,32 @@ keep_groups(struct split *split)
 {
 	const struct scene *scene = split->usual->scene;
 	double least_ns = fmax(LEAST_NS, LEAST_SHARE * split->frame_ns);
-	/* Many small passes may limit a frame together. */
-	bool wants_pass =
-		split->is_gpu_limit && split->gpu_ns > fmax(least_ns, split->frame_ns / 2);
+	double passes_ns = 0;
 
+	array_for_each(group, &split->groups)
+		passes_ns += group->topic == TOPIC_PASS ? group->sum.lost_ns : 0;
 	qsort(split->groups.items, split->groups.count, sizeof(struct bottleneck), compare_groups);
 
 	enum topic first = split->groups.items[0].topic;
 	bool is_paced = first == TOPIC_VSYNC || first == TOPIC_ASLEEP;
+	bool wants_pass = split->is_gpu_limit && passes_ns > fmax(least_ns, split->frame_ns / 2);
 	array_for_each(group, &split->groups) {
-		double rank_ns = group->sum.lost_ns;
+		bool is_large = group->sum.lost_ns >= least_ns || group->topic == TOPIC_VSYNC;
 
-		if ((wants_pass && group->topic == TOPIC_PASS) || group->topic == TOPIC_VSYNC)
-			rank_ns = fmax(rank_ns, least_ns);
-		if (rank_ns < least_ns)
-			continue;
-		wants_pass = false;
 		narrow(split, group);
+
+		/* Many small passes may limit a frame together. Then the largest stands for all. */
+		double rank_ns = group->sum.lost_ns;
+		if (wants_pass && group->topic == TOPIC_PASS) {
+			rank_ns = fmax(rank_ns, split->frame_ns - passes_ns);
+			wants_pass = false;
+		} else if (!is_large || (group->topic == TOPIC_PASS && rank_ns < least_ns)) {
+			continue;
+		}
 		group->count = scene->ordinary_count;
-		group->lost_ns = group->sum.lost_ns * (double)group->count;
+		group->lost_ns = group->sum.lost_ns * split->frame_count;
 		if (!is_paced && group->topic != TOPIC_ASLEEP)
-			group->rank_ns =
-				get_rank_ns(rank_ns * (double)group->count, split->frame_ns);
+			group->rank_ns = get_rank_ns(rank_ns * split->frame_count, split->frame_ns);
 		group->usual = *split->usual;
 		group->example = scene->usual;
 		if (!bottlenecks_add(split->bottlenecks, group))
@@ -349,9 +391,12 @@ bottlenecks_add_limits(struct bottlenecks *bottlenecks, struct parts *parts)
 
 	add_up(&split);
 
+	split.frame_count = (double)(scene->duration_ns - scene->stutter_ns) /
+			    fmax(1, parts->usual.duration_ns);
+
 	/* A program that never waits may leave the GPU ever further behind. */
-	bottlenecks->steady_ns +=
-		fmax((double)scene->duration_ns, split.gpu_ns * (double)scene->ordinary_count);
+	bottlenecks->steady_ns += (double)scene->stutter_ns +
+				  split.frame_count * fmax(parts->usual.duration_ns, split.gpu_ns);
 
 	bool ok = charge_all(&split) && keep_groups(&split);
 	free(split.groups.items);

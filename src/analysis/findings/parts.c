@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+#include "analysis/model/level.h"
+
+#define MOST_DETAILED_FRAMES 64
+
 /* A frame on time is within the first of a display's period, and their mean within the second. */
 #define REFRESH_JITTER 0.1
 #define REFRESH_TOLERANCE 0.01
@@ -69,6 +73,7 @@ add_frame(struct parts *parts, const struct frame *frame, double weight)
 		if (cost->count > part->what.count)
 			part->what.function = cost->function;
 		part->what.count = MAX(part->what.count, cost->count);
+		part->what.cpu_ns |= cost->cpu_ns;
 		part->what.is_gpu_estimated |= cost->is_gpu_estimated;
 		part->count += weight * (double)cost->count;
 		part->size_bytes += weight * (double)cost->size_bytes;
@@ -77,7 +82,6 @@ add_frame(struct parts *parts, const struct frame *frame, double weight)
 				fmax(1, all_threads_ns[cost->kind]);
 		part->gpu_ns += weight * (double)cost->gpu_ns;
 		part->gpu_idle_ns += weight * (double)cost->gpu_idle_ns;
-		usual->untimed_calls += cost->cpu_ns ? 0 : weight * (double)cost->count;
 	}
 	return true;
 }
@@ -125,6 +129,49 @@ find_refresh_hz(const struct scene *scene)
 	return 0;
 }
 
+/* What one of its calls takes in the median detailed frame, or 0. */
+static double
+get_ns_per_call(const struct scene *scene, const struct part *part)
+{
+	uint64_t times[MOST_DETAILED_FRAMES];
+	size_t count = 0;
+
+	array_for_each(frame, &scene->frames) {
+		const struct frame_details *details = (*frame)->details;
+		if (!frame_is_detailed(*frame) || !details || !details->costs.count)
+			continue;
+
+		const struct frame_cost *cost =
+			bsearch(&part->what, details->costs.items, details->costs.count,
+				sizeof(*cost), frame_cost_compare);
+		if (cost && cost->count && count < MOST_DETAILED_FRAMES)
+			times[count++] = cost->cpu_ns / cost->count;
+	}
+	return count ? (double)sort_for_percentile(times, count, 50) : 0;
+}
+
+/* Light frames only count most calls, whose time would otherwise pass for the program's. */
+static void
+estimate_untimed_calls(struct parts *parts)
+{
+	struct usual_frame *usual = &parts->usual;
+	double sum_ns = 0;
+
+	array_for_each(part, &parts->list) {
+		part->is_cpu_estimated = part->what.kind == PQ_CALL_OTHER && !part->what.cpu_ns;
+		if (!part->is_cpu_estimated)
+			continue;
+		part->cpu_ns = part->count * get_ns_per_call(usual->scene, part);
+		sum_ns += part->cpu_ns;
+		usual->untimed_calls += part->cpu_ns > 0 ? 0 : part->count;
+	}
+	array_for_each(part, &parts->list) {
+		if (part->is_cpu_estimated && sum_ns > usual->program_ns)
+			part->cpu_ns *= usual->program_ns / sum_ns;
+	}
+	usual->program_ns = fmax(0, usual->program_ns - sum_ns);
+}
+
 bool
 parts_add_up(struct parts *parts, const struct scene *scene)
 {
@@ -150,6 +197,7 @@ parts_add_up(struct parts *parts, const struct scene *scene)
 		if (weight && !add_frame(parts, *frame, weight / (double)parts->usual.count))
 			return false;
 	}
+	estimate_untimed_calls(parts);
 	return true;
 }
 

@@ -5,12 +5,14 @@
 #include <math.h>
 
 #include "analysis/format/pen.h"
+#include "analysis/model/level.h"
 
 #define COLUMNS 100
 
-/* The summary leaves some of a screen's 24 lines to the recorder's messages and the prompt. */
+/* The summary leaves some of a screen's 24 lines to the recorder's messages. */
+#define SUMMARY_LINES 20
 #define SUMMARY_FINDINGS 3
-#define SUMMARY_FINDING_LINES 13
+#define LEAST_FINDING_LINES 3
 
 struct screen {
 	FILE *file;
@@ -261,28 +263,50 @@ describe_scenes(const struct scenes *scenes)
 			    : phrase;
 }
 
+/*
+ * What its detailed frames took beyond usual ones. A stutter may fall into one, so each counts for
+ * no more than their median and the profiler's own time.
+ */
+static double
+get_added_ns(const struct scene *scene)
+{
+	uint64_t *excesses = calloc(scene->frames.count, sizeof(*excesses));
+	size_t count = 0;
+	double added_ns = 0;
+
+	array_for_each(frame, &scene->frames) {
+		if (excesses && frame_is_detailed(*frame))
+			excesses[count++] = frame_get_excess_ns(*frame);
+	}
+
+	uint64_t median_ns = count ? sort_for_percentile(excesses, count, 50) : UINT64_MAX / 2;
+	array_for_each(each, &scene->frames) {
+		const struct frame *frame = *each;
+
+		if (frame_is_detailed(frame))
+			added_ns += (double)(frame->usual_ns == PQ_CALL_UNKNOWN
+						     ? frame->profiler_ns
+						     : MIN(frame_get_excess_ns(frame),
+							   median_ns + frame->profiler_ns));
+	}
+	free(excesses);
+	return added_ns;
+}
+
 static struct phrase
-describe_cost(const struct frames *frames)
+describe_cost(const struct scenes *scenes)
 {
 	double all_ns = 0, ordinary_ns = 0, profiler_ns = 0, added_ns = 0, detailed = 0;
 
-	array_for_each(each, &frames->list) {
-		const struct frame *frame = *each;
-		double ns = (double)frame->record.duration_ns;
-
-		all_ns += ns;
-		if (frame_is_detailed(frame)) {
-			detailed++;
-			added_ns += frame->usual_ns == PQ_CALL_UNKNOWN
-					    ? (double)frame->profiler_ns
-					    : ns - (double)frame->usual_ns;
-		} else if (frame->scene && frame->scene->kind == SCENE_STEADY) {
-			ordinary_ns += ns;
-			profiler_ns += (double)frame->profiler_ns;
-			/* The GPU may still be at work on the detailed frame. */
-			if (frame->follows_detailed && !frame->is_stutter &&
-			    frame->usual_ns != PQ_CALL_UNKNOWN)
-				added_ns += ns - (double)frame->usual_ns;
+	array_for_each(scene, &scenes->list) {
+		added_ns += get_added_ns(*scene);
+		detailed += (double)(*scene)->detailed_count;
+		array_for_each(frame, &(*scene)->frames) {
+			all_ns += (double)(*frame)->record.duration_ns;
+			if ((*scene)->kind != SCENE_STEADY || !frame_is_ordinary(*frame))
+				continue;
+			ordinary_ns += (double)(*frame)->record.duration_ns;
+			profiler_ns += (double)(*frame)->profiler_ns;
 		}
 	}
 	if (ordinary_ns <= 0)
@@ -294,15 +318,15 @@ describe_cost(const struct frames *frames)
 		return phrase_of("%s.", phrase.text);
 	return phrase_of("%s; %s added %s, %.1f %% of the run.", phrase.text,
 			 phrase_of_count(detailed, "detailed frame").text,
-			 phrase_of_time(added_ns).text, 100 * fmax(0, added_ns) / all_ns);
+			 phrase_of_time(added_ns).text, 100 * added_ns / all_ns);
 }
 
 /* Each gets at least its title and evidence. */
 static void
-print_top_findings(FILE *file, const struct findings *findings)
+print_top_findings(FILE *file, const struct findings *findings, size_t left)
 {
 	const struct bottlenecks *bottlenecks = &findings->bottlenecks;
-	size_t order[RULES_MAX], rule_count = 0, left = SUMMARY_FINDING_LINES;
+	size_t order[RULES_MAX], rule_count = 0;
 
 	/* What limits some draws is beside the point where the frame's limit is known. */
 	for (size_t i = 0, found = findings_sort(findings, order); i < found; i++) {
@@ -312,8 +336,9 @@ print_top_findings(FILE *file, const struct findings *findings)
 	}
 
 	size_t count = MIN(bottlenecks->list.count + rule_count, SUMMARY_FINDINGS);
+	left = MAX(left, LEAST_FINDING_LINES * count);
 	for (size_t i = 0; i < count; i++) {
-		size_t kept = 3 * (count - i - 1);
+		size_t kept = LEAST_FINDING_LINES * (count - i - 1);
 		struct screen screen = { file, left - kept };
 
 		if (i < bottlenecks->list.count)
@@ -324,11 +349,22 @@ print_top_findings(FILE *file, const struct findings *findings)
 	}
 }
 
+/* The recorder says how the program ended, after the summary. */
+static size_t
+count_later_lines(const struct findings *findings, const struct model *model)
+{
+	char text[ENDING_SENTENCE_BYTES];
+	size_t ending_bytes = ending_describe(&model->ending.record, text) ? strlen(text) : 0;
+
+	return 1 + (findings->bottlenecks.unexplained_stutters > 0) +
+	       (ending_bytes ? 1 + ending_bytes / (COLUMNS - 20) : 0);
+}
+
 void
 findings_print_summary(FILE *file, const struct findings *findings, const struct model *model)
 {
 	const struct bottlenecks *bottlenecks = &findings->bottlenecks;
-	struct screen screen = { file, SIZE_MAX };
+	struct screen screen = { file, SUMMARY_LINES };
 	size_t order[RULES_MAX];
 
 	if (bottlenecks->usual.count)
@@ -340,7 +376,9 @@ findings_print_summary(FILE *file, const struct findings *findings, const struct
 	if (bottlenecks->list.count || findings_sort(findings, order) ||
 	    findings_get_verdict(findings))
 		print_heading(&screen, findings);
-	print_top_findings(file, findings);
+	print_top_findings(file, findings,
+			   screen.lines_left -
+				   MIN(screen.lines_left, count_later_lines(findings, model)));
 	print_wrapped(&screen, "", bottlenecks_describe_unexplained(bottlenecks).text, 1);
-	print_wrapped(&screen, "Measuring: ", describe_cost(&model->frames).text, 1);
+	print_wrapped(&screen, "Measuring: ", describe_cost(&model->scenes).text, 1);
 }

@@ -1,8 +1,14 @@
 /* Adds up counters by pass and shader, and applies the rules to those that a bottleneck names. */
 #include "analysis/findings/units.h"
 
+#include <math.h>
+
 #include "analysis/findings/parts.h"
 #include "analysis/model/passes.h"
+
+/* A hardware thread takes at least this many vertices or pixels. */
+#define LANES 8
+#define TINY_INVOCATIONS 300
 
 struct shader_sum {
 	struct counts counts;
@@ -41,20 +47,60 @@ shader_counts_add(struct shader_counts *counts, const struct gl_call *call)
 }
 
 static bool
-is_named(const struct bottleneck *bottleneck, const struct gl_call *call,
-	 const struct call_log *log)
+is_named(const struct gl_call *call, const struct call_log *log, const struct frame_cost *what,
+	 bool is_whole_pass)
 {
-	const struct frame_cost *what = &bottleneck->sum.what;
 	const struct pass pass = pass_of_call(call);
 	const struct frame_cost own = { .kind = call->kind,
 					.framebuffer = pass.framebuffer,
 					.pass_label = call_log_get_label(log, pass.label_key) };
 
-	return call->process == bottleneck->example->record.process &&
-	       topic_get_key(TOPIC_PASS, &own) == topic_get_key(TOPIC_PASS, what) &&
-	       (bottleneck->is_whole_pass ||
-		(call->kind == what->kind && call->shader == what->shader &&
-		 call_log_get_label(log, call->label_key) == what->label));
+	return topic_get_key(TOPIC_PASS, &own) == topic_get_key(TOPIC_PASS, what) &&
+	       (is_whole_pass || (call->kind == what->kind && call->shader == what->shader &&
+				  call_log_get_label(log, call->label_key) == what->label));
+}
+
+/* Into @named, which starts empty. False if memory ran out. */
+static bool
+add_up(const struct shader_counts *counts, uint32_t process, const struct frame_cost *what,
+       bool is_whole_pass, struct shader_sum *named)
+{
+	const struct shader_sum *sum;
+
+	for (size_t at = 0; (sum = id_map_next_pointer(&counts->sums, &at));) {
+		if (sum->worst.process != process ||
+		    !is_named(&sum->worst, counts->model->log, what, is_whole_pass))
+			continue;
+		if (!counts_merge(&named->counts, &sum->counts))
+			return false;
+		if (call_known_or_zero(sum->worst.gpu_ns) >=
+		    call_known_or_zero(named->worst.gpu_ns))
+			named->worst = sum->worst;
+	}
+	return true;
+}
+
+bool
+shader_counts_are_tiny(const struct shader_counts *counts, uint32_t process,
+		       const struct frame_cost *what)
+{
+	const struct counts_sets *sets = &counts->model->frames.sets;
+	struct shader_sum named = { 0 };
+	bool is_tiny = false, ok = add_up(counts, process, what, false, &named);
+
+	for (size_t i = 0; ok && i < sets->count; i++) {
+		const struct counts_sum *sum = counts_find(&named.counts, sets->results[i]->set);
+		struct pq_result *result = counts_evaluate(sum, sets->results[i]);
+		double invocations = fmin(rules_read_counter(result, "VsInvocations") +
+						  rules_read_counter(result, "PsInvocations"),
+					  LANES * (rules_read_counter(result, "VsThreads") +
+						   rules_read_counter(result, "PsThreads")));
+
+		is_tiny |= sum && invocations > 0 &&
+			   invocations < TINY_INVOCATIONS * (double)sum->call_count;
+	}
+	counts_clear(&named.counts);
+	return is_tiny;
 }
 
 static bool
@@ -101,26 +147,19 @@ add_units(struct findings *findings, const struct model *model, const struct bot
 }
 
 int
-shader_counts_judge(const struct shader_counts *counts, const struct model *model,
-		    struct findings *findings)
+shader_counts_judge(const struct shader_counts *counts, struct findings *findings)
 {
 	bool ok = true;
 
 	array_for_each(bottleneck, &findings->bottlenecks.list) {
 		struct shader_sum named = { 0 };
-		const struct shader_sum *sum;
 
 		if (bottleneck->topic != TOPIC_PASS || bottleneck->is_stutter)
 			continue;
-		for (size_t at = 0; ok && (sum = id_map_next_pointer(&counts->sums, &at));) {
-			if (!is_named(bottleneck, &sum->worst, model->log))
-				continue;
-			ok = counts_merge(&named.counts, &sum->counts);
-			if (call_known_or_zero(sum->worst.gpu_ns) >=
-			    call_known_or_zero(named.worst.gpu_ns))
-				named.worst = sum->worst;
-		}
-		ok = ok && add_units(findings, model, bottleneck, &named);
+		ok = ok &&
+		     add_up(counts, bottleneck->usual.scene->process, &bottleneck->sum.what,
+			    bottleneck->is_whole_pass, &named) &&
+		     add_units(findings, counts->model, bottleneck, &named);
 		counts_clear(&named.counts);
 	}
 	return ok ? 0 : -ENOMEM;

@@ -3,8 +3,9 @@
 
 #include "analysis/findings/findings.h"
 
-/* The counters of draws and dispatches, for each pass, shader and set. A zeroed one is empty. */
+/* The counters of draws and dispatches, for each pass, shader and set. Start with `model` set. */
 struct shader_counts {
+	const struct model *model;
 	struct id_map sums;
 };
 
@@ -14,8 +15,12 @@ shader_counts_add(struct shader_counts *counts, const struct gl_call *call);
 
 /* Fills findings->units, once the bottlenecks have been found. */
 int
-shader_counts_judge(const struct shader_counts *counts, const struct model *model,
-		    struct findings *findings);
+shader_counts_judge(const struct shader_counts *counts, struct findings *findings);
+
+/* Whether they show that the draws of @what have only a few vertices and pixels each. */
+bool
+shader_counts_are_tiny(const struct shader_counts *counts, uint32_t process,
+		       const struct frame_cost *what);
 
 void
 shader_counts_release(struct shader_counts *counts);

@@ -61,12 +61,13 @@ const char *
 topic_get_name(enum topic topic)
 {
 	static const char *const names[TOPIC_COUNT] = {
-		[TOPIC_PASS] = "gpu",		[TOPIC_MIPMAPS] = "gpu",
-		[TOPIC_COPY] = "gpu",		[TOPIC_UPLOAD] = "upload",
-		[TOPIC_COMPILE] = "compile",	[TOPIC_SYNC] = "sync",
-		[TOPIC_SMALL_DRAWS] = "driver", [TOPIC_DRIVER] = "driver",
-		[TOPIC_SWAP] = "driver",	[TOPIC_VSYNC] = "vsync",
-		[TOPIC_PROGRAM] = "program",	[TOPIC_ASLEEP] = "program",
+		[TOPIC_PASS] = "gpu",	    [TOPIC_VERTICES] = "gpu",
+		[TOPIC_MIPMAPS] = "gpu",    [TOPIC_COPY] = "gpu",
+		[TOPIC_UPLOAD] = "upload",  [TOPIC_COMPILE] = "compile",
+		[TOPIC_SYNC] = "sync",	    [TOPIC_SMALL_DRAWS] = "driver",
+		[TOPIC_DRIVER] = "driver",  [TOPIC_SWAP] = "driver",
+		[TOPIC_VSYNC] = "vsync",    [TOPIC_PROGRAM] = "program",
+		[TOPIC_ASLEEP] = "program",
 	};
 
 	return names[topic];
@@ -218,6 +219,22 @@ advise_on_sync(const struct frame_cost *what)
 }
 
 static const char *
+advise_on_driver(const struct bottleneck *bottleneck)
+{
+	const struct frame_cost *what = &bottleneck->sum.what;
+
+	if (bottleneck->is_stutter && call_kind_is_shaded(what->kind))
+		return "The driver may be compiling the shader for a new state. Draw once in that "
+		       "state while loading.";
+	if (what->kind == PQ_CALL_CLEAR && what->is_in_pass && !what->framebuffer)
+		return "A frame's first clear waits for the window system's buffer. Try "
+		       "vblank_mode=0, or full screen.";
+	if (strcmp(what->function, "glFlush") == 0)
+		return "Each flush submits a batch to the kernel. Leave that to the swap.";
+	return "Make that call less often. `report --by function` has every function's time.";
+}
+
+static const char *
 advise(const struct bottleneck *bottleneck)
 {
 	const struct frame_cost *what = &bottleneck->sum.what;
@@ -226,6 +243,9 @@ advise(const struct bottleneck *bottleneck)
 	case TOPIC_PASS:
 		return bottleneck->is_stutter ? "Spread that work over several frames, or do less."
 					      : advise_on_pass(bottleneck);
+	case TOPIC_VERTICES:
+		return "This renderer shades vertices on the CPU. Draw fewer, by culling or levels "
+		       "of detail, or simplify the vertex shader.";
 	case TOPIC_MIPMAPS:
 		return "Make mipmaps only when the texture has changed, make fewer levels, or "
 		       "filter without them.";
@@ -245,12 +265,7 @@ advise(const struct bottleneck *bottleneck)
 		return "Merge draws that share their state, by instancing, multi-draw or one "
 		       "vertex buffer; and cull what is not seen.";
 	case TOPIC_DRIVER:
-		return bottleneck->is_stutter && call_kind_is_shaded(what->kind)
-			       ? "The driver may be compiling the shader for a new state. Draw "
-				 "once "
-				 "in that state while loading."
-			       : "Make that call less often. `report --by function` has every "
-				 "function's time.";
+		return advise_on_driver(bottleneck);
 	case TOPIC_SWAP:
 		return "The window system copies the image or holds it back. Try vblank_mode=0, "
 		       "a smaller window, or full screen.";
@@ -325,18 +340,22 @@ static void
 describe_pass(const struct bottleneck *bottleneck, struct words *words)
 {
 	const struct part *sum = &bottleneck->sum;
+	double frame_ns = bottleneck->usual.duration_ns;
 	bool is_estimate = sum->what.is_gpu_estimated && !bottleneck->is_whole_pass;
 
 	words->title =
 		phrase_of("%s: %s", bottleneck->is_limit ? "GPU-bound" : "Waiting for the GPU",
 			  name_gpu_work(bottleneck).text);
-	words->evidence =
-		phrase_of("It takes the GPU %s%s in %s, for each frame of %s.",
-			  is_estimate ? "about " : "", TIME(sum->gpu_ns),
-			  COUNT(sum->count, sum->what.kind == PQ_CALL_DRAW ? "draw" : "call"),
-			  TIME(bottleneck->usual.duration_ns));
+	words->evidence = phrase_of(
+		"It takes the GPU %s%s in %s, %s.", is_estimate ? "about " : "", TIME(sum->gpu_ns),
+		COUNT(sum->count, sum->what.kind == PQ_CALL_DRAW ? "draw" : "call"),
+		sum->gpu_ns > frame_ns ? "for each frame, and so keeps it busy"
+				       : phrase_of("for each frame of %s", TIME(frame_ns)).text);
 	words->detail = bottleneck->is_whole_pass ? list_parts(bottleneck, 0, "Most of all: ")
 						  : list_parts(bottleneck, 1, "Also in the pass: ");
+	if (!*words->detail.text && sum->what.shader && !sum->what.label)
+		words->detail = phrase_of("The page has the shader's source. glObjectLabel would "
+					  "give it a name here.");
 }
 
 static void
@@ -356,8 +375,8 @@ describe_program(const struct bottlenecks *bottlenecks, const struct bottleneck 
 	if (bottlenecks->is_filtered)
 		words->detail = phrase_of("That includes the GL calls that were not recorded.");
 	else if (usual->untimed_calls >= 1000)
-		words->detail = phrase_of("That includes %s of GL that only detailed frames time.",
-					  COUNT(usual->untimed_calls, "quick call"));
+		words->detail = phrase_of("That includes %s to GL, which were only counted.",
+					  COUNT(usual->untimed_calls, "call"));
 }
 
 static struct phrase
@@ -373,6 +392,8 @@ get_title_of_calls(const struct bottleneck *bottleneck)
 	const struct frame_cost *what = &bottleneck->sum.what;
 
 	switch (bottleneck->topic) {
+	case TOPIC_VERTICES:
+		return phrase_of("Too many vertices: %s", name_gpu_work(bottleneck).text);
 	case TOPIC_MIPMAPS:
 		return phrase_of("Mipmaps of %s are made again and again",
 				 name_objects(bottleneck).text);
@@ -387,7 +408,9 @@ get_title_of_calls(const struct bottleneck *bottleneck)
 	case TOPIC_SWAP:
 		return phrase_of("Presenting the frame, in %s", what->function);
 	default:
-		return phrase_of("The driver's work, most of all in %s", name_call(what).text);
+		return phrase_of("The driver's work%s in %s",
+				 bottleneck->part_count > 1 ? ", most of all" : "",
+				 name_call(what).text);
 	}
 }
 
@@ -403,10 +426,10 @@ describe_calls(const struct bottleneck *bottleneck, struct words *words)
 		calls = phrase_of("%s in %s", phrase_of_number(sum->size_bytes, "bytes").text,
 				  calls.text);
 	words->title = get_title_of_calls(bottleneck);
-	words->evidence =
-		phrase_of("Each frame of %s spends %s on %s%s%s.", TIME(usual->duration_ns),
-			  TIME(fmax(sum->cpu_ns, sum->lost_ns)), calls.text, waits ? "; " : "",
-			  waits ? describe_gpu_time(usual).text : "");
+	words->evidence = phrase_of("Each frame of %s spends %s%s on %s%s%s.",
+				    TIME(usual->duration_ns), sum->is_cpu_estimated ? "about " : "",
+				    TIME(fmax(sum->cpu_ns, sum->lost_ns)), calls.text,
+				    waits ? "; " : "", waits ? describe_gpu_time(usual).text : "");
 	words->detail = list_parts(bottleneck, 0, "Most of all: ");
 }
 
@@ -436,12 +459,23 @@ describe_vsync(const struct bottleneck *bottleneck, struct words *words)
 			  TIME(bottleneck->sum.cpu_ns), describe_gpu_time(usual).text);
 }
 
+static struct phrase
+describe_extent(const struct bottlenecks *bottlenecks, const struct bottleneck *bottleneck)
+{
+	const struct usual_frame *usual = &bottleneck->usual;
+
+	if (bottlenecks->scene_count == 1)
+		return phrase_of("%.0f %% of the frame time", bottleneck->share);
+	return phrase_of(
+		"%.0f %% of the frame time in scene %" PRIu32 "%s",
+		fmin(100, 100 * bottleneck->sum.lost_ns / fmax(usual->duration_ns, usual->gpu_ns)),
+		usual->scene->number, bottleneck->scene_count > 1 ? "; also in others" : "");
+}
+
 void
 bottleneck_describe(const struct bottlenecks *bottlenecks, const struct bottleneck *bottleneck,
 		    struct words *words)
 {
-	const struct scene *scene = bottleneck->usual.scene;
-
 	*words = (struct words){ topic_get_name(bottleneck->topic), .advice = advise(bottleneck) };
 	if (bottleneck->is_stutter) {
 		describe_stutter(bottleneck, words);
@@ -457,10 +491,7 @@ bottleneck_describe(const struct bottlenecks *bottlenecks, const struct bottlene
 		describe_vsync(bottleneck, words);
 	else
 		describe_calls(bottleneck, words);
-	words->extent = phrase_of("%.0f %% of the frame time", bottleneck->share);
-	if (bottlenecks->scene_count > 1)
-		words->evidence =
-			phrase_of("Scene %" PRIu32 ": %s", scene->number, words->evidence.text);
+	words->extent = describe_extent(bottlenecks, bottleneck);
 }
 
 struct phrase

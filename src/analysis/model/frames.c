@@ -295,7 +295,7 @@ frames_add_record(struct frames *frames, const struct pq_frame_record *record)
 
 	struct frame *old = find_earlier(frames, record, INDEXED_FRAMES);
 	if (old && frames->samples_details && old->has_record && !old->may_stutter &&
-	    !frame_get_sample_weight(old))
+	    !frame_is_detailed(old) && !frame_get_sample_weight(old))
 		drop_details(old);
 	if (old && old->details)
 		shrink(old->details);

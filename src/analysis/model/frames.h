@@ -6,7 +6,7 @@
 /* Start with zero, and the first three set as wanted. */
 struct frames {
 	bool has_details, has_counts;
-	bool samples_details; /* only the sample and those that may stutter keep theirs */
+	bool samples_details; /* only a sample, and long or detailed frames, keep theirs */
 	uint64_t quick_ns;    /* for that: about the least that recent frames took */
 	/* Once finished: by process and number. The loop leaves only those that were asked for. */
 	ARRAY_OF(struct frame *) list;
