@@ -250,8 +250,8 @@ give_row(struct view_state *view, const struct frame *frame)
 		table->lacking[LACK_FUNCTIONS]++;
 		flags = call_table_flag(table, LACK_GPU_TIMES, frame->gpu_missing) |
 			call_table_flag(table, LACK_FUNCTIONS, is_filtered(view));
-		if (gpu_time_is_unsure(frame->record.gpu_ns, frame->gpu_idle_ns))
-			flags |= PQ_RESULT_ESTIMATED;
+		flags |= call_table_flag_estimate(table, frame->record.gpu_ns, frame->gpu_doubt_ns,
+						  frame->doubts);
 	}
 	return call_table_add_row(table, &frame->counts, flags);
 }

@@ -70,7 +70,8 @@ static uint32_t
 fill_gpu_time(struct view_state *view, const struct scene *scene)
 {
 	const char *reason = scene->usual ? call_gap_get_reason(PQ_GAP_NONE) : NO_ORDINARY_REASON;
-	size_t count = 0, idle_count = 0;
+	size_t count = 0, estimated = 0;
+	uint32_t doubts = 0;
 
 	array_for_each(each, &scene->frames) {
 		const struct frame *frame = *each;
@@ -81,7 +82,8 @@ fill_gpu_time(struct view_state *view, const struct scene *scene)
 			reason = call_gap_get_reason(frame->gap);
 		} else if (frame->record.gpu_ns != PQ_CALL_UNKNOWN) {
 			view->values.items[count++] = frame->record.gpu_ns;
-			idle_count += gpu_time_is_unsure(frame->record.gpu_ns, frame->gpu_idle_ns);
+			estimated += frame_is_gpu_estimated(frame);
+			doubts |= frame->doubts;
 		}
 	}
 	if (count && is_filtered(view))
@@ -90,7 +92,10 @@ fill_gpu_time(struct view_state *view, const struct scene *scene)
 		count && !is_filtered(view)
 			? cell_uint(sort_for_percentile(view->values.items, count, 50))
 			: cell_null(reason);
-	return 2 * idle_count > count ? PQ_RESULT_ESTIMATED : 0;
+	if (2 * estimated <= count)
+		return 0;
+	view->table.doubts |= doubts;
+	return PQ_RESULT_ESTIMATED;
 }
 
 static void

@@ -144,7 +144,7 @@ add_measure(struct measurer *measurer, const struct series *series, struct stret
 	if (series->partial.is_set && series->partial.first <= label.frames.last &&
 	    series->partial.last >= first)
 		measure->flags = PQ_RESULT_INCOMPLETE;
-	if (gpu_time_is_unsure((uint64_t)series->sum_ns, (uint64_t)series->doubt_ns))
+	if (call_is_sum_estimated((uint64_t)series->sum_ns, (uint64_t)series->doubt_ns))
 		measure->flags |= PQ_RESULT_ESTIMATED;
 	for (size_t run = 0; run < comparison->run_count; run++) {
 		struct reading reading = read_stretch(

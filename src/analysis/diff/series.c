@@ -60,7 +60,10 @@ add_cell(const struct place *place, const char *name, const struct frame_cost *c
 {
 	add(place, &(struct series){ name }, cell->cpu_ns, false);
 	if (cell->gpu_count || cell->gpu_missing)
-		add(place, &(struct series){ name, true, .doubt_ns = (double)cell->gpu_idle_ns },
+		add(place,
+		    &(struct series){ name, true,
+				      .doubt_ns =
+					      (double)(cell->gpu_idle_ns + cell->gpu_error_ns) },
 		    cell->gpu_ns, cell->gpu_missing);
 }
 
@@ -98,7 +101,7 @@ add_frame(const struct place *place, const struct frame *frame, const struct mod
 
 	add(place, &(struct series){ SERIES_FRAME, false, true }, frame_get_net_ns(frame), false);
 	add(place,
-	    &(struct series){ SERIES_FRAME, true, true, .doubt_ns = (double)frame->gpu_idle_ns },
+	    &(struct series){ SERIES_FRAME, true, true, .doubt_ns = (double)frame->gpu_doubt_ns },
 	    record->gpu_ns, lacks_gpu_time(frame, model));
 	if (frame->count) {
 		add(place, &(struct series){ "all GL calls" },

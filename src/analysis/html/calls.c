@@ -14,9 +14,9 @@ struct call_writer {
 };
 
 /* Calls with no work for the GPU end after the scope. */
-static const char call_fields[] =
-	"frame number function thread start cpu scope count gpu gpuStart gap doubt shader target "
-	"pixels upload batch batchGap set measure";
+static const char call_fields[] = "frame number function thread start cpu scope count gpu gpuStart "
+				  "gap doubt inRun shader target "
+				  "pixels upload batch batchGap set measure";
 
 /* A shader is its source under one label. */
 struct shader {
@@ -96,11 +96,12 @@ intern_upload(struct page *page, const struct gl_call *call)
 static uint64_t
 intern_doubt(struct page *page, const struct gl_call *call)
 {
-	if (call->is_gpu_estimated)
-		return page_intern(page, "it could not be timed on its own");
-	return gpu_time_is_unsure(call->gpu_ns, call->gpu_idle_ns)
-		       ? page_intern(page, "the GPU may have waited for the CPU meanwhile")
-		       : UINT64_MAX;
+	if (call->gpu_ns == PQ_CALL_UNKNOWN ||
+	    (!call->doubt && !call_is_sum_estimated(call->gpu_ns, call_get_doubt_ns(call))))
+		return UINT64_MAX;
+	if (call->doubt || call->gpu_idle_ns > call->gpu_error_ns)
+		return page_intern(page, call_doubt_get_reason(call->doubt));
+	return page_intern(page, call_doubt_get_reason(PQ_DOUBT_TOO_SHORT));
 }
 
 /* Where the recording says neither, the page goes by time. */
@@ -128,6 +129,7 @@ write_work(struct call_writer *writer, const struct gl_call *call)
 			  ? page_intern(page, call_gap_get_reason(call->gap))
 			  : UINT64_MAX);
 	json_uint(json, NULL, intern_doubt(page, call));
+	json_uint(json, NULL, call->is_in_run);
 	json_uint(json, NULL, intern_shader(writer, call));
 	json_uint(json, NULL, intern_target(page, call));
 	json_uint(json, NULL, call->pixels);
@@ -162,7 +164,7 @@ on_call(void *state, const struct gl_call *call)
 	}
 	json_begin(json, NULL, '[');
 	json_uint(json, NULL, frame->index);
-	json_uint(json, NULL, call->is_sum ? UINT64_MAX : call->number);
+	json_uint(json, NULL, call_is_single(call) ? call->number : UINT64_MAX);
 	json_uint(json, NULL, page_intern(page, call->function));
 	json_uint(json, NULL, call->thread);
 	json_cell(json, NULL, page_time(page, call->start_ns));
@@ -171,7 +173,7 @@ on_call(void *state, const struct gl_call *call)
 
 	bool has_work = call->kind != PQ_CALL_OTHER || call->gpu_ns != PQ_CALL_UNKNOWN;
 	if (has_work || call->is_sum)
-		json_uint(json, NULL, call->is_sum || !call->count ? call->count : UINT64_MAX);
+		json_uint(json, NULL, call_is_single(call) ? UINT64_MAX : call->count);
 	if (has_work)
 		write_work(writer, call);
 	json_end(json, ']');

@@ -111,8 +111,8 @@ write_costliest_cells(struct page *page, const struct frame *frame, size_t most)
 		json_uint(page->json, NULL, top[i]->cpu_ns);
 		json_uint(page->json, NULL, has_gpu_time ? top[i]->gpu_ns : PQ_CALL_UNKNOWN);
 		json_uint(page->json, NULL,
-			  gpu_time_is_unsure(top[i]->gpu_ns, top[i]->gpu_idle_ns) ||
-				  top[i]->is_gpu_estimated);
+			  call_is_sum_estimated(top[i]->gpu_ns,
+						top[i]->gpu_idle_ns + top[i]->gpu_error_ns));
 		json_end(page->json, ']');
 	}
 	json_end(page->json, ']');
@@ -162,7 +162,7 @@ write_figures(struct json *json, const struct frame *frame, const struct page_fr
 		frame_is_detailed(frame),
 		!!(frame->record.flags & PQ_FRAME_LIGHT),
 		frame_is_ordinary(frame),
-		gpu_time_is_unsure(frame->record.gpu_ns, frame->gpu_idle_ns),
+		frame_is_gpu_estimated(frame),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)

@@ -10,7 +10,7 @@ struct frame_cost {
 	const char *function; /* for the runs of a light frame, "draws" or "dispatches" */
 	uint8_t kind;	      /* enum pq_call_kind */
 	bool is_in_pass;
-	bool is_gpu_estimated; /* some of gpu_ns is: it is good for its pass, not for its shader */
+	bool is_gpu_estimated; /* by gpu_error_ns: it is good for its pass, not for its shader */
 	uint32_t group;
 	uint32_t object;	       /* the texture or buffer, or 0 */
 	uint32_t context, framebuffer; /* of its pass, as in struct pass */
@@ -27,9 +27,10 @@ struct frame_cost {
 	uint64_t size_bytes; /* of the uploads whose size is known */
 	uint64_t cpu_ns;
 	uint64_t gpu_ns;
-	uint64_t gpu_idle_ns; /* of that, the GPU may have waited this long for the CPU */
-	uint32_t gpu_count;   /* calls and runs that are in gpu_ns */
-	uint32_t gpu_missing; /* those with GPU work and no GPU time */
+	uint64_t gpu_idle_ns;  /* of that, the GPU may have waited this long for the CPU */
+	uint64_t gpu_error_ns; /* and besides, it may be this far off */
+	uint32_t gpu_count;    /* calls and runs that are in gpu_ns */
+	uint32_t gpu_missing;  /* those with GPU work and no GPU time */
 };
 
 #define FRAME_MAX_CAUSES 3
@@ -70,7 +71,8 @@ struct frame {
 	uint64_t profiler_ns;		       /* ours, on that thread */
 	uint64_t other_profiler_ns;	       /* ours, in frame_get_other_windows_ns() */
 	uint64_t calls_gpu_ns;
-	uint64_t gpu_idle_ns; /* of that, the GPU may have waited this long for the CPU */
+	uint64_t gpu_idle_ns;  /* of that, the GPU may have waited this long for the CPU */
+	uint64_t gpu_doubt_ns; /* how far off it may be, with that */
 	uint64_t gpu_missing;
 	uint64_t uploaded_bytes;
 	uint64_t shader_bits; /* each shader that it uses sets one */
@@ -79,6 +81,7 @@ struct frame {
 			  */
 	uint32_t gaps;	 /* a bit for the enum pq_call_gap of each call in gpu_missing */
 	uint8_t gap;	 /* that of the latest */
+	uint8_t doubts;	 /* as call_get_doubts(), of gpu_doubt_ns */
 	bool has_record, has_timed_call;
 	bool may_stutter;      /* it is long, or just before a long one */
 	bool is_trailing;      /* what follows its process's last swap, unless it hung there */
@@ -96,7 +99,7 @@ struct frame {
 	struct open_frame *open;       /* until its record comes */
 };
 
-_Static_assert(PQ_GAP_COUNT <= 32, "widen struct frame's gaps");
+_Static_assert(PQ_GAP_COUNT <= 32 && PQ_DOUBT_COUNT <= 8, "widen struct frame's bits");
 
 static inline bool
 frame_is_whole(const struct frame *frame)
@@ -162,11 +165,10 @@ frame_get_program_ns(const struct frame *frame)
 	       frame->profiler_ns;
 }
 
-/* Whether so much of a GPU time may be idle time that it must not pass for exact. */
 static inline bool
-gpu_time_is_unsure(uint64_t gpu_ns, uint64_t idle_ns)
+frame_is_gpu_estimated(const struct frame *frame)
 {
-	return idle_ns > gpu_ns / 10;
+	return call_is_sum_estimated(frame->record.gpu_ns, frame->gpu_doubt_ns);
 }
 
 /* Such as `glTexSubImage2D texture 7 "atlas"` or `glDrawArrays shader 1f3a90c2`. Returns @text. */

@@ -118,8 +118,8 @@ add_to_cost(struct frame_details *details, const struct gl_call *call)
 	cost->cpu_ns += call_known_or_zero(call->cpu_ns);
 	if (call->gpu_ns != PQ_CALL_UNKNOWN) {
 		cost->gpu_ns += call->gpu_ns;
-		cost->gpu_idle_ns += call_known_or_zero(call->gpu_idle_ns);
-		cost->is_gpu_estimated |= call->is_gpu_estimated;
+		cost->gpu_idle_ns += call->gpu_idle_ns;
+		cost->gpu_error_ns += call->gpu_error_ns;
 		cost->gpu_count++;
 	} else if (call->gap) {
 		cost->gpu_missing += MAX(call->count, 1);
@@ -200,6 +200,18 @@ add_work(struct frame *frame, const struct gl_call *call)
 		frame->window = call->context;
 }
 
+/* However a run's time was shared out, its parts add up to it. */
+static void
+add_gpu_time(struct frame *frame, const struct gl_call *call)
+{
+	frame->calls_gpu_ns += call->gpu_ns;
+	frame->gpu_idle_ns += call->gpu_idle_ns;
+	frame->gpu_doubt_ns +=
+		call->doubt == PQ_DOUBT_SHARED ? call->gpu_idle_ns : call_get_doubt_ns(call);
+	frame->doubts |= call_get_doubts(call) & ~(1u << PQ_DOUBT_SHARED);
+	frame->has_timed_call = true;
+}
+
 int
 frames_add_call(struct frames *frames, const struct gl_call *call)
 {
@@ -214,9 +226,7 @@ frames_add_call(struct frames *frames, const struct gl_call *call)
 		return -ENOMEM;
 	add_work(frame, call);
 	if (call->gpu_ns != PQ_CALL_UNKNOWN) {
-		frame->calls_gpu_ns += call->gpu_ns;
-		frame->gpu_idle_ns += call_known_or_zero(call->gpu_idle_ns);
-		frame->has_timed_call = true;
+		add_gpu_time(frame, call);
 	} else if (call->gap) {
 		frame->gpu_missing += MAX(call->count, 1);
 		frame->gap = call->gap;
@@ -368,11 +378,13 @@ name_costs(struct frame_details *details, const struct call_log *log)
 		last->gpu_ns += cost->gpu_ns;
 		last->size_bytes += cost->size_bytes;
 		last->gpu_idle_ns += cost->gpu_idle_ns;
-		last->is_gpu_estimated |= cost->is_gpu_estimated;
+		last->gpu_error_ns += cost->gpu_error_ns;
 		last->gpu_count += cost->gpu_count;
 		last->gpu_missing += cost->gpu_missing;
 	}
 	details->costs.count = (size_t)(last + 1 - details->costs.items);
+	array_for_each(cost, &details->costs)
+		cost->is_gpu_estimated = call_is_sum_estimated(cost->gpu_ns, cost->gpu_error_ns);
 }
 
 int

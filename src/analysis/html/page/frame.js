@@ -3,6 +3,9 @@
 const MOST_BARS = 2000;
 const GROUPINGS = ["Nothing", "Scope", "Shader", "Render target"];
 
+/** @type {WeakMap<Element, Call>} */
+const callOfBar = new WeakMap();
+
 /** @typedef {{name: string, unit: string, of: (call: Call) => Cell}} Height */
 
 /** @param {Run} run @param {number | null} index */
@@ -33,7 +36,10 @@ function addCells(cells) {
 /** @param {Run} run @param {Call} call */
 function nameCall(run, call) {
   const name = stringAt(run, call.function);
-  return call.count === null ? `${name}, call ${call.number}` : call.count ? `${name}, ${plural(call.count, "call")}` : `A run of ${name}`;
+  if (call.count === 0) {
+    return name.startsWith("gl") ? `${name}, timed with others` : `A run of ${name}`;
+  }
+  return `${name}, ${call.count === null ? `call ${call.number}` : plural(call.count, "call")}`;
 }
 
 /**
@@ -67,7 +73,7 @@ function shaderName(run, call) {
 }
 
 /**
- * In a light frame, most draws leave that to a run.
+ * Most draws of a light frame, and some of a detailed one, leave that to a run.
  * @param {Call} call
  */
 function hasOwnGpuWork(call) {
@@ -122,14 +128,15 @@ function showBars(view, frame, height, grouping) {
   const size = (/** @type {Call} */ call) => Number(plainOf(height.of(call))) || 0;
   // Binds and swaps would crowd out the draws, so they get a bar only if they are costly.
   const work = frame.calls.filter((call) => call.target !== null || call.shader !== null || call.count === 0 || call.measure ||
-    Number(call.gpu) > Number(frame.gpu) / 50).filter((call) => !frame.light || hasOwnGpuWork(call));
-  const shown = [...work].sort((a, b) => size(b) - size(a)).slice(0, MOST_BARS).sort((a, b) => a.number - b.number);
+    Number(call.gpu) > Number(frame.gpu) / 50)
+    .filter((call) => height.name === "GPU time" ? !call.inRun : call.count !== 0);
+  const shown = [...work].sort((a, b) => size(b) - size(a)).slice(0, MOST_BARS).sort((a, b) => a.start - b.start);
   if (!shown.length) {
     return muted("This frame has no draws.");
   }
   const tallest = best(shown, size);
   const top = size(tallest);
-  const noun = frame.light ? "span" : "call";
+  const noun = work.some((call) => call.count === 0) ? "span" : "call";
 
   /** @param {Call} call */
   function makeBar(call) {
@@ -137,10 +144,12 @@ function showBars(view, frame, height, grouping) {
     const isKnown = typeof plainOf(value) === "number";
     const look = isKnown ? typeof value === "number" ? "" : " estimated" : " unknown";
     const label = `${nameCall(run, call)}: ${isKnown ? formatCell(value, height.unit) : "unknown"}`;
-    return make("button", {
+    const bar = make("button", {
       "class": `bar${look}${call.measure && call.measure.evidence.length ? " found" : ""}`,
       "title": label, "aria-label": label, "data-call": call.number, "click": () => view.pick(frame, call),
     }, make("span", { style: isKnown ? `height: ${top ? 100 * size(call) / top : 0}%` : null }));
+    callOfBar.set(bar, call);
+    return bar;
   }
 
   const groups = [...groupBy(shown, (call) => groupName(run, call, grouping))].map(([name, calls]) => {
@@ -183,6 +192,7 @@ function showCall(view, frame, call) {
     definitions("facts", [
       ["CPU time", call.cpu !== null && call.count !== 0 && showCell(call.cpu, "ns")],
       ["GPU time", call.gap !== null ? `unknown: ${run.strings[call.gap]}` : call.gpu !== null && showCell(gpuCell(run, call), "ns")],
+      ["In a run", Boolean(call.inRun) && "The GPU's time was taken together with that of other draws."],
       ["An estimate", stringAt(run, call.doubt)],
       ["Pixels drawn", call.pixels !== null && showCell(call.pixels)],
       ["Scope", stringAt(run, call.scope)],
@@ -355,7 +365,7 @@ function showFrame(view) {
 
   function markBar() {
     const all = [...bars.querySelectorAll("button")];
-    const picked = all.find((bar) => call && bar.dataset.call === String(call.number));
+    const picked = all.find((bar) => callOfBar.get(bar) === call);
     for (const bar of all) {
       bar.setAttribute("aria-pressed", String(bar === picked));
       bar.tabIndex = bar === (picked || all[0]) ? 0 : -1;

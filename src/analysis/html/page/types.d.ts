@@ -56,11 +56,11 @@ interface Frame {
 
 /**
  * Function, scope, gap, doubt, shader, target, upload and batchGap are indexes into `strings`.
- * A light frame also has sums, of `count` calls, and runs, whose count is 0 and which have the GPU time.
+ * Sums, of `count` calls, have no number. Nor have runs, whose count is 0: they have the GPU time of calls `inRun`.
  */
 interface Call {
-  frame: number; number: number; function: number; thread: number; start: number;
-  cpu: number | null; scope: number; count: number | null; gpu: number | null; doubt: number | null;
+  frame: number; number: number | null; function: number; thread: number; start: number;
+  cpu: number | null; scope: number; count: number | null; gpu: number | null; doubt: number | null; inRun: number | null;
   gpuStart: number | null; gap: number | null; shader: number | null; target: number | null;
   pixels: number | null; upload: number | null;
   batch: number | null; batchGap: number | null; set: number | null; measure: Measure | null;
