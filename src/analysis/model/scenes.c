@@ -218,7 +218,12 @@ set_transitions_apart(struct window *window, bool has_start)
 	for (size_t i = 1; i < window->ordinary.count; i++) {
 		if (!window->verdicts[i].begins_scene)
 			continue;
-		set_apart(window, i - 1, SIZE_MAX, SCENE_LOADING);
+
+		/* A small delay just before a heavier scene has nothing to do with that. */
+		const struct frame *last = window->ordinary.items[i - 1];
+		if (frame_get_net_ns(last) > window->verdicts[i].usual->low_ns / 2 ||
+		    last->loading_ns > frame_get_net_ns(last) / 2)
+			set_apart(window, i - 1, SIZE_MAX, SCENE_LOADING);
 		set_apart(window, i, 1,
 			  window->verdicts[i - 1].kind == SCENE_STARTUP ? SCENE_STARTUP
 									: SCENE_LOADING);
