@@ -12,7 +12,9 @@ START_NS = 10**9
 ID = 4242  # of the process and its thread
 DETAILED, LIGHT = 2, 4
 KINDS = {"glUniform1f": 0, "glDrawArrays": 1, "glClear": 2, "glTexSubImage2D": 5,
-         "eglSwapBuffers": 8, "glLinkProgram": 9, "glFinish": 10}
+         "eglSwapBuffers": 8, "glLinkProgram": 9, "glFinish": 10, "draws": 1}
+SHARED = 3
+IN_RUN = 1 << 4
 
 
 def ns(ms):
@@ -31,10 +33,19 @@ class Call:
     texture: int = 0
     size: int = UNKNOWN
     profiler: float = 0
+    count: int = None  # of a sum; 0 for a run
+    doubt: int = 0
+    idle: float = 0
 
 
 def draw(gpu=None, shader=0xa << 60, **more):
     return Call("glDrawArrays", gpu=gpu, shader=shader, **more)
+
+
+def run_of_draws(count, gpu, shader=0xa << 60, framebuffer=0, **more):
+    """What a light frame has of them."""
+    return [draw(None, shader, framebuffer=framebuffer, count=count),
+            Call("draws", 0, gpu, shader, framebuffer, count=0, **more)]
 
 
 def upload(cpu, size=1 << 22, texture=7):
@@ -74,13 +85,23 @@ class Writer:
 
     def add_call(self, call):
         self.add(0x20311, "IIQQ", ID, 0, call.shader, call.framebuffer)
-        if call.texture or call.profiler:
-            self.add(0x20305, "IIIIIIQQQ", ID, call.texture, 0, 0, 0, 0, call.size, UNKNOWN,
-                     ns(call.profiler))
-        self.add(0x20300, "IHHQQQ", ID, list(KINDS).index(call.function), call.gpu is not None,
-                 self.number, self.now, ns(call.cpu))
-        if call.gpu is not None:
-            self.add(0x20306, "IIQQQQ", ID, 0, self.number, self.now, ns(call.gpu), UNKNOWN)
+        head = ("IHHQQQ", ID, list(KINDS).index(call.function),
+                (call.gpu is not None) | (IN_RUN if call.count else 0), self.number, self.now,
+                ns(call.cpu))
+        if call.count is not None:
+            self.add(0x20315, head[0] + "IIIIQQQQ", *head[1:], call.count, 1, call.texture, 0,
+                     call.shader, call.shader, call.size, ns(call.profiler))
+        else:
+            if call.texture or call.profiler:
+                self.add(0x20305, "IIIIIIQQQ", ID, call.texture, 0, 0, 0, 0, call.size, UNKNOWN,
+                         ns(call.profiler))
+            self.add(0x20300, *head)
+        gpu = ID, 0, self.number, self.now, ns(call.gpu), UNKNOWN
+        if call.doubt or call.idle:
+            self.add(0x20316, "IIQQQQIIQQ", *gpu, call.doubt, 0, ns(call.idle),
+                     ns(call.gpu) if call.doubt else 0)
+        elif call.gpu is not None:
+            self.add(0x20306, "IIQQQQ", *gpu)
         self.now += ns(call.cpu) + ns(call.profiler)
         self.number += 1
 

@@ -3,7 +3,8 @@
 import json
 from dataclasses import replace
 
-from scenes.invented_frames import DETAILED, Frame, draw, write
+import pytest
+from scenes.invented_frames import DETAILED, LIGHT, SHARED, Frame, draw, run_of_draws, write
 from support.harness import cli
 
 
@@ -37,6 +38,19 @@ def test_a_slow_range_keeps_its_edges_across_detailed_frames(tmp_path):
     after[60:100] = [frame if frame.flags else Frame(200) for frame in after[60:100]]
     rows = compare(tmp_path, run_of(Frame(10), {80}), after)
     assert rows["frame", "median_cpu_ns", "60-99"]["verdict"] == "slower"
+
+
+def test_light_frames_are_compared_by_their_runs(tmp_path):
+    def light(gpu):
+        return run_of(Frame(gpu + 3, [*run_of_draws(300, gpu, 0xb << 60),
+                                      *run_of_draws(9, 2, 0xc << 60, doubt=SHARED)], flags=LIGHT),
+                      {round(gpu)})
+    rows = compare(tmp_path, light(5), light(50), "--by", "shader")
+    slow, rough = (rows[f"shader {name}{0:015}", "gpu_ns", None] for name in "bc")
+    assert (slow["before"], slow["after"]) == pytest.approx((5e6, 50e6))
+    assert slow["verdict"] == "slower" and not slow.get("flags")
+    assert rough["change"] == 0 and rough["flags"] == ["estimated"]
+    assert not any("shader a" in name for name, _, _ in rows)
 
 
 def test_runs_that_were_measured_differently_are_refused(tmp_path):

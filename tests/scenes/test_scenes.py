@@ -6,7 +6,8 @@ import random
 from dataclasses import replace
 
 import pytest
-from scenes.invented_frames import DETAILED, Call, Frame, draw, report, upload, write
+from scenes.invented_frames import (DETAILED, LIGHT, SHARED, Call, Frame, draw, report,
+                                    run_of_draws, upload, write)
 from support.harness import cli
 
 WATER, SKY = 0xb << 60, 0xc << 60
@@ -203,6 +204,28 @@ def test_a_wait_for_the_gpu_counts_once_and_for_the_work(analyse, frames, expect
     _, stutters = analyse([START, *[rendered()] * 50, *frames, *[rendered()] * 50])
     assert list(stutters) == [52] and causes(stutters[52]) == expected
     assert stutters[52]["causes"][0].get("pass") == ("reflection" if "gpu" in expected[0] else None)
+
+
+def test_work_that_two_frames_wait_for_is_shared_between_them(analyse):
+    hitch = [rendered(water=42, wait=14), rendered(wait=34), rendered(wait=24)]
+    _, stutters = analyse([START, *[rendered()] * 50, *hitch, *[rendered()] * 50])
+    assert [causes(row) for row in stutters.values()] == [
+        [(SHADER, "gpu", 10)], [(SHADER, "gpu", 30)], [("glFinish", "cpu", 20)]]
+    assert stutters[52]["causes"][0]["frame"] == 51
+
+
+@pytest.mark.parametrize("doubt, idle, expected", [
+    (0, 0, (SHADER, "gpu", 30)), (SHARED, 0, ('pass "reflection"', "gpu", 30)),
+    (0, 30, ("eglSwapBuffers", "cpu", 30))], ids=["exact", "estimated", "idle"])
+def test_a_gpu_hitch_in_a_light_frame_is_placed_in_its_pass(analyse, doubt, idle, expected):
+    def light(gpu, idle=0):
+        return Frame(gpu + 3, [*run_of_draws(500, gpu, WATER, 3, doubt=doubt, idle=idle),
+                               *run_of_draws(20, 2, SKY)], flags=LIGHT)
+    _, stutters = analyse([START, *[light(5)] * 50, light(35, idle), *[light(5)] * 50])
+    row, = stutters.values()
+    assert causes(row) == [expected]
+    assert (row["count"], row["draws"], row["gpu_ns"]) == (521, 520, 37e6)
+    assert ("estimated" in row.get("flags", [])) == bool(idle)
 
 
 @pytest.mark.parametrize("key", ["window", "context"])

@@ -116,7 +116,8 @@ name_cause(const struct view_state *view, const struct frame_cause *cause, char 
 }
 
 static void
-write_cause(struct json *json, const struct frame_cause *cause, const char *name)
+write_cause(struct json *json, const struct frame *frame, const struct frame_cause *cause,
+	    const char *name)
 {
 	const struct frame_cost *cost = cause->cost, *call = cause->is_whole_pass ? NULL : cost;
 	char shader[SHADER_NAME_BYTES], text[CAUSE_BYTES];
@@ -133,6 +134,8 @@ write_cause(struct json *json, const struct frame_cause *cause, const char *name
 	if (cost && cost->is_in_pass)
 		json_text(json, "pass", frame_cost_name_pass(cost, text, 128));
 	json_text(json, "on", cause->on_gpu ? "gpu" : "cpu");
+	if (cause->frames_back)
+		json_uint(json, "frame", frame->record.frame - cause->frames_back);
 	json_uint(json, "excess_ns", cause->excess_ns);
 	json_end(json, '}');
 }
@@ -156,7 +159,7 @@ fill_causes(const struct view_state *view, const struct frame *frame,
 		output_format_cell(&cell_uint(cause->excess_ns), "ns", excess, sizeof(excess));
 		text += snprintf(text, CAUSE_BYTES, "%s%s +%s%s", i ? "; " : "", name, excess,
 				 cause->on_gpu ? " on the GPU" : "");
-		write_cause(&json, cause, name);
+		write_cause(&json, frame, cause, name);
 	}
 	json_end(&json, ']');
 	pen_put_char(pen, '\0');

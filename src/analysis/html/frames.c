@@ -75,6 +75,7 @@ write_causes(struct page *page, const struct frame *frame)
 		json_uint(page->json, NULL, page_intern(page, text));
 		json_uint(page->json, NULL, cause->excess_ns);
 		json_uint(page->json, NULL, cause->on_gpu);
+		json_uint(page->json, NULL, cause->frames_back);
 		json_end(page->json, ']');
 	}
 	json_end(page->json, ']');

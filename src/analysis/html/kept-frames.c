@@ -152,9 +152,13 @@ keep_stutters(struct chooser *chooser, size_t most,
 	      void (*keep_frame)(struct chooser *chooser, size_t index))
 {
 	for (size_t i = 0; most && i < chooser->count; i++) {
-		if (!frame_at(chooser->page, chooser->order[i])->is_stutter)
+		size_t index = chooser->order[i];
+		const struct frame *frame = frame_at(chooser->page, index);
+
+		if (!frame->is_stutter)
 			continue;
-		keep_frame(chooser, chooser->order[i]);
+		keep_frame(chooser, index);
+		keep(chooser, index - MIN(index, frame->details->causes[0].frames_back));
 		most--;
 	}
 }

@@ -137,6 +137,30 @@ offer_gpu_work(struct causes *causes, const struct frame *frame,
 	}
 }
 
+/* The GPU work of @frames[0], less what it and the others before @frames[@back] waited for. */
+static void
+offer_work_in_flight(struct causes *causes, struct frame *const *frames, size_t back,
+		     const struct references *references)
+{
+	struct causes work = { .count = 0 };
+
+	offer_gpu_work(&work, frames[0], references);
+	for (struct frame_cause *cause = work.items; cause < work.items + work.count; cause++) {
+		for (size_t i = 0; i < back; i++) {
+			const struct frame_details *details = frames[i]->details;
+
+			for (const struct frame_cause *charged = details->causes;
+			     charged < details->causes + details->cause_count; charged++) {
+				if (charged->on_gpu && charged->cost == cause->cost)
+					cause->excess_ns -=
+						MIN(cause->excess_ns, charged->excess_ns);
+			}
+		}
+		cause->frames_back = (uint8_t)back;
+		offer(causes, *cause);
+	}
+}
+
 /* Drivers hold a program back in these when the GPU is behind. */
 static bool
 may_wait_for_gpu(const struct frame_cost *cost)
@@ -212,14 +236,14 @@ explain(struct frame *const *frames, size_t index, const struct references *refe
 		      (struct frame_cause){
 			      cost,
 			      get_excess(frame, cost, frame_cost_compare, references).cpu_ns });
-	offer_gpu_work(&work, frame, references);
-	for (size_t back = 1; back <= MIN(index, FRAMES_IN_FLIGHT); back++) {
+	for (size_t back = 0; back <= MIN(index, FRAMES_IN_FLIGHT); back++) {
 		const struct frame *earlier = frames[index - back];
 
+		if (!earlier->details)
+			break;
 		if (earlier->scene == frame->scene && frame_is_ordinary(earlier) &&
-		    !earlier->is_stutter && earlier->details &&
 		    frame->record.frame - earlier->record.frame == back)
-			offer_gpu_work(&work, earlier, references);
+			offer_work_in_flight(&work, frames + index - back, back, references);
 	}
 	offer_waits(&causes, &waits, &work);
 	offer_time_outside_calls(&causes, frame, references);

@@ -40,10 +40,11 @@ struct frame_cost {
 
 /* The causes of a stutter add up to no more than its frame_get_excess_ns(). */
 struct frame_cause {
-	/* NULL: the program's own time between calls. On the GPU it may be of an earlier frame. */
+	/* NULL: the program's own time between calls. */
 	const struct frame_cost *cost;
 	uint64_t excess_ns; /* over the same in a usual frame */
 	bool on_gpu;
+	uint8_t frames_back;  /* the GPU's work may be that of an earlier frame */
 	bool is_whole_pass;   /* only the cost's pass is meant, not its function or shader */
 	bool is_other_window; /* with no cost: the frames of the process's other windows */
 };

@@ -290,7 +290,7 @@ function showFrameFacts(view, frame) {
       ["Calls", showCell(frame.count)],
     ]),
     showSplit(frame), showDetailNote(view, frame),
-    frame.causes.length > 0 && make("div", {}, "Longer than usual:", showCauses(run.strings, frame)),
+    frame.causes.length > 0 && make("div", {}, "Longer than usual:", showCauses(run.strings, frame), showEarlierWork(view, frame)),
     frame.measure && frame.measure.evidence.length > 0 && make("details", {},
       make("summary", {}, frame.rules.map((rule) => run.rules[rule].title).join("; ")),
       frame.measure.evidence.map((evidence) => showFinding(run, evidence, ""))),

@@ -38,15 +38,15 @@ function listPlotted(frames) {
 /**
  * Loading makes a few frames so long that all others would lie flat. Those are cut off.
  * So are heavier scenes, if the picked one would lie flat beside them.
- * @param {View} view @param {Frame[]} frames not empty @param {Frame} [picked]
+ * @param {Frame[]} frames not empty @param {Frame} [picked]
  */
-function usualCeiling(view, frames, picked) {
-  const times = Float64Array.from(frames, (frame) => frame.duration).sort();
-  const steady = view.run.scenes.filter((scene) => scene.kind === "steady" && windowOf(scene) === windowOf(frames[0]));
-  const heaviest = Math.max(0, ...steady.map((scene) => Number(scene.median)));
-  const own = steady.find((scene) => picked && scene.number === picked.scene);
-  const ceiling = 3 * (own && own.median ? Math.min(heaviest, 3 * own.median) : heaviest);
-  return 1.1 * Math.min(times[times.length - 1], ceiling || 3 * times[Math.floor(0.9 * (times.length - 1))]);
+function usualCeiling(frames, picked) {
+  /** @param {Frame[]} some @param {number} share */
+  const quantile = (some, share) => Float64Array.from(some, (frame) => frame.duration).sort()[Math.floor(share * (some.length - 1))];
+  const needs = new Map([...groupBy(frames.filter((frame) => frame.usual && !frame.stutter), (frame) => frame.scene)]
+    .map(([scene, own]) => [scene, Math.max(3 * quantile(own, 0.5), quantile(own, 0.97))]));
+  const heaviest = Math.max(0, ...needs.values()) || 3 * quantile(frames, 0.9);
+  return 1.1 * Math.min(quantile(frames, 1), heaviest, 3 * (picked && needs.get(picked.scene) || heaviest));
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {any} graph @param {Scene[]} scenes */
@@ -133,7 +133,7 @@ function startFrameGraph(view, holder, readout) {
     picked = frame;
     readout.textContent = describeFrame(view, frame);
     if (!isOtherWindow) {
-      graph.updateOptions({ valueRange: [0, usualCeiling(view, listPlotted(shown), frame)] });
+      graph.updateOptions({ valueRange: [0, usualCeiling(listPlotted(shown), frame)] });
       return;
     }
     shown = view.frames.filter((one) => windowOf(one) === windowOf(frame));
@@ -141,7 +141,7 @@ function startFrameGraph(view, holder, readout) {
     graph.updateOptions({
       file: plotted.map((one) => [one.number, one.duration, one.gpu]),
       dateWindow: null,
-      valueRange: [0, usualCeiling(view, plotted, frame)],
+      valueRange: [0, usualCeiling(plotted, frame)],
       drawPoints: plotted.length < 100,
     });
   });
@@ -192,7 +192,7 @@ function showOverlay(views) {
     const style = () => ({ ...graphOptions("ns"), colors: [color("idle"), color("other")] });
     const graph = new Dygraph(holder, [...rows.values()].sort((a, b) => Number(a[0]) - Number(b[0])), {
       ...style(), labels: ["frame", "before", "after"], connectSeparatedPoints: true,
-      valueRange: [0, Math.max(...sides.map((frames, side) => usualCeiling(views[side], frames)))],
+      valueRange: [0, Math.max(...sides.map((frames) => usualCeiling(frames)))],
     });
     onThemeChange(() => graph.updateOptions(style()));
   });

@@ -85,6 +85,17 @@ function showDetailNote(view, frame) {
 }
 
 /**
+ * The program waits for the GPU's work a frame or two after it has issued that.
+ * @param {View} view @param {Frame} frame with causes
+ */
+function showEarlierWork(view, frame) {
+  const [[, , , back]] = frame.causes;
+  const earlier = view.frames.find((one) => one.process === frame.process && one.number === frame.number - back);
+  return back > 0 && make("p", { class: "earlier" }, `It waited for the work of frame ${frame.number - back}. `,
+    earlier && make("button", { class: "plain link", click: () => view.pick(earlier) }, `Show frame ${earlier.number}`));
+}
+
+/**
  * The chooser of scenes, and the figures of the picked frame's.
  * @param {View} view
  */

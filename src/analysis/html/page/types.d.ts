@@ -44,8 +44,8 @@ interface Frame {
   scene: number | null; window: number; otherWindows: number;
   /** `estimated` is of the GPU time. */
   detailed: number; light: number; ordinary: number; estimated: number;
-  /** What, excess time, whether on the GPU. */
-  causes: [number, number, number][];
+  /** What, excess time, whether on the GPU, how many frames earlier the work was issued. */
+  causes: [number, number, number, number][];
   /** What, count, CPU time, GPU time, whether that is estimated. */
   cells: [number, number, number, number | null, number][];
   /** An index into `sets`, for the measure's values. */
