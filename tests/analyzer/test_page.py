@@ -260,7 +260,7 @@ def test_extreme_shapes_fit(frames, calls, tmp_path):
     data = page_data(page)
     assert page.stat().st_size < 20e6
     assert data["calls"]["rows"] and data["summarised"]
-    assert data["statistics"]["count"] == frames
+    assert sum(scene["count"] for scene in data["scenes"]) == frames
     stutter = data["frames"]["fields"].split().index("stutter")
     assert sum(row[stutter] for row in data["frames"]["rows"]) == frames // 100
 

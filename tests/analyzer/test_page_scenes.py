@@ -90,8 +90,8 @@ def test_a_stutter_leads_to_the_frame_whose_work_it_waited_for(show):
 
 
 def test_each_detailed_frame_shows_its_own_set_and_why_two_gpu_times_differ(session, tmp_path):
-    run(*simulated("sklgt2", "--script", "draw-time 20us"), CLI, "analyze", "--", SCENE, 40, 1,
-        cwd=tmp_path)
+    run(*simulated("sklgt2", "--script", "draw-time 20us"), CLI, "analyze", "-s",
+        "RenderBasic,ComputeBasic", "--", SCENE, 40, 1, cwd=tmp_path)
     browser, seen = session, set()
     browser.open(tmp_path / "report.html")
     for _ in range(3):

@@ -83,11 +83,16 @@ def test_frequent_periodic_stalls_stay_stutters(analyse, period):
 
 
 @pytest.mark.parametrize("times", [
-    [10] * 4, [500, 520, 480, 510, 490, 505], [8, 25] * 200, [8, 8, 30] * 200,
+    [10] * 4, [1000, 2600], [500, 520, 480, 510, 490, 505], [8, 25] * 200, [8, 8, 30] * 200,
     [5 * 1.002**at for at in range(1000)], [40 / 1.01**at for at in range(200)],
-], ids=["few", "slow", "alternating", "every third", "drifting up", "drifting down"])
+], ids=["few", "two", "slow", "alternating", "every third", "drifting up", "drifting down"])
 def test_one_scene_without_stutters(analyse, times):
     assert analyse([START, *map(Frame, times)]) == ([STARTUP, ("steady", 1, len(times))], {})
+
+
+def test_five_frames_may_have_a_stutter(analyse):
+    scenes, stutters = analyse([START, *map(Frame, [10, 10, 200, 10])])
+    assert (scenes, list(stutters)) == ([STARTUP, ("steady", 1, 4)], [3])
 
 
 def test_a_few_slow_frames_are_a_scene(analyse):

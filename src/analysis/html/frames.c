@@ -1,34 +1,8 @@
 /* The figures of the frames that the page has, and of their scenes. */
 #include "analysis/html/parts.h"
-#include "analysis/model/level.h"
 
 #define CELLS_OF_KEPT_FRAME 12
 #define CELLS_OF_OTHER_FRAME 3
-
-/* Percentiles by nearest rank, of the ordinary frames. */
-static void
-write_statistics(struct page *page)
-{
-	uint64_t *times = calloc(page->model->frames.list.count + 1, sizeof(*times));
-	size_t count = 0, stutters = 0;
-
-	page->lacks_memory |= !times;
-	array_for_each(frame, &page->model->frames.list) {
-		stutters += (*frame)->is_stutter;
-		if (times && frame_is_ordinary(*frame))
-			times[count++] = (*frame)->duration_ns;
-	}
-	if (count) {
-		json_begin(page->json, "statistics", '{');
-		json_uint(page->json, "count", count);
-		json_uint(page->json, "median", sort_for_percentile(times, count, 50));
-		json_uint(page->json, "stutters", stutters);
-		json_end(page->json, '}');
-	} else {
-		json_text(page->json, "statistics", NULL);
-	}
-	free(times);
-}
 
 static void
 write_scene(struct json *json, const struct scene *scene, bool is_main)
@@ -205,7 +179,6 @@ page_write_frames(struct page *page)
 {
 	const struct scene *main_scene = scenes_get_main(&page->model->scenes);
 
-	write_statistics(page);
 	json_begin(page->json, "scenes", '[');
 	array_for_each(scene, &page->model->scenes.list)
 		write_scene(page->json, *scene, *scene == main_scene);

@@ -227,7 +227,8 @@ level_is_exceeded(const struct level *level, const struct frame *frame)
 	uint64_t fence_ns = level->high_ns + 3 * (level->high_ns - level->low_ns);
 	uint64_t least_ns = MAX(level->usual_ns / 2, LEAST_EXCESS_NS);
 
-	return frame_get_net_ns(frame) > MAX(fence_ns, level->net_ns + least_ns) &&
+	return level->count > 2 &&
+	       frame_get_net_ns(frame) > MAX(fence_ns, level->net_ns + least_ns) &&
 	       frame->duration_ns > level->usual_ns + least_ns;
 }
 

@@ -192,14 +192,15 @@ give_verdicts(struct window *window)
 	return true;
 }
 
-/* Gives @kind to the slow frames from @from on, in the direction of @step, within one part. */
+/* Gives @kind to the slow frames from @from on, in the direction of @step, in half a part at most.
+ */
 static void
 set_apart(struct window *window, size_t from, size_t step, enum scene_kind kind)
 {
 	const struct level *usual = window->verdicts[from].usual;
 
-	for (size_t i = from, gap = 0;
-	     i < window->ordinary.count && gap <= LOADING_GAP_FRAMES &&
+	for (size_t i = from, gap = 0, left = usual->count / 2;
+	     left-- && i < window->ordinary.count && gap <= LOADING_GAP_FRAMES &&
 	     window->verdicts[i].usual == usual && window->verdicts[i].kind == SCENE_STEADY;
 	     i += step) {
 		gap++;

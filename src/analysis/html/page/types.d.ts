@@ -81,7 +81,6 @@ interface Run {
   rules: Rule[]; findings: Finding[]; gaps: { rule: number; command: string | null }[];
   bottlenecks: Bottleneck[]; verdict: string | null; usual: string; unexplained: string; lacksCalls: boolean;
   counters: Counter[]; strings: string[];
-  statistics: { count: number; median: number; stutters: number } | null;
   scenes: Scene[]; sets: { name: string; counters: Counter[] }[];
   frames: Packed; calls: Packed;
   scopes: { path: string; measure: Measure }[];
