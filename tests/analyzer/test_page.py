@@ -12,6 +12,7 @@ from selenium.webdriver import ActionChains, Keys
 from support.harness import CLI, PIGLIT, cli, run
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)>&amp;\"'"
+ANALYZE_ALL = [CLI, "analyze", "--detail", "all"]
 ON_IRIS = simulated("sklgt2", "--script", "draw-time 10ms")
 
 
@@ -32,7 +33,7 @@ def browser(session):
 def scene(tmp_path_factory):
     """A recording on simulated iris, with its page beside it."""
     folder = tmp_path_factory.mktemp("scene")
-    run(*ON_IRIS, CLI, "analyze", "-o", folder / "scene.html", "--", SCENE, 6, 1)
+    run(*ON_IRIS, *ANALYZE_ALL, "-o", folder / "scene.html", "--", SCENE, 6, 1)
     return folder / "scene.record"
 
 
@@ -85,7 +86,7 @@ def test_from_frame_to_draw_to_counter(browser, scene):
 
 def test_a_short_draw_has_its_batch(browser, tmp_path):
     page = tmp_path / "short.html"
-    run(*simulated("sklgt2", "--script", "draw-time 1us"), CLI, "analyze", "-o", page, "--", SCENE,
+    run(*simulated("sklgt2", "--script", "draw-time 1us"), *ANALYZE_ALL, "-o", page, "--", SCENE,
         4, 1)
     browser.open(page)
     pick_frame(browser, 2)
@@ -169,7 +170,7 @@ def test_a_stutter_is_marked_and_a_click_on_the_graph_picks_it(browser, tmp_path
 
 
 def test_text_from_the_program_stays_text(browser, tmp_path):
-    run(CLI, "analyze", "-o", tmp_path / "r.html", "--", SCENE, 3, 0, MARKUP)
+    run(*ANALYZE_ALL, "-o", tmp_path / "r.html", "--", SCENE, 3, 0, MARKUP)
     browser.open(tmp_path / "r.html")
     pick_frame(browser, 1)
     browser.find(f'.bar[data-call="{draws_of(tmp_path / "r.record", 1)[-1]["call"]}"]').click()

@@ -94,6 +94,7 @@ def test_each_detailed_frame_shows_its_own_set_and_why_two_gpu_times_differ(sess
         "RenderBasic,ComputeBasic", "--", SCENE, 40, 1, cwd=tmp_path)
     browser, seen = session, set()
     browser.open(tmp_path / "report.html")
+    assert "incomplete" not in browser.find("header").text
     for _ in range(3):
         browser.click(".frame button", "Next detailed frame")
         number = browser.find(".call h3").text.split()[-1]

@@ -51,6 +51,8 @@ def test_light_frames_are_compared_by_their_runs(tmp_path):
     assert slow["verdict"] == "slower" and not slow.get("flags")
     assert rough["change"] == 0 and rough["flags"] == ["estimated"]
     assert not any("shader a" in name for name, _, _ in rows)
+    window = compare(tmp_path, light(5), light(50), "--by", "pass")["window", "gpu_ns", None]
+    assert (window["before"], window["after"]) == pytest.approx((7e6, 52e6))
 
 
 def test_runs_that_were_measured_differently_are_refused(tmp_path):

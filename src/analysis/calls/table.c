@@ -231,7 +231,7 @@ note_lacks(const struct call_table *table)
 		[LACK_SCOPE_TIMES] = { "passes through a scope without a GPU time" },
 		[LACK_FUNCTIONS] = { "frames whose GPU time may lack some calls",
 				     "only some functions were recorded" },
-		[LACK_DETAIL] = { "rows whose counters are of a sample of their draws",
+		[LACK_DETAIL] = { SAMPLED_COUNTERS_NOTE,
 				  "only detailed frames have counters, of one set each, and for as "
 				  "many "
 				  "draws as they can afford" },

@@ -108,4 +108,5 @@ void
 fill_percentiles(struct cell *cells, const struct histogram *histogram);
 
 #define PIXELS_REASON "the program's own occlusion query was open, or this API cannot count them"
+#define SAMPLED_COUNTERS_NOTE "rows whose counters are of a sample of their draws"
 #define NOT_REPLAYED_REASON "the replayer did not make this call"

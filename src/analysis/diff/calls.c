@@ -346,8 +346,9 @@ diff_measure_calls(struct comparison *comparison, const char *by)
 
 	measurer.shows_every_window = by && strcmp(by, "frame") == 0;
 	if (by && !measurer.shows_every_window)
-		measurer.table.parts =
-			strcmp(by, "shader") == 0 ? SERIES_SHADERS : SERIES_FUNCTIONS;
+		measurer.table.parts = strcmp(by, "shader") == 0 ? SERIES_SHADERS
+				       : strcmp(by, "pass") == 0 ? SERIES_PASSES
+								 : SERIES_FUNCTIONS;
 
 	int ret = series_read(&measurer.table);
 	if (!ret) {

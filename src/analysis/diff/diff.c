@@ -215,7 +215,7 @@ measure(struct comparison *comparison)
 		return ret;
 
 	const char *by = request->by ? request->by : view_find(suggested) ? suggested : "total";
-	if (oa_words_include("frame function shader", by) && !request->selection.counters)
+	if (oa_words_include("frame function shader pass", by) && !request->selection.counters)
 		return diff_measure_calls(comparison, request->by);
 	return diff_measure_view(comparison,
 				 strcmp(by, "batch") == 0 && !request->by ? "process" : by);

@@ -118,6 +118,8 @@ add_frame(const struct place *place, const struct frame *frame, const struct mod
 			add_cell(place, cell->function, cell);
 		if ((parts & SERIES_OBJECTS) && (cell->object || cell->shader))
 			add_cell(place, frame_cost_describe(cell, name, sizeof(name)), cell);
+		if ((parts & SERIES_PASSES) && cell->is_in_pass)
+			add_cell(place, frame_cost_name_pass(cell, name, sizeof(name)), cell);
 		if ((parts & SERIES_SHADERS) && call_kind_is_shaded(cell->kind)) {
 			bool is_shared =
 				cell->label && id_map_get(labels, cell->shader) == SEVERAL_LABELS;

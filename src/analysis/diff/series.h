@@ -27,6 +27,7 @@ enum series_part {
 	SERIES_FUNCTIONS = 1 << 0,
 	SERIES_OBJECTS = 1 << 1, /* a function on one texture or buffer, or with one shader */
 	SERIES_SHADERS = 1 << 2,
+	SERIES_PASSES = 1 << 3,
 };
 
 struct series_table {

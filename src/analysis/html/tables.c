@@ -1,6 +1,7 @@
 /* The tables of `report`'s views, as they are. */
 #include <inttypes.h>
 
+#include "analysis/calls/table.h"
 #include "analysis/html/parts.h"
 
 #define VIEWS_WITH_OWN_PART "call sample frame finding"
@@ -92,6 +93,30 @@ page_add_tables(struct page *page)
 	}
 }
 
+/*
+ * A table's flags become the page's, so the page says why. That its counters are of a sample is no
+ * loss to the recording, and stays under the table.
+ */
+static void
+take_flags(struct page *page, const struct page_table *table)
+{
+	bool is_sampled = false, lacks_more = false;
+
+	array_for_each(note, &table->rows.notes) {
+		if (strcmp(note->name, "missing[]") != 0)
+			continue;
+		if (strstr(note->value.text, SAMPLED_COUNTERS_NOTE)) {
+			is_sampled = true;
+		} else if (!table->visitor->status && table->rows.total) {
+			lacks_more = true;
+			page_note(page, note->name, "by %s: %s", table->visitor->view->name,
+				  note->value.text);
+		}
+	}
+	page->flags |= table->rows.flags & ~(is_sampled && !lacks_more ? PQ_RESULT_INCOMPLETE : 0);
+	page->flags |= pq_reader_get_flags(page->model->reader);
+}
+
 static void
 write_table(struct page *page, const struct page_table *table)
 {
@@ -99,18 +124,13 @@ write_table(struct page *page, const struct page_table *table)
 	const struct rows *rows = &table->rows;
 	int status = table->visitor->status;
 
-	page->flags |= rows->flags;
+	take_flags(page, table);
 	page->lacks_memory |= status == -ENOMEM;
 	if (status && status != -ENODATA)
 		page_summarise(page, "There is no table by %s: %s", name, table->error.message);
 	if (status || !rows->total)
 		return;
 	page_write_rows(page->json, NULL, name, rows);
-	/* The table's flags become the page's, so the page says why. */
-	array_for_each(note, &rows->notes) {
-		if (strcmp(note->name, "missing[]") == 0)
-			page_note(page, note->name, "by %s: %s", name, note->value.text);
-	}
 	if (rows->total > rows->rows.count)
 		page_summarise(page, "The table by %s has the first %zu of %" PRIu64 " rows.", name,
 			       rows->rows.count, rows->total);
