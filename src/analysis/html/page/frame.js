@@ -247,6 +247,17 @@ function showPasses(view, frame) {
     { pick: (at) => view.pick(frame, best(passes[at][1], (call) => Number(call.gpu))), sortBy: 2 });
 }
 
+/** @param {Run} run @param {Frame} frame */
+function showFrameCounters(run, frame) {
+  const work = frame.calls.filter((call) => call.count === null && passName(run, call));
+  const counted = work.filter((call) => call.measure).length;
+  return make("div", {},
+    counted > 0 && counted < work.length && !frame.partial ?
+      make("p", { class: "notice" }, `They are of ${WHOLE.format(counted)} of the ${plural(work.length, "call")} in the frame's passes, `,
+        "so counts and GpuTime are not the whole frame's.") : explainGpuTimes(run, frame),
+    showOwnMeasure(run, frame));
+}
+
 /** @param {View} view @param {Frame} frame @returns {[string, () => Element][]} */
 function listFramePanels(view, frame) {
   const { run } = view;
@@ -273,7 +284,7 @@ function listFramePanels(view, frame) {
         isEstimated && gpu !== null ? { about: gpu, reason: ESTIMATED_SUM } : gpu]))]);
   }
   if (frame.measure && frame.measure.values) {
-    panels.push(["The frame's counters", () => make("div", {}, explainGpuTimes(run, frame), showOwnMeasure(run, frame))]);
+    panels.push(["The frame's counters", () => showFrameCounters(run, frame)]);
   }
   return panels;
 }
@@ -335,12 +346,13 @@ function showFrameControls(view, current) {
 
 /**
  * A call that takes much of the frame and does not just wait for the GPU, or else the costliest draw.
+ * Where only some draws have counters, one of those is preferred.
  * @param {Frame} frame
  */
 function findTellingCall({ calls, duration, gpu, detailed }) {
   const isOfGpu = detailed || Number(gpu) > duration / 2;
   const weight = (/** @type {Call} */ call) => !isOfGpu && Math.max(Number(call.cpu), Number(call.gpu)) > duration / 4 ?
-    duration + Number(call.cpu) + Number(call.gpu) : Number(call.gpu);
+    duration + Number(call.cpu) + Number(call.gpu) : Number(call.gpu) * (call.measure ? 4 : 1);
   return calls.length ? best(calls, weight) : undefined;
 }
 

@@ -138,8 +138,11 @@ function startFrameGraph(view, holder, readout) {
     }
     shown = view.frames.filter((one) => windowOf(one) === windowOf(frame));
     const plotted = listPlotted(shown);
+    const isPlotted = new Set(plotted);
     graph.updateOptions({
-      file: plotted.map((one) => [one.number, one.duration, one.gpu]),
+      // The axis reaches a first or last frame that is not on the line.
+      file: shown.filter((one, at) => isPlotted.has(one) || !at || at === shown.length - 1)
+        .map((one) => isPlotted.has(one) ? [one.number, one.duration, one.gpu] : [one.number, null, null]),
       dateWindow: null,
       valueRange: [0, usualCeiling(plotted, frame)],
       drawPoints: plotted.length < 100,
