@@ -74,6 +74,14 @@ def test_a_burst_inside_a_scene_is_stutters(analyse, count, slow):
     assert {row["usual_ns"] for row in stutters.values()} == {10e6}
 
 
+def test_no_busy_machine_explains_a_hundred_times_the_frame_time(tmp_path):
+    quick, slow = (Frame(ms, [upload(0.9 * ms, size=64)], thread_cpu=0.1) for ms in (0.05, 20))
+    path = write(tmp_path / "r", [START, *[quick] * 199, *[slow] * 61, *[quick] * 139],
+                 renderer="llvmpipe")
+    assert [row["frame"] for row in report(path, "frame")["rows"]
+            if row["stutter"]] == list(range(200, 261))
+
+
 @pytest.mark.parametrize("period", [5, 8, 12])
 def test_frequent_periodic_stalls_stay_stutters(analyse, period):
     frames = [Frame(9, program=7) if at % period == 4 else Frame(2) for at in range(1, 300)]

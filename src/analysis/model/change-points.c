@@ -37,10 +37,11 @@ draws_level(const struct frame *frame)
 	return log_level(frame->draws, 4);
 }
 
+/* Tens of microseconds matter to nobody. */
 static unsigned int
 time_level(const struct frame *frame)
 {
-	return log_level(frame_get_net_ns(frame) / 1000, 4);
+	return log_level(frame_get_net_ns(frame) / 1000 + 200, 4);
 }
 
 static unsigned int

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #define MOST_SAMPLES 511
+#define MOST_LOAD 16 /* threads that wait for one core */
 #define LEAST_EXCESS_NS (NS_PER_MS / 2)
 #define LEAST_LOADED_BYTES (256 * 1024)
 
@@ -187,13 +188,20 @@ uploads_more(uint64_t bytes, uint64_t other_bytes)
 	return bytes >= LEAST_LOADED_BYTES && bytes / 4 > other_bytes;
 }
 
+/* Whether @a is slower than any busy machine would make @b. */
+static bool
+is_beyond_load(const struct level *a, const struct level *b)
+{
+	return a->net_ns / MOST_LOAD > b->net_ns + NS_PER_MS / 4;
+}
+
 bool
 level_loads_more(const struct level *a, const struct level *b)
 {
-	return uploads_more(a->uploaded_bytes, b->uploaded_bytes) ||
-	       a->compiles / 4.0 > b->compiles ||
-	       (a->loading_share > b->loading_share + 0.4 && a->net_ns > b->net_ns &&
-		times_differ(a, b, 1.3));
+	if (uploads_more(a->uploaded_bytes, b->uploaded_bytes) || a->compiles / 4.0 > b->compiles)
+		return true;
+	return a->net_ns > b->net_ns && times_differ(a, b, 1.3) &&
+	       a->loading_share > (is_beyond_load(a, b) ? 0.5 : b->loading_share + 0.4);
 }
 
 bool
@@ -202,7 +210,8 @@ level_differs_by_load(const struct level *a, const struct level *b)
 	uint64_t distance_ns = get_distance(a->net_ns, b->net_ns);
 
 	if (a->cpu_ns == PQ_CALL_UNKNOWN || b->cpu_ns == PQ_CALL_UNKNOWN ||
-	    a->cpu_ns < MIN(a->net_ns, b->net_ns) / 10)
+	    a->cpu_ns < MIN(a->net_ns, b->net_ns) / 10 || is_beyond_load(a, b) ||
+	    is_beyond_load(b, a))
 		return false;
 	if (a->gpu_ns != PQ_CALL_UNKNOWN && b->gpu_ns != PQ_CALL_UNKNOWN &&
 	    get_distance(a->gpu_ns, b->gpu_ns) > distance_ns / 2)

@@ -88,13 +88,13 @@ is_brief(const struct level *level)
 
 /* Whether the parts from @first up to @after only interrupt the scene around them. */
 static bool
-is_interruption(const struct part *first, const struct part *after)
+is_interruption(const struct window *window, const struct part *first, const struct part *after)
 {
 	const struct level *before = first[-1].usual;
 	size_t count = (size_t)(after->level.frames - first->level.frames);
 	const struct level level = level_measure(first->level.frames, count, before->is_software);
 
-	if (count > before->count + after->level.count || differ_at_edges(before, &after->level))
+	if (count > window->ordinary.count / 2 || differ_at_edges(before, &after->level))
 		return false;
 	return is_brief(&level) ||
 	       (level_loads_more(&level, before) && !level_draws_differ(&level, before));
@@ -108,7 +108,7 @@ find_resumption(const struct window *window, struct part *first)
 	     after < window->parts.items + window->parts.count &&
 	     after->level.frames - first->level.frames <= MOST_BURST_FRAMES;
 	     after++) {
-		if (is_interruption(first, after))
+		if (is_interruption(window, first, after))
 			return after;
 	}
 	return NULL;

@@ -25,12 +25,22 @@ is_paced(const struct level *level)
 	return level->net_ns > 4 * NS_PER_MS && level->high_ns - level->low_ns < level->net_ns / 25;
 }
 
+/* Such frames have a level of their own, but are judged by the one before. */
+static bool
+is_in_burst_of_loading(struct frame *const *place, const struct level *level)
+{
+	return place >= level->frames + level->count &&
+	       (*place)->loading_ns > frame_get_excess_ns(*place) / 2;
+}
+
 /* A scheduler interrupts a frame where that spends its time, and not for long. */
 static bool
-may_be_noise(const struct frame *frame, const struct level *level)
+may_be_noise(struct frame *const *place, const struct level *level)
 {
+	const struct frame *frame = *place;
+
 	return frame->is_stutter && !is_paced(level) && !level_has_less_work(level, frame) &&
-	       !level_lacks_stall(level, frame) &&
+	       !level_lacks_stall(level, frame) && !is_in_burst_of_loading(place, level) &&
 	       frame_get_excess_ns(frame) < MAX(NOISE_MOST_NS, 2 * level->usual_ns);
 }
 
@@ -65,7 +75,7 @@ stutters_find(struct frame *const *frames, const struct level *const *levels, si
 	for (size_t i = 0; i < count; i++) {
 		frames[i]->is_stutter = level_is_exceeded(levels[i], frames[i]) &&
 					!waits_for_detailed_frame(frames[i], levels[i]);
-		if (!may_be_noise(frames[i], levels[i]))
+		if (!may_be_noise(frames + i, levels[i]))
 			continue;
 		frames[i]->is_stutter = !is_surely_noise(frames[i], levels[i]);
 		gaps[noisy] = frames[i]->record.frame - frames[last]->record.frame;
@@ -77,7 +87,7 @@ stutters_find(struct frame *const *frames, const struct level *const *levels, si
 		uint64_t noise_ns = 3 * sort_for_percentile(excesses, noisy, 75);
 
 		for (size_t i = 0; i < count; i++) {
-			if (may_be_noise(frames[i], levels[i]))
+			if (may_be_noise(frames + i, levels[i]))
 				frames[i]->is_stutter = frame_get_excess_ns(frames[i]) > noise_ns;
 		}
 	}

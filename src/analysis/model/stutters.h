@@ -3,7 +3,10 @@
 
 #include "analysis/model/level.h"
 
-/* Marks them among the ordinary frames of a steady scene. False if memory ran out. */
+/*
+ * Marks them among the ordinary frames of a steady scene, each against its level, whose frames lie
+ * in the same array. False if memory ran out.
+ */
 bool
 stutters_find(struct frame *const *frames, const struct level *const *levels, size_t count);
 
