@@ -239,7 +239,7 @@ explain_no_calls(const struct calls *calls)
 {
 	struct recorder *recorder = calls->recorder;
 	const struct recorder_options *options = &recorder->options;
-	const char *program = options->command[0];
+	const char *program = basename(options->command[0]);
 
 	/* The cause has been named. With --lines as well, an OpenCL program is no mistake. */
 	if (!recorder->has_layer || recorder->children.unmeasured.count)

@@ -42,8 +42,7 @@ is_slow(struct recorder_frames *frames, struct process_frames *process, uint64_t
 		return false;
 	}
 	if (process->detailed && process->next - process->detailed < LAG_FRAMES &&
-	    duration_ns > frames->limit_ns &&
-	    duration_ns - frames->limit_ns <= process->detailed_ns) {
+	    duration_ns > frames->limit_ns && duration_ns - frames->limit_ns <= process->extra_ns) {
 		frames->detailed_count++;
 		return false;
 	}
@@ -66,11 +65,13 @@ judge(struct recorder_frames *frames, struct process_frames *process,
 		out->start_ns = MIN(swapped_ns, out->start_ns);
 	if (!id_map_set(&frames->windows, window, MAX(out->end_ns, 1)))
 		return -ENOMEM;
-	if (!(frame->flags & PQ_FRAME_DETAILED))
+	if (!(frame->flags & PQ_FRAME_DETAILED)) {
+		process->ordinary_ns = frame->duration_ns;
 		return is_slow(frames, process, out->end_ns - out->start_ns);
+	}
 	frames->detailed_count++;
 	process->detailed = frame->frame + 1;
-	process->detailed_ns = frame->duration_ns;
+	process->extra_ns = frame->duration_ns - MIN(process->ordinary_ns, frame->duration_ns);
 	process->unbroken_ns = out->end_ns;
 	return 0;
 }

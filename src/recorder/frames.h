@@ -16,7 +16,8 @@ struct process_frames {
 
 	uint64_t unbroken_ns; /* since when no frame was left out or detailed */
 	uint32_t detailed;    /* the last such frame, plus one */
-	uint64_t detailed_ns; /* its duration */
+	uint64_t extra_ns;    /* by which that outlasted the last ordinary one */
+	uint64_t ordinary_ns;
 	uint32_t quick_count; /* frames in a row within the limit, while it starts up */
 };
 

@@ -36,7 +36,9 @@ struct ranges {
 
 	struct pq_range_record range; /* that the gate is open for, or else the last */
 	uint64_t range_count, kept_ns, all_slow_count, size_bytes;
-	bool is_sealed;
+	uint64_t earlier_record_count; /* the gate's, when the range began */
+	bool is_sealed, has_advised;
+	int error; /* of a write, yet to be logged */
 };
 
 bool
@@ -122,8 +124,14 @@ open_range(struct ranges *ranges)
 			.limit_ns = ranges->recorder->options.slower_than_ns,
 		};
 		ranges->gate.phase = GATE_OPEN;
+		ranges->earlier_record_count = ranges->gate.record_count;
 		ret = write_kept(ranges);
 		ret = ret ? ret : write_record(ranges, PQ_RECORD_RANGE_BEGIN, NULL, 0);
+		/* An empty sentence takes back the advice about the range before. */
+		if (!ret && ranges->has_advised)
+			ret = write_record(ranges, PQ_RECORD_ADVICE, &(uint64_t){ 0 },
+					   sizeof(uint64_t));
+		ranges->has_advised = false;
 	}
 	ranges->range.end_ns = ranges->until_ns;
 	ranges->range.slow_count += ranges->slow_count;
@@ -255,12 +263,23 @@ schedule(struct ranges *ranges)
 		ranges->status.duration_ns ? start_ns + ranges->status.duration_ns : NEVER;
 }
 
-/* What has come so far is on this side of a boundary. */
-static int
-catch_up(struct ranges *ranges)
+static void
+follow_schedule(struct ranges *ranges)
 {
+	if (ranges->error ||
+	    monotonic_ns() < (ranges->is_active ? ranges->pause_ns : ranges->resume_ns))
+		return;
+	/* What has come so far is on this side of the boundary. */
 	recorder_collect(ranges->recorder, true);
-	return advance(ranges, find_horizon_ns(ranges, monotonic_ns()));
+	ranges->error = advance(ranges, find_horizon_ns(ranges, monotonic_ns()));
+	set_active(ranges, !ranges->is_active);
+}
+
+static void
+capture(void *ranges)
+{
+	schedule(ranges);
+	follow_schedule(ranges);
 }
 
 bool
@@ -278,6 +297,14 @@ publish(struct ranges *ranges)
 	struct stat status;
 
 	recorder_note_lost_records(recorder);
+	ranges->has_advised = recorder->options.calls && !recorder->options.lines &&
+			      ranges->gate.record_count == ranges->earlier_record_count;
+	if (ranges->has_advised)
+		recorder_advise(
+			recorder,
+			"the last capture has no frame, since %s began none meanwhile. Keep it "
+			"drawing, and capture again.",
+			ranges->status.program);
 	if (!ranges->is_active)
 		ending_write(recorder->ending);
 	gate_stop_waiting(&ranges->gate, false);
@@ -293,18 +320,14 @@ int
 ranges_step(struct ranges *ranges)
 {
 	uint64_t range_count = ranges->range_count;
-	int ret = 0;
 
 	ranges->status.command_pid = ranges->recorder->pid;
-	if (ranges->remote.socket >= 0 && remote_serve(&ranges->remote, &ranges->status))
-		schedule(ranges);
-	if (monotonic_ns() >= (ranges->is_active ? ranges->pause_ns : ranges->resume_ns)) {
-		ret = catch_up(ranges);
-		set_active(ranges, !ranges->is_active);
-	}
+	if (ranges->remote.socket >= 0)
+		remote_serve(&ranges->remote, &ranges->status, capture, ranges);
+	follow_schedule(ranges);
 
 	uint64_t now_ns = monotonic_ns(), horizon_ns = find_horizon_ns(ranges, now_ns);
-	ret = ret ? ret : advance(ranges, horizon_ns);
+	int ret = ranges->error ? ranges->error : advance(ranges, horizon_ns);
 	ret = ret ? ret : reach(ranges, now_ns <= ranges->until_ns ? now_ns : horizon_ns);
 	if (!ret && ranges->range_count > range_count && ranges->gate.phase == GATE_CLOSED &&
 	    !ranges_are_over(ranges))

@@ -98,12 +98,12 @@ remote_open(struct remote *remote, struct pq_context *context, const struct user
 				  : 0;
 }
 
-bool
-remote_serve(const struct remote *remote, const struct remote_status *status)
+void
+remote_serve(const struct remote *remote, const struct remote_status *status,
+	     void (*capture)(void *user), void *user)
 {
 	static const struct remote_status refusal;
 	struct sender sender;
-	bool is_asked = false;
 	uint32_t request;
 
 	for (int count = 0, got;
@@ -116,11 +116,11 @@ remote_serve(const struct remote *remote, const struct remote_status *status)
 		bool is_allowed = !sender.credentials.uid;
 		for (size_t i = 0; i < ARRAY_SIZE(remote->uids); i++)
 			is_allowed |= sender.credentials.uid == remote->uids[i];
-		is_asked |= is_allowed && request == REQUEST_CAPTURE;
+		if (is_allowed && request == REQUEST_CAPTURE)
+			capture(user);
 		sendto(remote->socket, is_allowed ? status : &refusal, sizeof(*status),
 		       MSG_NOSIGNAL, (struct sockaddr *)&sender.address, sender.address_bytes);
 	}
-	return is_asked;
 }
 
 static int

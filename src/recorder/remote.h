@@ -29,9 +29,10 @@ struct remote {
 int
 remote_open(struct remote *remote, struct pq_context *context, const struct user *user);
 
-/* Answers all that has come, and never waits. Returns whether a capture was asked for. */
-bool
-remote_serve(const struct remote *remote, const struct remote_status *status);
+/* Answers all that has come, and never waits. Whoever asks for a capture waits for @capture. */
+void
+remote_serve(const struct remote *remote, const struct remote_status *status,
+	     void (*capture)(void *user), void *user);
 
 struct remote_recorder {
 	pid_t pid;

@@ -50,7 +50,7 @@ class Puppet:
         deadline = time.monotonic() + TIMEOUT
         while self.said.count(text) < count:
             assert time.monotonic() < deadline, self.said
-            self(line)
+            self(line) if line else time.sleep(0.02)
 
     def __enter__(self):
         return self

@@ -1,14 +1,20 @@
 """--delay, --duration, --when-slower-than, --paused and `capture`."""
 
+import json
+import re
 import time
 from pathlib import Path
 
 import pytest
 from recorder_support import PUPPET, PUPPET_CALLS, Puppet
 from support.harness import CLI, cli, program, report, run
-from support.machines import FAMILIES, WORK, on
+from support.machines import FAMILIES, WORK, drawing, on, total
+from support.reference import expected
+from support.shell import drive
 
 RECORD = ["record", "--calls", "-o", "report.record"]
+# Goes before a recorder that is not the test's own child.
+WITH_PID = ["sh", "-c", 'echo $$ > pid; exec "$@"', "sh"]
 each_verb = pytest.mark.parametrize("verb", [RECORD, ["analyze"]], ids=lambda verb: verb[0])
 
 
@@ -77,11 +83,36 @@ def test_a_frame_that_outlasts_its_range_is_kept_whole(tmp_path):
     assert frames == [slow] and result["rows"][0]["cpu_ns"] >= 2e9
 
 
+def test_a_capture_of_an_idle_program_says_so_until_the_next(tmp_path):
+    with Puppet(tmp_path, CLI, "analyze", "--paused", "--duration", "1.5") as puppet:
+        puppet("frames 3")
+        cli("capture", puppet.process.pid)
+        puppet.go_on_until("in a browser", line=None)
+        assert "has no frame, since puppet began none" in (tmp_path / "report.html").read_text()
+        cli("capture", puppet.process.pid)
+        puppet("frames 3")
+    assert "advice" not in report(tmp_path / "report.record", "--by", "frame")
+
+
+def test_a_range_that_ends_in_a_hang_says_so(tmp_path):
+    with Puppet(tmp_path, CLI, *RECORD, "--paused", "--duration", "1.5", status=143) as puppet:
+        puppet("frames 3")
+        cli("capture", puppet.process.pid)
+        puppet("frames 3")
+        puppet("hang")
+        puppet.go_on_until("wrote", line=None)
+        result = report(tmp_path / "report.record", "--by", "frame")
+        puppet.process.terminate()
+        puppet.process.wait()
+    assert "still in frame 6" in result["ended"]
+    assert "inside glDebugMessageInsert" in result["ended"]
+    assert [row["cpu_ns"] >= 3e9 for row in result["rows"] if row["frame"] == 6] == [True]
+
+
 def test_a_program_that_never_swaps_is_recorded_too(tmp_path):
     with Puppet(tmp_path, CLI, *RECORD, "--paused", "--duration", "100") as puppet:
         puppet("draws 50")
         cli("capture", puppet.process.pid)
-        time.sleep(0.5)
         for line in ("finish", "draws 7", "finish"):
             puppet(line)
     rows = report(tmp_path / "report.record", "--by", "function")["rows"]
@@ -135,36 +166,39 @@ def test_waiting_for_a_slow_frame_takes_no_more_memory_as_time_passes(tmp_path):
 @on(FAMILIES)
 def test_the_time_between_captures_is_neither_idle_nor_lost(tmp_path, sim, platform, kernel):
     """What is drawn during a pause is in no count."""
-    with Puppet(tmp_path, *sim.command(platform, "--kernel", kernel), "sh", "-c",
-                'echo $$ > pid; exec "$@"', "sh", CLI, "record", "-a", "--paused", "--duration",
-                "0.2", "-o", "gpu.record", command=["sh", "-c", "while read x; do $x; echo 0; done"]
-                ) as shell:
+    (tmp_path / "draw").write_text(drive("draw 3000; flush") + "; sleep 0.05")
+    with Puppet(tmp_path, *sim.command(platform, "--kernel", kernel), *WITH_PID, CLI, "record",
+                "-a", "--paused", "--duration", "0.2", "-o", "gpu.record",
+                command=["sh", "-c", "while read x; do $x; echo 0; done"]) as shell:
         for count in (1, 2):
-            shell(f"sh {draw_script(tmp_path)}")
+            shell("sh draw")
             cli("capture", (tmp_path / "pid").read_text().strip())
-            shell.go_on_until("wrote", count, "sleep 0.05")
-    total = report(tmp_path / "gpu.record")
+            shell.go_on_until("wrote", count, None)
+    whole = report(tmp_path / "gpu.record")
     samples = report(tmp_path / "gpu.record", "--by", "sample", "-e", "GpuTime")
-    assert total["flags"] == samples["flags"] == ["simulated"]
-    assert total["rows"][0]["counters"][WORK[platform]] == 0
+    assert whole["flags"] == samples["flags"] == ["simulated"]
+    assert whole["rows"][0]["counters"][WORK[platform]] == 0
     assert any("draw" in batch["commands"] for batch in sim.ledger.events("batch"))
 
-    first, second = total["ranges"]
+    first, second = whole["ranges"]
     times = [row["counters"]["GpuTime"] for row in samples["rows"]]
     assert max(times) < min(second["start_ns"] - first["end_ns"], 5e6)
-    assert total["rows"][0]["counters"]["GpuTime"] == pytest.approx(sum(times), rel=1e-3)
+    assert whole["rows"][0]["counters"]["GpuTime"] == pytest.approx(sum(times), rel=1e-3)
     assert sum(times) >= 0.39e9
 
-
-def draw_script(folder):
-    (folder / "draw").write_text("printf 'open\\ncontext 0\\ndraw 3000\\nflush\\n' | "
-                                 f"{program('drive')} >/dev/null; sleep 0.05")
-    return folder / "draw"
+    events = json.loads(cli("report", tmp_path / "gpu.record", "--format", "trace", "-e",
+                            "GpuTime").stdout)["traceEvents"]
+    assert [event["dur"] * 1000 for event in events if event.get("cat") == "gap"] == [
+        pytest.approx(second["start_ns"] - first["end_ns"], abs=1)]
+    page = cli("report", tmp_path / "gpu.record", "--format", "html").stdout
+    steps = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["runs"][0]["samples"]
+    middle = (first["end_ns"] + second["start_ns"]) / 2
+    assert steps and not [step for step in steps if step["start"] < middle < step["end"]]
 
 
 def test_a_capture_on_an_intel_gpu_has_its_batches_and_counters(tmp_path, sim):
-    with Puppet(tmp_path, *sim.command("sklgt2"), "sh", "-c", 'echo $$ > pid; exec "$@"', "sh", CLI,
-                "analyze", "--detail", "all", "--paused", "--duration", "1.5") as puppet:
+    with Puppet(tmp_path, *sim.command("sklgt2"), *WITH_PID, CLI, "analyze", "--detail", "all",
+                "--paused", "--duration", "1.5") as puppet:
         puppet("frames 30")
         cli("capture", (tmp_path / "pid").read_text().strip())
         puppet.go_on_until("in a browser", line="frames 1 50")
@@ -215,3 +249,30 @@ def test_without_a_capture_it_says_what_to_do(tmp_path):
     ("--calls --delay soon", "--delay")])
 def test_mistakes(tmp_path, words, error):
     assert error in cli("record", *words.split(), "--", "true", status=2, cwd=tmp_path).stderr
+
+
+@on(FAMILIES)
+@pytest.mark.parametrize("options", [[], ["--batches", "-s", "RenderBasic"]], ids=len)
+def test_a_commands_totals_are_those_of_its_ranges(tmp_path, sim, platform, kernel, options):
+    """The draws are of different sizes, so that no other choice of them gives the total."""
+    with Puppet(tmp_path, *sim.command(platform, "--kernel", kernel), *WITH_PID, CLI, "record",
+                *options, "--paused", "--duration", "2", "-o", "r",
+                command=[program("drive")]) as batches:
+        def draw(vertices):
+            batches(f"draw {vertices}")
+            batches("flush")
+
+        batches("open")
+        batches("context 0")
+        for count in (1, 2):
+            draw(2400 * 4**count)
+            time.sleep(0.3)
+            cli("capture", (tmp_path / "pid").read_text().strip())
+            draw(4800 * 4**count)
+            batches.go_on_until("wrote", count, None)
+        draw(2400)
+    result = report(tmp_path / "r", "--by", "total")
+    wanted = expected(sim.ledger.device, "RenderBasic", total(drawing(sim.ledger)[1:4:2]))
+    assert result["rows"][0]["counters"][WORK[platform]] == wanted[WORK[platform]] > 0
+    assert not {"incomplete", "truncated", "reports-lost"} & set(result["flags"])
+    assert "warning" not in batches.said

@@ -131,9 +131,9 @@ function showRun(view, prefix) {
   return make("div", { class: "run" },
     make("header", {}, make("h1", {}, prefix + shorten(run.facts.command || run.name, 160)),
       muted([run.facts.GL_RENDERER || run.facts.platform, run.name].filter(Boolean).join(" · ")),
-      showFlags(run.flags, run.missing),
       Object.entries({ ended: run.ended, advice: run.advice, kept: run.kept }).map(([name, text]) =>
         text && make("p", { class: `notice ${name}` }, text)),
+      showFlags(run.flags, run.missing),
       run.summarised.length > 0 && make("details", { class: "notice summarised" },
         make("summary", {}, "This page summarises a large recording"), run.summarised.map((text) => make("p", {}, text)))),
     !frame && showKernels(run),
