@@ -6,7 +6,7 @@ if has_layer
     include_directories: '.',
     dependencies: [perfquery_dep, egl, gl],
   )
-  foreach name : ['intel-query', 'amd-monitor', 'engine-loop']
+  foreach name : ['intel-query', 'amd-monitor', 'engine-loop', 'slow-map']
     executable(name, name + '.c', dependencies: example_common)
   endforeach
 endif
