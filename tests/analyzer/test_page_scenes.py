@@ -67,7 +67,7 @@ def test_a_light_frame_shows_its_passes_and_leads_to_a_detailed_one(show):
     detailed = Frame(90, [draw(0.5)] * 5, flags=DETAILED)
     browser = show([START, *[light] * 5, detailed, *[light] * 50, detailed, *[light] * 30])
     assert browser.texts('[data-table="passes"] td') == ["reflection", "500", "6 ms", "75.0 %",
-                                                         "The window", "20", "≈ 2 ms", "25.0 %"]
+                                                         "window", "20", "≈ 2 ms", "25.0 %"]
     assert browser.texts('.frame [data-name="GPU work"]') == ["8 ms"]
     assert browser.texts('.call [data-name="Shader"]') == ["water"]
     assert not browser.all(".frame .notice")

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/html/parts.h"
+#include "analysis/model/passes.h"
 
 #define SHADER_BYTES 1500000
 #define OBJECT_NAME_BYTES 224
@@ -15,8 +16,8 @@ struct call_writer {
 
 /* Calls with no work for the GPU end after the scope. */
 static const char call_fields[] = "frame number function thread start cpu scope count gpu gpuStart "
-				  "gap doubt inRun shader target "
-				  "pixels upload batch batchGap set measure";
+				  "gap doubt inRun pass shader "
+				  "target pixels upload batch batchGap set measure";
 
 /* A shader is its source under one label. */
 struct shader {
@@ -75,6 +76,18 @@ intern_target(struct page *page, const struct gl_call *call)
 }
 
 static uint64_t
+intern_pass(struct page *page, const struct gl_call *call)
+{
+	char name[PASS_NAME_BYTES];
+
+	if (!call_is_in_pass(call))
+		return UINT64_MAX;
+
+	const struct pass pass = pass_of_call(call);
+	return page_intern(page, pass_get_name(&pass, page->model->log, name));
+}
+
+static uint64_t
 intern_upload(struct page *page, const struct gl_call *call)
 {
 	char text[400], name[OBJECT_NAME_BYTES], size[32] = "size unknown", extent[96] = "";
@@ -130,6 +143,7 @@ write_work(struct call_writer *writer, const struct gl_call *call)
 			  : UINT64_MAX);
 	json_uint(json, NULL, intern_doubt(page, call));
 	json_uint(json, NULL, call->is_in_run);
+	json_uint(json, NULL, intern_pass(page, call));
 	json_uint(json, NULL, intern_shader(writer, call));
 	json_uint(json, NULL, intern_target(page, call));
 	json_uint(json, NULL, call->pixels);

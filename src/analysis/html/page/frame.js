@@ -224,18 +224,10 @@ function showSplit(frame) {
     make("div", { class: "controls" }, parts.map(([name, text, ns]) => legend(name, `${text} ${formatTime(ns)}`))));
 }
 
-/**
- * Empty if it is in none.
- * @param {Run} run @param {Call} call
- */
-function passName(run, call) {
-  return stringAt(run, call.target) || (/dispatch/i.test(stringAt(run, call.function)) ? "Dispatches" : "");
-}
-
 /** @param {View} view @param {Frame} frame */
 function showPasses(view, frame) {
   const { run } = view;
-  const passes = [...groupBy(frame.calls, (call) => passName(run, call))].filter(([name]) => name);
+  const passes = [...groupBy(frame.calls, (call) => stringAt(run, call.pass))].filter(([name]) => name);
   const rows = passes.map(([name, calls]) => {
     const gpu = addCells(calls.filter(hasOwnGpuWork).map((call) => gpuCell(run, call)));
     return [name, calls.reduce((count, call) => count + (call.count === null ? 1 : call.count), 0),
@@ -249,7 +241,7 @@ function showPasses(view, frame) {
 
 /** @param {Run} run @param {Frame} frame */
 function showFrameCounters(run, frame) {
-  const work = frame.calls.filter((call) => call.count === null && passName(run, call));
+  const work = frame.calls.filter((call) => call.count === null && call.pass !== null);
   const counted = work.filter((call) => call.measure).length;
   return make("div", {},
     counted > 0 && counted < work.length && !frame.partial ?
@@ -265,7 +257,7 @@ function listFramePanels(view, frame) {
   /** @type {[string, () => Element][]} */
   const panels = [];
 
-  if (frame.light && !frame.partial && frame.calls.some((call) => passName(run, call))) {
+  if (frame.light && !frame.partial && frame.calls.some((call) => call.pass !== null)) {
     panels.push(["Passes", () => showPasses(view, frame)]);
   }
   if (frame.calls.length) {

@@ -55,14 +55,14 @@ interface Frame {
 }
 
 /**
- * Function, scope, gap, doubt, shader, target, upload and batchGap are indexes into `strings`.
+ * Function, scope, gap, doubt, pass, shader, target, upload and batchGap are indexes into `strings`.
  * Sums, of `count` calls, have no number. Nor have runs, whose count is 0: they have the GPU time of calls `inRun`.
  */
 interface Call {
   frame: number; number: number | null; function: number; thread: number; start: number;
   cpu: number | null; scope: number; count: number | null; gpu: number | null; doubt: number | null; inRun: number | null;
   gpuStart: number | null; gap: number | null; shader: number | null; target: number | null;
-  pixels: number | null; upload: number | null;
+  pass: number | null; pixels: number | null; upload: number | null;
   batch: number | null; batchGap: number | null; set: number | null; measure: Measure | null;
 }
 
