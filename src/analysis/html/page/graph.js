@@ -106,6 +106,19 @@ function findPointedFrame(graph, frames, event) {
   return best(plotted.filter((frame) => distance(frame) <= Math.max(least, 3)), (frame) => frame.duration);
 }
 
+/**
+ * The axis reaches a first or last frame that is not on the line, and the line breaks where frames were not recorded.
+ * @param {View} view @param {Frame[]} shown @param {Frame[]} plotted
+ */
+function listGraphRows({ run }, shown, plotted) {
+  const isPlotted = new Set(plotted);
+  const rangeOf = (/** @type {Frame} */ frame) => run.ranges.findIndex(({ end }) => frame.start + frame.duration <= end);
+  return shown.filter((one, at) => isPlotted.has(one) || !at || at === shown.length - 1).flatMap((one, at, frames) => [
+    ...at && rangeOf(one) !== rangeOf(frames[at - 1]) ? [[one.number - 0.5, null, null]] : [],
+    isPlotted.has(one) ? [one.number, one.duration, one.gpu] : [one.number, null, null],
+  ]);
+}
+
 /** @param {View} view @param {HTMLElement} holder @param {HTMLElement} readout */
 function startFrameGraph(view, holder, readout) {
   let picked = view.frames[0];
@@ -138,11 +151,8 @@ function startFrameGraph(view, holder, readout) {
     }
     shown = view.frames.filter((one) => windowOf(one) === windowOf(frame));
     const plotted = listPlotted(shown);
-    const isPlotted = new Set(plotted);
     graph.updateOptions({
-      // The axis reaches a first or last frame that is not on the line.
-      file: shown.filter((one, at) => isPlotted.has(one) || !at || at === shown.length - 1)
-        .map((one) => isPlotted.has(one) ? [one.number, one.duration, one.gpu] : [one.number, null, null]),
+      file: listGraphRows(view, shown, plotted),
       dateWindow: null,
       valueRange: [0, usualCeiling(plotted, frame)],
       drawPoints: plotted.length < 100,
