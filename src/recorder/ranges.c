@@ -16,7 +16,7 @@
 /* What waits in memory for a frame to turn out slow. */
 #define MOST_HELD_NS (60 * NS_PER_S)
 #define MOST_HELD_BYTES (256u << 20)
-/* For the last frames of a range to end, and for their batches and GPU times. */
+/* For the last batches of a range; and in all, for its frames to end and get their GPU times. */
 #define LEAST_CLOSING_NS (100 * NS_PER_MS)
 #define MOST_CLOSING_NS (3 * NS_PER_S)
 
@@ -37,6 +37,7 @@ struct ranges {
 	struct pq_range_record range; /* that the gate is open for, or else the last */
 	uint64_t range_count, kept_ns, all_slow_count, size_bytes;
 	uint64_t earlier_record_count; /* the gate's, when the range began */
+	uint64_t waiting_ns;	       /* when it last lacked the end of a frame, or a GPU time */
 	bool is_sealed, has_advised;
 	int error; /* of a write, yet to be logged */
 };
@@ -156,12 +157,11 @@ reach(struct ranges *ranges, uint64_t time_ns)
 	if (!flight_get_oldest(ranges->flight))
 		gate_stop_waiting(gate, true);
 
-	uint64_t waited_ns = time_ns - ranges->range.end_ns;
-	uint64_t settled_ns =
-		time_ns - MIN(MAX(gate->frames_end_ns, ranges->range.end_ns), time_ns);
-	if (waited_ns < MOST_CLOSING_NS &&
-	    (gate_is_waiting(gate, true) ||
-	     (ranges->recorder->needs_layer && settled_ns < LEAST_CLOSING_NS)))
+	bool is_waiting = gate_is_waiting(gate, true);
+	ranges->waiting_ns = MAX(ranges->waiting_ns, is_waiting ? time_ns : ranges->range.end_ns);
+	is_waiting |=
+		ranges->recorder->needs_layer && time_ns < ranges->waiting_ns + LEAST_CLOSING_NS;
+	if (is_waiting && time_ns - ranges->range.end_ns < MOST_CLOSING_NS)
 		return 0;
 	if (gate_is_waiting(gate, false))
 		ranges->range.end_ns = time_ns;

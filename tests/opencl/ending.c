@@ -47,6 +47,8 @@ is(const char *name)
 static void
 finish(void)
 {
+	while (strcmp(end, "stay") == 0 && access("done", F_OK))
+		usleep(20000);
 	if (strcmp(end, "exit") == 0)
 		exit(EXIT_SUCCESS);
 	if (strcmp(end, "_exit") == 0)

@@ -2,6 +2,7 @@
 
 import pytest
 from support.harness import cli, program, report
+from support.shell import wait_for
 
 ITEMS = 16384
 STATUS = {"exit": 0, "_exit": 0, "exec": 0, "interrupt": 130, "kill": 137}
@@ -61,3 +62,11 @@ def test_launches_that_are_stuck_do_not_hide_later_ones(record, wait):
 def test_launches_from_a_command_buffer_are_counted_as_missing(record):
     assert missing(record("command-buffer", "exit")) == (
         ["incomplete"], ["6 of 26 OpenCL launches were enqueued but not seen to finish"])
+
+
+def test_launches_that_outlast_a_range_are_not_missing(pocl, tmp_path):
+    command = (f"{program('opencl/opencl-ending')} none stay & "
+               f"{wait_for('tail -c 8 r | grep -q complete')}; touch done; wait")
+    cli("record", "--lines", "k", "--duration", "3", "-o", "r", "--", "sh", "-c", command, env=pocl,
+        cwd=tmp_path)
+    assert missing(tmp_path / "r") == ([], [])

@@ -197,11 +197,11 @@ def test_the_time_between_captures_is_neither_idle_nor_lost(tmp_path, sim, platf
 
 
 def test_a_capture_on_an_intel_gpu_has_its_batches_and_counters(tmp_path, sim):
-    with Puppet(tmp_path, *sim.command("sklgt2"), *WITH_PID, CLI, "analyze", "--detail", "all",
-                "--paused", "--duration", "1.5") as puppet:
+    with Puppet(tmp_path, *sim.command("sklgt2", "--script", "draw-time 10ms"), *WITH_PID, CLI,
+                "analyze", "--detail", "all", "--paused", "--duration", "1.5") as puppet:
         puppet("frames 30")
         cli("capture", (tmp_path / "pid").read_text().strip())
-        puppet.go_on_until("in a browser", line="frames 1 50")
+        puppet.go_on_until("in a browser", line="frames 1 20")
         puppet("frames 30")
     _, frames = read_frames(tmp_path)
     draws = [row for row in report(tmp_path / "report.record", "--by", "call")["rows"]
