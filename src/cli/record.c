@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "analysis/findings/print.h"
 #include "analysis/model/ending.h"
 #include "cli/cli.h"
 #include "cli/options.h"
@@ -341,7 +342,7 @@ record_run(struct cli *cli, const struct record_request *request, struct recorde
 	if (outcome->has_recording && !watch.has_told_of_end)
 		tell_written(&watch);
 	if (!request->is_quiet && ending_describe(&outcome->ending, text))
-		cli_say("%s", text);
+		findings_print_paragraph(stderr, "perfquery-cli: ", text);
 	return outcome->command_status ? outcome->command_status
 	       : outcome->has_failed   ? CLI_FAILED
 				       : CLI_DONE;

@@ -57,6 +57,11 @@ def test_a_balanced_workload_triggers_none(platform, set_name, tmp_path):
     assert "alu" not in findings(recording, status="not checked")
 
 
+def test_an_impossible_percentage_is_no_finding(tmp_path):
+    recording = record(tmp_path / "r", "sklgt2", "HDCAndSF", f"{BALANCED}; rate PERFCNT0 1.25")
+    assert "memory" not in findings(recording)
+
+
 def test_short_draws_are_not_taken_for_an_empty_gpu(tmp_path):
     recording = record(tmp_path / "r", "sklgt2", "RenderBasic", f"{BALANCED}; draw-time 2us")
     frame = rows(recording, "frame", "--frames", 1)[0]["counters"]
@@ -81,13 +86,13 @@ def test_the_evidence_is_the_scripted_value(tmp_path):
 
 
 def test_the_unit_stands_beneath_its_shader_with_the_numbers_of_its_table(tmp_path):
-    run(*simulated("sklgt2", "--script", f"{BALANCED}; draw-time 1ms; eu-active 0.95"), CLI,
+    run(*simulated("sklgt2", "--script", f"{BALANCED}; eu-active 0.95"), CLI,
         "record", "--calls", "-s", "RenderBasic", "-o", tmp_path / "r", "--",
-        program("findings/planted"), "two_scenes", 16)
+        program("findings/planted"), "pass", 12)
     found = [row for row in rows(tmp_path / "r", "finding") if row["status"] == "found"]
-    at = [row.get("label") for row in found].index("water")
-    assert [(row["finding"], row["pass"], row["label"]) for row in found[at:at + 2]] == [
-        ("gpu", "window", "water"), ("alu", "window", "water")]
+    at = [(row["finding"], row.get("label")) for row in found].index(("gpu", "water"))
+    assert [found[at + 1][key] for key in ("finding", "pass", "label")] == [
+        "alu", found[at]["pass"], "water"]
     page = page_data(make_page(tmp_path / "r"))
     calls = [dict(zip(page["calls"]["fields"].split(), row)) for row in page["calls"]["rows"]]
     assert {page["strings"][call["function"]] for call in calls

@@ -35,6 +35,7 @@ def test_a_bad_end_has_its_frame_and_last_calls(tmp_path, verb, end, status, wan
     assert result["ending"]["last_calls"] == calls[-8:]
     assert words in result["ended"] and "glFinish, glDrawArrays (3 times)" in result["ended"]
     assert words in " ".join(done.stderr.split())
+    assert len(done.stderr.splitlines()[-1]) <= 100
     assert f"ended: {result['ended']}" in cli("report", tmp_path / "report.record").stdout
 
 

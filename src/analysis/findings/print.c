@@ -62,6 +62,12 @@ print_wrapped(struct screen *screen, const char *opening, const char *text, size
 
 #define print_all(screen, opening, text) print_wrapped(screen, opening, text, SIZE_MAX)
 
+void
+findings_print_paragraph(FILE *file, const char *opening, const char *text)
+{
+	print_all((&(struct screen){ file, SIZE_MAX }), opening, text);
+}
+
 static struct phrase
 describe_rule(const struct rule *rule, const struct finding *finding)
 {

@@ -88,6 +88,22 @@ read_input(const struct rule_input *input, const struct rule_subject *subject)
 	return greatest;
 }
 
+/* Whether @value is over 100 % because a counter is, which no GPU can have. */
+static bool
+is_impossible(const struct rule_test *test, const struct rule_subject *subject, double value)
+{
+	if (value <= 100 + PQ_PERCENT_SLACK || !subject->result)
+		return false;
+	array_for_each(input, &test->inputs) {
+		array_for_each(index, &input->counters) {
+			if (subject->result->set->linked.counters.items[*index].is_percent &&
+			    read_counter(subject->result, *index, false) > 100 + PQ_PERCENT_SLACK)
+				return true;
+		}
+	}
+	return false;
+}
+
 /* False if an input is unknown. After a division by zero *value is NAN, which passes no test. */
 static bool
 evaluate(struct rule_test *test, const struct rule_subject *subject, double *value)
@@ -104,6 +120,8 @@ evaluate(struct rule_test *test, const struct rule_subject *subject, double *val
 	oa_nodes_evaluate(test->nodes.items, test->nodes.count, NULL, test->numbers);
 
 	struct oa_value found = oa_number_to_value(&test->nodes.items[last], &test->numbers[last]);
+	if (!found.reason && is_impossible(test, subject, found.real))
+		return false;
 	*value = found.reason ? NAN : found.real;
 	return true;
 }
