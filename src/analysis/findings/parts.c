@@ -86,22 +86,32 @@ add_frame(struct parts *parts, const struct frame *frame, double weight)
 	return true;
 }
 
-/* The wait for its work makes a later frame a stutter. */
+/* Twice the median frame, or its GPU time if that is longer. False if memory ran out. */
 static bool
-is_gpu_hitch(const struct frame *frame)
+find_hitch_ns(const struct scene *scene, uint64_t *hitch_ns)
 {
-	const struct frame *usual = frame->scene->usual;
+	uint64_t *times = calloc(scene->frames.count, sizeof(*times));
+	size_t count = 0;
 
-	return frame->calls_gpu_ns / 2 >
-	       MAX(usual->calls_gpu_ns, MAX(usual->duration_ns, frame->duration_ns));
+	if (!times)
+		return false;
+	array_for_each(frame, &scene->frames) {
+		if (frame_is_ordinary(*frame))
+			times[count++] = (*frame)->calls_gpu_ns;
+	}
+	*hitch_ns = count ? 2 * MAX(sort_for_percentile(times, count, 50), scene->median_ns) : 0;
+	free(times);
+	return true;
 }
 
 /* 0 unless it is a usual one. */
 static unsigned int
-get_weight(const struct frame *frame, bool may_follow_detailed)
+get_weight(const struct frame *frame, uint64_t hitch_ns, bool may_follow_detailed)
 {
+	/* The wait for its work makes a later frame a stutter. */
+	bool is_gpu_hitch = frame->calls_gpu_ns > MAX(hitch_ns, 2 * frame->duration_ns);
 	bool is_usual = frame_is_ordinary(frame) && !frame->is_stutter && frame->count &&
-			!is_gpu_hitch(frame) && (may_follow_detailed || !frame->follows_detailed);
+			!is_gpu_hitch && (may_follow_detailed || !frame->follows_detailed);
 
 	return is_usual && frame->details ? frame_get_sample_weight(frame) : 0;
 }
@@ -177,10 +187,13 @@ parts_add_up(struct parts *parts, const struct scene *scene)
 {
 	size_t counts[2] = { 0 };
 	bool is_timed = false;
+	uint64_t hitch_ns;
 
+	if (!find_hitch_ns(scene, &hitch_ns))
+		return false;
 	array_for_each(frame, &scene->frames) {
-		counts[false] += get_weight(*frame, false);
-		counts[true] += get_weight(*frame, true);
+		counts[false] += get_weight(*frame, hitch_ns, false);
+		counts[true] += get_weight(*frame, hitch_ns, true);
 		is_timed |= (*frame)->has_timed_call;
 	}
 
@@ -192,7 +205,7 @@ parts_add_up(struct parts *parts, const struct scene *scene)
 		.refresh_hz = find_refresh_hz(scene),
 	};
 	array_for_each(frame, &scene->frames) {
-		unsigned int weight = get_weight(*frame, may_follow_detailed);
+		unsigned int weight = get_weight(*frame, hitch_ns, may_follow_detailed);
 
 		if (weight && !add_frame(parts, *frame, weight / (double)parts->usual.count))
 			return false;
