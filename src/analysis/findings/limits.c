@@ -284,6 +284,16 @@ get_program_topic(const struct split *split)
 		       : TOPIC_PROGRAM;
 }
 
+/* Submitting a batch takes the longer, the more draws it has. */
+static bool
+is_for_draws(const struct part *part)
+{
+	return part->what.kind == PQ_CALL_DRAW
+		       ? part->count >= MANY_DRAWS / 10.0
+		       : strcmp(part->what.function, "glFlush") == 0 ||
+				 strcmp(part->what.function, "glFenceSync") == 0;
+}
+
 /* Says what a group is about, now that it is whole. */
 static void
 narrow(const struct split *split, struct bottleneck *group)
@@ -300,7 +310,7 @@ narrow(const struct split *split, struct bottleneck *group)
 			group->sum = *first;
 		}
 	} else if (group->topic == TOPIC_DRIVER && split->usual->draws >= MANY_DRAWS &&
-		   (!has_main_part || first->count >= MANY_DRAWS)) {
+		   (first->lost_ns < 0.8 * group->sum.lost_ns || is_for_draws(first))) {
 		double most = 0;
 
 		group->topic = TOPIC_SMALL_DRAWS;
@@ -314,6 +324,7 @@ narrow(const struct split *split, struct bottleneck *group)
 	} else if ((group->topic == TOPIC_DRIVER || group->topic == TOPIC_VERTICES) &&
 		   first->lost_ns > 0.9 * group->sum.lost_ns) {
 		group->sum = *first;
+		group->key = group->topic == TOPIC_DRIVER ? (uintptr_t)first->what.function : 0;
 		group->part_count = 1;
 	}
 }
