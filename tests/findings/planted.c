@@ -150,7 +150,7 @@ static void
 compute(long frame)
 {
 	glUseProgram(particles);
-	glDispatchCompute(24, 1, 1);
+	glDispatchCompute(is_software ? 24 : 60000, 1, 1);
 }
 
 static void

@@ -105,3 +105,8 @@ def test_the_summary_fits_a_screen_whatever_the_labels_hold(tmp_path):
     lines = done.stderr.splitlines()
     assert "WWW" in done.stderr and "\x1b" not in done.stderr
     assert len(lines) <= 24 and max(map(len, lines)) <= 100, done.stderr
+
+
+def test_dispatches_are_named_even_where_the_driver_cannot_time_them(tmp_path):
+    summary, found = analyze(tmp_path, SIMULATOR, "compute", STEADY_FRAMES)
+    assert 'shader "particles"' in found[0]["title"] + found[0]["evidence"], summary
