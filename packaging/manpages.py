@@ -12,6 +12,7 @@ A value is exact, or carries a flag that says why it is not.
 Data goes to standard output; progress and warnings go to standard error.
 .SH EXIT STATUS
 0 when done, 1 on failure, 2 on wrong usage.
+3 if a limit given to diff or report is exceeded, and 4 if they cannot tell.
 A verb that runs a command passes on its status.
 .SH VERBS"""
 

@@ -143,6 +143,10 @@ output_csv_field(FILE *file, const char *text);
 void
 output_terminal_text(FILE *file, const char *text);
 
+/* The same, but tabs and the ends of lines stay. The last line gets one too. */
+void
+output_terminal_lines(FILE *file, const char *text);
+
 /* A unit of Intel's as people write it, where the two differ: its "gbps" are bytes, not bits. */
 const char *
 output_format_unit(const char *unit);

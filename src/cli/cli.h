@@ -11,6 +11,8 @@ enum cli_status {
 	CLI_DONE = 0,
 	CLI_FAILED = 1,
 	CLI_USAGE = 2,
+	CLI_OVER_LIMIT = 3, /* these two are of a gate or a budget */
+	CLI_UNDECIDED = 4,
 };
 
 /* One invocation. */

@@ -1,4 +1,5 @@
 /* perfquery-cli report: prints a recording through one of the views of src/analysis. */
+#include "analysis/budget/budget.h"
 #include "analysis/views/views.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
@@ -18,6 +19,7 @@ enum {
 	OPTION_SORT,
 	OPTION_LIMIT,
 	OPTION_RULES,
+	OPTION_BUDGET,
 };
 
 enum format {
@@ -25,7 +27,12 @@ enum format {
 	FORMAT_HTML,
 };
 
+#define MAX_BUDGETS 64
+
 struct report {
+	struct budget budgets[MAX_BUDGETS];
+	size_t budget_count;
+	enum budget_verdict worst;
 	const char *path, *output_path;
 	const struct view *view;
 	size_t format;
@@ -50,6 +57,12 @@ static const char help[] =
 	"scenes\n"
 	"  --limit N          only the N costliest of them; 0 for all (calls: 50000)\n"
 	"  --rules FILE       bottleneck rules of your own\n"
+	"  --budget NAME=LIMIT\n"
+	"                     hold the steady frames to a limit: frame_p50, frame_p99, stutters,\n"
+	"                     draws, dispatches, uploaded_bytes, compiles, syncs, state_changes "
+	"or\n"
+	"                     a counter; exit with 3 if one is over, 4 if the recording cannot "
+	"tell\n"
 	"\n"
 	"Views: total context sample scene frame scope call function shader pass batch process "
 	"line "
@@ -58,7 +71,19 @@ static const char help[] =
 	"Examples:\n"
 	"  perfquery-cli report app.record --by context\n"
 	"  perfquery-cli report app.record --by sample -e EuActive --time 1-2 --format csv\n"
+	"  perfquery-cli report app.record --budget frame_p99=16.6ms --budget draws=2000\n"
 	"  zstdcat app.record.zst | perfquery-cli report - --format trace -o app.json\n";
+
+static void
+add_budget(struct report *report, const char *text)
+{
+	const char *error = report->budget_count < MAX_BUDGETS
+				    ? budget_parse(text, &report->budgets[report->budget_count++])
+				    : "there are too many";
+
+	if (error)
+		cli_usage_error("--budget %s: %s", text, error);
+}
 
 static void
 parse(struct cli *cli, struct report *report, int argc, char **argv)
@@ -76,6 +101,7 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 		{ "sort", required_argument, NULL, OPTION_SORT },
 		{ "limit", required_argument, NULL, OPTION_LIMIT },
 		{ "rules", required_argument, NULL, OPTION_RULES },
+		{ "budget", required_argument, NULL, OPTION_BUDGET },
 		{ 0 },
 	};
 	struct view_request *request = &report->request;
@@ -103,6 +129,8 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 			request->sort = optarg;
 		else if (letter == OPTION_LIMIT)
 			request->limit = optarg;
+		else if (letter == OPTION_BUDGET)
+			add_budget(report, optarg);
 		else
 			request->rules = optarg;
 	}
@@ -114,6 +142,10 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 				 : (size_t)cli_output_guess_format(report->output_path);
 	if (format)
 		report->format = cli_parse_choice("--format", format, formats);
+	if (report->budget_count &&
+	    (report->view || request->counters || report->format >= FORMAT_TRACE))
+		cli_usage_error("--budget has rows of its own: as a table, CSV or JSON, with no "
+				"--by or -e");
 }
 
 static bool
@@ -137,8 +169,33 @@ print_rows(struct cli *cli, const struct report *report, FILE *file)
 }
 
 static int
-print(struct cli *cli, const struct report *report, FILE *file)
+print_budgets(struct cli *cli, struct report *report, FILE *file)
 {
+	struct row_sink *sink = output_open(file, (enum output_format)report->format);
+	int ret = sink ? budgets_check(&report->request, report->budgets, report->budget_count,
+				       sink, &report->worst)
+		       : pq_fail_memory(cli->context);
+
+	output_close(sink);
+	return ret;
+}
+
+static int
+get_budget_status(const struct report *report)
+{
+	if (report->worst == BUDGET_WITHIN)
+		return CLI_DONE;
+	cli_say(report->worst == BUDGET_OVER
+			? "over budget"
+			: "the recording cannot tell whether every budget is kept");
+	return report->worst == BUDGET_OVER ? CLI_OVER_LIMIT : CLI_UNDECIDED;
+}
+
+static int
+print(struct cli *cli, struct report *report, FILE *file)
+{
+	if (report->budget_count)
+		return print_budgets(cli, report, file);
 	if (report->format == FORMAT_TRACE)
 		return views_write_trace(&report->request, file);
 	if (report->format != FORMAT_HTML)
@@ -178,7 +235,7 @@ run(struct cli *cli, int argc, char **argv)
 		status = destination_close(&output, print(cli, &report, output.file));
 	pq_reader_close(header);
 	cli_input_close(report.request.input);
-	return status;
+	return status ? status : get_budget_status(&report);
 }
 
 const struct cli_verb cli_verb_report = {

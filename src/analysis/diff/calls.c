@@ -1,57 +1,48 @@
 /*
- * Measures of GL calls. Each run gives one reading for each: a cost's mean a frame, which has the
- * stutters in it; its median, which stutters do not move; its cost in the quickest frames, which
- * other programs disturb least; and its median in each of some fixed windows of frames, which finds
- * a change that lasts only for a while.
+ * Measures of frames and their calls. Each run gives one reading for each: a cost's mean a frame,
+ * which has the stutters in it; its median, which stutters do not move; and its cost in the
+ * quickest frames, which other programs disturb least. Each is taken scene by scene, and the scenes
+ * weigh the same in every run, however long each lasted there.
  */
+#include "analysis/diff/calls.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/diff/series.h"
+#include "analysis/calls/work.h"
 
-#define MAX_WINDOWS 16
-#define LEAST_WINDOW_FRAMES 8
 #define BLOCKS 8
 
 /* For a run too short to show how steady it is. */
 #define UNKNOWN_ERROR 1.0
 
+/* One frame cannot show that a counter is the same in all. */
+#define ONE_FRAME_ERROR 0.02
+
 /* What any call can cost more in a run in which other programs keep emptying the caches. */
 #define COLD_CACHE_NS 5000
+
+/* Start-up happens once in a run, and depends on caches and disks. */
+#define LOADING_ERROR 0.15
 
 /* A series that adds less than this to all runs cannot reach DIFF_LEAST_SHARE in a window. */
 #define LEAST_SERIES_SHARE (DIFF_LEAST_SHARE / MAX_WINDOWS / 8)
 
+/* Of the way from the quickest frames to it, a median may be off by this much. */
+#define MEDIAN_SPREAD_SHARE 0.3
+
 /* The quickest frames are this share of all. */
 #define QUICK_SHARE 0.03
 
-enum summary {
-	SUMMARY_MEAN,
-	SUMMARY_MEDIAN,
-	SUMMARY_QUICKEST,
-	SUMMARY_COUNT,
-};
+/* A function is no thing of its own if rows of its parts have this much of it. */
+#define EXPLAINED_SHARE 0.8
 
-/* Frames by their place among those that are compared. */
-struct stretch {
-	size_t first, count;
-};
+#define NO_FRAME_REASON "a recording has no ordinary frame there"
 
-/* The measures of one series. */
-struct family {
-	const struct series *series;
-	struct measure *overall[SUMMARY_COUNT], *windows[MAX_WINDOWS];
-};
-
-struct measurer {
-	struct comparison *comparison;
-	struct series_table table;
-	size_t frame_count, window_count;
-	bool shows_every_window;
-	double *values; /* of one series: a row of frames for each run */
-	double *scratch;
-	ARRAY_OF(struct family) families;
-	struct family wholes[2]; /* of frames, on the CPU and the GPU */
+/* Some matched scenes; or, if `frames` is set, those frames. */
+struct extent {
+	size_t first_scene, scene_count;
+	struct view_range frames;
 };
 
 static struct stretch
@@ -64,257 +55,419 @@ part_of(struct stretch whole, size_t index, size_t parts)
 
 /* NaN if none of the frames counts. */
 static double
-summarize(const struct measurer *measurer, const double *values, struct stretch stretch,
-	  enum summary summary)
+summarize(const struct measurer *measurer, const struct series_point *points,
+	  struct stretch stretch, enum summary summary)
 {
 	size_t count = 0;
 	double sum = 0;
 
 	for (size_t i = stretch.first; i < stretch.first + stretch.count; i++) {
-		if (!isnan(values[i]))
-			sum += measurer->scratch[count++] = values[i];
+		if (!isnan(points[i].value))
+			sum += measurer->scratch[count++] = points[i].value;
 	}
 	if (!count)
 		return NAN;
 	if (summary == SUMMARY_MEAN)
 		return sum / (double)count;
-	return quantile_of(measurer->scratch, count, summary == SUMMARY_MEDIAN ? 0.5 : QUICK_SHARE);
+
+	double value = quantile_of(measurer->scratch, count,
+				   summary == SUMMARY_MEDIAN ? 0.5 : QUICK_SHARE);
+	/* By nearest rank, as `report` has it. */
+	return summary == SUMMARY_P99 ? measurer->scratch[(count * 99 + 99) / 100 - 1] : value;
 }
 
-/* Neighbouring frames are alike, so the error comes from whole blocks of them. */
-static struct reading
-read_stretch(const struct measurer *measurer, const double *values, struct stretch stretch,
-	     enum summary summary)
+/* Relative. Neighbouring frames are alike, so it comes from whole blocks of them. */
+static double
+get_error(const struct measurer *measurer, const struct series_point *points,
+	  struct stretch stretch, const struct measure_label *label)
 {
-	struct reading reading = { summarize(measurer, values, stretch, summary), UNKNOWN_ERROR };
 	double blocks[BLOCKS], mean;
 	size_t count = 0;
 
-	if (stretch.count < BLOCKS)
-		return reading;
 	for (size_t i = 0; i < BLOCKS; i++) {
-		blocks[count] = summarize(measurer, values, part_of(stretch, i, BLOCKS), summary);
+		blocks[count] =
+			summarize(measurer, points, part_of(stretch, i, BLOCKS), label->summary);
 		count += !isnan(blocks[count]);
 	}
-	if (count < BLOCKS / 2)
-		return reading;
+	if (label->role == ROLE_COUNT && count == 1)
+		return label->is_exact ? 0 : ONE_FRAME_ERROR;
+	if (label->role != ROLE_COUNT && (stretch.count < BLOCKS || count < BLOCKS / 2))
+		return UNKNOWN_ERROR;
 
 	double deviation = deviation_of(blocks, count, &mean);
-	reading.error = mean > 0 ? deviation / sqrt((double)count) / mean : 0;
-	if (reading.value > COLD_CACHE_NS)
-		reading.error = hypot(reading.error, COLD_CACHE_NS / reading.value);
-	else
-		reading.error = UNKNOWN_ERROR;
-	return reading;
+	double error = mean > 0 ? deviation / sqrt((double)count) / mean : 0;
+	if (label->summary != SUMMARY_MEDIAN)
+		return error;
+
+	/* Another program can delay most frames, but seldom all. */
+	double quickest = summarize(measurer, points, stretch, SUMMARY_QUICKEST);
+	double median = summarize(measurer, points, stretch, SUMMARY_MEDIAN);
+	return median > 0 ? MAX(error, MEDIAN_SPREAD_SHARE * (1 - quickest / median)) : error;
 }
 
-static void
-expand(struct measurer *measurer, const struct series *series)
+static bool
+is_of_stutters(const struct measure_label *label)
+{
+	return strcmp(label->metric, SERIES_STUTTERS) == 0;
+}
+
+/* Where runs can be set against each other, their errors are of no use. */
+static bool
+needs_errors(const struct measurer *measurer, const struct measure_label *label)
+{
+	if (is_of_stutters(label))
+		return measurer->comparison->run_count == 2;
+	return label->is_exact ? !measurer->table.matching.has_same_frames
+			       : measurer->comparison->run_count == 2 || label->role == ROLE_COUNT;
+}
+
+static struct stretch
+get_stretch(const struct run *run, const struct extent *extent, size_t scene)
+{
+	if (!extent->frames.is_set)
+		return run->matched.items[scene].frames;
+
+	size_t first = run_find_frame(run, extent->frames.first);
+	return (struct stretch){ first, run_find_frame(run, extent->frames.last + 1) - first };
+}
+
+/* The slowest frames are those of the worst scene. Its value is NaN if a scene has none. */
+static struct reading
+read_run(const struct measurer *measurer, size_t run, const struct extent *extent,
+	 struct measure *measure)
+{
+	const struct series_point *points = measurer->points + run * measurer->stride;
+	const struct matching *matching = &measurer->table.matching;
+	const struct measure_label *label = &measure->label;
+	double value = 0, error = 0;
+
+	for (size_t i = extent->first_scene; i < extent->first_scene + extent->scene_count; i++) {
+		const struct stretch stretch = get_stretch(&matching->runs[run], extent, i);
+		bool takes_worst = label->summary == SUMMARY_P99;
+		double own = summarize(measurer, points, stretch, label->summary) *
+			     (extent->scene_count > 1 && !takes_worst ? matching->weights[i] : 1);
+
+		if (isnan(own))
+			return (struct reading){ NAN };
+		for (size_t at = stretch.first; at < stretch.first + stretch.count; at++)
+			measure->flags |= points[at].flags;
+		if (takes_worst && own <= value)
+			continue;
+		if (takes_worst)
+			value = error = 0;
+		value += own;
+		if (needs_errors(measurer, label))
+			error = hypot(error, own * get_error(measurer, points, stretch, label));
+	}
+	error = value > 0 ? error / value : 0;
+	if (label->role != ROLE_COUNT)
+		error = value > COLD_CACHE_NS ? hypot(error, COLD_CACHE_NS / value) : UNKNOWN_ERROR;
+	return (struct reading){ value, error };
+}
+
+void
+measurer_expand(struct measurer *measurer, const struct series *series)
 {
 	for (size_t run = 0; run < measurer->comparison->run_count; run++)
 		series_expand(&measurer->table, series, run,
-			      measurer->values + run * measurer->frame_count);
-}
-
-/* Of the series last expanded. NULL if memory ran out. */
-static struct measure *
-add_measure(struct measurer *measurer, const struct series *series, struct stretch stretch,
-	    enum summary summary)
-{
-	static const char *const metrics[2][SUMMARY_COUNT] = {
-		{ "cpu_ns", "median_cpu_ns", "quickest_cpu_ns" },
-		{ "gpu_ns", "median_gpu_ns", "quickest_gpu_ns" },
-	};
-	struct comparison *comparison = measurer->comparison;
-	uint64_t first = measurer->table.frames.first + stretch.first;
-	bool is_part = stretch.count < measurer->frame_count;
-	const struct measure_label label = {
-		series->name,
-		metrics[series->is_gpu][summary],
-		"ns",
-		{ is_part, first, first + stretch.count - 1 },
-		.is_cost = true,
-		.is_total = series->is_total && !is_part,
-		.is_trimmed = summary == SUMMARY_QUICKEST,
-	};
-	struct measure *measure = comparison_add(comparison, &label);
-
-	if (!measure)
-		return NULL;
-	if (series->partial.is_set && series->partial.first <= label.frames.last &&
-	    series->partial.last >= first)
-		measure->flags = PQ_RESULT_INCOMPLETE;
-	if (call_is_sum_estimated((uint64_t)series->sum_ns, (uint64_t)series->doubt_ns))
-		measure->flags |= PQ_RESULT_ESTIMATED;
-	for (size_t run = 0; run < comparison->run_count; run++) {
-		struct reading reading = read_stretch(
-			measurer, measurer->values + run * measurer->frame_count, stretch, summary);
-
-		if (isnan(reading.value))
-			measure->unknown = "a recording has no ordinary frame there";
-		else
-			measure->readings[run] = reading;
-	}
-	return measure;
+			      measurer->points + run * measurer->stride);
 }
 
 /* A time that was not measured must not pass for one that has gone. */
 static const char *
 find_unknown(const struct measurer *measurer, const struct series *series)
 {
-	for (size_t run = 0; run < measurer->comparison->run_count; run++) {
-		const struct series *whole = measurer->wholes[series->is_gpu].series;
+	const struct series *gpu = series_find_total(&measurer->table, "gpu_ns");
 
-		if (series->is_gpu && !(whole ? whole : series)->runs[run].count)
+	for (size_t run = 0; run < measurer->comparison->run_count; run++) {
+		if (series->label.clock == MEASURE_GPU && (!gpu || !gpu->runs[run].count))
 			return "a recording has no GPU times";
-		if (series->is_always_there && !series->runs[run].count)
+		if (series->is_always_there && !series->runs[run].count && !series->unknown)
 			return "a recording has not measured it";
 	}
-	return NULL;
+	return series->unknown;
+}
+
+/* Of the series last expanded. NULL if memory ran out. */
+static struct measure *
+add_measure(struct measurer *measurer, const struct series *series, struct measure_label label,
+	    const struct extent *extent)
+{
+	static const char *const starts[] = { "", "median_", "quickest_", "p99_" };
+	struct comparison *comparison = measurer->comparison;
+	char metric[NAME_LIST_NAME_BYTES];
+
+	snprintf(metric, sizeof(metric), "%s%s", starts[label.summary], label.metric);
+	label.metric = label.summary ? comparison_keep(comparison, metric) : label.metric;
+
+	struct measure *measure = comparison_add(comparison, &label);
+	if (!measure)
+		return NULL;
+	if (call_is_sum_estimated((uint64_t)series->sum,
+				  (uint64_t)(series->doubts_ns[0] + series->doubts_ns[1]))) {
+		measure->flags = PQ_RESULT_ESTIMATED;
+		for (size_t side = 0; side < 2; side++)
+			measure->doubts[side] =
+				series->doubts_ns[side] / MAX(measurer->frame_counts[side], 1);
+	}
+	measure->unknown = find_unknown(measurer, series);
+	for (size_t run = 0; run < comparison->run_count; run++) {
+		struct reading reading = read_run(measurer, run, extent, measure);
+
+		if (!isnan(reading.value))
+			measure->readings[run] = reading;
+		else if (!measure->unknown)
+			measure->unknown = series->is_sparse
+						   ? "a recording has not measured it there"
+						   : NO_FRAME_REASON;
+		measure->is_hidden |= isnan(reading.value) && label.role > ROLE_COUNT;
+	}
+	return measure;
+}
+
+static struct measure *
+add_overall(struct measurer *measurer, const struct series *series, enum summary summary)
+{
+	struct measure_label label = series->label;
+
+	label.summary = summary;
+	label.role = summary == SUMMARY_P99 ? ROLE_TAIL : label.role;
+	return add_measure(measurer, series, label,
+			   &(struct extent){ 0, measurer->table.matching.scene_count });
+}
+
+struct measure *
+measurer_add_window(struct measurer *measurer, const struct series *series,
+		    struct view_range frames)
+{
+	struct measure_label label = series->label;
+
+	label.summary = SUMMARY_MEDIAN;
+	label.frames = frames;
+	label.role = label.role == ROLE_TOTAL ? ROLE_STRETCH : label.role;
+	return add_measure(measurer, series, label, &(struct extent){ 0, 1, frames });
+}
+
+static struct measure_label
+label_scene(const struct measurer *measurer, const struct series *series, size_t index)
+{
+	uint32_t number = measurer->table.matching.runs[0].matched.items[index].number;
+	struct measure_label label = series->label;
+	char name[32];
+
+	snprintf(name, sizeof(name), "scene %" PRIu32, number);
+	label.name = comparison_keep(measurer->comparison, name);
+	label.scene = (struct view_range){ true, number, number };
+	return label;
+}
+
+/* Of the series last expanded, if there are several scenes. */
+static void
+add_scenes(struct measurer *measurer, const struct series *series)
+{
+	size_t count = measurer->table.matching.scene_count;
+
+	for (size_t i = 0; count > 1 && i < count; i++) {
+		struct measure_label label = label_scene(measurer, series, i);
+
+		label.role = ROLE_STRETCH;
+		for (label.summary = SUMMARY_MEAN; label.summary <= SUMMARY_QUICKEST;
+		     label.summary++)
+			add_measure(measurer, series, label, &(struct extent){ i, 1 });
+	}
 }
 
 static void
-weigh(const struct measurer *measurer, const struct series *series, struct measure *measure,
-      const struct measure *whole)
+hide_if_small(const struct measurer *measurer, struct measure *measure, const struct measure *whole)
 {
 	if (!measure)
 		return;
 
 	double size = measure_get_size(measurer->comparison, measure);
-	bool lacks_frames = measure->unknown;
+	if (whole)
+		measure->is_hidden |=
+			size < DIFF_LEAST_SHARE * measure_get_size(measurer->comparison, whole);
+	measure->is_hidden |=
+		size == 0 && !(measure->unknown && measure->label.clock == MEASURE_WALL &&
+			       measure->label.role == ROLE_TOTAL);
+}
 
-	if (!lacks_frames)
-		measure->unknown = find_unknown(measurer, series);
-	measure->is_hidden =
-		lacks_frames
-			? !measure->label.is_total
-			: size == 0 ||
-				  (whole &&
-				   size < DIFF_LEAST_SHARE *
-						   measure_get_size(measurer->comparison, whole));
+static bool
+is_on_one_side(const struct measurer *measurer, const struct series *series)
+{
+	size_t counts[2] = { 0 };
+
+	for (size_t run = 0; run < measurer->comparison->run_count; run++)
+		counts[run >= measurer->comparison->request->counts[0]] += series->runs[run].count;
+	return !counts[0] || !counts[1];
+}
+
+/* Below a hundred frames the 99th percentile is the longest, which grows with their number. */
+static bool
+has_like_tails(const struct measurer *measurer)
+{
+	const struct matching *matching = &measurer->table.matching;
+
+	for (size_t run = 0; !matching->has_same_frames && run < measurer->comparison->run_count;
+	     run++) {
+		array_for_each(scene, &matching->runs[run].matched) {
+			if (scene->frames.count < 100)
+				return false;
+		}
+	}
+	return true;
 }
 
 static void
-add_family(struct measurer *measurer, const struct series *series)
+add_family(struct measurer *measurer, struct series *series)
 {
-	struct family *whole = &measurer->wholes[series->is_gpu];
-	const struct stretch all = { 0, measurer->frame_count };
+	const struct measure_label *label = &series->label;
+	struct family *whole = &measurer->wholes[label->clock];
 	struct family family = { series };
+	bool is_total = label->role == ROLE_TOTAL;
+	bool has_only_mean = measurer->stride < LEAST_WINDOW_FRAMES ||
+			     label->clock == MEASURE_BUSY ||
+			     (!is_total && is_on_one_side(measurer, series));
 
-	if (whole->series && series->sum_ns < LEAST_SERIES_SHARE * whole->series->sum_ns)
+	if (whole->series && series->sum < LEAST_SERIES_SHARE * whole->series->sum)
 		return;
-	expand(measurer, series);
-	for (enum summary summary = SUMMARY_MEAN; summary < SUMMARY_COUNT; summary++) {
-		if (summary == SUMMARY_MEAN || measurer->frame_count >= LEAST_WINDOW_FRAMES)
-			family.overall[summary] = add_measure(measurer, series, all, summary);
-		weigh(measurer, series, family.overall[summary], whole->overall[summary]);
+	measurer_expand(measurer, series);
+	for (enum summary summary = SUMMARY_MEAN;
+	     summary <= (has_only_mean ? SUMMARY_MEAN : SUMMARY_QUICKEST); summary++) {
+		family.overall[summary] = add_overall(measurer, series, summary);
+		hide_if_small(measurer, family.overall[summary], whole->overall[summary]);
 	}
-	for (size_t i = 0; i < measurer->window_count; i++) {
-		family.windows[i] = add_measure(
-			measurer, series, part_of(all, i, measurer->window_count), SUMMARY_MEDIAN);
-		weigh(measurer, series, family.windows[i], whole->windows[i]);
+	for (size_t i = 0; !has_only_mean && i < measurer->window_count; i++) {
+		family.windows[i] =
+			measurer_add_window(measurer, series, windows_get_frames(measurer, i));
+		hide_if_small(measurer, family.windows[i], whole->windows[i]);
 	}
-	if (series->is_total)
+	if (is_total && label->clock == MEASURE_WALL && !has_only_mean && has_like_tails(measurer))
+		add_overall(measurer, series, SUMMARY_P99);
+	if (is_total && label->clock != MEASURE_BUSY && family.overall[0] &&
+	    !family.overall[0]->is_hidden)
+		add_scenes(measurer, series);
+	if (is_total)
 		*whole = family;
+	if (series->function && family.overall[0] && !family.overall[0]->is_hidden)
+		series->function->shown_parts_sum += series->sum;
 	measurer->comparison->failed |= !array_push(&measurer->families, family);
 }
 
-/*
- * 1 if a frame changed by more than half as much as @window did, on the scale of logarithms, else
- * -1. 0 if a side lacks the frame.
- */
-static int
-vote_on_change(const struct measurer *measurer, size_t frame, const struct change *window)
-{
-	const size_t *counts = measurer->comparison->request->counts;
-	double sums[2] = { 0 }, known[2] = { 0 },
-	       wanted = log((window->after + 1) / (window->before + 1));
-
-	for (size_t run = 0; run < measurer->comparison->run_count; run++) {
-		double value = measurer->values[run * measurer->frame_count + frame];
-
-		sums[run >= counts[0]] += isnan(value) ? 0 : log1p(value);
-		known[run >= counts[0]] += !isnan(value);
-	}
-	if (known[0] == 0 || known[1] == 0)
-		return 0;
-	return (sums[1] / known[1] - sums[0] / known[0]) / wanted > 0.5 ? 1 : -1;
-}
-
-/* The stretch in which changed frames most outnumber the others. */
-static struct stretch
-find_edges(const struct measurer *measurer, struct stretch around, const struct change *window)
-{
-	struct stretch best = around;
-	long best_score = 0, score = 0;
-
-	for (size_t frame = around.first, start = frame; frame < around.first + around.count;
-	     frame++) {
-		if (score <= 0) {
-			score = 0;
-			start = frame;
-		}
-		score += vote_on_change(measurer, frame, window);
-		if (score > best_score) {
-			best_score = score;
-			best = (struct stretch){ start, frame + 1 - start };
-		}
-	}
-	return best;
-}
-
-/* The windows have shown the change; one row then names its frames exactly, if it shows it too. */
+/* As a number in as many frames as a run has before. They come by chance, as in Poisson's law. */
 static void
-merge_windows(struct measurer *measurer, const struct family *family, size_t first, size_t last)
+count_stutters(const struct measurer *measurer, struct measure *measure)
 {
-	const struct stretch all = { 0, measurer->frame_count };
-	struct stretch from = part_of(all, first ? first - 1 : 0, measurer->window_count);
-	struct stretch to =
-		part_of(all, MIN(last + 1, measurer->window_count - 1), measurer->window_count);
-	const struct measure *middle = family->windows[(first + last) / 2];
+	const struct comparison *comparison = measurer->comparison;
+	const size_t *counts = comparison->request->counts;
+	const double *frames = measurer->frame_counts;
 
-	expand(measurer, family->series);
+	for (size_t run = 0; run < comparison->run_count; run++) {
+		struct reading *reading = &measure->readings[run];
 
-	struct stretch edges = find_edges(
-		measurer, (struct stretch){ from.first, to.first + to.count - from.first },
-		&middle->change);
-	struct measure *merged = add_measure(measurer, family->series, edges, SUMMARY_MEDIAN);
-	if (!merged)
+		if (reading->value > 0)
+			reading->error = MAX(reading->error,
+					     1 / sqrt(reading->value * frames[run >= counts[0]]));
+		reading->value *= frames[0] / (double)counts[0];
+	}
+}
+
+/* A counter that is the same in every frame has no noise either. */
+static void
+note_if_exact(const struct measurer *measurer, struct measure *measure)
+{
+	if (measure->label.is_exact || measure->label.is_cost)
 		return;
-	comparison_judge(measurer->comparison, merged);
-	merged->is_hidden = merged->verdict != middle->verdict || !merged->label.frames.is_set;
-	for (size_t i = first; i <= last; i++)
-		family->windows[i]->is_hidden = !merged->is_hidden;
+	measure->label.is_exact = true;
+	for (size_t run = 0; run < measurer->comparison->run_count; run++)
+		measure->label.is_exact &= measure->readings[run].error < 1e-9;
 }
 
-/* It is no news if the whole run changed as much. */
-static bool
-is_news(const struct family *family, const struct measure *window)
+/* A scene gets a row of its own unless all runs agree there, since others would dilute it. */
+static void
+add_count(struct measurer *measurer, const struct series *series)
 {
-	const struct measure *whole = family->overall[SUMMARY_MEDIAN];
+	size_t count = measurer->table.matching.scene_count;
 
-	if (window->is_hidden || window->verdict > VERDICT_LOWER)
-		return false;
-	return whole->is_hidden || whole->verdict != window->verdict ||
-	       window->change.low > whole->change.high || window->change.high < whole->change.low;
+	measurer_expand(measurer, series);
+
+	struct measure *measure = add_overall(measurer, series, SUMMARY_MEAN);
+	if (measure && is_of_stutters(&series->label)) {
+		count_stutters(measurer, measure);
+		return;
+	}
+	if (measure)
+		note_if_exact(measurer, measure);
+	for (size_t i = 0; count > 1 && i < count; i++) {
+		measure = add_measure(measurer, series, label_scene(measurer, series, i),
+				      &(struct extent){ i, 1 });
+		if (!measure)
+			return;
+		note_if_exact(measurer, measure);
+		measure->is_hidden = true;
+		for (size_t run = 1; !measure->unknown && run < measurer->comparison->run_count;
+		     run++)
+			measure->is_hidden &=
+				measure->readings[run].value == measure->readings[0].value;
+	}
+}
+
+/* The sum over each run's frames that lead to the matched scenes. */
+static struct measure *
+add_loading(struct measurer *measurer, const struct series *series)
+{
+	struct measure_label label = series->label;
+
+	label.name = "start-up and loading";
+	label.role = ROLE_LOADING;
+
+	struct measure *measure = comparison_add(measurer->comparison, &label);
+	for (size_t i = 0; measure && i < measurer->comparison->run_count; i++) {
+		const struct run *run = &measurer->table.matching.runs[i];
+		size_t next = 0;
+
+		measure->readings[i].error = label.is_cost ? LOADING_ERROR : 0;
+		array_for_each(point, &series->runs[i]) {
+			const struct stretch *loading = run->loading.items;
+
+			while (next < run->loading.count &&
+			       point->frame >= loading[next].first + loading[next].count)
+				next++;
+			if (next == run->loading.count || point->frame < loading[next].first)
+				continue;
+			measure->readings[i].value += point->value;
+			if (label.is_cost && !run->frames.items[point->frame].is_ordinary)
+				measure->flags = PQ_RESULT_ESTIMATED;
+		}
+	}
+	if (measure)
+		measure->unknown = series->unknown;
+	return measure;
 }
 
 static void
-choose_windows(struct measurer *measurer, const struct family *family)
+describe_family(struct measurer *measurer, const struct family *family)
 {
-	struct measure *const *windows = family->windows;
+	const struct series *series = family->series;
+	const struct measure *described = NULL;
 
-	for (size_t first = 0, last; first < measurer->window_count; first = last + 1) {
-		last = first;
-		if (!is_news(family, windows[first])) {
-			windows[first]->is_hidden |=
-				!(measurer->shows_every_window && family->series->is_total);
+	array_for_each(each, &measurer->comparison->measures) {
+		struct measure *measure = *each;
+
+		if (measure->label.name != series->label.name || measure->is_hidden)
 			continue;
+		if (series->shown_parts_sum > 0 && measure->label.role == ROLE_PART)
+			measure->label.role = ROLE_SUM;
+		measure->is_explained = series->shown_parts_sum > EXPLAINED_SHARE * series->sum;
+		if (described) {
+			measure->shader_label = described->shader_label;
+			measure->source_diff = described->source_diff;
+			measure->note = described->note;
+		} else if (series->label.shader) {
+			measure_describe_shader(measurer->comparison, measure,
+						series->label.shader);
+			described = measure;
 		}
-		while (last + 1 < measurer->window_count && is_news(family, windows[last + 1]) &&
-		       windows[last + 1]->verdict == windows[first]->verdict)
-			last++;
-		merge_windows(measurer, family, first, last);
 	}
 }
 
@@ -322,50 +475,138 @@ static void
 measure_all(struct measurer *measurer)
 {
 	struct comparison *comparison = measurer->comparison;
+	const struct series_table *table = &measurer->table;
+	static const char *const of_loading[] = { "cpu_ns", "compiles" };
+	double least_ns = DIFF_LEAST_SHARE * series_find_total(table, "cpu_ns")->sum /
+			  (double)comparison->run_count;
 
-	for (int pass = 0; pass < 2; pass++) {
-		array_for_each(series, &measurer->table.all) {
-			if ((*series)->is_total == (pass == 0))
-				add_family(measurer, *series);
-		}
+	array_for_each(series, &table->all) {
+		if ((*series)->label.role == ROLE_TOTAL)
+			add_family(measurer, *series);
+	}
+	array_for_each(series, &table->all) {
+		if ((*series)->label.role == ROLE_COUNT && !(*series)->unknown)
+			add_count(measurer, *series);
+		else if ((*series)->label.role > ROLE_COUNT)
+			add_family(measurer, *series);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(of_loading); i++) {
+		struct measure *measure =
+			add_loading(measurer, series_find_total(table, of_loading[i]));
+
+		if (measure)
+			measure->is_hidden =
+				measure->unknown ||
+				measure_get_size(comparison, measure) <= (i ? 0 : least_ns);
 	}
 	if (comparison->failed)
 		return;
 	comparison_judge_all(comparison);
-	array_for_each(family, &measurer->families)
-		choose_windows(measurer, family);
-	comparison_note(comparison, "frames", "%" PRIu64 "-%" PRIu64, measurer->table.frames.first,
-			measurer->table.frames.last);
+	array_for_each(family, &measurer->families) {
+		windows_choose(measurer, family);
+		describe_family(measurer, family);
+	}
+}
+
+bool
+diff_is_frame_metric(const char *name)
+{
+	return work_find(name) < WORK_KIND_COUNT ||
+	       oa_words_include("frame_p50 frame_p99 loading " SERIES_STUTTERS, name);
+}
+
+static void
+add_named(struct measurer *measurer, const char *name)
+{
+	const struct series_table *table = &measurer->table;
+	const struct series *time = series_find_total(table, "cpu_ns");
+
+	if (strcasecmp(name, "loading") == 0) {
+		add_loading(measurer, time);
+	} else if (strcasecmp(name, SERIES_STUTTERS) == 0) {
+		add_count(measurer, series_find_total(table, SERIES_STUTTERS));
+	} else if (work_find(name) < WORK_KIND_COUNT) {
+		add_count(measurer, series_find_total(table, work_get_name(work_find(name))));
+	} else if (!diff_is_frame_metric(name)) {
+		add_count(measurer, series_find_total(table, name));
+	} else {
+		measurer_expand(measurer, time);
+		add_overall(measurer, time,
+			    strcasecmp(name, "frame_p50") == 0 ? SUMMARY_MEDIAN : SUMMARY_P99);
+	}
+}
+
+/* A name may be given twice. */
+static void
+measure_named(struct measurer *measurer)
+{
+	struct comparison *comparison = measurer->comparison;
+	const char *rest = measurer->table.counters;
+
+	for (char name[NAME_LIST_NAME_BYTES]; name_list_next(&rest, name);)
+		add_named(measurer, name);
+	array_for_each(each, &comparison->measures) {
+		struct measure_label *label = &(*each)->label;
+
+		label->is_named = true;
+		for (struct measure **other = comparison->measures.items; other < each; other++)
+			(*each)->is_hidden |= strcmp((*other)->label.name, label->name) == 0 &&
+					      strcmp((*other)->label.metric, label->metric) == 0;
+	}
+	comparison_judge_all(comparison);
+}
+
+static bool
+prepare(struct measurer *measurer)
+{
+	const struct matching *matching = &measurer->table.matching;
+	uint64_t windows =
+		(matching->frames.last - matching->frames.first + 1) / LEAST_WINDOW_FRAMES;
+
+	if (matching->is_in_step && (measurer->table.parts & SERIES_OBJECTS) && windows > 1)
+		measurer->window_count = MIN(windows, MAX_WINDOWS);
+	measurer->stride = 1;
+	for (size_t run = 0; run < measurer->comparison->run_count; run++) {
+		size_t side = run >= measurer->comparison->request->counts[DIFF_BEFORE];
+
+		measurer->stride = MAX(measurer->stride, matching->runs[run].frames.count);
+		array_for_each(frame, &matching->runs[run].frames)
+			measurer->frame_counts[side] += frame->is_compared && frame->is_ordinary;
+	}
+	measurer->points = calloc(measurer->stride * measurer->comparison->run_count,
+				  sizeof(*measurer->points));
+	measurer->scratch = calloc(measurer->stride, sizeof(*measurer->scratch));
+	measurer->comparison->failed |= !measurer->points || !measurer->scratch;
+	if (matching->frames.is_set)
+		comparison_note(measurer->comparison, "frames", "%" PRIu64 "-%" PRIu64,
+				matching->frames.first, matching->frames.last);
+	comparison_note(measurer->comparison, "per", "frame");
+	return !measurer->comparison->failed;
+}
+
+static unsigned int
+choose_parts(const char *by)
+{
+	if (!by || strcmp(by, "frame") == 0)
+		return SERIES_FUNCTIONS | SERIES_OBJECTS | SERIES_SHADERS;
+	if (strcmp(by, "pass") == 0)
+		return SERIES_PASSES;
+	return strcmp(by, "shader") == 0 ? SERIES_SHADERS : SERIES_FUNCTIONS;
 }
 
 int
 diff_measure_calls(struct comparison *comparison, const char *by)
 {
+	const char *names = comparison->request->selection.counters;
 	struct measurer measurer = { comparison,
-				     { comparison, SERIES_FUNCTIONS | SERIES_OBJECTS } };
-
-	measurer.shows_every_window = by && strcmp(by, "frame") == 0;
-	if (by && !measurer.shows_every_window)
-		measurer.table.parts = strcmp(by, "shader") == 0 ? SERIES_SHADERS
-				       : strcmp(by, "pass") == 0 ? SERIES_PASSES
-								 : SERIES_FUNCTIONS;
+				     { comparison, names ? 0 : choose_parts(by), names },
+				     .shows_every_window = by && strcmp(by, "frame") == 0 };
 
 	int ret = series_read(&measurer.table);
-	if (!ret) {
-		measurer.frame_count = measurer.table.frames.last - measurer.table.frames.first + 1;
-		if ((measurer.table.parts & SERIES_OBJECTS) &&
-		    measurer.frame_count / LEAST_WINDOW_FRAMES > 1)
-			measurer.window_count =
-				MIN(measurer.frame_count / LEAST_WINDOW_FRAMES, MAX_WINDOWS);
-		measurer.values =
-			calloc(measurer.frame_count * (comparison->run_count + 1), sizeof(double));
-		comparison->failed |= !measurer.values;
-	}
-	if (measurer.values) {
-		measurer.scratch = measurer.values + measurer.frame_count * comparison->run_count;
-		measure_all(&measurer);
-	}
-	free(measurer.values);
+	if (!ret && prepare(&measurer))
+		(names ? measure_named : measure_all)(&measurer);
+	free(measurer.points);
+	free(measurer.scratch);
 	free(measurer.families.items);
 	series_release(&measurer.table);
 	return ret;

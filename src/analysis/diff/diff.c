@@ -1,3 +1,4 @@
+/* Chooses what to measure, and gives the rows. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -14,9 +15,14 @@ enum {
 	AT_LOW,
 	AT_HIGH,
 	AT_VERDICT,
+	AT_NOTE,
 	AT_UNIT,
 	AT_BEFORE,
 	AT_AFTER,
+	AT_SCENE,
+	AT_LABEL,
+	AT_MAIN,
+	AT_SOURCE,
 	AT_COUNT,
 };
 
@@ -31,58 +37,18 @@ static const struct column columns[AT_COUNT] = {
 	[AT_LOW] = { "low", "percent" },
 	[AT_HIGH] = { "high", "percent" },
 	[AT_VERDICT] = { "verdict" },
+	[AT_NOTE] = { "note" },
 	[AT_UNIT] = { "unit", .is_detail = true },
 	[AT_BEFORE] = { "before", .is_detail = true },
 	[AT_AFTER] = { "after", .is_detail = true },
+	[AT_SCENE] = { "scene", .is_detail = true },
+	[AT_LABEL] = { "label", .is_detail = true },
+	[AT_MAIN] = { DIFF_COLUMN_MAIN, .is_detail = true },
+	[AT_SOURCE] = { DIFF_COLUMN_SOURCE, .is_detail = true },
 };
 
 /* Above this, an interval's end says only that there is none to speak of. */
 #define MAX_CHANGE 1e6
-
-static const char *
-name_verdict(const struct measure *measure)
-{
-	static const char *const names[2][VERDICT_UNKNOWN + 1] = {
-		{ "higher", "lower", "too noisy", "same", "unknown" },
-		{ "slower", "faster", "too noisy", "same", "unknown" },
-	};
-
-	return names[measure->label.is_cost][measure->verdict];
-}
-
-/* The totals, then what changed, by the time that it adds or saves; then the rest by cost. */
-static int
-compare_measures(const void *left, const void *right)
-{
-	const struct measure *both[2] = { *(struct measure *const *)left,
-					  *(struct measure *const *)right };
-	double keys[2][4];
-
-	for (size_t i = 0; i < 2; i++) {
-		const struct measure *measure = both[i];
-		const struct change *change = &measure->change;
-		bool has_changed = measure->verdict <= VERDICT_LOWER;
-
-		keys[i][0] = measure->label.is_total		   ? 0
-			     : has_changed			   ? 1
-			     : measure->verdict == VERDICT_UNKNOWN ? 3
-								   : 2;
-		keys[i][1] = !measure->label.is_cost;
-		keys[i][2] = measure->label.frames.is_set && !has_changed
-				     ? 1 + (double)measure->label.frames.first
-				     : 0;
-		keys[i][3] = -fabs(!measure->label.is_cost ? change->estimate
-				   : has_changed	   ? change->after - change->before
-							   : change->before);
-	}
-	for (size_t i = 0; i < (both[0]->label.is_total ? 1u : 4u); i++) {
-		if (keys[0][i] != keys[1][i])
-			return keys[0][i] < keys[1][i] ? -1 : 1;
-	}
-
-	int order = strcmp(both[0]->label.name, both[1]->label.name);
-	return order ? order : strcmp(both[0]->label.metric, both[1]->label.metric);
-}
 
 static struct cell
 as_percent(const struct measure *measure, double fraction)
@@ -106,16 +72,25 @@ give_row(const struct comparison *comparison, const struct measure *measure, str
 		[AT_CHANGE] = as_percent(measure, measure->change.estimate),
 		[AT_LOW] = as_percent(measure, measure->change.low),
 		[AT_HIGH] = as_percent(measure, measure->change.high),
-		[AT_VERDICT] = cell_text(name_verdict(measure)),
+		[AT_VERDICT] = cell_text(measure_name_verdict(measure)),
 		[AT_UNIT] = cell_text(label->unit),
 		[AT_BEFORE] = cell_real(measure->change.before),
 		[AT_AFTER] = cell_real(measure->change.after),
+		[AT_MAIN] = cell_bool(measure->is_main),
 	};
 
 	snprintf(frames, sizeof(frames), "%" PRIu64 "-%" PRIu64, label->frames.first,
 		 label->frames.last);
 	if (label->frames.is_set)
 		cells[AT_FRAMES] = cell_text(frames);
+	if (label->scene.is_set)
+		cells[AT_SCENE] = cell_uint(label->scene.first);
+	if (measure->note)
+		cells[AT_NOTE] = cell_text(measure->note);
+	if (measure->shader_label)
+		cells[AT_LABEL] = cell_text(measure->shader_label);
+	if (measure->source_diff && measure->is_main)
+		cells[AT_SOURCE] = cell_text(measure->source_diff);
 	if (measure->verdict == VERDICT_UNKNOWN)
 		cells[AT_LOW] = cells[AT_HIGH] = cell_null("some of the data is missing");
 	if (measure->unknown)
@@ -128,37 +103,14 @@ give_row(const struct comparison *comparison, const struct measure *measure, str
 									DIFF_FLAGS_OF_LOSS)) });
 }
 
-/* Counters that were asked for by name count as costs; if there are no totals, every cost is one.
- */
-static enum diff_outcome
-decide(const struct comparison *comparison)
+static bool
+has_times(const struct comparison *comparison)
 {
-	const struct diff_request *request = comparison->request;
-	bool has_total = comparison->tested_counts[true], is_shown = false, is_open = false;
-	bool lacks_data = comparison->flags & DIFF_FLAGS_OF_LOSS;
-
-	array_for_each(item, &comparison->measures) {
-		const struct measure *measure = *item;
-
-		if (measure->is_hidden || !(measure->label.is_cost || request->selection.counters))
-			continue;
-		if (measure->verdict == VERDICT_HIGHER &&
-		    (measure->change.estimate > request->limit || measure->change.before == 0))
-			return DIFF_SLOWER;
-
-		bool decides = !has_total || measure->label.is_total;
-		/* What no run has measured, such as GPU times without timers, has not gone missing.
-		 */
-		if (measure->verdict == VERDICT_UNKNOWN && (decides || request->selection.counters))
-			lacks_data |= measure_get_size(comparison, measure) > 0;
-		if (measure->verdict == VERDICT_UNKNOWN || !decides)
-			continue;
-		is_shown = true;
-		is_open |= measure->change.high > request->limit;
+	array_for_each(measure, &comparison->measures) {
+		if (!(*measure)->label.is_exact)
+			return true;
 	}
-	if (lacks_data)
-		return DIFF_LACKS_DATA;
-	return is_shown && !is_open ? DIFF_WITHIN_LIMIT : DIFF_TOO_NOISY;
+	return false;
 }
 
 static void
@@ -172,12 +124,14 @@ note_method(struct comparison *comparison)
 			request->counts[0], request->counts[1],
 			comparison->tested_counts[0] + comparison->tested_counts[1],
 			100 * request->margin);
-	if (comparison->run_count == 2)
+	if (comparison->is_identical)
+		return;
+	if (comparison->run_count == 2 && has_times(comparison))
 		comparison_note(comparison, "warnings[]",
 				"one run a side cannot show how runs vary, so %g %% is assumed "
 				"(--noise); record five or more a side to see small changes",
 				100 * request->noise);
-	else if (comparison->may_have_drifted)
+	else if (comparison->may_have_drifted && has_times(comparison))
 		comparison_note(comparison, "warnings[]",
 				"one side was recorded after the other, so the intervals allow for "
 				"the machine to have drifted; runs made in turns (--run) show "
@@ -191,9 +145,6 @@ give(struct comparison *comparison, struct row_sink *sink)
 				     comparison->devices.count };
 	int ret = sink->begin(sink, &table);
 
-	if (comparison->measures.count)
-		qsort(comparison->measures.items, comparison->measures.count,
-		      sizeof(struct measure *), compare_measures);
 	for (size_t i = 0; !ret && i < comparison->measures.count; i++)
 		ret = comparison->measures.items[i]->is_hidden
 			      ? 0
@@ -215,27 +166,37 @@ measure(struct comparison *comparison)
 		return ret;
 
 	const char *by = request->by ? request->by : view_find(suggested) ? suggested : "total";
-	if (oa_words_include("frame function shader pass", by) && !request->selection.counters)
+	const char *rest = request->selection.counters;
+	bool is_of_frames = !request->by || strcmp(request->by, "frame") == 0;
+
+	if (!rest && oa_words_include("frame function shader pass", by))
 		return diff_measure_calls(comparison, request->by);
+	for (char name[NAME_LIST_NAME_BYTES]; name_list_next(&rest, name);) {
+		if (diff_is_frame_metric(name) && !is_of_frames)
+			return pq_fail(request->selection.context, -EINVAL,
+				       "%s is a figure of whole frames; leave out --by", name);
+		if (is_of_frames && (diff_is_frame_metric(name) || comparison->has_frame_counters ||
+				     strcmp(by, "function") == 0))
+			return diff_measure_calls(comparison, NULL);
+	}
 	return diff_measure_view(comparison,
 				 strcmp(by, "batch") == 0 && !request->by ? "process" : by);
 }
 
 int
-diff_run(const struct diff_request *request, struct row_sink *sink, enum diff_outcome *outcome)
+diff_run(const struct diff_request *request, struct row_sink *sink, struct diff_verdict *verdict)
 {
 	struct comparison comparison = { request, request->counts[0] + request->counts[1] };
 
 	rows_init(&comparison.text);
 
 	int ret = measure(&comparison);
+	if (!ret && !comparison.failed)
+		*verdict = diff_decide(&comparison);
 	note_method(&comparison);
-	if (!ret && comparison.failed)
-		ret = pq_fail_memory(request->selection.context);
-	if (!ret) {
-		*outcome = decide(&comparison);
-		ret = give(&comparison, sink);
-	}
+	if (!ret)
+		ret = comparison.failed ? pq_fail_memory(request->selection.context)
+					: give(&comparison, sink);
 	array_for_each(item, &comparison.measures)
 		free(*item);
 	free(comparison.measures.items);

@@ -115,24 +115,41 @@ precedes(const struct sitting *earlier, const struct sitting *later)
 	return strcmp(earlier->last, later->first) <= 0 && strcmp(earlier->first, later->last) < 0;
 }
 
+/* What a run has been seen to hold. */
+struct contents {
+	bool has_frames, has_counters;
+};
+
+static int
+note_record(void *state, const struct pq_record *record)
+{
+	struct contents *contents = ((struct visitor *)state)->user;
+
+	contents->has_frames |= record->type == PQ_RECORD_FRAME;
+	contents->has_counters |= record->type == PQ_RECORD_CALL_COUNTERS;
+	return 0;
+}
+
 int
 diff_compare_facts(struct comparison *comparison, const char **default_view)
 {
 	size_t first_after = comparison->request->counts[DIFF_BEFORE];
-	static const struct view only_reading = { 0 };
+	static const struct view only_reading = { .record = note_record };
 	struct view_request requests[3];
 	struct loop loops[3] = { 0 }; /* of each side's first run, and of any other */
 	struct sitting sittings[2] = { { NULL } };
 	const char *missing;
 	int ret = 0;
 
+	comparison->has_frames = true;
 	for (size_t run = 0; !ret && run < comparison->run_count; run++) {
 		size_t side = run >= first_after, at = !run || run == first_after ? side : 2;
+		struct contents contents = { false };
 
 		loop_release(&loops[at]);
 		requests[at] = comparison_get_request(comparison, run);
 		loops[at] = (struct loop){ &requests[at] };
-		loop_add(&loops[at], (struct visitor){ &only_reading });
+		loop_add(&loops[at], (struct visitor){ &only_reading, .user = &contents });
 		ret = loop_finish(&loops[at]);
 		if (ret)
 			break;
@@ -141,6 +158,8 @@ diff_compare_facts(struct comparison *comparison, const char **default_view)
 					      loops[at].model.reader };
 		comparison->flags |= pq_reader_get_flags(pair[1]);
 		comparison->run = run;
+		comparison->has_frames &= contents.has_frames;
+		comparison->has_frame_counters |= contents.has_frames && contents.has_counters;
 		for (size_t i = 0; (missing = view_next_missing(pair[1], &i));)
 			comparison_note_missing(comparison, missing);
 		note_date(comparison, pair[1], &sittings[side]);
@@ -154,7 +173,7 @@ diff_compare_facts(struct comparison *comparison, const char **default_view)
 	if (!ret && sittings[0].first && sittings[1].first) {
 		*default_view = comparison_keep(comparison,
 						pq_reader_get_fact(loops[0].model.reader, "view"));
-		comparison->may_have_drifted = !comparison->request->is_in_turns &&
+		comparison->may_have_drifted = !comparison->request->is_in_rounds &&
 					       (precedes(&sittings[0], &sittings[1]) ||
 						precedes(&sittings[1], &sittings[0]));
 	}

@@ -12,6 +12,8 @@
 /* What is missing may be the slow part, or be charged to another row. So there is no verdict. */
 #define DIFF_FLAGS_OF_LOSS (PQ_RESULT_TRUNCATED | PQ_RESULT_REPORTS_LOST | PQ_RESULT_INCOMPLETE)
 
+struct shader;
+
 enum verdict {
 	VERDICT_HIGHER,
 	VERDICT_LOWER,
@@ -20,23 +22,67 @@ enum verdict {
 	VERDICT_UNKNOWN,
 };
 
+/* In the order in which rows of whole frames are given. */
+enum measure_role {
+	ROLE_TOTAL,
+	ROLE_TAIL,    /* the slowest frames */
+	ROLE_COUNT,   /* of a frame's work; it explains, and gates only if it is named */
+	ROLE_STRETCH, /* a total, in one scene or window of frames */
+	ROLE_LOADING, /* and start-up; it gates only if it is named */
+	ROLE_PART,
+	ROLE_SUM,     /* of parts, so it grows when one is added */
+	ROLE_SYMPTOM, /* it has waits, which grow when other work gets slower, or quicker */
+};
+
+enum measure_clock {
+	MEASURE_WALL,
+	MEASURE_GPU,
+	MEASURE_BUSY, /* the CPU time of the program's and the driver's threads */
+	MEASURE_OTHER,
+};
+
+enum summary {
+	SUMMARY_MEAN,
+	SUMMARY_MEDIAN,
+	SUMMARY_QUICKEST,
+	SUMMARY_P99,
+};
+
 struct measure_label {
 	const char *name, *metric, *unit;
 	struct view_range frames;
-	bool is_cost;	 /* more is slower */
-	bool is_total;	 /* these alone can make the outcome too noisy */
-	bool is_trimmed; /* only the runs with the lower readings are compared */
+	struct view_range scene; /* its number in the first run */
+	enum measure_role role;
+	enum measure_clock clock;
+	enum summary summary;
+	bool is_cost;		     /* more is slower */
+	bool is_named;		     /* with -e */
+	bool is_exact;		     /* the same frames give the same reading in every run */
+	const struct shader *shader; /* only while measures are added */
 };
 
 struct measure {
 	struct measure_label label;
 	const char *unknown; /* why some run has no reading, or NULL */
+	size_t number;	     /* in the order in which they were added */
 	uint32_t flags;
 	bool is_hidden;
+	bool is_cause;				       /* of the verdict */
+	bool is_explained;			       /* other rows have its parts */
+	bool is_main;				       /* the row to show for its thing */
+	bool is_one_sided;			       /* it was added or removed */
+	const char *note, *shader_label, *source_diff; /* or NULL */
+	double doubts[2]; /* if it is estimated: how far off each side's readings may be */
 	struct change change;
 	enum verdict verdict;
 	struct reading readings[];
 };
+
+static inline bool
+measure_has_changed(const struct measure *measure)
+{
+	return measure->verdict <= VERDICT_LOWER;
+}
 
 struct comparison {
 	const struct diff_request *request;
@@ -47,7 +93,11 @@ struct comparison {
 	struct rows text;	 /* owns the strings, and has the notes */
 	uint32_t flags;
 	bool may_have_drifted; /* one side was recorded after the other */
-	bool failed;	       /* memory ran out */
+	bool has_frames;       /* every run has */
+	bool has_frame_counters;
+	bool has_scenes_left_out;
+	bool is_identical; /* the sides have the same readings throughout */
+	bool failed;	   /* memory ran out */
 	ARRAY_OF(struct table_device) devices;
 };
 
@@ -76,6 +126,11 @@ comparison_note_missing(struct comparison *comparison, const char *sentence);
 struct measure *
 comparison_add(struct comparison *comparison, const struct measure_label *label);
 
+/* Takes what its row says of @shader, which may be NULL. */
+void
+measure_describe_shader(struct comparison *comparison, struct measure *measure,
+			const struct shader *shader);
+
 /* Judges every measure that is not hidden, correcting for their number. */
 void
 comparison_judge_all(struct comparison *comparison);
@@ -97,3 +152,15 @@ int
 diff_measure_calls(struct comparison *comparison, const char *by);
 int
 diff_measure_view(struct comparison *comparison, const char *by);
+
+/* Whether -e takes @name for a figure of whole frames, such as "draws" or "frame_p99". */
+bool
+diff_is_frame_metric(const char *name);
+
+/* Orders the measures, picks the main ones, and notes the verdict. */
+struct diff_verdict
+diff_decide(struct comparison *comparison);
+
+/* "slower", "higher", "same", ... */
+const char *
+measure_name_verdict(const struct measure *measure);

@@ -1,3 +1,4 @@
+/* Student's t, in Welch's, Yuen's and the paired form. */
 #include "analysis/diff/statistics.h"
 
 #include <math.h>
@@ -10,6 +11,12 @@
 /* Of the runs of a side, where the higher readings are left out. */
 #define KEPT_SHARE 0.6
 #define LEAST_KEPT 3
+
+/* Of so many rounds or more, this share with the highest and with the lowest change is left out. */
+#define LEAST_TRIMMED_ROUNDS 10
+#define TRIMMED_SHARE 0.15
+
+#define LOOK_SHARE (1.0 / 14)
 
 /* The regularized incomplete beta function, by its continued fraction (DLMF 8.17.22). */
 static double
@@ -189,6 +196,58 @@ half_width_of_single_runs(const struct reading *readings, const double *units,
 				hypot(plan->noise, errors[1]) * units[1]);
 }
 
+/* The change within each round. Tukey and McLaughlin's interval is Student's if none is cut. */
+static double
+half_width_of_rounds(const struct reading *readings, bool takes_logs, const double *units,
+		     const struct sample_plan *plan, double *step)
+{
+	size_t count = plan->counts[0];
+	double *sorted = count >= LEAST_TRIMMED_ROUNDS && takes_logs ? plan->trimming : NULL;
+	size_t cut = sorted ? (size_t)(TRIMMED_SHARE * (double)count) : 0;
+	struct moments kept = { 0 }, capped = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		double change = rescale(readings[count + i].value, takes_logs) -
+				rescale(readings[i].value, takes_logs);
+
+		if (sorted)
+			sorted[i] = change;
+		else
+			add_moment(&kept, change);
+	}
+	if (sorted)
+		qsort(sorted, count, sizeof(*sorted), compare_doubles);
+	for (size_t i = 0; sorted && i < count; i++) {
+		if (i >= cut && i < count - cut)
+			add_moment(&kept, sorted[i]);
+		add_moment(&capped, sorted[MIN(MAX(i, cut), count - cut - 1)]);
+	}
+
+	double variance = MAX((sorted ? capped : kept).squares / (kept.count - 1),
+			      pow(plan->least_noise * hypot(units[0], units[1]), 2));
+	*step = kept.mean;
+	return variance > 0 ? student_quantile(plan->alpha / 2, kept.count - 1) *
+				      sqrt(variance / kept.count)
+			    : 0;
+}
+
+/* Runs of one length share the error of being cut there, so more of them do not narrow it. */
+static double
+half_width_of_counts(const struct reading *readings, const double *units,
+		     const struct sample_plan *plan)
+{
+	double errors[2] = { 0 };
+
+	for (size_t i = 0; i < plan->counts[0] + plan->counts[1]; i++) {
+		size_t side = i >= plan->counts[0];
+
+		errors[side] += readings[i].error * units[side] / (double)plan->counts[side];
+	}
+	return errors[0] + errors[1] > 0 ? student_quantile(plan->alpha / 2, MAX_DEGREES) *
+						   hypot(errors[0], errors[1])
+					 : 0;
+}
+
 /* Times vary by factors, so logarithms are compared wherever they exist. */
 struct change
 estimate_change(const struct reading *readings, const struct sample_plan *plan)
@@ -200,22 +259,58 @@ estimate_change(const struct reading *readings, const struct sample_plan *plan)
 		takes_logs &= readings[i].value > 0;
 
 	/* Both sides are trimmed or neither, since trimming lowers the center. */
-	double *trimming =
-		MIN(plan->counts[0], plan->counts[1]) > LEAST_KEPT ? plan->trimming : NULL;
+	bool is_paired = plan->is_paired && count > 2;
+	double *trimming = !is_paired && MIN(plan->counts[0], plan->counts[1]) > LEAST_KEPT
+				   ? plan->trimming
+				   : NULL;
 	const struct side sides[2] = {
 		describe_side(readings, plan->counts[0], takes_logs, trimming),
 		describe_side(readings + plan->counts[0], plan->counts[1], takes_logs, trimming),
 	};
 	const double units[2] = { takes_logs ? 1 : fabs(sides[0].center),
 				  takes_logs ? 1 : fabs(sides[1].center) };
-	double width = count == 2 ? half_width_of_single_runs(readings, units, plan)
-				  : half_width(sides, units, plan);
-	double step = sides[1].center - sides[0].center;
+	double before = sides[0].center, step = sides[1].center - before, width = 0;
+
+	if (is_paired)
+		width = half_width_of_rounds(readings, takes_logs, units, plan, &step);
+	else if (count > 2)
+		width = half_width(sides, units, plan);
+	else if (!plan->is_exact)
+		width = half_width_of_single_runs(readings, units, plan);
+	if (plan->is_exact)
+		width = hypot(width, half_width_of_counts(readings, units, plan));
+
+	/* A reading that repeats is given as it is, not as it comes back from its logarithm. */
+	if (takes_logs && width == 0 && sides[0].variance + sides[1].variance == 0) {
+		double first = readings[0].value, last = readings[count - 1].value;
+		double change = (last - first) / first;
+
+		return (struct change){ first, last, change, change, change };
+	}
+	if (takes_logs && count == 2)
+		return (struct change){ readings[0].value, readings[1].value, expm1(step),
+					expm1(step - width), expm1(step + width) };
 	if (takes_logs)
-		return (struct change){ exp(sides[0].center), exp(sides[1].center), expm1(step),
+		return (struct change){ exp(before), exp(before + step), expm1(step),
 					expm1(step - width), expm1(step + width) };
 
 	double base = units[0] > 0 ? units[0] : units[1] > 0 ? units[1] : 1;
-	return (struct change){ sides[0].center, sides[1].center, step / base,
-				(step - width) / base, (step + width) / base };
+	double least = before >= 0 && sides[1].center >= 0 ? -1 : -INFINITY;
+	return (struct change){ before, sides[1].center, MAX(step / base, least),
+				MAX((step - width) / base, least),
+				MAX((step + width) / base, least) };
+}
+
+double
+share_of_look(size_t rounds, bool is_last)
+{
+	static const size_t looks[] = { 3, 5, 8, 12, 17, 24, 34, 50, 80, 160 };
+	double left = 1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(looks) && looks[i] <= rounds; i++) {
+		if (looks[i] == rounds && !is_last)
+			return LOOK_SHARE;
+		left -= looks[i] < rounds ? LOOK_SHARE : 0;
+	}
+	return is_last ? left : 0;
 }

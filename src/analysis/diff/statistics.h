@@ -1,3 +1,4 @@
+/* Confidence intervals for a change, from one reading of each run. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,6 +19,8 @@ struct sample_plan {
 	double drift;
 	/* Scratch space for one side's readings, to compare only the lower ones; else NULL. */
 	double *trimming;
+	bool is_paired; /* the sides' readings come from the same rounds, in the same order */
+	bool is_exact;	/* counts: no noise is assumed, and the readings' errors always hold */
 };
 
 struct change {
@@ -40,3 +43,11 @@ deviation_of(const double *values, size_t count, double *mean);
 
 struct change
 estimate_change(const struct reading *readings, const struct sample_plan *plan);
+
+/*
+ * For adding rounds until the verdict is clear. Each look at the runs so far takes a share of the
+ * chance of a false alarm, and the last takes what is left, so the shares never add up to over 1.
+ * 0 if there is to be no look after so many rounds.
+ */
+double
+share_of_look(size_t rounds, bool is_last);

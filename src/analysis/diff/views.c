@@ -1,7 +1,8 @@
 /* Measures from the rows of any view, joined by their keys. */
 #include <inttypes.h>
 
-#include "analysis/diff/measures.h"
+#include "analysis/calls/work.h"
+#include "analysis/diff/series.h"
 #include "analysis/views/views.h"
 
 #define NAME_BYTES 512
@@ -21,6 +22,10 @@ struct joiner {
 	struct id_map by_name;
 	ARRAY_OF(struct joined *) entries;
 	const char *set_name;
+	const struct series_table *series; /* NULL unless the runs have frames */
+	double frame_count;		   /* that sums are divided by */
+	const struct shader *shader;	   /* of the row */
+	bool waits;			   /* its function does */
 };
 
 static bool
@@ -54,9 +59,14 @@ obtain_entry(struct joiner *joiner, const char *name, const struct column *colum
 			comparison, strcmp(column->name, "cycles") == 0 ? "cycles" : column->unit),
 		.is_cost = is_plain_cost(column) || is_time(column) ||
 			   (column->unit && strcmp(column->unit, "cycles") == 0),
+		.role = is_plain_cost(column) && joiner->waits ? ROLE_SYMPTOM : ROLE_PART,
+		.clock = MEASURE_OTHER,
+		.is_named = comparison->request->selection.counters && !is_plain_cost(column),
 	};
 	*entry = (struct joined){ comparison_add(comparison, &label), SIZE_MAX, 0,
 				  is_plain_cost(column) };
+	if (entry->measure)
+		measure_describe_shader(comparison, entry->measure, joiner->shader);
 	return entry->measure && array_push(&joiner->entries, entry) ? entry : NULL;
 }
 
@@ -83,7 +93,8 @@ add_cell(struct joiner *joiner, const char *name, const struct column *column,
 	else if (entry->last_run == joiner->comparison->run && !entry->is_sum)
 		entry->measure->unknown = "several rows of one run have this name";
 	else
-		entry->measure->readings[joiner->comparison->run].value += value;
+		entry->measure->readings[joiner->comparison->run].value +=
+			work_is_sum(cell, column->unit) ? value / joiner->frame_count : value;
 	entry->measure->flags |= flags;
 	entry->run_count += entry->last_run != joiner->comparison->run;
 	entry->last_run = joiner->comparison->run;
@@ -114,6 +125,32 @@ name_row(const struct joiner *joiner, const struct row *row, char name[NAME_BYTE
 		snprintf(name, NAME_BYTES, "%s", joiner->by);
 }
 
+static const char *
+get_text(const struct joiner *joiner, const struct row *row, const char *name)
+{
+	for (size_t i = 0; i < joiner->table.column_count; i++) {
+		if (row->cells[i].type == CELL_TEXT &&
+		    strcmp(joiner->table.columns[i].name, name) == 0)
+			return row->cells[i].text;
+	}
+	return NULL;
+}
+
+static void
+identify_row(struct joiner *joiner, const struct row *row, char name[NAME_BYTES])
+{
+	const char *hash = get_text(joiner, row, "shader"), *kind = get_text(joiner, row, "kind");
+
+	joiner->waits = kind && oa_words_include("wait swap", kind);
+	if (!joiner->series || !hash || strcmp(joiner->by, "shader") != 0) {
+		name_row(joiner, row, name);
+		return;
+	}
+	joiner->shader = shaders_find(&joiner->series->shaders, joiner->comparison->run,
+				      strtoull(hash, NULL, 16), get_text(joiner, row, "label"));
+	shader_describe(joiner->shader, 16, name, NAME_BYTES);
+}
+
 static int
 join_begin(struct row_sink *sink, const struct table *table)
 {
@@ -128,7 +165,7 @@ join_row(struct row_sink *sink, const struct row *row)
 	char name[NAME_BYTES];
 	int ret = 0;
 
-	name_row(joiner, row, name);
+	identify_row(joiner, row, name);
 	for (size_t i = 0; !ret && i < joiner->table.column_count; i++) {
 		const struct column *column = &joiner->table.columns[i];
 
@@ -180,10 +217,11 @@ add_total(struct joiner *joiner, const char *metric)
 		if (!(*entry)->is_sum || strcmp(part->label.metric, metric) != 0)
 			continue;
 		if (!total)
-			total = comparison_add(comparison,
-					       &(struct measure_label){
-						       "sum of all rows", metric, part->label.unit,
-						       .is_cost = true, .is_total = true });
+			total = comparison_add(
+				comparison,
+				&(struct measure_label){ "sum of all rows", metric,
+							 part->label.unit, .role = ROLE_TOTAL,
+							 .clock = MEASURE_OTHER, .is_cost = true });
 		for (size_t i = 0; total && i < comparison->run_count; i++)
 			total->readings[i].value += part->readings[i].value;
 		if (total)
@@ -219,8 +257,8 @@ complete(struct joiner *joiner)
 		has_common_row |= (*entry)->run_count == comparison->run_count;
 		if ((*entry)->run_count < comparison->run_count && !(*entry)->is_sum)
 			measure->unknown = "not every recording has this row";
-		measure->label.is_total =
-			measure->label.is_cost && strcmp(joiner->by, "total") == 0;
+		if (measure->label.is_cost && strcmp(joiner->by, "total") == 0)
+			measure->label.role = ROLE_TOTAL;
 	}
 	if (!has_common_row)
 		return pq_fail(comparison->request->selection.context, -EINVAL,
@@ -233,16 +271,68 @@ complete(struct joiner *joiner)
 	return 0;
 }
 
+/* Views of calls are limited to the frames from the first matched scene to the last. */
+static void
+choose_frames(struct joiner *joiner, struct view_request *request)
+{
+	const struct run *run = &joiner->series->matching.runs[joiner->comparison->run];
+	bool is_of_calls = oa_words_include("function shader pass scope", joiner->by);
+	struct view_range steady = { 0 };
+
+	array_for_each(frame, &run->frames) {
+		if (frame->is_compared || !is_of_calls)
+			view_range_extend(&steady, frame->number, frame->number);
+	}
+	joiner->frame_count = 0;
+	array_for_each(frame, &run->frames)
+		joiner->frame_count += view_range_includes(&steady, frame->number);
+	if (is_of_calls)
+		request->frames = steady;
+}
+
+static int
+join_runs(struct joiner *joiner)
+{
+	struct comparison *comparison = joiner->comparison;
+	int ret = 0;
+
+	for (comparison->run = 0; !ret && comparison->run < comparison->run_count;
+	     comparison->run++) {
+		struct view_request request = comparison_get_request(comparison, comparison->run);
+		struct loop loop = { &request };
+
+		if (joiner->series)
+			choose_frames(joiner, &request);
+		loop_add(&loop, (struct visitor){ view_find(joiner->by), .sink = &joiner->sink,
+						  .omits_missing_facts = true });
+		ret = loop_finish(&loop);
+		loop_release(&loop);
+	}
+	return ret ? ret : complete(joiner);
+}
+
 int
 diff_measure_view(struct comparison *comparison, const char *by)
 {
-	struct joiner joiner = { { join_begin, join_row, join_note, join_end }, comparison, by };
+	struct series_table series = { comparison };
+	struct joiner joiner = {
+		{ join_begin, join_row, join_note, join_end }, comparison, by, .frame_count = 1
+	};
+	int ret = 0;
 
-	int ret = comparison_visit_runs(comparison,
-					(struct visitor){ view_find(by), .sink = &joiner.sink,
-							  .omits_missing_facts = true });
+	if (comparison->has_frames && !oa_words_include("frame call", by)) {
+		joiner.series = &series;
+		ret = series_read(&series);
+	}
 	if (!ret)
-		ret = complete(&joiner);
+		ret = join_runs(&joiner);
+	if (joiner.series)
+		comparison_note(comparison, "per", "frame");
+	else if (!comparison->has_frames)
+		comparison_note(
+			comparison, "per",
+			"run, since the recordings have no frames; record --calls sees them");
+	series_release(&series);
 	id_map_destroy_all(&joiner.by_name, free);
 	free(joiner.entries.items);
 	return ret;

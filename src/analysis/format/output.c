@@ -109,3 +109,17 @@ output_terminal_text(FILE *file, const char *text)
 {
 	print_escaped(file, text, ESCAPE_TERMINAL);
 }
+
+void
+output_terminal_lines(FILE *file, const char *text)
+{
+	char *copy = strdup(text), *rest = copy;
+
+	while (rest && *rest) {
+		for (char *line = strsep(&rest, "\n"); line;) {
+			output_terminal_text(file, strsep(&line, "\t"));
+			fputc(line ? '\t' : '\n', file);
+		}
+	}
+	free(copy);
+}

@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "analysis/rows.h"
+#include "analysis/diff/statistics.h"
 #include "analysis/views/views.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
@@ -16,11 +16,13 @@
 #include "analysis/html/html.h"
 #endif
 
-#define FORMAT_HTML (OUTPUT_JSON + 1)
+/* With neither -r nor --time-limit, rounds may go on until both of these are reached. */
+#define USUAL_TIME_LIMIT_NS (120 * NS_PER_S)
+#define USUAL_ROUNDS 10
 
-enum {
-	STATUS_SLOWER = 3,
-	STATUS_TOO_NOISY = 4,
+enum format {
+	FORMAT_HTML = OUTPUT_JSON + 1,
+	FORMAT_MARKDOWN,
 };
 
 enum {
@@ -34,6 +36,7 @@ enum {
 	OPTION_RECORD,
 	OPTION_RUN,
 	OPTION_TIME,
+	OPTION_TIME_LIMIT,
 	OPTION_USER,
 	OPTION_XML,
 };
@@ -41,7 +44,11 @@ enum {
 struct job {
 	struct diff_request request;
 	struct runs runs;
-	bool runs_commands, has_limit;
+	bool runs_commands;
+	size_t rounds; /* -r, or 0 */
+	uint64_t time_limit_ns;
+	struct rows rows; /* of the latest comparison */
+	struct diff_verdict verdict;
 	size_t format;
 	const char *output_path;
 	struct view_input *inputs[2 * DIFF_MAX_RUNS];
@@ -54,11 +61,13 @@ static const char help[] =
 	"       perfquery-cli diff --run [OPTION...] 'COMMAND BEFORE' 'COMMAND AFTER'\n"
 	"\n"
 	"Give each change a confidence interval and a verdict: same, faster, slower or too noisy.\n"
-	"A side is a recording, or a folder with a recording of each run. Small changes need five\n"
-	"or more runs a side, best made in turns, as --run does.\n"
+	"A side is a recording, or a folder with a recording of each run. Counts need one run a\n"
+	"side. Small changes in time need more, best made in turns, as --run does.\n"
 	"\n"
-	"  --by VIEW             function, shader, frame, scope, total, process, line, ...\n"
-	"  -e COUNTER,...        compare these counters\n"
+	"  --by VIEW             function, shader, pass, frame, scope, total, process, ...\n"
+	"  -e COUNTER,...        compare only these counters, or draws, dispatches, compiles,\n"
+	"                        uploaded_bytes, syncs, state_changes, stutters, frame_p50,\n"
+	"                        frame_p99 or loading\n"
 	"  --frames A-B          only these frames\n"
 	"  --time A-B            only this part of each recording\n"
 	"  --fail-above PERCENT  exit with 3 if something is slower by more, or with 4 if the\n"
@@ -66,12 +75,14 @@ static const char help[] =
 	"  --margin PERCENT      same means shown to lie within this; 5, or as --fail-above\n"
 	"  --noise PERCENT       how much runs vary, for one recording a side; 25 if not given\n"
 	"  --run                 record two shell commands in turns, and compare them\n"
-	"  -r N                  with --run: runs of each; 10 if not given\n"
-	"  --record 'OPTIONS'    with --run: options for `record`; --calls if not given\n"
+	"  -r N                  with --run: runs of each; if not given, until the verdict is "
+	"clear\n"
+	"  --time-limit TIME     with --run: or until then; 120s, and 10 rounds, if not given\n"
+	"  --record 'OPTIONS'    with --run: options for `record`; light frames if not given\n"
 	"  --keep FOLDER         with --run: keep the recordings there\n"
 	"  --user NAME           with --run, as root: run them as NAME, not as whoever called "
 	"sudo\n"
-	"  --format FORMAT       table, csv, json or html\n"
+	"  --format FORMAT       table, csv, json, html or markdown\n"
 	"  -o FILE               write there, not to the standard output\n"
 	"  --xml FILE            metric definitions, for other tools' recordings of a custom set\n"
 	"\n"
@@ -102,10 +113,14 @@ parse_view(const char *text)
 }
 
 static void
-set_run_option(struct runs *runs, int letter)
+set_run_option(struct job *job, int letter)
 {
+	struct runs *runs = &job->runs;
+
 	if (letter == 'r')
-		runs->count = cli_parse_number("-r", optarg, 2, DIFF_MAX_RUNS);
+		job->rounds = cli_parse_number("-r", optarg, 2, DIFF_MAX_RUNS);
+	else if (letter == OPTION_TIME_LIMIT)
+		job->time_limit_ns = cli_parse_duration("--time-limit", optarg);
 	else if (letter == OPTION_RECORD)
 		runs->record_options = optarg;
 	else if (letter == OPTION_USER)
@@ -117,7 +132,7 @@ set_run_option(struct runs *runs, int letter)
 static void
 set_option(struct cli *cli, struct job *job, int letter)
 {
-	static const char *const formats[] = { "table", "csv", "json", "html", NULL };
+	static const char *const formats[] = { "table", "csv", "json", "html", "markdown", NULL };
 	struct diff_request *request = &job->request;
 
 	switch (letter) {
@@ -132,7 +147,7 @@ set_option(struct cli *cli, struct job *job, int letter)
 		break;
 	case OPTION_FAIL_ABOVE:
 		request->limit = parse_percent("--fail-above", optarg);
-		job->has_limit = true;
+		request->has_limit = true;
 		break;
 	case OPTION_FORMAT:
 		job->format = cli_parse_choice("--format", optarg, formats);
@@ -156,7 +171,7 @@ set_option(struct cli *cli, struct job *job, int letter)
 		cli_load_xml(cli, optarg);
 		break;
 	default:
-		set_run_option(&job->runs, letter);
+		set_run_option(job, letter);
 	}
 }
 
@@ -177,6 +192,7 @@ parse(struct cli *cli, struct job *job, int argc, char **argv)
 		{ "repeat", required_argument, NULL, 'r' },
 		{ "run", no_argument, NULL, OPTION_RUN },
 		{ "time", required_argument, NULL, OPTION_TIME },
+		{ "time-limit", required_argument, NULL, OPTION_TIME_LIMIT },
 		{ "user", required_argument, NULL, OPTION_USER },
 		{ "xml", required_argument, NULL, OPTION_XML },
 		{ NULL },
@@ -191,16 +207,16 @@ parse(struct cli *cli, struct job *job, int argc, char **argv)
 		set_option(cli, job, letter);
 	if (argc - optind != 2)
 		cli_usage_error("diff takes two sides: BEFORE and AFTER");
-	if (!job->runs_commands &&
-	    (runs->count || runs->record_options || runs->kept_folder || runs->user))
-		cli_usage_error("-r, --record, --keep and --user go with --run");
+	if (!job->runs_commands && (job->rounds || job->time_limit_ns || runs->record_options ||
+				    runs->kept_folder || runs->user))
+		cli_usage_error("-r, --time-limit, --record, --keep and --user go with --run");
+	if (job->rounds && job->time_limit_ns)
+		cli_usage_error("give -r or --time-limit, not both");
 	if (job->request.margin < 0)
-		job->request.margin = job->has_limit ? job->request.limit : 0.05;
-	job->request.is_in_turns = job->runs_commands;
+		job->request.margin = job->request.has_limit ? job->request.limit : 0.05;
+	job->request.is_in_rounds = job->runs_commands;
 	runs->commands[0] = argv[optind];
 	runs->commands[1] = argv[optind + 1];
-	runs->count = runs->count ? runs->count : 10;
-	runs->record_options = runs->record_options ? runs->record_options : "--calls";
 }
 
 static int
@@ -266,6 +282,9 @@ print(struct cli *cli, const struct job *job, const struct rows *rows, FILE *fil
 #endif
 	}
 
+	if (job->format == OUTPUT_TABLE || job->format == FORMAT_MARKDOWN)
+		return diff_print(rows, job->format == FORMAT_MARKDOWN, file);
+
 	struct row_sink *sink = output_open(file, (enum output_format)job->format);
 	int ret = sink ? rows_replay(rows, sink) : pq_fail_memory(cli->context);
 	output_close(sink);
@@ -273,30 +292,69 @@ print(struct cli *cli, const struct job *job, const struct rows *rows, FILE *fil
 }
 
 static int
-compare(struct cli *cli, const struct job *job, struct destination *output)
+compare(struct job *job)
 {
-	static const int statuses[] = {
-		[DIFF_SLOWER] = STATUS_SLOWER,
-		[DIFF_TOO_NOISY] = STATUS_TOO_NOISY,
-		[DIFF_LACKS_DATA] = STATUS_TOO_NOISY,
-	};
-	enum diff_outcome outcome;
-	struct rows rows;
+	rows_release(&job->rows);
+	rows_init(&job->rows);
+	return diff_run(&job->request, &job->rows.sink, &job->verdict);
+}
 
-	rows_init(&rows);
+static bool
+is_last_round(const struct job *job, const struct runs *runs)
+{
+	if (job->rounds || runs->count == DIFF_MAX_RUNS)
+		return runs->count >= (job->rounds ? job->rounds : DIFF_MAX_RUNS);
+	if (job->time_limit_ns)
+		return runs->count >= 2 && runs->elapsed_ns >= job->time_limit_ns;
+	return runs->count >= USUAL_ROUNDS && runs->elapsed_ns >= USUAL_TIME_LIMIT_NS;
+}
 
-	int ret = diff_run(&job->request, &rows.sink, &outcome);
-	int status = destination_close(output, ret ? ret : print(cli, job, &rows, output->file));
-	rows_release(&rows);
-	if (status || !job->has_limit)
-		return status;
-	if (outcome != DIFF_WITHIN_LIMIT)
-		cli_say(outcome == DIFF_SLOWER ? "slower by more than %g %%"
-			: outcome == DIFF_TOO_NOISY
-				? "too noisy to rule out a slowdown of %g %%; record more runs"
-				: "data is missing, so a slowdown of %g %% cannot be ruled out",
-			100 * job->request.limit);
-	return statuses[outcome];
+/* After each round of --run: compares the runs if it is time to, and tells whether to go on. */
+static int
+look(void *user, const struct runs *runs)
+{
+	struct job *job = user;
+	bool is_last = is_last_round(job, runs);
+
+	job->request.risk_share = job->rounds ? is_last : share_of_look(runs->count, is_last);
+	if (job->request.risk_share == 0)
+		return RUNS_GO_ON;
+	for (enum diff_side side = DIFF_BEFORE; side <= DIFF_AFTER; side++) {
+		job->request.counts[side] = runs->count;
+		for (size_t i = 0; i < runs->count; i++)
+			job->inputs[side * runs->count + i] = runs->inputs[side][i];
+	}
+
+	int ret = compare(job);
+	if (ret || (!is_last && !job->verdict.is_clear))
+		return ret ? ret : RUNS_GO_ON;
+	if ((ret = job->rows.sink.note(&job->rows.sink, "rounds", cell_uint(runs->count))))
+		return ret;
+	if (!job->rounds && !job->verdict.is_clear)
+		cli_say("stopped at the limit, after %zu rounds%s", runs->count,
+			runs->count < DIFF_MAX_RUNS ? "; --time-limit allows more" : "");
+	return 0;
+}
+
+static int
+get_gate_status(const struct job *job)
+{
+	if (!job->request.has_limit || job->verdict.outcome == DIFF_WITHIN_LIMIT)
+		return CLI_DONE;
+	array_for_each(note, &job->rows.notes) {
+		if (strcmp(note->name, DIFF_NOTE_GATE) == 0)
+			cli_say("%s", note->value.text);
+	}
+	return job->verdict.outcome == DIFF_SLOWER ? CLI_OVER_LIMIT : CLI_UNDECIDED;
+}
+
+static size_t
+guess_format(const char *path)
+{
+	if (cli_output_has_suffix(path, ".html"))
+		return FORMAT_HTML;
+	return cli_output_has_suffix(path, ".md") ? FORMAT_MARKDOWN
+						  : (size_t)cli_output_guess_format(path);
 }
 
 static int
@@ -307,9 +365,8 @@ run(struct cli *cli, int argc, char **argv)
 
 	parse(cli, &job, argc, argv);
 	if (job.format == SIZE_MAX)
-		job.format = cli_output_has_suffix(job.output_path, ".html")
-				     ? FORMAT_HTML
-				     : cli_output_guess_format(job.output_path);
+		job.format = guess_format(job.output_path);
+	rows_init(&job.rows);
 
 	int status = CLI_DONE;
 	for (enum diff_side side = DIFF_BEFORE; !job.runs_commands && !status && side <= DIFF_AFTER;
@@ -318,14 +375,18 @@ run(struct cli *cli, int argc, char **argv)
 	if (!status)
 		status = destination_open(cli, &output, job.output_path, job.runs.user,
 					  (const char *const *)job.paths, job.input_count);
-	if (!status && job.runs_commands) {
-		job.request.counts[DIFF_BEFORE] = job.request.counts[DIFF_AFTER] = job.runs.count;
-		job.input_count = 2 * job.runs.count;
-		if (runs_record(cli, &job.runs, job.inputs, job.paths))
-			status = destination_close(&output, -ECANCELED);
+	if (!status) {
+		int ret = !job.runs_commands			    ? compare(&job)
+			  : runs_record(cli, &job.runs, look, &job) ? -ECANCELED
+								    : 0;
+
+		status = destination_close(&output,
+					   ret ? ret : print(cli, &job, &job.rows, output.file));
 	}
 	if (!status)
-		status = compare(cli, &job, &output);
+		status = get_gate_status(&job);
+	rows_release(&job.rows);
+	runs_release(&job.runs);
 	for (size_t i = 0; i < job.input_count; i++) {
 		cli_input_close(job.inputs[i]);
 		free(job.paths[i]);

@@ -1,3 +1,4 @@
+/* Records the rounds of `diff --run`. */
 #include "cli/diff/runs.h"
 
 #include <sys/random.h>
@@ -15,7 +16,9 @@
 static const char *const side_names[] = { "before", "after" };
 
 struct turns {
-	const struct runs *runs;
+	struct runs *runs;
+	int (*look)(void *user, const struct runs *runs);
+	void *user;
 	struct record_request request;
 	struct launcher launcher;
 };
@@ -87,35 +90,43 @@ record_input(struct cli *cli, struct turns *turns, size_t side, size_t round,
 
 /* A first run of each fills the caches. Then chance decides who goes first in each round. */
 static int
-record_all(struct cli *cli, struct turns *turns, struct view_input **inputs, char **names)
+record_all(struct cli *cli, struct turns *turns)
 {
-	size_t count = turns->runs->count;
-	int status = make_folders(turns);
+	struct runs *runs = turns->runs;
+	uint64_t start_ns = monotonic_ns();
+	int status = make_folders(turns), ret = RUNS_GO_ON;
 
 	pq_oa_claim_all(cli->context);
 	for (size_t side = 0; !status && side < 2; side++)
 		status = record_once(turns, side, NULL);
-	for (size_t round = 0; !status && round < count; round++) {
+	while (!status && ret == RUNS_GO_ON) {
+		size_t round = runs->count;
 		unsigned char first;
 
 		if (getrandom(&first, sizeof(first), 0) != sizeof(first))
 			first = (unsigned char)round;
 		if (isatty(STDERR_FILENO))
-			cli_say("round %zu of %zu", round + 1, count);
+			cli_say("round %zu", round + 1);
 		for (size_t turn = 0; !status && turn < 2; turn++) {
-			size_t side = (first + turn) % 2, at = side * count + round;
+			size_t side = (first + turn) % 2;
 
-			status = record_input(cli, turns, side, round, &inputs[at], &names[at]);
+			status = record_input(cli, turns, side, round, &runs->inputs[side][round],
+					      &runs->names[side][round]);
 		}
+		runs->count += !status;
+		runs->elapsed_ns = monotonic_ns() - start_ns;
+		ret = status ? 0 : turns->look(turns->user, runs);
 	}
-	return status;
+	return ret ? CLI_FAILED : status;
 }
 
 int
-runs_record(struct cli *cli, const struct runs *runs, struct view_input **inputs, char **names)
+runs_record(struct cli *cli, struct runs *runs, int (*look)(void *user, const struct runs *runs),
+	    void *user)
 {
-	char *words[MAX_WORDS + 3] = { "record" }, *rest = strdupa(runs->record_options);
-	struct turns turns = { runs };
+	char *words[MAX_WORDS + 3] = { "record" };
+	char *rest = strdupa(runs->record_options ? runs->record_options : "--calls");
+	struct turns turns = { runs, look, user };
 	int count = 1;
 
 	while (count < MAX_WORDS && (words[count] = strsep(&rest, " \t\n")))
@@ -128,13 +139,26 @@ runs_record(struct cli *cli, const struct runs *runs, struct view_input **inputs
 	if (turns.request.options.command != words + count - 1)
 		cli_usage_error("--record takes options, not \"%s\"",
 				*turns.request.options.command);
+	if (!runs->record_options)
+		turns.request.options.call_flags |= CAPTURE_LIGHT;
 
 	int status = CLI_FAILED;
 	if (!launcher_open(&turns.launcher, cli->context,
 			   runs->user ? runs->user : turns.request.user)) {
-		status = record_all(cli, &turns, inputs, names);
+		status = record_all(cli, &turns);
 		launcher_close(&turns.launcher);
 	}
 	free(turns.request.options.lines);
 	return status;
+}
+
+void
+runs_release(struct runs *runs)
+{
+	for (size_t side = 0; side < 2; side++) {
+		for (size_t round = 0; round < DIFF_MAX_RUNS; round++) {
+			cli_input_close(runs->inputs[side][round]);
+			free(runs->names[side][round]);
+		}
+	}
 }
