@@ -43,6 +43,8 @@ def cpu_timing(folder: Path) -> bool:
         "alone": [],
         "apitrace trace": ["apitrace", "trace", "--api", "egl", "-o", folder / "calls.trace"],
         "record --calls": record(folder, "--calls"),
+        "analyze": [CLI, "analyze", "-o", folder / "page.html", "--"],
+        "paused": record(folder, "--calls", "--paused"),
         "a function left out": record(folder, "--calls=glFinish"),
     }
     rounds = [{name: scene_cost(prefix, "cheap-calls", 10**6)[0]
@@ -53,7 +55,7 @@ def cpu_timing(folder: Path) -> bool:
     for name, cost in added.items():
         print(f"{name:24} adds {cost:7.1f} ns a call, "
               f"{cost / added['apitrace trace']:.3f} of apitrace's")
-    return added["record --calls"] <= added["apitrace trace"] / 8
+    return added["record --calls"] <= added["apitrace trace"] / 10 and added["paused"] < 5
 
 
 def gpu_timing(folder: Path) -> bool:

@@ -1,15 +1,18 @@
 #include "capture/cpu-time.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include "perfquery/recording/call-records.h"
 
 struct watched {
 	clockid_t clock;
 	bool is_driver;
+	uint64_t contention_ns;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -137,6 +140,26 @@ capture_cpu_read(struct capture_cpu_times *times)
 		add_time(times, thread);
 	times->display_ns = display_clock ? read_clock(display_clock) : PQ_CALL_UNKNOWN;
 	pthread_mutex_unlock(&lock);
+}
+
+uint64_t
+capture_cpu_take_contention_ns(void)
+{
+	char text[80] = "", *rest;
+	int fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return PQ_CALL_UNKNOWN;
+	(void)!read(fd, text, sizeof(text) - 1);
+	close(fd);
+
+	/* The time that it ran, and then that for which it could have. A kernel may count neither.
+	 */
+	uint64_t before_ns = self.contention_ns;
+	if (!strtoull(text, &rest, 10))
+		return PQ_CALL_UNKNOWN;
+	self.contention_ns = strtoull(rest, NULL, 10);
+	return self.contention_ns - before_ns;
 }
 
 void

@@ -5,6 +5,9 @@
 #include "perfquery/recording/call-records.h"
 #include "util/id-map.h"
 
+/* Asking what a thread has waited for takes some microseconds, so it is done only this often. */
+#define CONTENTION_INTERVAL_NS (10 * NS_PER_MS)
+
 struct capture_frame capture_frame;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -76,6 +79,18 @@ elapsed(uint64_t before, uint64_t after)
 	return after == PQ_CALL_UNKNOWN || after < before ? PQ_CALL_UNKNOWN : after - before;
 }
 
+static bool
+was_uncontended(const struct pq_frame_record *record)
+{
+	static _Thread_local uint64_t asked_ns;
+	uint64_t end_ns = record->start_ns + record->duration_ns;
+
+	if (end_ns - asked_ns < CONTENTION_INTERVAL_NS)
+		return false;
+	asked_ns = end_ns;
+	return capture_cpu_take_contention_ns() < record->duration_ns / 4;
+}
+
 void
 capture_frames_end(uint64_t end_ns, uint64_t window, struct capture_load load)
 {
@@ -108,8 +123,10 @@ capture_frames_end(uint64_t end_ns, uint64_t window, struct capture_load load)
 	start_times = times;
 	pthread_mutex_unlock(&lock);
 
-	if (is_wanted)
-		pq_spool_add(PQ_RECORD_FRAME, &record, sizeof(record), NULL, 0);
+	if (!is_wanted)
+		return;
+	record.flags |= was_uncontended(&record) ? PQ_FRAME_UNCONTENDED : 0;
+	pq_spool_add(PQ_RECORD_FRAME, &record, sizeof(record), NULL, 0);
 }
 
 void

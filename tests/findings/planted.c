@@ -273,6 +273,13 @@ blocked_hitch(long frame)
 }
 
 static void
+lone_hitch(long frame)
+{
+	if (frame == 5 * HITCH_PERIOD)
+		usleep(800000);
+}
+
+static void
 gpu_hitch(long frame)
 {
 	if (is_hitch(frame))
@@ -293,7 +300,7 @@ static const struct cause {
 	CAUSE(buffer),	      CAUSE(mipmaps),	   CAUSE(read_back),	   CAUSE(finish),
 	CAUSE(query),	      CAUSE(small_draws),  CAUSE(finished_shader), CAUSE(program),
 	CAUSE(compile_hitch), CAUSE(upload_hitch), CAUSE(program_hitch),   CAUSE(blocked_hitch),
-	CAUSE(gpu_hitch),     CAUSE(vertices),	   CAUSE(state_calls),
+	CAUSE(gpu_hitch),     CAUSE(vertices),	   CAUSE(state_calls),	   CAUSE(lone_hitch),
 };
 
 static GLuint

@@ -42,6 +42,7 @@ CAUSES = [
     planted(LLVMPIPE, "upload_hitch", "upload", label="atlas", size_bytes=12 * ATLAS_BYTES),
     planted(LLVMPIPE, "program_hitch", "program"),
     planted(LLVMPIPE, "blocked_hitch", "program"),
+    planted(LLVMPIPE, "lone_hitch", "program"),
     *on_both("gpu_hitch", "gpu", **{"pass": "reflection"}),
 ]
 

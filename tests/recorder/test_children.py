@@ -49,7 +49,7 @@ def test_a_childs_batch_that_outlives_the_command_counts_in_both_verbs(platform,
 
 def test_a_launchers_child_is_followed_to_its_end(path):
     record(path, f"{draws(3)}; {after_the_command(draws(500))}; exit 5", status=5)
-    assert count_draws(path) == 503 and report(path)["flags"] == []
+    assert count_draws(path) == 503 and flags_of(path) == []
 
 
 def test_ctrl_c_ends_the_wait_and_spares_the_child(path, tmp_path):
@@ -64,7 +64,7 @@ def test_ctrl_c_ends_the_wait_and_spares_the_child(path, tmp_path):
         said = recorder.communicate(timeout=TIMEOUT)[1]
     os.kill(int(child.read_text()), signal.SIGKILL)
     assert f"(pid {int(child.read_text())}) runs on" in said
-    assert count_draws(path) == 3 and report(path)["flags"] == ["truncated"]
+    assert count_draws(path) == 3 and flags_of(path) == ["truncated"]
 
 
 def test_a_process_that_is_set_apart_is_neither_measured_nor_awaited(path, tmp_path):
@@ -72,7 +72,7 @@ def test_a_process_that_is_set_apart_is_neither_measured_nor_awaited(path, tmp_p
     record(path, f"{draws(3)}; export PERFQUERY_CAPTURE=; {draws(50)}; "
            f"sleep 600 >/dev/null 2>&1 & echo $! > {child}")
     os.kill(int(child.read_text()), signal.SIGKILL)
-    assert count_draws(path) == 3 and report(path)["flags"] == []
+    assert count_draws(path) == 3 and flags_of(path) == []
 
 
 def test_our_own_earlier_children_are_not_awaited(path):
@@ -88,7 +88,7 @@ def test_our_own_earlier_children_are_not_awaited(path):
         "execv", "execvp", "execl", "execlp"])], ids=lambda start: start.split("/")[-1])
 def test_a_child_with_another_environment_is_measured(start, path):
     record(path, f"{draws(3)}; {start} {draws(100)}")
-    assert count_draws(path) == 103 and report(path)["flags"] == []
+    assert count_draws(path) == 103 and flags_of(path) == []
 
 
 def test_the_childs_own_preloads_stay(path):
@@ -121,7 +121,7 @@ def test_batches_out_of_reach_are_named_by_stat(sim):
 @pytest.mark.unsanitized
 def test_a_static_child_that_uses_no_gpu_is_no_loss(path):
     record(path, f"{draws(3)}; {STATIC} execve /bin/sleep 0.1 0.1")
-    assert report(path)["flags"] == []
+    assert flags_of(path) == []
 
 
 @pytest.mark.unsanitized
@@ -168,7 +168,7 @@ def test_a_crash_before_the_layer_starts_is_not_blamed_on_linking(path, tmp_path
 
 def test_a_limit_on_the_size_of_files_costs_the_program_nothing(path):
     record(path, f"ulimit -f 400; MESA_SHADER_CACHE_DISABLE=true {draws(20000)}")
-    assert count_draws(path) == 20000 and report(path)["flags"] == []
+    assert count_draws(path) == 20000 and flags_of(path) == []
 
 
 def test_a_limit_that_leaves_no_room_is_named(path):

@@ -111,7 +111,7 @@ def test_a_set_user_id_child_is_named(public):
     done = run(*AS_USER, "./perfquery-cli", "record", "--calls", "--", "sh", "-c",
                f"{SCENE_HERE}; ./privileged 1", cwd=public)
     assert "privileged (pid" in done.stderr
-    assert report(public / "perfquery.record")["flags"] == ["incomplete"]
+    assert set(report(public / "perfquery.record")["flags"]) - {"estimated"} == {"incomplete"}
 
 
 def test_mistakes_name_their_cause():
@@ -122,7 +122,7 @@ def test_mistakes_name_their_cause():
 @on([("hsw", "i915"), ("sklgt2", "i915"), ("tglgt2", "i915")])
 def test_analyze_counts_draws_with_the_recorders_privilege_alone(platform, kernel, sim, tmp_path):
     run(*sim.command(platform, "--script", "paranoid 1"), *CAPABLE, CLI, "analyze", "-o",
-        tmp_path / "a.html", "--", *INCAPABLE, SCENE, "small-draws", 9)
+        tmp_path / "a.html", "--detail", "all", "--", *INCAPABLE, SCENE, "small-draws", 9)
     rows = [row for row in report(tmp_path / "a.record", "--by", "call")["rows"]
             if row["function"] == "glDrawArrays"]
     assert len(rows) == 10

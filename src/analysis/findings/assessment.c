@@ -93,7 +93,8 @@ add_call(void *state, const struct gl_call *call)
 	const struct pq_result *counters = call->counters;
 
 	assessment->call_count++;
-	if (call->lacks_counters || (counters && (counters->flags & PQ_RESULT_INCOMPLETE)))
+	if ((call->lacks_counters && !call->is_not_sampled) ||
+	    (counters && (counters->flags & PQ_RESULT_INCOMPLETE)))
 		assessment->findings.uncounted_calls++;
 	if (!counters)
 		return 0;

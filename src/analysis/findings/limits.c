@@ -17,6 +17,9 @@
 /* A wait is a cause of its own if the frame would be this much shorter without it. */
 #define SERIAL_SHARE 0.25
 
+/* An upload that takes far too long is a stall if the GPU's work explains this much of it. */
+#define STALL_SHARE 0.25
+
 /* What a call may take without waiting for anything. */
 #define MOST_NS_PER_CALL 50e3
 #define MOST_NS_PER_BYTE 10
@@ -224,16 +227,20 @@ charge_part(struct split *split, const struct part *part)
 	double gpu_ns = split->of_gpu * get_gpu_weight(split, part), wait_ns;
 	enum wait wait = get_wait(part, &wait_ns);
 
-	wait_ns *= get_ratio(split->for_gpu_ns[wait], split->waits_ns[wait]);
+	double for_gpu = get_ratio(split->for_gpu_ns[wait], split->waits_ns[wait]);
+	bool is_stall = wait_ns > part->cpu_ns / 2 && for_gpu >= STALL_SHARE;
+
+	wait_ns *= for_gpu;
 	if (wait == WAIT_SYNC)
 		return charge(split, topic, part, split->of_sync * part->cpu_ns);
 	if (wait == WAIT_SWAP)
 		return charge(split, topic, part, split->of_swap * (part->cpu_ns - wait_ns));
-	if (wait == WAIT_UPLOAD && wait_ns > 0 &&
-	    !charge(split, TOPIC_SYNC, part, split->of_sync * wait_ns))
-		return false;
 
 	double work_ns = split->of_work * (part->cpu_ns - wait_ns);
+	if (wait == WAIT_UPLOAD) {
+		work_ns += split->of_sync * wait_ns;
+		topic = is_stall ? TOPIC_SYNC : topic;
+	}
 	if (split->bottlenecks->is_software && part->what.kind == PQ_CALL_DRAW && !is_small &&
 	    part->cpu_ns - wait_ns > part->count * LARGE_DRAW_NS)
 		topic = TOPIC_VERTICES;

@@ -290,10 +290,11 @@ get_added_ns(const struct scene *scene)
 		const struct frame *frame = *each;
 
 		if (frame_is_detailed(frame))
-			added_ns += (double)(frame->usual_ns == PQ_CALL_UNKNOWN
-						     ? frame->profiler_ns
-						     : MIN(frame_get_excess_ns(frame),
-							   median_ns + frame->profiler_ns));
+			added_ns += (double)MAX(frame->profiler_ns,
+						frame->usual_ns == PQ_CALL_UNKNOWN
+							? 0
+							: MIN(frame_get_excess_ns(frame),
+							      median_ns + frame->profiler_ns));
 	}
 	free(excesses);
 	return added_ns;

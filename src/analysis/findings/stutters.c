@@ -16,13 +16,14 @@
 #define LEAST_REPEATS 3
 #define LONG_WORK_NS (50 * NS_PER_MS)
 #define LONG_WAIT_NS (250 * NS_PER_MS)
+#define LEAST_SLEEP_NS (20 * NS_PER_MS)
 #define LEAST_PERIOD 4
 #define LEAST_PERIODIC_NS (10 * NS_PER_MS)
 
 enum proof {
 	PROOF_NONE,
 	PROOF_WORK,  /* a processor was at work for that time */
-	PROOF_CALLS, /* the frame makes calls that usual ones do not */
+	PROOF_CALLS, /* the frame makes calls that usual ones do not, or the program slept */
 };
 
 struct stutter {
@@ -94,6 +95,14 @@ has_worked(const struct search *search, const struct stutter *stutter)
 	       has_risen(record->driver_cpu_ns, 2 * usual->driver_cpu_ns, half_ns);
 }
 
+/* Most of the frame passed between calls, and not because others had the processors. */
+static bool
+has_slept(const struct stutter *stutter)
+{
+	return !stutter->cause->cost && stutter->frame->record.flags & PQ_FRAME_UNCONTENDED &&
+	       stutter->excess_ns >= MAX(LEAST_SLEEP_NS, stutter->frame->duration_ns / 2);
+}
+
 static bool
 add_stutter(struct search *search, const struct frame *frame)
 {
@@ -116,6 +125,8 @@ add_stutter(struct search *search, const struct frame *frame)
 			own.proof = PROOF_CALLS;
 		else if (has_worked(search, &own))
 			own.proof = PROOF_WORK;
+		else if (has_slept(&own))
+			own.proof = PROOF_CALLS;
 		if (!best.cause ||
 		    own.excess_ns * (own.proof + 1) > best.excess_ns * (best.proof + 1))
 			best = own;

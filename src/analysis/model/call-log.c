@@ -239,7 +239,9 @@ read_call(const struct thread *thread, const struct pq_call_record *record, stru
 	call->number = record->number;
 	call->start_ns = record->start_ns;
 	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
-	call->lacks_counters = record->flags & (PQ_CALL_COUNTERS_FOLLOW | PQ_CALL_COUNTERS_FAILED);
+	call->is_not_sampled = record->flags & PQ_CALL_NOT_SAMPLED;
+	call->lacks_counters = call->is_not_sampled ||
+			       record->flags & (PQ_CALL_COUNTERS_FOLLOW | PQ_CALL_COUNTERS_FAILED);
 	call->is_light = record->flags & PQ_CALL_IN_LIGHT_FRAME;
 	call->is_in_run = record->flags & PQ_CALL_IN_RUN;
 	if (thread->process)

@@ -26,6 +26,7 @@ struct gl_call {
 	uint8_t gap;	     /* enum pq_call_gap */
 	uint8_t batch_gap;   /* enum pq_call_batch_gap */
 	bool lacks_counters; /* they were asked for, and could not be had */
+	bool is_not_sampled; /* which is why: they would have cost its frame too much */
 	bool is_sum;
 	/* Too short to resolve, or a part of a run with several shaders: good for sums only. */
 	bool is_gpu_estimated;

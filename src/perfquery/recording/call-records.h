@@ -61,10 +61,11 @@ enum pq_call_flag {
 	PQ_CALL_GPU_FOLLOWS = 1 << 0,	  /* a PQ_RECORD_CALL_GPU comes later */
 	PQ_CALL_COUNTERS_FOLLOW = 1 << 1, /* a PQ_RECORD_CALL_COUNTERS comes later */
 	PQ_CALL_NOT_REPLAYED = 1 << 2,	  /* it is in the trace, but the replayer left it out */
-	PQ_CALL_COUNTERS_FAILED = 1 << 3, /* or they were too dear */
-	PQ_CALL_IN_RUN = 1 << 4,	  /* its GPU time is part of a run's */
-	PQ_CALL_IN_LIGHT_FRAME = 1 << 5,  /* kept singly, unlike the quick ones around it */
-	PQ_CALL_GPU_GAP_SHIFT = 8,	  /* the high byte is an enum pq_call_gap */
+	PQ_CALL_COUNTERS_FAILED = 1 << 3,
+	PQ_CALL_IN_RUN = 1 << 4,	 /* its GPU time is part of a run's */
+	PQ_CALL_IN_LIGHT_FRAME = 1 << 5, /* kept singly, unlike the quick ones around it */
+	PQ_CALL_NOT_SAMPLED = 1 << 6,	 /* its detailed frame could not afford counters for it */
+	PQ_CALL_GPU_GAP_SHIFT = 8,	 /* the high byte is an enum pq_call_gap */
 };
 
 /* Why a call that has work for the GPU has no GPU time. */
@@ -241,6 +242,8 @@ enum pq_frame_flag {
 	/* Measuring slowed it, unlike most of its neighbours: it is in no statistics of frames. */
 	PQ_FRAME_DETAILED = 1 << 1,
 	PQ_FRAME_LIGHT = 1 << 2, /* most of its calls are in sums, and its GPU times in runs */
+	/* Its thread hardly had to wait for a processor: where it did not run, it slept. */
+	PQ_FRAME_UNCONTENDED = 1 << 3,
 	PQ_FRAME_WINDOW_SHIFT =
 		16, /* the high half numbers what was swapped, from 1; 0 if unsaid */
 };

@@ -65,7 +65,7 @@ uint16_t
 call_gpu_plan(struct call_context *context, struct capture_job *job)
 {
 	uint16_t uncounted =
-		has_counters(job->kind) && !job->thread->is_light ? PQ_CALL_COUNTERS_FAILED : 0;
+		has_counters(job->kind) && !job->thread->is_light ? PQ_CALL_NOT_SAMPLED : 0;
 
 	context->part = NULL;
 	if (!context->runs && !(context->runs = calloc(1, sizeof(*context->runs))))
