@@ -26,6 +26,11 @@ def record(path, shell, **keywords):
     return cli("record", "--calls", "-o", path, "--", "sh", "-c", shell, **keywords)
 
 
+def flags_of(path):
+    """Draws may be too short for the GPU's timer."""
+    return [flag for flag in report(path)["flags"] if flag != "estimated"]
+
+
 def after_the_command(shell):
     """Starts only once the shell that this is given to has ended."""
     later = f"{wait_for('! kill -0 $0 2>/dev/null')}; {shell}"
