@@ -154,6 +154,17 @@ def test_a_file_against_itself_is_the_same(pair):
     assert "warnings" not in answer
 
 
+@pytest.mark.parametrize("unread, status", [(3, 0), (9, 4)])
+def test_a_program_may_end_before_its_last_gpu_times_come(unread, status, pair):
+    both = pair([frame_of(draw(20))] * 40, [frame_of(draw(2))] * 40)
+    records = split((both.paths[1] / "0").read_bytes())
+    for at in [at for at, (kind, _) in enumerate(records) if kind == 0x20306][:-unread - 1:-1]:
+        del records[at]
+    (both.paths[1] / "0").write_bytes(join(records))
+    assert ("missing" in both.diff(*GATE, status=status)) == bool(status)
+    assert status or both.row("frame", "gpu_ns")["after"] == pytest.approx(2e6)
+
+
 def busy(draws):
     return Frame(10, [*[Call("glUniform1f"), draw(0.1)] * draws, upload(0.1, 1000 * draws),
                       Call("glFinish")])

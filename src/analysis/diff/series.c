@@ -8,6 +8,7 @@
 #include "analysis/calls/work.h"
 
 #define NAME_BYTES 256
+#define UNREAD_FRAMES 4
 
 /* One frame of the run that is being read. */
 struct place {
@@ -159,6 +160,21 @@ lacks_gpu_time(const struct frame *frame, const struct model *model)
 	return frame->gpu_missing || (!model->has_calls && frame->record.gpu_ns == PQ_CALL_UNKNOWN);
 }
 
+/* A program may end before the GPU's times of its last frames have come. That is no loss. */
+static bool
+has_times(const struct frame *frame)
+{
+	if (!frame->scene)
+		return true;
+
+	const struct scene *scene = frame->scene;
+	uint32_t last = scene->frames.items[scene->frames.count - 1]->record.frame;
+	bool is_cut_off = frame->gaps == 1u << PQ_GAP_NOT_READ &&
+			  last - frame->record.frame < UNREAD_FRAMES &&
+			  scene->frames.count >= 4 * (size_t)UNREAD_FRAMES;
+	return frame_is_ordinary(frame) && !is_cut_off;
+}
+
 static struct series *
 obtain_total(const struct place *place, struct measure_label label)
 {
@@ -176,8 +192,7 @@ add_totals(const struct place *place)
 
 	add_point(place, obtain_total(place, label_time(NULL, MEASURE_WALL, ROLE_TOTAL)),
 		  (double)frame_get_net_ns(frame), 0);
-	if ((lacks || record->gpu_ns != PQ_CALL_UNKNOWN) &&
-	    (!frame->scene || frame_is_ordinary(frame)) &&
+	if ((lacks || record->gpu_ns != PQ_CALL_UNKNOWN) && has_times(frame) &&
 	    (series = obtain_total(place, label_time(NULL, MEASURE_GPU, ROLE_TOTAL)))) {
 		series->doubts_ns[get_side(place)] += (double)frame->gpu_doubt_ns;
 		add_point(place, series, (double)call_known_or_zero(record->gpu_ns),
@@ -327,7 +342,7 @@ note_missing_gpu_times(const struct visitor *visitor)
 	array_for_each(each, &visitor->model->frames.list) {
 		const struct frame *frame = *each;
 
-		if (visitor->model->scenes.list.count && !frame_is_ordinary(frame))
+		if (!has_times(frame) || (visitor->model->scenes.list.count && !frame->scene))
 			continue;
 		has_gpu_times |= frame->record.gpu_ns != PQ_CALL_UNKNOWN;
 		if (lacks_gpu_time(frame, visitor->model)) {
@@ -352,7 +367,7 @@ add_scene(const struct visitor *visitor, struct frame *const *frames, size_t cou
 		const struct frame *frame = frames[i];
 		const struct place place = { table, visitor->model, frame,
 					     (uint32_t)run->frames.count };
-		bool is_ordinary = !frame->scene || frame_is_ordinary(frame);
+		bool is_ordinary = has_times(frame);
 
 		if (!array_push(&run->frames, (struct run_frame){ frame->record.frame, frame->draws,
 								  is_ordinary }))

@@ -401,6 +401,19 @@ open_gate(const struct comparison *comparison, const struct measure *total)
 	return gate;
 }
 
+/* Where nothing has failed. Rows that lack data do not keep the others from being settled. */
+static bool
+needs_more_runs(const struct gate *gate, const struct measure *open, const struct measure *headline)
+{
+	const struct diff_request *request = gate->comparison->request;
+
+	if (request->has_limit || !headline)
+		return open;
+	if (headline->verdict == VERDICT_UNKNOWN)
+		return find_open(gate, -request->margin, request->margin);
+	return headline->verdict == VERDICT_TOO_NOISY;
+}
+
 struct diff_verdict
 diff_decide(struct comparison *comparison)
 {
@@ -421,9 +434,7 @@ diff_decide(struct comparison *comparison)
 			verdict.outcome =
 				open || !has_deciders(&gate) ? DIFF_TOO_NOISY : DIFF_WITHIN_LIMIT;
 		decision.headline = find_headline(&gate, total);
-		verdict.is_clear = request->has_limit || !decision.headline
-					   ? verdict.outcome != DIFF_TOO_NOISY
-					   : decision.headline->verdict != VERDICT_TOO_NOISY;
+		verdict.is_clear = !needs_more_runs(&gate, open, decision.headline);
 	}
 	if (decision.headline && (decision.cause = find_cause(comparison, decision.headline)))
 		decision.cause->is_cause = true;

@@ -42,6 +42,9 @@ vote_on_change(const struct measurer *measurer, uint64_t number, const struct ch
 	double level = log1p(slower ? window->after : window->before);
 	if (fabs(sums[slower] / known[slower] - level) < fabs(wanted) / 20)
 		return 1;
+	/* Where the change is by a large factor, a small delay is already half way. */
+	if (sums[slower] / known[slower] < level - log(3))
+		return -1;
 	return (sums[1] / known[1] - sums[0] / known[0]) / wanted > 0.5 ? 1 : -1;
 }
 
@@ -83,6 +86,10 @@ merge_windows(struct measurer *measurer, const struct family *family, size_t fir
 						     find_edges(measurer, around, &middle->change));
 	if (!merged)
 		return;
+	/* An unchanged frame at an edge makes the frames between no less sure. */
+	for (size_t run = 0; run < measurer->comparison->run_count; run++)
+		merged->readings[run].error =
+			MIN(merged->readings[run].error, middle->readings[run].error);
 	comparison_judge(measurer->comparison, merged);
 	merged->is_explained = middle->is_explained;
 	merged->is_hidden = merged->verdict != middle->verdict;
