@@ -37,7 +37,7 @@ render(struct pq_telemetry *telemetry)
 {
 	pq_telemetry_begin_scope(telemetry, "world");
 	glClear(GL_COLOR_BUFFER_BIT);
-	pq_telemetry_begin_scope(telemetry, "shadows");
+	pq_telemetry_begin_counted_scope(telemetry, "shadows");
 	example_draw(20);
 	pq_telemetry_end_scope(telemetry);
 	example_draw(60);
@@ -59,8 +59,10 @@ main(int argc, char **argv)
 	uint64_t median_ns, worst_ns;
 
 	example_start(NULL);
-	pq_telemetry_open(&options, &telemetry);
+	if (pq_telemetry_open(&options, &telemetry))
+		fputs("going on with no telemetry\n", stderr);
 	for (int frame = 0; frame < FRAMES; frame++) {
+		pq_telemetry_set_value(telemetry, "entities", 100 + frame);
 		render(telemetry);
 		eglSwapBuffers(eglGetCurrentDisplay(), eglGetCurrentSurface(EGL_DRAW));
 		pq_telemetry_mark_frame(telemetry);

@@ -1,5 +1,6 @@
-/* The render thread's CPU time for a mark, with no GL, beside the clock readings that it needs. */
+/* A thread's CPU time for a mark, with no GL, beside the clock readings that it needs. */
 #include <perfquery/telemetry.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #define BURST 100
 #define BURSTS 101
 #define SCOPES 20
+#define THREADS 8
 
 static double
 cpu_ns(void)
@@ -57,6 +59,76 @@ median(double *times)
 	return times[BURSTS / 2];
 }
 
+struct worker {
+	pthread_t handle;
+	struct pq_telemetry *telemetry;
+	pthread_barrier_t *start;
+	double scoped[BURSTS], read[BURSTS];
+};
+
+static void *
+mark_bursts(void *user)
+{
+	struct worker *worker = user;
+
+	for (int burst = 0; burst < BURSTS; burst++) {
+		pthread_barrier_wait(worker->start);
+
+		double start_ns = cpu_ns();
+		for (int i = 0; i < BURST * SCOPES; i++) {
+			pq_telemetry_begin_scope(worker->telemetry, "shadow maps");
+			pq_telemetry_end_scope(worker->telemetry);
+		}
+		worker->scoped[burst] = cpu_ns() - start_ns;
+		worker->read[burst] = time_clock();
+	}
+	return NULL;
+}
+
+static void
+count_scopes(void *user, const struct pq_frame *frame)
+{
+	*(size_t *)user += frame->scope_count;
+}
+
+/* Gives the dearest thread's cost. Every scope must arrive, or some took the shorter way. */
+static bool
+time_threads(double *scope_ns, double *clock_ns)
+{
+	size_t count = 0;
+	const struct pq_telemetry_options options = { .size = sizeof(options),
+						      .on_frame = count_scopes,
+						      .user = &count,
+						      .max_scopes = (size_t)4 * BURST * SCOPES };
+	struct worker workers[THREADS];
+	struct pq_telemetry *telemetry;
+	pthread_barrier_t start;
+
+	if (pq_telemetry_open(&options, &telemetry))
+		return false;
+	pthread_barrier_init(&start, NULL, THREADS + 1);
+	for (struct worker *worker = workers; worker < workers + THREADS; worker++) {
+		*worker = (struct worker){ .telemetry = telemetry, .start = &start };
+		pthread_create(&worker->handle, NULL, mark_bursts, worker);
+	}
+	for (int burst = 0; burst < BURSTS; burst++) {
+		pthread_barrier_wait(&start);
+		usleep(25000);
+		pq_telemetry_mark_frame(telemetry);
+	}
+	*scope_ns = 0;
+	for (struct worker *worker = workers; worker < workers + THREADS; worker++) {
+		pthread_join(worker->handle, NULL);
+		if (median(worker->scoped) / BURST / SCOPES > *scope_ns) {
+			*scope_ns = median(worker->scoped) / BURST / SCOPES;
+			*clock_ns = median(worker->read) / BURST / SCOPES;
+		}
+	}
+	pq_telemetry_mark_frame(telemetry);
+	pq_telemetry_close(telemetry);
+	return count == (size_t)THREADS * BURSTS * BURST * SCOPES;
+}
+
 static long
 peak_kib_after(struct pq_telemetry *telemetry, long frames)
 {
@@ -97,5 +169,9 @@ main(void)
 	printf("and after 1,000,000 more:            %ld KiB\n",
 	       peak_kib_after(telemetry, 1000000));
 	pq_telemetry_close(telemetry);
+	if (!time_threads(&scopes, &clocks))
+		return 1;
+	printf("scope, on %d threads  %5.1f ns, %.1f clock readings\n", THREADS, scopes,
+	       scopes / clocks);
 	return 0;
 }

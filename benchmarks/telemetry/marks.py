@@ -1,4 +1,4 @@
-"""What a telemetry mark costs the render thread, and that memory stays flat."""
+"""What a telemetry mark costs, on one thread and on eight, and that memory stays flat."""
 
 from common import BUILD, output
 

@@ -1,1 +1,1 @@
-executable('marks', 'marks.c', dependencies: perfquery_dep)
+executable('marks', 'marks.c', dependencies: [perfquery_dep, threads])

@@ -26,6 +26,8 @@ struct pq_telemetry_api {
 	const struct pq_frame *(*poll)(struct pq_telemetry *telemetry);
 	int (*get_percentile)(const struct pq_telemetry *telemetry, double percent,
 			      uint64_t *frame_ns);
+	void (*begin_counted_scope)(struct pq_telemetry *telemetry, const char *name);
+	void (*set_value)(struct pq_telemetry *telemetry, const char *name, double value);
 };
 
 static inline int
@@ -45,6 +47,12 @@ static inline void
 pq_absent_begin_scope(struct pq_telemetry *telemetry, const char *name)
 {
 	(void)telemetry, (void)name;
+}
+
+static inline void
+pq_absent_set_value(struct pq_telemetry *telemetry, const char *name, double value)
+{
+	(void)telemetry, (void)name, (void)value;
 }
 
 static inline const struct pq_frame *
@@ -70,13 +78,16 @@ pq_telemetry_bind(void *library, const char *name, void *function)
 	return symbol != NULL;
 }
 
-/** Where the library is absent, open() gives -ENOSYS and the rest do nothing. */
+/** Where the library is absent or older than this header, open() gives -ENOSYS and the rest do
+ * nothing. */
 static inline struct pq_telemetry_api
 pq_telemetry_load(void)
 {
-	struct pq_telemetry_api absent = { pq_absent_open,	    pq_absent_mark, pq_absent_mark,
-					   pq_absent_begin_scope,   pq_absent_mark, pq_absent_poll,
-					   pq_absent_get_percentile };
+	struct pq_telemetry_api absent = { pq_absent_open,	     pq_absent_mark,
+					   pq_absent_mark,	     pq_absent_begin_scope,
+					   pq_absent_mark,	     pq_absent_poll,
+					   pq_absent_get_percentile, pq_absent_begin_scope,
+					   pq_absent_set_value };
 	struct pq_telemetry_api api = absent;
 	void *library = dlopen("libperfquery.so.0", RTLD_NOW | RTLD_LOCAL);
 
@@ -86,7 +97,10 @@ pq_telemetry_load(void)
 	    pq_telemetry_bind(library, "pq_telemetry_begin_scope", &api.begin_scope) &&
 	    pq_telemetry_bind(library, "pq_telemetry_end_scope", &api.end_scope) &&
 	    pq_telemetry_bind(library, "pq_telemetry_poll", &api.poll) &&
-	    pq_telemetry_bind(library, "pq_telemetry_get_percentile", &api.get_percentile))
+	    pq_telemetry_bind(library, "pq_telemetry_get_percentile", &api.get_percentile) &&
+	    pq_telemetry_bind(library, "pq_telemetry_begin_counted_scope",
+			      &api.begin_counted_scope) &&
+	    pq_telemetry_bind(library, "pq_telemetry_set_value", &api.set_value))
 		return api;
 	return absent;
 }

@@ -2,9 +2,10 @@
  * Telemetry for games and media engines: frame times, nested scopes, GPU time and counters, on any
  * vendor's GPU and with nothing preloaded.
  *
- * Open, mark and close on the render thread, with the GL context current if there is one. Marks
- * never allocate, wait or touch a file; a thread of the telemetry's own does the rest. Every call
- * accepts a NULL telemetry and then does nothing, so a failed open needs no other handling.
+ * Open, mark frames and close on the render thread, with the GL context current if there is one.
+ * Scopes and values may come from any thread, until the close. Marks never allocate, wait or touch
+ * a file; a thread of the telemetry's own does the rest. Every call accepts a NULL telemetry and
+ * then does nothing, so the engine can run on after a failed open.
  *
  * <perfquery/telemetry-loader.h> gives the same calls with no link to the library.
  */
@@ -36,10 +37,13 @@ struct pq_measure {
 
 struct pq_scope {
 	const char *name;
-	uint32_t depth;	   /**< 0 for an outermost one */
-	uint64_t start_ns; /**< CLOCK_MONOTONIC */
-	uint64_t cpu_ns;   /**< from begin to end */
-	struct pq_measure gpu_ns;
+	uint32_t depth;		  /**< 0 for an outermost one */
+	uint64_t start_ns;	  /**< CLOCK_MONOTONIC */
+	uint64_t cpu_ns;	  /**< from begin to end */
+	struct pq_measure gpu_ns; /**< known only on the render thread */
+	uint32_t thread;	  /**< as from gettid(). Since 0.2, as are the next two */
+	size_t counter_count;	  /**< 0 unless it is a counted scope of the render thread */
+	const struct pq_measure *counters; /**< in the order named */
 };
 
 struct pq_frame {
@@ -53,8 +57,10 @@ struct pq_frame {
 	size_t counter_count;
 	const struct pq_measure *counters; /**< in the order named */
 	size_t scope_count;
-	const struct pq_scope *const *scopes; /**< in the order begun */
-	uint32_t flags;			      /**< PQ_RESULT_TRUNCATED if scopes did not fit */
+	/** Those that ended in it: thread by thread, the render thread's first, in the order begun.
+	 */
+	const struct pq_scope *const *scopes;
+	uint32_t flags; /**< PQ_RESULT_TRUNCATED if scopes or values did not fit */
 };
 
 struct pq_telemetry_options {
@@ -72,10 +78,15 @@ struct pq_telemetry_options {
 	/** As in struct pq_context_options. */
 	void (*log)(void *user, enum pq_log_level level, const char *message);
 	void *user;
-	/** A file to record frames and scopes in. It must not exist yet. */
+	/** A file to record in. An earlier one is kept as PATH.old, PATH.old.2, and so on. */
 	const char *recording_path;
-	/** In one frame; 0 selects 256, and the most is 65,536. They nest at most 32 deep. */
+	/**
+	 * For each thread in one frame, and as many values; 0 selects 256, and the most is 65,536.
+	 * They nest at most 32 deep.
+	 */
 	size_t max_scopes;
+	/** That live at once and have marked; 0 selects 64, and the most is 1,024. Since 0.2. */
+	size_t max_threads;
 };
 
 /**
@@ -96,13 +107,16 @@ PQ_API void
 pq_telemetry_close(struct pq_telemetry *telemetry);
 
 /**
- * End a frame, and any scope still open in it, and start the next. Call it after the swap.
+ * End a frame, and this thread's open scopes, and start the next. Call it after the swap. The
+ * thread that calls it is the render thread from then on.
  * @since 0.1
  */
 PQ_API void
 pq_telemetry_mark_frame(struct pq_telemetry *telemetry);
 
 /**
+ * Begin a scope, inside this thread's open ones.
+ *
  * @param name is copied, up to 63 bytes
  * @since 0.1
  */
@@ -110,11 +124,28 @@ PQ_API void
 pq_telemetry_begin_scope(struct pq_telemetry *telemetry, const char *name);
 
 /**
- * End the innermost open scope, if there is one.
+ * The same, and on the render thread the scope also gets the counters that the options name. That
+ * stalls the GPU at both ends, so it is for passes: at most 32 in a frame.
+ * @since 0.2
+ */
+PQ_API void
+pq_telemetry_begin_counted_scope(struct pq_telemetry *telemetry, const char *name);
+
+/**
+ * End this thread's innermost open scope, if there is one.
  * @since 0.1
  */
 PQ_API void
 pq_telemetry_end_scope(struct pq_telemetry *telemetry);
+
+/**
+ * Record a value of the engine's own, such as its number of entities. It holds until the next.
+ *
+ * @param name is copied, up to 63 bytes
+ * @since 0.2
+ */
+PQ_API void
+pq_telemetry_set_value(struct pq_telemetry *telemetry, const char *name, double value);
 
 /**
  * Lend the oldest finished frame until the next poll, or NULL. It is as cheap as a mark, and may

@@ -13,6 +13,8 @@ load(void)
 	char name[NAME_LIST_NAME_BYTES];
 
 	options->is_on = capture_wants(CAPTURE_CALLS);
+	options->last_frame = UINT32_MAX; /* an engine marks frames without calls too */
+	options->may_pause = capture_wants(CAPTURE_MAY_PAUSE);
 	if (!options->is_on)
 		return;
 
@@ -22,7 +24,6 @@ load(void)
 	for (const char *at = options->set_names; name_list_next(&at, name);)
 		options->set_count++;
 	options->is_light = capture_wants(CAPTURE_LIGHT) && !capture_wants(CAPTURE_REPLAY);
-	options->may_pause = capture_wants(CAPTURE_MAY_PAUSE);
 	options->is_filtered = strcmp(options->globs, "*") != 0;
 	options->is_earlier_pass = capture_wants(CAPTURE_EARLIER_PASS);
 	options->wants_gpu = !capture_wants(CAPTURE_NO_GPU_TIME | CAPTURE_EARLIER_PASS);

@@ -222,6 +222,9 @@ run(struct cli *cli, int argc, char **argv)
 	}
 
 	const char *suggested = pq_reader_get_fact(header, "view");
+	const char *writer = pq_reader_get_fact(header, "writer");
+	if (!suggested && writer && strcmp(writer, "telemetry") == 0)
+		suggested = "frame";
 	if (!report.view)
 		report.view = view_find(suggested && view_find(suggested) ? suggested : "total");
 	report.request.usual_counters = pq_reader_get_fact(header, "counters");

@@ -16,6 +16,7 @@ layer_sources = files(
   'gl/state.c',
   'gl/window-system.c',
   'layer.c',
+  'telemetry.c',
 )
 subdir('drm')
 

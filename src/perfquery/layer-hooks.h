@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PQ_LAYER_HOOK __attribute__((weak, visibility("default")))
@@ -19,3 +20,17 @@ perfquery_layer_open_stream(int fd, uint32_t context_id, const char *set_name,
 /* Passes a message on to the user. */
 PQ_LAYER_HOOK void
 perfquery_layer_log(const char *line);
+
+/* Whether a recorder takes this process's telemetry. Only then may the next four be called. */
+PQ_LAYER_HOOK bool
+perfquery_layer_wants_marks(void);
+
+/* As the functions of <perfquery/telemetry.h>, on the thread that called those. */
+PQ_LAYER_HOOK void
+perfquery_layer_begin_scope(const char *name);
+PQ_LAYER_HOOK void
+perfquery_layer_end_scope(void);
+PQ_LAYER_HOOK void
+perfquery_layer_set_value(const char *name, double value);
+PQ_LAYER_HOOK void
+perfquery_layer_mark_frame(void);

@@ -39,6 +39,7 @@ libperfquery = library('perfquery',
   dependencies: [libdrm, expat, threads],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'perfquery.map',
   link_depends: 'perfquery.map',
+  include_directories: include_directories('../../include'), # for perfquery-uninstalled.pc
   version: meson.project_version(),
   install: true,
 )

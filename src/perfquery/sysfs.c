@@ -66,7 +66,12 @@ pq_is_drm_node(int fd)
 {
 	struct stat status;
 
-	return !fstat(fd, &status) && S_ISCHR(status.st_mode) && major(status.st_rdev) == DRM_MAJOR;
+	/*
+	 * The telemetry probes descriptors that other threads may close meanwhile, which is
+	 * harmless. With fstat(), an engine's ThreadSanitizer would report each of those as a race.
+	 */
+	return !fstatat(fd, "", &status, AT_EMPTY_PATH) && S_ISCHR(status.st_mode) &&
+	       major(status.st_rdev) == DRM_MAJOR;
 }
 
 int

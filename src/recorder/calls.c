@@ -309,6 +309,9 @@ finish(void *state)
 	if (calls->lacks_timers && !(options->call_flags & CAPTURE_NO_GPU_TIME))
 		recorder_warn(recorder,
 			      "the driver has no timer queries, so there are CPU times only");
+	/* An engine's telemetry marks frames with no call. */
+	if (!calls->has_calls && !calls->has_context && calls->has_frames)
+		return 0;
 	if (!calls->has_calls)
 		return explain_no_calls(calls);
 	explain_no_frames(calls);

@@ -5,19 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int
-keep_earlier(struct record_file *file, struct pq_context *context)
-{
-	struct stat status;
-
-	snprintf(file->kept_path, sizeof(file->kept_path), "%s.old", file->path);
-	for (unsigned int number = 2; lstat(file->kept_path, &status) == 0; number++)
-		snprintf(file->kept_path, sizeof(file->kept_path), "%s.old.%u", file->path, number);
-	if (rename(file->path, file->kept_path))
-		return pq_fail(context, -EIO, "cannot keep the earlier %s as %s: %s", file->path,
-			       file->kept_path, strerror(errno));
-	return 0;
-}
+#include "util/set-aside.h"
 
 int
 record_file_open(struct record_file *file, struct pq_context *context, const struct user *owner,
@@ -30,13 +18,14 @@ record_file_open(struct record_file *file, struct pq_context *context, const str
 		if (isatty(STDOUT_FILENO))
 			return pq_fail(context, -EINVAL, "a recording cannot go to a terminal");
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	} else if (stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || !status.st_size)) {
+	} else if (file_is_written_in_place(path, &status)) {
 		file->fd = open(path, O_WRONLY | O_CLOEXEC);
 		if (file->fd >= 0 && S_ISREG(status.st_mode))
 			fchmod(file->fd, status.st_mode & S_IRWXU);
 	} else {
-		if (lstat(path, &status) == 0 && keep_earlier(file, context))
-			return -EIO;
+		if (!file_set_aside(path, file->kept_path))
+			return pq_fail(context, -EIO, "cannot keep the earlier %s as %s: %s", path,
+				       file->kept_path, strerror(errno));
 		file->fd = user_create_file(owner, path, 0600);
 		file->is_created = file->fd >= 0;
 	}

@@ -9,7 +9,7 @@ import pytest
 from analyzer_support import SCENE, Browser, invent, make_page, page_data, rows, simulated
 from recordings.recording_files import DATA, FACT, FLAGS, save, split
 from selenium.webdriver import ActionChains, Keys
-from support.harness import CLI, PIGLIT, cli, run
+from support.harness import CLI, PIGLIT, cli, program, run
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)>&amp;\"'"
 ANALYZE_ALL = [CLI, "analyze", "--detail", "all"]
@@ -351,3 +351,15 @@ def test_a_scopes_counters_are_those_of_its_row(scene):
     shown = {scope["path"]: scope["measure"]["values"][at] for scope in data["scopes"]}
     assert len(shown) > 1
     assert shown == {row["scope"]: row["counters"]["VsThreads"] for row in rows(scene, "scope")}
+
+
+def test_an_engines_values_are_tracks_and_its_threads_lanes(browser, tmp_path):
+    run(program("telemetry/workers"), tmp_path / "engine.record", 0)
+    page = make_page(tmp_path / "engine.record")
+    tracks = {track["name"]: [value for _, value in track["points"]]
+              for track in page_data(page)["tracks"]}
+    assert tracks == {f"job {number}": list(range(2000)) for number in range(8)}
+    browser.open(page)
+    browser.choose("Value", "job 7")
+    assert len(browser.all(".track canvas")) >= 4
+    assert any(name.startswith("Scopes of job ") for name in browser.texts("canvas.timeline li"))

@@ -50,8 +50,9 @@ def test_a_break_would_be_seen(old, new, tmp_path):
 
 def test_library_exports_what_its_headers_declare():
     headers = "".join(path.read_text() for path in ROOT.glob("include/perfquery/*.h"))
-    declared = re.findall(r"^PQ_API [^(]*?(\w+)\(", headers, re.MULTILINE)
-    assert exports(LIBRARY) == {f"{name}@@PERFQUERY_0.1" for name in declared}
+    assert exports(LIBRARY) == {
+        f"{name}@@PERFQUERY_{part.split()[0]}" for part in headers.split("@since ")[1:]
+        for name in re.findall(r"^PQ_API [^(]*?(\w+)\(", part, re.MULTILINE)}
 
 
 @pytest.mark.parametrize("archive", ["perfquery/libperfquery-private.a", "util/libutil.a",
@@ -69,7 +70,8 @@ def test_gl_layers_export_only_what_they_hook():
     hookable |= names(SYSTEM + "libEGL.so.1") | names(SYSTEM + "libX11.so.6")
     hookable |= names(SYSTEM + "libc.so.6")
     hookable |= set(re.findall(r"\begl[A-Z]\w+", open("/usr/include/EGL/eglext.h").read()))
-    hookable |= {"perfquery_layer_log", "perfquery_layer_open_stream"}
+    hookable |= set(
+        re.findall(r"perfquery_layer_\w+", (ROOT / "src/perfquery/layer-hooks.h").read_text()))
     layers = list(BUILD.glob("src/layer/**/*.so"))
     assert layers
     for layer in layers:

@@ -52,6 +52,11 @@ def test_eight_threads_and_contexts_under_thread_sanitizer(tmp_path):
     # The call profiler has the GL layer built in. This copy of the command finds the checked one.
     recorder = shutil.copy(CLI, tmp_path)
     (tmp_path / "src").symlink_to(THREADS_BUILD / "src")
+    # The telemetry, with its own recording, and then under the recorder too.
+    for prefix in [[], [recorder, "record", "--calls", "-o", "/dev/null", "--"]]:
+        done = run(*prefix, THREADS_BUILD / "tests/telemetry/workers", tmp_path / "frames.pq", 0)
+        assert '"jobs": 16000' in done.stdout and "ThreadSanitizer" not in done.stderr
+
     iris = [CLI, "sim", "--platform", "tglgt2", "--driver", "iris", "--"]
     for prefix, counters in [([], "Portable"), (iris, "RenderBasic")]:
         done = run(*prefix, recorder, "record", "--calls", "-s", counters, "-o", "/dev/null", "--",

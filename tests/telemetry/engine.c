@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <perfquery/telemetry-loader.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -88,6 +89,74 @@ end(char **words)
 	return 0;
 }
 
+static long
+begin_counted(char **words)
+{
+	pq.begin_counted_scope(telemetry, words[0]);
+	return 0;
+}
+
+static long
+set_value(char **words)
+{
+	pq.set_value(telemetry, words[0], strtod(words[1], NULL));
+	return 0;
+}
+
+static long
+push_group(char **words)
+{
+	GL(glPushDebugGroup)(GL_DEBUG_SOURCE_APPLICATION, 0, -1, words[0]);
+	return 0;
+}
+
+static long
+pop_group(char **words)
+{
+	GL(glPopDebugGroup)();
+	return 0;
+}
+
+/* Ends a frame as a swap does, on a context that has no surface. */
+static long
+swap(char **words)
+{
+	GL(glFrameTerminatorGREMEDY)();
+	return 0;
+}
+
+static sem_t job_given, job_done;
+static char **job;
+
+static void *
+do_jobs(void *unused)
+{
+	while (!sem_wait(&job_given)) {
+		if (strcmp(job[0], "begin") == 0)
+			begin(job + 1);
+		else if (strcmp(job[0], "end") == 0)
+			end(job + 1);
+		else
+			set_value(job + 1);
+		sem_post(&job_done);
+	}
+	return NULL;
+}
+
+/* worker begin|end|value ...: on a second thread, and waits for that. */
+static long
+give_job(char **words)
+{
+	pthread_t thread;
+
+	if (!job && (sem_init(&job_given, 0, 0) || sem_init(&job_done, 0, 0) ||
+		     pthread_create(&thread, NULL, do_jobs, NULL) || pthread_detach(thread)))
+		return -1;
+	job = words;
+	sem_post(&job_given);
+	return sem_wait(&job_done);
+}
+
 static void
 print_measure(struct pq_measure measure)
 {
@@ -96,6 +165,17 @@ print_measure(struct pq_measure measure)
 		       measure.source, measure.flags);
 	else
 		fputs("null", stdout);
+}
+
+static void
+print_counters(const struct pq_measure *counters, size_t count)
+{
+	fputs(", \"counters\": [", stdout);
+	for (size_t i = 0; i < count; i++) {
+		fputs(i ? ", " : "", stdout);
+		print_measure(counters[i]);
+	}
+	putchar(']');
 }
 
 static long
@@ -110,18 +190,15 @@ poll_frame(char **words)
 	print_measure(frame->gpu_ns);
 	fputs(", \"busy\": ", stdout);
 	print_measure(frame->busy_ns);
-	fputs(", \"counters\": [", stdout);
-	for (size_t i = 0; i < frame->counter_count; i++) {
-		fputs(i ? ", " : "", stdout);
-		print_measure(frame->counters[i]);
-	}
-	fputs("], \"scopes\": [", stdout);
+	print_counters(frame->counters, frame->counter_count);
+	fputs(", \"scopes\": [", stdout);
 	for (size_t i = 0; i < frame->scope_count; i++) {
 		fputs(i ? ", {\"name\": " : "{\"name\": ", stdout);
 		script_print_text(frame->scopes[i]->name);
 		printf(", \"depth\": %u, \"cpu_ns\": %" PRIu64 ", \"gpu\": ",
 		       frame->scopes[i]->depth, frame->scopes[i]->cpu_ns);
 		print_measure(frame->scopes[i]->gpu_ns);
+		print_counters(frame->scopes[i]->counters, frame->scopes[i]->counter_count);
 		putchar('}');
 	}
 	fputs("], ", stdout);
@@ -150,6 +227,12 @@ main(void)
 		{ "frame", mark },
 		{ "begin", begin },
 		{ "end", end },
+		{ "count", begin_counted },
+		{ "value", set_value },
+		{ "push", push_group },
+		{ "pop", pop_group },
+		{ "swap", swap },
+		{ "worker", give_job },
 		{ "poll", poll_frame },
 		{ "percentile", percentile },
 		{ 0 },

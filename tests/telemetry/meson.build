@@ -3,6 +3,8 @@ executable('render-thread', 'render-thread.c',
   dependencies: perfquery_private_dep,
 )
 
+executable('workers', 'workers.c', dependencies: [perfquery_dep, threads])
+
 if has_layer
   executable('engine', 'engine.c', '../gl/scene.c', '../gl/window-system.c',
     include_directories: includes,

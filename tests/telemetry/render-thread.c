@@ -70,6 +70,7 @@ main(int argc, char **argv)
 	allocations = 0;
 	for (int polled = 0; polled < 300; polled += pq_telemetry_poll(telemetry) != NULL) {
 		pq_telemetry_begin_scope(telemetry, "scope");
+		pq_telemetry_set_value(telemetry, "value", polled);
 		pq_telemetry_end_scope(telemetry);
 		pq_telemetry_mark_frame(telemetry);
 	}

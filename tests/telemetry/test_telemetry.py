@@ -83,6 +83,17 @@ def test_oa_counters_are_exact_through_the_layer(sim):
     assert (threads["value"], threads["source"]) == (330, OA_QUERY) and 0 < active["value"] <= 60
 
 
+def test_counted_scopes_nest_and_those_past_the_limit_are_unknown():
+    with engine() as game:
+        game("context 0; open gl poll - 0 IaVertices")
+        # More than the ring of queries holds, in all.
+        for _ in range(20):
+            game(f"count all; {'count one; draw 3; end; ' * 32} end; begin plain; end")
+            scopes = next(frame["scopes"] for frame in catch_up(game) if frame["scopes"])
+            assert [[value and value["value"] for value in scope["counters"]]
+                    for scope in scopes] == [[96], *[[3]] * 31, [None], []]
+
+
 def test_with_nothing_preloaded_oa_counters_are_the_whole_gpus(sim):
     with engine(*STOCK_IRIS.prefix(sim)) as game:
         game("context 0; open gl poll - 0 VsThreads")
@@ -148,7 +159,7 @@ def test_closing_delivers_and_records_every_frame(tmp_path):
     with engine() as game:
         game(f"context 0; open gl callback {path} 0; {FRAME}; {FRAME}; {FRAME}")
         assert game("close")["status"] == 3
-        assert game.attempt(f"open gl poll {path} 0")["status"] == -errno.EEXIST
+        assert game.attempt(f"open gl poll {path}/no 0")["status"] == -errno.ENOTDIR
     frames, scopes = (json.loads(cli("report", path, "--by", view, "--format", "json").stdout)
                       for view in ("frame", "scope"))
     assert sorted(row["frame"] for row in frames["rows"]) == [0, 1, 2] and not frames["flags"]

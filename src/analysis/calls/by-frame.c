@@ -110,9 +110,21 @@ is_filtered(const struct view_state *view)
 static const char *
 name_cause(const struct view_state *view, const struct frame_cause *cause, char *text, size_t size)
 {
-	if (!cause->cost && !cause->is_other_window && is_filtered(view))
+	if (!cause->cost && !cause->is_other_window && !cause->scope && is_filtered(view))
 		return "the program, or calls that were not recorded";
 	return frame_cause_describe(cause, text, size);
+}
+
+static void
+write_scope(struct json *json, const char *key, const char *path)
+{
+	char text[CAUSE_BYTES];
+	size_t length = path ? strnlen(path, sizeof(text) - 1) : 0;
+
+	while (length && (path[length] & 0xc0) == 0x80)
+		length--;
+	if (path && snprintf(text, sizeof(text), "%.*s", (int)length, path) >= 0)
+		json_text(json, key, text);
 }
 
 static void
@@ -133,6 +145,8 @@ write_cause(struct json *json, const struct frame *frame, const struct frame_cau
 		json_text(json, "shader", call_format_shader(call->shader, shader));
 	if (cost && cost->is_in_pass)
 		json_text(json, "pass", frame_cost_name_pass(cost, text, 128));
+	write_scope(json, "scope", cause->scope);
+	write_scope(json, "other_scope", cause->other_scope);
 	json_text(json, "on", cause->on_gpu ? "gpu" : "cpu");
 	if (cause->frames_back)
 		json_uint(json, "frame", frame->record.frame - cause->frames_back);
@@ -223,7 +237,8 @@ fill_frame(const struct view_state *view, const struct frame *frame)
 	if (frame->scene)
 		fill_scene(cells, frame);
 	if (frame->is_stutter)
-		cells[CAUSE] = cell_text("unknown: the frame has no calls");
+		cells[CAUSE] =
+			cell_text("unknown: the frame has no calls, and no scope holds the time");
 	if (view->table.visitor.model->has_calls) {
 		cells[THREAD_CPU] = cell_or_null(record->thread_cpu_ns, reason);
 		cells[DRIVER_CPU] = cell_or_null(record->driver_cpu_ns, reason);

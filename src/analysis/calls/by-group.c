@@ -167,6 +167,20 @@ add_scope(void *state, const struct pq_scope_record *scope, const char *path)
 }
 
 static int
+add_value(void *state, const struct call_value *value)
+{
+	struct view_state *view = state;
+
+	if (!*value->scope)
+		return 0;
+
+	struct group *group = obtain_group(view, value->scope, 0, value->start_ns);
+	return group && values_add(&group->counts.values, &view->table.sets->value_names, value)
+		       ? 0
+		       : -ENOMEM;
+}
+
+static int
 add_calls_of(struct group *outer, const struct group *inner)
 {
 	struct sums *to = &outer->calls;
@@ -371,6 +385,8 @@ fill_scope(struct call_table *table, const struct group *group)
 		cells[CALLS] = cell_uint(group->calls.count);
 		cells[GL] = cell_uint(group->calls.cpu_ns);
 	}
+	for (struct value_sum *sum = group->counts.values; sum; sum = sum->next)
+		sum->count = MAX(sum->count, group->cpu.count); /* some passes were not counted */
 	if (group->gpu.count)
 		cells[GPU] = cell_uint(group->gpu.sum);
 	else if (!table->visitor.model->has_calls)
@@ -459,7 +475,8 @@ give_rows(void *state)
 	int status = calls_check(state, view->grouping != BY_SCOPE);
 	if (!status && view->grouping == BY_SCOPE && !view->groups.count)
 		pq_log(view->table.visitor.request->context, PQ_LOG_WARNING,
-		       "there are no scopes; a program makes them with glPushDebugGroup");
+		       "there are no scopes; a program makes them with glPushDebugGroup or "
+		       "pq_telemetry_begin_scope");
 	if (!status)
 		status = sort_groups(view);
 	if (!status)
@@ -499,4 +516,4 @@ begin(void *state)
 const struct view view_by_function = { GROUP_VIEW("function") };
 const struct view view_by_shader = { GROUP_VIEW("shader") };
 const struct view view_by_pass = { GROUP_VIEW("pass") };
-const struct view view_by_scope = { GROUP_VIEW("scope"), .scope = add_scope };
+const struct view view_by_scope = { GROUP_VIEW("scope"), .scope = add_scope, .value = add_value };

@@ -2,6 +2,7 @@
 #include "analysis/calls/table.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "util/name-list.h"
 #include "util/nearest.h"
@@ -92,6 +93,11 @@ add_named_counter(struct call_table *table, const char *name, const char *names,
 		for (size_t i = 0; i < set->info.counter_count; i++)
 			pq_nearest_offer(&nearest, pq_metric_set_get_counter(set, i)->name);
 	}
+	array_for_each(value, &table->sets->value_names.list) {
+		if (strcmp(value->name, name) == 0)
+			return 0;
+		pq_nearest_offer(&nearest, value->name);
+	}
 	if (!must_exist)
 		return 0;
 	return pq_fail(table->visitor.request->context, -ENOENT,
@@ -120,6 +126,36 @@ add_counters(struct call_table *table)
 	return status;
 }
 
+static bool
+is_named(const char *names, const char *wanted)
+{
+	for (char name[NAME_LIST_NAME_BYTES]; name_list_next(&names, name);) {
+		if (strcmp(name, wanted) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Tables show those that -e names, else the first few. */
+static bool
+add_values(struct call_table *table)
+{
+	const char *asked = table->visitor.request->counters;
+
+	table->first_value = table->columns.count;
+	array_for_each(value, &table->sets->value_names.list) {
+		bool is_detail =
+			asked ? !is_named(asked, value->name)
+			      : table->columns.count - table->first_value >= TABLE_COUNTERS;
+
+		if (!array_push(&table->columns,
+				(struct column){ value->key, *value->unit ? value->unit : NULL,
+						 COLUMN_PLAIN, is_detail }))
+			return false;
+	}
+	return true;
+}
+
 int
 call_table_begin(struct call_table *table, const struct column *columns, size_t count)
 {
@@ -128,7 +164,7 @@ call_table_begin(struct call_table *table, const struct column *columns, size_t 
 	memcpy(table->columns.items, columns, count * sizeof(*columns));
 	table->columns.count = count;
 
-	int status = add_counters(table);
+	int status = add_values(table) ? add_counters(table) : -ENOMEM;
 	if (status)
 		return status;
 	table->cells = calloc(table->columns.count, sizeof(*table->cells));
@@ -198,11 +234,36 @@ fill_counters(struct call_table *table, const struct counts *counts)
 	return flags | call_table_flag(table, lack, lacks);
 }
 
+/* Returns their flags. */
+static uint32_t
+fill_values(struct call_table *table, const struct value_sum *sums)
+{
+	uint32_t flags = 0;
+
+	for (const struct value_sum *sum = sums; sum; sum = sum->next) {
+		double value = value_sum_get(sum);
+
+		table->cells[table->first_value + sum->name] =
+			!isfinite(value) ? cell_null("the telemetry had no value for it")
+			: value >= 0 && value < 0x1p63 && value == floor(value)
+				? cell_uint((uint64_t)value)
+				: cell_real(value);
+		flags |= value_sum_get_flags(sum, &table->sets->value_names);
+	}
+	if (flags & PQ_RESULT_INCOMPLETE) {
+		table->lacking[LACK_COUNTERS]++;
+		call_table_flag(table, LACK_COUNTERS, true);
+	}
+	return flags;
+}
+
 int
 call_table_add_row(struct call_table *table, const struct counts *counts, uint32_t flags)
 {
 	if (counts->sums || counts->has_failed_call)
 		flags |= fill_counters(table, counts);
+	if (counts->values)
+		flags |= fill_values(table, counts->values);
 	flags |= call_log_get_info(table->visitor.model->log)->result_flags;
 
 	int status =

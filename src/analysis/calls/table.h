@@ -43,6 +43,7 @@ struct call_table {
 	struct table_device device;
 	ARRAY_OF(struct column) columns;
 	ARRAY_OF(struct counter_place) counters;
+	size_t first_value; /* the column from which there is one for each of the sets' values */
 	struct cell *cells; /* to fill for each row; zeroed after it */
 };
 

@@ -1,5 +1,6 @@
-/* GL calls, frames and scopes as trace events. */
+/* GL calls, frames, scopes and an engine's values as trace events. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/loop/loop.h"
 
@@ -70,6 +71,8 @@ trace_scope(void *state, const struct pq_scope_record *scope, const char *path)
 
 	if (scope->cpu_ns != PQ_CALL_UNKNOWN)
 		trace_span(visitor->trace, &event);
+	trace_name_thread(visitor->trace, event.pid, event.tid,
+			  call_log_get_thread_name(visitor->model->log, scope->thread));
 	if (scope->gpu_start_ns == PQ_CALL_UNKNOWN || scope->gpu_ns == PQ_CALL_UNKNOWN)
 		return 0;
 	event.tid = SCOPE_GPU_TRACK;
@@ -80,6 +83,18 @@ trace_scope(void *state, const struct pq_scope_record *scope, const char *path)
 	return 0;
 }
 
-const struct view trace_of_calls = { .call = trace_call,
-				     .frame = trace_frame,
-				     .scope = trace_scope };
+/* As in the tracks of OA counters, one that is not known drops to 0. */
+static int
+trace_value(void *state, const struct call_value *value)
+{
+	const struct visitor *visitor = state;
+	char name[CALL_VALUE_NAME_BYTES];
+
+	trace_counter(visitor->trace, value->process, call_value_name_track(value, name),
+		      value->start_ns, cell_real(isfinite(value->value) ? value->value : 0));
+	return 0;
+}
+
+const struct view trace_of_calls = {
+	.call = trace_call, .frame = trace_frame, .scope = trace_scope, .value = trace_value
+};

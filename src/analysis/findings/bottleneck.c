@@ -68,6 +68,15 @@ find_first_uses(struct id_map *first_uses, const struct frames *frames)
 	return true;
 }
 
+/* Nothing tells what limits such frames, but their scopes may tell where a stutter is. */
+static bool
+add_stutters_without_calls(struct bottlenecks *bottlenecks, struct parts *parts,
+			   const struct id_map *first_uses)
+{
+	parts->usual.thread_cpu_ns = (double)parts->usual.scene->median_ns; /* at the most */
+	return bottlenecks_add_stutters(bottlenecks, parts, first_uses);
+}
+
 static bool
 add_scene(struct bottlenecks *bottlenecks, const struct scene *scene, bool is_main,
 	  const struct id_map *first_uses)
@@ -78,6 +87,10 @@ add_scene(struct bottlenecks *bottlenecks, const struct scene *scene, bool is_ma
 	if (ok && parts.usual.count)
 		ok = bottlenecks_add_limits(bottlenecks, &parts) &&
 		     bottlenecks_add_stutters(bottlenecks, &parts, first_uses);
+	else if (ok && scene->stutter_count)
+		ok = add_stutters_without_calls(bottlenecks, &parts, first_uses);
+	if (!parts.usual.count)
+		bottlenecks->steady_ns += (double)scene->duration_ns;
 	bottlenecks->scene_count += parts.usual.count > 0;
 	if (is_main)
 		bottlenecks->usual = parts.usual;

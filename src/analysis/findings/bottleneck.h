@@ -61,6 +61,7 @@ struct bottleneck {
 	double scene_rank_ns;
 	struct usual_frame usual;
 	const struct frame *example;		 /* a usual frame, or the worst stutter */
+	const struct frame_cause *cause;	 /* of that stutter */
 	struct part sum;			 /* with the costliest part's `what` */
 	struct part costliest[BOTTLENECK_PARTS]; /* in order */
 	size_t part_count;			 /* of all */

@@ -118,7 +118,9 @@ add_stutter(struct search *search, const struct frame *frame)
 				get_topic(search, frame, other) == own.topic ? other->excess_ns : 0;
 		if (own.excess_ns < LEAST_EXCESS_NS || cause->is_other_window)
 			continue;
-		own.key = cause->cost ? topic_get_key(own.topic, cause->cost) : 0;
+		own.key = cause->cost
+				  ? topic_get_key(own.topic, cause->cost)
+				  : (uintptr_t)(cause->scope ? cause->scope : cause->other_scope);
 		if (own.topic == TOPIC_DRIVER)
 			own.key = (uintptr_t)cause->cost->function;
 		if (own.topic == TOPIC_COMPILE || has_unusual_calls(search, &own))
@@ -195,8 +197,24 @@ add_to_group(struct bottleneck *group, const struct stutter *stutter)
 		return;
 	group->sum = group->costliest[0] = part;
 	group->example = stutter->frame;
+	group->cause = stutter->cause;
 	group->is_whole_pass = stutter->cause->is_whole_pass;
 	group->was_running = stutter->proof == PROOF_WORK;
+}
+
+static bool
+is_in_scope(const struct stutter *stutter)
+{
+	return stutter->topic == TOPIC_PROGRAM &&
+	       (stutter->cause->scope || stutter->cause->other_scope);
+}
+
+/* The telemetry's own recordings do not say whether the thread ran. */
+static bool
+may_be_long_work(const struct stutter *stutter)
+{
+	return is_in_scope(stutter) && stutter->excess_ns >= LONG_WORK_NS &&
+	       stutter->frame->record.thread_cpu_ns == PQ_CALL_UNKNOWN;
 }
 
 static bool
@@ -205,7 +223,7 @@ add_group(struct search *search, const struct stutter *stutters, size_t count)
 	struct bottleneck group = { stutters->topic, stutters->key, .is_stutter = true,
 				    .usual = search->parts->usual, .part_count = 1 };
 	uint64_t *values = calloc(count, sizeof(*values)), periodic_ns = 0;
-	size_t working = 0, waiting = 0;
+	size_t working = 0, waiting = 0, unsure = 0;
 
 	if (!values)
 		return false;
@@ -214,12 +232,15 @@ add_group(struct search *search, const struct stutter *stutters, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		working += stutters[i].proof == PROOF_WORK;
 		waiting += stutters[i].excess_ns >= LONG_WAIT_NS;
+		unsure += may_be_long_work(stutters + i);
 	}
 	for (const struct stutter *one = stutters; one < stutters + count; one++) {
 		if (one->proof == PROOF_CALLS || (group.period && one->excess_ns >= periodic_ns) ||
 		    (one->proof == PROOF_WORK &&
 		     (working >= LEAST_REPEATS || one->excess_ns >= LONG_WORK_NS)) ||
-		    (waiting >= LEAST_REPEATS && one->excess_ns >= LONG_WAIT_NS))
+		    (unsure >= LEAST_REPEATS && may_be_long_work(one)) ||
+		    ((waiting >= LEAST_REPEATS || is_in_scope(one)) &&
+		     one->excess_ns >= LONG_WAIT_NS))
 			add_to_group(&group, one);
 	}
 	search->bottlenecks->unexplained_stutters -= group.count;

@@ -30,6 +30,8 @@ enum {
 	OBJECT,
 	LABEL,
 	SIZE,
+	SCOPE,
+	OTHER_SCOPE,
 	COLUMN_COUNT,
 };
 
@@ -60,6 +62,8 @@ static const struct column columns[COLUMN_COUNT] = {
 	[OBJECT] = { "object", .is_detail = true },
 	[LABEL] = { "label", .is_detail = true },
 	[SIZE] = { "size_bytes", "bytes", .is_detail = true },
+	[SCOPE] = { "scope", .is_detail = true },
+	[OTHER_SCOPE] = { "other_scope", .is_detail = true },
 };
 
 /* @cells has what the finding stands beneath, if anything. */
@@ -102,6 +106,10 @@ fill_subject(const struct bottleneck *bottleneck, struct cell cells[COLUMN_COUNT
 
 	cells[PROCESS] = cell_uint(bottleneck->example->record.process);
 	cells[SCENE] = cell_uint(bottleneck->usual.scene->number);
+	if (bottleneck->cause && bottleneck->cause->scope)
+		cells[SCOPE] = cell_text(bottleneck->cause->scope);
+	if (bottleneck->cause && bottleneck->cause->other_scope)
+		cells[OTHER_SCOPE] = cell_text(bottleneck->cause->other_scope);
 	*pass = bottleneck_get_pass(bottleneck);
 	if (*pass->text)
 		cells[PASS] = cell_text(pass->text);

@@ -84,6 +84,14 @@ quote(const char *noun, const char *label)
 }
 
 static struct phrase
+name_scope(const char *path)
+{
+	char text[FRAME_SCOPE_BYTES];
+
+	return phrase_of("%s", frame_scope_describe(path, text));
+}
+
+static struct phrase
 name_object(const struct frame_cost *what)
 {
 	const char *noun = what->kind == PQ_CALL_BUFFER_UPLOAD ? "buffer" : "texture";
@@ -275,6 +283,11 @@ advise(const struct bottleneck *bottleneck)
 		return "If it paces itself or waits for input, nothing needs mending. Otherwise "
 		       "look for sleeps, locks and file reads.";
 	default:
+		if (bottleneck->is_stutter && bottleneck->cause->lacks_calls &&
+		    bottleneck->example->record.thread_cpu_ns == PQ_CALL_UNKNOWN)
+			return "Put more scopes inside that one, or run the program under "
+			       "`analyze`, "
+			       "which tells work from waits and GL calls.";
 		return bottleneck->is_stutter && !bottleneck->was_running
 			       ? "Look for sleeps, locks and file reads on the thread that draws."
 			       : "Profile the program's own code, as with `perf record -g`.";
@@ -301,11 +314,28 @@ name_stutter_cause(const struct bottleneck *bottleneck)
 	case TOPIC_SWAP:
 		return phrase_of("waiting in %s", name_call(what).text);
 	case TOPIC_PROGRAM:
+		if (bottleneck->cause->scope || bottleneck->cause->other_scope)
+			return name_scope(bottleneck->cause->scope
+						  ? bottleneck->cause->scope
+						  : bottleneck->cause->other_scope);
 		return phrase_of(bottleneck->was_running ? "the program's own code"
 							 : "the program waiting outside GL");
 	default:
 		return name_call(what);
 	}
+}
+
+static struct phrase
+add_scopes(struct phrase where, const struct frame_cause *cause)
+{
+	if (cause->lacks_calls)
+		where = phrase_of("in %s",
+				  cause->scope ? name_scope(cause->scope).text : "no scope");
+	else if (cause->scope)
+		where = phrase_of("%s, in %s", where.text, name_scope(cause->scope).text);
+	return cause->other_scope ? phrase_of("%s, while another thread was in %s", where.text,
+					      name_scope(cause->other_scope).text)
+				  : where;
 }
 
 static void
@@ -324,6 +354,7 @@ describe_stutter(const struct bottleneck *bottleneck, struct words *words)
 				  phrase_of_number(worst->size_bytes, "bytes").text);
 	else if (worst->what.function)
 		where = phrase_of("in %s", worst->what.function);
+	where = add_scopes(where, bottleneck->cause);
 	words->title = phrase_of("%s from %s", COUNT((double)bottleneck->count, "stutter"),
 				 name_stutter_cause(bottleneck).text);
 	words->extent = phrase_of("%s lost", TIME(bottleneck->lost_ns));

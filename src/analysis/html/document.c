@@ -136,6 +136,7 @@ write_parts(struct page *page)
 	loop_add(&page->loop, (struct visitor){ &page_calls, .user = page });
 	loop_add(&page->loop, (struct visitor){ &page_scopes, .user = page });
 	loop_add(&page->loop, (struct visitor){ &page_samples, .user = page });
+	loop_add(&page->loop, (struct visitor){ &page_values, .user = page });
 	page_add_lanes(page);
 	ret = loop_finish(&page->loop);
 	if (!ret)

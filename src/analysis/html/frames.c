@@ -44,7 +44,7 @@ write_causes(struct page *page, const struct frame *frame)
 
 		frame_cause_describe(cause, text, sizeof(text));
 		if (!cause->cost)
-			text[0] = 'T';
+			text[0] = cause->lacks_calls && cause->scope ? 'S' : 'T';
 		json_begin(page->json, NULL, '[');
 		json_uint(page->json, NULL, page_intern(page, text));
 		json_uint(page->json, NULL, cause->excess_ns);

@@ -278,6 +278,14 @@ on_scope(void *state, const struct pq_scope_record *scope, const char *path)
 
 	if (!page_find_frame(lanes->page, scope->process, scope->frame))
 		return 0;
+
+	const char *thread = call_log_get_thread_name(lanes->page->model->log, scope->thread);
+	char name[64];
+	if (thread && !id_map_get(&lanes->names, lane_key(scope->process, scope->thread))) {
+		snprintf(name, sizeof(name), "Scopes of %.16s (%" PRIu32 ")", thread,
+			 scope->thread);
+		on_name(&lanes->listener, scope->process, scope->thread, name);
+	}
 	if (scope->cpu_ns != PQ_CALL_UNKNOWN)
 		on_span(&lanes->listener, &event);
 	if (scope->gpu_start_ns != PQ_CALL_UNKNOWN && scope->gpu_ns != PQ_CALL_UNKNOWN)

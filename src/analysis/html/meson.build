@@ -22,6 +22,7 @@ analysis_sources += files(
   'page.c',
   'samples.c',
   'tables.c',
+  'values.c',
 )
 
 # The scripts share one scope; page.js starts them, so it comes last.

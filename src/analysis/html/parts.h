@@ -13,7 +13,7 @@ int
 page_choose_frames(struct page *page);
 
 /* For the second pass. The calls are written as they come, so they must be the first. */
-extern const struct view page_calls, page_scopes, page_samples;
+extern const struct view page_calls, page_scopes, page_samples, page_values;
 void
 page_add_lanes(struct page *page);
 

@@ -22,6 +22,7 @@
 	VISIT_IF(loop, !visitor->pass && (is_asked || visitor->view->is_unranged), __VA_ARGS__)
 
 #define MODEL_OF_FRAMES (MODEL_FRAMES | MODEL_FRAME_DETAILS | MODEL_FRAME_COUNTS | MODEL_SCENES)
+#define MODEL_OF_DETAILS (MODEL_FRAME_DETAILS | MODEL_SAMPLED_DETAILS)
 #define MODEL_OF_REPORTS (MODEL_REPORT_SUMS | MODEL_CONTEXT_SUMS)
 
 static void
@@ -54,8 +55,8 @@ needs_calls(const struct visitor *visitor)
 {
 	const struct view *view = visitor->view;
 
-	return !visitor->pass &&
-	       (view->call || view->frame || view->scope || (view->needs & MODEL_OF_FRAMES));
+	return !visitor->pass && (view->call || view->frame || view->scope || view->value ||
+				  (view->needs & MODEL_OF_FRAMES));
 }
 
 static int
@@ -84,7 +85,17 @@ take_scope(void *user, const struct pq_scope_record *scope, const char *path)
 	struct loop *loop = user;
 
 	VISIT_IN_FRAME(loop, scope, scope, scope, path)
-	return 0;
+	return builds(loop, MODEL_OF_DETAILS) ? frames_add_scope(&loop->model.frames, scope, path)
+					      : 0;
+}
+
+static int
+take_value(void *user, const struct call_value *value)
+{
+	struct loop *loop = user;
+
+	VISIT_IN_FRAME(loop, value, value, value)
+	return builds(loop, MODEL_OF_FRAMES) ? frames_add_value(&loop->model.frames, value) : 0;
 }
 
 /* The model keeps the first pass's log, for its names. */
@@ -180,7 +191,10 @@ begin_pass(struct loop *loop, bool *wants_runs)
 		*wants_runs |= view->run || (view->needs & MODEL_OF_REPORTS);
 		wants_calls |= needs_calls(visitor);
 		/* The log would keep every path. */
-		handlers.scope = view->scope ? take_scope : handlers.scope;
+		if (view->scope || builds(loop, MODEL_OF_DETAILS))
+			handlers.scope = take_scope;
+		if (view->value || builds(loop, MODEL_FRAME_COUNTS))
+			handlers.value = take_value;
 	}
 	if (wants_calls && !(loop->log = call_log_create(&handlers, model->reader)))
 		return -ENOMEM;
@@ -188,8 +202,7 @@ begin_pass(struct loop *loop, bool *wants_runs)
 	if (is_first_pass(loop)) {
 		timeline_init(&model->timeline, loop->request, model->reader);
 		model->log = loop->log;
-		model->frames.has_details =
-			model->parts & (MODEL_FRAME_DETAILS | MODEL_SAMPLED_DETAILS);
+		model->frames.has_details = model->parts & MODEL_OF_DETAILS;
 		model->frames.samples_details = !(model->parts & MODEL_FRAME_DETAILS);
 		model->frames.has_counts = model->parts & MODEL_FRAME_COUNTS;
 	}

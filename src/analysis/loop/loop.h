@@ -39,6 +39,7 @@ struct view {
 	int (*call)(void *state, const struct gl_call *call);
 	int (*frame)(void *state, const struct pq_frame_record *frame);
 	int (*scope)(void *state, const struct pq_scope_record *scope, const char *path);
+	int (*value)(void *state, const struct call_value *value);
 	/* After each pass. Gives -ENODATA, having logged what to record, if nothing was for it. */
 	int (*end)(void *state);
 	void (*release)(void *state);

@@ -2,6 +2,7 @@
 #include "analysis/model/call-log.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "perfquery/recording/recording.h"
 #include "util/array.h"
@@ -75,6 +76,8 @@ struct payload {
 		struct pq_call_counters_record counters;
 		struct pq_frame_record frame;
 		struct pq_scope_record scope;
+		struct pq_thread_name_record thread_name;
+		struct pq_value_record value;
 		struct pq_shader_record shader;
 		struct pq_label_record label;
 		struct pq_object_label_record object_label;
@@ -585,6 +588,62 @@ add_scope(struct call_log *log, const struct payload *payload)
 }
 
 static int
+add_thread_name(struct call_log *log, const struct payload *payload)
+{
+	struct thread *thread = obtain_thread(log, payload->fixed->thread_name.thread);
+
+	return thread && (thread->name = intern(log, payload)) ? 0 : -ENOMEM;
+}
+
+/* Interns the payload's first text, and leaves it with what follows that. */
+static const char *
+take_text(struct call_log *log, struct payload *payload)
+{
+	const char *text = intern(log, payload);
+	size_t size = MIN(strnlen(payload->rest, payload->rest_size) + 1, payload->rest_size);
+
+	payload->rest += size;
+	payload->rest_size -= size;
+	return text;
+}
+
+static int
+add_value(struct call_log *log, const struct payload *payload)
+{
+	const struct pq_value_record *record = &payload->fixed->value;
+	struct payload texts = *payload;
+	char key[CALL_VALUE_NAME_BYTES];
+
+	if (!log->handlers.value || record->kind >= PQ_VALUE_KIND_COUNT)
+		return 0;
+
+	struct call_value value = {
+		.kind = record->kind,
+		.process = record->process,
+		.frame = renumber_frame(log, record->process, record->frame),
+		.flags = record->flags,
+		.start_ns = record->start_ns,
+		.gpu_ns = record->gpu_ns,
+		.value = record->value,
+	};
+	if (!(value.name = take_text(log, &texts)) || !(value.unit = take_text(log, &texts)))
+		return -ENOMEM;
+	texts.is_split = true;
+	value.scope = intern(log, &texts);
+	snprintf(key, sizeof(key), "%s%s", value.kind == PQ_VALUE_SET ? "value:" : "", value.name);
+	value.key = intern(log, &(struct payload){ .rest = key, .rest_size = sizeof(key) });
+	return value.scope && value.key ? log->handlers.value(log->handlers.data, &value) : -ENOMEM;
+}
+
+const char *
+call_value_name_track(const struct call_value *value, char text[CALL_VALUE_NAME_BYTES])
+{
+	snprintf(text, CALL_VALUE_NAME_BYTES, "%s%s%s", value->name, *value->scope ? " in " : "",
+		 value->scope);
+	return text;
+}
+
+static int
 add_shader(struct call_log *log, const struct payload *payload)
 {
 	const struct pq_shader_record *record = &payload->fixed->shader;
@@ -665,6 +724,8 @@ static const struct {
 	READER(PQ_RECORD_CALL_SUM, pq_call_sum_record, add_sum),
 	READER(PQ_RECORD_CALL_ROUGH_GPU, pq_call_rough_gpu_record, add_rough_gpu),
 	READER(PQ_RECORD_GPU_TIMER, pq_gpu_timer_record, add_timer),
+	READER(PQ_RECORD_THREAD_NAME, pq_thread_name_record, add_thread_name),
+	READER(PQ_RECORD_VALUE, pq_value_record, add_value),
 };
 
 int

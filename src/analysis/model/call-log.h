@@ -133,6 +133,24 @@ call_frame_key(uint32_t process, uint32_t frame)
 	return (uint64_t)process << 32 | frame;
 }
 
+/* An engine's own value, or a counter that its telemetry read for a frame or a scope. */
+struct call_value {
+	const char *name;
+	const char *key; /* for a column: no name of the engine's choosing clashes with ours */
+	const char *unit;
+	const char *scope; /* "" unless it is a scope's counter */
+	enum pq_value_kind kind;
+	uint32_t process, frame;
+	uint32_t flags;
+	uint64_t start_ns, gpu_ns;
+	double value; /* NaN if unknown */
+};
+
+/* Its name, and its scope's if it has one. */
+#define CALL_VALUE_NAME_BYTES 512
+const char *
+call_value_name_track(const struct call_value *value, char text[CALL_VALUE_NAME_BYTES]);
+
 /* Any may be NULL. Each returns 0, or a negative errno that stops the reading. */
 struct call_handlers {
 	/* A call with GPU work comes once its times are known: after later calls and frames. */
@@ -140,6 +158,7 @@ struct call_handlers {
 	int (*frame)(void *data, const struct pq_frame_record *frame);
 	int (*scope)(void *data, const struct pq_scope_record *scope, const char *path);
 	void *data;
+	int (*value)(void *data, const struct call_value *value);
 };
 
 struct call_log_info {

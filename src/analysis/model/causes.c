@@ -2,6 +2,7 @@
  * Shares a stutter's extra time among its causes, by comparing it with its ordinary neighbours. A
  * call that waits for the GPU is only the symptom: its time goes to the work that it waited for.
  */
+#include "analysis/model/scope-times.h"
 #include "analysis/model/stutters.h"
 
 #define REFERENCE_COUNT 7
@@ -262,8 +263,7 @@ void
 stutters_explain(struct frame *const *frames, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		/* Without calls there is nothing to tell apart from the program. */
-		if (!frames[i]->is_stutter || !frames[i]->count || !frames[i]->details)
+		if (!frames[i]->is_stutter || !frames[i]->details)
 			continue;
 
 		struct references references = { .count = 0 };
@@ -274,6 +274,9 @@ stutters_explain(struct frame *const *frames, size_t count)
 			if (i + step < count)
 				add_reference(&references, frames[i + step], frames[i]);
 		}
-		explain(frames, i, &references);
+		/* Without calls there is nothing but scopes to tell apart. */
+		if (frames[i]->count)
+			explain(frames, i, &references);
+		scope_times_explain(frames[i], references.frames, references.count);
 	}
 }

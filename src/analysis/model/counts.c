@@ -152,6 +152,7 @@ counts_clear(struct counts *counts)
 		next = sum->next;
 		free(sum);
 	}
+	values_clear(&counts->values);
 	*counts = (struct counts){ 0 };
 }
 
@@ -160,4 +161,5 @@ counts_sets_release(struct counts_sets *sets)
 {
 	for (size_t i = 0; i < sets->count; i++)
 		pq_result_destroy(sets->results[i]);
+	value_names_release(&sets->value_names);
 }

@@ -1,7 +1,7 @@
 /* Sums of counters that are small enough to keep one for each frame, scope or call. */
 #pragma once
 
-#include "analysis/model/call-log.h"
+#include "analysis/model/values.h"
 #include "perfquery/result-private.h"
 
 #define COUNTS_MAX_SETS 32
@@ -21,7 +21,8 @@ struct counts_sum {
 /* A zeroed one is empty. */
 struct counts {
 	struct counts_sum *sums;
-	uint32_t least_passes; /* the fewest sets that one of its calls has had; 0 for no call */
+	struct value_sum *values; /* a scope's include those inside it, so they are never merged */
+	uint32_t least_passes;	  /* the fewest sets that one of its calls has had; 0 for no call */
 	bool has_failed_call;
 };
 
@@ -30,6 +31,7 @@ struct counts_sets {
 	struct pq_result *results[COUNTS_MAX_SETS];
 	size_t count;
 	size_t pass_count; /* the most sets that one call has had */
+	struct value_names value_names;
 };
 
 /* NULL if memory ran out. */

@@ -47,11 +47,24 @@ struct frame_cause {
 	uint8_t frames_back;  /* the GPU's work may be that of an earlier frame */
 	bool is_whole_pass;   /* only the cost's pass is meant, not its function or shader */
 	bool is_other_window; /* with no cost: the frames of the process's other windows */
+	bool lacks_calls;     /* with no cost: the time may as well be the driver's */
+	const char *scope;    /* the innermost that holds the time on the frame's thread; or NULL */
+	const char *other_scope; /* one that another thread was in for as long; or NULL */
+};
+
+/* The passes of one thread through one scope. */
+struct frame_scope {
+	const char *path;
+	uint32_t thread;
+	uint64_t cpu_ns; /* once the frames are finished, only what lies in this one */
+	uint64_t first_ns;
+	uint64_t longest_ns, longest_end_ns;
 };
 
 struct frame_details {
 	ARRAY_OF(struct frame_cost) costs; /* in the order of frame_cost_compare() */
 	struct id_map index; /* while calls come: a cost's key, to its position plus one */
+	ARRAY_OF(struct frame_scope) scopes;
 	uint64_t other_threads_gl_ns;
 	uint64_t kind_ns[PQ_CALL_KIND_COUNT];	     /* gl_ns, split up */
 	struct frame_cause causes[FRAME_MAX_CAUSES]; /* of a stutter, the largest first */
@@ -183,6 +196,11 @@ frame_cost_name_pass(const struct frame_cost *cost, char *text, size_t size);
 /* Such as `pass "shadows"` or `the pass to framebuffer 3`, for a cost that is in one. */
 const char *
 frame_cost_describe_pass(const struct frame_cost *cost, char *text, size_t size);
+
+/* Such as `scope "update/ai"`. Returns @text. */
+#define FRAME_SCOPE_BYTES 100
+const char *
+frame_scope_describe(const char *path, char text[FRAME_SCOPE_BYTES]);
 
 /* As those, or such as `shader 1f3a90c2 "water" in pass "main"`. */
 const char *

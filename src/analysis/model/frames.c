@@ -2,6 +2,7 @@
 #include "analysis/model/frames.h"
 
 #include "analysis/model/passes.h"
+#include "analysis/model/scope-times.h"
 #include "analysis/model/windows.h"
 
 #define BLOCK_FRAMES 16
@@ -237,6 +238,27 @@ frames_add_call(struct frames *frames, const struct gl_call *call)
 		       : 0;
 }
 
+int
+frames_add_scope(struct frames *frames, const struct pq_scope_record *scope, const char *path)
+{
+	struct frame *frame = obtain_frame(frames, scope->process, scope->frame);
+
+	return frame && (!frame->details || scope_times_add(frame->details, scope, path)) ? 0
+											  : -ENOMEM;
+}
+
+int
+frames_add_value(struct frames *frames, const struct call_value *value)
+{
+	if (!frames->has_counts || *value->scope)
+		return 0;
+
+	struct frame *frame = obtain_frame(frames, value->process, value->frame);
+	return frame && values_add(&frame->counts.values, &frames->sets.value_names, value)
+		       ? 0
+		       : -ENOMEM;
+}
+
 static void
 shrink(struct frame_details *details)
 {
@@ -258,6 +280,7 @@ drop_details(struct frame *frame)
 	if (!frame->details)
 		return;
 	free(frame->details->costs.items);
+	free(frame->details->scopes.items);
 	id_map_clear(&frame->details->index);
 	free(frame->details);
 	frame->details = NULL;
@@ -291,6 +314,12 @@ mark_if_long(struct frames *frames, const struct pq_frame_record *record)
 	}
 }
 
+static bool
+may_end_stutters_scope(const struct frame *frame, const struct frame *before)
+{
+	return before && before->may_stutter && frame->details && frame->details->scopes.count;
+}
+
 int
 frames_add_record(struct frames *frames, const struct pq_frame_record *record)
 {
@@ -305,7 +334,8 @@ frames_add_record(struct frames *frames, const struct pq_frame_record *record)
 
 	struct frame *old = find_earlier(frames, record, INDEXED_FRAMES);
 	if (old && frames->samples_details && old->has_record && !old->may_stutter &&
-	    !frame_is_detailed(old) && !frame_get_sample_weight(old))
+	    !frame_is_detailed(old) && !frame_get_sample_weight(old) &&
+	    !may_end_stutters_scope(old, find_earlier(frames, record, INDEXED_FRAMES + 1)))
 		drop_details(old);
 	if (old && old->details)
 		shrink(old->details);
@@ -407,6 +437,11 @@ frames_finish(struct frames *frames, const struct call_log *log)
 
 	struct frame **list = frames->list.items;
 	qsort(list, frames->list.count, sizeof(struct frame *), compare_frames);
+	for (size_t i = 0; i < frames->list.count; i++) {
+		if (list[i]->details &&
+		    !scope_times_finish(list[i], find_earlier(frames, &list[i]->record, 1)))
+			return -ENOMEM;
+	}
 	for (size_t first = 0, end = 0; first < frames->list.count; first = end) {
 		while (end < frames->list.count &&
 		       list[end]->record.process == list[first]->record.process)

@@ -15,9 +15,13 @@ struct frames {
 	struct frame *last;
 };
 
-/* These three return 0, or an error as counts_add_call() does. */
+/* These return 0, or an error as counts_add_call() does. */
 int
 frames_add_call(struct frames *frames, const struct gl_call *call);
+int
+frames_add_scope(struct frames *frames, const struct pq_scope_record *scope, const char *path);
+int
+frames_add_value(struct frames *frames, const struct call_value *value);
 int
 frames_add_record(struct frames *frames, const struct pq_frame_record *record);
 

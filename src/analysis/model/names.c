@@ -133,8 +133,8 @@ frame_cost_describe_pass(const struct frame_cost *cost, char *text, size_t size)
 	return text;
 }
 
-const char *
-frame_cause_describe(const struct frame_cause *cause, char *text, size_t size)
+static const char *
+describe_subject(const struct frame_cause *cause, char *text, size_t size)
 {
 	const struct frame_cost *cost = cause->cost;
 	char what[200], pass[200];
@@ -159,11 +159,42 @@ frame_cause_describe(const struct frame_cause *cause, char *text, size_t size)
 	return text;
 }
 
+/* The end of a long path tells the most. */
+const char *
+frame_scope_describe(const char *path, char text[FRAME_SCOPE_BYTES])
+{
+	size_t length = strlen(path);
+	const char *start =
+		path + length - MIN(length, FRAME_SCOPE_BYTES - sizeof("scope \"...\""));
+
+	while ((*start & 0xc0) == 0x80)
+		start++;
+	snprintf(text, FRAME_SCOPE_BYTES, "scope \"%s%s\"", start == path ? "" : "...", start);
+	return text;
+}
+
+const char *
+frame_cause_describe(const struct frame_cause *cause, char *text, size_t size)
+{
+	char subject[400], own[FRAME_SCOPE_BYTES], other[FRAME_SCOPE_BYTES];
+
+	snprintf(text, size, "%s%s%s%s%s",
+		 !cause->lacks_calls ? describe_subject(cause, subject, sizeof(subject))
+		 : cause->scope	     ? ""
+				     : "the program",
+		 cause->scope && !cause->lacks_calls ? ", in " : "",
+		 cause->scope ? frame_scope_describe(cause->scope, own) : "",
+		 cause->other_scope ? ", while another thread was in " : "",
+		 cause->other_scope ? frame_scope_describe(cause->other_scope, other) : "");
+	return text;
+}
+
 bool
 frame_cause_is_same(const struct frame_cause *a, const struct frame_cause *b)
 {
 	if (!a->cost || !b->cost)
-		return a->cost == b->cost && a->is_other_window == b->is_other_window;
+		return a->cost == b->cost && a->is_other_window == b->is_other_window &&
+		       a->scope == b->scope;
 	if (a->on_gpu != b->on_gpu || a->is_whole_pass != b->is_whole_pass)
 		return false;
 	return !(a->is_whole_pass ? frame_cost_compare_passes : frame_cost_compare)(a->cost,

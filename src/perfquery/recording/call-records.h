@@ -34,6 +34,8 @@ enum pq_call_record_type {
 	PQ_RECORD_CALL_SUM = 0x20315,
 	PQ_RECORD_CALL_ROUGH_GPU = 0x20316,
 	PQ_RECORD_GPU_TIMER = 0x20317,
+	PQ_RECORD_THREAD_NAME = 0x20340,
+	PQ_RECORD_VALUE = 0x20341,
 };
 
 /* In any 64-bit time or count: not measured. */
@@ -273,6 +275,34 @@ struct pq_scope_record {
 	uint64_t gpu_start_ns;
 	uint64_t gpu_ns; /* if unknown, readers add up the scope's calls */
 	char path[];	 /* outer scopes first, joined by '/' */
+};
+
+/* Of a thread that has scopes, and perhaps no calls. */
+struct pq_thread_name_record {
+	uint32_t thread;
+	char name[];
+};
+
+enum pq_value_kind {
+	PQ_VALUE_SET,	/* an engine's own, which holds until it is set again */
+	PQ_VALUE_COUNT, /* a counter that adds up over spans */
+	PQ_VALUE_LEVEL, /* one that does not, such as a ratio */
+	PQ_VALUE_KIND_COUNT,
+};
+
+/*
+ * An engine's value, or a counter of one frame or of one pass through a scope. The name may be
+ * followed by a unit, and that by the scope's path and its second text.
+ */
+struct pq_value_record {
+	uint32_t process;
+	uint32_t frame;
+	uint32_t kind;
+	uint32_t flags; /* enum pq_result_flag */
+	uint64_t start_ns;
+	uint64_t gpu_ns; /* of a counter's span */
+	double value;	 /* NaN if unknown */
+	char name[];
 };
 
 /* A piece of a program's source. The pieces, in order, make up all its stages. */

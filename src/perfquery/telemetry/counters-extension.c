@@ -22,8 +22,9 @@ struct extension_source {
 	PFNGLGETPERFQUERYDATAINTELPROC GetPerfQueryDataINTEL;
 	unsigned int (*GetError)(void);
 
-	unsigned int queries[PQ_FRAME_RING];
-	unsigned int polls[PQ_FRAME_RING];
+	struct pq_device *device; /* which has the set */
+	unsigned int queries[PQ_QUERY_COUNT];
+	unsigned int polls[PQ_QUERY_COUNT];
 	unsigned int data_size;
 	char *data;
 	size_t count;
@@ -31,20 +32,20 @@ struct extension_source {
 };
 
 static void
-begin(struct pq_counter_source *base, size_t slot)
+begin(struct pq_counter_source *base, size_t query)
 {
 	struct extension_source *source = (struct extension_source *)base;
 
-	source->polls[slot] = 0;
-	source->BeginPerfQueryINTEL(source->queries[slot]);
+	source->polls[query] = 0;
+	source->BeginPerfQueryINTEL(source->queries[query]);
 }
 
 static void
-end(struct pq_counter_source *base, size_t slot)
+end(struct pq_counter_source *base, size_t query)
 {
 	struct extension_source *source = (struct extension_source *)base;
 
-	source->EndPerfQueryINTEL(source->queries[slot]);
+	source->EndPerfQueryINTEL(source->queries[query]);
 }
 
 static double
@@ -60,17 +61,17 @@ value_of(const struct extension_source *source, const struct field *field)
 
 /* A failed query looks like a late one, short of taking the engine's glGetError(). */
 static bool
-read_values(struct pq_counter_source *base, size_t slot, bool wait, struct pq_measure *values)
+read_values(struct pq_counter_source *base, size_t query, bool wait, struct pq_measure *values)
 {
 	struct extension_source *source = (struct extension_source *)base;
 	unsigned int written = 0;
 
-	source->GetPerfQueryDataINTEL(source->queries[slot],
+	source->GetPerfQueryDataINTEL(source->queries[query],
 				      wait ? GL_PERFQUERY_WAIT_INTEL
 					   : GL_PERFQUERY_DONOT_FLUSH_INTEL,
 				      (int)source->data_size, source->data, &written);
 	if (!written)
-		return wait || ++source->polls[slot] > PQ_FRAME_RING / 2;
+		return wait || ++source->polls[query] > PQ_FRAME_RING / 2;
 	for (size_t i = 0; i < source->count; i++)
 		values[i] = (struct pq_measure){
 			value_of(source, &source->fields[i]), PQ_SOURCE_OA_QUERY,
@@ -84,8 +85,9 @@ destroy(struct pq_counter_source *base)
 {
 	struct extension_source *source = (struct extension_source *)base;
 
-	for (size_t i = 0; i < PQ_FRAME_RING && source->queries[i]; i++)
+	for (size_t i = 0; i < PQ_QUERY_COUNT && source->queries[i]; i++)
 		source->DeletePerfQueryINTEL(source->queries[i]);
+	pq_device_close(source->device);
 	free(source->data);
 	free(source);
 }
@@ -137,7 +139,7 @@ set_up(struct pq_telemetry *telemetry, const struct pq_metric_set *set,
 			return false;
 	}
 	source->data = malloc(source->data_size);
-	for (size_t i = 0; i < PQ_FRAME_RING; i++)
+	for (size_t i = 0; i < PQ_QUERY_COUNT; i++)
 		source->CreatePerfQueryINTEL(query, &source->queries[i]);
 
 	/* A refusal must come now, and not as a GL error in the engine's frames. */
@@ -147,7 +149,8 @@ set_up(struct pq_telemetry *telemetry, const struct pq_metric_set *set,
 }
 
 struct pq_counter_source *
-pq_counter_source_create_extension(struct pq_telemetry *telemetry, const struct pq_metric_set *set)
+pq_counter_source_create_extension(struct pq_telemetry *telemetry, struct pq_device *device,
+				   const struct pq_metric_set *set)
 {
 	if (!telemetry->options.get_proc_address ||
 	    !pq_gl_has_extension(&telemetry->gl, "GL_INTEL_performance_query"))
@@ -158,11 +161,13 @@ pq_counter_source_create_extension(struct pq_telemetry *telemetry, const struct 
 	if (!source)
 		return NULL;
 	source->base = (struct pq_counter_source){
-		.begin = begin, .end = end, .read = read_values, .destroy = destroy
+		.set = set, .begin = begin, .end = end, .read = read_values, .destroy = destroy
 	};
 	source->count = telemetry->counter_count;
-	if (set_up(telemetry, set, source))
+	if (set_up(telemetry, set, source)) {
+		source->device = device;
 		return &source->base;
+	}
 	destroy(&source->base);
 	return NULL;
 }

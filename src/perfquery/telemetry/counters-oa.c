@@ -120,14 +120,17 @@ pq_counter_source_create_oa(struct pq_telemetry *telemetry)
 			? NULL
 			: choose_set(telemetry, source->device, PQ_PLAN_QUERIES);
 	struct pq_counter_source *exact =
-		set ? pq_counter_source_create_extension(telemetry, set) : NULL;
-	if (set && !exact)
+		set ? pq_counter_source_create_extension(telemetry, source->device, set) : NULL;
+	if (exact)
+		source->device = NULL;
+	else if (set)
 		set = choose_set(telemetry, source->device, PQ_PLAN_STREAM);
 
 	const struct pq_stream_options options = { .size = sizeof(options), .set = set };
 	if (set && !exact && pq_telemetry_locate_counters(telemetry, set, source->indexes) &&
 	    pq_result_create(set, &source->result) == 0 &&
 	    pq_stream_open(source->device, &options, &source->stream) == 0) {
+		source->base.set = set;
 		source->last_ns = monotonic_ns();
 		return &source->base;
 	}

@@ -1,4 +1,4 @@
-/* Counters of the Portable set: a query for each frame. */
+/* Counters of the Portable set: a query for each frame and counted scope. */
 #include "perfquery/result-private.h"
 #include "perfquery/telemetry/telemetry.h"
 
@@ -6,7 +6,7 @@ struct portable_source {
 	struct pq_counter_source base;
 	struct pq_sampler *sampler;
 	struct pq_result *result;
-	struct pq_query *queries[PQ_FRAME_RING];
+	struct pq_query *queries[PQ_QUERY_COUNT];
 	size_t count;
 	size_t indexes[];
 };
@@ -36,23 +36,23 @@ pq_measures_from_result(const size_t *indexes, size_t count, struct pq_result *r
 }
 
 static void
-begin(struct pq_counter_source *base, size_t slot)
+begin(struct pq_counter_source *base, size_t query)
 {
-	pq_query_begin(((struct portable_source *)base)->queries[slot]);
+	pq_query_begin(((struct portable_source *)base)->queries[query]);
 }
 
 static void
-end(struct pq_counter_source *base, size_t slot)
+end(struct pq_counter_source *base, size_t query)
 {
-	pq_query_end(((struct portable_source *)base)->queries[slot]);
+	pq_query_end(((struct portable_source *)base)->queries[query]);
 }
 
 static bool
-read_values(struct pq_counter_source *base, size_t slot, bool wait, struct pq_measure *values)
+read_values(struct pq_counter_source *base, size_t query, bool wait, struct pq_measure *values)
 {
 	struct portable_source *source = (struct portable_source *)base;
 
-	int ret = (wait ? pq_query_wait : pq_query_poll)(source->queries[slot], source->result);
+	int ret = (wait ? pq_query_wait : pq_query_poll)(source->queries[query], source->result);
 	if (!ret)
 		pq_measures_from_result(source->indexes, source->count, source->result,
 					PQ_SOURCE_GL_QUERY, 0, values);
@@ -64,7 +64,7 @@ destroy(struct pq_counter_source *base)
 {
 	struct portable_source *source = (struct portable_source *)base;
 
-	for (size_t i = 0; i < PQ_FRAME_RING; i++)
+	for (size_t i = 0; i < PQ_QUERY_COUNT; i++)
 		pq_query_destroy(source->queries[i]);
 	pq_result_destroy(source->result);
 	pq_sampler_destroy(source->sampler);
@@ -83,10 +83,11 @@ set_up(struct pq_telemetry *telemetry, struct portable_source *source)
 	    !pq_telemetry_locate_counters(telemetry, set, source->indexes) ||
 	    pq_result_create(set, &source->result))
 		return false;
-	for (size_t i = 0; i < PQ_FRAME_RING; i++) {
+	for (size_t i = 0; i < PQ_QUERY_COUNT; i++) {
 		if (pq_query_create(source->sampler, set, &source->queries[i]))
 			return false;
 	}
+	source->base.set = set;
 	return true;
 }
 

@@ -1,13 +1,14 @@
 /* What runs on the render thread, and the other calls that must be as cheap. */
-#include "perfquery/telemetry/telemetry.h"
+#include <unistd.h>
 
-#define CACHE_LINE_BYTES 64
+#include "perfquery/layer-hooks.h"
+#include "perfquery/telemetry/telemetry.h"
 
 /* The worker had every slot last, so each is in another core's cache. */
 static void
 prefetch(const void *slot, size_t size_bytes)
 {
-	for (size_t at = 0; at < size_bytes + CACHE_LINE_BYTES; at += CACHE_LINE_BYTES)
+	for (size_t at = 0; at < size_bytes + PQ_CACHE_LINE_BYTES; at += PQ_CACHE_LINE_BYTES)
 		__builtin_prefetch((const char *)slot + at, 1);
 }
 
@@ -43,21 +44,51 @@ collect_stamps(struct pq_telemetry *telemetry, uint64_t needed, bool wait)
 	return true;
 }
 
+/* The source's number for a scope's query, which @slot numbers from 1. */
+static size_t
+locate_query(const struct pq_frame_slot *slot, uint32_t query)
+{
+	return PQ_FRAME_RING + (slot->first_query + query - 1) % PQ_SCOPE_QUERIES;
+}
+
+/* The scopes' queries ended first. */
+static bool
+read_counters(struct pq_telemetry *telemetry, size_t index, bool wait)
+{
+	struct pq_counter_source *source = telemetry->source;
+	struct pq_frame_slot *slot = &telemetry->ring[index];
+
+	for (; slot->read_count < slot->query_count; slot->read_count++) {
+		uint32_t query = slot->read_count + 1;
+
+		if (!source->read(source, locate_query(slot, query), wait,
+				  slot->counters + query * telemetry->counter_count))
+			return false;
+		telemetry->queries_read++;
+	}
+	return source->read(source, index, wait, slot->counters);
+}
+
 /* Hands frames before number @end in the ring to the worker, as far as the GPU has got. */
 static void
 resolve(struct pq_telemetry *telemetry, uint64_t end, bool wait)
 {
-	struct pq_counter_source *source = telemetry->source;
-
 	while (telemetry->resolved < end) {
 		size_t index = telemetry->resolved % PQ_FRAME_RING;
-		struct pq_frame_slot *slot = &telemetry->ring[index];
 
-		if (!collect_stamps(telemetry, slot->stamps_needed, wait) ||
-		    (source && source->read && !source->read(source, index, wait, slot->counters)))
+		if (!collect_stamps(telemetry, telemetry->ring[index].stamps_needed, wait) ||
+		    (telemetry->source && telemetry->source->read &&
+		     !read_counters(telemetry, index, wait)))
 			return;
 		pq_store(&telemetry->resolved, telemetry->resolved + 1);
 	}
+}
+
+static void
+clear_counters(const struct pq_telemetry *telemetry, struct pq_frame_slot *slot, uint32_t query)
+{
+	for (size_t i = 0; i < telemetry->counter_count; i++)
+		slot->counters[query * telemetry->counter_count + i] = PQ_UNKNOWN_MEASURE;
 }
 
 static void
@@ -68,19 +99,20 @@ begin_frame(struct pq_telemetry *telemetry, uint64_t now_ns, struct pq_frame_slo
 		telemetry->ended - pq_load(&telemetry->finished) < PQ_FRAME_RING
 			? &telemetry->ring[index]
 			: NULL;
-
 	const struct pq_frame_slot *next = &telemetry->ring[(index + 1) % PQ_FRAME_RING];
+	struct pq_frame_state state = { (uint32_t)telemetry->frame_count, !slot };
 
+	__atomic_store(&telemetry->frame_state, &state, __ATOMIC_RELAXED);
 	prefetch(next, sizeof(*next));
 	telemetry->current = slot;
 	telemetry->frame_start_ns = now_ns;
 	if (slot) {
-		slot->frame.number = telemetry->frame_count;
-		slot->frame.start_ns = now_ns;
-		slot->frame.scope_count = slot->frame.flags = 0;
+		slot->number = telemetry->frame_count;
+		slot->start_ns = now_ns;
 		slot->gpu_begin = slot->gpu_end = 0;
-		for (size_t i = 0; i < telemetry->counter_count; i++)
-			slot->counters[i] = PQ_UNKNOWN_MEASURE;
+		slot->gpu_scope_count = slot->query_count = slot->read_count = 0;
+		slot->first_query = telemetry->queries_taken;
+		clear_counters(telemetry, slot, 0);
 	}
 	if (slot || previous)
 		stamp(telemetry, slot ? &slot->gpu_begin : NULL,
@@ -91,9 +123,25 @@ begin_frame(struct pq_telemetry *telemetry, uint64_t now_ns, struct pq_frame_slo
 		telemetry->source->begin(telemetry->source, index);
 }
 
+/* An engine may load on one thread, and then hand its context over to another. */
+static struct pq_queue *
+become_render_thread(struct pq_telemetry *telemetry)
+{
+	struct pq_queue *queue = pq_queues_get(telemetry);
+
+	while (queue && queue->depth)
+		pq_telemetry_end_scope(telemetry);
+	if (queue != telemetry->render_queue) {
+		telemetry->render_thread = queue ? pq_load(&queue->thread) : (uint32_t)gettid();
+		pq_store(&telemetry->render_queue, queue);
+	}
+	return queue;
+}
+
 void
 pq_telemetry_start_marks(struct pq_telemetry *telemetry)
 {
+	become_render_thread(telemetry);
 	begin_frame(telemetry, monotonic_ns(), NULL);
 }
 
@@ -103,24 +151,36 @@ pq_telemetry_finish_marks(struct pq_telemetry *telemetry)
 	resolve(telemetry, telemetry->ended, true);
 }
 
+static void
+end_query(struct pq_telemetry *telemetry, struct pq_frame_slot *slot, uint32_t query)
+{
+	telemetry->source->end(telemetry->source, locate_query(slot, query));
+	slot->open_queries &= ~(1u << (query - 1));
+}
+
 void
 pq_telemetry_mark_frame(struct pq_telemetry *telemetry)
 {
 	if (!telemetry)
 		return;
-	while (telemetry->depth)
-		pq_telemetry_end_scope(telemetry);
 
+	struct pq_queue *queue = become_render_thread(telemetry);
 	struct pq_frame_slot *slot = telemetry->current;
 	uint64_t now_ns = monotonic_ns();
 	uint64_t cpu_ns = now_ns - telemetry->frame_start_ns;
 
+	if (telemetry->has_recorder)
+		perfquery_layer_mark_frame();
 	pq_store(&telemetry->frame_times_ns[telemetry->frame_count % PQ_FRAME_HISTORY], cpu_ns);
 	pq_store(&telemetry->frame_count, telemetry->frame_count + 1);
 	/* Before the new stamp: asking for one that is not submitted makes drivers flush. */
 	resolve(telemetry, telemetry->ended - (telemetry->pool && telemetry->ended), false);
 	if (slot) {
-		slot->frame.cpu_ns = cpu_ns;
+		slot->cpu_ns = cpu_ns;
+		slot->queue = queue;
+		slot->thread = telemetry->render_thread;
+		while (slot->open_queries) /* of the thread that rendered before */
+			end_query(telemetry, slot, (uint32_t)__builtin_ctz(slot->open_queries) + 1);
 		if (telemetry->source && telemetry->source->end)
 			telemetry->source->end(telemetry->source, telemetry->ended % PQ_FRAME_RING);
 		telemetry->ended++;
@@ -128,54 +188,38 @@ pq_telemetry_mark_frame(struct pq_telemetry *telemetry)
 	begin_frame(telemetry, now_ns, slot);
 }
 
-void
-pq_telemetry_begin_scope(struct pq_telemetry *telemetry, const char *name)
+/* Reading counters stalls the GPU, so the scope's timestamps lie inside its query. */
+uint32_t
+pq_telemetry_begin_gpu_scope(struct pq_telemetry *telemetry, bool is_counted)
 {
-	if (!telemetry)
-		return;
+	struct pq_frame_slot *slot = telemetry->current;
+	struct pq_counter_source *source = telemetry->source;
 
-	struct pq_frame_slot *frame = telemetry->current;
-	size_t depth = telemetry->depth++;
-	bool fits = frame && depth < PQ_SCOPE_MAX_DEPTH &&
-		    frame->frame.scope_count < telemetry->options.max_scopes;
-	struct pq_scope_slot *slot = fits ? &frame->scopes[frame->frame.scope_count++] : NULL;
+	if (slot->gpu_scope_count == telemetry->options.max_scopes)
+		return 0;
 
-	if (depth < PQ_SCOPE_MAX_DEPTH)
-		telemetry->open_scopes[depth] = slot;
-	if (!slot) {
-		if (frame)
-			frame->frame.flags |= PQ_RESULT_TRUNCATED;
-		return;
+	struct pq_gpu_scope *scope = &slot->gpu_scopes[slot->gpu_scope_count++];
+	*scope = (struct pq_gpu_scope){ .is_counted = is_counted };
+	if (is_counted && source && source->begin && slot->query_count < PQ_MAX_COUNTED_SCOPES &&
+	    telemetry->queries_taken - telemetry->queries_read < PQ_SCOPE_QUERIES) {
+		telemetry->queries_taken++;
+		slot->open_queries |= 1u << slot->query_count;
+		scope->query = (uint8_t)++slot->query_count;
+		clear_counters(telemetry, slot, scope->query);
+		source->begin(source, locate_query(slot, scope->query));
 	}
-
-	/* The first scopes of a frame are far apart in the ring; later ones follow each other. */
-	if (frame->frame.scope_count == 1)
-		prefetch(telemetry->ring[(telemetry->ended + 1) % PQ_FRAME_RING].scopes,
-			 2 * sizeof(*slot));
-	prefetch(slot + 2, sizeof(*slot));
-
-	size_t length = name ? strnlen(name, sizeof(slot->name) - 1) : 0;
-	while (length && (name[length] & 0xc0) == 0x80) /* never cut a UTF-8 sequence */
-		length--;
-	memcpy(slot->name, name ? name : "", length);
-	slot->name[length] = '\0';
-	slot->scope.depth = depth;
-	slot->gpu_begin = slot->gpu_end = 0;
-	stamp(telemetry, &slot->gpu_begin, NULL);
-	slot->scope.start_ns = monotonic_ns();
+	stamp(telemetry, &scope->begin, NULL);
+	return slot->gpu_scope_count;
 }
 
 void
-pq_telemetry_end_scope(struct pq_telemetry *telemetry)
+pq_telemetry_end_gpu_scope(struct pq_telemetry *telemetry, uint32_t gpu_scope)
 {
-	if (!telemetry || !telemetry->depth || --telemetry->depth >= PQ_SCOPE_MAX_DEPTH)
-		return;
+	struct pq_gpu_scope *scope = &telemetry->current->gpu_scopes[gpu_scope - 1];
 
-	struct pq_scope_slot *slot = telemetry->open_scopes[telemetry->depth];
-	if (!slot)
-		return;
-	slot->scope.cpu_ns = monotonic_ns() - slot->scope.start_ns;
-	stamp(telemetry, &slot->gpu_end, NULL);
+	stamp(telemetry, &scope->end, NULL);
+	if (scope->query)
+		end_query(telemetry, telemetry->current, scope->query);
 }
 
 const struct pq_frame *

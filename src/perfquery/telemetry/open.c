@@ -2,52 +2,113 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "perfquery/layer-hooks.h"
 #include "perfquery/telemetry/telemetry.h"
+#include "util/set-aside.h"
 #include "util/thread.h"
 
 #define DEFAULT_MAX_SCOPES 256
 #define MOST_SCOPES 65536
+#define DEFAULT_MAX_THREADS 64
+#define MOST_THREADS 1024
+
+/* For a frame and its counted scopes, and a last row that stays unknown. */
+static struct pq_measure *
+allocate_counters(const struct pq_telemetry *telemetry)
+{
+	size_t count = (PQ_MAX_COUNTED_SCOPES + 2) * telemetry->counter_count;
+	struct pq_measure *counters = calloc(count + 1, sizeof(*counters));
+
+	for (size_t i = 0; counters && i < count; i++)
+		counters[i] = PQ_UNKNOWN_MEASURE;
+	return counters;
+}
 
 static bool
-allocate_slot(const struct pq_telemetry *telemetry, struct pq_frame_slot *slot)
+allocate_frames(struct pq_telemetry *telemetry)
 {
-	size_t scopes = telemetry->options.max_scopes;
+	for (size_t i = 0; i < PQ_FRAME_RING; i++) {
+		struct pq_frame_slot *slot = &telemetry->ring[i];
 
-	slot->scopes = calloc(scopes, sizeof(*slot->scopes));
-	slot->scope_list = calloc(scopes, sizeof(*slot->scope_list));
-	slot->counters = calloc(telemetry->counter_count + 1, sizeof(*slot->counters));
-	if (!slot->scopes || !slot->scope_list || !slot->counters)
-		return false;
-	for (size_t i = 0; i < scopes; i++) {
-		slot->scopes[i].scope.name = slot->scopes[i].name;
-		slot->scope_list[i] = &slot->scopes[i].scope;
+		if (!(slot->counters = allocate_counters(telemetry)) ||
+		    !(telemetry->outbox[i].counters = allocate_counters(telemetry)) ||
+		    (telemetry->has_gpu_scopes &&
+		     !(slot->gpu_scopes =
+			       calloc(telemetry->options.max_scopes, sizeof(*slot->gpu_scopes)))))
+			return false;
 	}
-	slot->frame.scopes = slot->scope_list;
-	slot->frame.counters = slot->counters;
-	slot->frame.counter_count = telemetry->counter_count;
-	return true;
+	telemetry->unposted.counters = allocate_counters(telemetry);
+	telemetry->readers = calloc(telemetry->options.max_threads, sizeof(*telemetry->readers));
+	return telemetry->unposted.counters && telemetry->readers;
 }
 
 static void
-release_slot(struct pq_frame_slot *slot)
+release_gathered(struct pq_gathered_frame *frame)
 {
-	free(slot->scopes);
-	free(slot->scope_list);
-	free(slot->counters);
+	free(frame->scopes.items);
+	free(frame->scope_list.items);
+	free(frame->counters);
+}
+
+static void
+release_frames(struct pq_telemetry *telemetry)
+{
+	for (size_t i = 0; i < PQ_FRAME_RING; i++) {
+		free(telemetry->ring[i].gpu_scopes);
+		free(telemetry->ring[i].counters);
+		release_gathered(&telemetry->outbox[i]);
+	}
+	release_gathered(&telemetry->unposted);
+	free(telemetry->readers);
 }
 
 static int
 open_recording(struct pq_telemetry *telemetry, const char *path)
 {
-	telemetry->recording_fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	char kept_path[PATH_MAX];
+	struct stat status;
+	bool is_in_place = file_is_written_in_place(path, &status);
+
+	if (!is_in_place && !file_set_aside(path, kept_path)) {
+		int error = errno;
+
+		return pq_fail(telemetry->context, -error, "cannot keep the earlier %s as %s: %s",
+			       path, kept_path, strerror(error));
+	}
+	telemetry->recording_fd =
+		open(path, O_WRONLY | O_CLOEXEC | (is_in_place ? 0 : O_CREAT | O_EXCL), 0600);
 	if (telemetry->recording_fd < 0) {
 		int error = errno;
 
 		return pq_fail(telemetry->context, -error, "cannot create %s: %s", path,
 			       strerror(error));
 	}
-	return pq_writer_create(telemetry->context, telemetry->recording_fd, NULL,
-				&telemetry->writer);
+	if (is_in_place && S_ISREG(status.st_mode))
+		fchmod(telemetry->recording_fd, status.st_mode & S_IRWXU);
+
+	int ret = pq_writer_create(telemetry->context, telemetry->recording_fd, NULL,
+				   &telemetry->writer);
+	return ret ? ret : pq_writer_add_fact(telemetry->writer, "writer", "telemetry");
+}
+
+/* The engine's names need not outlive the open. */
+static int
+open_counters(struct pq_telemetry *telemetry)
+{
+	if (!(telemetry->source = pq_counter_source_create_portable(telemetry)) &&
+	    !(telemetry->source = pq_counter_source_create_oa(telemetry)))
+		return 0;
+	telemetry->counters = calloc(telemetry->counter_count, sizeof(*telemetry->counters));
+	for (size_t i = 0, index = 0; i < telemetry->counter_count; i++) {
+		const char *name = telemetry->options.counters[i];
+
+		if (!telemetry->counters || !(telemetry->counters[i].name = strdup(name)))
+			return pq_fail_memory(telemetry->context);
+		pq_metric_set_find_counter(telemetry->source->set, name, &index);
+		telemetry->counters[i].info =
+			pq_metric_set_get_counter(telemetry->source->set, index);
+	}
+	return 0;
 }
 
 static int
@@ -85,22 +146,23 @@ set_up(struct pq_telemetry *telemetry)
 	int ret = pq_context_create(&logging, &telemetry->context);
 	if (!ret && options->max_scopes > MOST_SCOPES)
 		ret = pq_fail(telemetry->context, -EINVAL, "max_scopes is at most %d", MOST_SCOPES);
+	if (!ret && options->max_threads > MOST_THREADS)
+		ret = pq_fail(telemetry->context, -EINVAL, "max_threads is at most %d",
+			      MOST_THREADS);
 	if (!ret && options->get_proc_address)
 		ret = open_gl(telemetry);
-	if (ret)
+	if (ret || (ret = pq_queues_create(telemetry)))
 		return ret;
 	while (options->counters && options->counters[telemetry->counter_count])
 		telemetry->counter_count++;
-	for (size_t i = 0; i < PQ_FRAME_RING; i++) {
-		if (!allocate_slot(telemetry, &telemetry->ring[i]) ||
-		    (!options->on_frame && !allocate_slot(telemetry, &telemetry->outbox[i])))
-			return pq_fail_memory(telemetry->context);
-	}
+	telemetry->has_gpu_scopes = telemetry->pool || telemetry->counter_count;
+	if (!allocate_frames(telemetry))
+		return pq_fail_memory(telemetry->context);
 	if (options->recording_path && (ret = open_recording(telemetry, options->recording_path)))
 		return ret;
-	if (telemetry->counter_count &&
-	    !(telemetry->source = pq_counter_source_create_portable(telemetry)))
-		telemetry->source = pq_counter_source_create_oa(telemetry);
+	if (telemetry->counter_count && (ret = open_counters(telemetry)))
+		return ret;
+	telemetry->has_recorder = perfquery_layer_wants_marks && perfquery_layer_wants_marks();
 	return start_worker(telemetry);
 }
 
@@ -113,6 +175,8 @@ pq_telemetry_open(const struct pq_telemetry_options *given, struct pq_telemetry 
 		return -EINVAL;
 	if (!options.max_scopes)
 		options.max_scopes = DEFAULT_MAX_SCOPES;
+	if (!options.max_threads)
+		options.max_threads = DEFAULT_MAX_THREADS;
 
 	struct pq_telemetry *telemetry = calloc(1, sizeof(*telemetry));
 	if (!telemetry)
@@ -120,7 +184,6 @@ pq_telemetry_open(const struct pq_telemetry_options *given, struct pq_telemetry 
 	telemetry->options = options;
 	telemetry->recording_fd = -1;
 	telemetry->pid = getpid();
-	telemetry->render_tid = gettid();
 
 	int ret = set_up(telemetry);
 	if (ret) {
@@ -144,16 +207,15 @@ pq_telemetry_close(struct pq_telemetry *telemetry)
 	}
 	if (telemetry->source)
 		telemetry->source->destroy(telemetry->source);
-	if (telemetry->writer)
-		pq_writer_finish(telemetry->writer);
+	for (size_t i = 0; telemetry->counters && i < telemetry->counter_count; i++)
+		free(telemetry->counters[i].name);
+	free(telemetry->counters);
 	pq_writer_destroy(telemetry->writer);
 	if (telemetry->recording_fd >= 0)
 		close(telemetry->recording_fd);
 	pq_gl_pool_destroy(telemetry->pool, true);
-	for (size_t i = 0; i < PQ_FRAME_RING; i++) {
-		release_slot(&telemetry->ring[i]);
-		release_slot(&telemetry->outbox[i]);
-	}
+	release_frames(telemetry);
+	pq_queues_destroy(telemetry);
 	pq_context_destroy(telemetry->context);
 	free(telemetry);
 }

@@ -1,10 +1,7 @@
-/* The telemetry's thread: samples, records and delivers. */
-#include <stdio.h>
+/* The telemetry's thread: samples, and delivers frames. */
 #include <unistd.h>
 
-#include "perfquery/recording/call-records.h"
 #include "perfquery/recording/recording.h"
-#include "perfquery/recording/scope-path.h"
 #include "perfquery/telemetry/telemetry.h"
 #include "perfquery/usage/own.h"
 
@@ -22,7 +19,7 @@ struct worker {
 	uint64_t busy_count;
 	uint64_t next_busy_ns;
 	uint32_t flags; /* of the GPU that the process uses */
-	bool has_noted_loss;
+	bool has_noted_loss, has_warned_of_threads, has_warned_of_counters;
 };
 
 /* Where the kernel tells nothing, look again only now and then: a GPU may be opened later. */
@@ -62,8 +59,9 @@ busy_at(const struct worker *worker, uint64_t ns)
 	return NAN;
 }
 
-static struct pq_measure
-gpu_time(const struct pq_telemetry *telemetry, uint64_t begin, uint64_t end, uint64_t cpu_ns)
+struct pq_measure
+pq_telemetry_get_gpu_time(const struct pq_telemetry *telemetry, uint64_t begin, uint64_t end,
+			  uint64_t cpu_ns)
 {
 	if (!pq_gl_is_span_known(begin, end, cpu_ns))
 		return PQ_UNKNOWN_MEASURE;
@@ -72,73 +70,30 @@ gpu_time(const struct pq_telemetry *telemetry, uint64_t begin, uint64_t end, uin
 }
 
 static void
-complete(struct worker *worker, struct pq_frame_slot *slot)
+complete(struct worker *worker, const struct pq_frame_slot *slot, struct pq_gathered_frame *to)
 {
-	const struct pq_telemetry *telemetry = worker->telemetry;
-	struct pq_frame *frame = &slot->frame;
+	struct pq_telemetry *telemetry = worker->telemetry;
+	size_t count = telemetry->counter_count;
 	double busy_ns =
-		busy_at(worker, frame->start_ns + frame->cpu_ns) - busy_at(worker, frame->start_ns);
+		busy_at(worker, slot->start_ns + slot->cpu_ns) - busy_at(worker, slot->start_ns);
 
-	frame->gpu_ns = gpu_time(telemetry, slot->gpu_begin, slot->gpu_end, frame->cpu_ns);
-	frame->busy_ns = isnan(busy_ns)
-				 ? PQ_UNKNOWN_MEASURE
-				 : (struct pq_measure){ busy_ns, PQ_SOURCE_KERNEL,
-							PQ_RESULT_ESTIMATED | worker->flags };
-	for (struct pq_scope_slot *at = slot->scopes; at < slot->scopes + frame->scope_count; at++)
-		at->scope.gpu_ns =
-			gpu_time(telemetry, at->gpu_begin, at->gpu_end, at->scope.cpu_ns);
-	if (telemetry->source && telemetry->source->attribute)
-		telemetry->source->attribute(telemetry->source, frame, slot->counters);
-}
-
-static uint64_t
-recorded_time(struct pq_measure measure)
-{
-	return measure.source ? (uint64_t)measure.value : PQ_CALL_UNKNOWN;
-}
-
-/* A writer that has failed logs it once, and ignores the rest. */
-static void
-record(const struct pq_telemetry *telemetry, const struct pq_frame *frame)
-{
-	struct pq_scope_path path = { 0 };
-	union {
-		struct pq_scope_record record;
-		char bytes[sizeof(struct pq_scope_record) + sizeof(path.text)];
-	} scope;
-
-	for (size_t i = 0; i < frame->scope_count; i++) {
-		const struct pq_scope *from = frame->scopes[i];
-
-		scope.record = (struct pq_scope_record){
-			.process = telemetry->pid,
-			.thread = telemetry->render_tid,
-			.frame = frame->number,
-			.start_ns = from->start_ns,
-			.cpu_ns = from->cpu_ns,
-			.gpu_start_ns = PQ_CALL_UNKNOWN,
-			.gpu_ns = recorded_time(from->gpu_ns),
-		};
-		pq_scope_path_cut(&path, from->depth);
-		pq_scope_path_push(&path, from->name, strlen(from->name));
-		memcpy(scope.record.path, path.text, path.size_bytes);
-		pq_writer_add(telemetry->writer,
-			      path.split_depth ? PQ_RECORD_SPLIT_SCOPE : PQ_RECORD_SCOPE, &scope,
-			      sizeof(scope.record) + path.size_bytes);
-	}
-
-	const struct pq_frame_record whole = {
-		.process = telemetry->pid,
-		.thread = telemetry->render_tid,
-		.frame = frame->number,
-		.start_ns = frame->start_ns,
-		.duration_ns = frame->cpu_ns,
-		.gpu_ns = recorded_time(frame->gpu_ns),
-		.thread_cpu_ns = PQ_CALL_UNKNOWN,
-		.driver_cpu_ns = PQ_CALL_UNKNOWN,
-		.display_cpu_ns = PQ_CALL_UNKNOWN,
+	to->frame = (struct pq_frame){
+		.number = slot->number,
+		.start_ns = slot->start_ns,
+		.cpu_ns = slot->cpu_ns,
+		.gpu_ns = pq_telemetry_get_gpu_time(telemetry, slot->gpu_begin, slot->gpu_end,
+						    slot->cpu_ns),
+		.busy_ns = isnan(busy_ns)
+				   ? PQ_UNKNOWN_MEASURE
+				   : (struct pq_measure){ busy_ns, PQ_SOURCE_KERNEL,
+							  PQ_RESULT_ESTIMATED | worker->flags },
+		.counter_count = count,
+		.counters = memcpy(to->counters, slot->counters,
+				   (slot->query_count + 1) * count * sizeof(*to->counters)),
 	};
-	pq_writer_add(telemetry->writer, PQ_RECORD_FRAME, &whole, sizeof(whole));
+	if (telemetry->source && telemetry->source->attribute)
+		telemetry->source->attribute(telemetry->source, &to->frame, to->counters);
+	pq_telemetry_gather(telemetry, slot, to);
 }
 
 /* Sums over a recording that lacks frames or scopes are too small, and it must say so. */
@@ -150,23 +105,57 @@ note_loss(struct worker *worker)
 	worker->has_noted_loss = true;
 }
 
-/* A copy, so that an engine that never polls holds nothing up. */
 static void
-post(struct pq_telemetry *telemetry, const struct pq_frame_slot *from)
+warn(struct worker *worker, const struct pq_frame_slot *slot)
 {
-	struct pq_frame_slot *to = &telemetry->outbox[telemetry->delivered % PQ_FRAME_RING];
+	struct pq_telemetry *telemetry = worker->telemetry;
 
-	if (telemetry->delivered - pq_load(&telemetry->released) == PQ_FRAME_RING)
-		return;
-	to->frame = from->frame;
-	to->frame.scopes = to->scope_list;
-	to->frame.counters = memcpy(to->counters, from->counters,
-				    telemetry->counter_count * sizeof(*to->counters));
-	for (size_t i = 0; i < from->frame.scope_count; i++) {
-		to->scopes[i] = from->scopes[i];
-		to->scopes[i].scope.name = to->scopes[i].name;
+	if (!worker->has_warned_of_threads && pq_load(&telemetry->lacks_queues)) {
+		worker->has_warned_of_threads = true;
+		pq_log(telemetry->context, PQ_LOG_WARNING,
+		       "more than %zu threads mark at once, so the scopes of some are left out; "
+		       "raise max_threads",
+		       telemetry->options.max_threads);
 	}
-	pq_store(&telemetry->delivered, telemetry->delivered + 1);
+	for (size_t i = 0;
+	     telemetry->source && !worker->has_warned_of_counters && i < slot->gpu_scope_count;
+	     i++) {
+		if (!slot->gpu_scopes[i].is_counted || slot->gpu_scopes[i].query)
+			continue;
+		worker->has_warned_of_counters = true;
+		if (telemetry->source->begin)
+			pq_log(telemetry->context, PQ_LOG_WARNING,
+			       "some scopes' counters are unknown: at most %d are counted in a "
+			       "frame, and %d in the frames that the GPU has yet to finish",
+			       PQ_MAX_COUNTED_SCOPES, PQ_SCOPE_QUERIES);
+		else
+			pq_log(telemetry->context, PQ_LOG_WARNING,
+			       "the OA counters of scopes are unknown: start the program with "
+			       "\"perfquery-cli run\", or on a patched Mesa");
+	}
+}
+
+/* An engine that never polls holds nothing up. */
+static void
+deliver(struct worker *worker, const struct pq_frame_slot *slot)
+{
+	struct pq_telemetry *telemetry = worker->telemetry;
+	bool is_posted = !telemetry->options.on_frame &&
+			 telemetry->delivered - pq_load(&telemetry->released) < PQ_FRAME_RING;
+	struct pq_gathered_frame *to =
+		is_posted ? &telemetry->outbox[telemetry->delivered % PQ_FRAME_RING]
+			  : &telemetry->unposted;
+
+	complete(worker, slot, to);
+	warn(worker, slot);
+	if (to->frame.flags || to->frame.number != telemetry->finished)
+		note_loss(worker);
+	if (telemetry->writer)
+		pq_telemetry_record_frame(telemetry, &to->frame, slot->thread);
+	if (telemetry->options.on_frame)
+		telemetry->options.on_frame(telemetry->options.user, &to->frame);
+	if (is_posted)
+		pq_store(&telemetry->delivered, telemetry->delivered + 1);
 }
 
 static void
@@ -177,20 +166,11 @@ run_round(struct worker *worker)
 	uint64_t resolved = pq_load(&telemetry->resolved);
 
 	sample_busy(worker, monotonic_ns());
+	pq_queues_populate(telemetry);
 	if (telemetry->source && telemetry->source->sample)
 		telemetry->source->sample(telemetry->source);
 	while (telemetry->finished < resolved) {
-		struct pq_frame_slot *slot = &telemetry->ring[telemetry->finished % PQ_FRAME_RING];
-
-		complete(worker, slot);
-		if (slot->frame.flags || slot->frame.number != telemetry->finished)
-			note_loss(worker);
-		if (telemetry->writer)
-			record(telemetry, &slot->frame);
-		if (telemetry->options.on_frame)
-			telemetry->options.on_frame(telemetry->options.user, &slot->frame);
-		else
-			post(telemetry, slot);
+		deliver(worker, &telemetry->ring[telemetry->finished % PQ_FRAME_RING]);
 		pq_store(&telemetry->finished, telemetry->finished + 1);
 	}
 	if (telemetry->writer)
@@ -201,14 +181,19 @@ void *
 pq_telemetry_work(void *user)
 {
 	struct worker worker = { .telemetry = user, .flags = pq_machine_get_result_flags() };
+	uint32_t flags =
+		worker.telemetry->gl.result_flags | (worker.telemetry->source ? worker.flags : 0);
 
-	if (worker.telemetry->writer && worker.telemetry->gl.result_flags)
-		pq_writer_add_flags(worker.telemetry->writer, worker.telemetry->gl.result_flags);
+	if (worker.telemetry->writer && flags)
+		pq_writer_add_flags(worker.telemetry->writer, flags);
 	for (bool is_last = false; !is_last; usleep(is_last ? 0 : ROUND_US)) {
 		is_last = pq_load(&worker.telemetry->must_stop);
 		run_round(&worker);
 	}
 	if (worker.telemetry->finished != worker.telemetry->frame_count)
 		note_loss(&worker);
+	/* Here, a pipe that has lost its reader raises no signal. */
+	if (worker.telemetry->writer)
+		pq_writer_finish(worker.telemetry->writer);
 	return NULL;
 }

@@ -2,6 +2,9 @@
 
 const MOST_DEPTH = 6;
 
+/** Tracks of an engine's values. Each can be switched to any other. */
+const SHOWN_VALUES = 4;
+
 /** @param {Span} span */
 function describeSpan(span) {
   const args = Object.entries(span.args || {}).map(([name, cell]) => `${titleOf(name)} ${formatField(name, cell)}`);

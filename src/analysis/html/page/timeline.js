@@ -226,13 +226,14 @@ class Timeline {
 
   /**
    * A counter's graph under the lanes.
-   * @param {Counter[]} counters
+   * @param {{name: string, unit: string}[]} counters
    * @param {number} first
+   * @param {(at: number) => (number | null)[][]} listPoints
    */
-  makeTrack(counters, first) {
+  makeTrack(counters, first, listPoints, title = "Counter") {
     const holder = make("div", { "class": "graph track", "role": "img", "aria-label": "A counter over time" });
     const value = make("span", { class: "muted" });
-    const counter = chooser("Counter", counters.map(({ name }) => name), () => graph.updateOptions(options()));
+    const counter = chooser(title, counters.map(({ name }) => name), () => graph.updateOptions(options()));
     /** @type {any} */
     let graph;
 
@@ -240,7 +241,7 @@ class Timeline {
       const { unit } = counters[counter.select.selectedIndex];
       const shared = graphOptions(unit);
       return {
-        ...shared, file: listTrackPoints(this.view, counter.select.selectedIndex), colors: [color("gpu")],
+        ...shared, file: listPoints(counter.select.selectedIndex), colors: [color("gpu")],
         axes: { x: { drawAxis: false, drawGrid: false }, y: { ...shared.axes.y, axisLabelWidth: LABEL_WIDTH - 6 } },
         highlightCallback: (/** @type {any} */ _, /** @type {number} */ x, /** @type {any[]} */ points) => {
           value.textContent = `${formatCell(points[0].yval, unit)} at ${(x / 1e6).toFixed(3)} ms`;
@@ -253,7 +254,7 @@ class Timeline {
       graph = new Dygraph(holder, file, {
         ...rest, labels: ["time", "value"], stepPlot: true, rightGap: 0,
         // A draw can be narrower than a pixel.
-        drawPoints: !this.view.run.samples.length, strokeWidth: 1.5,
+        drawPoints: title === "Counter" && !this.view.run.samples.length, strokeWidth: 1.5,
         dateWindow: [this.from, this.to], zoomCallback: this.show.bind(this),
       });
       this.graphs.push(graph);
@@ -271,6 +272,8 @@ function showTimeline(view) {
     return null;
   }
   const timeline = new Timeline(view, lanes);
+  const { tracks } = view.run;
+  const [, runEnd] = timeline.measure(lanes);
   const favourites = [/^gpu_?busy$/i, /^(eu|xve)_?active$/i]
     .map((pattern) => counters.findIndex(({ name }) => pattern.test(name))).filter((at) => at >= 0);
   /** @type {Frame} */
@@ -292,5 +295,11 @@ function showTimeline(view) {
       view.frames.length > 0 && make("button", { click: () => timeline.showFrame(picked) }, "This frame"),
       make("button", { click: () => timeline.zoom(1e15) }, "Whole run")),
     timeline.canvas, timeline.readout,
-    counters.length > 0 && (favourites.length ? favourites : [0]).map((at) => timeline.makeTrack(counters, at)));
+    counters.length > 0 && (favourites.length ? favourites : [0])
+      .map((at) => timeline.makeTrack(counters, at, (chosen) => listTrackPoints(view, chosen))),
+    tracks.slice(0, SHOWN_VALUES).map((_, at) => timeline.makeTrack(tracks, at, (chosen) => {
+      const { points } = tracks[chosen];
+      const [lastTime, lastValue] = points[points.length - 1];
+      return [...points, [Math.max(lastTime, runEnd), lastValue]];
+    }, "Value")));
 }

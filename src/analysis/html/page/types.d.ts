@@ -73,6 +73,13 @@ interface Span {
 }
 
 /** `busy` is the percentage of each `step` that spans too short to keep take up. */
+interface Track {
+  name: string;
+  unit: string;
+  /** Each holds until the next. */
+  points: [number, number | null][];
+}
+
 interface Lane { name: string; spans: Span[]; step?: number; busy?: number[] }
 
 interface Run {
@@ -88,6 +95,8 @@ interface Run {
   threads: Record<string, string>;
   lanes: Lane[];
   samples: { start: number; end: number; values: (number | null)[] }[];
+  /** An engine's own values, and the counters of its telemetry. */
+  tracks: Track[];
   tables: Table[];
 }
 

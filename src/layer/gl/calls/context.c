@@ -196,6 +196,6 @@ call_context_get_state(const struct call_context *context, enum pq_call_kind kin
 		.shader = shader->hash,
 		.shader_object = shader->object,
 		.framebuffer_object = context->framebuffer_object,
-		.scopes = &context->scopes,
+		.scopes = capture_scopes_get_current(&context->scopes),
 	};
 }
