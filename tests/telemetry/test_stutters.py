@@ -1,6 +1,12 @@
 """A planted spike is traced to its scope."""
 
+import struct
+
 import pytest
+from recordings.recording_files import END, join
+from scenes.invented_frames import Writer
+
+FRAME, SCOPE = 0x20308, 0x20309
 
 QUIET = "begin update; begin ai; end; begin physics; sleep 15; end; end; begin draw; {} end; frame"
 
@@ -54,3 +60,23 @@ def test_a_scope_around_the_swap_holds_the_time_of_the_frame_before(play):
     script = "begin all; draw 3; sleep {}; swap; end; frame"
     frame, _ = plant(play, "record --calls", script.format(15), script.format(600))
     assert frame["causes"][0]["scope"] == "all"
+
+
+@pytest.mark.parametrize("spike, is_around_swap", [(60, False), (2500, False), (2500, True)])
+def test_one_spike_of_400_ms_is_a_finding(recording, spike, is_around_swap):
+    """Invented, as in docs/calls.md. After 2,048 frames only a sample keep their details."""
+    unknown, records, start = 2**64 - 1, [], 10**9
+    for number in range(spike + 60):
+        work = (405 if number == spike else 5) * 10**6
+        duration = work + 5 * 10**6
+        records += [
+            (SCOPE, struct.pack("<4I4Q", 7, 7, number + is_around_swap, 0, start,
+                                duration + 1000 if is_around_swap else work, unknown, unknown) +
+             b"update\0\0"),
+            (FRAME, struct.pack("<4I6Q", 7, 7, number, 0, start, duration, *[unknown] * 4)),
+        ]
+        start += duration
+    header = Writer({}, None).records[:2]
+    recording.path.write_bytes(join([*header, *records, (END, b"complete\0")]))
+    finding = recording.report("finding")["rows"][0]
+    assert (finding["frame"], finding["scope"], finding["lost_ns"]) == (spike, "update", 400e6)
