@@ -83,7 +83,9 @@ pq_stream_read(struct pq_stream *stream, struct pq_result *result);
  * One context's part of the interval that was last read. The parts add up to the whole.
  *
  * From DG2 on, only a context switch says who runs. The time from the start, or from a loss, to
- * the next switch goes to PQ_HW_CONTEXT_UNKNOWN.
+ * the next switch goes to PQ_HW_CONTEXT_UNKNOWN. While a compute engine runs beside the render
+ * engine, the counts go to the render engine's context with PQ_RESULT_SHARED_GPU, and the compute
+ * context's say PQ_RESULT_INCOMPLETE. An id that the kernel reuses says PQ_RESULT_SHARED_GPU too.
  *
  * @param id gets the hardware's id for the context, PQ_HW_CONTEXT_IDLE or PQ_HW_CONTEXT_UNKNOWN
  * @return 0; -ENOENT past the last; -ENOTSUP on Haswell and for media sets, whose samples name no

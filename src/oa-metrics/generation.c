@@ -91,6 +91,7 @@ static const struct oa_generation generations[] = {
 		.name = "xe2",
 		.stream_format = &oa_format_pec64,
 		.query_format = &oa_format_pec64,
+		.has_late_snapshots = true,
 		.coherent_pat_indexes = { 2, 2 },
 		.scope = OA_SCOPE_CONTEXT,
 		.context_valid_bit = 1u << 16,

@@ -27,9 +27,10 @@ struct oa_generation {
 	uint32_t context_valid_bit;		    /* in a stream report's header */
 	uint32_t context_mask;			    /* the bits of a context id that matter */
 	bool context_only_in_switches;		    /* other reports leave the valid bit clear */
-	bool has_perfcnt;			    /* a batch may store PERFCNT */
-	bool has_clock_ratio;			    /* stream reports carry the frequency */
-	bool halves_subslices;			    /* an open stream does, unless told otherwise */
+	bool has_late_snapshots;	 /* a later store can reach memory before their reports */
+	bool has_perfcnt;		 /* a batch may store PERFCNT */
+	bool has_clock_ratio;		 /* stream reports carry the frequency */
+	bool halves_subslices;		 /* an open stream does, unless told otherwise */
 	uint8_t coherent_pat_indexes[2]; /* xe's, for cached memory: integrated, discrete */
 	uint8_t address_dwords;		 /* in commands */
 	uint8_t subslice_mask_stride;	 /* bits for each slice in $SubsliceMask */

@@ -17,6 +17,11 @@
 #define OA_REPORT_CONTEXT_SWITCH (1u << 22)
 #define OA_REPORT_CLOCK_RATIO_MASK 0x1ffu
 
+/* From DG2 on, the engine that caused it (metrics-library's ml_oa_buffer_layouts.h). */
+#define OA_REPORT_SOURCE_SHIFT 26
+#define OA_REPORT_SOURCE_COMPUTE 9u
+#define OA_REPORT_SOURCE_COPY 10u
+
 /* Consecutive counters of one width. */
 struct oa_field_run {
 	uint8_t raw; /* the first one's enum oa_raw_index */

@@ -195,10 +195,12 @@ flight_create(struct pq_writer *writer, uint64_t span_ns)
 int
 flight_write_end(int fd)
 {
-	static const struct {
+	struct {
 		struct pq_record_header header;
 		char payload[sizeof(PQ_END_PAYLOAD) - 1];
-	} end = { { PQ_RECORD_END, 0, sizeof(end) }, PQ_END_PAYLOAD };
+	} end = { { PQ_RECORD_END, 0, sizeof(end) } };
+
+	memcpy(end.payload, PQ_END_PAYLOAD, sizeof(end.payload));
 
 	_Static_assert(sizeof(end) == FLIGHT_END_BYTES, "callers cut it off again");
 	return pq_write_all(fd, &end, sizeof(end));

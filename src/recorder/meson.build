@@ -2,6 +2,7 @@ recorder_sources = files(
   'batches/batches.c',
   'batches/charge.c',
   'batches/history.c',
+  'batches/stays.c',
   'batches/tracker.c',
   'calls.c',
   'children.c',

@@ -65,9 +65,11 @@ inject(struct sim_device *device, const char *fault, const char *text)
 		device->gpu.script.has_wrong_clock = count != 0;
 	else if (strcmp(fault, "unknown-mask") == 0)
 		device->gpu.script.has_unknown_mask = count != 0;
+	else if (strcmp(fault, "late-snapshot") == 0)
+		device->gpu.script.late_bytes = *text ? (size_t)count : SIM_REPORT_MAX_BYTES;
 	else
 		return "the faults are: lost-report, lost-event, overflow, busy, eintr, hang, "
-		       "unplug, wrong-layout, wrong-clock, unknown-mask";
+		       "unplug, wrong-layout, wrong-clock, unknown-mask, late-snapshot";
 	return NULL;
 }
 
@@ -79,6 +81,8 @@ set_number(struct sim_device *device, const char *setting, double amount)
 
 	if (strcmp(setting, "draw-time") == 0)
 		gpu->script.draw_ns = (uint64_t)amount;
+	else if (strcmp(setting, "timeslice") == 0)
+		gpu->script.timeslice_ns = (uint64_t)amount;
 	else if (strcmp(setting, "eu-active") == 0 && amount <= 1)
 		gpu->script.eu_active = amount;
 	else if (strcmp(setting, "frequency") == 0 && is_frequency)

@@ -93,12 +93,12 @@ def test_a_second_reads_as_a_second_on_both_clocks(platform, kernel, drive):
 
 @everywhere
 def test_a_then_b_then_idle_then_a(platform, kernel, drive, sim):
-    with drive(platform, "--kernel", kernel, "--script", "draw-time 30ms") as gpu:
+    with drive(platform, "--kernel", kernel, "--script", "draw-time 25ms") as gpu:
         gpu("begin 0 RenderBasic; draw 800; flush; context 1; draw 80000; flush; sim advance 2s")
         answer = gpu("context 0; draw 1600; end 0; wait 0")
     assert_exact(sim, answer)
     if platform != "hsw":
-        assert answer["counters"]["GpuTime"] == pytest.approx(60e6, rel=1e-3)
+        assert answer["counters"]["GpuTime"] == pytest.approx(50e6, rel=1e-3)
         assert "preempted" in answer["flags"]
 
 

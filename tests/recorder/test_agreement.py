@@ -55,8 +55,12 @@ def test_they_agree_or_say_why_not(platform, kernel, seed, sim, tmp_path):
     is_privileged = seed < 4 or platform in ("bdw", "sklgt2", "icl")
     shell = draw_mix(dice, fault, is_privileged)
     name = "IA_VERTEX" if platform == "bmg" else "VsThreads"
+    draw_time = dice.choice(["0", "200us", "5ms"])
+    # Where ids are reused, batches of one length that interleave cannot be told apart, and say so.
+    if kernel == "i915" and platform in ("bdw", "sklgt2", "icl", "tglgt2") and not fault:
+        draw_time = "0"
     machine = sim.command(platform, "--kernel", kernel, "--allow-faults", "--script",
-                          f"draw-time {dice.choice(['0', '200us', '5ms'])}")
+                          f"draw-time {draw_time}")
     if not is_privileged:
         machine += ["sh", "-c", f'{CLI} register RenderBasic >/dev/null; '
                     f'{CLI} sim --control "paranoid 1"; exec "$@"', "sh"]

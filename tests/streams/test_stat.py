@@ -127,7 +127,7 @@ def test_the_whole_gpu_with_a_command(platform, kernel, sim):
 
 def test_by_context_and_by_process(sim):
     shell = f"{drive('draw 800; flush; sleep 5')}; {drive('draw 8000; flush; sleep 5')}"
-    rows = json.loads(stat(sim, "sklgt2", "-a --by context", shell).stdout)["rows"]
+    rows = json.loads(stat(sim, "adl", "-a --by context", shell).stdout)["rows"]
     assert [row["counters"]["VsThreads"] for row in rows] == [0, 100, 1000]
     assert rows[0]["context"] == "idle"
     assert_same(rows[2]["counters"],

@@ -68,7 +68,7 @@ test_after_a_loss_no_one_is_known_to_run_until_a_switch(void **state)
 	assert_int_equal(charge(&history, 6, 8).flags, PQ_RESULT_REPORTS_LOST);
 	assert_int_equal(charge(&history, 9, 10).context, THEIRS);
 	assert_int_equal(charge(&history, 9, 10).flags, 0);
-	free(history.points.items);
+	history_release(&history);
 }
 
 static void
@@ -85,7 +85,7 @@ test_zeroed_and_stale_reports_are_left_out(void **state)
 	assert_int_equal(whole.raw.values[OA_RAW_TIME], 5 * PERIOD_TICKS);
 	assert_int_equal(whole.raw.values[OA_RAW_CLOCK], 50);
 	assert_int_equal(whole.flags, PQ_RESULT_REPORTS_LOST);
-	free(history.points.items);
+	history_release(&history);
 }
 
 static void
@@ -100,7 +100,7 @@ test_a_clock_that_was_reset_is_followed_again(void **state)
 	assert_int_equal(history.points.count, 5);
 	assert_true(history.points.items[3].is_left_out);
 	assert_int_equal(history.points.items[4].flags, 0);
-	free(history.points.items);
+	history_release(&history);
 }
 
 int

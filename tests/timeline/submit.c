@@ -14,7 +14,7 @@
 #define LANES 4
 #define BUFFER_BYTES 65536
 #define BATCH_END 0x05000000
-#define LAYERS_ADDRESS UINT64_C(0xffffffff80000000)
+#define LAYERS_ADDRESS UINT64_C(0xffffefff80000000)
 
 struct lane {
 	struct pq_kernel_target target;
@@ -70,9 +70,9 @@ is_xe(void)
 }
 
 static int
-create_queue(struct pq_kernel_target *target, bool is_copy, bool is_long_running)
+create_queue(struct pq_kernel_target *target, uint16_t class, bool is_long_running)
 {
-	const struct pq_xe_engine_class_instance engine = { is_copy };
+	const struct pq_xe_engine_class_instance engine = { class };
 	struct pq_xe_vm_create vm = { .flags = is_long_running ? PQ_XE_VM_CREATE_FLAG_LR_MODE : 0 };
 
 	int ret = pq_ioctl(device->fd, PQ_IOCTL_XE_VM_CREATE, &vm);
@@ -82,6 +82,27 @@ create_queue(struct pq_kernel_target *target, bool is_copy, bool is_long_running
 	if (!ret)
 		ret = pq_ioctl(device->fd, PQ_IOCTL_XE_EXEC_QUEUE_CREATE, &queue);
 	*target = (struct pq_kernel_target){ .context = queue.exec_queue_id, .vm = vm.vm_id };
+	return ret;
+}
+
+/* Its batches go to the second slot of its map, as iris's dispatches do. */
+static int
+create_two_slots(struct pq_kernel_target *target, uint16_t class)
+{
+	I915_DEFINE_CONTEXT_PARAM_ENGINES(map, 2) = { 0,
+						      { { I915_ENGINE_CLASS_RENDER }, { class } } };
+	const struct drm_i915_gem_context_create_ext_setparam set = {
+		.base.name = I915_CONTEXT_CREATE_EXT_SETPARAM,
+		.param = { .size = sizeof(map),
+			   .param = I915_CONTEXT_PARAM_ENGINES,
+			   .value = (uintptr_t)&map },
+	};
+	struct drm_i915_gem_context_create_ext create = { 0,
+							  I915_CONTEXT_CREATE_FLAGS_USE_EXTENSIONS,
+							  (uintptr_t)&set };
+
+	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_CONTEXT_CREATE_EXT, &create);
+	*target = (struct pq_kernel_target){ .context = create.ctx_id };
 	return ret;
 }
 
@@ -123,7 +144,7 @@ create_long_running_buffer(const struct lane *lane, uint64_t address,
 	return ret ? ret : pq_ioctl(device->fd, PQ_IOCTL_XE_VM_BIND, &request);
 }
 
-/* lane N render|copy [long-running] */
+/* lane N render|copy|compute [long-running] */
 static long
 create_lane(char **words)
 {
@@ -131,15 +152,20 @@ create_lane(char **words)
 		0x784b0000, 4, 0x7b000005, 4, 2400, 0, 1, 0, 0, BATCH_END
 	};
 	static const uint32_t blit[] = { 0x54000000, 0, BATCH_END };
+	/* 64 groups of 4 threads. */
+	static const uint32_t dispatch[] = { 0x72080017, [7] = 64, 1, 1, [23] = 4, 4, BATCH_END };
 	struct drm_syncobj_create create = { 0 };
 	struct lane *lane = lane_of(words[0]);
 	bool is_copy = strcmp(words[1], "copy") == 0;
+	bool is_compute = strcmp(words[1], "compute") == 0;
+	uint16_t class = is_compute ? I915_ENGINE_CLASS_COMPUTE : is_copy;
 	uint64_t address = (uint64_t)(lane - lanes + 1) << 20;
 
 	int ret = device ? 0 : pq_device_open(context, NULL, &device);
 	if (!ret)
-		ret = is_xe() ? create_queue(&lane->target, is_copy, *words[2])
-			      : device->kernel->create_target(device, &lane->target);
+		ret = is_xe()	   ? create_queue(&lane->target, class, *words[2])
+		      : is_compute ? create_two_slots(&lane->target, class)
+				   : device->kernel->create_target(device, &lane->target);
 	if (!ret)
 		ret = pq_ioctl(device->fd, DRM_IOCTL_SYNCOBJ_CREATE, &create);
 	if (!ret)
@@ -152,7 +178,21 @@ create_lane(char **words)
 	lane->syncobj = *words[2] ? 0 : create.handle;
 	lane->target.engine = is_copy ? I915_EXEC_BLT : I915_EXEC_RENDER;
 	memcpy(lane->batch.map, is_copy ? blit : draw, is_copy ? sizeof(blit) : sizeof(draw));
+	if (is_compute)
+		memcpy(lane->batch.map, dispatch, sizeof(dispatch));
 	script_print("\"context\": %u, \"pid\": %d", lane->target.context, getpid());
+	return 0;
+}
+
+/* commands N DWORD...: what the lane's batches run from now on, in place of their one draw. */
+static long
+set_commands(char **words)
+{
+	uint32_t *dwords = lane_of(words[0])->batch.map;
+
+	while (**++words)
+		*dwords++ = strtoul(*words, NULL, 0);
+	*dwords = BATCH_END;
 	return 0;
 }
 
@@ -190,7 +230,7 @@ submit_to_i915(struct lane *lane, const struct lane *after, const char *how)
 	struct drm_i915_gem_execbuffer2 execute = {
 		.buffers_ptr = (uintptr_t)objects,
 		.buffer_count = 2,
-		.batch_len = 40,
+		.batch_len = 128,
 		.num_cliprects = after && !*how ? 2 : 1,
 		.cliprects_ptr = (uintptr_t)fences,
 		.flags = lane->target.engine | I915_EXEC_FENCE_ARRAY | I915_EXEC_FENCE_OUT |
@@ -356,6 +396,7 @@ main(void)
 {
 	static const struct script_command commands[] = {
 		{ "lane", create_lane },
+		{ "commands", set_commands },
 		{ "work", work },
 		{ "wait", wait_for_lane },
 		{ "series", run_series },

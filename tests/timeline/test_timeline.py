@@ -131,7 +131,10 @@ def test_stat_counts_a_dispatch_in_whichever_context_it_runs(platform, machine, 
 
     assert set(stat()["flags"]) == {"simulated", "separate-batch"}
     row = stat("dispatch 64")
-    assert "shared-gpu" in row["flags"] if platform == "bmg" else row["counters"]["CsThreads"] > 0
+    counter = "GPGPU_THREADGROUP_COUNT" if platform == "bmg" else "CsThreads"
+    assert set(row["flags"]) == {"simulated", "separate-batch"}
+    assert row["counters"][counter] == expected(sim.ledger.device, "RenderBasic",
+                                                total(sim.ledger.events("batch")))[counter] > 0
 
 
 @pytest.mark.parametrize("platform, kernel, how", [

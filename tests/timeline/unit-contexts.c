@@ -126,6 +126,9 @@ static void
 test_queues(void **state)
 {
 	assert_int_equal(obstacle_of_queue(1, &(struct pq_xe_ext_set_property){ .value = 1 }), 0);
+	assert_int_equal(
+		obstacle_of_queue(1, &(struct pq_xe_ext_set_property){ .property = 6, .value = 1 }),
+		0);
 	assert_int_equal(obstacle_of_queue(2, NULL), PQ_BATCH_PARALLEL);
 	assert_int_equal(
 		obstacle_of_queue(1, &(struct pq_xe_ext_set_property){ .property = 2, .value = 1 }),

@@ -3,7 +3,7 @@
 
 #include "analysis/batches/processes.h"
 #include "analysis/counters/table.h"
-#include "perfquery/recording/format.h"
+#include "perfquery/recording/reader.h"
 
 struct totals {
 	struct visitor visitor;
@@ -79,6 +79,13 @@ give_contexts(void *state)
 	const struct visitor *visitor = state;
 	struct reports *reports = &visitor->model->reports;
 
+	array_for_each(sum, &reports->sums)
+		(*sum)->flags |= (*sum)->context_flags;
+	if (reports->reader->runs.walker.reuses_ids)
+		pq_log(visitor->request->context, PQ_LOG_WARNING,
+		       "this kernel gives a context the lowest free id each time it runs, so a row "
+		       "may "
+		       "hold many contexts; --by process tells a command's processes apart");
 	if (reports->sums.count)
 		qsort(reports->sums.items, reports->sums.count, sizeof(struct reports_sum *),
 		      compare_sums);

@@ -47,7 +47,8 @@ end_slice(struct tracks *tracks)
 	bool is_drawn = slice->sum.count && slice->sum.context != OA_NO_CONTEXT;
 	char name[32] = "any context";
 
-	slice->sum.count = 0;
+	slice->sum.flags |= slice->sum.context_flags;
+	slice->sum.count = slice->sum.context_flags = 0;
 	if (!is_drawn)
 		return;
 	if (slice->sum.context != OA_UNKNOWN_CONTEXT)

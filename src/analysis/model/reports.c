@@ -22,6 +22,10 @@ select_context(const struct reports *reports, uint32_t context, uint32_t *flags)
 		*flags |= PQ_RESULT_SHARED_GPU;
 		return true;
 	}
+	if (reports->reader->runs.walker.reuses_ids && context < OA_UNKNOWN_CONTEXT) {
+		*flags |= PQ_RESULT_SHARED_GPU;
+		return true;
+	}
 	array_for_each(own, &reports->own_contexts) {
 		if (*own == (context & get_gpu(reports)->platform.generation->context_mask))
 			return context < OA_UNKNOWN_CONTEXT;
@@ -98,6 +102,8 @@ reports_take_run(struct reports *reports, struct pq_run *run)
 		reports->gap_count++;
 		reports->gap_ticks += run->end_ticks - run->start_ticks;
 	}
+	if (reports->is_of_command && pq_run_has_both_engines(run))
+		run->flags |= PQ_RESULT_SHARED_GPU;
 	return reports->has_others || select_context(reports, run->context, &run->flags);
 }
 
@@ -141,6 +147,7 @@ reports_add_run(const struct reports *reports, struct reports_sum *sum, const st
 	if (!pq_run_is_long_gap(run))
 		pq_reader_add_run(reports->reader, run, &sum->raw);
 	sum->flags |= run->flags;
+	sum->context_flags |= pq_walker_get_context_flags(&reports->reader->runs.walker, run);
 	sum->count += run->block.count;
 	sum->end_ticks = run->end_ticks;
 }
@@ -157,6 +164,11 @@ reports_add_to_sums(struct reports *reports, const struct pq_run *run, bool is_b
 		obtain_sum(reports, is_by_context || reports->has_others ? run->context : 0, &sum);
 	if (!ret)
 		reports_add_run(reports, sum, run);
+	if (ret || !is_by_context || !pq_run_displaces_compute(run))
+		return ret;
+	ret = obtain_sum(reports, run->contexts[PQ_OA_COMPUTE], &sum);
+	if (!ret)
+		sum->context_flags |= PQ_RESULT_INCOMPLETE;
 	return ret;
 }
 
@@ -172,10 +184,9 @@ reports_end_pass(struct reports *reports)
 	if (reports->reader->runs.walker.refused_count && reports->end_ticks < reports->ticks.last)
 		reports->gap_count++;
 	reports->is_whole = true;
-	if (!reports->has_others)
-		return;
 	array_for_each(sum, &reports->sums) {
-		if (select_context(reports, (*sum)->context, &(*sum)->flags))
+		if ((*sum)->count && (!reports->has_others ||
+				      select_context(reports, (*sum)->context, &(*sum)->flags)))
 			reports->sums.items[count++] = *sum;
 		else
 			free(*sum);

@@ -13,7 +13,8 @@
 struct reports_sum {
 	uint32_t context; /* 0 if they are not told apart */
 	uint32_t flags;
-	uint64_t count; /* of spans */
+	uint32_t context_flags; /* these hold only where it stands for its context */
+	uint64_t count;		/* of spans */
 	uint64_t first_ticks, end_ticks;
 	struct oa_raw raw;
 };

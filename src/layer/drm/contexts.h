@@ -9,7 +9,8 @@
 struct layer_engine {
 	uint8_t class; /* enum pq_engine_class */
 	uint8_t instance;
-	uint8_t obstacle; /* enum pq_batch_gap: why no batch may be added there, or 0 */
+	uint8_t obstacle;   /* enum pq_batch_gap: why no batch may be added there, or 0 */
+	bool is_later_slot; /* on i915: its context has an earlier slot of that class */
 };
 
 enum layer_object_kind {
@@ -99,11 +100,15 @@ layer_range_overlaps(uint64_t address_base, uint64_t address, uint64_t size_byte
 	       (address & mask) + size_bytes > (address_base & mask);
 }
 
-/* iris and i965 leave the top 4 GiB of an address space alone. Returns the canonical form. */
+/*
+ * Mesa's drivers leave the top 4 GiB of an address space alone. But for sparse resources ANV has
+ * the GPU translate the top sixteenth of a 48-bit one (TR-TT), and leaves the 4 GiB below that
+ * free. iris allocates downwards, and gets there after 16 TiB. Returns the canonical form.
+ */
 static inline uint64_t
 layer_choose_address_base(uint64_t space_bytes)
 {
-	uint64_t base = space_bytes - (UINT64_C(1) << 31);
+	uint64_t base = MIN(space_bytes, UINT64_C(0xf) << 44) - (UINT64_C(1) << 31);
 
 	return base >> 47 ? base | UINT64_MAX << 48 : base;
 }

@@ -160,6 +160,13 @@ ioctl(int fd, unsigned long request, ...)
 	return watch(fd, (uint32_t)request, argument);
 }
 
+#if __TIMESIZE == 32 && !defined(__USE_TIME_BITS64)
+/* What a 32-bit driver that was built with 64-bit time calls. In glibc the two are one function. */
+EXPORT int
+layer_ioctl_time64(int fd, unsigned long request, ...) __asm__("__ioctl_time64")
+	__attribute__((alias("ioctl"), nothrow, leaf));
+#endif
+
 static struct layer_queue *
 search(void (*submit)(void *user), void *user)
 {

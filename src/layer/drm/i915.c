@@ -118,8 +118,13 @@ select_engine(const struct layer_object *context, uint64_t flags)
 	};
 	uint32_t ring = flags & I915_EXEC_RING_MASK;
 
-	if (ring < context->engine_count)
-		return context->engines[ring];
+	if (ring < context->engine_count) {
+		struct layer_engine engine = context->engines[ring];
+
+		for (uint32_t earlier = 0; earlier < ring; earlier++)
+			engine.is_later_slot |= context->engines[earlier].class == engine.class;
+		return engine;
+	}
 	if (context->engine_count || ring >= ARRAY_SIZE(rings))
 		return (struct layer_engine){ PQ_ENGINE_UNKNOWN, 0, PQ_BATCH_UNKNOWN_ADDRESSES };
 	return (struct layer_engine){ rings[ring],

@@ -15,8 +15,10 @@
 
 #define MI_LOAD_REGISTER_IMM 0x11000001
 #define OAG_MMIO_TRIGGER 0xdb1c
-#define RENDER_CTX_TIMESTAMP 0x23a8
+#define RENDER_BASE 0x2000
+#define CTX_TIMESTAMP 0x3a8
 #define CS_INVOCATION_COUNT 0x290
+#define IA_VERTICES_COUNT 0x310
 #define ENGINE_RELATIVE (1u << 19)
 
 #define NOT_WRITTEN UINT64_MAX
@@ -29,8 +31,9 @@ struct slot_memory {
 	struct pq_snapshot_slot snapshots[2];
 	uint64_t ticks[2];
 	uint32_t context_ticks[2];
-	uint32_t invocations[2];
-	uint64_t padding[4];
+	uint32_t vertices[2];
+	uint64_t invocations[2];
+	uint64_t padding[2];
 };
 
 static_assert(sizeof(struct slot_memory) % 64 == 0, "reports need 64-byte alignment");
@@ -71,6 +74,23 @@ set_up(struct lane *lane, const struct capture_settings *control)
 	return ret ? ret : pq_result_create(lane->set, &lane->result);
 }
 
+static bool
+has_pipeline(const struct lane *lane)
+{
+	return lane->engine_class == PQ_ENGINE_RENDER || lane->engine_class == PQ_ENGINE_COMPUTE;
+}
+
+/* Snapshots are the render engine's, and i915's per-context unit follows one slot
+ * (oa_pin_context()). */
+static enum bracket_mode
+choose_mode(const struct layer_engine *engine, enum bracket_mode wanted)
+{
+	return engine->class != PQ_ENGINE_RENDER ||
+			       (engine->is_later_slot && wanted == BRACKET_QUERIES)
+		       ? BRACKET_TIMES
+		       : wanted;
+}
+
 struct lane *
 lane_create(struct pq_device *device, const struct layer_submission *submission,
 	    const struct capture_settings *control)
@@ -83,7 +103,11 @@ lane_create(struct pq_device *device, const struct layer_submission *submission,
 	lane->device = device;
 	lane->target = submission->target;
 	lane->engine_class = submission->engine.class;
-	lane->mode = lane->engine_class == PQ_ENGINE_RENDER ? control->bracket_mode : BRACKET_TIMES;
+	lane->mode = choose_mode(&submission->engine, control->bracket_mode);
+	/* From Gen12 on, a batch cannot read the global counters. xe lets it ask for a report. */
+	lane->has_triggers = control->bracket_mode == BRACKET_MARKERS && has_pipeline(lane) &&
+			     device->gpu.platform.generation->context_only_in_switches &&
+			     device->kernel == &pq_xe_ops;
 	if (set_up(lane, control) == 0)
 		return lane;
 	lane_destroy(lane);
@@ -142,23 +166,23 @@ emit_timestamp(struct lane *lane, const struct lane_flight *flight, size_t side)
 	const uint32_t pipe_control[6] = { PIPE_CONTROL + extra,
 					   COMMAND_STREAMER_STALL | WRITE_TIMESTAMP, offset };
 	const uint32_t flush[5] = { (MI_FLUSH_DW | WRITE_TIMESTAMP) + extra, offset };
-	bool has_pipeline =
-		lane->engine_class == PQ_ENGINE_RENDER || lane->engine_class == PQ_ENGINE_COMPUTE;
-	const uint16_t address_index = has_pipeline ? 2 : 1;
+	const uint16_t address_index = has_pipeline(lane) ? 2 : 1;
 
 	return emit(lane, flight,
-		    (struct pq_commands){ .dwords = has_pipeline ? pipe_control : flush,
-					  .dword_count = (has_pipeline ? 5 : 4) + extra,
+		    (struct pq_commands){ .dwords = has_pipeline(lane) ? pipe_control : flush,
+					  .dword_count = (has_pipeline(lane) ? 5 : 4) + extra,
 					  .address_indexes = &address_index,
 					  .address_count = 1 });
 }
 
+/* @address is relative to the engine's registers. */
 static int
-emit_store(struct lane *lane, const struct lane_flight *flight, uint32_t flags, uint32_t address,
-	   size_t offset_in_slot)
+emit_store(struct lane *lane, const struct lane_flight *flight, uint32_t address, const void *to)
 {
-	const uint32_t store[] = { (MI_STORE_REGISTER_MEM + 1) | flags, address,
-				   flight->slot.offset_bytes + offset_in_slot, 0 };
+	bool is_render = lane->engine_class == PQ_ENGINE_RENDER;
+	const uint32_t store[] = { (MI_STORE_REGISTER_MEM + 1) | (is_render ? 0 : ENGINE_RELATIVE),
+				   address + (is_render ? RENDER_BASE : 0),
+				   (const char *)to - (const char *)flight->slot.buffer.map, 0 };
 	const uint16_t address_index = 2;
 
 	return emit(lane, flight,
@@ -166,22 +190,26 @@ emit_store(struct lane *lane, const struct lane_flight *flight, uint32_t flags, 
 }
 
 /*
- * From Gen8 on, a render context has a clock that runs only while it does. A compute engine tells
- * whether the batch did any work: iris sends one its state even in programs that never use it.
+ * From Gen8 on, a context has a clock that runs only while it does. With no snapshots, statistics
+ * tell whether the batch did any work: iris sends its state for compute even if it never uses that.
  */
 static int
 emit_registers(struct lane *lane, const struct lane_flight *flight, size_t side)
 {
-	size_t offset = side * sizeof(uint32_t);
+	const struct slot_memory *memory = memory_of(flight);
+	const char *invocations = (const char *)&memory->invocations[side];
 
-	if (lane->engine_class == PQ_ENGINE_COMPUTE)
-		return emit_store(lane, flight, ENGINE_RELATIVE, CS_INVOCATION_COUNT,
-				  offsetof(struct slot_memory, invocations) + offset);
-	if (lane->engine_class != PQ_ENGINE_RENDER ||
-	    lane->device->gpu.platform.generation->address_dwords == 1)
+	if (!has_pipeline(lane) || lane->device->gpu.platform.generation->address_dwords == 1)
 		return 0;
-	return emit_store(lane, flight, 0, RENDER_CTX_TIMESTAMP,
-			  offsetof(struct slot_memory, context_ticks) + offset);
+
+	int ret = emit_store(lane, flight, CTX_TIMESTAMP, &memory->context_ticks[side]);
+	if (ret || lane->mode != BRACKET_TIMES)
+		return ret;
+	for (uint32_t half = 0; !ret && half < sizeof(uint64_t); half += sizeof(uint32_t))
+		ret = emit_store(lane, flight, CS_INVOCATION_COUNT + half, invocations + half);
+	if (!ret && lane->engine_class == PQ_ENGINE_RENDER)
+		ret = emit_store(lane, flight, IA_VERTICES_COUNT, &memory->vertices[side]);
+	return ret;
 }
 
 static bool
@@ -197,17 +225,14 @@ emit_snapshot(struct lane *lane, const struct lane_flight *flight, size_t side)
 	const uint32_t trigger[] = { MI_LOAD_REGISTER_IMM, OAG_MMIO_TRIGGER, flight->id };
 	struct pq_snapshot_commands written;
 
+	if (lane->has_triggers && pq_batch_emit(lane->batch, trigger, ARRAY_SIZE(trigger)))
+		return -ENOMEM;
 	if (!takes_snapshots(lane))
 		return 0;
 
-	/* From Gen12 on, a batch cannot read the global counters. xe lets it ask for a report. */
 	struct oa_set set = lane->set->linked;
 	if (lane->mode != BRACKET_MARKERS || generation->scope == OA_SCOPE_CONTEXT)
 		set.uuid[0] = '\0';
-	if (lane->mode == BRACKET_MARKERS && generation->context_only_in_switches &&
-	    lane->device->kernel == &pq_xe_ops &&
-	    pq_batch_emit(lane->batch, trigger, ARRAY_SIZE(trigger)))
-		return -ENOMEM;
 
 	const struct pq_snapshot_request request = {
 		.generation = generation,
@@ -347,6 +372,9 @@ send_result(struct lane *lane, struct lane_flight *flight)
 	message.batch = flight->batch;
 	memcpy(message.ticks, memory->ticks, sizeof(message.ticks));
 	memcpy(message.context_ticks, memory->context_ticks, sizeof(message.context_ticks));
+	message.mode = lane->mode;
+	message.padding = 0;
+	memcpy(message.vertices, memory->vertices, sizeof(message.vertices));
 	memcpy(message.invocations, memory->invocations, sizeof(message.invocations));
 	message.calls = flight->calls;
 	if (ret == 0) {

@@ -32,6 +32,7 @@ struct lane {
 	pthread_mutex_t lock; /* for the rest, and the functions below */
 	uint8_t engine_class;
 	enum bracket_mode mode;
+	bool has_triggers; /* each bracket asks the recorder's stream for a report */
 	const struct pq_metric_set *set;
 	struct pq_batch *batch;
 	struct pq_sampler *sampler;

@@ -32,7 +32,10 @@ struct bracket_finished {
 	struct pq_batch_record batch; /* process and submitted_ns identify it */
 	uint64_t ticks[2];	      /* the engine's TIMESTAMP, before and after */
 	uint32_t context_ticks[2];    /* its CTX_TIMESTAMP; equal if there is none */
-	uint32_t invocations[2];      /* on a compute engine: CS_INVOCATION_COUNT */
+	uint32_t mode, padding; /* BRACKET_TIMES where the settings' mode cannot serve the engine */
+	/* In that case, on a render or compute engine: whether the batch did any work. */
+	uint32_t vertices[2];
+	uint64_t invocations[2]; /* of compute shaders */
 	struct bracket_calls calls;
 	union {
 		struct pq_snapshot_slot snapshots[2];

@@ -5,6 +5,9 @@
 /* Every GPU that we know has this much. */
 #define SPACE_BYTES (UINT64_C(1) << 48)
 
+/* Of a queue, since Linux 6.15. */
+#define PROPERTY_PXP_TYPE 2
+
 static void
 observe_space(int fd, const struct pq_xe_vm_create *create)
 {
@@ -38,10 +41,9 @@ observe_queue(int fd, const struct pq_xe_exec_queue_create *create)
 			       create->width > 1 ? PQ_BATCH_PARALLEL : 0 } },
 	};
 
-	/* Past priority and timeslice, the first property that kernels gained is protection. */
 	for (const struct pq_xe_ext_set_property *set = PQ_POINTER(create->extensions); set;
 	     set = PQ_POINTER(set->base.next_extension)) {
-		if (set->property > PQ_XE_EXEC_QUEUE_SET_PROPERTY_TIMESLICE && set->value)
+		if (set->property == PROPERTY_PXP_TYPE && set->value)
 			queue.engines[0].obstacle = PQ_BATCH_PROTECTED;
 	}
 	layer_object_store(&queue);

@@ -68,10 +68,13 @@ static int
 map_buffer(struct pq_device *device, struct pq_kernel_buffer *buffer)
 {
 	const struct oa_platform_def *platform = device->gpu.platform.def;
+	/* From Meteor Lake on the GPU snoops a new buffer, as with an LLC (shmem_object_init()). */
+	bool is_snooped =
+		platform->has_llc || device->gpu.platform.generation->context_only_in_switches;
 	struct drm_i915_gem_mmap_offset offset = {
 		.handle = buffer->handle,
 		.flags = platform->is_discrete ? I915_MMAP_OFFSET_FIXED
-			 : platform->has_llc   ? I915_MMAP_OFFSET_WB
+			 : is_snooped	       ? I915_MMAP_OFFSET_WB
 					       : I915_MMAP_OFFSET_WC,
 	};
 	int version = 0;

@@ -135,6 +135,7 @@ const struct pq_kernel_ops pq_i915_ops = {
 	.min_frequency_file = "gt_min_freq_mhz",
 	.max_frequency_file = "gt_max_freq_mhz",
 	.forcewake_file = "i915_forcewake_user",
+	.filters_reports = true,
 	.stream_link = "anon_inode:[i915_perf]",
 	.probe = probe,
 	.read_clock = read_clock,

@@ -79,7 +79,8 @@ struct pq_kernel_ops {
 	const char *paranoid_path;
 	const char *min_frequency_file, *max_frequency_file; /* in MHz, under the card's folder */
 	const char *forcewake_file; /* in debugfs; the GPU stays awake while it is open */
-	const char *stream_link;    /* what a stream's descriptor shows in /proc/PID/fd */
+	bool filters_reports; /* a context's stream has only reports that name it, and switches */
+	const char *stream_link; /* what a stream's descriptor shows in /proc/PID/fd */
 
 	/* Fills device->gpu, apart from its ids and frequency limits, and the clock rates. */
 	int (*probe)(struct pq_device *device);

@@ -58,7 +58,8 @@ int
 pq_xe_create_target(struct pq_device *device, struct pq_kernel_target *target)
 {
 	const struct pq_xe_engine_class_instance render = { PQ_XE_ENGINE_CLASS_RENDER };
-	struct pq_xe_vm_create vm = { 0 };
+	/* An engine reads up to 4 KiB past a batch's end, and without that page it would fault. */
+	struct pq_xe_vm_create vm = { .flags = PQ_XE_VM_CREATE_FLAG_SCRATCH_PAGE };
 
 	int ret = pq_ioctl(device->fd, PQ_IOCTL_XE_VM_CREATE, &vm);
 	if (ret)

@@ -8,6 +8,9 @@
 /* Reports come every 10 ms. After this long without one, a snapshot goes on, flagged. */
 #define REPORT_PATIENCE_NS NS_PER_S
 
+/* The kernel looks for new reports every 5 ms, so by now it has passed on all that were written. */
+#define DELIVERY_NS (12 * NS_PER_MS)
+
 #define ANCHOR_SLACK_NS (10 * NS_PER_S)
 #define LINGER_NS (100 * NS_PER_MS)
 
@@ -46,7 +49,8 @@ keep_report(struct pq_oa_unit *unit, const uint8_t *bytes, uint64_t now_ns)
 	report->follows_loss = run.flags & PQ_RESULT_REPORTS_LOST;
 	report->changes_frequency = run.flags & PQ_RESULT_FREQUENCY_CHANGED;
 	report->names_running = walker->names_running;
-	report->running = walker->running;
+	report->running = walker->running[PQ_OA_RENDER];
+	report->has_compute = walker->running[PQ_OA_COMPUTE] != OA_NO_CONTEXT;
 }
 
 /* Returns whether the stream may hold more. */
@@ -97,6 +101,23 @@ fold_reports(struct pq_oa_unit *unit, const struct pq_timed_sample *snapshot)
 	return NULL;
 }
 
+/* With no report after the snapshot: whether to wait on for one, and else if some may be missing.
+ */
+static bool
+awaits_report(const struct pq_oa_unit *unit, struct pq_oa_snapshot *snapshot, bool may_give_up,
+	      bool *follows_loss)
+{
+	if (!snapshot->seen_ns)
+		snapshot->seen_ns = monotonic_ns();
+	*follows_loss =
+		unit->is_broken || unit->fold.has_timer_reports || unit->walker.doubted_count;
+	if (unit->is_broken || !may_give_up)
+		return !unit->is_broken;
+	return unit->fold.has_timer_reports
+		       ? monotonic_ns() <= snapshot->seen_ns + REPORT_PATIENCE_NS
+		       : unit->last_read_ns <= snapshot->seen_ns + DELIVERY_NS;
+}
+
 /* Returns false if the snapshot must wait for more reports. */
 static bool
 fold_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot,
@@ -121,14 +142,9 @@ fold_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot,
 	timed.ticks = oa_extend_near(expected, timestamp, UINT32_MAX);
 
 	const struct pq_timed_sample *later = fold_reports(unit, &timed);
-	if (!later && pq_fold_needs_later_report(&unit->fold, &timed)) {
-		if (!snapshot->seen_ns)
-			snapshot->seen_ns = monotonic_ns();
-		if (!unit->is_broken &&
-		    !(may_give_up && monotonic_ns() - snapshot->seen_ns > REPORT_PATIENCE_NS))
-			return false;
-		timed.follows_loss = true;
-	}
+	if (!later && pq_fold_needs_later_report(&unit->fold, &timed) &&
+	    awaits_report(unit, snapshot, may_give_up, &timed.follows_loss))
+		return false;
 	timed.follows_loss |= later && later->follows_loss;
 	if (unit->fold.last_snapshot.ticks &&
 	    (uint64_t)llabs((int64_t)(timed.ticks - expected)) >
@@ -302,6 +318,40 @@ has_landed(const struct pq_oa_snapshot *snapshot)
 	return pq_snapshot_has_landed(pq_oa_snapshot_memory(snapshot), snapshot->id);
 }
 
+static bool
+has_report(const struct pq_oa_snapshot *snapshot)
+{
+	return snapshot->uses_unit &&
+	       pq_snapshot_has_begun(pq_oa_snapshot_memory(snapshot), snapshot->id);
+}
+
+/* Its marker is there, and so is all of its report. */
+static bool
+is_whole(const struct pq_oa_sampler *sampler, const struct pq_oa_snapshot *snapshot)
+{
+	return has_landed(snapshot) &&
+	       !(snapshot->uses_unit &&
+		 pq_snapshot_is_landing(sampler->device->gpu.platform.generation,
+					pq_oa_snapshot_memory(snapshot), snapshot->id));
+}
+
+/* So that their waits for reports run side by side. */
+static void
+note_seen(struct pq_oa_sampler *sampler)
+{
+	size_t first = sampler->queue_head;
+	struct pq_oa_snapshot *queue = sampler->queue.items;
+
+	while (first < sampler->queue.count && queue[first].seen_ns)
+		first++;
+
+	size_t end = first;
+	while (end < sampler->queue.count && has_landed(&queue[end]))
+		end++;
+	for (uint64_t now_ns = monotonic_ns(); first < end; first++)
+		queue[first].seen_ns = now_ns;
+}
+
 /* The GPU wrote the slot, and the query was last touched frames ago: neither is in the cache. */
 static void
 prefetch(const struct pq_oa_sampler *sampler)
@@ -338,13 +388,13 @@ advance(struct pq_oa_sampler *sampler, uint64_t now_ns, bool may_give_up)
 		/* Snapshots run in order, so one that a later one has overtaken was skipped. */
 		bool newest_landed = has_landed(&sampler->queue.items[sampler->queue.count - 1]);
 		bool landed = has_landed(oldest);
-		bool has_report = oldest->uses_unit &&
-				  pq_snapshot_has_begun(pq_oa_snapshot_memory(oldest), oldest->id);
 
-		if (landed ? oldest->uses_unit && !has_report : newest_landed)
+		if (landed && !oldest->is_dropped && !is_whole(sampler, oldest))
+			return;
+		if (landed ? oldest->uses_unit && !has_report(oldest) : newest_landed)
 			oldest->is_dropped = true;
 		if (!oldest->is_dropped && !landed) {
-			if (has_report)
+			if (has_report(oldest))
 				return;
 			oldest->not_before_ns = now_ns;
 			break;
@@ -372,6 +422,8 @@ pq_oa_collect(struct pq_oa_sampler *sampler)
 		has_more = reads && read_reports(sampler, &saw_loss);
 		advance(sampler, now_ns, !has_more);
 	} while (has_more);
+	if (reads && !unit->fold.has_timer_reports)
+		note_seen(sampler);
 
 	if (unit->owner != sampler)
 		return;
@@ -392,7 +444,7 @@ pq_oa_await_oldest(struct pq_oa_sampler *sampler, uint64_t timeout_ns)
 	pthread_mutex_lock(&sampler->unit->lock);
 
 	struct pq_oa_snapshot *oldest = pq_oa_oldest(sampler);
-	if (ret != -ETIME && oldest && oldest->id == awaited.id && !has_landed(oldest))
+	if (ret != -ETIME && oldest && oldest->id == awaited.id && !is_whole(sampler, oldest))
 		oldest->is_dropped = true;
 }
 
@@ -410,7 +462,7 @@ pq_oa_settle(struct pq_oa_sampler *sampler, const struct pq_oa_query *query)
 
 	for (pq_oa_collect(sampler); query ? query->pending : pq_oa_oldest(sampler) != NULL;
 	     pq_oa_collect(sampler)) {
-		if (has_landed(pq_oa_oldest(sampler))) {
+		if (is_whole(sampler, pq_oa_oldest(sampler))) {
 			pq_oa_unit_nap(sampler->unit);
 		} else if (is_flushed) {
 			pq_oa_await_oldest(sampler, nap_ns);

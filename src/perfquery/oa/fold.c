@@ -9,13 +9,15 @@
 #define SKEW_NS 100000
 
 void
-pq_fold_init(struct pq_fold *fold, const struct oa_gpu *gpu, bool has_reports)
+pq_fold_init(struct pq_fold *fold, const struct oa_gpu *gpu, enum pq_fold_reports reports)
 {
 	const struct oa_generation *generation = gpu->platform.generation;
+	bool has_reports = reports != PQ_FOLD_NO_REPORTS;
 
 	*fold = (struct pq_fold){
 		.gpu = gpu,
 		.has_reports = has_reports,
+		.has_timer_reports = reports == PQ_FOLD_ALL_REPORTS,
 		.separates_contexts = has_reports && generation->scope != OA_SCOPE_GATED,
 		.safe_ticks = oa_gpu_get_wrap_ticks(gpu),
 		.skew_ticks = (int64_t)scale_u64(SKEW_NS, gpu->timestamp_hz, NS_PER_S),
@@ -75,14 +77,33 @@ add_steps(struct pq_fold *restrict fold, const uint64_t *restrict values, size_t
 	}
 }
 
+/* With no timer reports in it, a long span can hide a wrap. */
+static void
+note_unseen_wraps(struct pq_fold *fold, uint64_t ticks)
+{
+	uint64_t clocks =
+		scale_u64(ticks + 1, fold->gpu->max_frequency_hz, fold->gpu->timestamp_hz);
+
+	for (unsigned int i = OA_RAW_CLOCK; i < OA_REPORT_RAW_COUNT; i++) {
+		uint64_t mask = fold->shared_masks[i];
+
+		if (mask && clocks > mask / oa_gpu_get_max_rate(fold->gpu, i))
+			fold->unseen_wraps[i] = ++fold->events.unseen_wraps;
+	}
+}
+
 /* Adds the span from the last sample to @next. */
 static void
 add_span(struct pq_fold *fold, const struct pq_timed_sample *next)
 {
 	int64_t ticks = (int64_t)(next->ticks - fold->last.ticks);
 
-	if (fold->has_reports && (ticks > (int64_t)fold->safe_ticks || ticks < -fold->skew_ticks))
+	if (ticks > (int64_t)fold->safe_ticks && !fold->has_timer_reports)
+		note_unseen_wraps(fold, ticks);
+	else if (fold->has_reports &&
+		 (ticks > (int64_t)fold->safe_ticks || ticks < -fold->skew_ticks))
 		fold->events.losses++;
+	fold->events.overlaps += fold->last_report.has_compute;
 	fold->totals[OA_RAW_TIME] += ticks;
 
 	/* A step back over so short a time is skew, not a wrap; the next span returns it. */
@@ -108,7 +129,7 @@ note_conditions(struct pq_fold *fold, const struct pq_timed_sample *report)
 
 	fold->events.losses += report->follows_loss;
 	/* The kernel hides the ids of other contexts, but leaves their valid bit. */
-	if ((header & generation->context_valid_bit) && !is_ours(fold))
+	if (report->names_running && (header & generation->context_valid_bit) && !is_ours(fold))
 		fold->events.foreign_runs++;
 	fold->events.frequency_changes += report->changes_frequency;
 }
@@ -122,7 +143,7 @@ pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report)
 
 	if (fold->last_snapshot.ticks && is_ours(fold)) {
 		add_span(fold, report);
-		fold->has_estimates = true;
+		fold->has_estimates = fold->has_timer_reports;
 		for (unsigned int i = 0; fold->ran_since_report && i < OA_REPORT_RAW_COUNT; i++)
 			fold->estimates[i] +=
 				(report->sample.values[i] - fold->last_report.sample.values[i]) &
@@ -131,7 +152,7 @@ pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report)
 	if (report->names_running)
 		fold->running = report->running;
 	note_conditions(fold, report);
-	fold->ran_since_report = is_ours(fold);
+	fold->ran_since_report = is_ours(fold) && fold->has_timer_reports;
 	fold->last = fold->last_report = *report;
 }
 
@@ -144,7 +165,7 @@ add_private_counters(struct pq_fold *restrict fold, const struct pq_timed_sample
 {
 	const uint64_t *before = fold->last_snapshot.sample.values;
 	const uint64_t *after = snapshot->sample.values;
-	uint64_t ticks = snapshot->ticks - fold->last_snapshot.ticks;
+	uint64_t ticks = fold->totals[OA_RAW_TIME] - fold->snapshot_time_ticks;
 
 	for (unsigned int i = 0; i < OA_REPORT_RAW_COUNT; i++)
 		fold->totals[i] += (after[i] - before[i]) & fold->private_masks[i];
@@ -164,24 +185,8 @@ add_private_counters(struct pq_fold *restrict fold, const struct pq_timed_sample
 			continue;
 		if (fold->estimates[i] > delta)
 			fold->totals[i] += (fold->estimates[i] - delta + mask / 2) & ~mask;
-		if (!fold->has_reports && ticks > fold->safe_ticks &&
+		if (!fold->has_timer_reports && ticks > fold->safe_ticks &&
 		    clocks > mask / oa_gpu_get_max_rate(fold->gpu, i))
-			fold->unseen_wraps[i] = ++fold->events.unseen_wraps;
-	}
-}
-
-/* With no reports between two snapshots, a long span can hide a wrap. */
-static void
-note_unseen_wraps(struct pq_fold *fold, uint64_t ticks)
-{
-	uint64_t clocks =
-		scale_u64(ticks + 1, fold->gpu->max_frequency_hz, fold->gpu->timestamp_hz);
-
-	for (unsigned int i = OA_RAW_CLOCK; ticks > fold->safe_ticks && i < OA_REPORT_RAW_COUNT;
-	     i++) {
-		uint64_t mask = fold->shared_masks[i];
-
-		if (mask && clocks > mask / oa_gpu_get_max_rate(fold->gpu, i))
 			fold->unseen_wraps[i] = ++fold->events.unseen_wraps;
 	}
 }
@@ -198,8 +203,6 @@ pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapsho
 		add_span(fold, snapshot);
 		if (generation->scope == OA_SCOPE_CONTEXT)
 			add_private_counters(fold, snapshot);
-		else if (!fold->has_reports)
-			note_unseen_wraps(fold, snapshot->ticks - fold->last_snapshot.ticks);
 	}
 	if (generation->scope == OA_SCOPE_CONTEXT) {
 		if (fold->has_estimates)
@@ -208,6 +211,7 @@ pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapsho
 		fold->last_snapshot = *snapshot;
 	}
 	fold->last_snapshot.ticks = snapshot->ticks;
+	fold->snapshot_time_ticks = fold->totals[OA_RAW_TIME];
 	fold->context = fold->running = snapshot->sample.context & generation->context_mask;
 	fold->last = *snapshot;
 }
@@ -229,6 +233,7 @@ pq_fold_subtract(const struct pq_fold *restrict fold, const struct pq_fold_event
 	return (now->losses != then->losses ? PQ_RESULT_REPORTS_LOST : 0) |
 	       (now->clock_errors != then->clock_errors ? PQ_RESULT_IMPLAUSIBLE : 0) |
 	       (now->foreign_runs != then->foreign_runs ? PQ_RESULT_PREEMPTED : 0) |
+	       (now->overlaps != then->overlaps ? PQ_RESULT_SHARED_GPU : 0) |
 	       (now->frequency_changes != then->frequency_changes ? PQ_RESULT_FREQUENCY_CHANGED
 								  : 0);
 }

@@ -12,6 +12,7 @@ struct pq_fold_events {
 	uint64_t unseen_wraps; /* spans in which a counter may have wrapped */
 	uint32_t losses;
 	uint32_t foreign_runs;
+	uint32_t overlaps; /* spans in which the compute engine had a context too */
 	uint32_t frequency_changes;
 	uint32_t clock_errors; /* spans whose time in reports is not the command streamer's */
 };
@@ -23,13 +24,20 @@ struct pq_timed_sample {
 	bool follows_loss;  /* reports just before it may be missing */
 	bool follows_pause; /* the unit was off since the last snapshot */
 	/* Of a report, as the walker tells. */
-	bool names_running, changes_frequency;
+	bool names_running, has_compute, changes_frequency;
 	uint32_t running;
+};
+
+/* Which reports come between the snapshots. */
+enum pq_fold_reports {
+	PQ_FOLD_NO_REPORTS,
+	PQ_FOLD_SWITCH_REPORTS, /* so none comes while a context keeps the GPU */
+	PQ_FOLD_ALL_REPORTS,
 };
 
 struct pq_fold {
 	const struct oa_gpu *gpu;
-	bool has_reports;
+	bool has_reports, has_timer_reports;
 	bool separates_contexts; /* time counts only while the context runs */
 	uint64_t safe_ticks;	 /* no counter can wrap in less */
 	int64_t skew_ticks;
@@ -48,6 +56,7 @@ struct pq_fold {
 	uint32_t context; /* the hardware's id for ours, learnt from a snapshot */
 	uint32_t running; /* whose the time after `last` is */
 	bool ran_since_report;
+	uint64_t snapshot_time_ticks;		 /* the total of time at last_snapshot */
 	uint64_t estimates[OA_REPORT_RAW_COUNT]; /* private counters since last_snapshot, roughly */
 	bool has_estimates;
 	uint64_t totals[OA_REPORT_RAW_COUNT];
@@ -56,7 +65,7 @@ struct pq_fold {
 };
 
 void
-pq_fold_init(struct pq_fold *fold, const struct oa_gpu *gpu, bool has_reports);
+pq_fold_init(struct pq_fold *fold, const struct oa_gpu *gpu, enum pq_fold_reports reports);
 
 /* Whether a report was written before a snapshot. */
 bool

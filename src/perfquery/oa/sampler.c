@@ -85,11 +85,14 @@ pq_oa_emit(struct pq_oa_sampler *sampler, struct pq_oa_snapshot snapshot)
 	sampler->next_id = sampler->next_id == UINT32_MAX ? 1 : sampler->next_id + 1;
 	snapshot.id = sampler->next_id;
 	snapshot.slot = sampler->free_slots.items[--sampler->free_slots.count];
+
+	struct pq_snapshot_slot *memory =
+		(void *)((char *)snapshot.slot.buffer.map + snapshot.slot.offset_bytes);
 	/* A driver may hand out old memory, with old ids in it. */
 	if (!snapshot.slot.is_cleared)
-		memset((char *)snapshot.slot.buffer.map + snapshot.slot.offset_bytes, 0,
-		       sizeof(struct pq_snapshot_slot));
+		memset(memory, 0, sizeof(*memory));
 	snapshot.slot.is_cleared = true;
+	pq_snapshot_prepare(sampler->device->gpu.platform.generation, memory);
 	if (!snapshot.not_before_ns)
 		snapshot.not_before_ns = monotonic_ns();
 	ret = send_commands(sampler, &snapshot);

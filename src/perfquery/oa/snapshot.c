@@ -143,6 +143,31 @@ pq_snapshot_has_landed(const struct pq_snapshot_slot *slot, uint32_t id)
 	return __atomic_load_n(&slot->landed_id, __ATOMIC_ACQUIRE) == id;
 }
 
+/* Intel's metrics-library watches the same places (IsMirpcCompleted()): PEC 62 and 63. */
+#define LAST_COUNTERS_OFFSET (32 + 62 * sizeof(uint64_t))
+#define NOT_WRITTEN UINT64_C(0xd15ab1edd15ab1ed)
+
+void
+pq_snapshot_prepare(const struct oa_generation *generation, struct pq_snapshot_slot *slot)
+{
+	static const uint64_t planted[] = { NOT_WRITTEN, NOT_WRITTEN };
+
+	if (generation->has_late_snapshots)
+		memcpy(slot->report + LAST_COUNTERS_OFFSET, planted, sizeof(planted));
+}
+
+bool
+pq_snapshot_is_landing(const struct oa_generation *generation, const struct pq_snapshot_slot *slot,
+		       uint32_t id)
+{
+	const uint64_t *last = (const void *)(slot->report + LAST_COUNTERS_OFFSET);
+
+	return generation->has_late_snapshots &&
+	       (!pq_snapshot_has_begun(slot, id) ||
+		__atomic_load_n(&last[0], __ATOMIC_ACQUIRE) == NOT_WRITTEN ||
+		__atomic_load_n(&last[1], __ATOMIC_ACQUIRE) == NOT_WRITTEN);
+}
+
 void
 pq_snapshot_decode(const struct oa_generation *generation, const struct pq_snapshot_slot *slot,
 		   struct oa_sample *sample)

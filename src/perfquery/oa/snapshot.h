@@ -50,6 +50,16 @@ pq_snapshot_has_begun(const struct pq_snapshot_slot *slot, uint32_t id);
 bool
 pq_snapshot_has_landed(const struct pq_snapshot_slot *slot, uint32_t id);
 
+/*
+ * Where a report can land after its marker: prepares the slot for each use, and tells whether the
+ * report of a snapshot that has landed is still on its way.
+ */
+void
+pq_snapshot_prepare(const struct oa_generation *generation, struct pq_snapshot_slot *slot);
+bool
+pq_snapshot_is_landing(const struct oa_generation *generation, const struct pq_snapshot_slot *slot,
+		       uint32_t id);
+
 /* The report, with the counters from the global unit's registers put in their places. */
 void
 pq_snapshot_decode(const struct oa_generation *generation, const struct pq_snapshot_slot *slot,

@@ -106,6 +106,16 @@ open_stream(struct pq_device *device, const struct pq_metric_set *set, uint32_t 
 	return fd;
 }
 
+/* From DG2 on, timer reports name no context, so gen8_append_oa_reports() drops them. */
+static enum pq_fold_reports
+get_reports(const struct pq_device *device)
+{
+	return device->kernel->filters_reports &&
+			       device->gpu.platform.generation->context_only_in_switches
+		       ? PQ_FOLD_SWITCH_REPORTS
+		       : PQ_FOLD_ALL_REPORTS;
+}
+
 static int
 take_unit(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32_t context)
 {
@@ -132,7 +142,8 @@ take_unit(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32
 	unit->reports.count = unit->report_head = 0;
 	pq_walker_init(&unit->walker, &device->gpu, device->gpu.platform.generation->stream_format,
 		       false);
-	pq_fold_init(&unit->fold, &device->gpu, is_sampling);
+	pq_fold_init(&unit->fold, &device->gpu,
+		     is_sampling ? get_reports(device) : PQ_FOLD_NO_REPORTS);
 	pq_oa_drainer_wake(sampler);
 	return 0;
 }

@@ -2,6 +2,12 @@
 
 #include "oa-metrics/wrap.h"
 
+/*
+ * Without the GuC, i915 gives a context the lowest free id each time it puts it on the engine
+ * (__execlists_schedule_in()). The GuC never gives this one, the first of those.
+ */
+#define FIRST_EXECLISTS_ID 0x20
+
 void
 pq_walker_init(struct pq_walker *walker, const struct oa_gpu *gpu, const struct oa_format *format,
 	       bool is_periodic)
@@ -12,7 +18,7 @@ pq_walker_init(struct pq_walker *walker, const struct oa_gpu *gpu, const struct 
 		.safe_ticks = oa_gpu_get_wrap_ticks(gpu),
 		.id_mask = format->is_media ? 0 : gpu->platform.generation->context_mask,
 		.is_periodic = is_periodic,
-		.running = OA_UNKNOWN_CONTEXT,
+		.running = { OA_UNKNOWN_CONTEXT, OA_NO_CONTEXT },
 	};
 	oa_accumulator_init(&walker->accumulator, format, oa_isa_detect());
 	oa_format_get_masks(format, walker->masks);
@@ -33,20 +39,33 @@ read_dword(const uint8_t *report, size_t offset_bytes)
 	return value;
 }
 
-/* From DG2 on, only a context switch says who runs. */
+/* From DG2 on, only a context switch says who runs, and only on the engine that it names. */
 static inline void
 track_context(struct pq_walker *walker, const uint8_t *report)
 {
 	const struct oa_generation *generation = walker->gpu->platform.generation;
 	uint32_t header = read_dword(report, 0);
-	uint32_t id = read_dword(report, walker->format->context_offset_bytes);
+	uint32_t source =
+		generation->context_only_in_switches ? header >> OA_REPORT_SOURCE_SHIFT : 0;
 
-	walker->names_running = walker->id_mask && (!generation->context_only_in_switches ||
-						    (header & OA_REPORT_CONTEXT_SWITCH));
-	if (walker->names_running)
-		walker->running = (header & generation->context_valid_bit) && id != OA_NO_CONTEXT
-					  ? id & walker->id_mask
-					  : OA_NO_CONTEXT;
+	walker->names_running = false;
+	if (!walker->id_mask || source == OA_REPORT_SOURCE_COPY ||
+	    (generation->context_only_in_switches && !(header & OA_REPORT_CONTEXT_SWITCH)))
+		return;
+
+	uint32_t id = read_dword(report, walker->format->context_offset_bytes);
+	bool is_loaded = header & generation->context_valid_bit;
+	uint32_t running = is_loaded && id != OA_NO_CONTEXT ? id & walker->id_mask : OA_NO_CONTEXT;
+
+	/* A filtered stream hides the ids of other contexts, but leaves their valid bit. */
+	if (source == OA_REPORT_SOURCE_COMPUTE) {
+		walker->running[PQ_OA_COMPUTE] =
+			is_loaded && running == OA_NO_CONTEXT ? OA_UNKNOWN_CONTEXT : running;
+		return;
+	}
+	walker->names_running = true;
+	walker->running[PQ_OA_RENDER] = running;
+	walker->reuses_ids |= running == FIRST_EXECLISTS_ID;
 }
 
 static inline bool
@@ -81,9 +100,13 @@ begin_run(struct pq_walker *walker, uint64_t ticks, struct pq_run *run)
 	run->is_long = walker->has_last && ticks - walker->ticks > walker->safe_ticks;
 	if (walker->doubted_count || (run->is_long && walker->is_periodic)) {
 		run->flags |= PQ_RESULT_REPORTS_LOST;
-		run->context = walker->names_running ? walker->running : OA_UNKNOWN_CONTEXT;
-		walker->running = OA_UNKNOWN_CONTEXT;
+		if (!walker->names_running)
+			run->contexts[PQ_OA_RENDER] = OA_UNKNOWN_CONTEXT;
+		walker->running[PQ_OA_RENDER] = OA_UNKNOWN_CONTEXT;
 	}
+	run->context = run->contexts[PQ_OA_RENDER];
+	if (run->context >= OA_UNKNOWN_CONTEXT && run->contexts[PQ_OA_COMPUTE] != OA_NO_CONTEXT)
+		run->context = run->contexts[PQ_OA_COMPUTE];
 	if (walker->has_last && changes_frequency(walker, run->block.previous, run->block.first))
 		run->flags |= PQ_RESULT_FREQUENCY_CHANGED;
 	walker->doubted_count -= walker->doubted_count > 0;
@@ -102,7 +125,8 @@ extend_run(struct pq_walker *restrict walker, size_t most, uint64_t boundary_tic
 
 	if (run->start_ticks >= boundary_ticks)
 		boundary_ticks = UINT64_MAX;
-	while (run->block.count < most && walker->running == run->context &&
+	while (run->block.count < most &&
+	       !memcmp(walker->running, run->contexts, sizeof(run->contexts)) &&
 	       walker->ticks < boundary_ticks) {
 		const uint8_t *report = last + run->block.stride_bytes;
 		uint32_t ticks = pq_walker_read_ticks(walker, report);
@@ -129,7 +153,7 @@ pq_walker_step(struct pq_walker *walker, const uint8_t *first, size_t stride_byt
 		.block = { pq_walker_get_last(walker), first, 0, stride_bytes },
 		.index = walker->span_count,
 		.start_ticks = walker->ticks,
-		.context = walker->running,
+		.contexts = { walker->running[PQ_OA_RENDER], walker->running[PQ_OA_COMPUTE] },
 	};
 	if (!is_valid(walker, first, ticks, bounds->ceiling_ticks)) {
 		walker->refused_count++;

@@ -2,7 +2,7 @@
  * Walks the reports of one OA stream in order, for queries, streams, batches and recordings alike.
  * It leaves out reports that cannot be right, extends their timestamps, tracks who runs, and marks
  * gaps. A span, from one report to the next, belongs to the context that ran after the first.
- * No I/O.
+ * From DG2 on a compute engine runs beside the render engine, and the counters count both. No I/O.
  */
 #pragma once
 
@@ -15,12 +15,20 @@
 /* After so many in a row, it is the last good report that was wrong, or the clock was reset. */
 #define PQ_WALKER_MAX_REFUSED 16
 
-/* Spans, each ending at a report, that share their context and flags. */
+enum pq_oa_engine {
+	PQ_OA_RENDER,
+	PQ_OA_COMPUTE,
+	PQ_OA_ENGINE_COUNT,
+};
+
+/* Spans, each ending at a report, that share their contexts and flags. */
 struct pq_run {
 	struct oa_block block;
 	uint64_t index;			 /* of the first span, from 0 */
 	uint64_t start_ticks, end_ticks; /* extended */
-	uint32_t context; /* the hardware's id, OA_NO_CONTEXT or OA_UNKNOWN_CONTEXT */
+	/* Each is the hardware's id, OA_NO_CONTEXT or OA_UNKNOWN_CONTEXT. */
+	uint32_t contexts[PQ_OA_ENGINE_COUNT];
+	uint32_t context; /* the render engine's, or failing that the compute engine's */
 	uint32_t flags;	  /* enum pq_result_flag */
 	bool is_long;	  /* one span, in which counters may have wrapped */
 };
@@ -37,8 +45,10 @@ struct pq_walker {
 	/* Of the last report that was taken. */
 	bool has_last;
 	uint64_t ticks;
-	uint32_t running;   /* whose the time after it is */
-	bool names_running; /* the report itself says so */
+	uint32_t running[PQ_OA_ENGINE_COUNT]; /* whose the time after it is */
+	bool names_running;		      /* the report itself says so, of the render engine */
+
+	bool reuses_ids; /* an id lasts only while its context stays on the engine */
 
 	uint64_t span_count;
 	size_t doubted_count;	    /* of the next spans, in which reports may be missing */
@@ -85,6 +95,31 @@ static inline bool
 pq_run_is_long_gap(const struct pq_run *run)
 {
 	return run->is_long && (run->flags & PQ_RESULT_REPORTS_LOST);
+}
+
+static inline bool
+pq_run_has_both_engines(const struct pq_run *run)
+{
+	return run->contexts[PQ_OA_RENDER] != OA_NO_CONTEXT &&
+	       run->contexts[PQ_OA_COMPUTE] != OA_NO_CONTEXT;
+}
+
+/* Whether a compute context's work is counted as that of the render engine's. */
+static inline bool
+pq_run_displaces_compute(const struct pq_run *run)
+{
+	return run->contexts[PQ_OA_COMPUTE] != OA_NO_CONTEXT &&
+	       run->contexts[PQ_OA_COMPUTE] != run->context;
+}
+
+/* What to add to the run's flags where its counts are given as those of its `context`. */
+static inline uint32_t
+pq_walker_get_context_flags(const struct pq_walker *walker, const struct pq_run *run)
+{
+	return pq_run_has_both_engines(run) ||
+			       (walker->reuses_ids && run->context < OA_UNKNOWN_CONTEXT)
+		       ? PQ_RESULT_SHARED_GPU
+		       : 0;
 }
 
 static inline const uint8_t *

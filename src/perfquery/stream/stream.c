@@ -29,6 +29,7 @@ _Static_assert(PQ_HW_CONTEXT_IDLE == OA_NO_CONTEXT && PQ_HW_CONTEXT_UNKNOWN == O
 
 struct row {
 	uint32_t context, flags;
+	uint32_t context_flags; /* these do not hold for the sum of all rows */
 	struct oa_raw raw;
 };
 
@@ -70,23 +71,41 @@ end_stream(struct pq_stream *stream, int error, const char *cause)
 		       stream->device->pci_address, cause);
 }
 
+/* NULL if memory ran out. */
+static struct row *
+obtain_row(struct interval *interval, uint32_t context)
+{
+	array_for_each(row, &interval->rows) {
+		if (row->context == context)
+			return row;
+	}
+	return array_push(&interval->rows, (struct row){ context })
+		       ? &interval->rows.items[interval->rows.count - 1]
+		       : NULL;
+}
+
 static bool
 add_run(struct pq_stream *stream, const struct pq_run *run)
 {
 	struct interval *open = &stream->open;
-	size_t i = 0;
 
 	/* Any context may have run in a gap. */
 	open->flags |= run->flags & PQ_RESULT_REPORTS_LOST;
 	if (!run->block.count || pq_run_is_long_gap(run))
 		return true;
-	while (i < open->rows.count && open->rows.items[i].context != run->context)
-		i++;
-	if (i == open->rows.count && !array_push(&open->rows, (struct row){ run->context }))
+
+	struct row *row = obtain_row(open, run->context);
+	if (!row)
 		return false;
-	open->rows.items[i].flags |= run->flags;
-	pq_walker_add_run(&stream->walker, run, &open->rows.items[i].raw);
-	return true;
+	row->flags |= run->flags;
+	row->context_flags |= pq_walker_get_context_flags(&stream->walker, run);
+	pq_walker_add_run(&stream->walker, run, &row->raw);
+	if (!pq_run_displaces_compute(run))
+		return true;
+	row = obtain_row(open, run->contexts[PQ_OA_COMPUTE]);
+	if (row)
+		row->context_flags |= PQ_RESULT_INCOMPLETE;
+	return row;
 }
 
 static int
@@ -353,7 +372,7 @@ fill_result(const struct pq_stream *stream, const struct row *row, struct pq_res
 		if (row && part != row)
 			continue;
 		oa_raw_add(&raw, &part->raw);
-		flags |= part->flags;
+		flags |= part->flags | (row ? part->context_flags : 0);
 	}
 	pq_result_set_raw(result, &raw, flags);
 }

@@ -20,6 +20,7 @@ struct batches {
 	uint64_t written_ns;
 	ARRAY_OF(uint32_t) contexts;
 	uint64_t gap_counts[PQ_BATCH_GAP_COUNT];
+	uint64_t unprivileged_count; /* of batches that only the whole GPU's stream could count */
 	bool has_batches, has_counts, needs_whole_gpu, lacks_memory;
 	char other_gpu[16];
 };
@@ -96,6 +97,7 @@ take_batch(void *user, const struct tracked_batch *batch)
 	batches->has_batches = true;
 	batches->has_counts |= batch->result != NULL;
 	batches->gap_counts[record.gap]++;
+	batches->unprivileged_count += batch->needs_privilege;
 	note_context(batches, batch->context_id);
 	if (batch->is_uncounted)
 		record.flags |= PQ_RESULT_INCOMPLETE;
@@ -203,6 +205,13 @@ explain(struct batches *batches)
 			recorder_warn(recorder, "batches not measured: %" PRIu64 "; %s",
 				      batches->gap_counts[gap], pq_batch_gap_describe(gap));
 	}
+	if (batches->unprivileged_count)
+		recorder_warn(
+			recorder,
+			"batches not counted: %" PRIu64
+			"; dispatches outside a context's first render "
+			"queue need privilege: run `sudo sysctl %s=0`. CsInvocations needs none",
+			batches->unprivileged_count, recorder->device->kernel->paranoid_sysctl);
 	if (batches->other_gpu[0])
 		recorder_warn(recorder,
 			      "the command used the GPU at %s, but %s was measured; choose with "

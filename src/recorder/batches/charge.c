@@ -9,10 +9,11 @@
 /* intel_gt_init_clock_frequency(): elsewhere CTX_TIMESTAMP ticks as TIMESTAMP does. */
 #define GEN11_CONTEXT_HZ 13750000
 
-/* The batch's time by its context's clock, or 0 if that does not tell. */
+/* The part of the time @between the brackets that the context's clock ran; 0 if it does not tell.
+ */
 static uint64_t
-get_running_ns(const struct tracker *tracker, const struct bracket_finished *finished,
-	       uint64_t between_ns)
+get_running_time(const struct tracker *tracker, const struct bracket_finished *finished,
+		 uint64_t between)
 {
 	const char *generation = tracker->options.device->gpu.platform.generation->name;
 	uint64_t hz = strcmp(generation, "gen11") == 0 ? GEN11_CONTEXT_HZ : tracker->clock.hz;
@@ -25,8 +26,7 @@ get_running_ns(const struct tracker *tracker, const struct bracket_finished *fin
 	if (may_have_wrapped || !whole_ns || running_ns > whole_ns + whole_ns / 1000 + SLACK_NS)
 		return 0;
 	/* Both are by the GPU's crystal, so their ratio has no drift. */
-	return (uint64_t)((double)between_ns * (double)MIN(running_ns, whole_ns) /
-			  (double)whole_ns);
+	return (uint64_t)((double)between * (double)MIN(running_ns, whole_ns) / (double)whole_ns);
 }
 
 /* A batch ran between its submission and its retirement, whatever error the correlation has. */
@@ -66,7 +66,7 @@ set_times(const struct tracker *tracker, const struct bracket_finished *finished
 
 	uint64_t opened_ns = record->started_ns, closed_ns = record->finished_ns;
 	uint64_t running_ns = record->running_ns =
-		get_running_ns(tracker, finished, closed_ns - opened_ns);
+		get_running_time(tracker, finished, closed_ns - opened_ns);
 	if (!running_ns) {
 		if (calls->entered_ns > opened_ns + SLACK_NS)
 			record->started_ns = MIN(calls->entered_ns - SLACK_NS, closed_ns);
@@ -144,20 +144,49 @@ leave_out(struct tracker *tracker, const struct bracket_span *other, struct brac
 	rest->samples[1] = samples[0];
 }
 
+/* The claim points into @span. */
+static struct history_claim
+make_claim(const struct tracker *tracker, const struct pending_batch *batch,
+	   struct bracket_span *span)
+{
+	bool has_snapshots = read_span(tracker, batch->finished, span);
+
+	return (struct history_claim){
+		.begin_ticks = span->ticks[0],
+		.end_ticks = span->ticks[1],
+		.next_ticks = UINT64_MAX,
+		.snapshots = has_snapshots ? span->samples : NULL,
+		.running_ticks =
+			get_running_time(tracker, batch->finished, span->ticks[1] - span->ticks[0]),
+		.engine = batch->record.engine_class == PQ_ENGINE_COMPUTE ? PQ_OA_COMPUTE
+									  : PQ_OA_RENDER,
+		.process = batch->record.process,
+	};
+}
+
+void
+tracker_tell_owner(struct tracker *tracker, struct pending_batch *batch)
+{
+	struct bracket_span span;
+
+	if (batch->has_told_owner || !batch->finished || batch->record.gap ||
+	    !tracker->options.device->gpu.compute_engine_count ||
+	    !tracker_uses_history(tracker, batch))
+		return;
+
+	const struct history_claim claim = make_claim(tracker, batch, &span);
+	batch->has_told_owner = history_note_owner(&tracker->history, &claim);
+}
+
 static void
-charge_from_history(struct tracker *tracker, const struct bracket_finished *finished,
+charge_from_history(struct tracker *tracker, const struct pending_batch *batch,
 		    const struct pending_batch *next, struct history_charge *charge)
 {
 	struct bracket_span span;
-	bool has_snapshots = read_span(tracker, finished, &span);
-	const struct history_claim claim = {
-		.begin_ticks = span.ticks[0],
-		.end_ticks = span.ticks[1],
-		.next_ticks = next ? tracker_to_report_ticks(tracker, next->finished->ticks[0])
-				   : UINT64_MAX,
-		.snapshots = has_snapshots ? span.samples : NULL,
-	};
+	struct history_claim claim = make_claim(tracker, batch, &span);
 
+	if (next)
+		claim.next_ticks = tracker_to_report_ticks(tracker, next->finished->ticks[0]);
 	history_charge(&tracker->history, &claim, charge);
 	for (size_t i = tracker->spans.count;
 	     i-- && tracker->spans.items[i].ticks[1] > span.ticks[0];) {
@@ -202,6 +231,7 @@ get_counts(struct tracker *tracker, const struct pending_batch *batch,
 {
 	const struct bracket_finished *finished = batch->finished;
 	size_t size_bytes = batch->finished_bytes - offsetof(struct bracket_finished, snapshots);
+	bool is_compute = batch->record.engine_class == PQ_ENGINE_COMPUTE;
 
 	*charge = (struct history_charge){ .context = OA_NO_CONTEXT };
 	if (tracker->mode == BRACKET_QUERIES) {
@@ -212,16 +242,20 @@ get_counts(struct tracker *tracker, const struct pending_batch *batch,
 		return size_bytes >=
 		       sizeof(finished->query.flags) + sizeof(finished->query.raw.values);
 	}
-	if (size_bytes < sizeof(finished->snapshots))
+	if (size_bytes < sizeof(finished->snapshots) && !is_compute)
 		return false;
 	if (tracker->mode == BRACKET_MARKERS) {
-		charge_from_history(tracker, finished, next, charge);
+		charge_from_history(tracker, batch, next, charge);
 	} else {
 		charge->raw.values[OA_RAW_TIME] =
 			scale_u64(gpu_ns, tracker->options.device->gpu.timestamp_hz, NS_PER_S);
 		oa_raw_mark(&charge->raw, OA_RAW_CLOCK, OA_RAW_PERFCNT, OA_NEEDS_PRIVILEGE);
 	}
+	/* A compute engine has no other statistics, and its snapshots are zeros. */
 	add_registers(tracker, finished->snapshots, charge);
+	if (is_compute)
+		charge->raw.values[OA_RAW_STAT + OA_STAT_CS_INVOCATIONS] =
+			finished->invocations[1] - finished->invocations[0];
 	return true;
 }
 
@@ -229,11 +263,14 @@ get_counts(struct tracker *tracker, const struct pending_batch *batch,
 static bool
 may_have_counts(const struct pending_batch *batch, enum pq_batch_gap gap)
 {
+	const struct bracket_finished *finished = batch->finished;
 	uint8_t engine = batch->record.engine_class;
 
-	if (engine == PQ_ENGINE_COMPUTE)
-		return gap || batch->finished->invocations[0] != batch->finished->invocations[1];
-	return engine == PQ_ENGINE_RENDER || engine == PQ_ENGINE_UNKNOWN;
+	if (engine != PQ_ENGINE_RENDER && engine != PQ_ENGINE_COMPUTE)
+		return engine == PQ_ENGINE_UNKNOWN;
+	return gap || finished->mode != BRACKET_TIMES ||
+	       finished->invocations[0] != finished->invocations[1] ||
+	       finished->vertices[0] != finished->vertices[1];
 }
 
 void
@@ -259,6 +296,7 @@ tracker_charge(struct tracker *tracker, const struct pending_batch *batch,
 	if (out->record.gap ||
 	    !get_counts(tracker, batch, next, pq_batch_record_get_gpu_ns(&out->record), &charge)) {
 		out->is_uncounted = true;
+		out->needs_privilege = !out->record.gap && batch->finished->mode == BRACKET_TIMES;
 		return;
 	}
 	/* It ran in a gap of the stream. Its counts are unknown, not 0. */

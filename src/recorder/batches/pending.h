@@ -11,6 +11,7 @@ struct pending_batch {
 	size_t finished_bytes;
 	/* Messages of different threads come in any order, so both are awaited. */
 	bool is_announced, is_handed_over;
+	bool has_told_owner; /* to the history */
 	bool is_orphan;
 	bool is_abandoned; /* no more will be heard of it */
 };
@@ -47,7 +48,9 @@ tracker_to_report_ticks(const struct tracker *tracker, uint64_t command_ticks)
 static inline bool
 tracker_uses_history(const struct tracker *tracker, const struct pending_batch *batch)
 {
-	return tracker->mode == BRACKET_MARKERS && batch->record.engine_class == PQ_ENGINE_RENDER;
+	return tracker->mode == BRACKET_MARKERS &&
+	       (batch->record.engine_class == PQ_ENGINE_RENDER ||
+		batch->record.engine_class == PQ_ENGINE_COMPUTE);
 }
 
 /*
@@ -60,6 +63,10 @@ tracker_divides_overlaps(const struct tracker *tracker, const struct pending_bat
 	return tracker_uses_history(tracker, batch) &&
 	       !tracker->options.device->gpu.platform.generation->context_mask;
 }
+
+/* For a batch that has finished, before any is charged that ran beside it. */
+void
+tracker_tell_owner(struct tracker *tracker, struct pending_batch *batch);
 
 /* For a batch that has just finished. False if memory ran out. */
 bool

@@ -184,17 +184,24 @@ find_next(const struct tracker *tracker, const struct pending_batch *batch)
 	return NULL;
 }
 
-/* A batch that closed between this one's brackets is heard of soon after it, unless it is lost. */
+/*
+ * A batch that closed between this one's brackets, or ran beside it on the other engine, is heard
+ * of soon after it, unless it is lost.
+ */
 static bool
 awaits_overlap(const struct tracker *tracker, const struct pending_batch *batch)
 {
-	if (!tracker_divides_overlaps(tracker, batch) ||
+	bool divides = tracker_divides_overlaps(tracker, batch);
+	uint64_t until_ns = divides ? batch->finished->calls.closed_ns : batch->record.retired_ns;
+
+	if ((!divides && !tracker->options.device->gpu.compute_engine_count) ||
 	    tracker->polled_ns > batch->record.retired_ns + MARGIN_NS)
 		return false;
 	array_for_each(other, &tracker->pending) {
-		if (other->record.submitted_ns > batch->finished->calls.closed_ns)
+		if (other->record.submitted_ns > until_ns)
 			break;
-		if (is_in_flight(other) && tracker_divides_overlaps(tracker, other))
+		if (is_in_flight(other) && tracker_uses_history(tracker, other) &&
+		    (divides || other->record.engine_class != batch->record.engine_class))
 			return true;
 	}
 	return false;
@@ -223,6 +230,8 @@ hand_over(struct tracker *tracker, bool is_last)
 {
 	size_t kept = 0;
 
+	array_for_each(batch, &tracker->pending)
+		tracker_tell_owner(tracker, batch);
 	array_for_each(batch, &tracker->pending) {
 		const struct pending_batch *next = batch->finished && !batch->is_handed_over
 							   ? find_next(tracker, batch)
@@ -321,7 +330,7 @@ tracker_destroy(struct tracker *tracker)
 	pq_result_destroy(tracker->result);
 	free(tracker->pending.items);
 	free(tracker->spans.items);
-	free(tracker->history.points.items);
+	history_release(&tracker->history);
 	free(tracker->clock.points.items);
 	free(tracker);
 }

@@ -16,6 +16,7 @@ struct tracked_batch {
 	uint32_t context_id;	  /* the hardware's, or OA_NO_CONTEXT */
 	bool is_divided;   /* its counts are estimates, but their sum with its neighbours' is not */
 	bool is_uncounted; /* it may have done countable work that no result holds */
+	bool needs_privilege; /* for that, on its engine */
 };
 
 struct tracker_options {

@@ -17,7 +17,8 @@ enum step_kind {
 	STEP_PLACED, /* xe: names the engine of the batch that this thread has just found ready */
 	STEP_FINISHED,
 	STEP_RETIRED,
-	STEP_LOST, /* events before this time are missing */
+	STEP_FINISHED_AND_RETIRED, /* i915: it signals only afterwards what no one waited for */
+	STEP_LOST,		   /* events before this time are missing */
 };
 
 struct step {

@@ -107,10 +107,12 @@ join_add(struct join *join, const struct step *step)
 	} else if (step->kind == STEP_FINISHED) {
 		finish(join, flight, step);
 	} else {
+		bool follows_loss = flight->batch.flags & PQ_RESULT_REPORTS_LOST;
+
+		if (step->kind == STEP_FINISHED_AND_RETIRED && !follows_loss)
+			finish(join, flight, step);
 		flight->batch.retired_ns = step->time_ns;
-		return land(join, index,
-			    flight->batch.flags & PQ_RESULT_REPORTS_LOST ? PQ_BATCH_NOT_COLLECTED
-									 : PQ_BATCH_DROPPED);
+		return land(join, index, follows_loss ? PQ_BATCH_NOT_COLLECTED : PQ_BATCH_DROPPED);
 	}
 	return 0;
 }

@@ -100,10 +100,19 @@ note(const struct command *command, const char *word)
 		sim_push(&command->job->commands, word);
 }
 
+/* ANV fills the tables of tiled resources with null entries, so nothing is found through them. */
+static void *
+translate(const struct command *command, uint64_t address, size_t size, size_t *available)
+{
+	return sim_context_translates(command->gpu, command->job->context, address)
+		       ? NULL
+		       : sim_space_find(command->job->space, address, size, available);
+}
+
 static void *
 find_memory(const struct command *command, uint64_t address, size_t size)
 {
-	void *memory = sim_space_find(command->job->space, address, size, NULL);
+	void *memory = translate(command, address, size, NULL);
 
 	if (!memory)
 		fault(command, "page-fault",
@@ -156,6 +165,22 @@ get_register(const struct command *command, size_t index, bool is_relative, uint
 	return false;
 }
 
+/* On Xe2 the command streamer does not wait for a report to land, so later stores can pass it. */
+static void
+store_report(const struct command *command, uint64_t address, const uint8_t *report, size_t size)
+{
+	size_t late_bytes =
+		command->gpu->model->version >= 200 ? command->gpu->script.late_bytes : 0;
+	size_t prompt = size - MIN(late_bytes, size);
+	struct sim_late_write late = { address + prompt, size - prompt };
+
+	store(command, address, report, prompt);
+	if (!late.size_bytes)
+		return;
+	memcpy(late.bytes, report + prompt, late.size_bytes);
+	sim_push(&command->job->late_writes, late);
+}
+
 static void
 report_perf_count(const struct command *command)
 {
@@ -179,7 +204,7 @@ report_perf_count(const struct command *command)
 		      "MI_REPORT_PERF_COUNT with the OA unit off can hang the GPU");
 		return;
 	}
-	store(command, address & ~UINT64_C(63), report, size);
+	store_report(command, address & ~UINT64_C(63), report, size);
 	note(command, "snapshot");
 	sim_ledger_snapshot(command->gpu, job, id);
 }
@@ -206,7 +231,7 @@ load_register(const struct command *command, uint32_t address, uint32_t value)
 {
 	if (address != OAG_MMIOTRIGGER)
 		sim_register_write(command->job->context, address, value);
-	else if (!sim_oa_trigger(command->gpu, value))
+	else if (!sim_oa_trigger(command->gpu, command->job->context->engine, value))
 		fault(command, "forbidden",
 		      "OAG_MMIOTRIGGER needs xe, DG2 or later, and an open stream that samples");
 }
@@ -262,6 +287,26 @@ post_sync(const struct command *command, uint32_t operation, size_t index)
 		      operation == 1 && command->length <= data + 1 ? 4 : 8);
 }
 
+/* The engine reads past a batch's end, as far as Mesa's intel_device_info_calc_engine_prefetch().
+ */
+static void
+prefetch(const struct command *command)
+{
+	const struct sim_job *job = command->job;
+	unsigned int version = command->gpu->model->version;
+	uint64_t bytes = version == 125 ? 1024 : 512;
+
+	if (version >= 127 && sim_engine_has_pipeline(job->context->engine))
+		bytes = job->context->engine == SIM_COMPUTE ? 1024 : version >= 200 ? 4096 : 2048;
+	if (job->space->lacks_scratch_page &&
+	    !sim_space_find(job->space, job->address + bytes - 1, 1, NULL))
+		fault(command, "page-fault",
+		      "the engine reads %" PRIu64
+		      " bytes past the batch's end, where nothing is bound "
+		      "and there is no scratch page",
+		      bytes);
+}
+
 static uint64_t
 run_mi(const struct command *command)
 {
@@ -271,6 +316,7 @@ run_mi(const struct command *command)
 
 	switch (header >> 23) {
 	case MI_BATCH_BUFFER_END:
+		prefetch(command);
 		job->has_ended = !job->return_address;
 		if (job->has_ended && command->gpu->sim->has_old_kernel &&
 		    command->gpu->oa->is_enabled && job->context->engine == SIM_RENDER)
@@ -351,6 +397,12 @@ parameter(const struct command *command, size_t index, uint32_t indirect_registe
 	return dword(command, index);
 }
 
+static struct sim_work *
+work_of(const struct command *command)
+{
+	return &command->gpu->engines[command->job->context->engine].work;
+}
+
 static uint64_t
 dispatch(const struct command *command, uint32_t shape, uint64_t threads_per_group, size_t x,
 	 size_t y, size_t z)
@@ -360,7 +412,8 @@ dispatch(const struct command *command, uint32_t shape, uint64_t threads_per_gro
 
 	note(command, "dispatch");
 	command->job->context->is_unstalled = true;
-	return sim_work_dispatch(command->gpu, groups * threads_per_group, 8u << (shape >> 30));
+	return sim_work_dispatch(command->gpu, work_of(command), groups * threads_per_group,
+				 8u << (shape >> 30));
 }
 
 static uint64_t
@@ -379,7 +432,7 @@ run_render(const struct command *command)
 	case PRIMITIVE:
 		note(command, "draw");
 		context->is_unstalled = true;
-		return sim_work_draw(command->gpu,
+		return sim_work_draw(command->gpu, work_of(command),
 				     is_gen8 ? context->topology : dword(command, 1) & 0x3f,
 				     parameter(command, 2, 0x2434), parameter(command, 4, 0x2438));
 	case GPGPU_WALKER:
@@ -402,14 +455,13 @@ sim_job_step(struct sim_gpu *gpu, struct sim_job *job)
 	struct command command = { .gpu = gpu,
 				   .job = job,
 				   .has_wide_addresses = gpu->model->version >= 80 };
-	bool has_pipeline = job->context->engine % SIM_QUEUES == SIM_RENDER;
+	bool has_pipeline = sim_engine_has_pipeline(job->context->engine);
 	uint64_t ns = 0;
 
 	while (!ns) {
 		size_t available;
 
-		command.dwords =
-			sim_space_find(job->space, job->address, sizeof(uint32_t), &available);
+		command.dwords = translate(&command, job->address, sizeof(uint32_t), &available);
 		command.length = command.dwords ? length_of(command.dwords[0]) : 0;
 		if (!command.length || command.length > available / sizeof(uint32_t) ||
 		    ++job->command_count > MAX_COMMANDS_PER_JOB) {

@@ -55,15 +55,16 @@ sim_gpu_set_frequency(struct sim_gpu *gpu, unsigned int mhz)
 	gpu->mhz_since_clock = gpu->counts.of[SIM_CLOCK];
 }
 
+/* @clocks are those of the step in which it has the EUs. */
 static void
-count_work(struct sim_work *work, uint64_t ns, uint64_t clock, struct sim_counts *step)
+count_work(struct sim_work *work, uint64_t ns, double clocks, struct sim_counts *step)
 {
 	double share = (double)(ns - work->start_ns) / (double)(work->end_ns - work->start_ns);
-	double clocks = (double)(clock - work->start_clock);
 
+	work->clocks += clocks;
 	for (unsigned int i = SIM_A; i < SIM_COUNTERS; i++) {
 		uint64_t total = (uint64_t)((double)work->events[i] * share) +
-				 (uint64_t)(work->rates[i] * clocks);
+				 (uint64_t)(work->rates[i] * work->clocks);
 
 		step->of[i] = total - work->counted[i];
 		work->counted[i] = total;
@@ -75,6 +76,35 @@ add(struct sim_counts *total, const struct sim_counts *step)
 {
 	for (unsigned int i = 0; i < SIM_COUNTERS; i++)
 		total->of[i] += step->of[i];
+}
+
+static bool
+is_working(const struct sim_gpu *gpu, enum sim_engine_class class)
+{
+	return gpu->now_ns < gpu->engines[class].work.end_ns;
+}
+
+/* Adds an engine's work up to @ns to the GPU's @step, and to its context's totals. */
+static void
+count_engine(struct sim_gpu *gpu, enum sim_engine_class class, uint64_t ns, struct sim_counts *step)
+{
+	struct sim_engine *engine = &gpu->engines[class];
+	int sharers = is_working(gpu, SIM_RENDER) + is_working(gpu, SIM_COMPUTE);
+	struct sim_counts own = { 0 };
+
+	if (!engine->loaded)
+		return;
+	/* Time never passes the end of the work in one step: the engine resumes there. */
+	if (is_working(gpu, class))
+		count_work(&engine->work, ns, (double)step->of[SIM_CLOCK] / sharers, &own);
+	add(step, &own);
+	own.of[SIM_TIME] = step->of[SIM_TIME];
+	own.of[SIM_CLOCK] = step->of[SIM_CLOCK];
+	if (engine->job)
+		own.of[sim_work_busy_counter(gpu)] = step->of[sim_work_busy_counter(gpu)] =
+			step->of[SIM_CLOCK];
+	sim_oa_fill_events(gpu, &own);
+	add(&engine->loaded->counts, &own);
 }
 
 void
@@ -90,18 +120,13 @@ sim_gpu_count_until(struct sim_gpu *gpu, uint64_t ns)
 	uint64_t clock = gpu->mhz_since_clock + scale_u64(ns - gpu->mhz_since_ns, gpu->mhz, 1000);
 	struct sim_counts step = { 0 };
 
-	/* Time never passes the end of the work in one step: the engine resumes there. */
-	if (gpu->now_ns < gpu->work.end_ns)
-		count_work(&gpu->work, ns, clock, &step);
 	step.of[SIM_TIME] = ticks - gpu->counts.of[SIM_TIME];
 	step.of[SIM_CLOCK] = clock - gpu->counts.of[SIM_CLOCK];
-	if (gpu->engines[SIM_RENDER].job)
-		step.of[sim_work_busy_counter(gpu)] = step.of[SIM_CLOCK];
+	count_engine(gpu, SIM_RENDER, ns, &step);
+	count_engine(gpu, SIM_COMPUTE, ns, &step);
+	sim_oa_fill_events(gpu, &step);
 	sim_oa_count(gpu, &step);
-
 	add(&gpu->counts, &step);
-	if (gpu->loaded)
-		add(&gpu->loaded->counts, &step);
 	gpu->now_ns = ns;
 }
 

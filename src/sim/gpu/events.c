@@ -102,9 +102,9 @@ fired_before(const struct sim_event *event, uint64_t clock)
 }
 
 void
-sim_oa_count(struct sim_gpu *gpu, struct sim_counts *step)
+sim_oa_fill_events(const struct sim_gpu *gpu, struct sim_counts *step)
 {
-	struct sim_oa *oa = gpu->oa;
+	const struct sim_oa *oa = gpu->oa;
 	uint64_t clock = gpu->counts.of[SIM_CLOCK];
 
 	for (size_t i = 0; i < ARRAY_SIZE(oa->events); i++) {
@@ -114,9 +114,15 @@ sim_oa_count(struct sim_gpu *gpu, struct sim_counts *step)
 			step->of[SIM_B + i] = fired_before(event, clock + step->of[SIM_CLOCK]) -
 					      fired_before(event, clock);
 	}
+}
 
-	bool is_gated =
-		gpu->model->version == 75 && oa->setup.context && oa->setup.context != gpu->loaded;
+void
+sim_oa_count(struct sim_gpu *gpu, const struct sim_counts *step)
+{
+	struct sim_oa *oa = gpu->oa;
+	bool is_gated = gpu->model->version == 75 && oa->setup.context &&
+			oa->setup.context != gpu->engines[SIM_RENDER].loaded;
+
 	if (!oa->is_enabled || !oa->setup.is_sampling || is_gated)
 		return;
 	for (size_t i = SIM_CLOCK; i < SIM_PERFCNT; i++)

@@ -6,6 +6,8 @@
 #include "sim/gpu/memory.h"
 #include "sim/gpu/model.h"
 
+#define SIM_REPORT_MAX_BYTES 576
+
 enum sim_counter {
 	SIM_TIME, /* ticks of the OA unit's timestamp */
 	SIM_CLOCK,
@@ -46,7 +48,8 @@ struct sim_register {
 /* A hardware context: the state of one client on one engine. */
 struct sim_context {
 	unsigned int references;
-	uint32_t id; /* unique on this GPU, and the ledger's name for it */
+	uint32_t id;  /* unique on this GPU, and the ledger's name for it */
+	uint32_t tag; /* the execlists' for it, from 1, while it is loaded */
 	pid_t pid;
 	enum sim_engine_class engine;
 	struct sim_counts counts; /* while it was loaded */
@@ -58,6 +61,13 @@ struct sim_context {
 	bool is_recoverable; /* after a hang it goes on, with its registers cleared... */
 	bool is_banned;	     /* ...or else its jobs are skipped */
 	struct sim_counts counts_at_reset;
+};
+
+/* The part of a snapshot's report that has not reached memory yet. */
+struct sim_late_write {
+	uint64_t address;
+	size_t size_bytes;
+	uint8_t bytes[SIM_REPORT_MAX_BYTES];
 };
 
 struct sim_job {
@@ -72,9 +82,11 @@ struct sim_job {
 	uint64_t id;
 	pid_t pid;
 	uint64_t submitted_ns, started_ns;
+	uint64_t resumed_ns; /* when it last got the engine */
 	struct sim_counts counts_at_start;
 	ARRAY_OF(const char *) commands; /* the notable ones, for the ledger */
 	uint64_t command_count;
+	ARRAY_OF(struct sim_late_write) late_writes;
 	bool was_ready, hangs, has_ended;
 };
 
@@ -86,7 +98,8 @@ enum sim_job_phase {
 
 /* One draw or dispatch in progress. */
 struct sim_work {
-	uint64_t start_ns, end_ns, start_clock;
+	uint64_t start_ns, end_ns;
+	double clocks;		       /* for which it has had the EUs */
 	uint64_t events[SIM_COUNTERS]; /* spread evenly over it */
 	double rates[SIM_COUNTERS];    /* for each clock cycle */
 	uint64_t counted[SIM_COUNTERS];
@@ -96,7 +109,9 @@ struct sim_work {
 struct sim_engine {
 	ARRAY_OF(struct sim_job *) queue;
 	struct sim_job *job;
-	uint64_t resume_ns; /* when the job's next command runs */
+	uint64_t resume_ns;	    /* when the job's next command runs */
+	struct sim_context *loaded; /* NULL when idle, except on Haswell */
+	struct sim_work work;
 };
 
 /* What a test has scripted. */
@@ -105,18 +120,25 @@ struct sim_script {
 	double eu_active; /* share of a draw's time */
 	double rates[SIM_COUNTERS];
 	bool has_rate[SIM_COUNTERS];
+	uint64_t timeslice_ns; /* 0: no job is preempted */
+	size_t late_bytes;     /* at the end of each snapshot's report */
 	bool hangs_next_job;
 	bool has_wrong_layout, has_wrong_clock, has_unknown_mask;
 };
 
-/* Compute jobs share the EUs, so they queue with the render engine's. */
-#define SIM_QUEUES SIM_COMPUTE
+/* These engines share the EUs, and the OA unit counts both. */
+static inline bool
+sim_engine_has_pipeline(enum sim_engine_class engine)
+{
+	return engine == SIM_RENDER || engine == SIM_COMPUTE;
+}
 
 struct sim_gpu {
 	struct sim *sim;
 	unsigned int index;
 	const struct sim_model *model;
 	uint64_t subslice_mask; /* slice after slice, subslices_per_slice bits each */
+	bool has_guc;		/* it schedules, and not the kernel's execlists */
 	struct sim_script script;
 
 	uint64_t now_ns;
@@ -125,9 +147,7 @@ struct sim_gpu {
 	unsigned int mhz;
 	uint64_t mhz_since_ns, mhz_since_clock;
 
-	struct sim_engine engines[SIM_QUEUES];
-	struct sim_context *loaded; /* on the render engine; NULL when idle, except on Haswell */
-	struct sim_work work;
+	struct sim_engine engines[SIM_ENGINE_CLASSES];
 	struct sim_counts counts;
 	struct sim_oa *oa;
 	uint32_t context_count;
@@ -206,17 +226,24 @@ sim_register_write(struct sim_context *context, uint32_t address, uint32_t value
 bool
 sim_register_is_listed(uint32_t address);
 
-/* These start gpu->work, and return how long it takes. */
+/* Whether the context's tiled resources (TR-TT) take the address out of the page tables' hands. */
+bool
+sim_context_translates(const struct sim_gpu *gpu, const struct sim_context *context,
+		       uint64_t address);
+
+/* These start an engine's @work, and return how long it takes. */
 uint64_t
-sim_work_draw(struct sim_gpu *gpu, uint32_t topology, uint64_t vertices, uint64_t instances);
+sim_work_draw(const struct sim_gpu *gpu, struct sim_work *work, uint32_t topology,
+	      uint64_t vertices, uint64_t instances);
 uint64_t
-sim_work_dispatch(struct sim_gpu *gpu, uint64_t threads, unsigned int simd_width);
+sim_work_dispatch(const struct sim_gpu *gpu, struct sim_work *work, uint64_t threads,
+		  unsigned int simd_width);
 
 /* The bits of the render engine's INSTDONE, then the slice's, whose units are busy now. */
 uint64_t
 sim_work_busy_units(const struct sim_gpu *gpu);
 
-/* The counter of cycles in which the render engine has a job. */
+/* The counter of cycles in which the render or the compute engine has a job. */
 enum sim_counter
 sim_work_busy_counter(const struct sim_gpu *gpu);
 

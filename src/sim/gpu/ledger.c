@@ -101,14 +101,14 @@ sim_ledger_snapshot(const struct sim_gpu *gpu, const struct sim_job *job, uint32
 }
 
 void
-sim_ledger_report(const struct sim_gpu *gpu, const char *reason)
+sim_ledger_report(const struct sim_gpu *gpu, enum sim_engine_class engine, const char *reason)
 {
+	const struct sim_context *loaded = gpu->engines[engine].loaded;
 	FILE *out = gpu->sim->ledger_has_reports ? begin(gpu, "report") : NULL;
 
 	if (!out)
 		return;
-	fprintf(out, ", \"reason\": \"%s\", \"context\": %u", reason,
-		gpu->loaded ? gpu->loaded->id : 0);
+	fprintf(out, ", \"reason\": \"%s\", \"context\": %u", reason, loaded ? loaded->id : 0);
 	write_counts(gpu, "all", &gpu->counts, NULL);
 	fputs("}\n", out);
 }

@@ -20,4 +20,4 @@ void
 sim_ledger_snapshot(const struct sim_gpu *gpu, const struct sim_job *job, uint32_t id);
 
 void
-sim_ledger_report(const struct sim_gpu *gpu, const char *reason);
+sim_ledger_report(const struct sim_gpu *gpu, enum sim_engine_class engine, const char *reason);

@@ -37,6 +37,19 @@ sim_fence_join(struct sim_fence *a, struct sim_fence *b)
 	return both;
 }
 
+bool
+sim_fence_await(struct sim_fence *fence)
+{
+	if (sim_fence_is_signalled(fence))
+		return true;
+	if (!fence->is_awaited) {
+		fence->is_awaited = true;
+		sim_fence_await(fence->parts[0]);
+		sim_fence_await(fence->parts[1]);
+	}
+	return false;
+}
+
 void
 sim_fence_assign(struct sim_fence **slot, struct sim_fence *fence)
 {

@@ -8,6 +8,7 @@
 struct sim_fence {
 	unsigned int references;
 	bool is_signalled;
+	bool is_awaited;	      /* else i915 signals it only when it retires the job */
 	bool has_started, is_boosted; /* its job */
 	struct sim_fence *parts[2];   /* of a merged fence */
 };
@@ -38,6 +39,7 @@ struct sim_mapping {
 struct sim_space {
 	unsigned int references;
 	ARRAY_OF(struct sim_mapping) mappings;
+	bool lacks_scratch_page; /* so even a read of an unbound address faults */
 };
 
 #define sim_get(object) ((object)->references++, (object))
@@ -52,6 +54,10 @@ sim_fence_join(struct sim_fence *a, struct sim_fence *b);
 /* NULL counts as signalled. */
 bool
 sim_fence_is_signalled(const struct sim_fence *fence);
+
+/* The same, for someone who will wait if it has not. */
+bool
+sim_fence_await(struct sim_fence *fence);
 
 /* Points *slot at @fence, which may be NULL, and drops what it held. */
 void

@@ -45,6 +45,14 @@ sim_model_has_engine(const struct sim_model *model, int class)
 	return class >= 0 && class < (model->version >= 125 ? SIM_ENGINE_CLASSES : SIM_COMPUTE);
 }
 
+/* uc_expand_default_options(). Our Alder Lake is the mobile one; the desktop one has execlists. */
+bool
+sim_model_defaults_to_guc(const struct sim_model *model)
+{
+	return model->version >= 120 && strncmp(model->name, "tgl", 3) != 0 &&
+	       strcmp(model->name, "rkl") != 0;
+}
+
 const char *
 sim_engine_name(enum sim_engine_class engine)
 {

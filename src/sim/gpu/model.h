@@ -29,3 +29,7 @@ sim_model_at(size_t index);
 /* A GPU has one engine of each class, or none. */
 bool
 sim_model_has_engine(const struct sim_model *model, int class);
+
+/* On i915. xe always submits through the GuC. */
+bool
+sim_model_defaults_to_guc(const struct sim_model *model);

@@ -56,17 +56,15 @@ sim_oa_peek(const struct sim_gpu *gpu)
 	return gpu->oa->ring + gpu->oa->head % ring_capacity(gpu) * sim_oa_report_bytes(gpu);
 }
 
-/* oa_get_render_ctx_id(): execlists give the stream's context the highest id. */
+/* The GuC's ids last. Execlists give the stream's context the highest: oa_get_render_ctx_id(). */
 uint32_t
 sim_oa_context_tag(const struct sim_gpu *gpu, const struct sim_context *context)
 {
-	bool is_pinned = context == gpu->oa->setup.context;
-
-	if (gpu->model->version >= 125)
+	if (gpu->has_guc)
 		return (context->id & 0xffff) << 7;
-	if (gpu->model->version >= 110)
-		return (is_pinned ? 0x7fe : context->id % 0x7fd + 1) << 5;
-	return is_pinned ? 0x1fffff : context->id % 0x1ffffe;
+	if (context == gpu->oa->setup.context)
+		return gpu->model->version >= 110 ? 0x7fe << 5 : 0x1fffff;
+	return context->tag << 5;
 }
 
 uint32_t
@@ -176,16 +174,19 @@ sim_oa_snapshot(const struct sim_gpu *gpu, const struct sim_context *context, ui
 }
 
 static uint32_t
-header_of(const struct sim_gpu *gpu, uint32_t reason)
+header_of(const struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t reason)
 {
+	const uint32_t source = engine == SIM_COMPUTE ? 9 : 8;
 	unsigned int version = gpu->model->version;
 	uint32_t ratio = gpu->mhz * 3 / 50;
 
 	if (version == 75)
 		return 1;
-	if (gpu->loaded && !gpu->oa->setup.is_media &&
+	if (gpu->engines[engine].loaded && !gpu->oa->setup.is_media &&
 	    (version < 125 || reason == SIM_REASON_SWITCH))
 		reason |= sim_oa_context_valid_bit(gpu);
+	if (version >= 125 && reason != SIM_REASON_TIMER)
+		reason |= source << 26;
 	if (version >= 90)
 		reason |= ratio;
 	if (version >= 90 && version < 120)
@@ -194,7 +195,7 @@ header_of(const struct sim_gpu *gpu, uint32_t reason)
 }
 
 static void
-append_report(struct sim_gpu *gpu, uint32_t reason, uint32_t tag)
+append_report(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t reason, uint32_t tag)
 {
 	struct sim_oa *oa = gpu->oa;
 	uint64_t values[SIM_PERFCNT] = { 0 };
@@ -210,37 +211,41 @@ append_report(struct sim_gpu *gpu, uint32_t reason, uint32_t tag)
 	}
 	for (int i = SIM_CLOCK; i < SIM_PERFCNT; i++)
 		values[i] = sim_oa_read_counter(gpu, i);
-	write_report(gpu, true, header_of(gpu, reason), tag, values,
+	write_report(gpu, true, header_of(gpu, engine, reason), tag, values,
 		     oa->ring + oa->tail++ % ring_capacity(gpu) * sim_oa_report_bytes(gpu));
-	sim_ledger_report(gpu, reason == SIM_REASON_SWITCH ? "switch"
-			       : reason == SIM_REASON_MMIO ? "trigger"
-							   : "timer");
+	sim_ledger_report(gpu, engine,
+			  reason == SIM_REASON_SWITCH ? "switch"
+			  : reason == SIM_REASON_MMIO ? "trigger"
+						      : "timer");
 }
 
 /* With no context loaded the field holds rubbish. */
 static uint32_t
-loaded_tag(const struct sim_gpu *gpu)
+loaded_tag(const struct sim_gpu *gpu, enum sim_engine_class engine)
 {
-	return gpu->loaded ? sim_oa_context_tag(gpu, gpu->loaded) : 0x80;
+	const struct sim_context *loaded = gpu->engines[engine].loaded;
+
+	return loaded ? sim_oa_context_tag(gpu, loaded) : 0x80;
 }
 
 /* The marker takes the place of the context's id. */
 bool
-sim_oa_trigger(struct sim_gpu *gpu, uint32_t marker)
+sim_oa_trigger(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t marker)
 {
-	if (gpu->model->version < 125 || !gpu->oa->setup.allows_trigger || gpu->oa->setup.is_media)
+	if (gpu->model->version < 125 || !gpu->oa->setup.allows_trigger ||
+	    gpu->oa->setup.is_media || !sim_engine_has_pipeline(engine))
 		return false;
 	if (gpu->oa->is_enabled)
-		append_report(gpu, SIM_REASON_MMIO, marker);
+		append_report(gpu, engine, SIM_REASON_MMIO, marker);
 	return true;
 }
 
 void
-sim_oa_note_switch(struct sim_gpu *gpu)
+sim_oa_note_switch(struct sim_gpu *gpu, enum sim_engine_class engine)
 {
 	if (gpu->oa->is_enabled && gpu->oa->setup.is_sampling && !gpu->oa->setup.is_media &&
 	    gpu->model->version >= 80)
-		append_report(gpu, SIM_REASON_SWITCH, loaded_tag(gpu));
+		append_report(gpu, engine, SIM_REASON_SWITCH, loaded_tag(gpu, engine));
 }
 
 uint64_t
@@ -252,9 +257,11 @@ sim_oa_next_timer_ns(const struct sim_gpu *gpu)
 										: SIM_NEVER;
 }
 
+/* From DG2 on these name no context, and the field is 0. */
 void
 sim_oa_fire_timer(struct sim_gpu *gpu)
 {
-	append_report(gpu, SIM_REASON_TIMER, loaded_tag(gpu));
+	append_report(gpu, SIM_RENDER, SIM_REASON_TIMER,
+		      gpu->model->version >= 125 ? 0 : loaded_tag(gpu, SIM_RENDER));
 	gpu->oa->next_timer_ns += period_ns(gpu);
 }

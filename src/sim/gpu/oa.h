@@ -3,7 +3,6 @@
 
 #include "sim/gpu/gpu.h"
 
-#define SIM_REPORT_MAX_BYTES 576
 #define SIM_RING_BYTES (16u << 20)
 
 /* The B counters' comparisons repeat after this many cycles. */
@@ -65,9 +64,12 @@ sim_oa_context_tag(const struct sim_gpu *gpu, const struct sim_context *context)
 uint32_t
 sim_oa_context_valid_bit(const struct sim_gpu *gpu);
 
-/* Completes a step of time with the programmed events, and counts it. */
+/* Completes a step of time with the programmed events. */
 void
-sim_oa_count(struct sim_gpu *gpu, struct sim_counts *step);
+sim_oa_fill_events(const struct sim_gpu *gpu, struct sim_counts *step);
+
+void
+sim_oa_count(struct sim_gpu *gpu, const struct sim_counts *step);
 
 /* A counter of the global unit, before it is cut to its width. */
 uint64_t
@@ -78,12 +80,13 @@ size_t
 sim_oa_snapshot(const struct sim_gpu *gpu, const struct sim_context *context, uint32_t id,
 		uint8_t *report);
 
+/* The engine has loaded another context, or none. */
 void
-sim_oa_note_switch(struct sim_gpu *gpu);
+sim_oa_note_switch(struct sim_gpu *gpu, enum sim_engine_class engine);
 
 /* A write to OAG_MMIOTRIGGER. Returns false if the kernel has not opened that register. */
 bool
-sim_oa_trigger(struct sim_gpu *gpu, uint32_t marker);
+sim_oa_trigger(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t marker);
 
 uint64_t
 sim_oa_next_timer_ns(const struct sim_gpu *gpu);

@@ -4,6 +4,8 @@
 #define TIMESTAMP 0x2358
 #define CONTEXT_TIMESTAMP 0x23a8
 #define RPSTAT 0xa01c
+#define GFX_TRTT_CR 0x4400
+#define COMP_CTX0_TRTT_CR 0x4580
 
 static const struct {
 	uint32_t address;
@@ -94,6 +96,21 @@ sim_register_write(struct sim_context *context, uint32_t address, uint32_t value
 		}
 	}
 	sim_push(&context->registers, (struct sim_register){ address, value });
+}
+
+/* Mesa's gen120.xml. The register after the control has a mask and a value for bits 47:44. */
+bool
+sim_context_translates(const struct sim_gpu *gpu, const struct sim_context *context,
+		       uint64_t address)
+{
+	uint32_t control = context->engine == SIM_COMPUTE ? COMP_CTX0_TRTT_CR : GFX_TRTT_CR;
+
+	if (gpu->model->version < 120 || !(address >> 44) ||
+	    !(sim_register_read(gpu, context, control) & 1))
+		return false;
+
+	uint32_t range = sim_register_read(gpu, context, control + 4);
+	return (address >> 44 & range >> 4 & 0xf) == (range & 0xf);
 }
 
 /* gen7_render_regs and hsw_render_regs in i915_cmd_parser.c */

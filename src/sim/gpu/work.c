@@ -69,20 +69,19 @@ sim_work_busy_counter(const struct sim_gpu *gpu)
 }
 
 static void
-set_events(struct sim_gpu *gpu, int a, uint64_t events)
+set_events(const struct sim_gpu *gpu, struct sim_work *work, int a, uint64_t events)
 {
 	if (a < 0 || gpu->script.has_rate[SIM_A + a])
 		return;
-	gpu->work.events[SIM_A + a] = events;
-	gpu->work.rates[SIM_A + a] = 0;
+	work->events[SIM_A + a] = events;
+	work->rates[SIM_A + a] = 0;
 }
 
 static void
-set_rates(struct sim_gpu *gpu)
+set_rates(const struct sim_gpu *gpu, double *rates)
 {
 	const struct roles *roles = roles_of(gpu);
 	double eus = sim_gpu_count_eus(gpu);
-	double *rates = gpu->work.rates;
 
 	for (int a = 0; a < 64; a++) {
 		bool sums_eus = a >= roles->eu.first && a <= roles->eu.last;
@@ -107,18 +106,18 @@ set_rates(struct sim_gpu *gpu)
 }
 
 static uint64_t
-start(struct sim_gpu *gpu, uint64_t natural_ns)
+start(const struct sim_gpu *gpu, struct sim_work *work, uint64_t natural_ns)
 {
 	const struct roles *roles = roles_of(gpu);
 	uint64_t ns = gpu->script.draw_ns ? gpu->script.draw_ns : natural_ns;
 
-	gpu->work = (struct sim_work){ gpu->now_ns, gpu->now_ns + ns, gpu->counts.of[SIM_CLOCK] };
-	set_rates(gpu);
-	set_events(gpu, roles->threads.vs, 0);
-	set_events(gpu, roles->threads.ps, 0);
-	set_events(gpu, roles->threads.cs, 0);
-	set_events(gpu, roles->pixels.rasterized, 0);
-	set_events(gpu, roles->pixels.written, 0);
+	*work = (struct sim_work){ gpu->now_ns, gpu->now_ns + ns };
+	set_rates(gpu, work->rates);
+	set_events(gpu, work, roles->threads.vs, 0);
+	set_events(gpu, work, roles->threads.ps, 0);
+	set_events(gpu, work, roles->threads.cs, 0);
+	set_events(gpu, work, roles->pixels.rasterized, 0);
+	set_events(gpu, work, roles->pixels.written, 0);
 	return ns;
 }
 
@@ -144,23 +143,24 @@ count_primitives(uint32_t topology, uint64_t vertices)
 }
 
 uint64_t
-sim_work_draw(struct sim_gpu *gpu, uint32_t topology, uint64_t vertices, uint64_t instances)
+sim_work_draw(const struct sim_gpu *gpu, struct sim_work *work, uint32_t topology,
+	      uint64_t vertices, uint64_t instances)
 {
 	const struct roles *roles = roles_of(gpu);
 	uint64_t primitives = count_primitives(topology, vertices) * instances;
 	uint64_t pixels = primitives * PIXELS_PER_PRIMITIVE;
-	uint64_t *events = gpu->work.events;
+	uint64_t *events = work->events;
 
 	vertices *= instances;
 
-	uint64_t ns = start(gpu, 4000 + 10 * vertices + pixels / 4);
-	set_events(gpu, roles->threads.ps, pixels / 16);
-	set_events(gpu, roles->pixels.rasterized, pixels / roles->pixels.per_event);
-	set_events(gpu, roles->pixels.written, pixels / roles->pixels.per_event);
+	uint64_t ns = start(gpu, work, 4000 + 10 * vertices + pixels / 4);
+	set_events(gpu, work, roles->threads.ps, pixels / 16);
+	set_events(gpu, work, roles->pixels.rasterized, pixels / roles->pixels.per_event);
+	set_events(gpu, work, roles->pixels.written, pixels / roles->pixels.per_event);
 	if (topology == TOPOLOGY_RECTLIST)
 		return ns;
 
-	set_events(gpu, roles->threads.vs, (vertices + 7) / 8);
+	set_events(gpu, work, roles->threads.vs, (vertices + 7) / 8);
 	events[SIM_IA_VERTICES] = events[SIM_VS_INVOCATIONS] = vertices;
 	events[SIM_IA_PRIMITIVES] = events[SIM_CL_INVOCATIONS] = events[SIM_CL_PRIMITIVES] =
 		primitives;
@@ -171,13 +171,14 @@ sim_work_draw(struct sim_gpu *gpu, uint32_t topology, uint64_t vertices, uint64_
 }
 
 uint64_t
-sim_work_dispatch(struct sim_gpu *gpu, uint64_t threads, unsigned int simd_width)
+sim_work_dispatch(const struct sim_gpu *gpu, struct sim_work *work, uint64_t threads,
+		  unsigned int simd_width)
 {
-	uint64_t ns = start(gpu, 4000 + 100 * threads);
+	uint64_t ns = start(gpu, work, 4000 + 100 * threads);
 
-	set_events(gpu, roles_of(gpu)->threads.cs, threads);
-	gpu->work.is_dispatch = true;
-	gpu->work.events[SIM_CS_INVOCATIONS] = threads * simd_width;
+	set_events(gpu, work, roles_of(gpu)->threads.cs, threads);
+	work->is_dispatch = true;
+	work->events[SIM_CS_INVOCATIONS] = threads * simd_width;
 	return ns;
 }
 
@@ -196,13 +197,14 @@ sim_work_busy_units(const struct sim_gpu *gpu)
 		{ 32 + 16, { 10, 50 } }, /* DC0 */
 	};
 	const unsigned int command_streamer = 21;
+	const struct sim_work *work = &gpu->engines[SIM_RENDER].work;
 	uint64_t busy = gpu->engines[SIM_RENDER].job ? BIT(command_streamer) : 0;
 
-	for (size_t i = 0; gpu->now_ns < gpu->work.end_ns && i < ARRAY_SIZE(units); i++) {
+	for (size_t i = 0; gpu->now_ns < work->end_ns && i < ARRAY_SIZE(units); i++) {
 		uint64_t chance =
 			((gpu->now_ns + i * 7919) * UINT64_C(0x9e3779b97f4a7c15) >> 32) % 100;
 
-		if (chance < units[i].percent[gpu->work.is_dispatch])
+		if (chance < units[i].percent[work->is_dispatch])
 			busy |= BIT(units[i].bit);
 	}
 	return busy;

@@ -166,6 +166,7 @@ sim_device_create(struct sim *sim, const struct sim_model *model, const struct s
 
 	sim_gpu_init(&device->gpu, sim, index, model);
 	device->gpu.tell_kernel = tell_kernel;
+	device->gpu.has_guc = driver == &sim_xe_driver || sim_model_defaults_to_guc(model);
 	device->driver = driver;
 	device->next_mmap_offset = UINT64_C(1) << 32;
 	if (index == 0 && model->memory != SIM_DISCRETE)

@@ -52,6 +52,7 @@ wait(struct sim_call *call, const struct sim_buffer *buffer, int64_t timeout_ns)
 		if (!(*use)->has_started && !(*use)->is_boosted)
 			sim_ledger_event(&call->device->gpu, "boost", "\"pid\": %d", call->pid);
 		(*use)->is_boosted = true;
+		sim_fence_await(*use);
 	}
 	if (!sim_buffer_is_busy(buffer))
 		return 0;

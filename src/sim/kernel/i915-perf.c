@@ -295,9 +295,8 @@ check_property(const struct sim_call *call, uint64_t id, uint64_t value)
 	case DRM_I915_PERF_PROP_POLL_OA_PERIOD:
 		return value < 100000 ? -EINVAL : 0;
 	case PROP_ENGINE_CLASS:
-		return value == SIM_RENDER ||
-				       (value == SIM_COMPUTE && gpu->model->version >= 125) ||
-				       (is_media(value) && gpu->model->version >= 127)
+		/* __oa_engine_group() gives the compute engines no unit. */
+		return value == SIM_RENDER || (is_media(value) && gpu->model->version >= 127)
 			       ? 0
 			       : -EINVAL;
 	default:

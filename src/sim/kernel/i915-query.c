@@ -3,6 +3,7 @@
 
 #define ANSWER_BYTES 4096
 #define MAX_ITEMS 64
+#define QUERY_GUC_SUBMISSION_VERSION 7
 
 static int
 describe_topology(const struct sim_gpu *gpu, struct drm_i915_query_topology_info *info)
@@ -71,6 +72,16 @@ describe_configs(const struct sim_device *device, const struct drm_i915_query_it
 	return (int)(sizeof(*info) + info->n_configs * sizeof(uint64_t));
 }
 
+/* Branch, major, minor and patch of firmware 70.29. Mesa takes a compute engine from 1.1.3 on. */
+static int
+describe_guc(const struct sim_gpu *gpu, void *answer)
+{
+	static const uint32_t version[] = { 0, 1, 13, 4 };
+
+	memcpy(answer, version, sizeof(version));
+	return gpu->has_guc ? (int)sizeof(version) : -ENODEV;
+}
+
 /* The list of engines starts with a count and reserved fields, which the caller must clear. */
 static bool
 has_dirty_header(const struct sim_call *call, const struct drm_i915_query_item *item)
@@ -98,6 +109,8 @@ describe(const struct sim_device *device, const struct drm_i915_query_item *item
 		return describe_memory(device->gpu.model, answer);
 	case DRM_I915_QUERY_PERF_CONFIG:
 		return describe_configs(device, item, answer);
+	case QUERY_GUC_SUBMISSION_VERSION:
+		return describe_guc(&device->gpu, answer);
 	case DRM_I915_QUERY_HWCONFIG_BLOB:
 		return -ENODEV;
 	default:

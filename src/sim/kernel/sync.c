@@ -6,7 +6,7 @@
 static bool
 sync_file_is_readable(const struct sim_file *file)
 {
-	return sim_fence_is_signalled(file->data);
+	return sim_fence_await(file->data);
 }
 
 static void
@@ -128,7 +128,7 @@ wait(struct sim_call *call, struct drm_syncobj_wait *request)
 	for (uint32_t i = 0; i < request->count_handles; i++) {
 		if (!syncobjs[i]->fence)
 			unsubmitted++;
-		else if (sim_fence_is_signalled(syncobjs[i]->fence) && !signalled++)
+		else if (sim_fence_await(syncobjs[i]->fence) && !signalled++)
 			request->first_signaled = i;
 	}
 	free(syncobjs);

@@ -76,8 +76,12 @@ sim_i915_trace_job(const struct sim_device *device, const struct sim_job *job,
 		sim_trace_write(device, "i915_request_queue", job->pid, request);
 		sim_trace_write(device, "i915_request_add", job->pid, request);
 	} else if (phase == SIM_JOB_FINISHED) {
-		sim_trace_write(device, "dma_fence_signaled", 0, fence);
+		/* i915_request_retire() fires its event, and then signals what no one awaited. */
+		if (job->fence->is_awaited)
+			sim_trace_write(device, "dma_fence_signaled", 0, fence);
 		sim_trace_write(device, "i915_request_retire", 0, request);
+		if (!job->fence->is_awaited)
+			sim_trace_write(device, "dma_fence_signaled", 0, fence);
 	}
 }
 

@@ -60,6 +60,7 @@ create_vm(struct sim_call *call, struct sim_xe_vm_create *request)
 	struct sim_xe_vm *vm = sim_alloc(sizeof(*vm));
 	*vm = (struct sim_xe_vm){ sim_space_create(),
 				  request->flags & SIM_XE_VM_CREATE_FLAG_LR_MODE };
+	vm->space->lacks_scratch_page = !(request->flags & SIM_XE_VM_CREATE_FLAG_SCRATCH_PAGE);
 	request->vm_id = sim_handles_add(&sim_xe_client_of(call)->vms, vm);
 	return 0;
 }

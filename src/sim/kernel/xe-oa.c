@@ -229,7 +229,7 @@ check_open(const struct sim_call *call, const struct properties *properties,
 		return -EACCES;
 	if (context && (properties->value[SIM_XE_OA_PROPERTY_OA_ENGINE_INSTANCE] ||
 			setup->is_media != sim_xe_gt_of(device->gpu.model, context->engine) ||
-			(!setup->is_media && context->engine % SIM_QUEUES != SIM_RENDER)))
+			(!setup->is_media && !sim_engine_has_pipeline(context->engine))))
 		return -EINVAL;
 	if (!format || setup->is_media != (format == FORMAT_MPEC8U32) ||
 	    (!setup->is_sampling && (!context || setup->is_periodic)))

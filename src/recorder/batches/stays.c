@@ -1,0 +1,116 @@
+#include "recorder/batches/stays.h"
+
+#include <perfquery/result.h>
+
+/* How far a context's clock and its switch reports may differ in a stay, and at best do. */
+#define SLACK_NS 50000
+#define RESOLUTION_NS 1000
+
+/* The stays between a batch's brackets. */
+struct search {
+	struct stays open; /* anyone's */
+	bool has_too_many;
+	uint64_t own_ticks;
+	uint64_t trivial_ticks; /* of short ones with no work, such as the kernel's own */
+};
+
+static uint64_t
+get_ticks(struct stay stay)
+{
+	return history_point_get_ticks(stay.end) - history_point_get_ticks(stay.first);
+}
+
+/* On every GPU with execlists, A1 to A6 count the threads of the six kinds of shader. */
+static bool
+has_work(struct stay stay)
+{
+	return memcmp(&stay.first->values[OA_RAW_A + 1], &stay.end->values[OA_RAW_A + 1],
+		      6 * sizeof(uint64_t)) != 0;
+}
+
+static void
+list_stays(const struct history_claim *claim, const struct history_point *first,
+	   const struct history_point *last, uint64_t slack_ticks, struct search *search)
+{
+	for (struct stay stay = { first, first + 1 }; stay.first <= last; stay.first = stay.end++) {
+		uint32_t running = stay.first->running[PQ_OA_RENDER];
+
+		while (stay.end <= last && !stay.end->is_switch &&
+		       stay.end->running[PQ_OA_RENDER] == running)
+			stay.end++;
+		if (running == OA_NO_CONTEXT)
+			continue;
+		if (stay.first == first || stay.end > last)
+			search->own_ticks +=
+				MIN(history_point_get_ticks(stay.end), claim->end_ticks) -
+				MAX(history_point_get_ticks(stay.first), claim->begin_ticks);
+		else if (!has_work(stay) && get_ticks(stay) < slack_ticks)
+			search->trivial_ticks += get_ticks(stay);
+		else if (search->open.count < MAX_STAYS)
+			search->open.items[search->open.count++] = stay;
+		else
+			search->has_too_many = true;
+	}
+}
+
+/* How far the context's clock is from the time that it would have with the stays of @choice. */
+static uint64_t
+get_error_ticks(const struct search *search, uint32_t choice, uint64_t running_ticks)
+{
+	uint64_t least = search->own_ticks;
+
+	for (size_t i = 0; i < search->open.count; i++)
+		least += choice >> i & 1 ? get_ticks(search->open.items[i]) : 0;
+
+	uint64_t most = least + search->trivial_ticks;
+	return running_ticks < least ? least - running_ticks
+				     : running_ticks - MIN(running_ticks, most);
+}
+
+uint32_t
+stays_find_strangers(const struct oa_gpu *gpu, const struct history_claim *claim,
+		     const struct history_point *first, const struct history_point *last,
+		     struct stays *strangers)
+{
+	uint64_t slack_ticks = scale_u64(SLACK_NS, gpu->timestamp_hz, NS_PER_S);
+	uint64_t resolution_ticks = scale_u64(RESOLUTION_NS, gpu->timestamp_hz, NS_PER_S);
+	uint64_t best_ticks = UINT64_MAX, second_ticks = UINT64_MAX;
+	struct search search = { 0 };
+	uint32_t best = 0;
+
+	strangers->count = 0;
+	list_stays(claim, first, last, slack_ticks, &search);
+	if (!search.open.count)
+		return 0;
+	if (search.has_too_many || !claim->running_ticks)
+		return PQ_RESULT_SHARED_GPU;
+	for (uint32_t choice = 0; choice < 1u << search.open.count; choice++) {
+		uint64_t error_ticks = get_error_ticks(&search, choice, claim->running_ticks);
+
+		second_ticks = MIN(second_ticks, MAX(best_ticks, error_ticks));
+		if (error_ticks <= best_ticks) {
+			best_ticks = error_ticks;
+			best = choice;
+		}
+	}
+	/* A clock that fits no choice tells nothing, so everything counts. */
+	if (best_ticks > slack_ticks * (search.open.count + 2))
+		return PQ_RESULT_SHARED_GPU;
+	for (size_t i = 0; i < search.open.count; i++) {
+		if (!(best >> i & 1))
+			strangers->items[strangers->count++] = search.open.items[i];
+	}
+	return second_ticks > 2 * best_ticks + resolution_ticks
+		       ? 0
+		       : PQ_RESULT_SHARED_GPU | PQ_RESULT_ESTIMATED;
+}
+
+bool
+stays_include(const struct stays *stays, const struct history_point *span)
+{
+	for (size_t i = 0; i < stays->count; i++) {
+		if (span >= stays->items[i].first && span < stays->items[i].end)
+			return true;
+	}
+	return false;
+}
