@@ -10,6 +10,10 @@
 /* Pinned buffers lie within this many bytes from the target's address_base. */
 #define PQ_BATCH_ADDRESS_RANGE (UINT64_C(1) << 30)
 
+/* Like pq_batch_create(), with a choice between the render and the compute engine. */
+int
+pq_batch_create_on(struct pq_device *device, bool is_compute, struct pq_batch **out);
+
 /* Batches on a context that someone else owns, and keeps alive. */
 int
 pq_batch_attach(struct pq_device *device, const struct pq_kernel_target *target,

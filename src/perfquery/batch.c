@@ -303,11 +303,11 @@ pq_batch_retarget(struct pq_batch *batch, uint32_t context, uint32_t engine)
 }
 
 int
-pq_batch_create(struct pq_device *device, struct pq_batch **out)
+pq_batch_create_on(struct pq_device *device, bool is_compute, struct pq_batch **out)
 {
 	struct pq_kernel_target target;
 
-	int ret = device->kernel->create_target(device, &target);
+	int ret = device->kernel->create_target(device, is_compute, &target);
 	if (ret)
 		return pq_fail(device->context, ret, "cannot create a GPU context: %s",
 			       strerror(-ret));
@@ -317,6 +317,12 @@ pq_batch_create(struct pq_device *device, struct pq_batch **out)
 	else
 		(*out)->owns_target = true;
 	return ret;
+}
+
+int
+pq_batch_create(struct pq_device *device, struct pq_batch **out)
+{
+	return pq_batch_create_on(device, false, out);
 }
 
 void

@@ -63,13 +63,20 @@ inject(struct sim_device *device, const char *fault, const char *text)
 		device->gpu.script.has_wrong_layout = count != 0;
 	else if (strcmp(fault, "wrong-clock") == 0)
 		device->gpu.script.has_wrong_clock = count != 0;
+	else if (strcmp(fault, "wrong-id") == 0)
+		device->gpu.script.has_wrong_id = count != 0;
+	else if (strcmp(fault, "wrong-source") == 0)
+		device->gpu.script.has_wrong_source = count != 0;
+	else if (strcmp(fault, "wrong-context-clock") == 0)
+		device->gpu.script.has_wrong_context_clock = count != 0;
 	else if (strcmp(fault, "unknown-mask") == 0)
 		device->gpu.script.has_unknown_mask = count != 0;
 	else if (strcmp(fault, "late-snapshot") == 0)
 		device->gpu.script.late_bytes = *text ? (size_t)count : SIM_REPORT_MAX_BYTES;
 	else
 		return "the faults are: lost-report, lost-event, overflow, busy, eintr, hang, "
-		       "unplug, wrong-layout, wrong-clock, unknown-mask, late-snapshot";
+		       "unplug, wrong-layout, wrong-clock, wrong-id, wrong-source, "
+		       "wrong-context-clock, unknown-mask, late-snapshot";
 	return NULL;
 }
 

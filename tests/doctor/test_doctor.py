@@ -7,7 +7,9 @@ from support.harness import BUILD, CLI, cli, run
 
 GENERATIONS = ["hsw", "bdw", "sklgt2", "icl", "tglgt2", "acmgt3", "arlgt2", "bmg"]
 EVERYWHERE = {"gpu", "command-clock", "stream-clock", "stream-period", "stream-layout",
-              "stream-values", "known-batch", "query-time", "query-clock", "query-busy", "ranges"}
+              "stream-values", "known-batch", "query-time", "query-clock", "query-busy", "ranges",
+              "query-flags"}
+WITH_CONTEXTS = {"second-context", "long-query", "bracketed-batch"}
 
 
 def doctor(sim, platform, script, *options, program=CLI, status=0):
@@ -62,6 +64,8 @@ def test_the_self_test_passes_and_leaves_a_small_recording(platform, sim, tmp_pa
     assert having("ok", rows) == {row["check"] for row in rows} >= EVERYWHERE
     assert ("stream-ratios" in having("ok", rows)) == (platform not in ("hsw", "bmg"))
     assert ("stream-events" in having("ok", rows)) == (platform != "bmg")
+    assert (having("ok", rows) >= WITH_CONTEXTS) == (platform != "hsw")
+    assert ("compute-queue" in having("ok", rows)) == (platform in ("acmgt3", "arlgt2", "bmg"))
     assert not any("3DPRIMITIVE" in batch["commands"] or "IA_PRIMITIVES" in batch["counts"]
                    for batch in sim.ledger.events("batch"))
 
@@ -78,6 +82,16 @@ def test_the_self_test_passes_and_leaves_a_small_recording(platform, sim, tmp_pa
 def test_the_self_test_fails_on_a_faulty_gpu(platform, fault, checks, sim):
     assert having("failed", doctor(sim, platform, f"inject {fault}", "--selftest",
                                    status=1)) >= checks
+
+
+@pytest.mark.parametrize("platform, fault, check", [
+    ("acmgt3", "wrong-id", "second-context"), ("sklgt2", "wrong-id", "long-query"),
+    ("acmgt3", "wrong-source", "compute-queue"), ("bmg", "late-snapshot", "long-query"),
+    ("sklgt2", "wrong-context-clock", "bracketed-batch"),
+    ("bmg", "wrong-context-clock", "bracketed-batch")])
+def test_the_self_test_fails_where_contexts_cannot_be_told_apart(platform, fault, check, sim):
+    assert check in having("failed", doctor(sim, platform, f"inject {fault}", "--selftest",
+                                            status=1))
 
 
 def test_the_self_test_notices_a_slow_clock(sim):

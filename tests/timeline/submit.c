@@ -85,27 +85,6 @@ create_queue(struct pq_kernel_target *target, uint16_t class, bool is_long_runni
 	return ret;
 }
 
-/* Its batches go to the second slot of its map, as iris's dispatches do. */
-static int
-create_two_slots(struct pq_kernel_target *target, uint16_t class)
-{
-	I915_DEFINE_CONTEXT_PARAM_ENGINES(map, 2) = { 0,
-						      { { I915_ENGINE_CLASS_RENDER }, { class } } };
-	const struct drm_i915_gem_context_create_ext_setparam set = {
-		.base.name = I915_CONTEXT_CREATE_EXT_SETPARAM,
-		.param = { .size = sizeof(map),
-			   .param = I915_CONTEXT_PARAM_ENGINES,
-			   .value = (uintptr_t)&map },
-	};
-	struct drm_i915_gem_context_create_ext create = { 0,
-							  I915_CONTEXT_CREATE_FLAGS_USE_EXTENSIONS,
-							  (uintptr_t)&set };
-
-	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_CONTEXT_CREATE_EXT, &create);
-	*target = (struct pq_kernel_target){ .context = create.ctx_id };
-	return ret;
-}
-
 static int
 create_buffer(const struct lane *lane, uint64_t address, struct pq_kernel_buffer *buffer)
 {
@@ -163,9 +142,8 @@ create_lane(char **words)
 
 	int ret = device ? 0 : pq_device_open(context, NULL, &device);
 	if (!ret)
-		ret = is_xe()	   ? create_queue(&lane->target, class, *words[2])
-		      : is_compute ? create_two_slots(&lane->target, class)
-				   : device->kernel->create_target(device, &lane->target);
+		ret = is_xe() ? create_queue(&lane->target, class, *words[2])
+			      : device->kernel->create_target(device, is_compute, &lane->target);
 	if (!ret)
 		ret = pq_ioctl(device->fd, DRM_IOCTL_SYNCOBJ_CREATE, &create);
 	if (!ret)

@@ -60,6 +60,7 @@ test_and_record(struct doctor *doctor, int fd)
 		pq_writer_add_fact(doctor->writer, "kernel", system.release);
 	doctor_test_stream(doctor, options.set);
 	doctor_test_queries(doctor);
+	doctor_test_contexts(doctor);
 	ret = pq_writer_finish(doctor->writer);
 	pq_writer_destroy(doctor->writer);
 	doctor->writer = NULL;

@@ -56,6 +56,9 @@ doctor_survey(struct doctor *doctor, const char *name);
 void
 doctor_test_queries(struct doctor *doctor);
 
+void
+doctor_test_contexts(struct doctor *doctor);
+
 /* The reports of @recorded go to doctor->writer. */
 void
 doctor_test_stream(struct doctor *doctor, const struct pq_metric_set *recorded);
@@ -67,6 +70,17 @@ doctor_find_set(struct doctor *doctor, const char *name);
 /* NaN, which fails every comparison, if the set lacks the counter or its value is unknown. */
 double
 doctor_get_value(struct pq_result *result, const char *counter);
+
+/* On a desktop, others may always get in between. Any other flag fails a check. */
+#define USUAL_FLAGS (PQ_RESULT_SIMULATED | PQ_RESULT_FREQUENCY_CHANGED | PQ_RESULT_PREEMPTED)
+
+struct flag_names {
+	char text[200];
+};
+
+/* Says which flags were not expected, or that there is none. */
+struct flag_names
+doctor_name_flags(uint32_t unexpected);
 
 /* Checks the B counters of TestOa or EVENTS_SET against their shares of the clock. */
 void

@@ -30,6 +30,21 @@ doctor_get_value(struct pq_result *result, const char *counter)
 	return value;
 }
 
+struct flag_names
+doctor_name_flags(uint32_t unexpected)
+{
+	struct flag_names names = { "no unexpected flag" };
+	size_t length = 0;
+
+	for (uint32_t flag = 1; flag && length < sizeof(names.text); flag <<= 1) {
+		if (unexpected & flag)
+			length +=
+				snprintf(names.text + length, sizeof(names.text) - length, "%s %s",
+					 length ? "," : "flagged", pq_result_flag_get_name(flag));
+	}
+	return names;
+}
+
 void
 doctor_judge_ratios(struct doctor *doctor, const char *check, struct pq_result *result)
 {

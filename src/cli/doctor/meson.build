@@ -1,1 +1,10 @@
-cli_sources += files('checks.c', 'doctor.c', 'measure.c', 'survey.c', 'test-queries.c', 'test-stream.c')
+cli_sources += files(
+  'checks.c',
+  'doctor.c',
+  'measure.c',
+  'probe.c',
+  'survey.c',
+  'test-contexts.c',
+  'test-queries.c',
+  'test-stream.c',
+)

@@ -61,6 +61,16 @@ judge_counts(struct doctor *doctor, struct pq_result *result)
 			     "%.1f %% busy during its own batch", busy);
 }
 
+/* Impossible values have a check of their own, and others' work is no fault of the GPU. */
+static void
+judge_flags(struct doctor *doctor, struct pq_result *result)
+{
+	uint32_t unexpected = pq_result_get_flags(result) &
+			      ~(USUAL_FLAGS | PQ_RESULT_IMPLAUSIBLE | PQ_RESULT_SHARED_GPU);
+
+	doctor_judge(doctor, "query-flags", !unexpected, "%s", doctor_name_flags(unexpected).text);
+}
+
 static void
 judge_idle_units(struct doctor *doctor, struct pq_result *result)
 {
@@ -108,6 +118,7 @@ test_default_set(struct doctor *doctor, const struct pq_metric_set *timer)
 				   !(pq_result_get_flags(results[COUNTERS]) & DISTURBED));
 		if (is_done) {
 			judge_time(doctor, results);
+			judge_flags(doctor, results[COUNTERS]);
 			/* With no set in the kernel, Haswell counts no clock. */
 			if (!doctor->device->batches_control_oa)
 				judge_counts(doctor, results[COUNTERS]);

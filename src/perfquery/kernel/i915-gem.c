@@ -4,11 +4,27 @@
 #define GTT_VERSION_WITH_MMAP_OFFSET 4
 
 int
-pq_i915_create_target(struct pq_device *device, struct pq_kernel_target *target)
+pq_i915_create_target(struct pq_device *device, bool is_compute, struct pq_kernel_target *target)
 {
-	struct drm_i915_gem_context_create create = { 0 };
+	/* Only a map of engines can name a compute engine. I915_EXEC_RENDER selects its second
+	 * slot. */
+	I915_DEFINE_CONTEXT_PARAM_ENGINES(
+		map, 2) = { 0, { { I915_ENGINE_CLASS_RENDER }, { I915_ENGINE_CLASS_COMPUTE } } };
+	const struct drm_i915_gem_context_create_ext_setparam set = {
+		.base.name = I915_CONTEXT_CREATE_EXT_SETPARAM,
+		.param = { .size = sizeof(map),
+			   .param = I915_CONTEXT_PARAM_ENGINES,
+			   .value = (uintptr_t)&map },
+	};
+	struct drm_i915_gem_context_create_ext create = {
+		.flags = is_compute ? I915_CONTEXT_CREATE_FLAGS_USE_EXTENSIONS : 0,
+		.extensions = (uintptr_t)&set,
+	};
 
-	int ret = pq_ioctl(device->fd, DRM_IOCTL_I915_GEM_CONTEXT_CREATE, &create);
+	int ret = pq_ioctl(device->fd,
+			   is_compute ? DRM_IOCTL_I915_GEM_CONTEXT_CREATE_EXT
+				      : DRM_IOCTL_I915_GEM_CONTEXT_CREATE,
+			   &create);
 	if (ret)
 		return ret;
 	/* Haswell has one address space for all clients, so only the kernel can place a buffer. */

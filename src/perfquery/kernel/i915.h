@@ -24,7 +24,7 @@ pq_i915_read_stream(int fd, const struct oa_format *format, void *buffer, size_t
 		    struct pq_kernel_reports *reports);
 
 int
-pq_i915_create_target(struct pq_device *device, struct pq_kernel_target *target);
+pq_i915_create_target(struct pq_device *device, bool is_compute, struct pq_kernel_target *target);
 void
 pq_i915_destroy_target(struct pq_device *device, const struct pq_kernel_target *target);
 int

@@ -97,7 +97,9 @@ struct pq_kernel_ops {
 	int (*read_stream)(int fd, const struct oa_format *format, void *buffer, size_t size_bytes,
 			   struct pq_kernel_reports *reports);
 
-	int (*create_target)(struct pq_device *device, struct pq_kernel_target *target);
+	/* On the render engine, or on the first compute engine. */
+	int (*create_target)(struct pq_device *device, bool is_compute,
+			     struct pq_kernel_target *target);
 	void (*destroy_target)(struct pq_device *device, const struct pq_kernel_target *target);
 
 	/* A number that grows when a reset of the GPU has hit the context. */

@@ -55,9 +55,11 @@ destroy_vm(struct pq_device *device, uint32_t vm)
 }
 
 int
-pq_xe_create_target(struct pq_device *device, struct pq_kernel_target *target)
+pq_xe_create_target(struct pq_device *device, bool is_compute, struct pq_kernel_target *target)
 {
-	const struct pq_xe_engine_class_instance render = { PQ_XE_ENGINE_CLASS_RENDER };
+	const struct pq_xe_engine_class_instance engine = { is_compute
+								    ? PQ_XE_ENGINE_CLASS_COMPUTE
+								    : PQ_XE_ENGINE_CLASS_RENDER };
 	/* An engine reads up to 4 KiB past a batch's end, and without that page it would fault. */
 	struct pq_xe_vm_create vm = { .flags = PQ_XE_VM_CREATE_FLAG_SCRATCH_PAGE };
 
@@ -66,7 +68,7 @@ pq_xe_create_target(struct pq_device *device, struct pq_kernel_target *target)
 		return ret;
 
 	struct pq_xe_exec_queue_create queue = {
-		.width = 1, .num_placements = 1, .vm_id = vm.vm_id, .instances = (uintptr_t)&render
+		.width = 1, .num_placements = 1, .vm_id = vm.vm_id, .instances = (uintptr_t)&engine
 	};
 	ret = pq_ioctl(device->fd, PQ_IOCTL_XE_EXEC_QUEUE_CREATE, &queue);
 	if (ret)

@@ -20,7 +20,7 @@ pq_xe_read_stream(int fd, const struct oa_format *format, void *buffer, size_t s
 		  struct pq_kernel_reports *reports);
 
 int
-pq_xe_create_target(struct pq_device *device, struct pq_kernel_target *target);
+pq_xe_create_target(struct pq_device *device, bool is_compute, struct pq_kernel_target *target);
 void
 pq_xe_destroy_target(struct pq_device *device, const struct pq_kernel_target *target);
 int

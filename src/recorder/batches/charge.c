@@ -6,17 +6,13 @@
 #define TOLERANCE_NS 1000000
 #define SLACK_NS 50000
 
-/* intel_gt_init_clock_frequency(): elsewhere CTX_TIMESTAMP ticks as TIMESTAMP does. */
-#define GEN11_CONTEXT_HZ 13750000
-
 /* The part of the time @between the brackets that the context's clock ran; 0 if it does not tell.
  */
 static uint64_t
 get_running_time(const struct tracker *tracker, const struct bracket_finished *finished,
 		 uint64_t between)
 {
-	const char *generation = tracker->options.device->gpu.platform.generation->name;
-	uint64_t hz = strcmp(generation, "gen11") == 0 ? GEN11_CONTEXT_HZ : tracker->clock.hz;
+	uint64_t hz = pq_clock_get_context_hz(tracker->options.device);
 	uint64_t running_ns =
 		scale_u64(finished->context_ticks[1] - finished->context_ticks[0], NS_PER_S, hz);
 	uint64_t whole_ns =

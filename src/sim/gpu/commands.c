@@ -4,10 +4,12 @@
 
 #define STALL_NS 300
 #define END_NS 1000
+#define POLL_NS 200000
 #define MAX_COMMANDS_PER_JOB 50000000
 
 enum mi_opcode {
 	MI_BATCH_BUFFER_END = 0x0a,
+	MI_SEMAPHORE_WAIT = 0x1c,
 	MI_STORE_DATA_IMM = 0x20,
 	MI_LOAD_REGISTER_IMM = 0x22,
 	MI_STORE_REGISTER_MEM = 0x24,
@@ -34,6 +36,7 @@ enum render_opcode {
 
 #define MI_GLOBAL_GTT (1u << 22)
 #define MI_ENGINE_RELATIVE (1u << 19)
+#define SEMAPHORE_POLLS_REGISTER (1u << 16)
 #define INDIRECT_PARAMETERS (1u << 10)
 #define PIPE_CONTROL_NOTIFY (1u << 8)
 #define PIPE_CONTROL_CS_STALL (1u << 20)
@@ -307,6 +310,30 @@ prefetch(const struct command *command)
 		      bytes);
 }
 
+/* Runs again later unless memory compares as it asks. Registers are always as it wants them. */
+static uint64_t
+await_semaphore(const struct command *command)
+{
+	uint32_t header = dword(command, 0), wanted = dword(command, 1);
+
+	if (!command->has_wide_addresses || (header & SEMAPHORE_POLLS_REGISTER) ||
+	    is_privileged(command, header & MI_GLOBAL_GTT))
+		return 0;
+
+	const uint32_t *memory =
+		find_memory(command, address_at(command, 2) & ~UINT64_C(3), sizeof(*memory));
+	if (!memory)
+		return 0;
+
+	uint32_t value = __atomic_load_n(memory, __ATOMIC_ACQUIRE);
+	const bool holds[8] = { (value > wanted), value >= wanted, (value < wanted),
+				value <= wanted,  value == wanted, value != wanted };
+	if (holds[header >> 12 & 7])
+		return 0;
+	command->job->address -= command->length * sizeof(uint32_t);
+	return POLL_NS;
+}
+
 static uint64_t
 run_mi(const struct command *command)
 {
@@ -333,6 +360,8 @@ run_mi(const struct command *command)
 			job->return_address = job->address;
 		job->address = address_at(command, 1) & ~UINT64_C(3);
 		break;
+	case MI_SEMAPHORE_WAIT:
+		return await_semaphore(command);
 	case MI_STORE_DATA_IMM:
 		if (command->length > 3 && !is_privileged(command, header & MI_GLOBAL_GTT))
 			store(command,

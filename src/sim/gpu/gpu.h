@@ -124,6 +124,7 @@ struct sim_script {
 	size_t late_bytes;     /* at the end of each snapshot's report */
 	bool hangs_next_job;
 	bool has_wrong_layout, has_wrong_clock, has_unknown_mask;
+	bool has_wrong_id, has_wrong_source, has_wrong_context_clock;
 };
 
 /* These engines share the EUs, and the OA unit counts both. */

@@ -169,14 +169,16 @@ sim_oa_snapshot(const struct sim_gpu *gpu, const struct sim_context *context, ui
 							   3 * i)
 					      : gpu->now_ns * i; /* no usable B or C */
 	}
-	write_report(gpu, is_global, id, sim_oa_context_tag(gpu, context), values, report);
+	write_report(gpu, is_global, id,
+		     sim_oa_context_tag(gpu, context) ^ gpu->script.has_wrong_id << 8, values,
+		     report);
 	return sim_oa_report_bytes(gpu);
 }
 
 static uint32_t
 header_of(const struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t reason)
 {
-	const uint32_t source = engine == SIM_COMPUTE ? 9 : 8;
+	const uint32_t source = engine == SIM_COMPUTE && !gpu->script.has_wrong_source ? 9 : 8;
 	unsigned int version = gpu->model->version;
 	uint32_t ratio = gpu->mhz * 3 / 50;
 

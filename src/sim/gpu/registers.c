@@ -34,9 +34,10 @@ is_timestamp(uint32_t address)
 static uint32_t
 read_context_timestamp(const struct sim_gpu *gpu, const struct sim_context *context)
 {
-	return scale_u64(sim_context_get_busy_ns(gpu, context),
-			 gpu->model->version == 110 ? 13750000 : gpu->model->timestamp_hz,
-			 NS_PER_S);
+	return scale_u64(
+		gpu->script.has_wrong_context_clock ? gpu->now_ns
+						    : sim_context_get_busy_ns(gpu, context),
+		gpu->model->version == 110 ? 13750000 : gpu->model->timestamp_hz, NS_PER_S);
 }
 
 uint32_t
