@@ -67,9 +67,7 @@ def test_short_draws_of_two_processes_and_two_contexts(platform, driver, machine
             assert sum(draw["batch"] is None for draw in draws) <= len(set(truth)) - 12
 
             found = [call["batch"] for call in stream if call["kind"] == "dispatch"]
-            if driver == "crocus":
-                assert found == [None] * 3
-            elif driver == "iris":
+            if driver != "i965":
                 assert len(found) == 3 and found in dispatches
             else:
                 assert found in dispatches

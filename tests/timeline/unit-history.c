@@ -50,21 +50,16 @@ test_brackets_that_are_open_missing_or_wrap(void **state)
 }
 
 static void
-test_a_dispatch_is_in_the_next_compute_batch_unless_one_came_between(void **state)
+test_refused_batches_and_those_of_another_engine_hold_nothing(void **state)
 {
 	struct history *history = history_open(NULL, &render);
-	const uint64_t ticks[] = { 10, 20 }, refused[] = { 5, 6 };
+	const uint64_t ticks[] = { 10, 20 };
 
-	submit(&compute, 1, NULL);
-	submit(&render, 2, refused);
+	submit(&compute, 1, ticks);
+	submit(&render, 2, ticks);
 	history_drop(2);
 	submit(&render, 3, ticks);
-	submit(&compute, 4, NULL);
-	history_drop(4);
-	submit(&compute, 5, NULL);
-	check(history, (struct history_work){ { 11, 12 }, 0, .is_aside = true }, 0,
-	      PQ_CALL_BATCH_COMPUTE);
-	check(history, (struct history_work){ { 13, 14 }, 2, .is_aside = true }, 5, 0);
+	check(history, (struct history_work){ { 11, 12 } }, 3, 0);
 	history_close(history);
 }
 
@@ -73,8 +68,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_brackets_that_are_open_missing_or_wrap),
-		cmocka_unit_test(
-			test_a_dispatch_is_in_the_next_compute_batch_unless_one_came_between),
+		cmocka_unit_test(test_refused_batches_and_those_of_another_engine_hold_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,8 +29,7 @@ struct usual_frame {
 	double gpu_ns;					      /* busy; NAN if not timed */
 	double thread_cpu_ns, driver_cpu_ns;		      /* NAN if unknown */
 	double draws;
-	struct frame_cost untimed_dispatch; /* one that seems to take the GPU no time, or zero */
-	double untimed_calls;		    /* whose time is in the program's */
+	double untimed_calls;	 /* whose time is in the program's */
 	unsigned int refresh_hz; /* if most frames last one period of a display, else 0 */
 };
 

@@ -119,9 +119,6 @@ add_up(struct split *split)
 		split->gpu_ns += get_busy_ns(split, part);
 		span_ns += part->what.is_in_pass ? part->gpu_ns : get_busy_ns(split, part);
 		usual->calls_ns += part->cpu_ns;
-		if (part->what.kind == PQ_CALL_DISPATCH &&
-		    part->gpu_ns < part->count * SMALL_DRAW_NS)
-			usual->untimed_dispatch = part->what;
 	}
 	split->span_ns = split->gpu_ns > BUSY_SHARE * span_ns ? span_ns : split->gpu_ns;
 	split->frame_ns = fmax(usual->duration_ns - usual->profiler_ns, split->gpu_ns);

@@ -462,12 +462,6 @@ describe_calls(const struct bottleneck *bottleneck, struct words *words)
 				    TIME(fmax(sum->cpu_ns, sum->lost_ns)), calls.text,
 				    waits ? "; " : "", waits ? describe_gpu_time(usual).text : "");
 	words->detail = list_parts(bottleneck, 0, "Most of all: ");
-	if (waits && usual->untimed_dispatch.function && sum->cpu_ns > 2 * usual->gpu_ns) {
-		words->detail = phrase_of("That leaves out the dispatches of %s: the driver runs "
-					  "them where its timer does not see them.",
-					  name_work(&usual->untimed_dispatch).text);
-		words->advice = "Leave out those dispatches, to see whether the wait is for them.";
-	}
 }
 
 static void

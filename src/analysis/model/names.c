@@ -36,6 +36,8 @@ call_gap_get_reason(enum pq_call_gap gap)
 		[PQ_GAP_IN_LIST] = "a display list was being compiled",
 		[PQ_GAP_NOT_ASKED] = "it was recorded with --no-gpu-time",
 		[PQ_GAP_NO_CONTEXT] = "no context was current",
+		[PQ_GAP_COMPUTE_QUEUE] = "the driver has a separate queue for dispatches, which "
+					 "could not be timed",
 	};
 
 	return reasons[gap];
@@ -51,6 +53,8 @@ call_doubt_get_reason(enum pq_gpu_doubt doubt)
 		[PQ_DOUBT_BATCH_ENDED] =
 			"the driver ended a batch during the call, and the GPU may "
 			"have waited for the next",
+		[PQ_DOUBT_WHOLE_BATCH] = "a dispatch is timed with its batch, whose start and end "
+					 "may be much of that",
 		[PQ_DOUBT_SHARED] = "it was timed together with other shaders or passes",
 	};
 

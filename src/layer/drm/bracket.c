@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "capture/spool.h"
+#include "layer/drm/compute.h"
 #include "layer/drm/history.h"
 #include "layer/drm/hook.h"
 #include "layer/drm/lane.h"
@@ -196,9 +197,11 @@ announce(struct bracket *bracket, const struct layer_submission *submission)
 	pthread_mutex_lock(&lock);
 	state.last_submitted_ns = MAX(bracket->batch.submitted_ns, state.last_submitted_ns + 1);
 	bracket->batch.submitted_ns = state.last_submitted_ns;
-	name_process();
+	if (bracket->is_announced)
+		name_process();
 	pthread_mutex_unlock(&lock);
-	pq_spool_add(BRACKET_SUBMITTING, &bracket->batch, sizeof(bracket->batch), NULL, 0);
+	if (bracket->is_announced)
+		pq_spool_add(BRACKET_SUBMITTING, &bracket->batch, sizeof(bracket->batch), NULL, 0);
 }
 
 /*
@@ -234,7 +237,7 @@ give_turn(void)
 static bool
 submit_opening(struct bracket *bracket, const struct layer_submission *submission)
 {
-	if (!lane_prepare(bracket->lane, &bracket->batch))
+	if (!lane_prepare(bracket->lane, &bracket->batch, bracket->is_announced))
 		return false;
 	take_turn();
 	if (lane_open(bracket->lane, submission))
@@ -246,20 +249,26 @@ submit_opening(struct bracket *bracket, const struct layer_submission *submissio
 void
 bracket_open(struct bracket *bracket, int fd, const struct layer_submission *submission)
 {
-	*bracket = (struct bracket){ 0 };
+	static const struct capture_settings times_alone = { .bracket_mode = BRACKET_TIMES };
+	bool is_wanted = capture_wants(CAPTURE_BRACKETS);
+
+	*bracket = (struct bracket){ submission };
 
 	/* Once the recorder no longer listens, its OA stream ends. */
-	if (!capture_wants(CAPTURE_BRACKETS) || !capture_is_heard())
+	if ((!is_wanted && !compute_is_in_use()) || !capture_is_heard())
 		return;
 
 	const struct capture_settings *control = &capture_get_block()->settings;
 	struct pq_device *device = layer_device_get(fd);
+	bool is_watched = compute_is_watched(device, submission);
 	pthread_mutex_lock(&lock);
-	bracket->is_announced = is_followed(device, control);
-	if (bracket->is_announced && device && !submission->engine.obstacle)
-		bracket->lane = hold_lane(device, submission, control);
+	bracket->is_announced = is_wanted && is_followed(device, control);
+	bracket->device = bracket->is_announced || is_watched ? device : NULL;
+	if (bracket->device && !submission->engine.obstacle)
+		bracket->lane = hold_lane(device, submission,
+					  bracket->is_announced ? control : &times_alone);
 	pthread_mutex_unlock(&lock);
-	if (!bracket->is_announced)
+	if (!bracket->is_announced && !is_watched)
 		return;
 
 	if (bracket->lane)
@@ -281,10 +290,12 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 		lane_close(bracket->lane, was_submitted);
 		give_turn();
 	}
+	if (bracket->device && was_submitted)
+		compute_add(bracket->device, bracket->submission, &bracket->batch);
 	if (bracket->is_announced && !was_submitted) {
 		history_drop(bracket->batch.submitted_ns);
 		pq_spool_add(BRACKET_REFUSED, &bracket->batch, sizeof(bracket->batch), NULL, 0);
-	} else if (bracket->batch.gap) {
+	} else if (bracket->is_announced && bracket->batch.gap) {
 		pq_spool_add(BRACKET_FINISHED, &untouched,
 			     offsetof(struct bracket_finished, snapshots), NULL, 0);
 	}
@@ -297,10 +308,16 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 	}
 }
 
+static bool
+may_have_lanes(void)
+{
+	return capture_wants(CAPTURE_BRACKETS) || compute_is_in_use();
+}
+
 void
 bracket_collect(void)
 {
-	if (capture_wants(CAPTURE_BRACKETS))
+	if (may_have_lanes())
 		collect(false);
 }
 
@@ -321,7 +338,7 @@ settle(struct lane *lane, uint64_t until_ns)
 static void
 end_lanes(int fd, const uint32_t *context, uint32_t space, uint64_t patience_ns)
 {
-	struct lane *lane = capture_wants(CAPTURE_BRACKETS) ? step(NULL) : NULL;
+	struct lane *lane = may_have_lanes() ? step(NULL) : NULL;
 	const struct pq_device *device = lane ? layer_device_get(fd) : NULL;
 
 	for (; lane; lane = step(lane)) {
@@ -354,7 +371,7 @@ collect_last_batches(void)
 {
 	uint64_t until_ns = monotonic_ns() + EXIT_PATIENCE_NS;
 
-	if (!capture_wants(CAPTURE_BRACKETS) || !lock_within(&lock, EXIT_PATIENCE_NS))
+	if (!may_have_lanes() || !lock_within(&lock, EXIT_PATIENCE_NS))
 		return;
 	pthread_mutex_unlock(&lock);
 	layer_drm_pause();

@@ -1,14 +1,17 @@
 /*
  * Under `stat` and `record`, puts a small batch before and after each of the program's, on the
- * same context. Otherwise these do nothing. Call them with the ioctl hook paused.
+ * same context. Otherwise they do that only on a compute queue that is watched.
+ * Call them with the ioctl hook paused.
  */
 #pragma once
 
 #include "layer/drm/contexts.h"
 
 struct bracket {
-	bool is_announced;
-	struct lane *lane;	      /* held and locked, or NULL */
+	const struct layer_submission *submission;
+	struct pq_device *device; /* NULL if the batch is of no interest, or it cannot be opened */
+	bool is_announced;	  /* to the recorder */
+	struct lane *lane;	  /* held and locked, or NULL */
 	struct pq_batch_record batch; /* it has a gap if it passes untouched */
 };
 

@@ -24,6 +24,7 @@ struct layer_object {
 	enum layer_object_kind kind;
 	uint32_t id;
 	uint32_t space;
+	uint32_t previous_id;  /* of the i915 context that its thread made just before, or 0 */
 	uint64_t address_base; /* of the range that the layer uses */
 	uint8_t obstacle;
 	uint8_t engine_count; /* 0 for an i915 context that selects engines in the old way */
@@ -45,7 +46,8 @@ layer_object_remove(int fd, enum layer_object_kind kind, uint32_t id);
 struct layer_submission {
 	struct pq_kernel_target target;
 	struct layer_engine engine;
-	const void *waits; /* as in struct pq_kernel_submission */
+	uint32_t previous_context; /* its context's previous_id */
+	const void *waits;	   /* as in struct pq_kernel_submission */
 	size_t wait_count;
 };
 

@@ -1,6 +1,5 @@
 #include "layer/drm/history.h"
 
-#include "layer/drm/contexts.h"
 #include "layer/layer.h"
 
 /* Two for each span that can await its time. */
@@ -11,7 +10,6 @@ struct entry {
 	const uint64_t *live_ticks; /* or NULL, once they have been copied */
 	uint32_t ticks[2];
 	bool has_ticks; /* both */
-	bool is_aside;
 };
 
 struct history {
@@ -83,13 +81,10 @@ history_add(const struct pq_device *device, const struct pq_kernel_target *targe
 {
 	pthread_mutex_lock(&lock);
 	for (struct history *history = histories; history; history = history->next) {
-		bool is_aside = layer_is_beside(&history->target, target);
-
-		if (history->device == device && batch->engine_class != PQ_ENGINE_COPY &&
-		    (is_aside || target->context == history->target.context))
+		if (history->device == device && target->context == history->target.context &&
+		    target->engine == history->target.engine)
 			*get(history, history->count++) =
-				(struct entry){ batch->submitted_ns, is_aside ? NULL : ticks,
-						.is_aside = is_aside };
+				(struct entry){ batch->submitted_ns, ticks };
 	}
 	pthread_mutex_unlock(&lock);
 }
@@ -155,24 +150,6 @@ find_holder(struct history *history, uint64_t index, uint32_t ticks)
 	return index;
 }
 
-/*
- * The driver took the work after it had submitted the batch before @first, and before it submitted
- * @last. So if it submitted nothing aside in between, the work is in what it submitted there next.
- */
-static struct capture_submission
-find_aside(struct history *history, uint64_t first, uint64_t last)
-{
-	uint64_t index = first;
-
-	while (index > history->first_wanted && get(history, index - 1)->is_aside)
-		index--;
-	while (index < history->count && !get(history, index)->is_aside)
-		index++;
-	if (index < last || index == history->count)
-		return (struct capture_submission){ .gap = PQ_CALL_BATCH_COMPUTE };
-	return (struct capture_submission){ get(history, index)->submitted_ns };
-}
-
 static struct capture_submission
 find(struct history *history, const struct history_work *work)
 {
@@ -182,14 +159,10 @@ find(struct history *history, const struct history_work *work)
 		history->first_wanted++;
 
 	uint64_t first = find_holder(history, history->first_wanted, work->ticks[0]);
-	uint64_t last = find_holder(history, first, work->ticks[1]), between = 0;
+	uint64_t last = find_holder(history, first, work->ticks[1]);
 	if (last == history->count)
 		return (struct capture_submission){ .gap = PQ_CALL_BATCH_NO_BRACKETS };
-	if (work->is_aside)
-		return find_aside(history, first, last);
-	for (uint64_t index = first + 1; index < last; index++)
-		between += !get(history, index)->is_aside;
-	if (last != first && (between || !work->ends_batch))
+	if (last > first + work->ends_batch)
 		return (struct capture_submission){ .gap = PQ_CALL_BATCH_SPLIT };
 	return (struct capture_submission){ get(history, first)->submitted_ns };
 }

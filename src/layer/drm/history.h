@@ -17,7 +17,6 @@ struct history_work {
 	uint32_t ticks[2];
 	uint64_t begun_ns; /* when the driver was given it */
 	bool ends_batch;   /* as a swap does: none of it is in the batch of the second timestamp */
-	bool is_aside;	   /* it goes to the context's compute queue */
 };
 
 /* NULL if memory ran out. */

@@ -7,6 +7,12 @@
 /* A submission does not give its buffers' sizes. One that starts this near is taken to overlap. */
 #define ASSUMED_BUFFER_BYTES (UINT64_C(1) << 30)
 
+/* Until the thread destroys one, as it does when it replaces a context that hung. */
+static _Thread_local struct {
+	int fd;
+	uint32_t id;
+} last_made;
+
 static struct layer_engine
 engine_of(struct i915_engine_class_instance engine)
 {
@@ -79,6 +85,9 @@ observe_creation(int fd, unsigned long request,
 
 	if (!describe_new(fd, create->ctx_id, &context))
 		return;
+	context.previous_id = last_made.fd == fd ? last_made.id : 0;
+	last_made.fd = fd;
+	last_made.id = context.id;
 	for (const struct drm_i915_gem_context_create_ext_setparam *extension =
 		     has_extensions ? PQ_POINTER(create->extensions) : NULL;
 	     extension; extension = PQ_POINTER(extension->base.next_extension)) {
@@ -176,6 +185,7 @@ get_submission(int fd, unsigned long request, const void *argument,
 			    .relocates = relocates,
 			    .address_base = relocates ? 0 : context.address_base },
 		.engine = select_engine(&context, execute->flags),
+		.previous_context = context.previous_id,
 		.waits = execute,
 		.wait_count = 1,
 	};
@@ -202,8 +212,10 @@ forget(int fd, unsigned long request, const void *argument)
 {
 	uint32_t context;
 
-	if (get_destroyed(request, argument, &context))
-		layer_object_remove(fd, LAYER_I915_CONTEXT, context);
+	if (!get_destroyed(request, argument, &context))
+		return;
+	last_made.id = 0;
+	layer_object_remove(fd, LAYER_I915_CONTEXT, context);
 }
 
 const struct layer_kernel layer_i915 = { get_submission, get_destroyed, forget, observe, NULL };

@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "capture/spool.h"
+#include "layer/drm/compute.h"
 #include "layer/drm/history.h"
 
 /* Haswell's forms. From Gen8 on, a second address dword makes each one longer. */
@@ -270,7 +271,7 @@ newest(const struct lane *lane)
 }
 
 bool
-lane_prepare(struct lane *lane, const struct pq_batch_record *batch)
+lane_prepare(struct lane *lane, const struct pq_batch_record *batch, bool is_announced)
 {
 	if (lane->flights.count == MAX_FLIGHTS || !array_reserve(&lane->flights, 1) ||
 	    (!lane->free_slots.count && !add_slots(lane)))
@@ -280,7 +281,8 @@ lane_prepare(struct lane *lane, const struct pq_batch_record *batch)
 	lane->last_id = lane->last_id % UINT32_MAX + 1;
 	*flight = (struct lane_flight){ .batch = *batch,
 					.slot = lane->free_slots.items[--lane->free_slots.count],
-					.id = lane->last_id };
+					.id = lane->last_id,
+					.is_announced = is_announced };
 	memory_of(flight)->ticks[0] = memory_of(flight)->ticks[1] = NOT_WRITTEN;
 	memset(memory_of(flight)->context_ticks, 0, sizeof(memory_of(flight)->context_ticks));
 	if (lane->sampler)
@@ -385,7 +387,8 @@ send_result(struct lane *lane, struct lane_flight *flight)
 		memcpy(message.snapshots, memory->snapshots, sizeof(message.snapshots));
 		size_bytes += sizeof(message.snapshots);
 	}
-	if (!flight->is_refused)
+	compute_settle(&message);
+	if (flight->is_announced && !flight->is_refused)
 		pq_spool_add(BRACKET_FINISHED, &message, size_bytes, NULL, 0);
 	return true;
 }

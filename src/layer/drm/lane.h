@@ -17,6 +17,7 @@ struct lane_flight {
 	struct lane_slot slot;
 	uint32_t id;
 	struct pq_query *query; /* in BRACKET_QUERIES, if it could begin */
+	bool is_announced;	/* to the recorder */
 	bool is_refused;	/* the kernel did not take the batch between the brackets */
 };
 
@@ -60,7 +61,7 @@ lanes_forget(void);
  * succeed, lane_close() must follow.
  */
 bool
-lane_prepare(struct lane *lane, const struct pq_batch_record *batch);
+lane_prepare(struct lane *lane, const struct pq_batch_record *batch, bool is_announced);
 bool
 lane_open(struct lane *lane, const struct layer_submission *submission);
 void

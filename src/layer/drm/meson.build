@@ -1,5 +1,6 @@
 layer_sources += files(
   'bracket.c',
+  'compute.c',
   'contexts.c',
   'history.c',
   'hook.c',

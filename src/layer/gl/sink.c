@@ -15,12 +15,9 @@ struct layer_sink {
 	struct pq_buffer last_written;
 };
 
-/*
- * Returns once the driver has handed all earlier commands to the kernel. glFlush() does not do
- * that: with mesa_glthread or a threaded driver it returns while they are still queued.
- */
-static void
-submit_drivers_work(void)
+/* glFlush() will not do: with mesa_glthread or a threaded driver, commands stay queued after it. */
+void
+layer_gl_submit_work(void)
 {
 	GLsync fence = LAYER_NEXT(glFenceSync)(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
 
@@ -37,7 +34,7 @@ provoke_batch(void *user)
 
 	gl->GenQueries(1, &query);
 	gl->QueryCounter(query, GL_TIMESTAMP);
-	submit_drivers_work();
+	layer_gl_submit_work();
 	gl->DeleteQueries(1, &query);
 }
 
@@ -61,7 +58,8 @@ layer_gl_find_queue(const struct pq_gl *gl)
 bool
 layer_gl_computes_aside(const struct pq_gl *gl)
 {
-	return strncmp((const char *)gl->GetString(GL_RENDERER), "Mesa DRI", 8) != 0;
+	return is_known(gl) &&
+	       strncmp((const char *)gl->GetString(GL_RENDERER), "Mesa DRI", 8) != 0;
 }
 
 static int
@@ -89,7 +87,7 @@ sink_get_context(void *user, uint32_t *id)
 {
 	struct layer_sink *sink = user;
 
-	submit_drivers_work();
+	layer_gl_submit_work();
 	if (layer_queue_read(sink->queue).is_destroyed) {
 		struct layer_queue *replacement = layer_gl_find_queue(sink->gl);
 

@@ -9,7 +9,11 @@
 struct layer_queue *
 layer_gl_find_queue(const struct pq_gl *gl);
 
-/* For a context that has one: whether its dispatches go to another. */
+/* Returns once the driver has handed all the current context's commands to the kernel. */
+void
+layer_gl_submit_work(void);
+
+/* Whether the context is an Intel driver's that sends its dispatches to another queue. */
 bool
 layer_gl_computes_aside(const struct pq_gl *gl);
 

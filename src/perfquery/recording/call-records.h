@@ -80,6 +80,7 @@ enum pq_call_gap {
 	PQ_GAP_IN_LIST,	 /* made while a display list was being compiled */
 	PQ_GAP_NOT_ASKED,
 	PQ_GAP_NO_CONTEXT,
+	PQ_GAP_COMPUTE_QUEUE,
 	PQ_GAP_COUNT,
 };
 
@@ -188,6 +189,7 @@ enum pq_gpu_doubt {
 	PQ_DOUBT_TOO_SHORT,
 	PQ_DOUBT_BATCH_ENDED, /* the time is what certainly was no wait for the next batch */
 	PQ_DOUBT_SHARED,      /* a part of a run, by what such draws took when timed alone */
+	PQ_DOUBT_WHOLE_BATCH, /* an upper bound, from the brackets around its batch */
 	PQ_DOUBT_COUNT,
 };
 

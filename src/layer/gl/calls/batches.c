@@ -14,7 +14,6 @@ struct call_batches {
 	struct layer_queue *queue; /* NULL if it was not found */
 	struct history *history;
 	uint64_t hz;
-	bool computes_aside;
 	uint64_t gl_ns, ticks, read_ns; /* the pair, and when it was read */
 	uint64_t steady_ns;		/* since when the scale has not jumped */
 };
@@ -78,7 +77,6 @@ call_batches_prepare(struct call_context *context)
 		return;
 	batches->history = history_open(device, &queue.target);
 	batches->hz = device->command_timestamp_hz;
-	batches->computes_aside = layer_gl_computes_aside(context->gl);
 	read_pair(context->gl, batches);
 	batches->steady_ns = 0;
 }
@@ -103,7 +101,6 @@ call_batches_find(struct call_context *context, const struct capture_span *span,
 			   to_ticks(batches, span->gpu_end_ns) },
 		.begun_ns = span->begun_ns,
 		.ends_batch = kind == PQ_CALL_SWAP,
-		.is_aside = kind == PQ_CALL_DISPATCH && batches->computes_aside,
 	};
 	return history_find(batches->history, &work);
 }

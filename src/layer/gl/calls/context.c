@@ -3,12 +3,14 @@
 
 #include "capture/cpu-time.h"
 #include "layer/gl/calls/profiler.h"
+#include "layer/gl/sink.h"
 
 void
 call_context_collect(struct call_context *context, bool wait)
 {
 	if (call_context_is_usable(context)) {
 		call_timer_collect(context, wait);
+		call_dispatches_collect(context->dispatches, wait);
 		call_counters_collect(context, wait);
 	}
 }
@@ -18,6 +20,7 @@ call_context_finish(struct call_context *context, bool wait)
 {
 	if (call_context_is_usable(context) && !context->list_mode && capture_thread_obtain()) {
 		call_gpu_end_run(context);
+		call_dispatches_end_run(context);
 		call_context_collect(context, wait);
 	}
 }
@@ -54,6 +57,7 @@ destroy(struct layer_gl_context *layer, bool is_current)
 	call_objects_destroy(&context->framebuffers);
 	leave_group(context->group);
 	call_batches_destroy(context->batches);
+	call_dispatches_destroy(context->dispatches);
 	if (call_light_context == context && capture_this_thread)
 		capture_sums_end_grant(capture_this_thread);
 	if (context->runs)
@@ -158,6 +162,7 @@ call_context_get(void)
 	if (!layer_gl_load(layer))
 		return NULL;
 	context->gl = &layer->gl;
+	context->computes_aside = layer_gl_computes_aside(context->gl);
 	announce_driver(context);
 	capture_cpu_find_display_server();
 

@@ -105,6 +105,11 @@ begin_work(struct call *call, enum pq_call_kind kind)
 	struct capture_job job = { call->timed.thread, &call->state, kind, call->function,
 				   call->timed.entered_ns };
 
+	/* Snapshots, like timestamps, are the render queue's. */
+	if (kind == PQ_CALL_DISPATCH && call->context->computes_aside)
+		return (has_counters(kind) && !job.thread->is_light ? PQ_CALL_COUNTERS_FAILED : 0) |
+		       (capture_options.wants_gpu ? call_dispatches_begin(call->context, &job)
+						  : capture_gap_flags(PQ_GAP_NOT_ASKED));
 	if (!capture_options.is_light) {
 		begin_span(call->context, kind, 0, has_counters(kind));
 		return 0;
@@ -123,8 +128,10 @@ prepare_for_pause(struct call_context *context, const struct call *call)
 	    ((is_flush || about->kind == PQ_CALL_WAIT) && context->runs && context->runs->is_open &&
 	     capture_runs_spend(context->runs, CAPTURE_FOR_WAITS)))
 		call_gpu_end_run(context);
-	if (is_flush)
-		call_timer_note_flush(context, capture_clock_now_ns(&call->timed.thread->clock));
+	if (!is_flush)
+		return;
+	call_dispatches_end_run(context);
+	call_timer_note_flush(context, capture_clock_now_ns(&call->timed.thread->clock));
 }
 
 /* From glBegin to glEnd is one span, which goes to glEnd. */
@@ -195,7 +202,8 @@ call_gpu_end(struct call *call)
 	    (!context->is_in_primitive || about->role == ROLE_END)) {
 		call_gpu_note_inline(context, timed, about->kind);
 		timed->flags = context->work_flags;
-		timed->flags |= context->span_kind ? end_span(context, timed) : 0;
+		timed->flags |= context->span_kind ? end_span(context, timed)
+						   : call_dispatches_end(context, timed);
 		context->has_work = false;
 	}
 

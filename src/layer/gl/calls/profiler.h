@@ -54,7 +54,9 @@ struct call_context {
 	struct call_timer *timer;
 	struct call_counters *counters;
 	struct call_batches *batches;
-	struct capture_runs *runs; /* once a light or detailed frame has had work */
+	bool computes_aside;
+	struct call_dispatches *dispatches; /* only then */
+	struct capture_runs *runs;	    /* once a light or detailed frame has had work */
 	struct capture_part *part; /* that the next draw goes to, if nothing has changed; or NULL */
 	struct pq_call_sum_record *sum; /* of the last draw, while there is a part; or NULL */
 	uint32_t watched_left;		/* draws to time, since one that was not has stalled */
@@ -302,6 +304,21 @@ call_batches_find(struct call_context *context, const struct capture_span *span,
 		  enum pq_call_kind kind);
 void
 call_batches_destroy(struct call_batches *batches);
+
+/* dispatches.c. In place of the timer where the driver computes aside; both give the call's flags.
+ */
+uint16_t
+call_dispatches_begin(struct call_context *context, struct capture_job *job);
+uint16_t
+call_dispatches_end(struct call_context *context, struct capture_call *call);
+void
+call_dispatches_end_run(struct call_context *context);
+
+/* These accept NULL. */
+void
+call_dispatches_collect(struct call_dispatches *dispatches, bool wait);
+void
+call_dispatches_destroy(struct call_dispatches *dispatches);
 
 /* counters.c. As the timer's, for a metric set. */
 void
