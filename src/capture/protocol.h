@@ -76,11 +76,12 @@ struct capture_block {
 
 /* Each has a connection of its own, from which the recorder learns who asks. */
 enum capture_request_kind {
-	CAPTURE_HELLO,	/* the layer has loaded */
-	CAPTURE_RING,	/* with its memory, sealed against shrinking */
-	CAPTURE_WHO,	/* the answer is the pid as the recorder sees it */
-	CAPTURE_STREAM, /* with a GPU's descriptor. The answer is a negative errno, or has the
-			   stream */
+	CAPTURE_HELLO,	   /* the layer has loaded */
+	CAPTURE_RING,	   /* with its memory, sealed against shrinking */
+	CAPTURE_WHO,	   /* the answer is the pid as the recorder sees it */
+	CAPTURE_STREAM,	   /* with a GPU's descriptor. The answer is a negative errno, or has the
+			      stream */
+	CAPTURE_PRIVILEGE, /* with the same. The answer is 0 if the recorder may open streams */
 };
 
 struct capture_request {

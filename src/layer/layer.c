@@ -61,6 +61,15 @@ perfquery_layer_open_stream(int fd, uint32_t context_id, const char *set_name, c
 	return stream >= 0 ? stream : -EACCES;
 }
 
+EXPORT bool
+perfquery_layer_has_privilege(int fd)
+{
+	int none = -1;
+
+	return capture_is_heard() &&
+	       capture_ask(&(struct capture_request){ CAPTURE_PRIVILEGE }, fd, &none) == 0;
+}
+
 static void
 log_message(void *user, enum pq_log_level level, const char *message)
 {

@@ -41,3 +41,7 @@ pq_pci_address_has_name(const char *address, const char *name);
 /* Logs that no GPU has @name, and which there are. Returns -ENODEV, or -ENOMEM. */
 int
 pq_fail_no_gpu(struct pq_context *context, const char *name);
+
+/* False if the kernel denies this process the loading of sets, and streams of the whole GPU. */
+bool
+pq_device_has_privilege(struct pq_device *device);

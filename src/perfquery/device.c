@@ -195,3 +195,13 @@ pq_device_get_card_number(const struct pq_device *device)
 {
 	return strtoul(strrchr(device->card_folder, '/') + strlen("/card"), NULL, 10);
 }
+
+/* Both drivers check the caller's privilege before they look for the configuration to remove. */
+bool
+pq_device_has_privilege(struct pq_device *device)
+{
+	uint64_t paranoid;
+
+	return (!pq_sysfs_read_number(device->kernel->paranoid_path, "", &paranoid) && !paranoid) ||
+	       device->kernel->remove_config(device, UINT64_MAX) != -EACCES;
+}

@@ -17,6 +17,10 @@ PQ_LAYER_HOOK int
 perfquery_layer_open_stream(int fd, uint32_t context_id, const char *set_name,
 			    const char *set_uuid);
 
+/* Whether there is a recorder, and it has the privilege for that. */
+PQ_LAYER_HOOK bool
+perfquery_layer_has_privilege(int fd);
+
 /* Passes a message on to the user. */
 PQ_LAYER_HOOK void
 perfquery_layer_log(const char *line);

@@ -69,15 +69,24 @@ pq_query_destroy(struct pq_query *query)
 	free(query);
 }
 
+static int
+check_state(struct pq_sampler *sampler)
+{
+	return sampler->ops->check_state ? sampler->ops->check_state(sampler) : 0;
+}
+
 int
 pq_query_begin(struct pq_query *query)
 {
 	if (query->state == PQ_QUERY_OPEN)
 		return pq_fail(context_of(query->sampler), -EALREADY,
 			       "the query has begun already");
-	reset(query);
 
-	int ret = query->sampler->ops->begin(query);
+	int ret = check_state(query->sampler);
+	if (ret)
+		return ret;
+	reset(query);
+	ret = query->sampler->ops->begin(query);
 	if (!ret)
 		query->state = PQ_QUERY_OPEN;
 	return ret;
@@ -89,7 +98,10 @@ pq_query_end(struct pq_query *query)
 	if (query->state != PQ_QUERY_OPEN)
 		return pq_fail(context_of(query->sampler), -EINVAL, "the query has not begun");
 
-	int ret = query->sampler->ops->end(query);
+	int ret = check_state(query->sampler);
+	if (ret)
+		return ret;
+	ret = query->sampler->ops->end(query);
 	if (ret)
 		reset(query);
 	else

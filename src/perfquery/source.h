@@ -26,6 +26,8 @@ struct pq_query {
 
 struct pq_source_ops {
 	size_t query_size;
+	/* Refuses, before anything has changed, to begin or end a query now. May be NULL. */
+	int (*check_state)(struct pq_sampler *sampler);
 	int (*begin)(struct pq_query *query);
 	int (*end)(struct pq_query *query);
 	/* For an ended query: 0 with @result filled, -EAGAIN unless @wait, or an error. */

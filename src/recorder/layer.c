@@ -62,6 +62,19 @@ open_stream_for_program(struct pq_context *context, const struct capture_request
 	return stream;
 }
 
+static int
+check_privilege(struct pq_context *context, int fd)
+{
+	struct pq_device *device;
+
+	if (!pq_is_drm_node(fd) || pq_device_open_fd(context, fd, &device))
+		return -EACCES;
+
+	bool has_privilege = pq_device_has_privilege(device);
+	pq_device_close(device);
+	return has_privilege ? 0 : -EACCES;
+}
+
 void
 recorder_answer(void *user, int connection, pid_t pid, const struct capture_request *request,
 		int fd)
@@ -75,6 +88,8 @@ recorder_answer(void *user, int connection, pid_t pid, const struct capture_requ
 		children_note_layer(&recorder->children, pid);
 		return;
 	}
+	if (request->kind == CAPTURE_PRIVILEGE)
+		answer = check_privilege(recorder->context, fd);
 	if (request->kind == CAPTURE_STREAM) {
 		stream = open_stream_for_program(recorder->context, request, fd);
 		answer = MIN(stream, 0);

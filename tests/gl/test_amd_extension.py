@@ -7,7 +7,6 @@ from support.gl import (AVAILABLE, COUNTER_RANGE, COUNTER_TYPE, GL, INTEL, INVAL
 
 on_intel = pytest.mark.parametrize("driver", INTEL)
 on_all = pytest.mark.parametrize("driver", [*INTEL, pytest.param(LLVMPIPE, id="llvmpipe")])
-RENDER_BASIC, ANOTHER_SET = 2, 3
 
 
 def state(gl, monitor):
@@ -19,16 +18,15 @@ def state(gl, monitor):
 def test_a_group_has_its_whole_set_with_the_ledgers_values(driver, sim):
     """Stock fault 6: groups drop shared counters, and percentages are typed as floats."""
     with GL(driver, sim) as gl:
-        monitor = gl.monitor(RENDER_BASIC)
+        group = gl.group("RenderBasic")
+        monitor = gl.monitor(group)
         gl.BeginPerfMonitorAMD(monitor)
         gl("draw 2400")
         gl.EndPerfMonitorAMD(monitor)
         values = gl.read_monitor(monitor)
         busy = [name for name, _ in values].index("GPU Busy")
-        assert gl.GetPerfMonitorCounterInfoAMD(RENDER_BASIC, busy, COUNTER_TYPE,
-                                               Out("I")) == PERCENTAGE
-        assert gl.GetPerfMonitorCounterInfoAMD(RENDER_BASIC, busy, COUNTER_RANGE,
-                                               Out("2f")) == [0, 100]
+        assert gl.GetPerfMonitorCounterInfoAMD(group, busy, COUNTER_TYPE, Out("I")) == PERCENTAGE
+        assert gl.GetPerfMonitorCounterInfoAMD(group, busy, COUNTER_RANGE, Out("2f")) == [0, 100]
     assert_true_to_ledger(sim.ledger, values)
 
 
@@ -61,6 +59,7 @@ def test_results_come_and_go_as_the_text_says(driver, sim):
         monitor = gl.GenPerfMonitorsAMD(1, Out("I"))
         gl.SelectPerfMonitorCountersAMD(monitor, True, 0, 3, ids(0, 1, 1))
         assert state(gl, monitor) == [0, 0]
+        assert gl.GetPerfMonitorCounterDataAMD(monitor, RESULT, 32, Out("32s"), Out("i"))[1] == 0
         gl.BeginPerfMonitorAMD(monitor)
         gl("draw 30")
         gl.EndPerfMonitorAMD(monitor)
@@ -99,8 +98,8 @@ def test_errors(driver, sim):
 @on_intel
 def test_two_configurations_at_once_are_refused_at_begin(driver, sim):
     with GL(driver, sim) as gl:
-        monitor = gl.monitor(RENDER_BASIC)
-        gl.SelectPerfMonitorCountersAMD(monitor, True, ANOTHER_SET, 1, ids(0))
+        monitor, another = gl.monitor(gl.group("RenderBasic")), gl.group("ComputeBasic")
+        gl.SelectPerfMonitorCountersAMD(monitor, True, another, 1, ids(0))
         gl.BeginPerfMonitorAMD(monitor, error=INVALID_OPERATION)
-        gl.SelectPerfMonitorCountersAMD(monitor, False, ANOTHER_SET, 1, ids(0))
+        gl.SelectPerfMonitorCountersAMD(monitor, False, another, 1, ids(0))
         gl.BeginPerfMonitorAMD(monitor)

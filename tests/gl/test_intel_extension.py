@@ -11,7 +11,7 @@ on_all = pytest.mark.parametrize("driver", [*INTEL, pytest.param(LLVMPIPE, id="l
 @on_intel
 def test_values_are_the_ledgers(driver, sim):
     with GL(driver, sim) as gl:
-        query = gl.query_id("RenderBasic") if driver.has_layer else gl.query_ids()[2]
+        query = gl.render_basic
         gl("draw 300")
         handle = gl.measure(query)
         gl("draw 300")
@@ -26,7 +26,7 @@ def test_values_are_the_ledgers(driver, sim):
 @pytest.mark.parametrize("glthread", ["false", "true"])
 def test_each_of_many_queries_in_flight_counts_only_its_own_draw(driver, glthread, sim):
     with GL(driver, sim, env={"mesa_glthread": glthread}) as gl:
-        query = gl.query_ids()[2]
+        query = gl.render_basic
         gl(f"series {query} 100")
         threads = [
             dict(gl.read(query, handle))["VS Threads Dispatched"] for handle in range(1, 101)
@@ -59,7 +59,7 @@ def test_enumeration(driver, sim):
 @on_all
 def test_errors(driver, sim):
     with GL(driver, sim) as gl:
-        query, bad = gl.query_ids()[0], gl.query_ids()[-1] + 1
+        query, bad = gl.query_ids()[0], max(gl.query_ids()) + 1
         size, counters = gl.query_info(query)[1:3]
         gl.GetFirstPerfQueryIdINTEL(None, error=INVALID_VALUE)
         gl.GetNextPerfQueryIdINTEL(query, None, error=INVALID_VALUE)
@@ -92,7 +92,7 @@ def test_errors(driver, sim):
 @on_intel
 def test_queries_of_one_type_overlap_and_others_do_not(driver, sim):
     with GL(driver, sim) as gl:
-        statistics, _, render, other = gl.query_ids()[:4]
+        statistics, render, other = 1, gl.render_basic, gl.query_id("ComputeBasic")
         outer, refused = (gl.CreatePerfQueryINTEL(query, Out("I")) for query in (render, other))
         gl.BeginPerfQueryINTEL(outer)
         gl.BeginPerfQueryINTEL(refused, error=INVALID_OPERATION)
@@ -108,7 +108,7 @@ def test_queries_of_one_type_overlap_and_others_do_not(driver, sim):
 @on_intel
 def test_only_waiting_waits(driver, sim):
     with GL(driver, sim, "--script", "draw-time 100s") as gl:
-        query = gl.query_ids()[2]
+        query = gl.render_basic
         handle = gl.measure(query)
         assert gl.read(query, handle, DONOT_FLUSH) is None
         assert gl.read(query, handle, FLUSH) is None

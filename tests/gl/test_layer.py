@@ -67,20 +67,20 @@ def test_glx_on_intel_drivers(name, platform, sim, tmp_path):
     with GL(driver, sim, api="glx", executable="gl-drive-dlopen", env={"XDG_RUNTIME_DIR":
                                                                        tmp_path}) as gl:
         assert_lists_both_extensions(gl)
-        values = gl.read(3, gl.measure(3))
+        values = gl.read(gl.render_basic, gl.measure(gl.render_basic))
     assert_true_to_ledger(sim.ledger, values)
 
 
 @pytest.mark.parametrize("driver", LAYERED)
 def test_two_contexts_take_turns_and_the_unit_is_released_when_idle(driver, sim):
     with GL(driver, sim) as gl:
-        first = gl.measure(3, "draw 24")
+        first = gl.measure(gl.render_basic, "draw 24")
         gl("context 1")
-        second = gl.measure(3, "draw 48")
-        assert dict(gl.read(3, second))["VS Threads Dispatched"] == 6
+        second = gl.measure(gl.render_basic, "draw 48")
+        assert dict(gl.read(gl.render_basic, second))["VS Threads Dispatched"] == 6
         gl("context 0; destroy-context 1")
-        assert dict(gl.read(3, first))["VS Threads Dispatched"] == 3
-        gl.read(3, gl.measure(3))
+        assert dict(gl.read(gl.render_basic, first))["VS Threads Dispatched"] == 3
+        gl.read(gl.render_basic, gl.measure(gl.render_basic))
         for _ in range(200):
             gl("sleep 50; sim advance 0")
             if len(sim.ledger.events("stream-close")) == 3:
@@ -102,12 +102,12 @@ def test_a_destroyed_context_works_while_it_is_current(driver, sim):
 def test_results_are_there_after_glfinish(sim):
     """It completes every earlier command, End among them."""
     with GL(Driver("iris", "sklgt2"), sim, "--script", "draw-time 20ms") as gl:
-        gl.counters(3)
-        monitor = gl.monitor(2)
+        gl.counters(gl.render_basic)
+        monitor = gl.monitor(gl.group("RenderBasic"))
         for _ in range(3):
-            handle = gl.measure(3)
+            handle = gl.measure(gl.render_basic)
             gl.Finish()
-            assert gl.read(3, handle, DONOT_FLUSH)
+            assert gl.read(gl.render_basic, handle, DONOT_FLUSH)
             gl.BeginPerfMonitorAMD(monitor)
             gl.EndPerfMonitorAMD(monitor)
             gl.Finish()
@@ -122,30 +122,16 @@ def test_an_empty_buffer_takes_no_character_of_a_name(sim):
 @pytest.mark.parametrize("driver", LAYERED)
 def test_compute_is_counted_or_flagged(driver, sim):
     with GL(driver, sim, api="gles") as gl:
-        before, compute, after = (gl.read(3, gl.measure(3, work))
+        before, compute, after = (gl.read(gl.render_basic, gl.measure(gl.render_basic, work))
                                   for work in ("draw 24", "dispatch 500", "draw 48"))
     assert [dict(values)["VS Threads Dispatched"] for values in (before, after)] == [3, 6]
     assert "incomplete" not in flags_of(before) | flags_of(after)
     assert (dict(compute)["CS Threads Dispatched"] == 500) != ("incomplete" in flags_of(compute))
 
 
-@pytest.mark.parametrize("name, platform", [("i965", "hsw"), ("iris", "sklgt2")])
-def test_a_hang_gives_an_error_and_no_number(name, platform, sim):
-    with GL(Driver(name, platform), sim, status=None) as gl:
-        handle = gl.CreatePerfQueryINTEL(3, Out("I"))
-        size = gl.query_info(3)[1]
-        gl("draw 3")
-        gl.BeginPerfQueryINTEL(handle)
-        gl("sleep 20; sim inject hang; draw 3")
-        gl.EndPerfQueryINTEL(handle, error=None)
-        _, written = gl.GetPerfQueryDataINTEL(handle, 0x83FB, size, Out(f"{size}s"), Out("I"),
-                                              error=INVALID_OPERATION)
-    assert written == 0
-
-
 def test_a_program_may_exit_with_snapshots_queued(sim):
     with GL(Driver("iris", "sklgt2"), sim, "--script", "draw-time 500ms") as gl:
-        gl.measure(3)
+        gl.measure(gl.render_basic)
     assert len(sim.ledger.events("snapshot")) == 2 and not sim.ledger.events("fault")
 
 
@@ -161,6 +147,31 @@ def test_portable_counts_are_exact_and_overlap(sim):
     assert [dict(values)["N primitives submitted"] for values in (outer, inner)] == [11, 10]
     assert dict(outer)["GPU Time Elapsed"] >= dict(inner)["GPU Time Elapsed"] > 0
     assert not flags_of(outer)
+
+
+def test_portable_stays_out_of_display_lists(sim):
+    compile_only = 0x1300
+    with GL(LLVMPIPE, sim) as gl:
+        handle, begun = gl.measure(1, "draw 30"), gl.CreatePerfQueryINTEL(1, Out("I"))
+        gl.BeginPerfQueryINTEL(begun)
+        gl.NewList(1, compile_only)
+        gl.BeginPerfQueryINTEL(handle, error=INVALID_OPERATION)
+        gl.EndPerfQueryINTEL(begun, error=INVALID_OPERATION)
+        gl.EndList()
+        gl.CallList(1)
+        gl("draw 60")
+        gl.EndPerfQueryINTEL(begun)
+        assert [dict(gl.read(1, each))["N vertices submitted"]
+                for each in (handle, begun)] == [30, 60]
+
+
+def test_portable_leaves_the_program_its_choice_of_query_names(sim):
+    with GL(LLVMPIPE, sim) as gl:
+        gl.measure(1, "draw 30")
+        gl.BeginQuery(VERTICES_SUBMITTED, 1)
+        gl("draw 6")
+        gl.EndQuery(VERTICES_SUBMITTED)
+        assert gl.GetQueryObjectuiv(1, 0x8866, Out("I")) == 6
 
 
 def test_portable_time_covers_the_whole_draw(sim):

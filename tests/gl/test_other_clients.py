@@ -1,7 +1,9 @@
 """Other people's clients of the two extensions: piglit and apitrace."""
 
+from dataclasses import replace
+
 import pytest
-from support.gl import INTEL, LAYERED, Driver
+from support.gl import INTEL, LAYERED, PATCHED, Driver, layered, on_xe
 from support.harness import BUILD, PIGLIT, run
 
 
@@ -24,11 +26,49 @@ def trace(tmp_path_factory):
     return path
 
 
+BACKENDS = pytest.mark.parametrize("backend", ["GL_INTEL_performance_query",
+                                               "GL_AMD_performance_monitor"])
+GENERATIONS = [*LAYERED, layered("iris", "icl"), layered("iris", "acmgt1"), on_xe("mtlgt3"),
+               on_xe("bmg"), *PATCHED]
+
+
+def replay(driver, sim, trace, script, backend, *counters):
+    """The counters of each draw by name, and what went to stderr."""
+    done = run(*driver.prefix(sim, "--script", script), "timeout", "120", "eglretrace",
+               "--headless", f"--pdrawcalls={backend}:{','.join(counters)}", trace)
+    rows = [line.split("\t") for line in done.stdout.splitlines()]
+    names = next((row for row in rows if row[0].startswith("#")), [])
+    draws = [dict(zip(names, row)) for row in rows if "glDrawArrays" in row]
+    return {name: [int(draw[name]) for draw in draws] for name in counters
+            if name in names}, done.stderr
+
+
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("driver", LAYERED)
-@pytest.mark.parametrize("backend", ["GL_INTEL_performance_query", "GL_AMD_performance_monitor"])
+@pytest.mark.parametrize("driver", GENERATIONS)
+@BACKENDS
 def test_apitrace_profiles_each_draw(driver: Driver, backend, trace, sim):
-    output = run(*driver.prefix(sim), "eglretrace", "--headless",
-                 f"--pdrawcalls={backend}:VS Threads Dispatched", trace).stdout
-    draws = [line.split() for line in output.splitlines() if "glDrawArrays" in line]
-    assert [int(words[-1]) for words in draws] == [300, 6]
+    work = "GPU Core Clocks" if driver.platform == "bmg" else "VS Threads Dispatched"
+    values, _ = replay(driver, sim, trace, "paranoid 0", backend, work, "N vertices submitted")
+    assert values["N vertices submitted"] == [2400, 48]
+    assert values[work] == ([300, 6] if driver.platform != "bmg" else
+                            [sim.ledger.span(at, at + 1)["GPU_CLOCK"] for at in (-4, -2)])
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("driver", GENERATIONS)
+@BACKENDS
+def test_without_privilege_it_gets_the_statistics_and_no_false_zeros(driver, backend, trace, sim):
+    values, said = replay(replace(driver, has_layer=True), sim, trace, "paranoid 1; draw-time 1ms",
+                          backend, "GPU Time Elapsed", "N vertices submitted", "GPU Core Clocks")
+    assert values["N vertices submitted"] == [2400, 48] and min(values["GPU Time Elapsed"]) > 0.99e6
+    assert "GPU Core Clocks" not in values and "paranoid=0" in said
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("driver", [layered("iris", "sklgt2"), PATCHED[1]])
+@BACKENDS
+def test_on_a_busy_unit_it_ends_with_the_flag_and_the_cause(driver, backend, trace, sim):
+    values, said = replay(replace(driver, has_layer=True), sim, trace, "inject busy", backend,
+                          "VS Threads Dispatched", "PerfqueryFlags")
+    assert values == {"VS Threads Dispatched": [0, 0], "PerfqueryFlags": [1024, 1024]}
+    assert "close the other profiler" in said

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.parametrize("driver", INTEL)
 def test_gpu_time_spans_every_interval_in_the_right_layout(driver, sim):
     """Mesa keeps the last interval only, reads Gen8-11 as Haswell, and stores PERFCNT there."""
     with GL(driver, sim, "--skip-waits", "--script", "draw-time 402ms") as gl:
-        query = gl.query_ids()[2]
+        query = gl.render_basic
         values = gl.read(query, gl.measure(query))
     assert_true_to_ledger(sim.ledger, values)
     assert dict(values)["GPU Time Elapsed"] >= 402e6 and dict(values)["GPU Busy"] <= 100
@@ -22,7 +22,7 @@ def test_gpu_time_spans_every_interval_in_the_right_layout(driver, sim):
 
 def test_a_short_buffer_is_not_overrun(driver, sim):
     with GL(driver, sim) as gl:
-        handle = gl.measure(gl.query_ids()[2])
+        handle = gl.measure(gl.render_basic)
         _, written = gl.GetPerfQueryDataINTEL(handle, WAIT, 8, Out("8s"), Out("I"),
                                               error=INVALID_VALUE)
     assert written == 0
@@ -30,7 +30,7 @@ def test_a_short_buffer_is_not_overrun(driver, sim):
 
 def test_unread_queries_block_no_other_set(driver, sim):
     with GL(driver, sim) as gl:
-        first, second = gl.query_ids()[2:4]
+        first, second = gl.render_basic, gl.query_id("ComputeBasic")
         unread = gl.measure(first, "draw 24")
         again = gl.measure(first, "draw 24")
         gl.BeginPerfQueryINTEL(again)
@@ -43,7 +43,7 @@ def test_unread_queries_block_no_other_set(driver, sim):
 def test_reading_does_not_spin(driver, sim):
     """Mesa reads the stream in a loop until the next report, 168 ms away on Haswell."""
     with GL(driver, sim) as gl:
-        query = gl.query_ids()[2]
+        query = gl.render_basic
         size = gl.query_info(query)[1]
         handle = gl.measure(query)
         gl.Finish()
@@ -57,7 +57,7 @@ def test_reading_does_not_spin(driver, sim):
 
 def test_deleting_a_monitor_keeps_the_stream_until_its_snapshots_ran(driver, sim):
     with GL(driver, sim, "--script", "draw-time 300ms") as gl:
-        monitor = gl.monitor(2)
+        monitor = gl.monitor(gl.group("RenderBasic"))
         gl.BeginPerfMonitorAMD(monitor)
         gl("draw 3")
         gl.EndPerfMonitorAMD(monitor)
@@ -69,13 +69,13 @@ def test_deleting_a_monitor_keeps_the_stream_until_its_snapshots_ran(driver, sim
 def test_a_refused_begin_raises_its_error_at_once(driver, sim):
     with GL(driver, sim) as gl:
         gl("sim inject busy")
-        gl.BeginPerfMonitorAMD(gl.monitor(2), error=INVALID_OPERATION)
-        gl.BeginPerfQueryINTEL(gl.CreatePerfQueryINTEL(3, Out("I")), error=INVALID_OPERATION)
+        handle = gl.CreatePerfQueryINTEL(gl.render_basic, Out("I"))
+        gl.BeginPerfQueryINTEL(handle, error=INVALID_OPERATION)
 
 
 def test_the_opens_that_the_kernel_allows_anyone_are_used(driver, sim):
     with GL(driver, sim) as gl:
-        never_registered, query = gl.query_ids()[1:3]
+        never_registered, query = gl.query_id("Core"), gl.render_basic
         gl.read(query, gl.measure(query))
         gl("sim paranoid 1")
         gl.BeginPerfQueryINTEL(gl.CreatePerfQueryINTEL(never_registered, Out("I")),

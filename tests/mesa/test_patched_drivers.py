@@ -5,7 +5,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
-from support.gl import GL, INVALID_OPERATION, PATCHED, WAIT, Out, assert_true_to_ledger, flags_of
+from support.gl import GL, PATCHED, Out, assert_true_to_ledger, flags_of
 from support.harness import DEPS, program, run
 from support.reference import expected
 
@@ -36,7 +36,8 @@ def test_snapshots_are_in_the_draws_own_batch(driver, has_layer, sim):
 @pytest.mark.parametrize("driver", PATCHED)
 def test_a_thousand_queries_submit_only_full_batches(driver, sim):
     """The driver's own log says how full each batch was, and which line of code submitted it."""
-    script = "context 0\nseries 3 1000\ncall glFinish\n"
+    with GL(driver, sim) as gl:
+        script = f"context 0\nseries {gl.render_basic} 1000\ncall glFinish\n"
     log = run(*driver.prefix(sim), program("gl/gl-drive"), input=script,
               env={"INTEL_DEBUG": "submit"}).stderr
     submissions = re.findall(r"(\w+)\.[ch]:\d+ *: render batch .*? flush with .*?b \((.*?)%", log)
@@ -90,30 +91,12 @@ def test_compute_work_is_flagged(driver, sim):
         query_id = gl.query_id("RenderBasic")
         results = [gl.read(query_id, gl.measure(query_id, work))
                    for work in ("draw 24", "dispatch 500", "draw 48")]
-        monitor = gl.monitor(query_id - 1)
+        monitor = gl.monitor(gl.group("RenderBasic"))
         gl.BeginPerfMonitorAMD(monitor)
         gl("dispatch 500")
         gl.EndPerfMonitorAMD(monitor)
         results.append(gl.read_monitor(monitor))
     assert ["incomplete" in flags_of(values) for values in results] == [False, True, False, True]
-
-
-@pytest.mark.parametrize("driver", PATCHED)
-def test_a_hang_gives_an_error_or_a_flag(driver, sim):
-    with GL(driver, sim, status=None) as gl:
-        query_id = gl.query_id("RenderBasic")
-        handle, monitor = gl.CreatePerfQueryINTEL(query_id, Out("I")), gl.monitor(query_id - 1)
-        size = gl.query_info(query_id)[1]
-        gl("draw 3")
-        gl.BeginPerfQueryINTEL(handle)
-        gl.BeginPerfMonitorAMD(monitor)
-        gl("call glFinish; sim inject hang; draw 3")
-        gl.EndPerfMonitorAMD(monitor, error=None)
-        gl.EndPerfQueryINTEL(handle, error=None)
-        _, written = gl.GetPerfQueryDataINTEL(handle, WAIT, size, Out(f"{size}s"), Out("I"),
-                                              error=INVALID_OPERATION)
-        values = gl.read_monitor(monitor)
-    assert written == 0 and "incomplete" in flags_of(values) and dict(values)[VS_THREADS] == 0
 
 
 CUSTOM = """<metrics><set symbol_name="Mine" name="My set" chipset="{}" extends="RenderBasic">
@@ -155,9 +138,9 @@ def test_no_perf_ioctl_until_a_query_begins(driver, sim):
     with GL(driver, sim) as gl:
         gl("draw 300; pixels")
         gl.group_names()
-        gl.CreatePerfQueryINTEL(3, Out("I"))
+        gl.CreatePerfQueryINTEL(gl.render_basic, Out("I"))
     assert sim.ledger.events("batch") and not sim.ledger.events("perf-ioctl")
 
     with GL(driver, sim) as gl:
-        gl.measure(3)
+        gl.measure(gl.render_basic)
     assert sim.ledger.events("perf-ioctl")

@@ -3,6 +3,7 @@
 import os
 import struct
 from dataclasses import dataclass
+from functools import cached_property
 
 import pytest
 
@@ -106,13 +107,21 @@ class GL(Script):
         return call
 
     def query_ids(self):
+        """In the order of listing."""
         found = [self.GetFirstPerfQueryIdINTEL(Out("I"))]
         while found[-1]:
             found.append(self.GetNextPerfQueryIdINTEL(found[-1], Out("I")))
-        return sorted(found[:-1])
+        return found[:-1]
 
     def query_id(self, name):
         return self.GetPerfQueryIdByNameINTEL(name.encode() + b"\0", Out("I"))
+
+    @cached_property
+    def render_basic(self):
+        return self.query_id("RenderBasic")
+
+    def group(self, symbol):
+        return self.group_names().index(self.query_info(self.query_id(symbol))[0])
 
     def query_info(self, query_id):
         """Name, data size, counters, instances, capabilities."""
@@ -138,12 +147,18 @@ class GL(Script):
 
     def read(self, query_id, handle, flags=WAIT):
         """[(name, value)], or None if not ready. Names repeat in some sets."""
+        values, is_written = self.read_anyway(query_id, handle, flags)
+        return values if is_written else None
+
+    def read_anyway(self, query_id, handle, flags=WAIT, error=NO_ERROR):
+        """What the buffer then holds, and whether GL says that it wrote that."""
         size = self.query_info(query_id)[1]
         counters = self.counters(query_id)
-        data, written = self.GetPerfQueryDataINTEL(handle, flags, size, Out(f"{size}s"), Out("I"))
+        data, written = self.GetPerfQueryDataINTEL(handle, flags, size, Out(f"{size}s"), Out("I"),
+                                                   error=error)
         assert written in (0, size)
         return [(name, struct.unpack_from("<" + DATA_FORMATS[data_type], data, offset)[0])
-                for name, offset, _, _, data_type, _ in counters] if written else None
+                for name, offset, _, _, data_type, _ in counters], bool(written)
 
     def group_names(self):
         count = self.GetPerfMonitorGroupsAMD(Out("i"), 0, None)
@@ -177,6 +192,10 @@ def flags_of(values):
     name, bits = values[-1]
     assert name == "PerfqueryFlags"
     return {flag for bit, flag in enumerate(FLAGS) if bits >> bit & 1}
+
+
+def assert_failed(values):
+    assert flags_of(values) == {"incomplete"} and not any(value for _, value in values[:-1])
 
 
 def assert_true_to_ledger(ledger, values, first=0, last=1, set_name="RenderBasic"):

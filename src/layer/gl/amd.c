@@ -6,6 +6,7 @@
 struct selection {
 	GLuint group;
 	struct layer_query *query; /* from Begin on, until the results become invalid */
+	bool has_failed;	   /* the query has; its records are zeros, and incomplete */
 	size_t count;
 	bool is_selected[OA_SET_MAX_COUNTERS + 1];
 };
@@ -15,11 +16,19 @@ struct monitor {
 	bool is_active, has_ended;
 };
 
+static size_t
+get_set_index(struct layer_gl_context *context, GLuint group)
+{
+	return context->listing ? pq_gl_listing_get_group_set(context->listing, group)
+				: PQ_GL_NO_SET;
+}
+
 /* These raise the error, and return NULL, for a wrong id. */
 static const struct pq_gl_layout *
 find_group(struct layer_gl_context *context, GLuint group)
 {
-	const struct pq_gl_layout *layout = layer_gl_get_layout(context, group);
+	const struct pq_gl_layout *layout =
+		layer_gl_get_layout(context, get_set_index(context, group));
 
 	if (!layout)
 		layer_gl_raise(context, GL_INVALID_VALUE, "no counter group has this id");
@@ -84,7 +93,8 @@ layer_glGetPerfMonitorGroupsAMD(GLint *count, GLsizei room, GLuint *groups)
 {
 	LAYER_ENTER(glGetPerfMonitorGroupsAMD, count, room, groups)
 	if (is_count(context, room))
-		list_ids(context->sets.count, count, room, groups);
+		list_ids(context->listing ? pq_gl_listing_get_group_count(context->listing) : 0,
+			 count, room, groups);
 }
 
 static void
@@ -167,6 +177,7 @@ drop_queries(struct monitor *monitor)
 	array_for_each(selection, &monitor->selections) {
 		layer_query_destroy(selection->query);
 		selection->query = NULL;
+		selection->has_failed = false;
 	}
 	monitor->is_active = monitor->has_ended = false;
 }
@@ -200,23 +211,56 @@ layer_glDeletePerfMonitorsAMD(GLsizei count, GLuint *names)
 	}
 }
 
-/* Groups that need different configurations cannot be counted together: the second one fails. */
+static bool
+fits_with_earlier_groups(const struct monitor *monitor, const struct selection *selection)
+{
+	for (const struct selection *other = monitor->selections.items; other < selection;
+	     other++) {
+		if (other->query &&
+		    !pq_gl_layouts_fit_together(other->query->layout, selection->query->layout))
+			return false;
+	}
+	return true;
+}
+
+/* Returns why that failed, or NULL. */
+static const char *
+create_queries(struct layer_gl_context *context, struct monitor *monitor)
+{
+	array_for_each(selection, &monitor->selections) {
+		if (!selection->count)
+			continue;
+		selection->query =
+			layer_query_create(context, get_set_index(context, selection->group));
+		if (!selection->query)
+			return "no memory for a performance monitor";
+		if (!fits_with_earlier_groups(monitor, selection))
+			return "the monitor has counters of two sets, and the GPU counts one set "
+			       "at "
+			       "a time";
+	}
+	return NULL;
+}
+
+/*
+ * To a client, an error here means that its counters do not fit together, and apitrace tries again
+ * for ever with a single one. So any other refusal waits for End.
+ */
 static void
 begin(struct layer_gl_context *context, struct monitor *monitor)
 {
 	drop_queries(monitor);
-	context->has_active_monitor = false;
-	array_for_each(selection, &monitor->selections) {
-		if (!selection->count)
-			continue;
-		selection->query = layer_query_create(context, selection->group);
-		if (!selection->query || layer_query_begin(context, selection->query)) {
-			drop_queries(monitor);
-			layer_gl_raise(context, GL_INVALID_OPERATION, layer_last_error());
-			return;
-		}
+
+	const char *obstacle = create_queries(context, monitor);
+	if (obstacle) {
+		drop_queries(monitor);
+		layer_gl_raise(context, GL_INVALID_OPERATION, obstacle);
 	}
-	context->has_active_monitor = monitor->is_active = true;
+	array_for_each(selection, &monitor->selections) {
+		if (selection->query)
+			layer_query_begin(context, selection->query);
+	}
+	context->has_active_monitor = monitor->is_active = !obstacle;
 }
 
 static struct selection *
@@ -273,10 +317,11 @@ layer_glBeginPerfMonitorAMD(GLuint name)
 		begin(context, monitor);
 }
 
+/* The result still becomes available, since clients poll for it with no limit. */
 static void
-fail(struct layer_gl_context *context, struct monitor *monitor)
+fail(struct layer_gl_context *context, struct selection *selection)
 {
-	drop_queries(monitor);
+	selection->has_failed = true;
 	layer_gl_raise(context, GL_INVALID_OPERATION, layer_last_error());
 }
 
@@ -297,7 +342,7 @@ layer_glEndPerfMonitorAMD(GLuint name)
 	monitor->has_ended = true;
 	array_for_each(selection, &monitor->selections) {
 		if (selection->query && layer_query_end(context, selection->query))
-			fail(context, monitor);
+			fail(context, selection);
 	}
 }
 
@@ -305,7 +350,7 @@ static bool
 is_available(struct layer_gl_context *context, struct monitor *monitor, bool wait)
 {
 	array_for_each(selection, &monitor->selections) {
-		int ret = monitor->has_ended && selection->query
+		int ret = monitor->has_ended && selection->query && !selection->has_failed
 				  ? layer_query_read(
 					    selection->query,
 					    wait || layer_query_is_due(context, selection->query))
@@ -316,7 +361,7 @@ is_available(struct layer_gl_context *context, struct monitor *monitor, bool wai
 			return false;
 		}
 		if (ret)
-			fail(context, monitor);
+			fail(context, selection);
 	}
 	return monitor->has_ended;
 }
@@ -330,8 +375,8 @@ write_record(const struct selection *selection, GLuint counter, char *to)
 	float percentage;
 
 	memcpy(to, ids, sizeof(ids));
-	pq_gl_layout_write_counter(query->layout, query->result, query->extra_flags, counter,
-				   to + sizeof(ids));
+	pq_gl_layout_write_counter(query->layout, selection->has_failed ? NULL : query->result,
+				   query->extra_flags, counter, to + sizeof(ids));
 	if (query->layout->counters[counter].amd_type != GL_PERCENTAGE_AMD)
 		return;
 	memcpy(&percentage, to + sizeof(ids), sizeof(percentage));
@@ -393,7 +438,7 @@ layer_glGetPerfMonitorCounterDataAMD(GLuint name, GLenum what, GLsizei room, GLu
 	else if (is_available(context, monitor, true))
 		written = write_records(monitor, (char *)data, room);
 	else
-		*data = 0;
+		written = *data = 0;
 	if (bytes_written)
 		*bytes_written = (GLint)written;
 }

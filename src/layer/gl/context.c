@@ -86,6 +86,7 @@ destroy_context(struct layer_gl_context *context)
 		layer_monitor_destroy(*monitor);
 	array_for_each(set, &context->sets)
 		free(set->layout);
+	pq_gl_listing_destroy(context->listing);
 	pq_sampler_destroy(context->sampler);
 	layer_sink_destroy(context->sink);
 	id_map_clear(&context->own_queries);
@@ -275,8 +276,12 @@ layer_gl_set_up(struct layer_gl_context *context)
 	if (!context->sink && pq_sampler_create_gl(layer_context(), &options, &context->sampler))
 		return;
 
-	size_t count = pq_catalog_get_set_count(pq_sampler_get_catalog(context->sampler));
-	if (!array_reserve(&context->sets, count))
+	struct pq_catalog *catalog = pq_sampler_get_catalog(context->sampler);
+	size_t count = pq_catalog_get_set_count(catalog);
+	if (array_reserve(&context->sets, count))
+		context->listing =
+			pq_gl_listing_create(catalog, layer_sink_get_device(context->sink));
+	if (!context->listing)
 		return;
 	memset(context->sets.items, 0, count * sizeof(*context->sets.items));
 	context->sets.count = count;

@@ -4,6 +4,7 @@
 #include "layer/gl/loader.h"
 #include "perfquery/gl/functions.h"
 #include "perfquery/gl/layout.h"
+#include "perfquery/gl/listing.h"
 #include "util/id-map.h"
 
 /* An object behind a GL name. Names start at 1. */
@@ -38,6 +39,7 @@ struct layer_gl_context {
 	struct layer_sink *sink;    /* NULL unless it is an Intel driver with OA counters */
 	struct pq_sampler *sampler; /* NULL if nothing can be measured */
 	ARRAY_OF(struct layer_set) sets;
+	struct pq_gl_listing *listing; /* NULL if there are no sets */
 	struct layer_names queries, monitors;
 	bool has_active_monitor;
 	uint64_t finish_count; /* of the program's calls of glFinish() */
@@ -59,6 +61,8 @@ struct layer_query {
 	struct pq_result *result;
 	uint32_t set_index;
 	bool is_active, is_ready;
+	bool was_refused; /* its last Begin */
+	int error;	  /* why it has no result to read, if End has told */
 	uint64_t side_submissions;
 	uint64_t finish_count; /* the context's, when the query ended */
 	uint32_t extra_flags;
@@ -131,7 +135,7 @@ layer_query_create(struct layer_gl_context *context, size_t set_index);
 void
 layer_query_destroy(struct layer_query *query);
 
-/* These return 0 or a negative errno, as the library's do. */
+/* These return 0 or a negative errno, as the library's do. A refused Begin keeps the result. */
 int
 layer_query_begin(struct layer_gl_context *context, struct layer_query *query);
 int

@@ -3,12 +3,19 @@
 
 #define SET_OUTPUT(pointer, value) ((pointer) ? (void)(*(pointer) = (value)) : (void)0)
 
+static size_t
+get_set_index(struct layer_gl_context *context, GLuint query_id)
+{
+	return context->listing ? pq_gl_listing_get_query_set(context->listing, query_id)
+				: PQ_GL_NO_SET;
+}
+
 /* These raise the error, and return NULL, for a wrong id. */
 static const struct pq_gl_layout *
 find_layout(struct layer_gl_context *context, GLuint query_id)
 {
 	const struct pq_gl_layout *layout =
-		query_id ? layer_gl_get_layout(context, query_id - 1) : NULL;
+		layer_gl_get_layout(context, get_set_index(context, query_id));
 
 	if (!layout)
 		layer_gl_raise(context, GL_INVALID_VALUE, "no performance query has this id");
@@ -48,19 +55,12 @@ layer_glGetFirstPerfQueryIdINTEL(GLuint *query_id)
 		layer_gl_raise(context, GL_INVALID_OPERATION, layer_last_error());
 }
 
-/*
- * The order is 1, then from the highest id down to 2. apitrace takes a counter from the last query
- * that has its name, and refuses a query whose id exceeds its number of counters.
- */
 static void
 layer_glGetNextPerfQueryIdINTEL(GLuint query_id, GLuint *next_id)
 {
 	LAYER_ENTER(glGetNextPerfQueryIdINTEL, query_id, next_id)
-	if (!has_output(context, next_id) || !find_layout(context, query_id))
-		return;
-
-	GLuint next = query_id == 1 ? context->sets.count : query_id - 1;
-	*next_id = next > 1 ? next : 0;
+	if (has_output(context, next_id) && find_layout(context, query_id))
+		*next_id = pq_gl_listing_get_next_query(context->listing, query_id);
 }
 
 static void
@@ -69,20 +69,10 @@ layer_glGetPerfQueryIdByNameINTEL(GLchar *name, GLuint *query_id)
 	LAYER_ENTER(glGetPerfQueryIdByNameINTEL, name, query_id)
 	if (!has_output(context, query_id))
 		return;
-
-	/* Mesa's titles vary between GPUs and releases, so the set's symbol finds it too. */
-	const struct pq_catalog *catalog =
-		context->sampler ? pq_sampler_get_catalog(context->sampler) : NULL;
-	for (size_t i = 0; name && catalog && i < context->sets.count; i++) {
-		const struct oa_entry *entry = catalog->slots.items[i].entry;
-
-		if (strcmp(name, oa_string(entry->tables, entry->def->title)) == 0 ||
-		    strcmp(name, entry->name) == 0) {
-			*query_id = i + 1;
-			return;
-		}
-	}
-	layer_gl_raise(context, GL_INVALID_VALUE, "no performance query has this name");
+	if (name && context->listing)
+		*query_id = pq_gl_listing_find_query(context->listing, name);
+	if (!*query_id)
+		layer_gl_raise(context, GL_INVALID_VALUE, "no performance query has this name");
 }
 
 static void
@@ -98,7 +88,7 @@ layer_glGetPerfQueryInfoINTEL(GLuint query_id, GLuint name_size, GLchar *name, G
 	layer_copy_string(name, name_size, layout->set->info.title);
 	SET_OUTPUT(data_size, layout->data_size_bytes);
 	SET_OUTPUT(counter_count, layout->counter_count);
-	SET_OUTPUT(instance_count, context->sets.items[query_id - 1].instances);
+	SET_OUTPUT(instance_count, context->sets.items[get_set_index(context, query_id)].instances);
 	SET_OUTPUT(capabilities, GL_PERFQUERY_SINGLE_CONTEXT_INTEL);
 }
 
@@ -138,7 +128,7 @@ layer_glCreatePerfQueryINTEL(GLuint query_id, GLuint *handle)
 	if (!has_output(context, handle) || !find_layout(context, query_id))
 		return;
 
-	struct layer_query *query = layer_query_create(context, query_id - 1);
+	struct layer_query *query = layer_query_create(context, get_set_index(context, query_id));
 	*handle = query ? layer_names_add(&context->queries, query) : 0;
 	if (*handle) {
 		context->sets.items[query->set_index].instances++;
@@ -202,12 +192,14 @@ layer_glGetPerfQueryDataINTEL(GLuint handle, GLuint flags, GLsizei data_size, vo
 						  layer_query_is_due(context, query));
 	if (ret == -EAGAIN && flags == GL_PERFQUERY_FLUSH_INTEL)
 		pq_sampler_flush(context->sampler);
-	if (ret && ret != -EAGAIN)
-		layer_gl_raise(context, GL_INVALID_OPERATION, layer_last_error());
-	if (ret)
+	if (ret == -EAGAIN)
 		return;
-	pq_gl_layout_write(query->layout, query->result, query->extra_flags, data);
-	*bytes_written = query->layout->data_size_bytes;
+	/* Clients ignore the error, so the data itself must say that it is none. */
+	pq_gl_layout_write(query->layout, ret ? NULL : query->result, query->extra_flags, data);
+	if (ret)
+		layer_gl_raise(context, GL_INVALID_OPERATION, layer_last_error());
+	if (ret != -EINVAL)
+		*bytes_written = query->layout->data_size_bytes;
 }
 
 #define ENTRY_POINTS(X)                                                                            \

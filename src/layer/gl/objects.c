@@ -1,6 +1,7 @@
 /* The objects that both extensions are made of. */
 #include "layer/gl/context.h"
 #include "layer/gl/sink.h"
+#include "perfquery/source.h"
 
 const struct pq_gl_layout *
 layer_gl_get_layout(struct layer_gl_context *context, size_t set_index)
@@ -47,25 +48,34 @@ layer_query_destroy(struct layer_query *query)
 int
 layer_query_begin(struct layer_gl_context *context, struct layer_query *query)
 {
-	int ret = pq_query_begin(query->query);
+	int ret = pq_gl_begin_query(&query->query);
 
-	if (ret == -EALREADY)
+	query->was_refused = ret && !query->is_active;
+	if (ret)
 		return ret;
-	query->is_active = ret == 0;
+	query->is_active = true;
 	query->is_ready = false;
+	query->error = 0;
 	query->side_submissions = layer_sink_count_side_submissions(context->sink);
-	return ret;
+	return 0;
 }
 
 int
 layer_query_end(struct layer_gl_context *context, struct layer_query *query)
 {
+	/* The program has missed the refusal, and would take the earlier result for a new one. */
+	if (query->was_refused) {
+		query->error = -EINVAL;
+		return query->error;
+	}
+
 	bool was_active = query->is_active;
 	int ret = pq_query_end(query->query);
 
-	if (!was_active)
+	if (!was_active || query->query->state == PQ_QUERY_OPEN)
 		return ret;
 	query->is_active = false;
+	query->error = ret;
 	query->finish_count = context->finish_count;
 	query->extra_flags =
 		query->side_submissions == layer_sink_count_side_submissions(context->sink)
@@ -77,8 +87,8 @@ layer_query_end(struct layer_gl_context *context, struct layer_query *query)
 int
 layer_query_read(struct layer_query *query, bool wait)
 {
-	if (query->is_ready)
-		return 0;
+	if (query->error || query->is_ready)
+		return query->error;
 
 	int ret = (wait ? pq_query_wait : pq_query_poll)(query->query, query->result);
 	query->is_ready = ret == 0;

@@ -188,6 +188,12 @@ layer_sink_destroy(struct layer_sink *sink)
 	free(sink);
 }
 
+struct pq_device *
+layer_sink_get_device(const struct layer_sink *sink)
+{
+	return sink ? layer_device_get(sink->queue->fd) : NULL;
+}
+
 uint64_t
 layer_sink_count_side_submissions(const struct layer_sink *sink)
 {

@@ -36,3 +36,7 @@ layer_sink_note_dispatch(struct layer_sink *sink);
 /* Sleeps, for a few seconds at most, until the GPU has taken every snapshot. Accepts NULL. */
 void
 layer_sink_await_snapshots(struct layer_sink *sink);
+
+/* NULL if there is no sink. */
+struct pq_device *
+layer_sink_get_device(const struct layer_sink *sink);

@@ -219,28 +219,28 @@ get_num_sets(struct pipe_context *pipe)
 }
 
 static void
-get_set_info(struct pipe_context *pipe, unsigned set, const char **name,
+get_set_info(struct pipe_context *pipe, unsigned query, const char **name,
              uint32_t *data_size, uint32_t *n_counters, uint32_t *n_active)
 {
-   perfquery_get_set_info(get_context(pipe), set, name, data_size, n_counters,
-                          n_active);
+   perfquery_get_set_info(get_context(pipe), query, name, data_size,
+                          n_counters, n_active);
 }
 
 static void
-get_counter_info(struct pipe_context *pipe, unsigned set, unsigned index,
+get_counter_info(struct pipe_context *pipe, unsigned query, unsigned index,
                  const char **name, const char **desc, uint32_t *offset,
                  uint32_t *data_size, uint32_t *type_enum,
                  uint32_t *data_type_enum, uint64_t *raw_max)
 {
-   perfquery_get_counter_info(get_context(pipe), set, index, name, desc,
+   perfquery_get_counter_info(get_context(pipe), query, index, name, desc,
                               offset, data_size, type_enum, data_type_enum,
                               raw_max);
 }
 
 static struct pipe_query *
-new_object(struct pipe_context *pipe, unsigned set)
+new_object(struct pipe_context *pipe, unsigned query)
 {
-   return perfquery_new_object(watch_dispatches(pipe), set);
+   return perfquery_new_object(watch_dispatches(pipe), query);
 }
 
 void

@@ -14,12 +14,14 @@
 #include "util/simple_mtx.h"
 
 #include "perfquery/gl/layout.h"
+#include "perfquery/gl/listing.h"
 
 /** What a driver-specific query type stands for. */
 struct perfquery_entry {
    const char *name;
    unsigned set;
    unsigned counter;
+   unsigned group; /**< ~0u if GL is not to list it */
    bool for_hud;
    bool is_listed;
 };
@@ -31,6 +33,7 @@ struct perfquery_screen {
    /** Guards the rest, which is filled in when it is first needed. */
    simple_mtx_t lock;
    struct pq_gl_layout **layouts;
+   struct pq_gl_listing *listing;
    struct perfquery_entry *entries;
    unsigned num_entries;
 };
@@ -60,6 +63,7 @@ struct perfquery_query {
    struct perfquery_context_set *set;
    uint64_t dispatches_at_begin;
    uint32_t extra_flags;
+   int error; /**< why there is no result to read, if that is known */
 };
 
 struct perfquery_monitor;
@@ -73,6 +77,10 @@ struct perfquery_screen *perfquery_screen_create(void *mem_ctx, int fd);
 const struct pq_gl_layout *
 perfquery_screen_get_layout(struct perfquery_screen *screen, unsigned set);
 
+/** The set of the INTEL query with this index, which is its id less 1. */
+unsigned perfquery_screen_get_query_set(struct perfquery_screen *screen,
+                                        unsigned index);
+
 int perfquery_get_group_info(struct perfquery_screen *screen, unsigned index,
                              struct pipe_driver_query_group_info *info);
 int perfquery_get_query_info(struct perfquery_screen *screen, unsigned index,
@@ -85,8 +93,13 @@ void perfquery_context_finish(struct perfquery_context *ctx);
 bool perfquery_query_init(struct perfquery_query *q,
                           struct perfquery_context *ctx, unsigned set);
 void perfquery_query_finish(struct perfquery_query *q);
+
+/** A refusal leaves the earlier result. */
 bool perfquery_query_begin(struct perfquery_query *q);
 bool perfquery_query_end(struct perfquery_query *q);
+
+/** Makes reading fail, until the query begins again. */
+void perfquery_query_discard(struct perfquery_query *q);
 
 /** Returns 0, with the result in q->set until another query is read; -EAGAIN;
  * or another error.
@@ -99,11 +112,11 @@ int perfquery_query_read(struct perfquery_query *q, bool wait);
 void perfquery_init_object_functions(struct pipe_context *pipe);
 
 struct pipe_query *perfquery_new_object(struct perfquery_context *ctx,
-                                        unsigned set);
-void perfquery_get_set_info(struct perfquery_context *ctx, unsigned set,
+                                        unsigned query);
+void perfquery_get_set_info(struct perfquery_context *ctx, unsigned query,
                             const char **name, uint32_t *data_size,
                             uint32_t *n_counters, uint32_t *n_instances);
-void perfquery_get_counter_info(struct perfquery_context *ctx, unsigned set,
+void perfquery_get_counter_info(struct perfquery_context *ctx, unsigned query,
                                 unsigned index, const char **name,
                                 const char **desc, uint32_t *offset,
                                 uint32_t *data_size, uint32_t *type_enum,

@@ -12,6 +12,7 @@
 struct perfquery_object {
    struct gl_perf_query_object base;
    struct perfquery_query query;
+   bool was_refused; /**< its last Begin */
 };
 
 static struct perfquery_query *
@@ -21,10 +22,11 @@ query_of(struct pipe_query *object)
 }
 
 void
-perfquery_get_set_info(struct perfquery_context *ctx, unsigned set,
+perfquery_get_set_info(struct perfquery_context *ctx, unsigned query,
                        const char **name, uint32_t *data_size,
                        uint32_t *n_counters, uint32_t *n_instances)
 {
+   const unsigned set = perfquery_screen_get_query_set(ctx->screen, query);
    const struct pq_gl_layout *layout =
       perfquery_screen_get_layout(ctx->screen, set);
 
@@ -54,12 +56,13 @@ to_pipe_type(GLenum type)
 }
 
 void
-perfquery_get_counter_info(struct perfquery_context *ctx, unsigned set,
+perfquery_get_counter_info(struct perfquery_context *ctx, unsigned query,
                            unsigned index, const char **name,
                            const char **desc, uint32_t *offset,
                            uint32_t *data_size, uint32_t *type_enum,
                            uint32_t *data_type_enum, uint64_t *raw_max)
 {
+   const unsigned set = perfquery_screen_get_query_set(ctx->screen, query);
    const struct pq_gl_counter *counter =
       &perfquery_screen_get_layout(ctx->screen, set)->counters[index];
 
@@ -75,8 +78,9 @@ perfquery_get_counter_info(struct perfquery_context *ctx, unsigned set,
 }
 
 struct pipe_query *
-perfquery_new_object(struct perfquery_context *ctx, unsigned set)
+perfquery_new_object(struct perfquery_context *ctx, unsigned query)
 {
+   const unsigned set = perfquery_screen_get_query_set(ctx->screen, query);
    struct perfquery_object *object = calloc(1, sizeof(*object));
 
    if (!object || !perfquery_query_init(&object->query, ctx, set)) {
@@ -84,6 +88,8 @@ perfquery_new_object(struct perfquery_context *ctx, unsigned set)
       return NULL;
    }
 
+   /* So that get_object_data() is asked even if no Begin has succeeded. */
+   object->base.Used = true;
    ctx->sets[set].num_instances++;
    return (struct pipe_query *)object;
 }
@@ -101,7 +107,10 @@ delete_object(struct pipe_context *pipe, struct pipe_query *q)
 static bool
 begin_object(struct pipe_context *pipe, struct pipe_query *q)
 {
-   return perfquery_query_begin(query_of(q));
+   struct perfquery_object *object = (struct perfquery_object *)q;
+
+   object->was_refused = !perfquery_query_begin(&object->query);
+   return !object->was_refused;
 }
 
 static void
@@ -122,7 +131,14 @@ wait_object(struct pipe_context *pipe, struct pipe_query *q)
 static bool
 is_object_ready(struct pipe_context *pipe, struct pipe_query *q)
 {
-   return perfquery_query_read(query_of(q), false) != -EAGAIN;
+   struct perfquery_object *object = (struct perfquery_object *)q;
+
+   /* After a refusal the core asks only if End has been called regardless.
+    * That program would take the earlier result for a new one.
+    */
+   if (object->was_refused)
+      perfquery_query_discard(&object->query);
+   return perfquery_query_read(&object->query, false) != -EAGAIN;
 }
 
 static bool
@@ -131,12 +147,16 @@ get_object_data(struct pipe_context *pipe, struct pipe_query *object,
 {
    struct perfquery_query *q = query_of(object);
 
-   if (data_size < q->layout->data_size_bytes || perfquery_query_read(q, true))
+   if (data_size < q->layout->data_size_bytes)
       return false;
 
-   pq_gl_layout_write(q->layout, q->set->result, q->extra_flags, data);
-   *bytes_written = q->layout->data_size_bytes;
-   return true;
+   /* Clients ignore the error, so the data itself must say that it is none. */
+   int ret = perfquery_query_read(q, true);
+   pq_gl_layout_write(q->layout, ret ? NULL : q->set->result, q->extra_flags,
+                      data);
+   if (ret != -EINVAL)
+      *bytes_written = q->layout->data_size_bytes;
+   return ret == 0;
 }
 
 void

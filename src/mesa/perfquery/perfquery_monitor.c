@@ -75,12 +75,34 @@ perfquery_monitor_destroy(struct perfquery_monitor *monitor)
    ralloc_free(monitor);
 }
 
-/* Of two sets that need different configurations, the second is refused. */
+static bool
+fits_together(const struct perfquery_monitor *monitor)
+{
+   for (unsigned i = 0; i < monitor->num_queries; i++) {
+      for (unsigned j = 0; j < i; j++) {
+         if (!pq_gl_layouts_fit_together(monitor->queries[i].layout,
+                                         monitor->queries[j].layout))
+            return false;
+      }
+   }
+   return true;
+}
+
+/* To a GL client a refusal means that its counters do not fit together, and
+ * apitrace tries again for ever with a single one. So for any other cause it
+ * gets an incomplete result. The HUD would plot that, and can take a refusal.
+ */
 bool
 perfquery_monitor_begin(struct perfquery_monitor *monitor)
 {
+   if (!fits_together(monitor))
+      return false;
+
    for (unsigned i = 0; i < monitor->num_queries; i++) {
       if (perfquery_query_begin(&monitor->queries[i]))
+         continue;
+      perfquery_query_discard(&monitor->queries[i]);
+      if (!monitor->values[0].entry->for_hud)
          continue;
       while (i--)
          perfquery_query_end(&monitor->queries[i]);
@@ -110,14 +132,9 @@ get_value(const struct perfquery_value *value)
    /* There is no way to raise an error from here, and a program that polls
     * for a result which the GPU dropped would never stop.
     */
-   if (q->set->result_owner != q) {
-      if (index == q->layout->counter_count - 1)
-         result.u64 = PQ_RESULT_INCOMPLETE;
-      return result;
-   }
-
-   pq_gl_layout_write_counter(q->layout, q->set->result, q->extra_flags, index,
-                              &result);
+   pq_gl_layout_write_counter(
+      q->layout, q->set->result_owner == q ? q->set->result : NULL,
+      q->extra_flags, index, &result);
    if (counter->amd_type == GL_PERCENTAGE_AMD)
       result.f = CLAMP(result.f, 0.0f, 100.0f);
    if (value->entry->for_hud && counter->size_bytes == sizeof(float))

@@ -2,6 +2,8 @@
 
 /* What the two extensions share: a query of one set. */
 
+#include <errno.h>
+
 #include "perfquery_glue.h"
 
 static bool
@@ -42,20 +44,30 @@ perfquery_query_init(struct perfquery_query *q, struct perfquery_context *ctx,
 }
 
 void
-perfquery_query_finish(struct perfquery_query *q)
+perfquery_query_discard(struct perfquery_query *q)
 {
    if (q->set->result_owner == q)
       q->set->result_owner = NULL;
+   q->error = -EINVAL;
+}
+
+void
+perfquery_query_finish(struct perfquery_query *q)
+{
+   perfquery_query_discard(q);
    pq_query_destroy(q->query);
 }
 
 bool
 perfquery_query_begin(struct perfquery_query *q)
 {
-   if (q->set->result_owner == q)
-      q->set->result_owner = NULL;
+   if (pq_gl_begin_query(&q->query))
+      return false;
+
+   perfquery_query_discard(q);
+   q->error = 0;
    q->dispatches_at_begin = q->ctx->num_dispatches;
-   return pq_query_begin(q->query) == 0;
+   return true;
 }
 
 bool
@@ -64,14 +76,16 @@ perfquery_query_end(struct perfquery_query *q)
    const bool missed_work = q->ctx->num_dispatches != q->dispatches_at_begin;
 
    q->extra_flags = missed_work ? PQ_RESULT_INCOMPLETE : 0;
-   return pq_query_end(q->query) == 0;
+   if (!q->error)
+      q->error = pq_query_end(q->query);
+   return !q->error;
 }
 
 int
 perfquery_query_read(struct perfquery_query *q, bool wait)
 {
-   if (q->set->result_owner == q)
-      return 0;
+   if (q->error || q->set->result_owner == q)
+      return q->error;
 
    int ret = wait ? pq_query_wait(q->query, q->set->result)
                   : pq_query_poll(q->query, q->set->result);

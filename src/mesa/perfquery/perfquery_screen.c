@@ -14,6 +14,10 @@
 #include "perfquery/layer-hooks.h"
 #include "perfquery_glue.h"
 
+/* Not groups, but questions of the core's: see the patch that asks them. */
+#define GROUP_FIND_QUERY (~0u)
+#define GROUP_NEXT_QUERY (~1u)
+
 /* Screens share a library context, so that they take turns at an OA unit. */
 static struct {
    simple_mtx_t lock;
@@ -95,6 +99,7 @@ destroy_screen(void *data)
    for (unsigned i = 0; i < screen->num_sets; i++)
       free(screen->layouts[i]);
    free(screen->layouts);
+   pq_gl_listing_destroy(screen->listing);
    pq_device_close(screen->device);
    simple_mtx_destroy(&screen->lock);
    library_unref();
@@ -114,10 +119,11 @@ perfquery_screen_create(void *mem_ctx, int fd)
    if (!context || pq_device_open_fd(context, fd, &screen->device))
       return screen;
 
-   unsigned count =
-      pq_catalog_get_set_count(pq_device_get_catalog(screen->device));
+   struct pq_catalog *catalog = pq_device_get_catalog(screen->device);
+   unsigned count = pq_catalog_get_set_count(catalog);
+   screen->listing = pq_gl_listing_create(catalog, screen->device);
    screen->layouts = calloc(count, sizeof(*screen->layouts));
-   if (screen->layouts)
+   if (screen->layouts && screen->listing)
       screen->num_sets = count;
    return screen;
 }
@@ -145,24 +151,63 @@ perfquery_screen_get_layout(struct perfquery_screen *screen, unsigned set)
    return layout;
 }
 
+unsigned
+perfquery_screen_get_query_set(struct perfquery_screen *screen, unsigned index)
+{
+   simple_mtx_lock(&screen->lock);
+   const unsigned set =
+      pq_gl_listing_get_query_set(screen->listing, index + 1);
+   simple_mtx_unlock(&screen->lock);
+   return set;
+}
+
+static bool
+get_group_info_locked(struct perfquery_screen *screen, unsigned index,
+                      struct pipe_driver_query_group_info *info)
+{
+   if (index == GROUP_FIND_QUERY || index == GROUP_NEXT_QUERY) {
+      info->num_queries =
+         index == GROUP_FIND_QUERY
+            ? pq_gl_listing_find_query(screen->listing, info->name)
+            : pq_gl_listing_get_next_query(screen->listing, info->num_queries);
+      return true;
+   }
+
+   const size_t set = pq_gl_listing_get_group_set(screen->listing, index);
+   const struct pq_gl_layout *layout =
+      set == PQ_GL_NO_SET ? NULL : get_layout_locked(screen, set);
+   if (!layout)
+      return false;
+
+   info->name = pq_metric_set_get_info(layout->set)->title;
+   info->num_queries = info->max_active_queries = layout->counter_count;
+   return true;
+}
+
+/* Every new context asks for the count, so that must cost nothing. The core
+ * skips the groups that then turn out not to be listed.
+ */
 int
 perfquery_get_group_info(struct perfquery_screen *screen, unsigned index,
                          struct pipe_driver_query_group_info *info)
 {
-   if (!info)
+   if (!info || !screen->num_sets)
       return screen->num_sets;
 
-   /* Past the groups come the second names of the INTEL queries. */
-   const bool is_alias = index >= screen->num_sets;
-   const struct pq_gl_layout *layout = perfquery_screen_get_layout(
-      screen, is_alias ? index - screen->num_sets : index);
-   if (!layout)
-      return 0;
+   simple_mtx_lock(&screen->lock);
+   const bool is_known = get_group_info_locked(screen, index, info);
+   simple_mtx_unlock(&screen->lock);
+   return is_known;
+}
 
-   const struct pq_metric_set_info *set = pq_metric_set_get_info(layout->set);
-   info->name = is_alias ? set->name : set->title;
-   info->num_queries = info->max_active_queries = layout->counter_count;
-   return 1;
+static unsigned
+find_group_locked(struct perfquery_screen *screen, unsigned set)
+{
+   for (unsigned i = pq_gl_listing_get_group_count(screen->listing); i--;) {
+      if (pq_gl_listing_get_group_set(screen->listing, i) == set)
+         return i;
+   }
+   return ~0u;
 }
 
 /* The HUD reads every value as an integer, and GL does not, so each has its
@@ -187,6 +232,7 @@ list_entries_locked(struct perfquery_screen *screen)
    struct perfquery_entry *entry = screen->entries;
    for (unsigned s = 0; s < screen->num_sets; s++) {
       const struct pq_gl_layout *layout = screen->layouts[s];
+      const unsigned group = find_group_locked(screen, s);
 
       for (unsigned c = 0; c < layout->counter_count; c++, entry++) {
          const struct pq_counter *counter =
@@ -196,10 +242,11 @@ list_entries_locked(struct perfquery_screen *screen)
             screen, "%s.%s", pq_metric_set_get_info(layout->set)->name,
             counter ? counter->name : title);
 
-         entry[0] = (struct perfquery_entry){symbol ? symbol : title, s, c,
-                                             true, true};
-         entry[count] = (struct perfquery_entry){title, s, c, true, false};
-         entry[2 * count] = (struct perfquery_entry){title, s, c};
+         entry[0] = (struct perfquery_entry){
+            symbol ? symbol : title, s, c, ~0u, true, true};
+         entry[count] =
+            (struct perfquery_entry){title, s, c, ~0u, true, false};
+         entry[2 * count] = (struct perfquery_entry){title, s, c, group};
       }
    }
    screen->num_entries = 3 * count;
@@ -242,7 +289,7 @@ perfquery_get_query_info(struct perfquery_screen *screen, unsigned index,
       .query_type = PIPE_QUERY_DRIVER_SPECIFIC + index,
       .type = get_entry_type(entry, counter),
       .result_type = PIPE_DRIVER_QUERY_RESULT_TYPE_AVERAGE,
-      .group_id = entry->for_hud ? ~0u : entry->set,
+      .group_id = entry->group,
       .flags = PIPE_DRIVER_QUERY_FLAG_BATCH |
                (entry->is_listed ? 0 : PIPE_DRIVER_QUERY_FLAG_DONT_LIST),
    };

@@ -10,6 +10,10 @@
 #define GL_VERSION 0x1f02
 #define GL_EXTENSIONS 0x1f03
 #define GL_NUM_EXTENSIONS 0x821d
+#define GL_CONTEXT_FLAGS 0x821e
+#define GL_FORWARD_COMPATIBLE_BIT 1
+#define GL_CONTEXT_PROFILE_MASK 0x9126
+#define GL_COMPATIBILITY_PROFILE_BIT 2
 #define GL_QUERY_RESULT 0x8866
 #define GL_QUERY_RESULT_AVAILABLE 0x8867
 #define GL_QUERY_BUFFER 0x9192
@@ -38,6 +42,21 @@ pq_gl_has_extension(const struct pq_gl *gl, const char *name)
 	return false;
 }
 
+/* For desktop GL. Each version says it in a way of its own. */
+static bool
+has_display_lists(const struct pq_gl *gl)
+{
+	int flags = 0, profile = GL_COMPATIBILITY_PROFILE_BIT;
+
+	if (gl->version == 31)
+		return pq_gl_has_extension(gl, "GL_ARB_compatibility");
+	if (gl->version >= 30)
+		gl->GetIntegerv(GL_CONTEXT_FLAGS, &flags);
+	if (gl->version >= 32)
+		gl->GetIntegerv(GL_CONTEXT_PROFILE_MASK, &profile);
+	return profile & GL_COMPATIBILITY_PROFILE_BIT && !(flags & GL_FORWARD_COMPATIBLE_BIT);
+}
+
 bool
 pq_gl_load(struct pq_gl *gl, pq_gl_function (*get_proc_address)(const char *name))
 {
@@ -62,6 +81,7 @@ pq_gl_load(struct pq_gl *gl, pq_gl_function (*get_proc_address)(const char *name
 	if (gl->is_es) {
 		gl->has_timers = pq_gl_has_extension(gl, "GL_EXT_disjoint_timer_query");
 	} else {
+		gl->has_lists = has_display_lists(gl);
 		gl->has_timers = pq_gl_has_extension(gl, "GL_ARB_timer_query");
 		gl->has_statistics = pq_gl_has_extension(gl, "GL_ARB_pipeline_statistics_query") &&
 				     LOAD(BeginQuery, "") && LOAD(EndQuery, "") &&

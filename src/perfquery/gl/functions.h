@@ -9,7 +9,7 @@
 struct pq_gl {
 	bool is_es;
 	int version; /* 46 for 4.6 */
-	bool has_timers, has_statistics, has_query_buffers;
+	bool has_timers, has_statistics, has_query_buffers, has_lists;
 	bool is_software;      /* llvmpipe takes a timestamp only when it flushes */
 	uint32_t result_flags; /* for everything measured through this driver */
 

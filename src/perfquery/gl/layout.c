@@ -2,6 +2,8 @@
 
 #include <GL/perfquery.h>
 
+#include "perfquery/source.h"
+
 #define GL_FLOAT 0x1406
 
 static uint32_t
@@ -104,13 +106,16 @@ void
 pq_gl_layout_write_counter(const struct pq_gl_layout *layout, struct pq_result *result,
 			   uint32_t extra_flags, size_t index, void *to)
 {
+	static const struct oa_value unknown;
+
 	if (index + 1 < layout->counter_count) {
-		write_value(&layout->counters[index], pq_result_get_values(result) + index, to);
+		write_value(&layout->counters[index],
+			    result ? pq_result_get_values(result) + index : &unknown, to);
 		return;
 	}
 
-	uint64_t flags = pq_result_get_flags(result) | extra_flags;
-	if (result->worst_reason > OA_DIVIDED_BY_ZERO)
+	uint64_t flags = result ? pq_result_get_flags(result) | extra_flags : 0;
+	if (!result || result->worst_reason > OA_DIVIDED_BY_ZERO)
 		flags |= PQ_RESULT_INCOMPLETE;
 	memcpy(to, &flags, sizeof(flags));
 }
@@ -119,14 +124,39 @@ void
 pq_gl_layout_write(const struct pq_gl_layout *layout, struct pq_result *result,
 		   uint32_t extra_flags, void *data)
 {
-	const struct oa_value *values = pq_result_get_values(result);
+	const struct oa_value *values = result ? pq_result_get_values(result) : NULL;
 	const struct pq_gl_counter *counters = layout->counters;
 	size_t last = layout->counter_count - 1;
 	char *bytes = data;
 
 	memset(data, 0, layout->data_size_bytes);
-	for (size_t i = 0; i < last; i++)
+	for (size_t i = 0; values && i < last; i++)
 		write_value(&counters[i], &values[i], bytes + counters[i].offset_bytes);
 	pq_gl_layout_write_counter(layout, result, extra_flags, last,
 				   bytes + counters[last].offset_bytes);
+}
+
+bool
+pq_gl_layouts_fit_together(const struct pq_gl_layout *a, const struct pq_gl_layout *b)
+{
+	const char *first = a->set->linked.uuid, *second = b->set->linked.uuid;
+
+	return !*first || !*second || strcmp(first, second) == 0;
+}
+
+int
+pq_gl_begin_query(struct pq_query **query)
+{
+	struct pq_query *earlier = *query, *fresh;
+
+	if (earlier->state != PQ_QUERY_ENDED)
+		return pq_query_begin(earlier);
+
+	int ret = pq_query_create(earlier->sampler, earlier->set, &fresh);
+	if (ret)
+		return ret;
+	ret = pq_query_begin(fresh);
+	*query = ret ? earlier : fresh;
+	pq_query_destroy(ret ? fresh : earlier);
+	return ret;
 }

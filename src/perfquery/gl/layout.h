@@ -2,10 +2,12 @@
  * How sets look through GL_INTEL_performance_query and GL_AMD_performance_monitor, whether the
  * layer serves them or a patched driver does.
  *
- * A catalog's set number n is INTEL query n + 1 and AMD group n, named by its title. Its counter
- * number n is likewise INTEL counter n + 1 and AMD counter n. PerfqueryFlags comes last.
+ * A set is named by its title; listing.h gives its ids. Its counter number n is INTEL counter n + 1
+ * and AMD counter n. PerfqueryFlags comes last.
  */
 #pragma once
+
+#include <perfquery/query.h>
 
 #include "perfquery/result-private.h"
 
@@ -34,6 +36,7 @@ pq_gl_layout_create(const struct pq_metric_set *set, struct pq_gl_layout **out);
 /*
  * Writes one counter's size_bytes, at any alignment. GL has no null: an unknown value is written
  * as 0, and unless it is a ratio of nothing, the flags then include PQ_RESULT_INCOMPLETE.
+ * @result is NULL for a query that failed, all of whose values are unknown.
  */
 void
 pq_gl_layout_write_counter(const struct pq_gl_layout *layout, struct pq_result *result,
@@ -43,3 +46,14 @@ pq_gl_layout_write_counter(const struct pq_gl_layout *layout, struct pq_result *
 void
 pq_gl_layout_write(const struct pq_gl_layout *layout, struct pq_result *result,
 		   uint32_t extra_flags, void *data);
+
+/* Whether the GPU can count both sets at once. */
+bool
+pq_gl_layouts_fit_together(const struct pq_gl_layout *a, const struct pq_gl_layout *b);
+
+/*
+ * As pq_query_begin(), but a refusal leaves the earlier result, since a GL command that fails
+ * changes nothing. It may put another query in *query.
+ */
+int
+pq_gl_begin_query(struct pq_query **query);

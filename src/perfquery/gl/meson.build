@@ -3,4 +3,4 @@ perfquery_sources += files(
   'pool.c',
   'portable.c',
 )
-perfquery_tool_sources += files('layout.c')
+perfquery_tool_sources += files('layout.c', 'listing.c')

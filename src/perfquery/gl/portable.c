@@ -9,6 +9,7 @@
 #include "perfquery/source.h"
 
 #define MAX_MARKS 4096
+#define GL_LIST_INDEX 0x0b33
 #define GL_CURRENT_QUERY 0x8865
 
 /* Each target is valid from the GL version that has its stage. */
@@ -150,6 +151,20 @@ add_mark(struct pq_query *base, bool is_end)
 }
 
 static int
+portable_check_state(struct pq_sampler *base)
+{
+	const struct pq_gl *gl = &((struct portable_sampler *)base)->gl;
+	int list = 0;
+
+	if (gl->has_lists)
+		gl->GetIntegerv(GL_LIST_INDEX, &list);
+	return list ? pq_fail(base->catalog->context, -EBUSY,
+			      "a Portable query cannot begin or end between glNewList and "
+			      "glEndList, since the list would keep its commands")
+		    : 0;
+}
+
+static int
 portable_begin(struct pq_query *query)
 {
 	return add_mark(query, false);
@@ -248,6 +263,7 @@ portable_destroy(struct pq_sampler *base)
 
 static const struct pq_source_ops portable_ops = {
 	.query_size = sizeof(struct portable_query),
+	.check_state = portable_check_state,
 	.begin = portable_begin,
 	.end = portable_end,
 	.read = portable_read,

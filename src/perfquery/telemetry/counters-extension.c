@@ -59,7 +59,20 @@ value_of(const struct extension_source *source, const struct field *field)
 	return (double)*(uint64_t *)memcpy(&integer, source->data + field->offset, sizeof(integer));
 }
 
-/* A failed query looks like a late one, short of taking the engine's glGetError(). */
+/* A query that failed has only zeros before its flags, and not even a time. */
+static bool
+has_failed(const struct extension_source *source)
+{
+	const struct field *flags = &source->fields[source->count];
+
+	for (size_t i = 0; i < flags->offset; i++) {
+		if (source->data[i])
+			return false;
+	}
+	return (uint32_t)value_of(source, flags) & PQ_RESULT_INCOMPLETE;
+}
+
+/* One that never began looks like a late one, short of taking the engine's glGetError(). */
 static bool
 read_values(struct pq_counter_source *base, size_t query, bool wait, struct pq_measure *values)
 {
@@ -72,6 +85,8 @@ read_values(struct pq_counter_source *base, size_t query, bool wait, struct pq_m
 				      (int)source->data_size, source->data, &written);
 	if (!written)
 		return wait || ++source->polls[query] > PQ_FRAME_RING / 2;
+	if (has_failed(source))
+		return true;
 	for (size_t i = 0; i < source->count; i++)
 		values[i] = (struct pq_measure){
 			value_of(source, &source->fields[i]), PQ_SOURCE_OA_QUERY,
