@@ -3,10 +3,12 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "oa-metrics/equation.h"
@@ -22,6 +24,20 @@ pq_procfs_read_link(const char *proc, pid_t pid, int fd, char *target, size_t si
 	ssize_t length = readlink(path, target, size - 1);
 	target[MAX(length, 0)] = '\0';
 	return length < 0 ? -errno : 0;
+}
+
+dev_t
+pq_procfs_get_device_number(const char *proc, pid_t pid, int fd)
+{
+	char path[PATH_MAX];
+	struct statx status;
+
+	snprintf(path, sizeof(path), "%s/%d/fd/%d", proc, pid, fd);
+	/* The file may be on a server that does not answer. */
+	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &status) ||
+	    !S_ISCHR(status.stx_mode))
+		return 0;
+	return makedev(status.stx_rdev_major, status.stx_rdev_minor);
 }
 
 /* The next entry whose name is a number, or -1. */

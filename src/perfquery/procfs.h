@@ -15,6 +15,10 @@ typedef int (*pq_descriptor_visitor)(void *user, pid_t pid, int fd);
 int
 pq_procfs_read_link(const char *proc, pid_t pid, int fd, char *target, size_t size);
 
+/* The number of the character device that a descriptor is open on, or 0. */
+dev_t
+pq_procfs_get_device_number(const char *proc, pid_t pid, int fd);
+
 /* Visits one process's descriptors. Returns what @visit last did, or -EACCES. */
 int
 pq_procfs_visit_process(const char *proc, pid_t pid, pq_descriptor_visitor visit, void *user);

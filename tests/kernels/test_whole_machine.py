@@ -127,11 +127,13 @@ def test_each_process_has_its_own_busy_units(platform, kernel, sim, tmp_path):
     else:
         pytest.fail("the sampler takes no samples")
 
-    for unit, shares in {"CS": (100, 100), "VS": (100, 0), "VFE": (0, 100), "CL": (50, 0),
-                         "GS": (0, 0), **({} if platform == "bmg" else {"RCC": (75, 0)})}.items():
+    before_dg2 = {"VS": (100, 0), "CL": (50, 0), "GS": (0, 0), "RCC": (75, 0)}
+    for unit, shares in {"CS": (100, 100), "VFE": (0, 100),
+                         **({} if platform == "bmg" else before_dg2)}.items():
         assert_share(drawing, unit, shares[0])
         assert_share(dispatching, unit, shares[1])
-    assert ("RCC" in drawing["counters"]) == (platform != "bmg")
+    assert platform != "bmg" or set(drawing["counters"]) == {"VFG", "VFE", "RS", "CS", "RCCFBC"}
+    assert ("GAM" in drawing["counters"]) == (platform == "sklgt2")
     batches = [row for row in report(folder, "batch-units")["rows"]
                if row["process"] == drawing["process"]]
     assert len(batches) == 3 and sum(row["samples"] for row in batches) == drawing["samples"]

@@ -18,7 +18,7 @@ class Proc:
         self.path = folder / "proc"
         self.path.mkdir()
 
-    def set(self, pid, client, text, fd=3, name=b"game"):
+    def set(self, pid, client, text, fd=3, name=b"game", node="/dev/dri/renderD128"):
         """Gives a process a descriptor on the first GPU. Readers never see half a change."""
         folder = self.path / str(pid)
         for part in ("fd", "fdinfo"):
@@ -29,7 +29,7 @@ class Proc:
                                     + "".join(f"drm-{line}\n" for line in text.split("; ")))
         (folder / "new").rename(folder / f"fdinfo/{fd}")
         with contextlib.suppress(FileExistsError):
-            (folder / f"fd/{fd}").symlink_to("/dev/dri/renderD128")
+            (folder / f"fd/{fd}").symlink_to(node)
 
 
 def eventually(probe, seconds=60):

@@ -132,6 +132,21 @@ def test_oversized_and_wrong_requests_are_refused(request_text, status, sim):
         assert fetch(server.address, Accept="application/openmetrics-text").endswith("\n# EOF\n")
 
 
+def test_the_format_is_the_one_that_the_scraper_ranks_higher(sim):
+    ours = "application/openmetrics-text"
+    cases = {f"{ours};version=1.0.0;q=0.5,text/plain;version=0.0.4;q=0.4,*/*;q=0.1": True,
+             f"text/plain;q=0.2, {ours.upper()}": True, f"{ours};q=0": False, "*/*": False,
+             f"{ours}; Q=0.5, text/plain": False, f"{ours};q=0.5, text/*;q=0.6": False,
+             f"{ours};q=0.5, text/plain;q=0.1, */*": True, f"{ours}-2": False, ",; ;q=": False}
+    with serving(sim.command("hsw")) as server:
+        assert {accept: fetch(server.address, Accept=accept).endswith("# EOF\n")
+                for accept in cases} == cases
+        text, plain = fetch(server.address, Accept=ours), fetch(server.address)
+    assert "# TYPE perfquery_gpu info\nperfquery_gpu_info{" in text
+    assert "# UNIT perfquery_engine_busy_seconds seconds\n" in text
+    assert "# TYPE perfquery_gpu_info gauge\n" in plain and "# UNIT" not in plain
+
+
 def test_a_broken_library_is_named_as_the_cause(sim, tmp_path):
     (tmp_path / "libmicrohttpd.so.12").touch()
     done = run(*sim.command("hsw"), CLI, "serve", "--listen", "0", status=1,

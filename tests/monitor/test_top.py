@@ -62,6 +62,17 @@ def test_without_privilege_it_has_busy_time_and_says_what_counters_need(platform
     assert row["counters"] == {"GpuTime": None} and "paranoid=0" in row["reasons"]["GpuTime"]
 
 
+def test_a_node_is_known_by_its_number_whatever_a_container_calls_it(sim, tmp_path):
+    """Only root can make a node, so the simulated GPU is given the number of /dev/null."""
+    proc = Proc(tmp_path)
+    for pid, node in ((70, "/dev/null"), (71, "/dev/zero")):
+        proc.set(pid, pid, "engine-render: 0 ns", node=node)
+    done = run(*sim.command("sklgt2"), "sh", "-c",
+               'echo 1:3 >"${PERFQUERY_SIM:?}/sys/class/drm/renderD128/dev"; exec "$@"', "sh",
+               CLI, "top", "-I", "50", "-n", "1", "--no-counters", "--proc", proc.path)
+    assert [entry["pid"] for entry in json.loads(done.stdout)["rows"][0]["processes"]] == [70]
+
+
 def test_intervals_add_up_to_the_work_that_was_done(sim):
     with running(*sim.command("hsw"), *beside_a_client(CLI, "top", "-I", "50"), **PIPES) as process:
         rows = rows_of(process)

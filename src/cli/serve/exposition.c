@@ -174,6 +174,26 @@ static const struct family families[] = {
 	  write_flags },
 };
 
+/* OpenMetrics names a family without its samples' suffix, and has units and a type for info. */
+static void
+write_metadata(const struct family *family, bool is_open_metrics, FILE *file)
+{
+	const char *last_word = strrchr(family->name, '_') + 1;
+	bool is_info = is_open_metrics && strcmp(last_word, "info") == 0;
+	char name[64];
+
+	snprintf(name, sizeof(name), "perfquery_%s%s", family->name,
+		 family->is_counter && !is_open_metrics ? "_total" : "");
+	if (is_info)
+		*strrchr(name, '_') = '\0';
+	fprintf(file, "# HELP %s %s\n# TYPE %s %s\n", name, family->help, name,
+		is_info		     ? "info"
+		: family->is_counter ? "counter"
+				     : "gauge");
+	if (is_open_metrics && oa_words_include("bytes hertz seconds", last_word))
+		fprintf(file, "# UNIT %s %s\n", name, last_word);
+}
+
 void
 serve_write_metrics(const struct serve *serve, bool is_open_metrics, FILE *file)
 {
@@ -181,11 +201,7 @@ serve_write_metrics(const struct serve *serve, bool is_open_metrics, FILE *file)
 
 	for (const struct family *family = families; family < families + ARRAY_SIZE(families);
 	     family++) {
-		const char *suffix = family->is_counter && !is_open_metrics ? "_total" : "";
-
-		fprintf(file, "# HELP perfquery_%s%s %s\n# TYPE perfquery_%s%s %s\n", family->name,
-			suffix, family->help, family->name, suffix,
-			family->is_counter ? "counter" : "gauge");
+		write_metadata(family, is_open_metrics, file);
 		for (size_t i = 0; i < monitor->gpus.count; i++)
 			family->write(&(struct page){ file, family, &monitor->gpus.items[i],
 						      &serve->gpus[i] });

@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 #include <netdb.h>
 #include <signal.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "util/on-demand.h"
@@ -101,11 +102,53 @@ get_header(const struct serve *serve, struct MHD_Connection *connection, const c
 	return value ? value : "";
 }
 
+/* Whether the media range that @text starts with is @range. */
+static bool
+is_range(const char *text, const char *range)
+{
+	return strcspn(text, ";, \t") == strlen(range) && !strncasecmp(text, range, strlen(range));
+}
+
+/* The highest weight that an Accept header gives @range, or -1 if it does not name it. */
+static double
+get_weight(const char *accept, const char *range)
+{
+	double highest = -1;
+
+	while (*(accept += strspn(accept, ", \t"))) {
+		bool is_wanted = is_range(accept, range);
+		double weight = 1;
+
+		while (*(accept += strcspn(accept, ";,")) == ';') {
+			accept += strspn(accept, "; \t");
+			if (strncasecmp(accept, "q=", 2) == 0)
+				weight = strtod(accept + 2, NULL);
+		}
+		if (is_wanted)
+			highest = MAX(highest, weight);
+	}
+	return highest;
+}
+
+/* Only a client that names OpenMetrics gets it. For the text, the most specific range counts. */
+static bool
+prefers_open_metrics(const char *accept)
+{
+	double open_metrics = get_weight(accept, OPEN_METRICS);
+	double text = get_weight(accept, "text/plain");
+
+	if (text < 0)
+		text = get_weight(accept, "text/*");
+	if (text < 0)
+		text = get_weight(accept, "*/*");
+	return open_metrics > 0 && open_metrics >= text;
+}
+
 static enum MHD_Result
 respond_with_metrics(struct serve *serve, struct MHD_Connection *connection)
 {
 	bool is_open_metrics =
-		strstr(get_header(serve, connection, MHD_HTTP_HEADER_ACCEPT), OPEN_METRICS);
+		prefers_open_metrics(get_header(serve, connection, MHD_HTTP_HEADER_ACCEPT));
 	enum MHD_Result result = MHD_NO;
 	char *text = NULL;
 	size_t size;

@@ -139,6 +139,18 @@ read_descriptor(struct pq_monitor *monitor, size_t gpu_index, pid_t pid, int fd)
 	return charge(monitor, client, busy_ns, span_ns);
 }
 
+/* A container may give a node any name, so the name counts only where no number can be had. */
+static bool
+is_node_of(const struct pq_monitor_gpu *gpu, dev_t number, const char *path)
+{
+	if (number && gpu->card_number)
+		return number == gpu->card_number || number == gpu->render_number;
+	if (strncmp(path, PQ_NODE_PREFIX, strlen(PQ_NODE_PREFIX)) != 0)
+		return false;
+	path += strlen(PQ_NODE_PREFIX);
+	return strcmp(path, gpu->card) == 0 || strcmp(path, gpu->render_node) == 0;
+}
+
 /* The link tells whose the descriptor is without touching the GPU, which fdinfo might wake. */
 static int
 visit_descriptor(void *user, pid_t pid, int fd)
@@ -148,13 +160,12 @@ visit_descriptor(void *user, pid_t pid, int fd)
 
 	if (pq_procfs_read_link(monitor->proc, pid, fd, target, sizeof(target)) == -EACCES)
 		return -EACCES;
-	if (strncmp(target, PQ_NODE_PREFIX, strlen(PQ_NODE_PREFIX)) != 0)
+	if (target[0] != '/')
 		return 0;
 
-	const char *node = target + strlen(PQ_NODE_PREFIX);
+	dev_t number = pq_procfs_get_device_number(monitor->proc, pid, fd);
 	array_for_each(gpu, &monitor->gpus) {
-		if (!gpu->is_asleep &&
-		    (strcmp(node, gpu->card) == 0 || strcmp(node, gpu->render_node) == 0))
+		if (!gpu->is_asleep && is_node_of(gpu, number, target))
 			return read_descriptor(monitor, gpu - monitor->gpus.items, pid, fd);
 	}
 	return 0;

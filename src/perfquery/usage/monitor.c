@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <limits.h>
 #include <math.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "perfquery/sysfs.h"
@@ -48,6 +49,17 @@ pq_monitor_release(struct pq_monitor *monitor)
 	pq_context_destroy(monitor->context);
 }
 
+static dev_t
+read_device_number(const char *node)
+{
+	char folder[48], text[32] = "";
+	unsigned int major, minor;
+
+	snprintf(folder, sizeof(folder), "/sys/class/drm/%s", node);
+	pq_sysfs_read(folder, "dev", text, sizeof(text));
+	return sscanf(text, "%9u:%9u", &major, &minor) == 2 ? makedev(major, minor) : 0;
+}
+
 static void
 identify(struct pq_monitor_gpu *gpu)
 {
@@ -62,6 +74,8 @@ identify(struct pq_monitor_gpu *gpu)
 	}
 	if (nodes)
 		closedir(nodes);
+	gpu->card_number = read_device_number(gpu->card);
+	gpu->render_number = read_device_number(gpu->render_node);
 	snprintf(gpu->card_folder, sizeof(gpu->card_folder), "/sys/class/drm/%s", gpu->card);
 	snprintf(path, sizeof(path), "/sys/class/drm/%s/device/driver", gpu->render_node);
 	if (readlink(path, text, sizeof(text) - 1) > 0)

@@ -37,8 +37,9 @@ struct pq_monitor_counters {
 /* Numbers that are not known are NaN. */
 struct pq_monitor_gpu {
 	char pci_address[16], driver[16];
-	char card[16], render_node[16]; /* names in /dev/dri */
-	char card_folder[48];		/* in sysfs */
+	char card[16], render_node[16];	  /* names in /dev/dri */
+	dev_t card_number, render_number; /* of those nodes; 0 if unknown */
+	char card_folder[48];		  /* in sysfs */
 	const char *platform, *title;
 	uint32_t unsettled_pci_id; /* not 0 while the platform can only be told once it wakes */
 	bool is_simulated, is_asleep;
