@@ -78,7 +78,7 @@
     </register_config>
   </set>
 
-  <set symbol_name="Clocks" chipset="gen8 gen9 gen11 gen12 gen125 xe2" extends="Time"
+  <set symbol_name="Clocks" chipset="gen8 gen9 gen11 gen12 gen125 xe2 xe3" extends="Time"
        abstract="true">
     <counter symbol_name="GpuCoreClocks" name="GPU Core Clocks"
              description="Cycles of the GPU core clock."
@@ -193,8 +193,8 @@
     </register_config>
   </set>
 
-  <!-- On Xe2 it decides that for every counter. -->
-  <set symbol_name="Core" name="Core counters" chipset="xe2" extends="Clocks Stages">
+  <!-- From Xe2 on it decides that for every counter. -->
+  <set symbol_name="Core" name="Core counters" chipset="xe2 xe3" extends="Clocks Stages">
     <register_config type="OA">
       <register address="0xD920" value="0x00000000"/>
     </register_config>

@@ -48,7 +48,8 @@
             pci_ids="3ea2 3ea5 3ea6 3ea7 3ea8"/>
   <platform name="icl" title="Ice Lake"
             generation="gen11" threads_per_eu="7" llc="true"
-            pci_ids="8a50 8a51 8a52 8a53 8a54 8a56 8a57 8a58 8a59 8a5a 8a5b 8a5c 8a5d 8a71"/>
+            pci_ids="8a50 8a51 8a52 8a53 8a54 8a56 8a57 8a58 8a59 8a5a 8a5b 8a5c 8a5d 8a70
+                     8a71"/>
   <platform name="ehl" title="Elkhart Lake and Jasper Lake"
             generation="gen11" threads_per_eu="7" llc="true"
             pci_ids="4541 4551 4555 4557 4570 4571 4e51 4e55 4e57 4e61 4e71"/>
@@ -60,7 +61,7 @@
             pci_ids="9a40 9a49 9a59 9a78 9ac0 9ac9 9ad9 9af8"/>
   <platform name="rkl" title="Rocket Lake"
             generation="gen12" threads_per_eu="7" llc="true"
-            pci_ids="4c8a 4c8b 4c8c 4c90 4c9a"/>
+            pci_ids="4c80 4c8a 4c8b 4c8c 4c90 4c9a"/>
   <platform name="dg1" title="DG1"
             generation="gen12" threads_per_eu="7" discrete="true"
             pci_ids="4905 4906 4907 4908 4909"/>
@@ -96,7 +97,10 @@
             pci_ids="6420 64a0 64b0"/>
   <platform name="bmg" title="Battlemage"
             generation="xe2" threads_per_eu="8" discrete="true"
-            pci_ids="e202 e20b e20c e20d e210 e211 e212 e215 e216"/>
+            pci_ids="e202 e209 e20b e20c e20d e210 e211 e212 e215 e216 e220 e221 e222 e223"/>
+  <platform name="ptl" title="Panther Lake and Wildcat Lake"
+            generation="xe3" threads_per_eu="10"
+            pci_ids="b080 b081 b082 b083 b084 b085 b086 b087 b08f b090 b0a0 b0b0 fd80 fd81"/>
 
   <!-- Any GL driver, measured through its timer and statistics queries. -->
   <platform name="portable" title="Any OpenGL driver"/>

@@ -48,7 +48,7 @@ suite_apt() {
 		mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
 		echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
 			"$(mirror_of $like) $suite main" >"$state/sources.list"
-		apt-get "${options[@]}" --error-on=any update >&2
+		apt-get "${options[@]}" --error-on=any update >&2 || return
 		touch "$state/updated"
 	fi
 	apt-get "${options[@]}" "$@" >&2
@@ -83,4 +83,26 @@ unpack_mesa_source() {
 	tar -xf "${archives[0]}" -C "$target.part/tree" --strip-components=1
 	mv "$target.part/tree" "$target"
 	rm -r "$target.part"
+}
+
+# unpack_newer_mesa: the sets and headers of a Mesa that has Panther Lake, as $deps/mesa-newer.
+# Any release from 26.1 on will do, so it takes the first that one of these suites can deliver.
+unpack_newer_mesa() {
+	local target=$deps/mesa-newer suite
+	[ ! -d "$target" ] || return 0
+	for suite in trixie-backports forky sid; do
+		say "Getting the sets of the newest GPUs from Mesa's source in $suite"
+		rm -rf "$target.part"
+		mkdir -p "$target.part/tree"
+		if (cd "$target.part" && suite_apt deb-src $suite source --download-only mesa) &&
+			tar -xf "$target.part"/mesa_*.orig.tar.?z -C "$target.part/tree" --strip-components=1 \
+				--wildcards --no-wildcards-match-slash '*/VERSION' '*/src/intel/perf' \
+				'*/include/pci_ids' '*/include/drm-uapi' &&
+			[ -f "$target.part/tree/src/intel/perf/oa-ptl.xml" ]; then
+			mv "$target.part/tree" "$target"
+			break
+		fi
+	done
+	rm -r "$target.part"
+	[ -d "$target" ]
 }

@@ -26,6 +26,7 @@ static const struct option options[] = {
 	{ "mesa", required_argument, NULL, MESA },
 	{ "control", required_argument, NULL, CONTROL },
 	{ "kernel", required_argument, NULL, PASSED_ON },
+	{ "linux", required_argument, NULL, PASSED_ON },
 	{ "ledger", required_argument, NULL, PASSED_ON },
 	{ "ledger-reports", no_argument, NULL, PASSED_ON },
 	{ "script", required_argument, NULL, PASSED_ON },
@@ -155,6 +156,7 @@ const struct cli_verb cli_verb_sim = {
 	"  --platform P[,P...]  the GPUs, named as `list --platform all` does (default hsw)\n"
 	"  --driver NAME        the GL driver: i965, crocus or iris (default: Mesa's choice)\n"
 	"  --kernel NAME        the kernel driver: i915 or xe (default: Linux's choice)\n"
+	"  --linux RELEASE      6.12 or 7.2 (default: the older, if it drives the GPUs)\n"
 	"  --old-kernel         for hsw: a kernel from before OA streams, whose batches load "
 	"OACONTROL\n"
 	"  --mesa PREFIX        use the Mesa installed there\n"

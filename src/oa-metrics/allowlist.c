@@ -1,4 +1,4 @@
-/* Sources: the is_valid_*_addr() functions of i915_perf.c and xe_oa.c in Linux 6.12. */
+/* Sources: the is_valid_*_addr() functions of i915_perf.c and xe_oa.c in Linux 7.2. */
 #include "oa-metrics/allowlist.h"
 
 #include <errno.h>
@@ -31,10 +31,10 @@ static const struct rule {
 	  { { 0xd00, 0xd04 }, { 0xd0c, 0xd2c }, { 0x9840, 0x9840 }, { 0x9884, 0x9888 } } },
 	{ "gen12 " DG2, MUX, { { 0x20cc, 0x20cc } } },
 	{ MTL, MUX, { { 0x38d100, 0x38d114 } } },
-	{ "gen8 gen9 gen11 gen12 gen125 xe2",
+	{ "gen8 gen9 gen11 gen12 gen125 xe2 xe3",
 	  FLEX,
 	  { { 0xe458, 0xe45c }, { 0xe558, 0xe55c }, { 0xe658, 0xe65c }, { 0xe758, 0xe758 } } },
-	{ "xe2",
+	{ "xe2 xe3",
 	  ANY,
 	  { { 0x2b2c, 0x2b2c },
 	    { 0x5194, 0x5194 },
@@ -43,15 +43,17 @@ static const struct rule {
 	    { 0xd0e0, 0xd0f4 },
 	    { 0xd900, 0xd97c },
 	    { 0xdc00, 0xdc48 } } },
-	{ "xe2",
+	{ "xe2 xe3",
 	  ANY,
 	  { { 0xdd00, 0xdd48 }, { 0xe18c, 0xe18c }, { 0xe590, 0xe590 }, { 0x13000, 0x137fc } } },
-	{ "xe2",
+	{ "xe2 xe3",
 	  ANY,
 	  { { 0x393000, 0x39307c },
 	    { 0x393200, 0x39323c },
 	    { 0x394200, 0x39423c },
 	    { 0x394a00, 0x394a3c } } },
+	/* Linux 6.12 refuses these. */
+	{ "xe2 xe3", ANY, { { 0xb01c, 0xb01c }, { 0x145194, 0x145194 }, { 0x145340, 0x14537c } } },
 };
 
 static bool

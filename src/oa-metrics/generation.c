@@ -15,6 +15,24 @@
 /* Execlists put the id in bits 15:5 from Gen11 on, and the GuC in bits 22:7. */
 #define GEN11_CONTEXT_MASK 0x7fffe0
 
+/* clang-format off */
+#define FROM_XE2 \
+	.stream_format = &oa_format_pec64, \
+	.query_format = &oa_format_pec64, \
+	.has_late_snapshots = true, \
+	.coherent_pat_indexes = { 2, 2 }, \
+	.scope = OA_SCOPE_CONTEXT, \
+	.context_valid_bit = 1u << 16, \
+	.context_mask = 0x7fff80, \
+	.context_only_in_switches = true, \
+	.has_clock_ratio = true, \
+	.address_dwords = 2, \
+	.subslice_mask_stride = 8, \
+	.pixel_pipes_per_slice = 2, \
+	.geometry_pipes_per_slice = 1, \
+	.l3_banks_per_node = 4
+/* clang-format on */
+
 static const struct oa_generation generations[] = {
 	{
 		.name = "gen75",
@@ -89,21 +107,14 @@ static const struct oa_generation generations[] = {
 	},
 	{
 		.name = "xe2",
-		.stream_format = &oa_format_pec64,
-		.query_format = &oa_format_pec64,
-		.has_late_snapshots = true,
-		.coherent_pat_indexes = { 2, 2 },
-		.scope = OA_SCOPE_CONTEXT,
-		.context_valid_bit = 1u << 16,
-		.context_mask = 0x7fff80,
-		.context_only_in_switches = true,
-		.has_clock_ratio = true,
-		.address_dwords = 2,
-		.subslice_mask_stride = 8,
+		FROM_XE2,
 		.subslices_per_slice = 4,
-		.pixel_pipes_per_slice = 2,
-		.geometry_pipes_per_slice = 1,
-		.l3_banks_per_node = 4,
+	},
+	{
+		.name = "xe3",
+		FROM_XE2,
+		.subslices_per_slice = 6,
+		.two_sqidi_pci_ids = { 0xb090, 0xb0a0, 0xfd80, 0xfd81 },
 	},
 };
 

@@ -37,7 +37,8 @@ struct oa_generation {
 	uint8_t subslices_per_slice;	 /* if the kernel reports one flat slice, else 0 */
 	/* These three are 0 where they are not known. */
 	uint8_t pixel_pipes_per_slice, geometry_pipes_per_slice;
-	uint8_t l3_banks_per_node; /* bits in the kernel's mask */
+	uint8_t l3_banks_per_node;     /* bits in the kernel's mask */
+	uint16_t two_sqidi_pci_ids[4]; /* the others have one for each L3 node */
 };
 
 /* NULL if there is no such generation. */

@@ -175,6 +175,16 @@ get_unit_presence(const struct oa_gpu *gpu, const char *name, uint64_t *value)
 	return 0;
 }
 
+static uint32_t
+count_sqidis(const struct oa_gpu *gpu, const struct oa_generation *generation)
+{
+	for (size_t i = 0; gpu->pci_id && i < ARRAY_SIZE(generation->two_sqidi_pci_ids); i++) {
+		if (generation->two_sqidi_pci_ids[i] == gpu->pci_id)
+			return 2;
+	}
+	return gpu->l3_node_count;
+}
+
 /* Every GPU has some of these, so 0 says that their number is not known. */
 #define COUNT(number) (number), (number) == 0
 
@@ -222,7 +232,8 @@ oa_gpu_get_variable(const struct oa_gpu *gpu, const char *name, uint64_t *value)
 		{ "CopyEngineTotalCount", COUNT(gpu->copy_engine_count) },
 		{ "L3BankTotalCount L3BankMaxCount", COUNT(gpu->l3_bank_count) },
 		/* These follow Intel's metrics-discovery, for which the equations were written. */
-		{ "L3NodeTotalCount SqidiTotalCount", COUNT(gpu->l3_node_count) },
+		{ "L3NodeTotalCount", COUNT(gpu->l3_node_count) },
+		{ "SqidiTotalCount", COUNT(count_sqidis(gpu, generation)) },
 		{ "ColorPipeTotalCount DepthPipeTotalCount",
 		  COUNT(slices * generation->pixel_pipes_per_slice) },
 		{ "GeometryPipeTotalCount", COUNT(slices * generation->geometry_pipes_per_slice) },

@@ -177,6 +177,26 @@ link_name(struct linker *linker, const struct member *user, const char *name, bo
 	return ret;
 }
 
+enum oa_media_unit
+oa_set_get_media_unit(const struct oa_set *set, const struct oa_generation *generation)
+{
+	/* The first of each unit's MPES registers, which take 64 bytes (xe_oa.c). */
+	static const uint32_t selectors[] = {
+		[OA_MEDIA_SAG] = 0x393200, [OA_MEDIA_SCMI0] = 0x394200, [OA_MEDIA_SCMI1] = 0x394a00
+	};
+	unsigned int units = 0;
+
+	if (generation->stream_format != &oa_format_pec64)
+		return OA_MEDIA_ANY;
+	for (size_t kind = 0; kind < OA_REGISTER_KINDS; kind++) {
+		array_for_each(write, &set->registers[kind]) {
+			for (size_t unit = OA_MEDIA_SAG; unit < ARRAY_SIZE(selectors); unit++)
+				units |= (write->address - selectors[unit] < 64) << unit;
+		}
+	}
+	return __builtin_popcount(units) == 1 ? __builtin_ctz(units) : OA_MEDIA_ANY;
+}
+
 static int
 link_read(struct linker *linker, const struct member *member, uint32_t instruction,
 	  struct oa_node *node)
@@ -189,9 +209,11 @@ link_read(struct linker *linker, const struct member *member, uint32_t instructi
 	if (raw < OA_RAW_A || raw >= OA_RAW_B || !gpu->platform.generation ||
 	    is_pec == (gpu->platform.generation->stream_format == &oa_format_pec64))
 		return 0;
-	/* Xe2 has several media units, and we cannot tell the kernel which one a set programs. */
 	if (!is_pec && oa_gpu_get_format(gpu, linker->set->format)->is_media) {
-		*node = (struct oa_node){ .opcode = OA_OP_INTEGER, .a = OA_UNKNOWN_TOPOLOGY };
+		/* A stream reads one unit, which is not all that a set for several means. */
+		if (oa_set_get_media_unit(linker->set, gpu->platform.generation) == OA_MEDIA_ANY)
+			*node = (struct oa_node){ .opcode = OA_OP_INTEGER,
+						  .a = OA_UNKNOWN_TOPOLOGY };
 		return 0;
 	}
 	return fail_at(linker, member, "%s has no %s %u; its counters are in bank %s",
@@ -438,6 +460,17 @@ gather_counters(struct linker *linker, const struct oa_entry *entry, const struc
 	return 0;
 }
 
+/* A build may have them for some platforms only. */
+static bool
+has_intel_sets(const struct oa_catalog *catalog)
+{
+	array_for_each(entry, &catalog->entries) {
+		if (entry->tables->has_intel_sets && entry->def->uuid)
+			return true;
+	}
+	return !catalog->gpu.platform.generation;
+}
+
 static int
 fail_unknown_base(struct linker *linker, const struct member *place, const char *name)
 {
@@ -447,7 +480,7 @@ fail_unknown_base(struct linker *linker, const struct member *place, const char 
 		pq_nearest_offer(&nearest, entry->name);
 	return fail_at(linker, place, "it extends %s, but no earlier set on %s has that name%s",
 		       name, linker->catalog->gpu.platform.name,
-		       linker->catalog->entries.items[0].tables->has_intel_sets
+		       has_intel_sets(linker->catalog)
 			       ? pq_nearest_format(&nearest)
 			       : "; this build lacks Intel's sets, see -Dmesa-source");
 }

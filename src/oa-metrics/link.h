@@ -17,6 +17,15 @@ struct oa_counter {
 	bool is_percent;
 };
 
+/* From Xe2 on there are several media units: one for the security controller, and those of video.
+ */
+enum oa_media_unit {
+	OA_MEDIA_ANY, /* there is only one, or the set does not program exactly one */
+	OA_MEDIA_SAG,
+	OA_MEDIA_SCMI0,
+	OA_MEDIA_SCMI1,
+};
+
 struct oa_set {
 	ARRAY_OF(struct oa_counter) counters;
 	ARRAY_OF(struct oa_node) nodes;
@@ -39,6 +48,10 @@ oa_set_link(const struct oa_catalog *catalog, const struct oa_entry *entry, stru
 /* Fills in what follows from the nodes and counters: `is_percent`, and all from `reads` on. */
 void
 oa_set_summarize(struct oa_set *set);
+
+/* Where a media set must be counted, by the event selectors that it writes. */
+enum oa_media_unit
+oa_set_get_media_unit(const struct oa_set *set, const struct oa_generation *generation);
 
 void
 oa_set_release(struct oa_set *set);

@@ -190,7 +190,7 @@ pq_catalog_find_set(struct pq_catalog *catalog, const char *name, const struct p
 	return pq_fail(catalog->context, -ENOENT, "%s has no set \"%s\"%s%s", platform->name, name,
 		       pq_nearest_format(&nearest),
 		       lacks_intel_sets ? ". This build lacks Intel's sets for it: configure with "
-					  "-Dmesa-source=DIR, a Mesa 25.0 source tree"
+					  "-Dmesa-source=DIR, a Mesa 26.1 source tree"
 					: "");
 }
 

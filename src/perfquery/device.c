@@ -100,8 +100,9 @@ probe(struct pq_device *device)
 			       strerror(-ret));
 	if (!oa_platform_by_pci_id(&oa_builtin_tables, gpu->pci_id, 0, &gpu->platform))
 		return pq_fail(device->context, -ENOTSUP,
-			       "Intel publishes no OA counters for the GPU at %s (PCI id 0x%04x); "
-			       "the Portable set of `perfquery-cli run` works on it",
+			       "this release of perfquery knows no OA counters for the GPU at %s "
+			       "(PCI id 0x%04x); if it is a recent one, try a later release. The "
+			       "Portable set of `perfquery-cli run` works on it",
 			       device->pci_address, gpu->pci_id);
 
 	ret = device->kernel->probe(device);

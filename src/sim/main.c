@@ -29,6 +29,7 @@ struct options {
 	ARRAY_OF(const char *) platforms;
 	ARRAY_OF(const char *) script;
 	const char *kernel;
+	const char *release;
 	const char *shim;
 	uint64_t fused, timestamp;
 	int drift_ppm;
@@ -55,6 +56,7 @@ parse_options(int argc, char **argv, struct options *options)
 	static const struct option known[] = {
 		{ "platform", required_argument, NULL, 'p' },
 		{ "kernel", required_argument, NULL, 'k' },
+		{ "linux", required_argument, NULL, 'L' },
 		{ "shim", required_argument, NULL, 'S' },
 		{ "ledger", required_argument, NULL, 'l' },
 		{ "ledger-reports", no_argument, NULL, 'r' },
@@ -76,6 +78,9 @@ parse_options(int argc, char **argv, struct options *options)
 			break;
 		case 'k':
 			options->kernel = optarg;
+			break;
+		case 'L':
+			options->release = optarg;
 			break;
 		case 'S':
 			options->shim = optarg;
@@ -140,6 +145,25 @@ find_driver(const char *name, const struct sim_model *model)
 			return drivers[i];
 	}
 	usage_error("the kernel driver \"%s\" does not drive %s", name ? name : "", model->name);
+}
+
+/* One kernel drives all the GPUs, so by default it is the oldest that knows them all. */
+static void
+choose_release(const struct options *options)
+{
+	const char *release = options->release, *too_new = NULL;
+
+	array_for_each(platform, &options->platforms) {
+		if (find_model(*platform)->version >= 300)
+			too_new = *platform;
+	}
+	sim.has_new_kernel = release ? strcmp(release, "7.2") == 0 : too_new != NULL;
+	if (release && !sim.has_new_kernel && strcmp(release, "6.12") != 0)
+		usage_error("--linux takes 6.12 or 7.2, not \"%s\"", release);
+	if (release && sim.has_old_kernel)
+		usage_error("--old-kernel is Linux 4.9, so it cannot go with --linux");
+	if (too_new && !sim.has_new_kernel)
+		usage_error("Linux 6.12 does not drive %s", too_new);
 }
 
 static void
@@ -278,6 +302,7 @@ main(int argc, char **argv)
 	static struct options options;
 
 	parse_options(argc, argv, &options);
+	choose_release(&options);
 	make_root();
 	sim_trace_populate(&sim);
 	array_for_each(platform, &options.platforms)

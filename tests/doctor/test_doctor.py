@@ -5,7 +5,7 @@ import json
 import pytest
 from support.harness import BUILD, CLI, cli, run
 
-GENERATIONS = ["hsw", "bdw", "sklgt2", "icl", "tglgt2", "acmgt3", "arlgt2", "bmg"]
+GENERATIONS = ["hsw", "bdw", "sklgt2", "icl", "tglgt2", "acmgt3", "arlgt2", "bmg", "ptl"]
 EVERYWHERE = {"gpu", "command-clock", "stream-clock", "stream-period", "stream-layout",
               "stream-values", "known-batch", "query-time", "query-clock", "query-busy", "ranges",
               "query-flags"}
@@ -62,10 +62,11 @@ def test_a_gpu_that_is_not_there_is_a_failure(sim):
 def test_the_self_test_passes_and_leaves_a_small_recording(platform, sim, tmp_path):
     rows = doctor(sim, platform, "paranoid 0", "--selftest", "-o", "gpu.rec")
     assert having("ok", rows) == {row["check"] for row in rows} >= EVERYWHERE
-    assert ("stream-ratios" in having("ok", rows)) == (platform not in ("hsw", "bmg"))
-    assert ("stream-events" in having("ok", rows)) == (platform != "bmg")
+    assert ("stream-ratios" in having("ok", rows)) == (platform not in ("hsw", "bmg", "ptl"))
+    assert ("stream-events" in having("ok", rows)) == (platform not in ("bmg", "ptl"))
     assert (having("ok", rows) >= WITH_CONTEXTS) == (platform != "hsw")
-    assert ("compute-queue" in having("ok", rows)) == (platform in ("acmgt3", "arlgt2", "bmg"))
+    assert ("compute-queue" in having("ok", rows)) == (
+        platform in ("acmgt3", "arlgt2", "bmg", "ptl"))
     assert not any("3DPRIMITIVE" in batch["commands"] or "IA_PRIMITIVES" in batch["counts"]
                    for batch in sim.ledger.events("batch"))
 

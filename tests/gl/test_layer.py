@@ -43,9 +43,11 @@ def test_gl_and_gles_linked_or_loaded(driver, api, executable, sim):
     assert dict(values)["VS Threads Dispatched"] == 300
 
 
-@pytest.mark.parametrize("driver", [layered("iris", "acmgt3"), on_xe("mtlgt3"), on_xe("bmg")])
+@pytest.mark.parametrize("driver", [layered("iris", "acmgt3"), on_xe("mtlgt3"), on_xe("bmg"),
+                                    on_xe("ptl")])
 def test_the_newest_gpus(driver, sim):
-    with GL(driver, sim) as gl:
+    # Mesa 25.0 drives Panther Lake only on request.
+    with GL(driver, sim, env={"INTEL_FORCE_PROBE": "b080"}) as gl:
         query = gl.query_id("RenderBasic")
         values = gl.read(query, gl.measure(query))
     assert_true_to_ledger(sim.ledger, values)

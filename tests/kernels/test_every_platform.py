@@ -22,7 +22,7 @@ def platform(request):
 
 
 def check_every_set(platform, kernel, drive, sim):
-    media = MEDIA_SETS if platform.startswith("arl") else set()
+    media = MEDIA_SETS & intel_sets(platform).keys() if platform[:3] in ("arl", "ptl") else set()
     with drive(platform, "--kernel", kernel) as gpu:
         answers = {name: gpu(f"begin 0 {name}; draw {300 + 3 * index}; end 0; flush;"
                              "sim advance 6ms; wait 0")
@@ -67,8 +67,9 @@ def title_of_render_basic(platform):
     return head.split('<set name="')[1].split('"')[0]
 
 
+@pytest.mark.parametrize("platform", PLATFORMS[:PLATFORMS.index("ptl")], indirect=True)
 def test_mesas_own_queries_agree_with_the_ledger(platform, sim):
-    """Mesa works on real hardware, so this checks the simulator."""
+    """Mesa works on real hardware, so this checks the simulator. 25.0 has no sets for ptl."""
     with GL(stock_driver(platform), sim) as gl:
         query = gl.query_id(title_of_render_basic(platform))
         values = dict(gl.read(query, gl.measure(query)))

@@ -8,13 +8,15 @@ from support.harness import CLI, cli, run
 
 
 @pytest.mark.unsanitized
-def test_xe_refuses_what_the_kernel_refuses(sim):
-    done = run(*sim.command("bmg"), *calls("xe"))
+@pytest.mark.parametrize("release, also_taken", [
+    ("6.12", []), ("7.2", ["smallest ring", "ring of as many reports", "later register"])])
+def test_xe_refuses_what_the_kernel_refuses(release, also_taken, sim):
+    done = run(*sim.command("bmg", "--linux", release), *calls("xe"))
     refusals = {name: outcome for name, outcome in json.loads(done.stdout).items()
                 if outcome != "EINVAL"}
     assert refusals == {"coherent binding": "ok", "same uuid": "EADDRINUSE", "inherited": True,
                         "unknown queue": "ENOENT", "second stream": "EBUSY",
-                        "binding that signals": "ok",
+                        "binding that signals": "ok", **dict.fromkeys(also_taken, "ok"),
                         "long-running binding that signals": "ENOTSUP"}
 
 
@@ -43,6 +45,8 @@ def test_haswells_parser_refuses_an_interrupt(drive, sim):
     (["--platform", "bmg", "--kernel", "i915"], "does not drive bmg"),
     (["--platform", "icl", "--kernel", "xe"], "does not drive icl"),
     (["--platform", "bdw", "--old-kernel"], "is for hsw"),
+    (["--platform", "hsw,ptl", "--linux", "6.12"], "does not drive ptl"),
+    (["--linux", "7"], "takes 6.12 or 7.2"),
     (["--platform", "bmgg"], "nearest: bmg"),
     (["--script", "inject nothing"], "the faults are")])
 def test_wrong_options_are_named(options, message):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support.harness import MESA_SOURCE, ROOT, run
+from support.harness import NEWER_MESA_SOURCE, ROOT, run
 
 
 def members_of(body):
@@ -25,8 +25,8 @@ def checks_for(text, prefix):
 def compile_checks(headers, checks, *flags):
     source = "".join(f"#include <{header}>\n" for header in ["stddef.h", *headers])
     source += "".join(f'_Static_assert({check}, "{check}");\n' for check in checks)
-    run("cc", "-fsyntax-only", *flags, "-I", MESA_SOURCE / "include/drm-uapi", "-I", ROOT / "src",
-        "-x", "c", "-", input=source)
+    run("cc", "-fsyntax-only", *flags, "-I", NEWER_MESA_SOURCE / "include/drm-uapi",
+        "-I", ROOT / "src", "-x", "c", "-", input=source)
 
 
 @pytest.mark.unsanitized

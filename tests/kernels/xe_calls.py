@@ -33,11 +33,16 @@ def add_config(address, uuid=b"01234567-0123-0123-0123-0123456789ab"):
 
 
 def open_stream(**changes):
-    ids = {"unit": 1, "sample": 2, "set": 3, "format": 4, "exponent": 5, "queue": 7}
+    ids = {"unit": 1, "sample": 2, "set": 3, "format": 4, "exponent": 5, "queue": 7,
+           "ring": 12, "wake": 13}
     link = 0
     for name, value in {"sample": 1, "set": config, "format": 0x10105, **changes}.items():
         link = pointer(struct.pack("<Q8xI4xQ16x", link, ids[name], value))
     return observe(0, link)
+
+
+def try_stream(**changes):
+    os.close(open_stream(**changes))
 
 
 vm = ioctl(DRIVER + 3, "8xII16x", 0, 0)[1][1]
@@ -61,6 +66,13 @@ outcomes = {
     "wrong unit": outcome(open_stream, unit=1),
     "unknown queue": outcome(open_stream, queue=9),
     "nothing to count": outcome(open_stream, sample=0),
+    "smallest ring": outcome(try_stream, ring=2**17),
+    "smaller ring": outcome(try_stream, ring=2**16),
+    "ring of an odd size": outcome(try_stream, ring=3 * 2**17),
+    "ring of as many reports": outcome(try_stream, ring=2**17, wake=2**17 // 576),
+    "ring of fewer reports": outcome(try_stream, ring=2**17, wake=2**17 // 576 + 1),
+    "no reports to wait for": outcome(try_stream, wake=0),
+    "later register": outcome(add_config, 0x145194, b"21234567-0123-0123-0123-0123456789ab"),
 }
 stream = open_stream()
 outcomes["second stream"] = outcome(open_stream)

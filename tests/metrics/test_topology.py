@@ -19,7 +19,7 @@ def write_set(folder, platform, counters, attributes='extends="Core"'):
 def measure(sim, folder, platform, options, counters, *attributes):
     """The row of `stat`, which a recording must give too, with no file to load."""
     start = [*sim.command(platform, *options), CLI]
-    chosen = ["-a", "--xml", write_set(folder, platform, counters, *attributes), "-s", "Mine"]
+    chosen = ["-a", "--xml", write_set(folder, "all", counters, *attributes), "-s", "Mine"]
     run(*start, "record", *chosen, "-o", folder / "r", "--", "true")
     rows = [json.loads(done.stdout)["rows"][0] for done in (
         run(*start, "stat", *chosen, "--format", "json", "--", "true"),
@@ -47,6 +47,18 @@ def test_xe2_has_intels_numbers_of_units(platform, fused, sim, tmp_path):
     assert list(found.values()) == [2 * slices, 2 * slices, slices, 8, 2, 2,
                                     sim.ledger.device["eus"] / bin(mask).count("1"),
                                     *(mask >> n & 1 for n in range(24))]
+
+
+@pytest.mark.parametrize("platform, fused, wanted", [
+    ("ptl", 0, [2, 4, 2, 8, 2, 2, 10, 1, 1]), ("ptl", 0xfc0, [1, 2, 1, 8, 2, 2, 10, 1, 0]),
+    ("ptl", 0x20, [2, 4, 2, 8, 2, 2, 10, 0, 1]), ("wcl", 0, [1, 2, 1, 4, 1, 2, 10, 0, 0])])
+def test_xe3_has_intels_numbers_of_units(platform, fused, wanted, sim, tmp_path):
+    """metrics-discovery: six cores to a slice, and two SQIDIs even where there is one node."""
+    found = measure(sim, tmp_path, platform, ["--fuse", str(fused)], reading(
+        "SliceTotalCount", "DepthPipeTotalCount", "GeometryPipeTotalCount", "L3BankTotalCount",
+        "L3NodeTotalCount", "SqidiTotalCount", "VectorEngineThreadsCount", "GtXeCore5",
+        "GtXeCore6"))
+    assert list(found.values()) == wanted
 
 
 def test_what_the_kernel_does_not_tell_costs_only_the_counters_that_need_it(sim, tmp_path):

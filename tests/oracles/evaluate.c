@@ -51,6 +51,8 @@ main(int argc, char **argv)
 		.eu_count = 47,
 		.compute_engine_count = 1,
 		.copy_engine_count = 1,
+		.l3_bank_count = 8,
+		.l3_node_count = 2,
 		.timestamp_hz = 19200000,
 		.max_frequency_hz = 1150000000,
 	};

@@ -8,7 +8,7 @@ import random
 
 import pytest
 from support import reference
-from support.harness import MESA_SOURCE, program, run
+from support.harness import program, run
 
 RAW_NAMES = ["GPU_TIME", "GPU_CLOCK", *(f"A{i}" for i in range(64)), *(f"B{i}" for i in range(8)),
              *(f"C{i}" for i in range(8)), "PERFCNT0", "PERFCNT1"]
@@ -24,7 +24,8 @@ PRELUDE = """
 enum { INTEL_ENGINE_CLASS_COMPUTE, INTEL_ENGINE_CLASS_COPY };
 struct info { uint64_t num_thread_per_eu, timestamp_frequency, engine_class_supported_count[2]; };
 struct intel_perf_config {
-    struct { uint64_t n_eus, n_eu_slices, n_eu_sub_slices; } sys_vars;
+    struct { uint64_t n_eus, n_eu_slices, n_eu_sub_slices, n_l3_banks, n_l3_nodes, n_sq_idis,
+                      n_depth_pipes, n_color_pipes, n_geom_pipes; } sys_vars;
     struct info *devinfo;
 };
 #define intel_device_info_slice_available(info, s) ((s) < 2)
@@ -42,7 +43,7 @@ MAIN = """
 static const struct { uint64_t (*integer)(ARGUMENTS); float (*real)(ARGUMENTS); } all[] = { %s };
 int main(void) {
     struct info info = { %d, 19200000, { 1, 1 } };
-    struct intel_perf_config perf = { { 47, 2, 6 }, &info };
+    struct intel_perf_config perf = { { 47, 2, 6, 8, 2, 2, 4, 4, 2 }, &info };
     struct intel_perf_query_info query = { 0, 1, 2, 2, 66, 74, 82 };
     struct intel_perf_query_result raw;
     for (;;) {
@@ -58,12 +59,12 @@ int main(void) {
 
 
 def build_mesas_evaluator(platform, threads, executable):
-    spec = importlib.util.spec_from_file_location("gen_perf",
-                                                  MESA_SOURCE / "src/intel/perf/gen_perf.py")
+    folder = reference.metrics_folder(platform)
+    spec = importlib.util.spec_from_file_location("gen_perf", folder / "gen_perf.py")
     generator = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(generator)
     generator.c_file = io.StringIO()
-    gen = generator.Gen(str(MESA_SOURCE / f"src/intel/perf/oa-{platform}.xml"))
+    gen = generator.Gen(str(folder / f"oa-{platform}.xml"))
     table = []
     for metric_set in gen.sets:
         for counter in metric_set.counters:
@@ -97,7 +98,7 @@ def overflows_in_mesa(counter, counters, variables, raw, monkeypatch):
 
 @pytest.mark.parametrize("platform", reference.PLATFORMS)
 def test_equations(platform, tmp_path, monkeypatch):
-    per_slice = 4 if platform in reference.FROM_DG2 else 3
+    per_slice = 6 if platform == "ptl" else 4 if platform in reference.FROM_DG2 else 3
     variables = reference.variables_of({
         "platform": platform, "subslices_per_slice": 3, "subslice_mask": 7 | 7 << per_slice,
         "eus": 47, "oa_timestamp_hz": 19_200_000, "max_mhz": 1150, "revision": 0})
@@ -132,5 +133,7 @@ def test_equations(platform, tmp_path, monkeypatch):
 
 
 def test_that_was_all_of_them():
-    assert sum(len(counters) for platform in reference.PLATFORMS
-               for counters in reference.intel_sets(platform).values()) == 35_943
+    counts = {platform: sum(map(len, reference.intel_sets(platform).values()))
+              for platform in reference.PLATFORMS}
+    # Its file comes from whichever Mesa Debian has.
+    assert counts.pop("ptl") > 500 and sum(counts.values()) == 35_943

@@ -15,7 +15,7 @@ from support.reference import PLATFORMS, assert_same, expected, intel_sets
 
 KERNELS = {
     platform: [
-        kernel for kernel, first, last in (("i915", "hsw", "arlgt2"), ("xe", "tglgt1", "bmg"))
+        kernel for kernel, first, last in (("i915", "hsw", "arlgt2"), ("xe", "tglgt1", "ptl"))
         if PLATFORMS.index(first) <= index <= PLATFORMS.index(last)
     ]
     for index, platform in enumerate(PLATFORMS)

@@ -10,6 +10,7 @@ BUILD = Path(os.environ.get("PERFQUERY_BUILD", ROOT / "build")).resolve()
 DEPS = Path(os.environ.get("PERFQUERY_DEPS", ROOT / "build/deps")).resolve()
 CLI = BUILD / "perfquery-cli"
 MESA_SOURCE = DEPS / "mesa-25.0.7"
+NEWER_MESA_SOURCE = DEPS / "mesa-newer"  # only its sets and headers
 PIGLIT = Path("/usr/lib/x86_64-linux-gnu/piglit")
 TIMEOUT = 300
 

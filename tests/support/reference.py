@@ -9,10 +9,10 @@ import operator
 import re
 import xml.etree.ElementTree as ElementTree
 
-from .harness import MESA_SOURCE
+from .harness import MESA_SOURCE, NEWER_MESA_SOURCE
 
 PLATFORMS = """hsw bdw chv sklgt2 sklgt3 sklgt4 bxt kblgt2 kblgt3 glk cflgt2 cflgt3 icl ehl tglgt1
-    tglgt2 rkl dg1 adl acmgt1 acmgt2 acmgt3 mtlgt2 mtlgt3 arlgt1 arlgt2 lnl bmg""".split()
+    tglgt2 rkl dg1 adl acmgt1 acmgt2 acmgt3 mtlgt2 mtlgt3 arlgt1 arlgt2 lnl bmg ptl""".split()
 BEFORE_GEN11 = PLATFORMS[:PLATFORMS.index("icl")]
 FROM_DG2 = PLATFORMS[PLATFORMS.index("acmgt1"):]
 
@@ -33,10 +33,14 @@ OPERATORS = {
 }
 
 
+def metrics_folder(platform):
+    return (NEWER_MESA_SOURCE if platform == "ptl" else MESA_SOURCE) / "src/intel/perf"
+
+
 @functools.lru_cache(maxsize=2)
-def intel_sets(platform, source=MESA_SOURCE):
+def intel_sets(platform):
     """{set: {counter: its XML attributes}}"""
-    root = ElementTree.parse(source / f"src/intel/perf/oa-{platform}.xml").getroot()
+    root = ElementTree.parse(metrics_folder(platform) / f"oa-{platform}.xml").getroot()
     return {element.get("symbol_name"): {counter.get("symbol_name"): counter.attrib
                                          for counter in element.iter("counter")}
             for element in root}
@@ -45,7 +49,8 @@ def intel_sets(platform, source=MESA_SOURCE):
 def variables_of(device):
     """The equations' variables for the "device" event of a ledger."""
     platform = device["platform"]
-    per_slice = 4 if platform in FROM_DG2 else device["subslices_per_slice"]
+    per_slice = (6 if platform == "ptl" else 4 if platform in FROM_DG2
+                 else device["subslices_per_slice"])
     units = [divmod(bit, per_slice) for bit in range(64) if device["subslice_mask"] >> bit & 1]
     slices = {slice_ for slice_, _ in units}
     stride = 3 if platform in BEFORE_GEN11 else 8
@@ -54,6 +59,7 @@ def variables_of(device):
         "GpuMaxFrequency": device["max_mhz"] * 10**6,
         "EuCoresTotalCount VectorEngineTotalCount": device["eus"],
         "EuThreadsCount VectorEngineThreadsCount":
+            10 if platform == "ptl" else
             8 if platform in FROM_DG2 else 6 if platform in ("bxt", "glk") else 7,
         "EuSlicesTotalCount SliceTotalCount": len(slices),
         "EuSubslicesTotalCount XeCoreTotalCount": len(units),
@@ -62,7 +68,13 @@ def variables_of(device):
         "SkuRevisionId": device["revision"],
         "QueryMode": platform != "hsw",  # its command parser forbids the stores
         "ComputeEngineTotalCount CopyEngineTotalCount": 1,
+        # As Intel's metrics-discovery has them. The simulated GPUs have two nodes of four banks.
+        "ColorPipeTotalCount DepthPipeTotalCount": 2 * len(slices),
+        "GeometryPipeTotalCount": len(slices),
+        "L3BankTotalCount": 8,
+        "L3NodeTotalCount SqidiTotalCount": 2,
     }
+    values.update({f"GtXeCore{n}": device["subslice_mask"] >> n & 1 for n in range(64)})
     values.update({f"GtSlice{s} GtSlice{s}XeCore{n}": 1 for s, n in units})
     return {name: value for names, value in values.items() for name in names.split()}
 
@@ -105,6 +117,8 @@ def expected(device, set_name, raw):
     """{counter: value or None} for the counters that this GPU has."""
     counters = intel_sets(device["platform"])[set_name]
     variables = variables_of(device)
+    if device["platform"] == "ptl":  # the ledger calls its media units' A counters PEC too
+        raw = {**raw, **{f"A{i}": raw.get(f"PEC{i}", 0) for i in range(8)}}
     return {name: value_of(counter, counters, variables, raw) for name, counter in counters.items()
             if evaluate(counter.get("availability", "1"), {}, variables, {})}
 

@@ -91,7 +91,7 @@ survey_gpu(struct doctor *doctor, const char *name)
 	else
 		doctor_say(doctor, "sets", VERDICT_ABSENT,
 			   "this build has only the Core counters for it: configure with "
-			   "-Dmesa-source=DIR, a Mesa 25.0 source tree");
+			   "-Dmesa-source=DIR, a Mesa 26.1 source tree");
 	check_statistics(doctor);
 	check_busy_time(doctor);
 	if (!pq_catalog_get_default_set(doctor->device->catalog, &set)) {

@@ -228,11 +228,13 @@ void
 doctor_test_stream(struct doctor *doctor, const struct pq_metric_set *recorded)
 {
 	const struct pq_metric_set *events = doctor_find_set(doctor, EVENTS_SET);
+	/* Panther Lake's TestOa has no B counters. */
+	bool has_ratios =
+		recorded == doctor_find_set(doctor, "TestOa") && recorded->linked.reads[OA_RAW_B];
 	struct reading last;
 
 	test_command_clock(doctor);
-	test_set(doctor, recorded, true,
-		 recorded == doctor_find_set(doctor, "TestOa") ? "stream-ratios" : NULL);
+	test_set(doctor, recorded, true, has_ratios ? "stream-ratios" : NULL);
 	read_clocks(doctor, &last);
 	if (events)
 		test_set(doctor, events, false, "stream-events");

@@ -14,6 +14,7 @@ struct pq_device;
 struct pq_kernel_stream_config {
 	uint64_t config_id;
 	const struct oa_format *format; /* it also chooses between the render and the media unit */
+	enum oa_media_unit media_unit;
 	bool has_context;
 	uint32_t context;
 	bool is_sampling; /* reports can be read; else the stream only enables snapshots */

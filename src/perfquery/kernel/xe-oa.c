@@ -7,6 +7,11 @@
 /* A unit that keeps raising status bits must not hold the reader for ever. */
 #define MAX_READ_ATTEMPTS 4
 
+/* A ring is to hold this long, so that a reader that was kept waiting loses nothing. */
+#define RING_SECONDS 2
+#define DEFAULT_RING_BYTES (UINT64_C(16) << 20)
+#define MAX_RING_BYTES (UINT64_C(128) << 20)
+
 static int
 observe(struct pq_device *device, uint64_t operation, const void *argument)
 {
@@ -48,7 +53,7 @@ pq_xe_remove_config(struct pq_device *device, uint64_t id)
 }
 
 struct properties {
-	struct pq_xe_ext_set_property chain[6];
+	struct pq_xe_ext_set_property chain[7];
 	size_t count;
 };
 
@@ -62,23 +67,48 @@ add(struct properties *properties, uint32_t id, uint64_t value)
 		link[-1].base.next_extension = (uintptr_t)link;
 }
 
+static int
+choose_unit(const struct pq_device *device, const struct pq_kernel_stream_config *config,
+	    struct pq_xe_unit *unit)
+{
+	if (!config->format->is_media)
+		return pq_xe_find_oa_unit(device, PQ_XE_OA_UNIT_TYPE_OAG, 0, unit);
+
+	int ret = pq_xe_find_oa_unit(device,
+				     config->media_unit == OA_MEDIA_SAG ? PQ_XE_OA_UNIT_TYPE_OAM_SAG
+									: PQ_XE_OA_UNIT_TYPE_OAM,
+				     config->media_unit == OA_MEDIA_SCMI1, unit);
+	/* An older kernel has one media unit, and does not say which it is. */
+	if (!ret && config->media_unit != OA_MEDIA_ANY && !(unit->capabilities & PQ_XE_OA_CAPS_OAM))
+		return -ENODEV;
+	return ret;
+}
+
+static uint64_t
+choose_ring_bytes(const struct pq_kernel_stream_config *config, const struct pq_xe_unit *unit)
+{
+	uint64_t reports = RING_SECONDS * unit->timestamp_hz / (UINT64_C(2) << config->exponent);
+	uint64_t bytes = DEFAULT_RING_BYTES;
+
+	while (bytes < MIN(reports * config->format->size_bytes, MAX_RING_BYTES))
+		bytes *= 2;
+	return bytes;
+}
+
 int
 pq_xe_open_stream(struct pq_device *device, const struct pq_kernel_stream_config *config)
 {
 	struct properties properties = { 0 };
-	uint64_t timestamp_hz;
-	uint32_t unit;
+	struct pq_xe_unit unit;
 
-	int ret = pq_xe_find_oa_unit(
-		device, config->format->is_media ? PQ_XE_OA_UNIT_TYPE_OAM : PQ_XE_OA_UNIT_TYPE_OAG,
-		&unit, &timestamp_hz);
+	int ret = choose_unit(device, config, &unit);
 	if (ret)
 		return ret;
 	/* Equations know one rate for the whole GPU. */
-	if (timestamp_hz != device->gpu.timestamp_hz)
+	if (unit.timestamp_hz != device->gpu.timestamp_hz)
 		return -ENOTSUP;
 
-	add(&properties, PQ_XE_OA_PROPERTY_OA_UNIT_ID, unit);
+	add(&properties, PQ_XE_OA_PROPERTY_OA_UNIT_ID, unit.id);
 	add(&properties, PQ_XE_OA_PROPERTY_OA_METRIC_SET, config->config_id);
 	add(&properties, PQ_XE_OA_PROPERTY_OA_FORMAT, config->format->xe_id);
 	if (config->has_context)
@@ -86,6 +116,9 @@ pq_xe_open_stream(struct pq_device *device, const struct pq_kernel_stream_config
 	if (config->is_sampling) {
 		add(&properties, PQ_XE_OA_PROPERTY_SAMPLE_OA, true);
 		add(&properties, PQ_XE_OA_PROPERTY_OA_PERIOD_EXPONENT, config->exponent);
+		if (unit.capabilities & PQ_XE_OA_CAPS_OA_BUFFER_SIZE)
+			add(&properties, PQ_XE_OA_PROPERTY_OA_BUFFER_SIZE,
+			    choose_ring_bytes(config, &unit));
 	}
 
 	/* Unlike i915, xe takes no flags for the descriptor. */

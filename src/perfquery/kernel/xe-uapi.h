@@ -53,12 +53,16 @@ enum {
 	PQ_XE_OBSERVATION_OP_REMOVE_CONFIG = 2,
 	PQ_XE_OA_UNIT_TYPE_OAG = 0,
 	PQ_XE_OA_UNIT_TYPE_OAM = 1,
+	PQ_XE_OA_UNIT_TYPE_OAM_SAG = 2,
+	PQ_XE_OA_CAPS_OA_BUFFER_SIZE = 4,
+	PQ_XE_OA_CAPS_OAM = 16,
 	PQ_XE_OA_PROPERTY_OA_UNIT_ID = 1,
 	PQ_XE_OA_PROPERTY_SAMPLE_OA = 2,
 	PQ_XE_OA_PROPERTY_OA_METRIC_SET = 3,
 	PQ_XE_OA_PROPERTY_OA_FORMAT = 4,
 	PQ_XE_OA_PROPERTY_OA_PERIOD_EXPONENT = 5,
 	PQ_XE_OA_PROPERTY_EXEC_QUEUE_ID = 7,
+	PQ_XE_OA_PROPERTY_OA_BUFFER_SIZE = 12,
 	PQ_XE_OASTATUS_BUFFER_OVERFLOW = 2,
 	PQ_XE_OASTATUS_COUNTER_OVERFLOW = 4,
 };
@@ -123,7 +127,9 @@ struct pq_xe_query_engine_cycles {
 struct pq_xe_oa_unit {
 	uint64_t extensions;
 	uint32_t oa_unit_id, oa_unit_type;
-	uint64_t capabilities, oa_timestamp_freq, reserved[4], num_engines;
+	uint64_t capabilities, oa_timestamp_freq;
+	uint16_t gt_id, reserved1[3];
+	uint64_t reserved[3], num_engines;
 	struct pq_xe_engine_class_instance eci[];
 };
 

@@ -127,8 +127,8 @@ read_reference_clock(struct pq_device *device)
 }
 
 int
-pq_xe_find_oa_unit(const struct pq_device *device, uint32_t type, uint32_t *id,
-		   uint64_t *timestamp_hz)
+pq_xe_find_oa_unit(const struct pq_device *device, uint32_t type, unsigned int index,
+		   struct pq_xe_unit *out)
 {
 	size_t at = sizeof(struct pq_xe_query_oa_units);
 	void *data = NULL;
@@ -141,9 +141,11 @@ pq_xe_find_oa_unit(const struct pq_device *device, uint32_t type, uint32_t *id,
 	while (ret && at + sizeof(struct pq_xe_oa_unit) <= (size_t)length) {
 		const struct pq_xe_oa_unit *unit = (const void *)((char *)data + at);
 
-		if (unit->oa_unit_type == type && unit->num_engines) {
-			*id = unit->oa_unit_id;
-			*timestamp_hz = unit->oa_timestamp_freq;
+		/* Only kernels that know Xe2's media units open one that has no engines. */
+		if (unit->oa_unit_type == type &&
+		    (unit->num_engines || unit->capabilities & PQ_XE_OA_CAPS_OAM) && !index--) {
+			*out = (struct pq_xe_unit){ unit->oa_unit_id, unit->oa_timestamp_freq,
+						    unit->capabilities };
 			ret = 0;
 		}
 		at += sizeof(*unit) + unit->num_engines * sizeof(unit->eci[0]);
@@ -155,8 +157,6 @@ pq_xe_find_oa_unit(const struct pq_device *device, uint32_t type, uint32_t *id,
 static int
 probe(struct pq_device *device)
 {
-	uint32_t unit;
-
 	int ret = read_reference_clock(device);
 	if (!ret)
 		ret = read_topology(device);
@@ -165,8 +165,9 @@ probe(struct pq_device *device)
 	if (ret)
 		return ret;
 	/* With no OA unit, timers and pipeline statistics still work. */
-	device->gpu.timestamp_hz = device->command_timestamp_hz;
-	ret = pq_xe_find_oa_unit(device, PQ_XE_OA_UNIT_TYPE_OAG, &unit, &device->gpu.timestamp_hz);
+	struct pq_xe_unit unit = { .timestamp_hz = device->command_timestamp_hz };
+	ret = pq_xe_find_oa_unit(device, PQ_XE_OA_UNIT_TYPE_OAG, 0, &unit);
+	device->gpu.timestamp_hz = unit.timestamp_hz;
 	return ret == -ENODEV ? 0 : ret;
 }
 

@@ -4,10 +4,16 @@
 #include "perfquery/device-private.h"
 #include "perfquery/kernel/xe-uapi.h"
 
-/* The first OA unit of a type. -ENODEV if there is none. */
+struct pq_xe_unit {
+	uint32_t id;
+	uint64_t timestamp_hz;
+	uint64_t capabilities; /* stable kernels gain some, so their version does not tell */
+};
+
+/* The OA unit of a type that has @index others before it. -ENODEV if there is none. */
 int
-pq_xe_find_oa_unit(const struct pq_device *device, uint32_t type, uint32_t *id,
-		   uint64_t *timestamp_hz);
+pq_xe_find_oa_unit(const struct pq_device *device, uint32_t type, unsigned int index,
+		   struct pq_xe_unit *out);
 
 int
 pq_xe_add_config(struct pq_device *device, const struct oa_set *set, uint64_t *id);

@@ -46,10 +46,11 @@ explain(struct pq_device *device, const struct pq_metric_set *set, const char *w
 	switch (-error) {
 	case ENODEV:
 	case KERNEL_ENOTSUPP:
-		return pq_fail(device->context, -ENODEV,
-			       "%s offers no OA unit on %s: the kernel is too old for it, it is a "
-			       "virtual function, or it was unplugged",
-			       kernel, device->pci_address);
+		return pq_fail(
+			device->context, -ENODEV,
+			"%s offers no OA unit for set %s on %s: the kernel is too old for it, "
+			"it is a virtual function, or it was unplugged",
+			kernel, set->info.name, device->pci_address);
 	case EINVAL:
 		return pq_fail(device->context, error,
 			       "%s refused %s for set %s as invalid: this kernel may be too old "
@@ -151,6 +152,7 @@ pq_oa_open(struct pq_device *device, struct pq_oa_request *request)
 	uint64_t period_ns = request->has_context ? 10 * NS_PER_MS : request->period_ns;
 	struct pq_kernel_stream_config config = {
 		.format = oa_gpu_get_format(&device->gpu, set->linked.format),
+		.media_unit = oa_set_get_media_unit(&set->linked, device->gpu.platform.generation),
 		.has_context = request->has_context,
 		.context = request->context,
 		.is_sampling = true,

@@ -46,9 +46,10 @@ pq_monitor_change_set(struct pq_monitor *monitor, struct pq_monitor_gpu *gpu,
 	gpu->counters.claimant = (struct pq_process){ 0 };
 	gpu->average_hz = NAN;
 	set_reason(&gpu->counters, "%s",
-		   set			   ? "waiting for a whole interval"
-		   : gpu->counters.catalog ? "OA counters are off"
-					   : "Intel publishes no OA counters for this GPU");
+		   set ? "waiting for a whole interval"
+		   : gpu->counters.catalog
+			   ? "OA counters are off"
+			   : "this release of perfquery knows no OA counters for this GPU");
 }
 
 bool
@@ -97,7 +98,7 @@ pq_monitor_choose_set(struct pq_monitor *monitor, const char *set_name, const ch
 	bool is_found = false;
 
 	snprintf(monitor->message, sizeof(monitor->message),
-		 "Intel publishes no OA counters for this GPU");
+		 "this release of perfquery knows no OA counters for this GPU");
 	array_for_each(gpu, &monitor->gpus) {
 		const struct pq_metric_set *set;
 

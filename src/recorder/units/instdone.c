@@ -46,6 +46,7 @@ static const struct instdone_layout layouts[] = {
 	{ "gen12", { gen12_render, gen12_slice } },
 	{ "gen125", { gen125_render } },
 	{ "xe2", { gen125_render } },
+	{ "xe3", { gen125_render } },
 };
 
 const struct instdone_layout *

@@ -19,6 +19,7 @@ struct sim {
 	uint64_t *lead_ns;   /* shared with the shim */
 	bool skips_waits;    /* time jumps ahead whenever a program waits for the GPU */
 	bool has_old_kernel; /* Linux 4.9: no OA streams, and a batch may load OACONTROL */
+	bool has_new_kernel; /* Linux 7.2, which differs from 6.12 in xe's OA interface */
 	FILE *ledger;
 	bool ledger_has_reports;
 	bool faults_are_quiet;

@@ -31,6 +31,8 @@ static const struct sim_model models[] = {
 	{ "arlgt2", 0x7d51, 3, 127, SIM_NO_LLC, 1, 8, 16, 19200000, 800, 2350 },
 	{ "lnl", 0x64a0, 4, 200, SIM_NO_LLC, 1, 8, 8, 19200000, 400, 2050 },
 	{ "bmg", 0xe20b, 0, 200, SIM_DISCRETE, 1, 20, 8, 19200000, 400, 2850 },
+	{ "ptl", 0xb080, 4, 300, SIM_NO_LLC, 1, 12, 8, 19200000, 400, 2500 },
+	{ "wcl", 0xfd80, 1, 300, SIM_NO_LLC, 1, 2, 8, 19200000, 400, 2500 },
 };
 
 const struct sim_model *

@@ -1,4 +1,4 @@
-/* The GPUs that can be simulated: one real part for each platform. */
+/* The GPUs that can be simulated: one real part for each platform, and Wildcat Lake. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,7 @@ struct sim_model {
 	const char *name;
 	uint16_t pci_id;
 	uint8_t revision;
-	uint8_t version; /* of the graphics IP, times ten: 75 is Haswell, 127 Meteor Lake */
+	uint16_t version; /* of the graphics IP, times ten: 75 is Haswell, 127 Meteor Lake */
 	enum sim_memory memory;
 	uint8_t slices, subslices_per_slice, eus_per_subslice; /* as the kernel reports them */
 	uint32_t timestamp_hz;				       /* of the command streamer */

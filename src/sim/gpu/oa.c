@@ -12,7 +12,7 @@ sim_oa_report_bytes(const struct sim_gpu *gpu)
 static uint64_t
 ring_capacity(const struct sim_gpu *gpu)
 {
-	return SIM_RING_BYTES / sim_oa_report_bytes(gpu);
+	return gpu->oa->setup.ring_bytes / sim_oa_report_bytes(gpu);
 }
 
 void
@@ -25,8 +25,13 @@ sim_oa_set_up(struct sim_gpu *gpu, const struct sim_oa_setup *setup)
 	if (oa->setup.context)
 		oa->setup.context->references++;
 	oa->is_enabled = false;
-	if (!oa->ring)
-		oa->ring = sim_alloc(SIM_RING_BYTES);
+	if (!oa->setup.ring_bytes)
+		oa->setup.ring_bytes = SIM_RING_BYTES;
+	if (oa->setup.ring_bytes > oa->ring_room_bytes) {
+		free(oa->ring);
+		oa->ring_room_bytes = oa->setup.ring_bytes;
+		oa->ring = sim_alloc(oa->ring_room_bytes);
+	}
 }
 
 static uint64_t

@@ -19,6 +19,8 @@ struct sim_oa_setup {
 	bool allows_trigger; /* only xe lets batches write OAG_MMIOTRIGGER */
 	bool is_media;	     /* the video engines' unit stands in for the global one */
 	uint32_t exponent;
+	uint32_t unit;	     /* xe's id for it */
+	uint32_t ring_bytes; /* 0 selects SIM_RING_BYTES */
 };
 
 /* What the loaded registers make of a B or C counter. */
@@ -35,6 +37,7 @@ struct sim_oa {
 	struct sim_counts shown; /* by the global unit, which does not always count */
 
 	uint8_t *ring;
+	size_t ring_room_bytes;
 	uint64_t head, tail; /* in reports, and never wrapping */
 	bool has_overflowed, has_lost_report;
 	unsigned int reports_to_lose;

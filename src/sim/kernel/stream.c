@@ -151,17 +151,19 @@ sim_stream_open(struct sim_call *call, const struct sim_file_ops *ops,
 
 	stream->device = device;
 	stream->poll_period_ns = poll_period_ns;
+	stream->wake_count = 1;
 	device->stream = stream;
 	sim_oa_set_up(&device->gpu, setup);
 	sim_stream_configure(stream, config_id);
 	sim_file_create(call, ops, stream, -1);
 	sim_ledger_event(&device->gpu, "stream-open",
 			 "\"pid\": %d, \"uuid\": \"%s\", \"context\": %u, \"sampling\": %s, "
-			 "\"exponent\": %d",
+			 "\"exponent\": %d, \"unit\": %u, \"ring_bytes\": %u",
 			 call->pid, sim_config_find(device, config_id)->uuid,
 			 setup->context ? setup->context->id : 0,
 			 setup->is_sampling ? "true" : "false",
-			 setup->is_periodic ? (int)setup->exponent : -1);
+			 setup->is_periodic ? (int)setup->exponent : -1, setup->unit,
+			 device->gpu.oa->setup.ring_bytes);
 	return stream;
 }
 
@@ -222,7 +224,7 @@ sim_device_run_until(struct sim_device *device, uint64_t ns)
 		sim_gpu_run_until(&device->gpu, tick_ns);
 		stream->next_poll_ns = tick_ns + stream->poll_period_ns;
 		stream->seen_tail = oa->tail;
-		stream->is_readable |= oa->tail > oa->head;
+		stream->is_readable |= oa->tail - oa->head >= stream->wake_count;
 	}
 	sim_gpu_run_until(&device->gpu, ns);
 }
@@ -236,5 +238,7 @@ sim_device_next_event_ns(const struct sim_device *device)
 	if (!is_polling(device) || device->stream->is_readable)
 		return next_ns;
 	return MIN(next_ns, MAX(device->stream->next_poll_ns,
-				oa->tail > oa->head ? 0 : sim_oa_next_timer_ns(&device->gpu)));
+				oa->tail - oa->head >= device->stream->wake_count
+					? 0
+					: sim_oa_next_timer_ns(&device->gpu)));
 }

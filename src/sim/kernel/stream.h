@@ -9,7 +9,8 @@ struct sim_stream {
 	uint64_t config_id;
 	uint64_t poll_period_ns;
 	uint64_t next_poll_ns;
-	uint64_t seen_tail; /* reports up to here can be read */
+	uint64_t seen_tail;  /* reports up to here can be read */
+	uint64_t wake_count; /* so many reports make it readable */
 	bool is_readable;
 	uint32_t last_tag;	   /* of the last report passed on, for filtering */
 	bool ignores_lost_reports; /* Haswell tells of only the first */

@@ -13,7 +13,7 @@
 #define FORMAT_PEC64U64 0x10105
 
 static bool
-is_allowed(const struct sim_model *model, uint32_t address)
+is_allowed(const struct sim_gpu *gpu, uint32_t address)
 {
 	static const struct sim_range everywhere[] = { { 0xe458, 0xe45c },
 						       { 0xe558, 0xe55c },
@@ -31,10 +31,16 @@ is_allowed(const struct sim_model *model, uint32_t address)
 						{ 0xb1bc, 0xb1bc },	{ 0xd0e0, 0xd0f4 },
 						{ 0xe18c, 0xe18c },	{ 0xe590, 0xe590 },
 						{ 0x13000, 0x137fc },	{ 0 } };
+	static const struct sim_range xe2_on_new_kernel[] = {
+		{ 0xb01c, 0xb01c }, { 0x145194, 0x145194 }, { 0x145340, 0x14537c }, { 0 }
+	};
 
-	return sim_ranges_include(everywhere, address) ||
-	       (model->version >= 200 ? sim_ranges_include(xe2, address)
-				      : sim_is_gen12_mux(model, address));
+	if (sim_ranges_include(everywhere, address))
+		return true;
+	if (gpu->model->version < 200)
+		return sim_is_gen12_mux(gpu->model, address);
+	return sim_ranges_include(xe2, address) ||
+	       (gpu->sim->has_new_kernel && sim_ranges_include(xe2_on_new_kernel, address));
 }
 
 static int64_t
@@ -57,7 +63,7 @@ add_config(struct sim_call *call, uint64_t address)
 		return -EFAULT;
 	config.registers.count = request.n_regs;
 	array_for_each(item, &config.registers) {
-		if (!is_allowed(call->device->gpu.model, item->address)) {
+		if (!is_allowed(&call->device->gpu, item->address)) {
 			free(config.registers.items);
 			return -EINVAL;
 		}
@@ -78,15 +84,17 @@ remove_config(struct sim_call *call, uint64_t address)
 
 struct properties {
 	uint32_t given; /* a bit for each */
-	uint64_t value[SIM_XE_OA_PROPERTY_SYNCS + 1];
+	uint64_t value[SIM_XE_OA_PROPERTY_WAIT_NUM_REPORTS + 1];
 };
 
 static bool
-is_valid(const struct sim_model *model, uint32_t id, uint64_t value)
+is_valid(const struct sim_gpu *gpu, uint32_t id, uint64_t value)
 {
+	const struct sim_model *model = gpu->model;
+
 	switch (id) {
 	case SIM_XE_OA_PROPERTY_OA_UNIT_ID:
-		return value <= sim_xe_gt_of(model, SIM_VIDEO);
+		return value < sim_xe_count_oa_units(gpu);
 	case SIM_XE_OA_PROPERTY_OA_FORMAT:
 		/* The kernel knows more formats. No client of the simulator asks for them. */
 		return value == (model->version >= 200 ? FORMAT_PEC64U64 : FORMAT_OAG) ||
@@ -94,6 +102,11 @@ is_valid(const struct sim_model *model, uint32_t id, uint64_t value)
 		       (value == FORMAT_MPEC8U32 && model->version >= 127);
 	case SIM_XE_OA_PROPERTY_OA_PERIOD_EXPONENT:
 		return value <= 31;
+	case SIM_XE_OA_PROPERTY_OA_BUFFER_SIZE:
+		return gpu->sim->has_new_kernel && !(value & (value - 1)) && value >= 128 << 10 &&
+		       value <= 128 << 20;
+	case SIM_XE_OA_PROPERTY_WAIT_NUM_REPORTS:
+		return gpu->sim->has_new_kernel && value;
 	default:
 		return id && id <= SIM_XE_OA_PROPERTY_SYNCS;
 	}
@@ -112,7 +125,7 @@ read_properties(const struct sim_call *call, uint64_t next, struct properties *p
 		if (sim_copy_in(call, &link, next, sizeof(link)))
 			return -EFAULT;
 		if (link.base.name || link.base.pad || link.pad ||
-		    !is_valid(call->device->gpu.model, link.property, link.value))
+		    !is_valid(&call->device->gpu, link.property, link.value))
 			return -EINVAL;
 		properties->given |= 1u << link.property;
 		properties->value[link.property] = link.value;
@@ -162,7 +175,7 @@ read_stream(struct sim_call *call)
 
 	int ret = sim_copy_out(call, call->request.address, bytes, count * report_bytes);
 	free(bytes);
-	stream->is_readable &= oa->head < oa->tail;
+	stream->is_readable &= oa->tail - oa->head >= stream->wake_count;
 	if (ret || count)
 		return ret ? ret : (int64_t)(count * report_bytes);
 	return oa->head < oa->tail ? -ENOSPC : -EAGAIN;
@@ -196,7 +209,9 @@ stream_ioctl(struct sim_call *call)
 {
 	struct sim_stream *stream = call->file->data;
 	const struct sim_xe_oa_stream_status status = { .oa_status = stream->status };
-	const struct sim_xe_oa_stream_info info = { .oa_buf_size = SIM_RING_BYTES };
+	const struct sim_xe_oa_stream_info info = {
+		.oa_buf_size = call->device->gpu.oa->setup.ring_bytes
+	};
 
 	switch (call->request.number) {
 	case SIM_XE_OBSERVATION_IOCTL_ENABLE:
@@ -234,6 +249,14 @@ check_open(const struct sim_call *call, const struct properties *properties,
 	if (!format || setup->is_media != (format == FORMAT_MPEC8U32) ||
 	    (!setup->is_sampling && (!context || setup->is_periodic)))
 		return -EINVAL;
+	/* Only the render unit has a part for each context. */
+	if (context && setup->is_media && device->gpu.sim->has_new_kernel)
+		return -EINVAL;
+	if (properties->value[SIM_XE_OA_PROPERTY_WAIT_NUM_REPORTS] >
+	    setup->ring_bytes / (format == FORMAT_PEC64U64 ? 576
+				 : setup->is_media	   ? 128
+							   : 256))
+		return -EINVAL;
 	if (device->stream || device->oa_is_held)
 		return -EBUSY;
 	return sim_config_find(device, properties->value[SIM_XE_OA_PROPERTY_OA_METRIC_SET])
@@ -267,6 +290,10 @@ open_stream(struct sim_call *call, uint64_t address)
 		.is_periodic = properties.given >> SIM_XE_OA_PROPERTY_OA_PERIOD_EXPONENT & 1,
 		.allows_trigger = value[SIM_XE_OA_PROPERTY_SAMPLE_OA],
 		.is_media = value[SIM_XE_OA_PROPERTY_OA_UNIT_ID],
+		.unit = value[SIM_XE_OA_PROPERTY_OA_UNIT_ID],
+		.ring_bytes = value[SIM_XE_OA_PROPERTY_OA_BUFFER_SIZE]
+				      ? value[SIM_XE_OA_PROPERTY_OA_BUFFER_SIZE]
+				      : SIM_RING_BYTES,
 		.exponent = value[SIM_XE_OA_PROPERTY_OA_PERIOD_EXPONENT],
 	};
 	ret = check_open(call, &properties, &setup);
@@ -278,6 +305,7 @@ open_stream(struct sim_call *call, uint64_t address)
 	struct sim_stream *stream = sim_stream_open(
 		call, &ops, &setup, value[SIM_XE_OA_PROPERTY_OA_METRIC_SET], POLL_PERIOD_NS);
 	stream->node_id = call->file->id;
+	stream->wake_count = MAX(value[SIM_XE_OA_PROPERTY_WAIT_NUM_REPORTS], 1);
 	call->reply.is_cloexec = false;
 	sim_stream_enable(stream, !value[SIM_XE_OA_PROPERTY_OA_DISABLED]);
 	return 0;

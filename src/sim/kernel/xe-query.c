@@ -71,6 +71,15 @@ describe_config(const struct sim_model *model, struct answer *answer)
 	put(answer, values, sizeof(values));
 }
 
+/* Meteor Lake is 12.70, Battlemage 20.01, Lunar Lake 20.04, Panther Lake 30.00, Wildcat 30.03. */
+static uint16_t
+get_minor_version(const struct sim_model *model)
+{
+	if (model->version >= 300)
+		return strcmp(model->name, "wcl") == 0 ? 3 : 0;
+	return model->version < 200 ? 70 : model->memory == SIM_DISCRETE ? 1 : 4;
+}
+
 static void
 describe_gts(const struct sim_model *model, struct answer *answer)
 {
@@ -84,10 +93,9 @@ describe_gts(const struct sim_model *model, struct answer *answer)
 					.near_mem_regions = 1u << is_discrete,
 					.far_mem_regions = is_discrete };
 
-		/* Battlemage is 20.01, and Lunar Lake 20.04. */
 		if (model->version >= 127) {
 			gt.ip_ver_major = model->version / 10;
-			gt.ip_ver_minor = model->version < 200 ? 70 : is_discrete ? 1 : 4;
+			gt.ip_ver_minor = get_minor_version(model);
 			gt.ip_ver_rev = 4;
 		}
 		put(answer, &gt, sizeof(gt));
@@ -99,12 +107,19 @@ static void
 describe_hwconfig(const struct sim_model *model, struct answer *answer)
 {
 	bool has_flat_subslices = model->version >= 125;
+	bool is_xe3 = model->version >= 300;
+	uint32_t per_slice = is_xe3 ? 6 : 4;
 	/* Key, length and value. */
 	const uint32_t table[][3] = {
-		{ 1, 1, has_flat_subslices ? model->subslices_per_slice / 4 : 1 }, /* slices */
+		{ 1, 1,
+		  has_flat_subslices ? (model->subslices_per_slice + per_slice - 1) / per_slice
+				     : 1 },	      /* slices */
 		{ 2, 1, model->subslices_per_slice }, /* in the whole GPU */
 		{ 3, 1, model->eus_per_subslice },
-		{ 15, 1, has_flat_subslices ? 8 : 7 }, /* threads of an EU */
+		{ 15, 1,
+		  is_xe3	       ? 10
+		  : has_flat_subslices ? 8
+				       : 7 }, /* threads of an EU */
 	};
 
 	if (has_flat_subslices || strcmp(model->name, "adl") == 0)
@@ -120,6 +135,15 @@ put_mask(struct answer *answer, unsigned int gt, uint16_t type, uint64_t mask, u
 	put(answer, (uint64_t[]){ mask, 0 }, size_bytes);
 }
 
+/* load_l3_bank_mask() gives a node four bits, but 32 on Xe3. Wildcat Lake has one node. */
+static uint64_t
+get_l3_bank_mask(const struct sim_model *model)
+{
+	if (model->version < 300)
+		return 0xff;
+	return strcmp(model->name, "wcl") == 0 ? 0xf : UINT64_C(0xf0000000f);
+}
+
 static void
 describe_topology(const struct sim_gpu *gpu, struct answer *answer)
 {
@@ -131,7 +155,8 @@ describe_topology(const struct sim_gpu *gpu, struct answer *answer)
 		put_mask(answer, gt, SIM_XE_TOPO_DSS_GEOMETRY, all & gpu->subslice_mask, 16);
 		put_mask(answer, gt, SIM_XE_TOPO_DSS_COMPUTE,
 			 model->version >= 125 ? all & gpu->subslice_mask : 0, 16);
-		put_mask(answer, gt, SIM_XE_TOPO_L3_BANK, all & 0xff, 8);
+		if (!gt || model->version < 300)
+			put_mask(answer, gt, SIM_XE_TOPO_L3_BANK, all & get_l3_bank_mask(model), 8);
 		if (gpu->script.has_unknown_mask)
 			put_mask(answer, gt, TOPO_UNKNOWN, UINT64_MAX, 12);
 		put_mask(answer, gt,
@@ -141,30 +166,57 @@ describe_topology(const struct sim_gpu *gpu, struct answer *answer)
 	}
 }
 
+static bool
+has_several_media_units(const struct sim_gpu *gpu)
+{
+	return gpu->sim->has_new_kernel && gpu->model->version >= 200;
+}
+
+/* num_oa_units_per_gt(): the security controller's, and one or two for video. */
+unsigned int
+sim_xe_count_oa_units(const struct sim_gpu *gpu)
+{
+	return has_several_media_units(gpu) ? 3 + (gpu->model->memory == SIM_DISCRETE)
+					    : count_gts(gpu->model);
+}
+
+static void
+describe_oa_unit(const struct sim_gpu *gpu, unsigned int id, struct answer *answer)
+{
+	const struct sim_model *model = gpu->model;
+	unsigned int first_video_unit = 1 + has_several_media_units(gpu);
+	const struct sim_xe_engine_class_instance engines[] = {
+		engine_of(model, id ? SIM_VIDEO : SIM_RENDER),
+		engine_of(model, id ? SIM_VIDEO_ENHANCE : SIM_COMPUTE)
+	};
+	struct sim_xe_oa_unit unit = {
+		.oa_unit_id = id,
+		.oa_unit_type = !id			? SIM_XE_OA_UNIT_TYPE_OAG
+				: id < first_video_unit ? SIM_XE_OA_UNIT_TYPE_OAM_SAG
+							: SIM_XE_OA_UNIT_TYPE_OAM,
+		.capabilities = SIM_XE_OA_CAPS_BASE | SIM_XE_OA_CAPS_SYNCS,
+		.oa_timestamp_freq = (uint64_t)model->timestamp_hz * sim_gpu_oa_tick_ratio(gpu),
+	};
+
+	if (!id || id == first_video_unit)
+		unit.num_engines = 1 + sim_model_has_engine(model, SIM_COMPUTE);
+	if (gpu->sim->has_new_kernel) {
+		unit.capabilities |= SIM_XE_OA_CAPS_OA_BUFFER_SIZE |
+				     SIM_XE_OA_CAPS_WAIT_NUM_REPORTS | SIM_XE_OA_CAPS_OAM |
+				     SIM_XE_OA_CAPS_OA_UNIT_GT_ID;
+		unit.gt_id = id > 0;
+	}
+	put(answer, &unit, sizeof(unit));
+	put(answer, engines, unit.num_engines * sizeof(engines[0]));
+}
+
 static void
 describe_oa_units(const struct sim_gpu *gpu, struct answer *answer)
 {
-	const struct sim_model *model = gpu->model;
-
 	put_u64(answer, 0);
-	put_u64(answer, count_gts(model));
-	for (unsigned int id = 0; id < count_gts(model); id++) {
-		const struct sim_xe_engine_class_instance engines[] = {
-			engine_of(model, id ? SIM_VIDEO : SIM_RENDER),
-			engine_of(model, id ? SIM_VIDEO_ENHANCE : SIM_COMPUTE)
-		};
-		const struct sim_xe_oa_unit unit = {
-			.oa_unit_id = id,
-			.oa_unit_type = id,
-			.capabilities = SIM_XE_OA_CAPS_BASE | SIM_XE_OA_CAPS_SYNCS,
-			.oa_timestamp_freq =
-				(uint64_t)model->timestamp_hz * sim_gpu_oa_tick_ratio(gpu),
-			.num_engines = 1 + sim_model_has_engine(model, SIM_COMPUTE),
-		};
-
-		put(answer, &unit, sizeof(unit));
-		put(answer, engines, unit.num_engines * sizeof(engines[0]));
-	}
+	put_u64(answer, sim_xe_count_oa_units(gpu));
+	for (unsigned int id = 0; id < sim_xe_count_oa_units(gpu); id++)
+		describe_oa_unit(gpu, id, answer);
 }
 
 static uint64_t

@@ -74,6 +74,8 @@ enum {
 	SIM_XE_OA_PROPERTY_NO_PREEMPT,
 	SIM_XE_OA_PROPERTY_NUM_SYNCS,
 	SIM_XE_OA_PROPERTY_SYNCS,
+	SIM_XE_OA_PROPERTY_OA_BUFFER_SIZE,
+	SIM_XE_OA_PROPERTY_WAIT_NUM_REPORTS,
 };
 
 enum {
@@ -90,6 +92,13 @@ enum {
 	SIM_XE_SYNC_FLAG_SIGNAL = 1,
 	SIM_XE_OA_CAPS_BASE = 1,
 	SIM_XE_OA_CAPS_SYNCS = 2,
+	SIM_XE_OA_CAPS_OA_BUFFER_SIZE = 4,
+	SIM_XE_OA_CAPS_WAIT_NUM_REPORTS = 8,
+	SIM_XE_OA_CAPS_OAM = 16,
+	SIM_XE_OA_CAPS_OA_UNIT_GT_ID = 32,
+	SIM_XE_OA_UNIT_TYPE_OAG = 0,
+	SIM_XE_OA_UNIT_TYPE_OAM = 1,
+	SIM_XE_OA_UNIT_TYPE_OAM_SAG = 2,
 	SIM_XE_OASTATUS_REPORT_LOST = 1,
 	SIM_XE_OASTATUS_BUFFER_OVERFLOW = 2,
 };
@@ -160,7 +169,9 @@ struct sim_xe_query_engine_cycles {
 struct sim_xe_oa_unit {
 	uint64_t extensions;
 	uint32_t oa_unit_id, oa_unit_type;
-	uint64_t capabilities, oa_timestamp_freq, reserved[4], num_engines;
+	uint64_t capabilities, oa_timestamp_freq;
+	uint16_t gt_id, reserved1[3];
+	uint64_t reserved[3], num_engines;
 	struct sim_xe_engine_class_instance eci[];
 };
 

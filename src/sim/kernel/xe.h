@@ -73,3 +73,7 @@ void
 sim_xe_vm_destroy(struct sim_xe_vm *vm);
 void
 sim_xe_queue_destroy(struct sim_xe_queue *queue);
+
+/* Unit 0 is the render engine's, and the rest are media units. */
+unsigned int
+sim_xe_count_oa_units(const struct sim_gpu *gpu);
