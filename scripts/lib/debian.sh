@@ -70,6 +70,22 @@ unpack_packages() {
 	mv "$target.part" "$target"
 }
 
+# unpack_with_dependencies FOLDER SUITE PACKAGE: the same, with all that the package needs.
+unpack_with_dependencies() {
+	local target=$deps/$1 suite=$2 deb
+	[ ! -d "$target" ] || return 0
+	say "Unpacking from $suite (not installing): $3, and what it needs"
+	rm -rf "$target.part" "$deps/apt/deb-$suite/updated"
+	mkdir -p "$target.part/debs/partial"
+	suite_apt deb "$suite" -o "Dir::Cache::Archives=$target.part/debs" \
+		install --download-only --no-install-recommends -y "$3"
+	for deb in "$target.part"/debs/*.deb; do
+		dpkg -x "$deb" "$target.part"
+	done
+	rm -r "$target.part/debs"
+	mv "$target.part" "$target"
+}
+
 # unpack_mesa_source VERSION SUITE: upstream's tree from Debian's source package.
 unpack_mesa_source() {
 	local target=$deps/mesa-$1

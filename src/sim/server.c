@@ -37,7 +37,8 @@ static struct {
 	uint32_t last_file_id;
 } server;
 
-static int
+/* Returns how many bytes it could. */
+static size_t
 copy(const struct sim_call *call, void *local, uint64_t remote, size_t size, bool is_out)
 {
 	const struct iovec here = { local, size }, there = { (void *)(uintptr_t)remote, size };
@@ -50,17 +51,23 @@ copy(const struct sim_call *call, void *local, uint64_t remote, size_t size, boo
 	if (copied < 0 && (errno == EPERM || errno == ENOSYS))
 		sim_die("this system forbids reading a child's memory (process_vm_readv); see "
 			"kernel.yama.ptrace_scope");
-	return copied == (ssize_t)size ? 0 : -EFAULT;
+	return MAX(copied, 0);
 }
 
 int
 sim_copy_in(const struct sim_call *call, void *to, uint64_t from, size_t size_bytes)
 {
-	return copy(call, to, from, size_bytes, false);
+	return copy(call, to, from, size_bytes, false) == size_bytes ? 0 : -EFAULT;
 }
 
 int
 sim_copy_out(const struct sim_call *call, uint64_t to, const void *from, size_t size_bytes)
+{
+	return sim_copy_out_some(call, to, from, size_bytes) == size_bytes ? 0 : -EFAULT;
+}
+
+size_t
+sim_copy_out_some(const struct sim_call *call, uint64_t to, const void *from, size_t size_bytes)
 {
 	return copy(call, (void *)from, to, size_bytes, true);
 }

@@ -30,7 +30,8 @@ enum sim_operation {
 	SIM_OPEN,     /* number: the minor */
 	SIM_IOCTL,    /* number: the request; address: the argument, also copied to `argument` */
 	SIM_READ,     /* address, size */
-	SIM_MMAP,     /* address: the offset; size. The reply's descriptor is to be mapped. */
+	SIM_MMAP,     /* address: the offset; size; number: 0 if it is private and for reading only.
+			 The reply's descriptor is to be mapped. */
 	SIM_IDENTIFY, /* address: a pid; number: its descriptor. `argument` gets the link's text. */
 	SIM_FDINFO,   /* the same; the reply's descriptor has the text of /proc/PID/fdinfo/N */
 	SIM_OPEN_PATH, /* argument: the path of a file of root's; number: the flags */
@@ -64,7 +65,8 @@ struct sim_reply {
 	uint64_t map_offset, map_size;
 	uint32_t fd_use;
 	uint32_t fd_offset;
-	uint32_t is_cloexec;
+	uint16_t is_cloexec;
+	uint16_t is_not_inherited; /* a child lacks the mapping */
 	uint32_t tokens; /* bytes to take from the file's socket, which made it poll as readable */
 	uint8_t argument[SIM_ARGUMENT_BYTES];
 };

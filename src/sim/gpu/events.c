@@ -53,6 +53,28 @@ route_haswell_clock(struct sim_oa *oa, uint32_t last_select)
 		program_clock(&oa->events[SIM_C - SIM_B + 7]);
 }
 
+/*
+ * From Xe2 on each PEC counter has a selector of 8 bytes. By Intel's TestOa sets, event 0x3e00
+ * fires in every cycle in every Xe core, and bit 16 narrows it to the core in the bits from 20 on.
+ */
+static void
+select_test_events(struct sim_gpu *gpu, const struct sim_register *registers, size_t count)
+{
+	struct sim_oa *oa = gpu->oa;
+
+	oa->has_test_event = 0;
+	for (size_t i = 0; gpu->model->version >= 200 && i < count; i++) {
+		uint32_t offset = registers[i].address - 0x13000, value = registers[i].value;
+
+		if (offset % 8 || offset / 8 >= 32 || (value & 0xffff) != 0x3e00)
+			continue;
+		oa->has_test_event |= 1u << offset / 8;
+		oa->test_event_cores[offset / 8] = __builtin_popcountll(
+			value & 1u << 16 ? gpu->subslice_mask >> (value >> 20 & 63) & 1
+					 : gpu->subslice_mask);
+	}
+}
+
 void
 sim_oa_load_registers(struct sim_gpu *gpu, const struct sim_register *registers, size_t count)
 {
@@ -92,6 +114,7 @@ sim_oa_load_registers(struct sim_gpu *gpu, const struct sim_register *registers,
 	}
 	if (gpu->model->version == 75)
 		route_haswell_clock(oa, haswell_select);
+	select_test_events(gpu, registers, count);
 }
 
 static uint64_t
@@ -107,6 +130,10 @@ sim_oa_fill_events(const struct sim_gpu *gpu, struct sim_counts *step)
 	const struct sim_oa *oa = gpu->oa;
 	uint64_t clock = gpu->counts.of[SIM_CLOCK];
 
+	for (size_t i = 0; (uint64_t)oa->has_test_event >> i; i++) {
+		if (oa->has_test_event >> i & 1 && !gpu->script.has_rate[SIM_A + i])
+			step->of[SIM_A + i] = step->of[SIM_CLOCK] * oa->test_event_cores[i];
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(oa->events); i++) {
 		const struct sim_event *event = &oa->events[i];
 

@@ -27,11 +27,10 @@ sim_oa_set_up(struct sim_gpu *gpu, const struct sim_oa_setup *setup)
 	oa->is_enabled = false;
 	if (!oa->setup.ring_bytes)
 		oa->setup.ring_bytes = SIM_RING_BYTES;
-	if (oa->setup.ring_bytes > oa->ring_room_bytes) {
-		free(oa->ring);
-		oa->ring_room_bytes = oa->setup.ring_bytes;
-		oa->ring = sim_alloc(oa->ring_room_bytes);
-	}
+	sim_buffer_put(oa->ring);
+	oa->ring = setup ? sim_buffer_create(oa->setup.ring_bytes) : NULL;
+	if (setup && !oa->ring)
+		sim_die("no memory for an OA ring: %s", strerror(errno));
 }
 
 static uint64_t
@@ -50,15 +49,21 @@ sim_oa_enable(struct sim_gpu *gpu, bool is_enabled)
 	oa->is_enabled = is_enabled;
 	if (!is_enabled)
 		return;
-	oa->head = oa->tail = 0;
+	oa->head = oa->tail = oa->next_overflow_tail = 0;
 	oa->has_overflowed = oa->has_lost_report = false;
 	oa->next_timer_ns = gpu->now_ns + period_ns(gpu);
+}
+
+uint32_t
+sim_oa_get_tail_offset(const struct sim_gpu *gpu)
+{
+	return gpu->oa->tail % ring_capacity(gpu) * sim_oa_report_bytes(gpu);
 }
 
 uint8_t *
 sim_oa_peek(const struct sim_gpu *gpu)
 {
-	return gpu->oa->ring + gpu->oa->head % ring_capacity(gpu) * sim_oa_report_bytes(gpu);
+	return gpu->oa->ring->map + gpu->oa->head % ring_capacity(gpu) * sim_oa_report_bytes(gpu);
 }
 
 /* The GuC's ids last. Execlists give the stream's context the highest: oa_get_render_ctx_id(). */
@@ -213,13 +218,17 @@ append_report(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t reason
 		return;
 	}
 	if (oa->tail - oa->head == ring_capacity(gpu) - 1) {
-		oa->has_overflowed = true;
+		/* The tail passes the head, and meets it again only a lap later. */
+		if (oa->tail >= oa->next_overflow_tail) {
+			oa->has_overflowed = true;
+			oa->next_overflow_tail = oa->tail + ring_capacity(gpu);
+		}
 		oa->head++;
 	}
 	for (int i = SIM_CLOCK; i < SIM_PERFCNT; i++)
 		values[i] = sim_oa_read_counter(gpu, i);
 	write_report(gpu, true, header_of(gpu, engine, reason), tag, values,
-		     oa->ring + oa->tail++ % ring_capacity(gpu) * sim_oa_report_bytes(gpu));
+		     oa->ring->map + oa->tail++ % ring_capacity(gpu) * sim_oa_report_bytes(gpu));
 	sim_ledger_report(gpu, engine,
 			  reason == SIM_REASON_SWITCH ? "switch"
 			  : reason == SIM_REASON_MMIO ? "trigger"

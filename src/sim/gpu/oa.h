@@ -36,8 +36,12 @@ struct sim_oa {
 	struct sim_event events[16];
 	struct sim_counts shown; /* by the global unit, which does not always count */
 
-	uint8_t *ring;
-	size_t ring_room_bytes;
+	struct sim_buffer *ring;
+	uint64_t next_overflow_tail;
+	/* From Xe2 on: a bit for each PEC counter that counts the test event, and of how many
+	 * cores. */
+	uint32_t has_test_event;
+	uint8_t test_event_cores[32];
 	uint64_t head, tail; /* in reports, and never wrapping */
 	bool has_overflowed, has_lost_report;
 	unsigned int reports_to_lose;
@@ -56,6 +60,10 @@ sim_oa_load_registers(struct sim_gpu *gpu, const struct sim_register *registers,
 /* Enabling empties the ring. */
 void
 sim_oa_enable(struct sim_gpu *gpu, bool is_enabled);
+
+/* Where in the ring the next report goes, in bytes. */
+uint32_t
+sim_oa_get_tail_offset(const struct sim_gpu *gpu);
 
 /* The oldest unread report. */
 uint8_t *

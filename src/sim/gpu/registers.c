@@ -1,6 +1,7 @@
 /* The registers that batches read and write (intel_engine_regs.h, i915_perf_oa_regs.h). */
 #include "sim/gpu/oa.h"
 
+#define OAG_OATAILPTR 0xdb04
 #define TIMESTAMP 0x2358
 #define CONTEXT_TIMESTAMP 0x23a8
 #define RPSTAT 0xa01c
@@ -46,6 +47,9 @@ sim_register_read(const struct sim_gpu *gpu, const struct sim_context *context, 
 	unsigned int version = gpu->model->version;
 	uint32_t pair = address & ~7u;
 
+	/* The ring's own address, in OAG_OABUFFER, is 0. */
+	if (address == OAG_OATAILPTR && gpu->model->version >= 120 && gpu->oa->ring)
+		return sim_oa_get_tail_offset(gpu);
 	if (is_timestamp(address))
 		return half(sim_gpu_read_timestamp(gpu), address);
 	for (size_t i = 0; i < ARRAY_SIZE(statistics); i++) {

@@ -43,18 +43,36 @@ sim_tree_write(const struct sim *sim, const char *folder, const char *name, cons
 	fclose(file);
 }
 
-int
-sim_tree_peek(const struct sim *sim, const char *folder, const char *name)
+static FILE *
+open_in_tree(const struct sim *sim, const char *folder, const char *name)
 {
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/%s/%s", sim->root, folder, name);
+	return fopen(path, "re");
+}
 
-	FILE *file = fopen(path, "re");
+int
+sim_tree_peek(const struct sim *sim, const char *folder, const char *name)
+{
+	FILE *file = open_in_tree(sim, folder, name);
 	int first = file ? fgetc(file) : EOF;
+
 	if (file)
 		fclose(file);
 	return first;
+}
+
+uint64_t
+sim_tree_read_number(const struct sim *sim, const char *folder, const char *name)
+{
+	FILE *file = open_in_tree(sim, folder, name);
+	char text[32];
+	uint64_t number = file && fgets(text, sizeof(text), file) ? strtoull(text, NULL, 10) : 0;
+
+	if (file)
+		fclose(file);
+	return number;
 }
 
 static void
@@ -183,6 +201,9 @@ sim_device_create(struct sim *sim, const struct sim_model *model, const struct s
 	add_node(sim, folder, "renderD", SIM_RENDER_MINOR + index);
 	if (!sim->has_old_kernel)
 		sim_tree_write(sim, device->card_folder, "metrics/", "%s", "");
+	snprintf(folder, sizeof(folder), "sys/kernel/debug/dri/%u", index);
+	sim_tree_write(sim, folder, "name", "%s dev=%s unique=%s\n", driver->name,
+		       device->pci_address, device->pci_address);
 	device->requested_mhz = model->max_mhz;
 	sim_device_publish(device);
 	if (driver->populate && !sim->has_old_kernel)

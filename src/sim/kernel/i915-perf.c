@@ -11,7 +11,6 @@
 #define FORMAT_OAR 11
 #define FORMAT_A24U40 12
 #define FORMAT_MPEC8U32 14
-#define MAX_SAMPLE_RATE_HZ 100000
 #define INVALID_TAG UINT32_MAX
 
 enum list {
@@ -92,7 +91,9 @@ add_config(struct sim_call *call, const struct drm_i915_perf_oa_config *request)
 
 	if (sim_call_is_denied(call))
 		return -EACCES;
-	if (!(request->n_mux_regs | request->n_boolean_regs | request->n_flex_regs) ||
+	if (!((request->n_mux_regs && request->mux_regs_ptr) ||
+	      (request->n_boolean_regs && request->boolean_regs_ptr) ||
+	      (request->n_flex_regs && request->flex_regs_ptr)) ||
 	    !sim_uuid_is_valid(request->uuid))
 		return -EINVAL;
 	memcpy(config.uuid, request->uuid, sizeof(request->uuid));
@@ -149,9 +150,9 @@ append(struct output *out, uint32_t type, const void *report, size_t report_byte
 	return true;
 }
 
-/* Returns false if the reader's buffer is full. */
+/* These return false if the reader's buffer is full. */
 static bool
-append_records(struct sim_stream *stream, struct output *out)
+append_losses(struct sim_stream *stream, struct output *out)
 {
 	struct sim_gpu *gpu = &stream->device->gpu;
 	struct sim_oa *oa = gpu->oa;
@@ -168,6 +169,15 @@ append_records(struct sim_stream *stream, struct output *out)
 		stream->ignores_lost_reports = gpu->model->version == 75;
 		oa->has_lost_report = false;
 	}
+	return true;
+}
+
+static bool
+append_reports(struct sim_stream *stream, struct output *out)
+{
+	struct sim_gpu *gpu = &stream->device->gpu;
+	struct sim_oa *oa = gpu->oa;
+
 	for (; oa->head < stream->seen_tail; oa->head++) {
 		uint32_t report[64];
 		uint32_t tag = INVALID_TAG;
@@ -180,6 +190,31 @@ append_records(struct sim_stream *stream, struct output *out)
 		stream->last_tag = tag;
 	}
 	return true;
+}
+
+/* Gives the whole records before the first page that cannot be written, and keeps the rest. */
+static int64_t
+deliver(struct sim_call *call, struct output *out)
+{
+	struct sim_stream *stream = call->file->data;
+	struct sim_oa *oa = call->device->gpu.oa;
+	bool fitted = append_losses(stream, out);
+	const size_t losses_bytes = out->size;
+	const uint64_t head = oa->head;
+	const uint32_t last_tag = stream->last_tag;
+
+	fitted = fitted && append_reports(stream, out);
+	out->room = sim_copy_out_some(call, call->request.address, out->bytes, out->size);
+	if (out->room < out->size) {
+		out->size = out->room < losses_bytes ? 0 : losses_bytes;
+		oa->head = head;
+		stream->last_tag = last_tag;
+		append_reports(stream, out);
+		return out->size ? (int64_t)out->size : -EFAULT;
+	}
+	if (fitted)
+		stream->is_readable = false;
+	return out->size ? (int64_t)out->size : fitted ? -EAGAIN : -ENOSPC;
 }
 
 static int64_t
@@ -198,15 +233,9 @@ read_stream(struct sim_call *call)
 	if (!out.bytes)
 		return -ENOMEM;
 
-	bool fitted = append_records(stream, &out);
-	if (fitted)
-		stream->is_readable = false;
-
-	int ret = sim_copy_out(call, call->request.address, out.bytes, out.size);
+	int64_t ret = deliver(call, &out);
 	free(out.bytes);
-	if (ret || out.size)
-		return ret ? ret : (int64_t)out.size;
-	return fitted ? -EAGAIN : -ENOSPC;
+	return ret;
 }
 
 static int64_t
@@ -256,6 +285,8 @@ check_sseu(const struct sim_call *call, uint64_t address)
 
 	if (sim_copy_in(call, &sseu, address, sizeof(sseu)))
 		return -EFAULT;
+	if (sseu.engine.engine_class != SIM_RENDER || sseu.engine.engine_instance)
+		return -EINVAL;
 	if (!sseu.slice_mask || (sseu.slice_mask & ~whole.slice_mask) || !sseu.subslice_mask ||
 	    (sseu.subslice_mask & ~whole.subslice_mask) || !sseu.min_eus_per_subslice ||
 	    sseu.min_eus_per_subslice > sseu.max_eus_per_subslice ||
@@ -272,6 +303,12 @@ check_sseu(const struct sim_call *call, uint64_t address)
 		       : -EINVAL;
 }
 
+static uint64_t
+read_max_sample_rate_hz(const struct sim *sim)
+{
+	return sim_tree_read_number(sim, "proc/sys/dev/i915", "oa_max_sample_rate");
+}
+
 static int
 check_property(const struct sim_call *call, uint64_t id, uint64_t value)
 {
@@ -286,7 +323,7 @@ check_property(const struct sim_call *call, uint64_t id, uint64_t value)
 		if (value > 31)
 			return -EINVAL;
 		return (uint64_t)gpu->model->timestamp_hz * sim_gpu_oa_tick_ratio(gpu) >>
-					       (value + 1) > MAX_SAMPLE_RATE_HZ &&
+					       (value + 1) > read_max_sample_rate_hz(call->sim) &&
 				       !call->request.is_capable
 			       ? -EACCES
 			       : 0;

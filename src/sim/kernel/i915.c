@@ -148,7 +148,17 @@ supports(const struct sim_model *model)
 static void
 populate(struct sim_device *device)
 {
-	sim_tree_write(device->gpu.sim, "proc/sys/dev/i915", "oa_max_sample_rate", "100000\n");
+	const struct sim *sim = device->gpu.sim;
+	const struct sim_model *model = device->gpu.model;
+	char debugfs[48];
+
+	sim_tree_write(sim, "proc/sys/dev/i915", "oa_max_sample_rate", "100000\n");
+	sim_tree_write(sim, device->card_folder, "gt_RP0_freq_mhz", "%u\n", model->max_mhz);
+	sim_tree_write(sim, device->card_folder, "gt_boost_freq_mhz", "%u\n", model->max_mhz);
+	sim_tree_write(sim, device->card_folder, "gt_RP1_freq_mhz", "%u\n", model->min_mhz);
+	sim_tree_write(sim, device->card_folder, "gt_RPn_freq_mhz", "%u\n", model->min_mhz);
+	snprintf(debugfs, sizeof(debugfs), "sys/kernel/debug/dri/%u", device->gpu.index);
+	sim_tree_write(sim, debugfs, "i915_gem_drop_caches", "%s", "");
 }
 
 /* Haswell's ring keeps no time for a context. */

@@ -108,6 +108,10 @@ sim_tree_write(const struct sim *sim, const char *folder, const char *name, cons
 int
 sim_tree_peek(const struct sim *sim, const char *folder, const char *name);
 
+/* The number that such a file starts with, or 0. */
+uint64_t
+sim_tree_read_number(const struct sim *sim, const char *folder, const char *name);
+
 /* Removes a file or folder under the root, or with "" and "" the root. */
 void
 sim_tree_remove(const struct sim *sim, const char *folder, const char *name);
@@ -121,6 +125,10 @@ int
 sim_copy_in(const struct sim_call *call, void *to, uint64_t from, size_t size_bytes);
 int
 sim_copy_out(const struct sim_call *call, uint64_t to, const void *from, size_t size_bytes);
+
+/* Stops at the first page that cannot be written. Returns how many bytes came before it. */
+size_t
+sim_copy_out_some(const struct sim_call *call, uint64_t to, const void *from, size_t size_bytes);
 
 /* An array of the caller's, to be freed; NULL if it cannot be read. */
 void *

@@ -1,4 +1,6 @@
 /* xe_oa.c: configurations, opening a stream, and reading it. Checks come in the same order. */
+#include <sys/mman.h>
+
 #include "sim/gpu/ledger.h"
 #include "sim/kernel/stream.h"
 #include "sim/kernel/xe.h"
@@ -169,16 +171,34 @@ read_stream(struct sim_call *call)
 		return -EIO;
 
 	size_t count = MIN(oa->tail - oa->head, call->request.size / report_bytes);
+	if (!count)
+		return oa->head < oa->tail ? -ENOSPC : -EAGAIN;
+
 	uint8_t *bytes = sim_alloc(count * report_bytes);
 	for (size_t i = 0; i < count; i++, oa->head++)
 		memcpy(bytes + i * report_bytes, sim_oa_peek(gpu), report_bytes);
-
-	int ret = sim_copy_out(call, call->request.address, bytes, count * report_bytes);
+	oa->head -= count;
+	count = sim_copy_out_some(call, call->request.address, bytes, count * report_bytes) /
+		report_bytes;
 	free(bytes);
+	for (size_t i = 0; i < count; i++, oa->head++)
+		memset(sim_oa_peek(gpu), 0, report_bytes);
 	stream->is_readable &= oa->tail - oa->head >= stream->wake_count;
-	if (ret || count)
-		return ret ? ret : (int64_t)(count * report_bytes);
-	return oa->head < oa->tail ? -ENOSPC : -EAGAIN;
+	return count ? (int64_t)(count * report_bytes) : -EFAULT;
+}
+
+/* All of the ring, for reading only. */
+static int64_t
+map_ring(struct sim_call *call)
+{
+	const struct sim_buffer *ring = call->device->gpu.oa->ring;
+
+	if (sim_call_is_denied(call))
+		return -EACCES;
+	if (call->request.size != ring->size_bytes || call->request.number)
+		return -EINVAL;
+	call->reply.is_not_inherited = true;
+	return sim_drm_reply_memory(call, ring, 0, ring->size_bytes);
 }
 
 static int64_t
@@ -208,15 +228,19 @@ static int64_t
 stream_ioctl(struct sim_call *call)
 {
 	struct sim_stream *stream = call->file->data;
+	const struct sim_oa *oa = call->device->gpu.oa;
 	const struct sim_xe_oa_stream_status status = { .oa_status = stream->status };
-	const struct sim_xe_oa_stream_info info = {
-		.oa_buf_size = call->device->gpu.oa->setup.ring_bytes
-	};
+	const struct sim_xe_oa_stream_info info = { .oa_buf_size = oa->setup.ring_bytes };
 
 	switch (call->request.number) {
 	case SIM_XE_OBSERVATION_IOCTL_ENABLE:
+		/* Whoever has mapped the ring finds it zeroed. */
+		if (!oa->is_enabled)
+			madvise(oa->ring->map, oa->ring->size_bytes, MADV_REMOVE);
+		sim_stream_enable(stream, true);
+		return 0;
 	case SIM_XE_OBSERVATION_IOCTL_DISABLE:
-		sim_stream_enable(stream, call->request.number == SIM_XE_OBSERVATION_IOCTL_ENABLE);
+		sim_stream_enable(stream, false);
 		return 0;
 	case SIM_XE_OBSERVATION_IOCTL_CONFIG:
 		return reconfigure(call, stream);
@@ -270,6 +294,7 @@ open_stream(struct sim_call *call, uint64_t address)
 	static const struct sim_file_ops ops = { .inode_name = "[xe_oa]",
 						 .ioctl = stream_ioctl,
 						 .read = read_stream,
+						 .mmap = map_ring,
 						 .is_readable = sim_stream_is_readable,
 						 .release = sim_stream_release };
 	struct properties properties = { 0 };

@@ -11,12 +11,11 @@ check_sync(const struct sim_call *call, const struct sim_xe_sync *sync, bool is_
 		sim_handles_find(&sim_client_of(call)->syncobjs, sync->handle);
 	bool is_timeline = sync->type == SIM_XE_SYNC_TYPE_TIMELINE_SYNCOBJ;
 
-	/* Only compute runtimes use these, and none runs here. */
-	if (sync->type == SIM_XE_SYNC_TYPE_USER_FENCE)
-		return -EOPNOTSUPP;
 	if ((sync->flags & ~SIM_XE_SYNC_FLAG_SIGNAL) || sim_xe_is_set(sync->reserved) ||
 	    sync->type > SIM_XE_SYNC_TYPE_USER_FENCE)
 		return -EINVAL;
+	if (sync->type == SIM_XE_SYNC_TYPE_USER_FENCE)
+		return !sync->flags ? -EOPNOTSUPP : sync->addr % 8 ? -EINVAL : 0;
 	if (is_long_running && sync->flags)
 		return -EOPNOTSUPP;
 	if (sync->addr >> 32 || (is_timeline && !sync->timeline_value))
@@ -34,6 +33,16 @@ check_sync(const struct sim_call *call, const struct sim_xe_sync *sync, bool is_
 	return 0;
 }
 
+static bool
+has_user_fence(const struct sim_xe_syncs *syncs)
+{
+	for (uint32_t i = 0; i < syncs->count; i++) {
+		if (syncs->items[i].type == SIM_XE_SYNC_TYPE_USER_FENCE)
+			return true;
+	}
+	return false;
+}
+
 int
 sim_xe_syncs_parse(const struct sim_call *call, uint64_t address, uint64_t count,
 		   bool is_long_running, struct sim_xe_syncs *syncs)
@@ -47,6 +56,9 @@ sim_xe_syncs_parse(const struct sim_call *call, uint64_t address, uint64_t count
 	for (; !ret && syncs->count < count; syncs->count++)
 		ret = check_sync(call, &syncs->items[syncs->count], is_long_running,
 				 &syncs->awaited);
+	/* A user fence is written here only at once, never when something else has finished. */
+	if (!ret && has_user_fence(syncs) && !sim_fence_is_signalled(syncs->awaited))
+		return -EOPNOTSUPP;
 	return ret;
 }
 
@@ -57,7 +69,10 @@ sim_xe_syncs_finish(const struct sim_call *call, struct sim_xe_syncs *syncs,
 	for (uint32_t i = 0; fence && i < syncs->count; i++) {
 		const struct sim_xe_sync *sync = &syncs->items[i];
 
-		if (sync->flags)
+		if (sync->type == SIM_XE_SYNC_TYPE_USER_FENCE)
+			sim_copy_out(call, sync->addr, &sync->timeline_value,
+				     sizeof(sync->timeline_value));
+		else if (sync->flags)
 			sim_syncobj_set(
 				sim_handles_find(&sim_client_of(call)->syncobjs, sync->handle),
 				fence,
@@ -173,9 +188,44 @@ execute(struct sim_call *call, const struct sim_xe_exec *request)
 
 	int ret = sim_xe_syncs_parse(call, request->syncs, request->num_syncs,
 				     queue->is_long_running, &syncs);
+	/* A batch's user fence has a GPU address. Only compute runtimes use those. */
+	if (!ret && has_user_fence(&syncs))
+		ret = -EOPNOTSUPP;
+
 	struct sim_fence *done = ret ? NULL : submit(call, queue, request, syncs.awaited);
 	sim_xe_syncs_finish(call, &syncs, done);
 	sim_fence_put(done);
+	return ret;
+}
+
+static int64_t
+wait_user_fence(struct sim_call *call, struct sim_xe_wait_user_fence *request)
+{
+	bool is_absolute = request->flags & SIM_XE_UFENCE_WAIT_FLAG_ABSTIME;
+	uint64_t found;
+
+	if (request->extensions || request->pad || request->pad2 ||
+	    sim_xe_is_set(request->reserved) ||
+	    (request->flags & ~SIM_XE_UFENCE_WAIT_FLAG_ABSTIME) ||
+	    request->op > SIM_XE_UFENCE_WAIT_OP_LTE || request->addr % 8)
+		return -EINVAL;
+	if (request->exec_queue_id &&
+	    !sim_handles_find(&sim_xe_client_of(call)->queues, request->exec_queue_id))
+		return -ENOENT;
+	if (sim_copy_in(call, &found, request->addr, sizeof(found)))
+		return -EFAULT;
+
+	int order = ORDER(found & request->mask, request->value & request->mask);
+	/* In the order of the operations' numbers. */
+	const bool holds[] = {
+		order == 0, order != 0, order > 0, order >= 0, order < 0, order <= 0
+	};
+	uint64_t deadline_ns = request->timeout < 0
+				       ? SIM_NEVER
+				       : request->timeout + (is_absolute ? 0 : call->started_ns);
+	int64_t ret = holds[request->op] ? 0 : sim_block_until(call, deadline_ns);
+	if (ret != SIM_BLOCK && !is_absolute && request->timeout > 0)
+		request->timeout = deadline_ns - MIN(deadline_ns, call->device->gpu.now_ns);
 	return ret;
 }
 
@@ -189,6 +239,8 @@ sim_xe_queue_ioctl(struct sim_call *call, unsigned int number)
 		return destroy_queue(call, sim_argument(call));
 	case SIM_XE_EXEC_QUEUE_GET_PROPERTY:
 		return get_property(call, sim_argument(call));
+	case SIM_XE_WAIT_USER_FENCE:
+		return wait_user_fence(call, sim_argument(call));
 	case SIM_XE_EXEC:
 		return execute(call, sim_argument(call));
 	default:

@@ -90,6 +90,8 @@ enum {
 	SIM_XE_SYNC_TYPE_TIMELINE_SYNCOBJ = 1,
 	SIM_XE_SYNC_TYPE_USER_FENCE = 2,
 	SIM_XE_SYNC_FLAG_SIGNAL = 1,
+	SIM_XE_UFENCE_WAIT_OP_LTE = 5,
+	SIM_XE_UFENCE_WAIT_FLAG_ABSTIME = 1,
 	SIM_XE_OA_CAPS_BASE = 1,
 	SIM_XE_OA_CAPS_SYNCS = 2,
 	SIM_XE_OA_CAPS_OA_BUFFER_SIZE = 4,
@@ -252,6 +254,16 @@ struct sim_xe_exec {
 	uint32_t exec_queue_id, num_syncs;
 	uint64_t syncs, address;
 	uint16_t num_batch_buffer, pad[3];
+	uint64_t reserved[2];
+};
+
+struct sim_xe_wait_user_fence {
+	uint64_t extensions, addr;
+	uint16_t op, flags;
+	uint32_t pad;
+	uint64_t value, mask;
+	int64_t timeout;
+	uint32_t exec_queue_id, pad2;
 	uint64_t reserved[2];
 };
 

@@ -1,4 +1,4 @@
-/* xe, as in Linux 6.12. */
+/* xe, as in Linux 6.12, and with the OA interface of 7.2 if asked. */
 #pragma once
 
 #include "sim/kernel/drm.h"

@@ -144,14 +144,26 @@ mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t of
 		return NEXT(mmap64)(address, size, protection, flags, fd, offset);
 
 	struct sim_request request = {
-		.operation = SIM_MMAP, .file = file.id, .address = offset, .size = size
+		.operation = SIM_MMAP,
+		.file = file.id,
+		.address = offset,
+		.size = size,
+		.number = (protection & (PROT_WRITE | PROT_EXEC)) || (flags & MAP_SHARED),
 	};
 	struct sim_reply reply;
 	int memory;
 
 	if (shim_result(shim_call(&request, &reply, &memory)) < 0)
 		return MAP_FAILED;
-	return map_and_close(memory, address, size, protection, flags, reply.map_offset);
+
+	/* On x86 the kernel can read whatever may be written, and so must the simulator. */
+	if (protection & PROT_WRITE)
+		protection |= PROT_READ;
+
+	void *map = map_and_close(memory, address, size, protection, flags, reply.map_offset);
+	if (map != MAP_FAILED && reply.is_not_inherited)
+		madvise(map, size, MADV_DONTFORK);
+	return map;
 }
 
 EXPORT void *

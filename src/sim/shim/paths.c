@@ -50,6 +50,21 @@ minor_of(const char *path)
 	return (int)strtol(name + strcspn(name, "0123456789"), NULL, 10);
 }
 
+/* The same for /proc/self/fd/N, through which a program opens a node afresh. */
+static int
+minor_behind(const char *path)
+{
+	struct shim_file file;
+	char rest;
+	int fd;
+
+	return starts_with(path, "/proc/self/fd/") &&
+			       sscanf(path, "/proc/self/fd/%9d%c", &fd, &rest) == 1 &&
+			       shim_identify(fd, &file)
+		       ? file.minor
+		       : -1;
+}
+
 /* Asks the simulator about /proc/PID/@folder/N. Negative unless that is one of its files. */
 static int
 inspect(const char *path, const char *folder, enum sim_operation operation, struct sim_reply *reply)
@@ -146,7 +161,7 @@ is_instance(const char *path)
 static int
 open_path(int folder, const char *path, int flags, mode_t mode)
 {
-	int minor = minor_of(path);
+	int minor = MAX(minor_of(path), minor_behind(path));
 	int usage = inspect(path, "fdinfo", SIM_FDINFO, &(struct sim_reply){ 0 });
 
 	if (usage >= 0)

@@ -1,0 +1,24 @@
+"""Where IGT's tests, which scripts/conformance runs, have shown what the kernels do."""
+
+import json
+
+import pytest
+from kernel_support import calls
+from support.harness import CLI, run
+
+pytestmark = pytest.mark.unsanitized
+
+
+def test_i915(sim):
+    assert json.loads(run(*sim.command("sklgt2"), *calls("oa"), "i915", CLI).stdout) == {
+        "registers at null": "EINVAL", "subslices of each engine": ["ok", "EINVAL"],
+        "3 kHz": ["ok", "EACCES"], "node opened afresh": 128,
+        "short reads": [264, "EFAULT", 264], "ticks between them": pytest.approx(2**15, abs=1)}
+
+
+def test_xe(sim):
+    start = sim.command("bmg", "--linux", "7.2", "--fuse", "2")
+    assert json.loads(run(*start, *calls("oa"), "xe", CLI).stdout) == {
+        "user fence": ["ETIME", "ok"], "wrong maps": ["EINVAL", "EINVAL", "EACCES"],
+        "test events a clock": [19, 1, 0], "read reports are zeroed": True, "overflows": [2, 0, 2],
+        "short reads": [576, "EFAULT", 576], "ticks between them": pytest.approx(2**24, abs=1)}
