@@ -97,8 +97,8 @@ set_rates(const struct sim_gpu *gpu, double *rates)
 	}
 	for (int i = 0; i < 16; i++)
 		rates[SIM_B + i] = 0.24 - 0.011 * i;
-	rates[SIM_PERFCNT] = 1.25;
-	rates[SIM_PERFCNT + 1] = 1.125;
+	rates[SIM_PERFCNT] = 0.25;
+	rates[SIM_PERFCNT + 1] = 0.125;
 	for (int i = SIM_A; i < SIM_COUNTERS; i++) {
 		if (gpu->script.has_rate[i])
 			rates[i] = gpu->script.rates[i];
