@@ -120,6 +120,7 @@ add_up(struct split *split)
 		span_ns += part->what.is_in_pass ? part->gpu_ns : get_busy_ns(split, part);
 		usual->calls_ns += part->cpu_ns;
 	}
+	usual->is_gpu_least = split->gpu_ns < 0.95 * span_ns;
 	split->span_ns = split->gpu_ns > BUSY_SHARE * span_ns ? span_ns : split->gpu_ns;
 	split->frame_ns = fmax(usual->duration_ns - usual->profiler_ns, split->gpu_ns);
 	ns = split->gpu_ns;

@@ -530,11 +530,12 @@ bottlenecks_describe_frame(const struct bottlenecks *bottlenecks)
 {
 	const struct usual_frame *usual = &bottlenecks->usual;
 
-	return phrase_of("Per frame%s: program %s, GL calls %s, waiting %s; GPU %s.",
+	return phrase_of("Per frame%s: program %s, GL calls %s, waiting %s; GPU %s%s.",
 			 bottlenecks->scene_count > 1
 				 ? phrase_of(" in scene %" PRIu32, usual->scene->number).text
 				 : "",
 			 TIME(usual->program_ns), TIME(usual->calls_ns), TIME(usual->waiting_ns),
+			 usual->is_gpu_least ? "at least " : "",
 			 isnan(usual->gpu_ns) ? "not timed" : TIME(usual->gpu_ns));
 }
 
