@@ -45,6 +45,7 @@ analysis_sources = files(
   'loop/loop.c',
   'loop/table.c',
   'model/call-log.c',
+  'model/call-texts.c',
   'model/causes.c',
   'model/change-points.c',
   'model/counts.c',

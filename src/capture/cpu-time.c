@@ -153,8 +153,7 @@ capture_cpu_take_contention_ns(void)
 	(void)!read(fd, text, sizeof(text) - 1);
 	close(fd);
 
-	/* The time that it ran, and then that for which it could have. A kernel may count neither.
-	 */
+	/* The time that it ran, and then that for which it waited. A kernel may count neither. */
 	uint64_t before_ns = self.contention_ns;
 	if (!strtoull(text, &rest, 10))
 		return PQ_CALL_UNKNOWN;

@@ -23,8 +23,7 @@ capture_cpu_find_display_server(void);
 void
 capture_cpu_read(struct capture_cpu_times *times);
 
-/* How long the calling thread has waited for a processor since it last asked; or PQ_CALL_UNKNOWN.
- */
+/* How long this thread has waited for a processor since it last asked; or PQ_CALL_UNKNOWN. */
 uint64_t
 capture_cpu_take_contention_ns(void);
 

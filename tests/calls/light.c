@@ -127,6 +127,23 @@ heavy(void)
 	}
 }
 
+/* One context shows two windows in turns. The second has all the waiting. */
+static void
+windows(void)
+{
+	struct stage second = stage_open(EGL_OPENGL_API, EGL_NO_CONTEXT);
+
+	second.context = stage.context;
+	for (int i = 0; i < 2 * count; i++) {
+		const struct stage *shown = i % 2 ? &second : &stage;
+
+		CHECK(eglMakeCurrent(shown->display, shown->surface, shown->surface, shown->context));
+		glClear(GL_COLOR_BUFFER_BIT);
+		usleep(i % 2 * 5000);
+		stage_swap(shown);
+	}
+}
+
 static void *
 load(void *unused)
 {
@@ -158,7 +175,7 @@ main(int argc, char **argv)
 {
 	static const struct stage_scene scenes[] = {
 		{ "passes", passes }, { "mixed", mixed }, { "row", row },
-		{ "pauses", pauses }, { "heavy", heavy }, { "loader", loader },
+		{ "pauses", pauses }, { "heavy", heavy }, { "loader", loader }, { "windows", windows },
 	};
 
 	CHECK(argc == 3);

@@ -66,6 +66,14 @@ def test_another_threads_calls_are_not_lost(analyze):
     assert analyze([SCENE, "loader", 3]).counts()["glLineWidth"] == 500
 
 
+def test_each_window_has_its_own_frames(analyze):
+    recording = analyze([SCENE, "windows", 20])
+    frames = recording.rows("frame")
+    assert [frame["window"] for frame in frames] == [frames[0]["window"], frames[1]["window"]] * 20
+    assert len({scene["window"] for scene in recording.report("scene")["rows"]}) == 2
+    assert all(frame["cpu_ns"] >= 5e6 for frame in frames[1:])
+
+
 def test_detailed_frames_take_turns_with_the_sets(analyze, sim):
     recording = analyze([SCENE, "passes", 20], "-s", "RenderBasic,ComputeBasic",
                         under=simulate(sim, "draw-time 50us"))

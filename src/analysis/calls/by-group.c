@@ -40,7 +40,9 @@ struct sums {
 	uint64_t gpu_idle_ns, doubt_ns;
 	uint32_t doubts; /* a bit for each enum pq_gpu_doubt behind those */
 	uint64_t light_cpu_max_ns, light_gpu_max_ns; /* of single calls, which no histogram has */
-	bool has_light_work;			     /* and so no counters for that */
+	struct {
+		uint64_t count, gpu_ns;
+	} light, detailed; /* the work in passes; the second without start-up's, which is its own */
 	uint64_t pixels, pixel_count, pixels_missing;
 	uint64_t thread_cpu_ns;
 	uint64_t size_bytes;
@@ -106,7 +108,12 @@ add_to_sums(struct call_table *table, struct sums *sums, const struct gl_call *c
 	sums->gpu_idle_ns += call->gpu_idle_ns;
 	sums->doubt_ns += call_get_doubt_ns(call);
 	sums->doubts |= call_get_doubts(call);
-	sums->has_light_work |= call->is_light && call_is_in_pass(call);
+	if (call_is_in_pass(call) && (call->is_light || call->frame)) {
+		__typeof__(sums->light) *work = call->is_light ? &sums->light : &sums->detailed;
+
+		work->count += call->count;
+		work->gpu_ns += call_known_or_zero(call->gpu_ns);
+	}
 	if (!has_gpu_time && call->gap) {
 		sums->gpu_missing += MAX(call->count, 1);
 		table->gaps |= 1u << call->gap;
@@ -194,7 +201,10 @@ add_calls_of(struct group *outer, const struct group *inner)
 	to->doubts |= from->doubts;
 	to->light_cpu_max_ns = MAX(to->light_cpu_max_ns, from->light_cpu_max_ns);
 	to->light_gpu_max_ns = MAX(to->light_gpu_max_ns, from->light_gpu_max_ns);
-	to->has_light_work |= from->has_light_work;
+	to->light.count += from->light.count;
+	to->light.gpu_ns += from->light.gpu_ns;
+	to->detailed.count += from->detailed.count;
+	to->detailed.gpu_ns += from->detailed.gpu_ns;
 	to->gpu_ns += from->gpu_ns;
 	to->gpu_count += from->gpu_count;
 	to->gpu_missing += from->gpu_missing;
@@ -317,6 +327,21 @@ join_by_label(struct view_state *view)
 	return has_memory;
 }
 
+/* Timing each draw changes what it takes, so those of detailed frames count as much as the others. */
+static void
+price_detailed_work(struct view_state *view, struct sums *sums)
+{
+	if (!sums->light.count || !sums->light.gpu_ns || sums->gpu_missing)
+		return;
+
+	uint64_t priced_ns = (uint64_t)((double)sums->light.gpu_ns / (double)sums->light.count *
+					(double)sums->detailed.count);
+	sums->gpu_ns += priced_ns - sums->detailed.gpu_ns;
+	view->gpu_ns += priced_ns - sums->detailed.gpu_ns;
+	sums->doubt_ns += MAX(priced_ns, sums->detailed.gpu_ns) - MIN(priced_ns, sums->detailed.gpu_ns);
+	sums->doubts |= sums->detailed.count ? 1u << PQ_DOUBT_DETAILED : 0;
+}
+
 static int
 sort_groups(struct view_state *view)
 {
@@ -328,6 +353,8 @@ sort_groups(struct view_state *view)
 		return -ENOMEM;
 	for (size_t at = 0; (group = id_map_next_pointer(&view->groups, &at));) {
 		view->sorted.items[view->sorted.count++] = group;
+		if (view->grouping != BY_FUNCTION)
+			price_detailed_work(view, &group->calls);
 		lacking[LACK_GPU_TIMES] += group->calls.gpu_missing;
 		lacking[LACK_PIXELS] += group->calls.pixels_missing;
 		if (group->gpu.count && group->gpu.count < group->cpu.count)
@@ -416,7 +443,7 @@ give_row(struct view_state *view, const struct group *group)
 	struct counts counts = group->counts;
 	uint32_t flags = fill_sums(table, sums);
 
-	counts.has_failed_call |= counts.sums && sums->has_light_work;
+	counts.has_failed_call |= counts.sums && sums->light.count;
 	cells[KEY] = cell_text(group->name);
 	cells[COUNT] = cell_uint(sums->count);
 	cells[CPU] = sums->cpu_count ? cell_uint(sums->cpu_ns) : cell_null(NOT_REPLAYED_REASON);

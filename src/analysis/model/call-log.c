@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "analysis/model/call-texts.h"
 #include "perfquery/recording/recording.h"
 #include "util/array.h"
 #include "util/id-map.h"
@@ -37,10 +38,6 @@ struct waiting_call {
 	unsigned int lacks; /* of FOLLOWERS */
 };
 
-struct source {
-	ARRAY_OF(char) text;
-};
-
 struct earlier {
 	ARRAY_OF(struct pq_result *) results;
 };
@@ -50,11 +47,10 @@ struct call_log {
 	struct id_map earlier;
 	struct call_handlers handlers;
 	struct call_log_info info;
-	struct id_map strings;
+	struct call_texts texts;
 	struct id_map processes;
 	struct id_map threads;
 	struct id_map waiting;
-	struct id_map sources;
 	struct id_map labels;
 	struct id_map stamp_costs; /* by process and context */
 	struct thread *last_thread;
@@ -90,44 +86,10 @@ struct payload {
 	bool is_split; /* a scope's path, with its second text */
 };
 
-static const char no_scope[] = "";
-
-/* Each string is followed by a second, which only a split path does not leave empty. */
 static const char *
 intern(struct call_log *log, const struct payload *payload)
 {
-	size_t length = strnlen(payload->rest, payload->rest_size);
-	if (!length)
-		return no_scope;
-
-	bool is_split = payload->is_split && length < payload->rest_size;
-	const char *joints = is_split ? payload->rest + length + 1 : "";
-	size_t joint_count = is_split ? strnlen(joints, payload->rest_size - length - 1) : 0;
-	uint64_t key = hash_bytes(0, payload->rest, length);
-	char *text;
-	for (; (text = id_map_get_pointer(&log->strings, key)); key++) {
-		if (!strncmp(text, payload->rest, length) && !text[length] &&
-		    !strncmp(text + length + 1, joints, joint_count) &&
-		    !text[length + 1 + joint_count])
-			return text;
-	}
-	text = id_map_obtain(&log->strings, key, length + joint_count + 2);
-	if (text)
-		memcpy(text + length + 1, joints, joint_count);
-	return text ? memcpy(text, payload->rest, length) : NULL;
-}
-
-size_t
-call_scope_next_end(const char *path, size_t end)
-{
-	const char *joint = path + strlen(path) + 1;
-	size_t at = 0;
-
-	for (; path[at]; at++) {
-		if (path[at] == '/' && (!*joint || *joint++ == '/') && at > end)
-			break;
-	}
-	return at;
+	return call_texts_intern(&log->texts, payload->rest, payload->rest_size, payload->is_split);
 }
 
 /* In recordings whose objects have no ids. */
@@ -154,7 +116,7 @@ obtain_thread(struct call_log *log, uint32_t id)
 	struct thread *thread = id_map_obtain(&log->threads, id, sizeof(*thread));
 	if (thread && !thread->next.scope) {
 		thread->next = (struct gl_call){
-			.scope = no_scope,
+			.scope = call_texts_empty,
 			.count = 1,
 			.thread = id,
 			.gpu_start_ns = PQ_CALL_UNKNOWN,
@@ -321,7 +283,7 @@ add_thread(struct call_log *log, const struct payload *payload)
 		process->first_frame = process->next_frame;
 	thread->process = process;
 	thread->next.process = record->process;
-	thread->next.scope = no_scope;
+	thread->next.scope = call_texts_empty;
 	thread->has_ids = false;
 	thread->call_cost_ns = record->call_cost_ns;
 	log->info.thread_flags |= record->flags;
@@ -647,20 +609,9 @@ static int
 add_shader(struct call_log *log, const struct payload *payload)
 {
 	const struct pq_shader_record *record = &payload->fixed->shader;
-	size_t length = strnlen(payload->rest, payload->rest_size);
-	struct source *source = id_map_obtain(&log->sources, record->shader, sizeof(*source));
-	if (!source)
-		return -ENOMEM;
 
-	/* Every process that links the same sources writes them. */
-	if (record->offset != source->text.count)
-		return 0;
-	if (!array_reserve(&source->text, length + 1))
-		return -ENOMEM;
-	memcpy(source->text.items + source->text.count, payload->rest, length);
-	source->text.count += length;
-	source->text.items[source->text.count] = '\0';
-	return 0;
+	return call_texts_add_source(&log->texts, record->shader, record->offset, payload->rest,
+				     payload->rest_size);
 }
 
 static int
@@ -775,13 +726,6 @@ destroy_thread(void *thread)
 }
 
 static void
-destroy_source(void *source)
-{
-	free(((struct source *)source)->text.items);
-	free(source);
-}
-
-static void
 destroy_earlier(void *data)
 {
 	struct earlier *earlier = data;
@@ -798,11 +742,10 @@ call_log_destroy(struct call_log *log)
 	if (!log)
 		return;
 
-	id_map_destroy_all(&log->strings, free);
+	call_texts_release(&log->texts);
 	id_map_destroy_all(&log->processes, free);
 	id_map_destroy_all(&log->threads, destroy_thread);
 	id_map_destroy_all(&log->waiting, destroy_waiting);
-	id_map_destroy_all(&log->sources, destroy_source);
 	id_map_destroy_all(&log->earlier, destroy_earlier);
 	id_map_clear(&log->labels);
 	id_map_clear(&log->stamp_costs);
@@ -818,9 +761,7 @@ call_log_get_info(const struct call_log *log)
 const char *
 call_log_get_shader_source(const struct call_log *log, uint64_t shader)
 {
-	const struct source *source = id_map_get_pointer(&log->sources, shader);
-
-	return source ? source->text.items : NULL;
+	return call_texts_get_source(&log->texts, shader);
 }
 
 const char *

@@ -18,6 +18,9 @@
 /* In a light frame, a span that follows this soon starts at the timestamp that ended the last. */
 #define MOST_SHARED_NS 20000
 
+/* Once 64 flushes have been in flight, llvmpipe no longer draws one while it takes the next. */
+#define MOST_SOFTWARE_STAMPS 20
+
 struct span {
 	struct capture_span work;
 	uint64_t number;     /* of a call */
@@ -32,6 +35,7 @@ struct call_timer {
 	struct pq_gl_pool *pool;
 	struct capture_queue queue;
 	uint64_t begun, flushed, collected;
+	uint64_t finished_stamps;
 	bool is_open;
 	bool can_share;	      /* nothing has been submitted or measured since the last timestamp */
 	bool has_start;	      /* of the oldest span, whose end is not there yet */
@@ -129,6 +133,30 @@ can_count_pixels(const struct call_context *context)
 }
 
 static bool
+is_far_behind(const struct call_timer *timer)
+{
+	return timer->queue.is_software &&
+	       timer->pool->taken - MAX(timer->pool->collected, timer->finished_stamps) >=
+		       MOST_SOFTWARE_STAMPS;
+}
+
+static void
+let_software_catch_up(struct call_context *context)
+{
+	struct call_timer *timer = context->timer;
+
+	if (is_far_behind(timer))
+		call_timer_collect(context, false);
+	if (!is_far_behind(timer))
+		return;
+
+	uint64_t start_ns = read_cpu_clock();
+	LAYER_NEXT(glFinish)();
+	capture_this_thread->waited_ns += read_cpu_clock() - start_ns;
+	timer->finished_stamps = timer->pool->taken;
+}
+
+static bool
 has_room(struct call_context *context)
 {
 	if (!context->timer && context->gl->has_timers)
@@ -137,6 +165,7 @@ has_room(struct call_context *context)
 	struct call_timer *timer = context->timer;
 	if (!timer)
 		return false;
+	let_software_catch_up(context);
 
 	uint64_t waiting = timer->begun - timer->collected;
 	if (waiting == SPAN_COUNT || (waiting >= BACKLOG && timer->begun % POLL_INTERVAL == 0))
