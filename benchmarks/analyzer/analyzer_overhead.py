@@ -14,7 +14,7 @@ from common import BUILD, CLI, Command, output
 PROGRAM = BUILD / "benchmarks/analyzer/three-shaders"
 WORKS = ["1", "4", "16"]
 MOST_SHARE_ERROR = 3
-MOST_LONG_RATIO = 1.1
+MOST_ADDED_PERCENT = 10
 
 
 @dataclass
@@ -83,11 +83,15 @@ def check(case: Case, options: argparse.Namespace, page: Path) -> bool:
 
 
 def check_long(case: Case, seconds: float, page: Path) -> bool:
-    """The mean frame has the detailed ones in it, and the median does not."""
+    """The mean frame has the detailed ones in it, but also whatever else delayed the program."""
     median, mean = play(case, seconds, page)
-    print(f"{case.name}, {seconds:.0f} s: the mean frame is {mean / median:.3f} times the median "
-          f"(goal {MOST_LONG_RATIO})")
-    return mean / median <= MOST_LONG_RATIO
+    frames = json.loads(output([CLI, "report", page.with_suffix(".record"), "--by", "frame",
+                                "--sort", "time", "--format", "json"]))["rows"][1:]
+    added: float = sum(max(frame["cpu_ns"] - median, 0) for frame in frames if frame["detailed"])
+    share = 100 * added / (seconds * 1e9 - added)
+    print(f"{case.name}, {seconds:.0f} s: detailed frames add {share:.1f} % "
+          f"(goal {MOST_ADDED_PERCENT}); the mean frame is {mean / median:.3f} times the median")
+    return share <= MOST_ADDED_PERCENT
 
 
 def main() -> None:

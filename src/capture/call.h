@@ -108,7 +108,10 @@ capture_call_take_number(struct capture_thread *thread)
 	uint32_t count = thread->unnumbered;
 
 	thread->unnumbered = 0;
-	return __atomic_add_fetch(&capture_call_count, count, __ATOMIC_RELAXED) - 1;
+	if (count > thread->spare_numbers)
+		capture_thread_take_numbers(thread, count);
+	thread->spare_numbers -= count;
+	return thread->numbers_end - thread->spare_numbers - 1;
 }
 
 /* The short ways, for a function in a ready thread's `plain`. */

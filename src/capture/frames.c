@@ -79,16 +79,20 @@ elapsed(uint64_t before, uint64_t after)
 	return after == PQ_CALL_UNKNOWN || after < before ? PQ_CALL_UNKNOWN : after - before;
 }
 
+/* A short frame has the answer for the frames before it. */
 static bool
 was_uncontended(const struct pq_frame_record *record)
 {
 	static _Thread_local uint64_t asked_ns;
+	static _Thread_local bool answer;
 	uint64_t end_ns = record->start_ns + record->duration_ns;
 
-	if (end_ns - asked_ns < CONTENTION_INTERVAL_NS)
-		return false;
-	asked_ns = end_ns;
-	return capture_cpu_take_contention_ns() < record->duration_ns / 4;
+	if (end_ns - asked_ns >= CONTENTION_INTERVAL_NS) {
+		answer = capture_cpu_take_contention_ns() <
+			 MAX(record->duration_ns, CONTENTION_INTERVAL_NS) / 4;
+		asked_ns = end_ns;
+	}
+	return answer;
 }
 
 void

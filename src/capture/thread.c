@@ -9,12 +9,14 @@
 #define TOLL_SLACK_NS 20000
 #define TOLL_FACTOR 4
 
+#define NUMBERS_AHEAD 31
+
 _Thread_local struct capture_thread *capture_this_thread;
-uint64_t capture_call_count;
 uint32_t capture_call_cost_ns;
 
 static pthread_key_t key;
-static bool has_threads;
+static uint32_t thread_count; /* that there have been */
+static uint64_t call_count;
 
 static void
 destroy_thread(void *data)
@@ -35,8 +37,8 @@ start_child(void)
 {
 	capture_this_thread = NULL;
 	pthread_setspecific(key, NULL);
-	has_threads = false;
-	capture_call_count = 0;
+	thread_count = 0;
+	call_count = 0;
 	capture_frames_forget();
 	capture_cpu_forget();
 	capture_objects_forget();
@@ -76,7 +78,7 @@ set_up(void)
 static bool
 announce(const struct capture_thread *thread)
 {
-	bool is_first = !__atomic_exchange_n(&has_threads, true, __ATOMIC_RELAXED);
+	bool is_first = !__atomic_fetch_add(&thread_count, 1, __ATOMIC_RELAXED);
 	const struct pq_call_thread_record record = {
 		.thread = thread->id,
 		.process = thread->process,
@@ -122,6 +124,17 @@ capture_thread_obtain(void)
 	capture_cpu_watch_thread(false);
 	capture_frames_start();
 	return capture_this_thread = thread;
+}
+
+/* An atomic addition is a quarter of what a call costs, so a lone thread takes numbers ahead. */
+void
+capture_thread_take_numbers(struct capture_thread *thread, uint32_t count)
+{
+	bool is_alone = __atomic_load_n(&thread_count, __ATOMIC_RELAXED) == 1;
+	uint32_t more = count - thread->spare_numbers + (is_alone ? NUMBERS_AHEAD : 0);
+
+	thread->numbers_end = __atomic_add_fetch(&call_count, more, __ATOMIC_RELAXED);
+	thread->spare_numbers += more;
 }
 
 bool

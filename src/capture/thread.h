@@ -28,7 +28,9 @@ struct capture_thread {
 	bool is_light;	/* in the frame of its state */
 	bool has_swapped;
 	uint32_t ready_frame; /* in which plain calls need no other record; or CAPTURE_NO_FRAME */
-	uint32_t unnumbered;  /* calls that capture_call_count lacks so far */
+	uint32_t unnumbered; /* calls */
+	uint32_t spare_numbers; /* the last of those that it has taken */
+	uint64_t numbers_end;
 	uint64_t overhead_ns; /* ours, and not yet in a record */
 	uint64_t waited_ns;   /* in calls of ours, for the program's work; not yet in its call */
 	struct capture_writer *writer;
@@ -48,15 +50,16 @@ struct capture_thread {
 extern _Thread_local struct capture_thread *capture_this_thread
 	__attribute__((tls_model("initial-exec")));
 
-/* Of the process's calls, recorded or not. */
-extern uint64_t capture_call_count;
-
 /* Between the times of two calls, we take about this long. */
 extern uint32_t capture_call_cost_ns;
 
 /* NULL if memory ran out. */
 struct capture_thread *
 capture_thread_obtain(void);
+
+/* Of the process's calls, recorded or not: so many that it has at least @count to spare. */
+void
+capture_thread_take_numbers(struct capture_thread *thread, uint32_t count);
 
 /* Each writes what has changed. False if a record was lost, so that calls would be misread. */
 bool

@@ -31,6 +31,7 @@ struct usual_frame {
 	double thread_cpu_ns, driver_cpu_ns;		      /* NAN if unknown */
 	double draws;
 	double untimed_calls;	 /* whose time is in the program's */
+	double uncontended; /* the part of the frames whose thread had a processor at will */
 	unsigned int refresh_hz; /* if most frames last one period of a display, else 0 */
 };
 

@@ -281,8 +281,8 @@ get_program_topic(const struct split *split)
 	const struct usual_frame *usual = split->usual;
 	double calls_ns = usual->calls_ns + usual->profiler_ns;
 
-	/* A thread that works gets more than this of a busy machine. */
-	if (usual->thread_cpu_ns < 0.1 * usual->program_ns)
+	/* A thread that works gets more than this of a quiet machine, or of a busy one. */
+	if (usual->thread_cpu_ns < (usual->uncontended > 0.5 ? 0.4 : 0.1) * usual->program_ns)
 		return TOPIC_ASLEEP;
 
 	/* Its calls account for all the time that it ran, and were not held up themselves. */

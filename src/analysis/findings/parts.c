@@ -60,6 +60,7 @@ add_frame(struct parts *parts, const struct frame *frame, double weight)
 	usual->profiler_ns += weight * (double)frame->profiler_ns;
 	usual->thread_cpu_ns += weight * known_or_nan(frame->record.thread_cpu_ns);
 	usual->driver_cpu_ns += weight * known_or_nan(frame->record.driver_cpu_ns);
+	usual->uncontended += frame->record.flags & PQ_FRAME_UNCONTENDED ? weight : 0;
 	usual->draws += weight * frame->draws;
 
 	/* A thread that loads in the background costs the frame nothing. */
