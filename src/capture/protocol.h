@@ -125,3 +125,14 @@ struct capture_ring_entry {
 #define CAPTURE_FIRST_MESSAGE 0x20180u
 #define CAPTURE_LAST_MESSAGE 0x201ffu
 #define CAPTURE_MESSAGE_LOG CAPTURE_LAST_MESSAGE /* a line for the user */
+#define CAPTURE_MESSAGE_NEXT_CALL (CAPTURE_LAST_MESSAGE - 1)
+
+/*
+ * The recorder makes a PQ_RECORD_CALL of it, like the ring's last one, but with the next number and
+ * no flags. The program thereby writes two fifths as much.
+ */
+struct capture_next_call {
+	uint16_t function;
+	uint16_t cpu_ns;
+	uint32_t later_ns; /* its start, after that of the last */
+};

@@ -18,6 +18,7 @@ struct capture_writer {
 	uint32_t mask;
 	uint32_t head;	     /* after the record that was last reserved */
 	uint32_t room_bytes; /* known to be free from there on, in one piece */
+	uint64_t next_number, last_start_ns; /* after the ring's last call; 0 if it has none */
 };
 
 /* The calling thread's, for as long as that lives. With it, the two below need no call. */

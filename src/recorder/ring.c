@@ -32,13 +32,32 @@ is_allowed(struct pq_context *context, const struct pq_record *record)
 }
 
 static void
-take(struct ring_reader *reader, struct pq_record *record, const uint8_t *payload)
+follow_calls(struct ring *ring, struct pq_record *record)
+{
+	const struct capture_next_call *next = record->data;
+	struct pq_call_record *last = &ring->last_call;
+
+	if (record->type == PQ_RECORD_CALL && record->size_bytes == sizeof(*last))
+		*last = *(const struct pq_call_record *)record->data;
+	if (record->type != CAPTURE_MESSAGE_NEXT_CALL || record->size_bytes != sizeof(*next))
+		return;
+	*last = (struct pq_call_record){ last->thread, next->function, 0, last->number + 1,
+					 last->start_ns + next->later_ns, next->cpu_ns };
+	record->type = PQ_RECORD_CALL;
+	record->size_bytes = sizeof(*last);
+	record->data = last;
+}
+
+static void
+take(struct ring *ring, struct ring_reader *reader, struct pq_record *record, const uint8_t *payload)
 {
 	bool fits = record->size_bytes <= CAPTURE_MAX_RECORD_BYTES &&
 		    array_reserve(&reader->copy, record->size_bytes / 8 + 1);
 
-	if (fits)
+	if (fits) {
 		record->data = memcpy(reader->copy.items, payload, record->size_bytes);
+		follow_calls(ring, record);
+	}
 	if (fits && is_allowed(reader->context, record))
 		reader->visit(reader->user, record);
 	else
@@ -66,7 +85,7 @@ ring_drain(struct ring *ring, struct ring_reader *reader)
 		record.type = entry->type;
 		record.size_bytes = size_bytes;
 		if (record.type)
-			take(reader, &record, data + offset + sizeof(*entry));
+			take(ring, reader, &record, data + offset + sizeof(*entry));
 		ring->tail += step;
 	}
 	__atomic_fetch_add(&ring->memory->last_calls.tick, 1, __ATOMIC_RELAXED);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/protocol.h"
+#include "perfquery/recording/call-records.h"
 #include "perfquery/recording/recording.h"
 
 struct ring {
@@ -9,6 +10,7 @@ struct ring {
 	uint32_t size_bytes; /* of its data: a power of two */
 	uint32_t tail;
 	uint32_t process; /* as the kernel tells */
+	struct pq_call_record last_call;
 };
 
 struct ring_reader {
