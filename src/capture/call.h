@@ -131,25 +131,27 @@ static inline void
 capture_call_write(const struct capture_call *call, uint64_t end_ns)
 {
 	struct capture_writer *writer = call->thread->writer;
-	uint64_t cpu_ns = end_ns - call->start_ns, later_ns = call->start_ns - writer->last_start_ns;
+	uint64_t cpu_ns = end_ns - call->start_ns,
+		 later_ns = call->start_ns - writer->last_start_ns;
 	bool is_next = writer->next_number && call->number == writer->next_number && !call->flags &&
 		       cpu_ns <= UINT16_MAX && later_ns <= UINT32_MAX &&
 		       writer->room_bytes >=
 			       sizeof(struct capture_ring_entry) + sizeof(struct capture_next_call);
-	void *record =
-		is_next ? capture_writer_reserve(writer, CAPTURE_MESSAGE_NEXT_CALL,
-						 sizeof(struct capture_next_call))
-			: capture_writer_reserve(writer, PQ_RECORD_CALL, sizeof(struct pq_call_record));
+	void *record = is_next ? capture_writer_reserve(writer, CAPTURE_MESSAGE_NEXT_CALL,
+							sizeof(struct capture_next_call))
+			       : capture_writer_reserve(writer, PQ_RECORD_CALL,
+							sizeof(struct pq_call_record));
 
 	if (!record)
 		return;
 	if (is_next)
 		*(struct capture_next_call *)record =
-			(struct capture_next_call){ call->function, (uint16_t)cpu_ns, (uint32_t)later_ns };
+			(struct capture_next_call){ call->function, (uint16_t)cpu_ns,
+						    (uint32_t)later_ns };
 	else
-		*(struct pq_call_record *)record = (struct pq_call_record){
-			call->thread->id, call->function, call->flags, call->number, call->start_ns, cpu_ns
-		};
+		*(struct pq_call_record *)record =
+			(struct pq_call_record){ call->thread->id, call->function, call->flags,
+						 call->number,	   call->start_ns, cpu_ns };
 	writer->next_number = call->number + 1;
 	writer->last_start_ns = call->start_ns;
 	capture_writer_commit(writer);

@@ -43,8 +43,8 @@ renew(struct capture_runs *runs, uint32_t frame, uint64_t now_ns)
 
 	runs->first_cut += runs->cut_count;
 	/* A software GPU pays for a timestamp mostly in the work around it. */
-	runs->cut_count =
-		runs->is_software ? LEAST_CUTS : (uint32_t)MIN(MAX(affordable, LEAST_CUTS), MOST_CUTS);
+	runs->cut_count = runs->is_software ? LEAST_CUTS
+					    : (uint32_t)MIN(MAX(affordable, LEAST_CUTS), MOST_CUTS);
 	if (runs->changes <= runs->cut_count || runs->first_cut >= runs->changes)
 		runs->first_cut = 0;
 	runs->changes = 0;

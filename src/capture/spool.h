@@ -16,8 +16,8 @@ struct capture_writer {
 	struct capture_ring *ring; /* NULL until its first record */
 	struct capture_last_calls *last_calls;
 	uint32_t mask;
-	uint32_t head;	     /* after the record that was last reserved */
-	uint32_t room_bytes; /* known to be free from there on, in one piece */
+	uint32_t head;			     /* after the record that was last reserved */
+	uint32_t room_bytes;		     /* known to be free from there on, in one piece */
 	uint64_t next_number, last_start_ns; /* after the ring's last call; 0 if it has none */
 };
 

@@ -27,8 +27,8 @@ struct capture_thread {
 	bool is_inside; /* of a call; what that calls in turn is not the program's */
 	bool is_light;	/* in the frame of its state */
 	bool has_swapped;
-	uint32_t ready_frame; /* in which plain calls need no other record; or CAPTURE_NO_FRAME */
-	uint32_t unnumbered; /* calls */
+	uint32_t ready_frame;	/* in which plain calls need no other record; or CAPTURE_NO_FRAME */
+	uint32_t unnumbered;	/* calls */
 	uint32_t spare_numbers; /* the last of those that it has taken */
 	uint64_t numbers_end;
 	uint64_t overhead_ns; /* ours, and not yet in a record */

@@ -41,15 +41,18 @@ follow_calls(struct ring *ring, struct pq_record *record)
 		*last = *(const struct pq_call_record *)record->data;
 	if (record->type != CAPTURE_MESSAGE_NEXT_CALL || record->size_bytes != sizeof(*next))
 		return;
-	*last = (struct pq_call_record){ last->thread, next->function, 0, last->number + 1,
-					 last->start_ns + next->later_ns, next->cpu_ns };
+	*last = (struct pq_call_record){
+		last->thread, next->function, 0, last->number + 1, last->start_ns + next->later_ns,
+		next->cpu_ns
+	};
 	record->type = PQ_RECORD_CALL;
 	record->size_bytes = sizeof(*last);
 	record->data = last;
 }
 
 static void
-take(struct ring *ring, struct ring_reader *reader, struct pq_record *record, const uint8_t *payload)
+take(struct ring *ring, struct ring_reader *reader, struct pq_record *record,
+     const uint8_t *payload)
 {
 	bool fits = record->size_bytes <= CAPTURE_MAX_RECORD_BYTES &&
 		    array_reserve(&reader->copy, record->size_bytes / 8 + 1);

@@ -137,7 +137,8 @@ windows(void)
 	for (int i = 0; i < 2 * count; i++) {
 		const struct stage *shown = i % 2 ? &second : &stage;
 
-		CHECK(eglMakeCurrent(shown->display, shown->surface, shown->surface, shown->context));
+		CHECK(eglMakeCurrent(shown->display, shown->surface, shown->surface,
+				     shown->context));
 		glClear(GL_COLOR_BUFFER_BIT);
 		usleep(i % 2 * 5000);
 		stage_swap(shown);
@@ -174,8 +175,9 @@ int
 main(int argc, char **argv)
 {
 	static const struct stage_scene scenes[] = {
-		{ "passes", passes }, { "mixed", mixed }, { "row", row },
-		{ "pauses", pauses }, { "heavy", heavy }, { "loader", loader }, { "windows", windows },
+		{ "passes", passes },	{ "mixed", mixed }, { "row", row },
+		{ "pauses", pauses },	{ "heavy", heavy }, { "loader", loader },
+		{ "windows", windows },
 	};
 
 	CHECK(argc == 3);

@@ -327,7 +327,8 @@ join_by_label(struct view_state *view)
 	return has_memory;
 }
 
-/* Timing each draw changes what it takes, so those of detailed frames count as much as the others. */
+/* Timing each draw changes what it takes, so those of detailed frames count as much as the others.
+ */
 static void
 price_detailed_work(struct view_state *view, struct sums *sums)
 {
@@ -338,7 +339,8 @@ price_detailed_work(struct view_state *view, struct sums *sums)
 					(double)sums->detailed.count);
 	sums->gpu_ns += priced_ns - sums->detailed.gpu_ns;
 	view->gpu_ns += priced_ns - sums->detailed.gpu_ns;
-	sums->doubt_ns += MAX(priced_ns, sums->detailed.gpu_ns) - MIN(priced_ns, sums->detailed.gpu_ns);
+	sums->doubt_ns +=
+		MAX(priced_ns, sums->detailed.gpu_ns) - MIN(priced_ns, sums->detailed.gpu_ns);
 	sums->doubts |= sums->detailed.count ? 1u << PQ_DOUBT_DETAILED : 0;
 }
 

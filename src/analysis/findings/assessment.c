@@ -311,9 +311,9 @@ choose_totals(struct assessment *assessment)
 	reports_get_total(&model->reports, &total);
 
 	/* Where reports do not tell the command's work from others', its batches may. */
-	if (!total.count || (total.flags & PQ_RESULT_SHARED_GPU && !model->frames.list.count &&
-			     assessment->of_batches &&
-			     !(assessment->of_batches->flags & PQ_RESULT_SHARED_GPU))) {
+	if (!total.count ||
+	    (total.flags & PQ_RESULT_SHARED_GPU && !model->frames.list.count &&
+	     assessment->of_batches && !(assessment->of_batches->flags & PQ_RESULT_SHARED_GPU))) {
 		assessment->result = assessment->of_batches;
 		assessment->of_batches = NULL;
 		return 0;

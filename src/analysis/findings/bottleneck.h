@@ -27,11 +27,11 @@ struct usual_frame {
 	double duration_ns;
 	double program_ns, calls_ns, waiting_ns, profiler_ns; /* on the thread that swaps */
 	double gpu_ns;					      /* busy; NAN if not timed */
-	bool is_gpu_least; /* much of its spans may or may not be idle */
-	double thread_cpu_ns, driver_cpu_ns;		      /* NAN if unknown */
+	bool is_gpu_least;		     /* much of its spans may or may not be idle */
+	double thread_cpu_ns, driver_cpu_ns; /* NAN if unknown */
 	double draws;
 	double untimed_calls;	 /* whose time is in the program's */
-	double uncontended; /* the part of the frames whose thread had a processor at will */
+	double uncontended;	 /* the part of the frames whose thread had a processor at will */
 	unsigned int refresh_hz; /* if most frames last one period of a display, else 0 */
 };
 

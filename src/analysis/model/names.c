@@ -55,7 +55,8 @@ call_doubt_get_reason(enum pq_gpu_doubt doubt)
 			"have waited for the next",
 		[PQ_DOUBT_WHOLE_BATCH] = "a dispatch is timed with its batch, whose start and end "
 					 "may be much of that",
-		[PQ_DOUBT_DETAILED] = "draws of detailed frames count as much as those of light ones",
+		[PQ_DOUBT_DETAILED] =
+			"draws of detailed frames count as much as those of light ones",
 		[PQ_DOUBT_SHARED] = "it was timed together with other shaders or passes",
 	};
 

@@ -190,7 +190,7 @@ enum pq_gpu_doubt {
 	PQ_DOUBT_BATCH_ENDED, /* the time is what certainly was no wait for the next batch */
 	PQ_DOUBT_SHARED,      /* a part of a run, by what such draws took when timed alone */
 	PQ_DOUBT_WHOLE_BATCH, /* an upper bound, from the brackets around its batch */
-	PQ_DOUBT_DETAILED, /* only of sums, and so in no record */
+	PQ_DOUBT_DETAILED,    /* only of sums, and so in no record */
 	PQ_DOUBT_COUNT,
 };
 

@@ -12,7 +12,7 @@
 #define EMPTY_SPANS 15
 
 /* Flushing this often, between calls, leaves the driver no reason to end a batch inside one. */
-#define MOST_UNFLUSHED 64
+#define MOST_UNFLUSHED 256
 #define MOST_UNFLUSHED_NS NS_PER_MS
 
 /* In a light frame, a span that follows this soon starts at the timestamp that ended the last. */
