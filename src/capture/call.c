@@ -62,12 +62,14 @@ capture_call_start(struct capture_call *call)
 				      : PQ_CALL_UNKNOWN;
 	call->start_ns = capture_clock_now_ns(&call->thread->clock) - take_waited_ns(call->thread);
 	call->start_ns = MAX(call->start_ns, call->entered_ns);
+	call->thread->claimed_ns = 0;
 }
 
 void
 capture_call_stop(struct capture_call *call)
 {
 	call->end_ns = capture_clock_now_ns(&call->thread->clock);
+	call->end_ns -= MIN(call->thread->claimed_ns, call->end_ns - call->start_ns);
 	if (capture_options.wants_thread_cpu)
 		call->thread_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - call->thread_cpu_ns;
 	call->thread->overhead_ns += call->start_ns - call->entered_ns;

@@ -33,6 +33,7 @@ struct capture_thread {
 	uint64_t numbers_end;
 	uint64_t overhead_ns; /* ours, and not yet in a record */
 	uint64_t waited_ns;   /* in calls of ours, for the program's work; not yet in its call */
+	uint64_t claimed_ns;  /* ours, inside the call that is under way */
 	struct capture_writer *writer;
 	struct capture_sums *sums; /* NULL unless there are light frames */
 	struct capture_clock clock;
@@ -71,6 +72,14 @@ capture_thread_write_state(struct capture_thread *thread, const struct capture_s
 /* Enough for sums, which name their own shader. In other frames it is the same as the above. */
 bool
 capture_thread_write_place(struct capture_thread *thread, const struct capture_state *bound);
+
+/* The time since @start_ns was ours, although it may lie inside a call of the program's. */
+static inline void
+capture_thread_claim(uint64_t start_ns)
+{
+	if (capture_this_thread)
+		capture_this_thread->claimed_ns += monotonic_ns() - start_ns;
+}
 
 /* One kind of call that we make of the driver. A zeroed one is ready for use. */
 struct capture_toll {

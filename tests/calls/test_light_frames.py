@@ -116,6 +116,15 @@ def test_the_wait_for_the_next_batch_is_no_draws_time(record, sim, driver, optio
     assert max(exact) < 1e6 and statistics.median(exact) == pytest.approx(1000, abs=100)
 
 
+def test_brackets_are_the_profilers_time_and_not_that_of_the_call_that_submits(record, sim):
+    def median_profiler_ns(*options):
+        recording = record([SCENE, "heavy", 40], "--no-gpu-time", *options,
+                           under=simulate(sim, "draw-time 1us", "i965"))
+        return statistics.median(frame["profiler_ns"] for frame in recording.rows("frame"))
+
+    assert median_profiler_ns("--batches") > 2 * median_profiler_ns()
+
+
 def test_a_run_says_how_much_of_it_may_be_idle(analyze, sim):
     row, = analyze([SCENE, "pauses", 2], under=simulate(sim, "draw-time 1us")).rows(
         "shader", "--frames", "1-1")

@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/spool.h"
+#include "capture/thread.h"
 #include "layer/drm/compute.h"
 #include "layer/drm/history.h"
 #include "layer/drm/hook.h"
@@ -246,8 +246,8 @@ submit_opening(struct bracket *bracket, const struct layer_submission *submissio
 	return false;
 }
 
-void
-bracket_open(struct bracket *bracket, int fd, const struct layer_submission *submission)
+static void
+open_bracket(struct bracket *bracket, int fd, const struct layer_submission *submission)
 {
 	static const struct capture_settings times_alone = { .bracket_mode = BRACKET_TIMES };
 	bool is_wanted = capture_wants(CAPTURE_BRACKETS);
@@ -282,8 +282,18 @@ bracket_open(struct bracket *bracket, int fd, const struct layer_submission *sub
 }
 
 void
+bracket_open(struct bracket *bracket, int fd, const struct layer_submission *submission)
+{
+	uint64_t start_ns = monotonic_ns();
+
+	open_bracket(bracket, fd, submission);
+	capture_thread_claim(start_ns);
+}
+
+void
 bracket_close(struct bracket *bracket, bool was_submitted)
 {
+	uint64_t start_ns = monotonic_ns();
 	const struct bracket_finished untouched = { .batch = bracket->batch };
 
 	if (bracket->lane && !bracket->batch.gap) {
@@ -306,6 +316,7 @@ bracket_close(struct bracket *bracket, bool was_submitted)
 		wake_thread();
 		pthread_mutex_unlock(&lock);
 	}
+	capture_thread_claim(start_ns);
 }
 
 static bool
