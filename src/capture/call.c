@@ -81,12 +81,6 @@ capture_call_extend(struct capture_call *call)
 	call->end_ns += take_waited_ns(call->thread);
 }
 
-static bool
-is_shaded(enum pq_call_kind kind)
-{
-	return kind == PQ_CALL_DRAW || kind == PQ_CALL_DISPATCH;
-}
-
 static struct pq_call_sum_record *
 add_to_sum(const struct capture_call *call, enum pq_call_kind kind,
 	   const struct capture_state *bound, const struct capture_subject *subject)
@@ -98,7 +92,7 @@ add_to_sum(const struct capture_call *call, enum pq_call_kind kind,
 		.size_bytes = PQ_CALL_UNKNOWN,
 	};
 
-	if (is_shaded(kind)) {
+	if (call_kind_is_shaded(kind)) {
 		like.program = bound->program;
 		like.shader = bound->shader;
 		like.id = bound->shader_object;

@@ -72,12 +72,6 @@ capture_runs_spend(struct capture_runs *runs, enum capture_budget budget)
 	return true;
 }
 
-static bool
-is_shaded(const struct capture_job *job)
-{
-	return job->kind == PQ_CALL_DRAW || job->kind == PQ_CALL_DISPATCH;
-}
-
 static uint64_t
 get_pass(const struct capture_job *job)
 {
@@ -89,8 +83,9 @@ get_pass(const struct capture_job *job)
 static struct capture_work *
 obtain_work(struct capture_runs *runs, const struct capture_job *job)
 {
-	uint64_t key = is_shaded(job) ? job->bound->shader_object ^ job->bound->shader
-				      : ~(uint64_t)job->function;
+	uint64_t key = call_kind_is_shaded(job->kind)
+			       ? job->bound->shader_object ^ job->bound->shader
+			       : ~(uint64_t)job->function;
 
 	key = hash_u64(get_pass(job), key);
 
@@ -128,14 +123,8 @@ plan_detail(struct capture_runs *runs, const struct capture_job *job)
 	job->work->picked_frame = runs->frame;
 	runs->detail_ns += 2 * runs->stamp_cost_ns +
 			   (plan == CAPTURE_COUNT_ALONE ? runs->counters_cost_ns : 0);
-	runs->load.draws += is_shaded(job);
+	runs->load.draws += call_kind_is_shaded(job->kind);
 	return plan;
-}
-
-static uint32_t
-count_scope_changes(const struct capture_job *job)
-{
-	return job->bound->scopes ? job->bound->scopes->change_count : 0;
 }
 
 enum capture_plan
@@ -156,7 +145,7 @@ capture_runs_plan(struct capture_runs *runs, struct capture_job *job)
 		job->work->was_detailed = true;
 		if (plan != CAPTURE_JOIN_RUN)
 			return plan;
-	} else if (!is_shaded(job) && capture_runs_spend(runs, CAPTURE_FOR_CALLS)) {
+	} else if (!call_kind_is_shaded(job->kind) && capture_runs_spend(runs, CAPTURE_FOR_CALLS)) {
 		return CAPTURE_TIME_ALONE;
 	}
 
@@ -165,7 +154,8 @@ capture_runs_plan(struct capture_runs *runs, struct capture_job *job)
 	if (get_pass(job) != runs->pass)
 		return capture_runs_spend(runs, CAPTURE_FOR_PASSES) ? CAPTURE_NEW_RUN
 								    : CAPTURE_JOIN_RUN;
-	if (job->work == runs->work && job->work->scope_changes == count_scope_changes(job))
+	if (job->work == runs->work &&
+	    job->work->scope_changes == capture_state_count_scope_changes(job->bound))
 		return CAPTURE_JOIN_RUN;
 	return runs->changes++ - runs->first_cut <= runs->cut_count ? CAPTURE_NEW_RUN
 								    : CAPTURE_JOIN_RUN;
@@ -184,7 +174,7 @@ announce(const struct capture_job *job)
 		.size_bytes = PQ_CALL_UNKNOWN,
 	};
 
-	if (is_shaded(job)) {
+	if (call_kind_is_shaded(job->kind)) {
 		run.call.function = is_draw ? DRAWS_FUNCTION : DISPATCHES_FUNCTION;
 		run.program = job->bound->program;
 		run.shader = job->bound->shader;
@@ -207,15 +197,16 @@ capture_runs_join(struct capture_runs *runs, const struct capture_job *job)
 	runs->is_open = true;
 	runs->pass = get_pass(job);
 	runs->work = work;
-	if (work->part <= runs->first_part || work->scope_changes != count_scope_changes(job)) {
+	if (work->part <= runs->first_part ||
+	    work->scope_changes != capture_state_count_scope_changes(job->bound)) {
 		*get_part(runs, runs->next_part) =
 			(struct capture_part){ announce(job), work->key, 0, !work->was_detailed };
 		work->part = ++runs->next_part;
-		work->scope_changes = count_scope_changes(job);
+		work->scope_changes = capture_state_count_scope_changes(job->bound);
 	}
 
 	struct capture_part *part = get_part(runs, work->part - 1);
-	if (is_shaded(job))
+	if (call_kind_is_shaded(job->kind))
 		capture_runs_count(runs, part, 1);
 	else
 		part->draws++;

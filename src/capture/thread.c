@@ -178,12 +178,6 @@ write_path(struct capture_thread *thread, const struct capture_scopes *scopes)
 	return !thread->has_stale_path;
 }
 
-static uint32_t
-count_scope_changes(const struct capture_state *bound)
-{
-	return bound->scopes ? bound->scopes->change_count : 0;
-}
-
 static bool
 is_in_place(const struct capture_thread *thread, const struct capture_state *bound)
 {
@@ -191,7 +185,7 @@ is_in_place(const struct capture_thread *thread, const struct capture_state *bou
 	       thread->state.context == bound->context &&
 	       thread->state.framebuffer == bound->framebuffer &&
 	       thread->bindings.framebuffer == bound->framebuffer_object &&
-	       thread->scope_change_count == count_scope_changes(bound);
+	       thread->scope_change_count == capture_state_count_scope_changes(bound);
 }
 
 bool
@@ -220,7 +214,7 @@ capture_thread_write_state(struct capture_thread *thread, const struct capture_s
 		.framebuffer = bound->framebuffer,
 		.shader = bound->shader,
 	};
-	uint32_t change_count = count_scope_changes(bound);
+	uint32_t change_count = capture_state_count_scope_changes(bound);
 
 	thread->has_stale_path |= state.context != thread->state.context ||
 				  change_count != thread->scope_change_count;

@@ -21,6 +21,12 @@ struct capture_state {
 	const struct capture_scopes *scopes;	    /* or NULL */
 };
 
+static inline uint32_t
+capture_state_count_scope_changes(const struct capture_state *bound)
+{
+	return bound->scopes ? bound->scopes->change_count : 0;
+}
+
 struct capture_thread {
 	uint32_t id;
 	uint32_t process;

@@ -211,8 +211,7 @@ observe(void *state, const struct pq_record *record)
 	/* A function is declared when it is first recorded. */
 	if (record->type == PQ_RECORD_CALL_FUNCTION && record->size_bytes >= sizeof(*function)) {
 		calls->has_calls = true;
-		calls->has_draws |=
-			function->kind == PQ_CALL_DRAW || function->kind == PQ_CALL_DISPATCH;
+		calls->has_draws |= call_kind_is_shaded(function->kind);
 	}
 	if (record->type == PQ_RECORD_FRAME && record->size_bytes >= sizeof(*frame)) {
 		calls->has_frames = true;

@@ -74,12 +74,6 @@ call_known_or_zero(uint64_t value)
 	return value == PQ_CALL_UNKNOWN ? 0 : value;
 }
 
-static inline bool
-call_kind_is_shaded(enum pq_call_kind kind)
-{
-	return kind == PQ_CALL_DRAW || kind == PQ_CALL_DISPATCH;
-}
-
 /* Neither a sum nor a run. */
 static inline bool
 call_is_single(const struct gl_call *call)

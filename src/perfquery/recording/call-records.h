@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum pq_call_record_type {
@@ -58,6 +59,12 @@ enum pq_call_kind {
 	PQ_CALL_WAIT, /* glFinish, glReadPixels and the like */
 	PQ_CALL_KIND_COUNT,
 };
+
+static inline bool
+call_kind_is_shaded(enum pq_call_kind kind)
+{
+	return kind == PQ_CALL_DRAW || kind == PQ_CALL_DISPATCH;
+}
 
 enum pq_call_flag {
 	PQ_CALL_GPU_FOLLOWS = 1 << 0,	  /* a PQ_RECORD_CALL_GPU comes later */

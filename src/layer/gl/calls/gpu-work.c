@@ -172,8 +172,7 @@ call_gpu_note_inline(struct call_context *context, const struct capture_call *ca
 {
 	uint64_t cpu_ns = call->end_ns - call->start_ns;
 
-	if (context->gl->is_software && (kind == PQ_CALL_DRAW || kind == PQ_CALL_DISPATCH) &&
-	    cpu_ns >= CAPTURE_SLOW_NS)
+	if (context->gl->is_software && call_kind_is_shaded(kind) && cpu_ns >= CAPTURE_SLOW_NS)
 		call_timer_add_inline(context, cpu_ns);
 }
 
