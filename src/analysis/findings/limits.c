@@ -54,6 +54,7 @@ struct split {
 	double frame_count;  /* of usual frames that the scene lasts, without its stutters */
 	double gpu_ns, span_ns;
 	double waits_ns[WAIT_COUNT], for_gpu_ns[WAIT_COUNT];
+	double held_ns; /* of WAIT_THROTTLE, in clears and draws */
 	bool is_gpu_limit;
 	/* What part of each kind of time is lost. */
 	double of_gpu, of_work, of_sync, of_swap;
@@ -116,6 +117,8 @@ add_up(struct split *split)
 		enum wait wait = get_wait(part, &ns);
 
 		split->waits_ns[wait] += ns;
+		if (part->what.kind == PQ_CALL_CLEAR || part->what.kind == PQ_CALL_DRAW)
+			split->held_ns += ns;
 		split->gpu_ns += get_busy_ns(split, part);
 		span_ns += part->what.is_in_pass ? part->gpu_ns : get_busy_ns(split, part);
 		usual->calls_ns += part->cpu_ns;
@@ -255,7 +258,7 @@ get_display_wait_ns(const struct split *split)
 	double asleep_ns =
 		fmax(0, split->usual->duration_ns - split->usual->thread_cpu_ns - swap_ns);
 
-	return swap_ns + fmin(split->waits_ns[WAIT_THROTTLE], asleep_ns);
+	return swap_ns + fmin(split->held_ns, asleep_ns);
 }
 
 /* Whether the program has time to spare, and spends it waiting for the display. */
