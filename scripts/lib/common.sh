@@ -23,6 +23,12 @@ as_root() {
 	fi
 }
 
+# os_release KEY: its value in /etc/os-release.
+os_release() {
+	# shellcheck source=/dev/null
+	(. /etc/os-release && printf '%s\n' "${!1:-}")
+}
+
 is_debian_12() {
 	grep -qx 'ID=debian' /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release
 }

@@ -22,19 +22,25 @@ install_packages() {
 		apt-get -qq install -y --no-install-recommends "${missing[@]}" >&2
 }
 
-# mirror_of CODENAME: the address that this machine's apt uses for it.
+# mirror_of main|security: the address that this machine's apt uses for that archive of Debian's.
 mirror_of() {
-	local uri
+	local uri suite
+	suite=$(os_release VERSION_CODENAME)
+	[ "$1" = main ] || suite+=-$1
 	# shellcheck disable=SC2016
 	uri=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
-		awk -v suite="$1" '$1 == suite && !found { print $2; found = 1 }')
-	[ -n "$uri" ] || die "apt has no source for $1; add one and run this again"
+		awk -v suite="$suite" '$1 == suite && !found { print $2; found = 1 }')
+	if [ -z "$uri" ] && [ "$1" = security ]; then
+		# debootstrap configures only the main archive, and mirrors keep the two side by side.
+		uri=$(mirror_of main) && uri=${uri%/}-security/
+	fi
+	[ -n "$uri" ] || die "apt has no source for $suite; add one and run this again"
 	printf '%s\n' "$uri"
 }
 
 # suite_apt TYPE SUITE ARG...: apt-get with one source, of type deb or deb-src, and private state.
 suite_apt() {
-	local type=$1 suite=$2 like=bookworm
+	local type=$1 suite=$2 archive=main
 	shift 2
 	local state=$deps/apt/$type-$suite
 	local options=(-qq -o "Dir::Etc::SourceList=$state/sources.list"
@@ -43,11 +49,11 @@ suite_apt() {
 		-o "APT::Sandbox::User=$(id -un)" -o Acquire::Check-Valid-Until=false
 		-o Acquire::Languages=none)
 
-	case $suite in *-security) like=bookworm-security ;; esac
+	case $suite in *-security) archive=security ;; esac
 	if [ ! -f "$state/updated" ]; then
 		mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
 		echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-			"$(mirror_of $like) $suite main" >"$state/sources.list"
+			"$(mirror_of $archive) $suite main" >"$state/sources.list"
 		apt-get "${options[@]}" --error-on=any update >&2 || return
 		touch "$state/updated"
 	fi
