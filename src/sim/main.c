@@ -191,6 +191,19 @@ make_root(void)
 	close(fd);
 }
 
+/* No shader runs here, so Mesa's drivers must leave queries and indirect draws to commands. */
+static void
+configure_mesa(void)
+{
+	sim_tree_write(&sim, "etc", "drirc",
+		       "<driconf><device><application name=\"all\">\n"
+		       "<option name=\"query_clear_with_blorp_threshold\" value=\"%d\"/>\n"
+		       "<option name=\"query_copy_with_shader_threshold\" value=\"%d\"/>\n"
+		       "<option name=\"generated_indirect_threshold\" value=\"%d\"/>\n"
+		       "</application></device></driconf>\n",
+		       INT_MAX, INT_MAX, INT_MAX);
+}
+
 static void
 add_device(const struct options *options, const char *platform)
 {
@@ -304,6 +317,7 @@ main(int argc, char **argv)
 	parse_options(argc, argv, &options);
 	choose_release(&options);
 	make_root();
+	configure_mesa();
 	sim_trace_populate(&sim);
 	array_for_each(platform, &options.platforms)
 		add_device(&options, *platform);

@@ -164,6 +164,8 @@ dispatch(struct sim_call *call)
 	const struct sim_file_ops *ops = call->file->ops;
 	if (call->request.operation == SIM_MMAP)
 		return ops->mmap ? ops->mmap(call) : -ENODEV;
+	if (call->request.operation == SIM_SEEK)
+		return ops->seek ? ops->seek(call) : -ESPIPE;
 	if (call->sim->interruptions) {
 		call->sim->interruptions--;
 		return -EINTR;

@@ -32,6 +32,7 @@ enum sim_operation {
 	SIM_READ,     /* address, size */
 	SIM_MMAP,     /* address: the offset; size; number: 0 if it is private and for reading only.
 			 The reply's descriptor is to be mapped. */
+	SIM_SEEK,     /* address: the offset; number: from where */
 	SIM_IDENTIFY, /* address: a pid; number: its descriptor. `argument` gets the link's text. */
 	SIM_FDINFO,   /* the same; the reply's descriptor has the text of /proc/PID/fdinfo/N */
 	SIM_OPEN_PATH, /* argument: the path of a file of root's; number: the flags */

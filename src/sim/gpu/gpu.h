@@ -7,6 +7,7 @@
 #include "sim/gpu/model.h"
 
 #define SIM_REPORT_MAX_BYTES 576
+#define SIM_CONTEXT_TIMESTAMP 0x23a8
 
 enum sim_counter {
 	SIM_TIME, /* ticks of the OA unit's timestamp */
@@ -45,6 +46,12 @@ struct sim_register {
 	uint32_t address, value;
 };
 
+/* The registers of MI_MATH that have no address. */
+struct sim_alu {
+	uint64_t sources[2], accumulator;
+	bool has_carry;
+};
+
 /* A hardware context: the state of one client on one engine. */
 struct sim_context {
 	unsigned int references;
@@ -55,15 +62,17 @@ struct sim_context {
 	struct sim_counts counts; /* while it was loaded */
 	uint64_t busy_ns;
 	ARRAY_OF(struct sim_register) registers;
+	struct sim_alu alu;
 	uint32_t topology;
-	bool is_unstalled; /* work has been issued since the last stall */
+	uint32_t argument_stride_bytes; /* of indirect draws; 0 if they are packed */
+	bool is_unstalled;		/* work has been issued since the last stall */
 	unsigned int hangs;
 	bool is_recoverable; /* after a hang it goes on, with its registers cleared... */
 	bool is_banned;	     /* ...or else its jobs are skipped */
 	struct sim_counts counts_at_reset;
 };
 
-/* The part of a snapshot's report that has not reached memory yet. */
+/* What has not reached memory yet, such as a part of a snapshot's report. */
 struct sim_late_write {
 	uint64_t address;
 	size_t size_bytes;
@@ -86,7 +95,10 @@ struct sim_job {
 	struct sim_counts counts_at_start;
 	ARRAY_OF(const char *) commands; /* the notable ones, for the ledger */
 	uint64_t command_count;
-	ARRAY_OF(struct sim_late_write) late_writes;
+	ARRAY_OF(struct sim_late_write) late_writes; /* they land at its end */
+	struct sim_late_write post_sync;	     /* of the dispatch in progress */
+	bool post_sync_has_times;
+	uint32_t unrolled_count; /* of the indirect command in progress */
 	bool was_ready, hangs, has_ended;
 };
 
@@ -216,6 +228,10 @@ sim_gpu_submit(struct sim_gpu *gpu, struct sim_job *job);
 /* Runs the job's commands until one takes time, and returns that time. */
 uint64_t
 sim_job_step(struct sim_gpu *gpu, struct sim_job *job);
+
+/* The time that the last step returned has passed. */
+void
+sim_job_finish_work(struct sim_gpu *gpu, struct sim_job *job);
 
 uint32_t
 sim_register_read(const struct sim_gpu *gpu, const struct sim_context *context, uint32_t address);

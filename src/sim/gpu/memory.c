@@ -1,5 +1,6 @@
 #include "sim/gpu/memory.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -91,6 +92,53 @@ sim_buffer_create(uint64_t size_bytes)
 	return buffer;
 }
 
+/* Unlike a pid, the descriptor never comes to mean another program's memory. */
+struct sim_buffer *
+sim_buffer_borrow(pid_t pid, uint64_t address, uint64_t size_bytes)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
+
+	int fd = open(path, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+
+	struct sim_buffer *buffer = sim_alloc(sizeof(*buffer));
+	*buffer = (struct sim_buffer){ .references = 1,
+				       .size_bytes = size_bytes,
+				       .fd = fd,
+				       .user_address = address,
+				       .is_cpu_cached = true };
+	return buffer;
+}
+
+int
+sim_buffer_read(const struct sim_buffer *buffer, uint64_t offset, void *data, size_t size_bytes)
+{
+	if (!buffer->map)
+		return pread(buffer->fd, data, size_bytes,
+			     (off_t)(buffer->user_address + offset)) == (ssize_t)size_bytes
+			       ? 0
+			       : -EFAULT;
+	memcpy(data, buffer->map + offset, size_bytes);
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return 0;
+}
+
+int
+sim_buffer_write(struct sim_buffer *buffer, uint64_t offset, const void *data, size_t size_bytes)
+{
+	if (!buffer->map)
+		return pwrite(buffer->fd, data, size_bytes,
+			      (off_t)(buffer->user_address + offset)) == (ssize_t)size_bytes
+			       ? 0
+			       : -EFAULT;
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	memcpy(buffer->map + offset, data, size_bytes);
+	return 0;
+}
+
 void
 sim_buffer_use(struct sim_buffer *buffer, struct sim_fence *fence, bool writes)
 {
@@ -123,7 +171,8 @@ sim_buffer_put(struct sim_buffer *buffer)
 {
 	if (!buffer || --buffer->references)
 		return;
-	munmap(buffer->map, buffer->size_bytes);
+	if (buffer->map)
+		munmap(buffer->map, buffer->size_bytes);
 	close(buffer->fd);
 	array_for_each(use, &buffer->uses)
 		sim_fence_put(*use);
@@ -205,21 +254,51 @@ sim_space_map(struct sim_space *space, struct sim_mapping mapping)
 	return true;
 }
 
-void *
-sim_space_find(const struct sim_space *space, uint64_t address, size_t size_bytes,
-	       size_t *available)
+const struct sim_mapping *
+sim_space_find(const struct sim_space *space, uint64_t address)
 {
 	array_for_each(mapping, &space->mappings) {
-		uint64_t offset = (address & ADDRESS_MASK) - mapping->address;
-
-		if (!mapping->buffer || offset >= mapping->size_bytes ||
-		    size_bytes > mapping->size_bytes - offset || has_ended(mapping))
-			continue;
-		if (available)
-			*available = mapping->size_bytes - offset;
-		return mapping->buffer->map + mapping->offset_bytes + offset;
+		if ((address & ADDRESS_MASK) - mapping->address < mapping->size_bytes &&
+		    mapping->buffer && !has_ended(mapping))
+			return mapping;
 	}
 	return NULL;
+}
+
+static int
+transfer(const struct sim_space *space, uint64_t address, uint8_t *data, size_t size_bytes,
+	 bool is_write)
+{
+	while (size_bytes) {
+		const struct sim_mapping *mapping = sim_space_find(space, address);
+		if (!mapping)
+			return -ENXIO;
+
+		uint64_t within = (address & ADDRESS_MASK) - mapping->address;
+		uint64_t offset = mapping->offset_bytes + within;
+		size_t part = MIN(size_bytes, mapping->size_bytes - within);
+		int ret = is_write ? sim_buffer_write(mapping->buffer, offset, data, part)
+				   : sim_buffer_read(mapping->buffer, offset, data, part);
+		if (ret)
+			return ret;
+		address += part;
+		data += part;
+		size_bytes -= part;
+	}
+	return 0;
+}
+
+int
+sim_space_read(const struct sim_space *space, uint64_t address, void *data, size_t size_bytes)
+{
+	return transfer(space, address, data, size_bytes, false);
+}
+
+int
+sim_space_write(const struct sim_space *space, uint64_t address, const void *data,
+		size_t size_bytes)
+{
+	return transfer(space, address, (void *)data, size_bytes, true);
 }
 
 void

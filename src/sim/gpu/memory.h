@@ -1,6 +1,8 @@
 /* Buffers, the address spaces that map them, and fences. All are reference counted. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "sim/common/sim.h"
 
 #define SIM_PAGE_BYTES 4096
@@ -16,8 +18,9 @@ struct sim_fence {
 struct sim_buffer {
 	unsigned int references;
 	uint64_t size_bytes;
-	int fd; /* its memory, which programs map too */
-	uint8_t *map;
+	int fd;				   /* its memory, which programs map too */
+	uint8_t *map;			   /* NULL if the memory is a program's own... */
+	uint64_t user_address;		   /* ...at this offset of the descriptor */
 	ARRAY_OF(struct sim_fence *) uses; /* of the jobs that list it; some may have finished */
 	struct sim_fence *write_fence;	   /* of the last among them that writes */
 
@@ -70,6 +73,16 @@ sim_fence_put(struct sim_fence *fence);
 struct sim_buffer *
 sim_buffer_create(uint64_t size_bytes);
 
+/* A buffer that is a range of a program's own memory. NULL if that is out of reach. */
+struct sim_buffer *
+sim_buffer_borrow(pid_t pid, uint64_t address, uint64_t size_bytes);
+
+/* These return 0, or -EFAULT if the memory was a program's and has gone. */
+int
+sim_buffer_read(const struct sim_buffer *buffer, uint64_t offset, void *data, size_t size_bytes);
+int
+sim_buffer_write(struct sim_buffer *buffer, uint64_t offset, const void *data, size_t size_bytes);
+
 void
 sim_buffer_use(struct sim_buffer *buffer, struct sim_fence *fence, bool writes);
 
@@ -91,10 +104,16 @@ void
 sim_space_unmap(struct sim_space *space, uint64_t address, uint64_t size_bytes,
 		struct sim_fence *after);
 
-/* The memory behind a range of GPU addresses, or NULL. *available counts the bytes from there. */
-void *
-sim_space_find(const struct sim_space *space, uint64_t address, size_t size_bytes,
-	       size_t *available);
+/* NULL if no buffer is bound at the address. */
+const struct sim_mapping *
+sim_space_find(const struct sim_space *space, uint64_t address);
+
+/* These return what the buffers' functions do, or -ENXIO where no buffer is bound. */
+int
+sim_space_read(const struct sim_space *space, uint64_t address, void *data, size_t size_bytes);
+int
+sim_space_write(const struct sim_space *space, uint64_t address, const void *data,
+		size_t size_bytes);
 
 void
 sim_space_put(struct sim_space *space);

@@ -3,7 +3,6 @@
 
 #define OAG_OATAILPTR 0xdb04
 #define TIMESTAMP 0x2358
-#define CONTEXT_TIMESTAMP 0x23a8
 #define RPSTAT 0xa01c
 #define GFX_TRTT_CR 0x4400
 #define COMP_CTX0_TRTT_CR 0x4580
@@ -64,7 +63,7 @@ sim_register_read(const struct sim_gpu *gpu, const struct sim_context *context, 
 			     (UINT64_MAX >> 20)) |
 				    UINT64_C(0xe04) << 52,
 			    address);
-	if (version >= 80 && address == CONTEXT_TIMESTAMP)
+	if (version >= 80 && address == SIM_CONTEXT_TIMESTAMP)
 		return read_context_timestamp(gpu, context);
 	if (address == RPSTAT)
 		return version <= 80 ? gpu->mhz / 50 << 7 : gpu->mhz * 3 / 50 << 23;

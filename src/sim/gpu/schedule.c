@@ -215,12 +215,8 @@ preempt(struct sim_gpu *gpu, struct sim_engine *engine)
 static void
 land_late_writes(const struct sim_job *job)
 {
-	array_for_each(write, &job->late_writes) {
-		void *memory = sim_space_find(job->space, write->address, write->size_bytes, NULL);
-
-		if (memory)
-			memcpy(memory, write->bytes, write->size_bytes);
-	}
+	array_for_each(write, &job->late_writes)
+		sim_space_write(job->space, write->address, write->bytes, write->size_bytes);
 }
 
 /* The kernel skips a job that hangs and those of a banned context, yet signals them. */
@@ -229,6 +225,7 @@ resume(struct sim_gpu *gpu, struct sim_engine *engine)
 {
 	struct sim_job *job = engine->job;
 
+	sim_job_finish_work(gpu, job);
 	if (!job->has_ended && !job->hangs && !job->context->is_banned) {
 		if (!preempt(gpu, engine))
 			engine->resume_ns += sim_job_step(gpu, job);

@@ -167,12 +167,30 @@ sim_device_set_asleep(struct sim_device *device, bool is_asleep)
 			 device->pci_address);
 }
 
+void
+sim_device_write_user_fences(struct sim_device *device)
+{
+	size_t kept = 0;
+
+	array_for_each(pending, &device->user_fences) {
+		if (!sim_fence_await(pending->fence)) {
+			device->user_fences.items[kept++] = *pending;
+			continue;
+		}
+		sim_buffer_write(pending->place, 0, &pending->value, sizeof(pending->value));
+		sim_buffer_put(pending->place);
+		sim_fence_put(pending->fence);
+	}
+	device->user_fences.count = kept;
+}
+
 static void
 tell_kernel(struct sim_gpu *gpu, const struct sim_job *job, enum sim_job_phase phase)
 {
-	const struct sim_device *device = gpu->sim->devices.items[gpu->index];
+	struct sim_device *device = gpu->sim->devices.items[gpu->index];
 
 	device->driver->trace_job(device, job, phase);
+	sim_device_write_user_fences(device);
 }
 
 struct sim_device *

@@ -61,6 +61,8 @@ int64_t
 sim_drm_reply_memory(struct sim_call *call, const struct sim_buffer *buffer, uint64_t offset,
 		     uint64_t size_bytes)
 {
+	if (!buffer->map)
+		return -ENXIO;
 	if (offset > buffer->size_bytes || size_bytes > buffer->size_bytes - offset)
 		return -EINVAL;
 	call->reply_fd = fcntl(buffer->fd, F_DUPFD_CLOEXEC, 0);
@@ -117,50 +119,6 @@ get_capability(struct drm_get_cap *cap)
 	return 0;
 }
 
-static void
-release_shared(struct sim_file *file)
-{
-	sim_buffer_put(file->data);
-}
-
-static int64_t
-map_shared(struct sim_call *call)
-{
-	return sim_drm_reply_memory(call, call->file->data, call->request.address,
-				    call->request.size);
-}
-
-static const struct sim_file_ops shared_buffer_ops = { .mmap = map_shared,
-						       .release = release_shared };
-
-static int64_t
-export_buffer(struct sim_call *call, struct drm_prime_handle *prime)
-{
-	struct sim_buffer *buffer = sim_handles_find(&sim_client_of(call)->buffers, prime->handle);
-
-	if (!buffer)
-		return -ENOENT;
-	sim_file_create(call, &shared_buffer_ops, sim_get(buffer), -1);
-	sim_return_fd_in(call, &prime->fd);
-	return 0;
-}
-
-static int64_t
-import_buffer(struct sim_call *call, struct drm_prime_handle *prime)
-{
-	struct sim_handles *buffers = &sim_client_of(call)->buffers;
-	const struct sim_file *file = sim_file_from_fd(call, prime->fd);
-
-	if (!file || file->ops != &shared_buffer_ops)
-		return -EINVAL;
-	for (prime->handle = 1; prime->handle <= buffers->count; prime->handle++) {
-		if (sim_handles_find(buffers, prime->handle) == file->data)
-			return 0;
-	}
-	prime->handle = sim_handles_add(buffers, sim_get((struct sim_buffer *)file->data));
-	return 0;
-}
-
 static int64_t
 close_buffer(struct sim_call *call, const struct drm_gem_close *close)
 {
@@ -191,9 +149,9 @@ node_ioctl(struct sim_call *call)
 	case _IOC_NR(DRM_IOCTL_GEM_CLOSE):
 		return close_buffer(call, sim_argument(call));
 	case _IOC_NR(DRM_IOCTL_PRIME_HANDLE_TO_FD):
-		return export_buffer(call, sim_argument(call));
+		return sim_dma_buf_export(call, sim_argument(call));
 	case _IOC_NR(DRM_IOCTL_PRIME_FD_TO_HANDLE):
-		return import_buffer(call, sim_argument(call));
+		return sim_dma_buf_import(call, sim_argument(call));
 	default:
 		return sim_syncobj_ioctl(call);
 	}
@@ -207,11 +165,8 @@ release_node(struct sim_file *file)
 	file->device->driver->release(file);
 	array_for_each(buffer, &client->buffers)
 		sim_buffer_put(*buffer);
-	array_for_each(syncobj, &client->syncobjs) {
-		if (*syncobj)
-			sim_fence_put(((struct sim_syncobj *)*syncobj)->fence);
-		free(*syncobj);
-	}
+	array_for_each(syncobj, &client->syncobjs)
+		sim_syncobj_put(*syncobj);
 	array_for_each(context, &client->contexts)
 		sim_context_put(*context);
 	free(client->contexts.items);

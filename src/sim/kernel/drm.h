@@ -11,9 +11,16 @@ struct sim_handles {
 	size_t count, capacity;
 };
 
+struct sim_point {
+	uint64_t value;
+	struct sim_fence *fence; /* it signals after those of all earlier points */
+};
+
+/* A binary one has no point, or one of value 0. */
 struct sim_syncobj {
-	struct sim_fence *fence; /* or NULL */
-	uint64_t point; /* a timeline's last; a wait for an earlier one waits for this one too */
+	unsigned int references;
+	ARRAY_OF(struct sim_point)
+	points; /* rising; of those that have signalled, the last stays */
 };
 
 /* An open node. */
@@ -53,9 +60,22 @@ sim_drm_reply_memory(struct sim_call *call, const struct sim_buffer *buffer, uin
 int64_t
 sim_syncobj_ioctl(struct sim_call *call);
 
-/* Replaces the fence, or with a @point adds it to the timeline. */
+/* Replaces the fence, or with a @point adds it to the timeline. NULL is one that has signalled. */
 void
 sim_syncobj_set(struct sim_syncobj *syncobj, struct sim_fence *fence, uint64_t point);
+
+/* The fence that stands for a point, or with 0 for all. NULL until it has been submitted. */
+struct sim_fence *
+sim_syncobj_find(const struct sim_syncobj *syncobj, uint64_t point);
+
+void
+sim_syncobj_put(struct sim_syncobj *syncobj);
+
+/* DRM_IOCTL_PRIME_HANDLE_TO_FD and its reverse. */
+int64_t
+sim_dma_buf_export(struct sim_call *call, struct drm_prime_handle *prime);
+int64_t
+sim_dma_buf_import(struct sim_call *call, struct drm_prime_handle *prime);
 
 /* Makes a sync file, and returns it in this member of the ioctl's argument. */
 void

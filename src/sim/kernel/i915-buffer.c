@@ -17,14 +17,39 @@ create(struct sim_call *call, struct drm_i915_gem_create *request)
 	return 0;
 }
 
+/* i915_gem_userptr_ioctl(). The pages are looked for at once only if the caller asks. */
+static int64_t
+borrow(struct sim_call *call, struct drm_i915_gem_userptr *request)
+{
+	uint8_t byte;
+
+	if ((request->flags &
+	     ~(I915_USERPTR_READ_ONLY | I915_USERPTR_UNSYNCHRONIZED | I915_USERPTR_PROBE)) ||
+	    !request->user_size || (request->user_ptr | request->user_size) % SIM_PAGE_BYTES)
+		return -EINVAL;
+	if (request->flags & I915_USERPTR_UNSYNCHRONIZED)
+		return -ENODEV;
+	if ((request->flags & I915_USERPTR_PROBE) &&
+	    (sim_copy_in(call, &byte, request->user_ptr, 1) ||
+	     sim_copy_in(call, &byte, request->user_ptr + request->user_size - 1, 1)))
+		return -EFAULT;
+
+	struct sim_buffer *buffer =
+		sim_buffer_borrow(call->pid, request->user_ptr, request->user_size);
+	if (!buffer)
+		return -ENOMEM;
+	request->handle = sim_handles_add(&sim_client_of(call)->buffers, buffer);
+	return 0;
+}
+
 static int64_t
 get_mmap_offset(struct sim_call *call, struct sim_buffer *buffer,
 		struct drm_i915_gem_mmap_offset *request)
 {
 	if (request->extensions || request->flags > I915_MMAP_OFFSET_FIXED)
 		return -EINVAL;
-	if ((request->flags == I915_MMAP_OFFSET_FIXED) !=
-	    (call->device->gpu.model->memory == SIM_DISCRETE))
+	if (!buffer->map || (request->flags == I915_MMAP_OFFSET_FIXED) !=
+				    (call->device->gpu.model->memory == SIM_DISCRETE))
 		return -ENODEV;
 	request->offset = sim_drm_get_mmap_offset(call->device, buffer);
 	return 0;
@@ -66,7 +91,7 @@ transfer(struct sim_call *call, struct sim_buffer *buffer,
 {
 	if (sim_i915_is_after_tiger_lake(call->device->gpu.model))
 		return -EOPNOTSUPP;
-	if (request->offset > buffer->size_bytes ||
+	if (!buffer->map || request->offset > buffer->size_bytes ||
 	    request->size > buffer->size_bytes - request->offset)
 		return -EINVAL;
 	if (sim_buffer_is_busy(buffer))
@@ -153,7 +178,7 @@ sim_i915_buffer_ioctl(struct sim_call *call, unsigned int number)
 	case DRM_I915_GEM_THROTTLE:
 		return 0;
 	case DRM_I915_GEM_USERPTR:
-		return -ENODEV;
+		return borrow(call, sim_argument(call));
 	case DRM_I915_GEM_MMAP_GTT:
 	case DRM_I915_GEM_MMAP:
 	case DRM_I915_GEM_BUSY:

@@ -154,9 +154,8 @@ relocate_one(struct execution *execution, struct sim_buffer *buffer,
 		return -EINVAL;
 
 	uint64_t address = canonical(target->offset + (int32_t)entry->delta);
-	memcpy(buffer->map + entry->offset, &address, width);
 	entry->presumed_offset = target->offset;
-	return 0;
+	return sim_buffer_write(buffer, entry->offset, &address, width);
 }
 
 static int

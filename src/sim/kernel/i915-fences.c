@@ -15,13 +15,15 @@ add_entry(const struct sim_call *call, const struct drm_i915_gem_exec_fence *ent
 		return -EINVAL;
 	if (!syncobj)
 		return -ENOENT;
-	if (waits && !syncobj->fence && !(point && signals))
+
+	struct sim_fence *fence = sim_syncobj_find(syncobj, point ? *point : 0);
+	if (waits && !sim_syncobj_find(syncobj, 0) && !(point && signals))
 		return -EINVAL;
-	if (point && (signals ? waits && *point : syncobj->fence && *point > syncobj->point))
+	if (point && (signals ? waits && *point : !fence && sim_syncobj_find(syncobj, 0)))
 		return -EINVAL;
 	/* add_timeline_fence_array() waits for whatever fence it finds, even to signal. */
 	if (waits || point)
-		sim_push(&fences->awaited, syncobj->fence);
+		sim_push(&fences->awaited, fence ? fence : sim_syncobj_find(syncobj, 0));
 	if (signals)
 		sim_push(&fences->signals, (struct sim_i915_signal){ syncobj, point ? *point : 0 });
 	return 0;

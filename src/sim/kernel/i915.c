@@ -75,7 +75,6 @@ param_value(const struct sim_gpu *gpu, int param)
 	case I915_PARAM_HAS_RESOURCE_STREAMER:
 	case I915_PARAM_HAS_POOLED_EU:
 	case I915_PARAM_MIN_EU_IN_POOL:
-	case I915_PARAM_HAS_USERPTR_PROBE:
 	case I915_PARAM_HAS_BSD2:
 	case I915_PARAM_HUC_STATUS:
 		return 0;

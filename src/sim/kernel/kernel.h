@@ -16,6 +16,7 @@ struct sim_file_ops {
 	int64_t (*ioctl)(struct sim_call *call);
 	int64_t (*read)(struct sim_call *call);
 	int64_t (*mmap)(struct sim_call *call);
+	int64_t (*seek)(struct sim_call *call);
 	bool (*is_readable)(const struct sim_file *file);
 	void (*release)(struct sim_file *file);
 };
@@ -68,6 +69,13 @@ struct sim_config {
 	ARRAY_OF(struct sim_register) registers;
 };
 
+/* A value that the kernel writes into a program's memory once a fence has signalled. */
+struct sim_user_fence {
+	struct sim_fence *fence;
+	struct sim_buffer *place;
+	uint64_t value;
+};
+
 struct sim_device {
 	struct sim_gpu gpu;
 	const struct sim_driver *driver;
@@ -78,6 +86,7 @@ struct sim_device {
 	struct sim_buffer *registers; /* once a program has opened them */
 	unsigned int forcewake_count;
 	uint64_t next_mmap_offset, next_placed_address;
+	ARRAY_OF(struct sim_user_fence) user_fences;
 
 	ARRAY_OF(struct sim_config) configs;
 	uint64_t last_config_id;
@@ -97,6 +106,10 @@ sim_device_publish(const struct sim_device *device);
 
 void
 sim_device_set_asleep(struct sim_device *device, bool is_asleep);
+
+/* Those that are due. */
+void
+sim_device_write_user_fences(struct sim_device *device);
 
 /* Writes a file under the root, and makes its folders. */
 PRINTF_LIKE(4)

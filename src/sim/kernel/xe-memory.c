@@ -68,8 +68,10 @@ create_vm(struct sim_call *call, struct sim_xe_vm_create *request)
 void
 sim_xe_vm_destroy(struct sim_xe_vm *vm)
 {
-	if (vm)
-		sim_space_put(vm->space);
+	if (!vm)
+		return;
+	sim_space_put(vm->space);
+	sim_fence_put(vm->last_fence);
 	free(vm);
 }
 
@@ -119,6 +121,19 @@ check_buffer(const struct sim_call *call, uint32_t vm_id, const struct sim_xe_vm
 }
 
 static int
+check_user_memory(const struct sim_call *call, const struct sim_xe_vm_bind_op *op)
+{
+	uint8_t byte;
+
+	if (!(attributes_of(call->device->gpu.model).coherent >> op->pat_index & 1))
+		return -EINVAL;
+	return sim_copy_in(call, &byte, op->obj_offset, 1) ||
+			       sim_copy_in(call, &byte, op->obj_offset + op->range - 1, 1)
+		       ? -EFAULT
+		       : 0;
+}
+
+static int
 check_op(const struct sim_call *call, uint32_t vm_id, const struct sim_xe_vm_bind_op *op)
 {
 	const uint64_t limit = UINT64_C(1) << SIM_XE_ADDRESS_BITS;
@@ -137,9 +152,8 @@ check_op(const struct sim_call *call, uint32_t vm_id, const struct sim_xe_vm_bin
 	    (is_all ? op->addr || op->range : !op->range) || op->range > limit ||
 	    op->addr > limit - op->range)
 		return -EINVAL;
-	/* The GPU here cannot reach a program's own memory. */
 	if (op->op == SIM_XE_VM_BIND_OP_MAP_USERPTR)
-		return -ENODEV;
+		return check_user_memory(call, op);
 	return needs_buffer ? check_buffer(call, vm_id, op) : 0;
 }
 
@@ -150,12 +164,18 @@ apply_op(const struct sim_call *call, struct sim_space *space, const struct sim_
 {
 	struct sim_buffer *buffer = sim_handles_find(&sim_client_of(call)->buffers, op->obj);
 
-	if (op->op == SIM_XE_VM_BIND_OP_MAP || op->op == SIM_XE_VM_BIND_OP_UNMAP)
+	if (op->op <= SIM_XE_VM_BIND_OP_MAP_USERPTR)
 		sim_space_unmap(space, op->addr, op->range,
 				op->op == SIM_XE_VM_BIND_OP_UNMAP ? after : NULL);
 	if (op->op == SIM_XE_VM_BIND_OP_MAP)
 		sim_space_map(space,
 			      (struct sim_mapping){ op->addr, op->range, buffer, op->obj_offset });
+	if (op->op == SIM_XE_VM_BIND_OP_MAP_USERPTR) {
+		struct sim_buffer *own = sim_buffer_borrow(call->pid, op->obj_offset, op->range);
+
+		sim_space_map(space, (struct sim_mapping){ op->addr, op->range, own });
+		sim_buffer_put(own);
+	}
 	for (size_t i = space->mappings.count; op->op == SIM_XE_VM_BIND_OP_UNMAP_ALL && i--;) {
 		const struct sim_mapping *mapping = &space->mappings.items[i];
 
@@ -169,19 +189,27 @@ bind_ops(struct sim_call *call, const struct sim_xe_vm_bind *request,
 	 const struct sim_xe_vm_bind_op *ops)
 {
 	struct sim_xe_vm *vm = sim_handles_find(&sim_xe_client_of(call)->vms, request->vm_id);
+	struct sim_xe_queue *queue =
+		sim_handles_find(&sim_xe_client_of(call)->queues, request->exec_queue_id);
 	struct sim_xe_syncs syncs;
 	int ret = vm ? 0 : -EINVAL;
 
+	if (!ret && request->exec_queue_id)
+		ret = !queue ? -ENOENT : queue->context || queue->space != vm->space ? -EINVAL : 0;
 	for (uint32_t i = 0; !ret && i < request->num_binds; i++)
 		ret = check_op(call, request->vm_id, &ops[i]);
 	if (ret)
 		return ret;
 	ret = sim_xe_syncs_parse(call, request->syncs, request->num_syncs, vm->is_long_running,
 				 &syncs);
-	for (uint32_t i = 0; !ret && i < request->num_binds; i++)
-		apply_op(call, vm->space, &ops[i], syncs.awaited);
 
-	struct sim_fence *done = sim_fence_join(syncs.awaited, NULL);
+	/* The bindings of one queue take effect in order. The address space has one of its own. */
+	struct sim_fence **last = queue ? &queue->last_fence : &vm->last_fence;
+	struct sim_fence *done = sim_fence_join(syncs.awaited, *last);
+	for (uint32_t i = 0; !ret && i < request->num_binds; i++)
+		apply_op(call, vm->space, &ops[i], done);
+	if (!ret)
+		sim_fence_assign(last, done);
 	sim_xe_syncs_finish(call, &syncs, ret ? NULL : done);
 	sim_fence_put(done);
 	return ret;
@@ -193,9 +221,6 @@ change_bindings(struct sim_call *call, const struct sim_xe_vm_bind *request)
 	if (request->extensions || request->pad || request->pad2 ||
 	    sim_xe_is_set(request->reserved))
 		return -EINVAL;
-	/* No queue for bindings can be made here. */
-	if (request->exec_queue_id)
-		return -ENOENT;
 	if (request->num_binds <= 1)
 		return bind_ops(call, request, &request->bind);
 

@@ -308,6 +308,8 @@ open_stream(struct sim_call *call, uint64_t address)
 		&sim_xe_client_of(call)->queues, value[SIM_XE_OA_PROPERTY_EXEC_QUEUE_ID]);
 	if (value[SIM_XE_OA_PROPERTY_EXEC_QUEUE_ID] && !queue)
 		return -ENOENT;
+	if (queue && !queue->context)
+		return -EINVAL;
 
 	const struct sim_oa_setup setup = {
 		.context = queue ? queue->context : NULL,

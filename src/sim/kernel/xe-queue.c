@@ -24,23 +24,15 @@ check_sync(const struct sim_call *call, const struct sim_xe_sync *sync, bool is_
 		return -ENOENT;
 	if (sync->flags)
 		return 0;
-	if (!syncobj->fence || (is_timeline && sync->timeline_value > syncobj->point))
+
+	struct sim_fence *fence = sim_syncobj_find(syncobj, is_timeline ? sync->timeline_value : 0);
+	if (!fence)
 		return -EINVAL;
 
-	struct sim_fence *all = sim_fence_join(*awaited, syncobj->fence);
+	struct sim_fence *all = sim_fence_join(*awaited, fence);
 	sim_fence_put(*awaited);
 	*awaited = all;
 	return 0;
-}
-
-static bool
-has_user_fence(const struct sim_xe_syncs *syncs)
-{
-	for (uint32_t i = 0; i < syncs->count; i++) {
-		if (syncs->items[i].type == SIM_XE_SYNC_TYPE_USER_FENCE)
-			return true;
-	}
-	return false;
 }
 
 int
@@ -53,13 +45,28 @@ sim_xe_syncs_parse(const struct sim_call *call, uint64_t address, uint64_t count
 	syncs->items = sim_copy_array(call, address, count, sizeof(*syncs->items));
 
 	int ret = syncs->items ? 0 : -EFAULT;
-	for (; !ret && syncs->count < count; syncs->count++)
-		ret = check_sync(call, &syncs->items[syncs->count], is_long_running,
-				 &syncs->awaited);
-	/* A user fence is written here only at once, never when something else has finished. */
-	if (!ret && has_user_fence(syncs) && !sim_fence_is_signalled(syncs->awaited))
-		return -EOPNOTSUPP;
+	for (; !ret && syncs->count < count; syncs->count++) {
+		const struct sim_xe_sync *sync = &syncs->items[syncs->count];
+
+		ret = check_sync(call, sync, is_long_running, &syncs->awaited);
+		if (!ret && sync->type == SIM_XE_SYNC_TYPE_USER_FENCE) {
+			ret = syncs->user_fence ? -EINVAL : 0;
+			syncs->user_fence = sync;
+		}
+	}
 	return ret;
+}
+
+static void
+write_after(const struct sim_call *call, const struct sim_xe_sync *sync, struct sim_fence *fence)
+{
+	struct sim_buffer *place =
+		sim_buffer_borrow(call->pid, sync->addr, sizeof(sync->timeline_value));
+
+	if (place)
+		sim_push(&call->device->user_fences,
+			 (struct sim_user_fence){ sim_get(fence), place, sync->timeline_value });
+	sim_device_write_user_fences(call->device);
 }
 
 void
@@ -69,15 +76,14 @@ sim_xe_syncs_finish(const struct sim_call *call, struct sim_xe_syncs *syncs,
 	for (uint32_t i = 0; fence && i < syncs->count; i++) {
 		const struct sim_xe_sync *sync = &syncs->items[i];
 
-		if (sync->type == SIM_XE_SYNC_TYPE_USER_FENCE)
-			sim_copy_out(call, sync->addr, &sync->timeline_value,
-				     sizeof(sync->timeline_value));
-		else if (sync->flags)
+		if (sync->flags && sync->type != SIM_XE_SYNC_TYPE_USER_FENCE)
 			sim_syncobj_set(
 				sim_handles_find(&sim_client_of(call)->syncobjs, sync->handle),
 				fence,
 				sync->type == SIM_XE_SYNC_TYPE_SYNCOBJ ? 0 : sync->timeline_value);
 	}
+	if (fence && syncs->user_fence)
+		write_after(call, syncs->user_fence, fence);
 	sim_fence_put(syncs->awaited);
 	free(syncs->items);
 }
@@ -95,14 +101,18 @@ create_queue(struct sim_call *call, struct sim_xe_exec_queue_create *request)
 		return -EINVAL;
 	if (sim_copy_in(call, &engine, request->instances, sizeof(engine)))
 		return -EFAULT;
-	if (!sim_model_has_engine(model, engine.engine_class) || engine.engine_instance ||
-	    engine.pad || engine.gt_id != sim_xe_gt_of(model, engine.engine_class))
+
+	bool binds = engine.engine_class == SIM_XE_ENGINE_CLASS_VM_BIND;
+	if (engine.engine_instance || engine.gt_id > sim_xe_gt_of(model, SIM_VIDEO))
+		return -EINVAL;
+	if (!binds && (!sim_model_has_engine(model, engine.engine_class) || engine.pad ||
+		       engine.gt_id != sim_xe_gt_of(model, engine.engine_class)))
 		return -EINVAL;
 	if (!vm)
 		return -ENOENT;
 
 	struct sim_xe_queue *queue = sim_alloc(sizeof(*queue));
-	queue->context = sim_drm_create_context(call, engine.engine_class);
+	queue->context = binds ? NULL : sim_drm_create_context(call, engine.engine_class);
 	queue->space = sim_get(vm->space);
 	queue->is_long_running = vm->is_long_running;
 	request->exec_queue_id = sim_handles_add(&sim_xe_client_of(call)->queues, queue);
@@ -132,7 +142,8 @@ destroy_queue(struct sim_call *call, const struct sim_xe_exec_queue_destroy *req
 		sim_handles_take(&sim_xe_client_of(call)->queues, request->exec_queue_id);
 	if (!queue)
 		return -ENOENT;
-	queue->context->is_banned = true;
+	if (queue->context)
+		queue->context->is_banned = true;
 	sim_xe_queue_destroy(queue);
 	return 0;
 }
@@ -145,15 +156,17 @@ get_property(struct sim_call *call, struct sim_xe_exec_queue_get_property *reque
 
 	if (!queue)
 		return -ENOENT;
-	request->value = queue->context->is_banned;
+	request->value = queue->context && queue->context->is_banned;
 	return request->property || sim_xe_is_set(request->reserved) ? -EINVAL : 0;
 }
 
 /* Returns a reference to the fence that the call signals. */
 static struct sim_fence *
 submit(struct sim_call *call, struct sim_xe_queue *queue, const struct sim_xe_exec *request,
-       struct sim_fence *awaited)
+       const struct sim_xe_syncs *syncs)
 {
+	struct sim_fence *awaited = syncs->awaited;
+
 	if (!request->num_batch_buffer) {
 		sim_fence_put(queue->barrier);
 		queue->barrier = sim_fence_join(queue->last_fence, awaited);
@@ -163,6 +176,12 @@ submit(struct sim_call *call, struct sim_xe_queue *queue, const struct sim_xe_ex
 
 	struct sim_job *job =
 		sim_job_create(queue->context, queue->space, request->address, call->pid);
+	if (syncs->user_fence) {
+		struct sim_late_write write = { syncs->user_fence->addr, sizeof(uint64_t) };
+
+		memcpy(write.bytes, &syncs->user_fence->timeline_value, write.size_bytes);
+		sim_push(&job->late_writes, write);
+	}
 	sim_job_depend(job, awaited);
 	sim_job_depend(job, queue->barrier);
 	sim_fence_assign(&queue->last_fence, job->fence);
@@ -181,18 +200,16 @@ execute(struct sim_call *call, const struct sim_xe_exec *request)
 		return -EINVAL;
 	if (!queue)
 		return -ENOENT;
-	if (request->num_batch_buffer > 1)
+	if (!queue->context || request->num_batch_buffer > 1)
 		return -EINVAL;
 	if (queue->context->is_banned)
 		return -ECANCELED;
 
 	int ret = sim_xe_syncs_parse(call, request->syncs, request->num_syncs,
 				     queue->is_long_running, &syncs);
-	/* A batch's user fence has a GPU address. Only compute runtimes use those. */
-	if (!ret && has_user_fence(&syncs))
-		ret = -EOPNOTSUPP;
+	struct sim_fence *done = ret ? NULL : submit(call, queue, request, &syncs);
 
-	struct sim_fence *done = ret ? NULL : submit(call, queue, request, syncs.awaited);
+	syncs.user_fence = NULL; /* its address is the GPU's, and the job writes it */
 	sim_xe_syncs_finish(call, &syncs, done);
 	sim_fence_put(done);
 	return ret;

@@ -9,10 +9,11 @@
 struct sim_xe_vm {
 	struct sim_space *space;
 	bool is_long_running;
+	struct sim_fence *last_fence; /* of the bindings that named no queue */
 };
 
 struct sim_xe_queue {
-	struct sim_context *context;
+	struct sim_context *context; /* NULL if it takes bindings, and no batches */
 	struct sim_space *space;
 	struct sim_fence *last_fence;
 	struct sim_fence
@@ -44,7 +45,8 @@ sim_xe_vram_alignment(const struct sim_model *model);
 struct sim_xe_syncs {
 	struct sim_xe_sync *items;
 	uint32_t count;
-	struct sim_fence *awaited; /* all that they wait for, or NULL */
+	const struct sim_xe_sync *user_fence; /* one of them, or NULL */
+	struct sim_fence *awaited;	      /* all that they wait for, or NULL */
 };
 
 /* Reads and checks them. Finish them afterwards, whatever this returns. */

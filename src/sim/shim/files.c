@@ -173,3 +173,32 @@ mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset
 		return NEXT(mmap)(address, size, protection, flags, fd, offset);
 	return mmap64(address, size, protection, flags, fd, offset);
 }
+
+/* A socket cannot seek, but a dma-buf tells its size that way. */
+static int64_t
+retry_seek(int64_t result, int fd, int64_t offset, int whence)
+{
+	struct shim_file file;
+	int unused;
+
+	if (result >= 0 || errno != ESPIPE || !shim_identify(fd, &file))
+		return result;
+
+	struct sim_request request = {
+		.operation = SIM_SEEK, .file = file.id, .address = offset, .number = whence
+	};
+	result = shim_call(&request, &(struct sim_reply){ 0 }, &unused);
+	return result < 0 ? shim_result(result) : result;
+}
+
+EXPORT off64_t
+lseek64(int fd, off64_t offset, int whence)
+{
+	return retry_seek(NEXT(lseek64)(fd, offset, whence), fd, offset, whence);
+}
+
+EXPORT off_t
+lseek(int fd, off_t offset, int whence)
+{
+	return (off_t)retry_seek(NEXT(lseek)(fd, offset, whence), fd, offset, whence);
+}

@@ -11,7 +11,7 @@
 
 static const char *const redirected[] = {
 	"/dev/dri",	    "/sys/dev/char/226:",  "/sys/class/drm",	"/proc/sys/dev/i915",
-	"/proc/sys/dev/xe", "/sys/kernel/tracing", "/sys/kernel/debug",
+	"/proc/sys/dev/xe", "/sys/kernel/tracing", "/sys/kernel/debug", "/etc/drirc",
 };
 
 /* libc declares these arguments non-null, yet programs pass NULL and expect EFAULT. */

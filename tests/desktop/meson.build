@@ -1,0 +1,18 @@
+desktop_vulkan = dependency('vulkan', required: get_option('tests'))
+desktop_glslang = find_program('glslangValidator', required: get_option('tests'))
+if not desktop_vulkan.found() or not desktop_glslang.found()
+  subdir_done()
+endif
+
+desktop_shaders = []
+foreach source : ['empty.comp', 'origin.vert']
+  desktop_shaders += custom_target(
+    input: source,
+    output: source + '.h',
+    command: [desktop_glslang, '--quiet', '-V', '--vn', source.underscorify(), '-o', '@OUTPUT@',
+      '@INPUT@'],
+  )
+endforeach
+executable('anv-client', 'anv-client.c', desktop_shaders,
+  dependencies: [test_dep, perfquery_dep, desktop_vulkan],
+)

@@ -1,0 +1,21 @@
+"""Mesa's Vulkan driver for Intel GPUs, as Debian 12 has it and as its backports have it."""
+
+import pytest
+
+from .harness import DEPS
+
+MANIFESTS = "usr/share/vulkan/icd.d"
+BACKPORTS = DEPS / "anv-backports"
+
+
+def with_anv(release):
+    """Goes before a command, inside the simulator's. 22.3 knows neither xe nor Meteor Lake."""
+    if release == "22.3":
+        return ["env", f"VK_ICD_FILENAMES=/{MANIFESTS}/intel_icd.x86_64.json"]
+    return ["env", f"VK_ICD_FILENAMES={BACKPORTS / MANIFESTS}/intel_icd.json",
+            f"LD_LIBRARY_PATH={BACKPORTS}/usr/lib/x86_64-linux-gnu"]
+
+
+on_anv = pytest.mark.parametrize("platform, kernel, release", [
+    ("sklgt2", "i915", "22.3"), ("tglgt2", "i915", "22.3"), ("acmgt3", "i915", "25.0"),
+    ("tglgt2", "xe", "25.0"), ("bmg", "xe", "25.0")])
