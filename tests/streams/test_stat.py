@@ -100,6 +100,14 @@ def test_without_privilege_a_second_process_is_flagged(sim, tmp_path):
     assert "incomplete" in row_of(done)["flags"] and "busy" in done.stderr
 
 
+def test_batches_that_end_while_the_program_sleeps_are_all_counted(sim):
+    """Two threads of the layer look for them. The slower gets a few, and must not hang."""
+    shell = drive("; ".join(["draw 800; flush; sleep 6"] * 300))
+    done = stat(sim, "tglgt2", "", shell, ["--script", "draw-time 1ms"],
+                before=unprivileged())
+    assert row_of(done)["counters"]["VsThreads"] == truth(sim, "VsThreads", drawing(sim.ledger))
+
+
 @pytest.mark.parametrize("before", [control("paranoid 1"), unprivileged("Core")])
 def test_locked_counters_are_null_with_the_fix_and_the_rest_work(before, sim):
     done = stat(sim, "sklgt2", "-s Core", drive("draw 3000; flush"), before=before)

@@ -25,6 +25,12 @@ static struct layer_queue queues[MAX_QUEUES]; /* one with no submission is free 
 static uint64_t submission_count;
 static _Thread_local unsigned int pause_depth;
 
+/* It only grows, at its head, so it can be read without devices_lock. */
+static struct known_device {
+	struct pq_device *device;
+	struct known_device *next;
+} * _Atomic devices;
+
 void
 layer_drm_pause(void)
 {
@@ -128,6 +134,17 @@ pass_on(int fd, unsigned long request, void *argument)
 	return layer_next_ioctl(fd, request, argument);
 }
 
+/* The library calls on these with its locks held, and collecting takes the same. */
+static bool
+is_own_descriptor(int fd)
+{
+	for (const struct known_device *known = devices; known; known = known->next) {
+		if (known->device->fd == fd)
+			return true;
+	}
+	return false;
+}
+
 static int
 watch(int fd, unsigned long request, void *argument)
 {
@@ -140,7 +157,8 @@ watch(int fd, unsigned long request, void *argument)
 		saved = errno;
 	for (size_t i = 0; ret == 0 && i < ARRAY_SIZE(kernels); i++)
 		kernels[i]->observe(fd, request, argument);
-	bracket_collect();
+	if (!is_own_descriptor(fd))
+		bracket_collect();
 	layer_drm_resume();
 	errno = saved;
 	return ret;
@@ -247,20 +265,30 @@ is_same_file(const struct pq_device *device, int fd)
 	return is_same;
 }
 
+static struct known_device *
+add_device(int fd)
+{
+	struct known_device *known = layer_context() ? malloc(sizeof(*known)) : NULL;
+
+	if (!known || pq_device_open_fd(layer_context(), fd, &known->device)) {
+		free(known);
+		return NULL;
+	}
+	known->next = devices;
+	devices = known;
+	return known;
+}
+
 struct pq_device *
 layer_device_get(int fd)
 {
-	static ARRAY_OF(struct pq_device *) devices;
-	struct pq_device *device = NULL;
-
 	pthread_mutex_lock(&devices_lock);
-	array_for_each(known, &devices) {
-		if (is_same_file(*known, fd))
-			device = *known;
-	}
-	if (!device && layer_context() && array_reserve(&devices, 1) &&
-	    pq_device_open_fd(layer_context(), fd, &device) == 0)
-		devices.items[devices.count++] = device;
+
+	struct known_device *known = devices;
+	while (known && !is_same_file(known->device, fd))
+		known = known->next;
+	if (!known)
+		known = add_device(fd);
 	pthread_mutex_unlock(&devices_lock);
-	return device;
+	return known ? known->device : NULL;
 }
