@@ -83,7 +83,13 @@ has_worked(const struct search *search, const struct stutter *stutter)
 {
 	const struct pq_frame_record *record = &stutter->frame->record;
 	const struct usual_frame *usual = &search->parts->usual;
+	const struct frame_cost *cost = stutter->cause->cost;
+	const struct part *part = cost ? parts_find(search->parts, cost) : NULL;
 	double half_ns = (double)stutter->excess_ns / 2;
+
+	/* A processor that slows down, or shares its core, takes up to twice as long. */
+	if (!stutter->cause->on_gpu && part && (double)stutter->excess_ns < part->cpu_ns)
+		return false;
 
 	/* Some drivers spin while they wait. */
 	if (!stutter->cause->on_gpu)
