@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Installs Debian 12's packages, and unpacks those of other suites without touching the system.
+# Installs Debian's packages, and unpacks those of other suites without touching the system.
 
 # install_packages LIST...: installs what is missing from each scripts/packages/LIST.txt.
 install_packages() {
@@ -40,7 +40,7 @@ mirror_of() {
 
 # suite_apt TYPE SUITE ARG...: apt-get with one source, of type deb or deb-src, and private state.
 suite_apt() {
-	local type=$1 suite=$2 archive=main
+	local type=$1 suite=$2 archive=main mirror
 	shift 2
 	local state=$deps/apt/$type-$suite
 	local options=(-qq -o "Dir::Etc::SourceList=$state/sources.list"
@@ -52,8 +52,9 @@ suite_apt() {
 	case $suite in *-security) archive=security ;; esac
 	if [ ! -f "$state/updated" ]; then
 		mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
+		mirror=$(mirror_of $archive) || return
 		echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-			"$(mirror_of $archive) $suite main" >"$state/sources.list"
+			"$mirror $suite main" >"$state/sources.list"
 		apt-get "${options[@]}" --error-on=any update >&2 || return
 		touch "$state/updated"
 	fi
@@ -68,9 +69,9 @@ unpack_packages() {
 	say "Unpacking from $suite (not installing): $*"
 	rm -rf "$target.part"
 	mkdir -p "$target.part/debs"
-	(cd "$target.part/debs" && suite_apt deb "$suite" download "$@")
+	(cd "$target.part/debs" && suite_apt deb "$suite" download "$@") || return
 	for deb in "$target.part"/debs/*.deb; do
-		dpkg -x "$deb" "$target.part"
+		dpkg -x "$deb" "$target.part" || return
 	done
 	rm -r "$target.part/debs"
 	mv "$target.part" "$target"
@@ -92,19 +93,30 @@ unpack_with_dependencies() {
 	mv "$target.part" "$target"
 }
 
-# unpack_mesa_source VERSION SUITE: upstream's tree from Debian's source package.
+# unpack_current_mesa SUITE...: upstream's tree of whichever Mesa the first of them can deliver, as
+# $deps/mesa-VERSION. Prints that folder.
+unpack_current_mesa() {
+	local download=$deps/mesa-download suite archives target
+	for suite; do
+		say "Getting Mesa's source from $suite"
+		rm -rf "$download"
+		mkdir -p "$download"
+		(cd "$download" && suite_apt deb-src "$suite" source --download-only mesa) || continue
+		archives=("$download"/mesa_*.orig.tar.?z)
+		target=${archives[0]##*/mesa_}
+		target=$deps/mesa-${target%.orig.*}
+		[ -d "$target" ] || unpack_archive "${archives[0]}" "$target" || continue
+		rm -r "$download"
+		printf '%s\n' "$target"
+		return
+	done
+	return 1
+}
+
+# unpack_mesa_source VERSION SUITE: the same, where only that version will do.
 unpack_mesa_source() {
-	local target=$deps/mesa-$1
-	[ ! -d "$target" ] || return 0
-	say "Getting the source of Mesa $1 from $2"
-	rm -rf "$target.part"
-	mkdir -p "$target.part/tree"
-	(cd "$target.part" && suite_apt deb-src "$2" source --download-only mesa)
-	local archives=("$target.part/mesa_$1".orig.tar.?z)
-	[ -f "${archives[0]}" ] || die "$2 no longer has Mesa $1"
-	tar -xf "${archives[0]}" -C "$target.part/tree" --strip-components=1
-	mv "$target.part/tree" "$target"
-	rm -r "$target.part"
+	[ -d "$deps/mesa-$1" ] || [ "$(unpack_current_mesa "$2")" = "$deps/mesa-$1" ] ||
+		die "$2 no longer has the source of Mesa $1"
 }
 
 # unpack_newer_mesa: the sets and headers of a Mesa that has Panther Lake, as $deps/mesa-newer.

@@ -11,7 +11,7 @@ from recordings.recording_files import save, split
 from support.harness import CLI, ROOT, cli, program, run
 
 KERNEL_LAUNCH = 0x20403
-CATAPULT = Path("/usr/share/go-1.19/src/cmd/trace/static")
+CATAPULT = Path("/usr/share/go/src/cmd/trace/static")
 IMPORT = """
 const model = new tr.Model();
 const options = Object.assign(new tr.importer.ImportOptions(), {shiftWorldToZero: false});

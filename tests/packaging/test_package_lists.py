@@ -17,8 +17,13 @@ def listed(name):
 def test_build_depends_are_what_setup_installs():
     depends = set(re.findall(r"^ ([^ ,]+).*,$", CONTROL.split("\n\n")[0], re.M))
     implied = {"gcc", "libc6-dev", "ninja-build", "xz-utils"}
-    for_the_demo = {"libegl-mesa0", "libgl1-mesa-dri"}
+    for_the_demo = {"ca-certificates", "curl", "libegl-mesa0", "libgl1-mesa-dri"}
     assert depends - {"debhelper-compat"} == listed("build") - implied - for_the_demo
+
+
+def test_each_build_package_has_a_name_on_every_system():
+    rows = re.findall(r"^[^#\s].*", (ROOT / "scripts/packages/build.txt").read_text(), re.M)
+    assert rows and [row for row in rows if len(row.split()) != 3] == []
 
 
 def test_the_command_depends_on_what_it_loads_on_demand():
@@ -31,6 +36,6 @@ def test_the_command_depends_on_what_it_loads_on_demand():
 
 
 def test_every_list_is_installed_by_a_script():
-    scripts = "".join(path.read_text() for path in ROOT.glob("scripts/*") if path.is_file())
-    used = " ".join(re.findall(r"install_packages ([\w -]+)", scripts)).split()
+    scripts = "".join(path.read_text() for path in ROOT.glob("scripts/**/*") if path.is_file())
+    used = " ".join(re.findall(r"install_packages ([a-z0-9 -]+)", scripts)).split()
     assert set(used) == {path.stem for path in ROOT.glob("scripts/packages/*")}

@@ -1,10 +1,11 @@
 # The layer again, with a wrapper for every GL function. Only `record --calls` loads it, so other
 # programs do not get its thousands of symbols.
 registries = []
+# Debian's khronos-api lacks EGL's part of the registry. glad has all of it, on other systems too.
+glad = run_command('sh', '-c', 'ls -d /usr/lib/python3*/*-packages/glad/files', check: false)
 foreach file : ['gl.xml', 'glx.xml', 'egl.xml']
-  # Debian's khronos-api lacks EGL's part of the registry, which its python3-glad has.
   foreach folder : [get_option('prefix') / get_option('datadir') / 'khronos-api',
-                    '/usr/share/khronos-api', '/usr/lib/python3/dist-packages/glad/files']
+                    '/usr/share/khronos-api'] + glad.stdout().split()
     if fs.exists(folder / file)
       registries += folder / file
       break
