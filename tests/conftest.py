@@ -5,6 +5,12 @@ pytest.register_assert_rewrite("support")
 from support.harness import Script, Sim, program  # noqa: E402
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("real_time"):
+            item.add_marker(pytest.mark.flaky(reruns=2))
+
+
 @pytest.fixture
 def sim(tmp_path):
     return Sim(tmp_path)

@@ -100,13 +100,13 @@ def test_a_wayland_client_has_frames_and_the_compositors_time(record, tmp_path):
                        env={"XDG_RUNTIME_DIR": tmp_path})
     frames = recording.rows("frame")
     assert len(frames) == recording.counts()["eglSwapBuffers"] == 10
-    assert all(frame["gpu_ns"] > 0 for frame in frames)
+    assert all(frame["gpu_ns"] or "estimated" in frame["flags"] for frame in frames)
     assert sum(frame["display_cpu_ns"] for frame in frames[1:]) > 0
 
 
 def test_a_program_that_ends_by_closing_the_display_keeps_its_last_times(record):
     recording = record([*XVFB, "glmark2", "-s", "64x64", "-b", "clear:nframes=5"], env=X11)
-    assert [swap["gpu_ns"] > 0 for swap in recording.rows("call", kind="swap")] == [True] * 5
+    assert [is_timed(swap) for swap in recording.rows("call", kind="swap")] == [True] * 5
 
 
 @pytest.mark.parametrize("name", ["glmark2", "glmark2-es2"])

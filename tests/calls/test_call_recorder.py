@@ -195,7 +195,7 @@ def test_a_program_that_never_swaps_has_one_unfinished_frame(record):
 
 def test_a_context_destroyed_with_queries_open_keeps_its_times(record):
     draws = record("destroy 3").rows("call", **DRAW)
-    assert [draw["gpu_ns"] > 0 for draw in draws] == [True] * 4
+    assert [is_timed(draw) for draw in draws] == [True] * 4
 
 
 def test_no_timer_queries_gives_cpu_times_and_says_so(record):

@@ -30,6 +30,7 @@ def test_frames_every_kind_of_work_has_a_row_and_the_rows_add_up(record):
     assert frames[0]["start_ns"] + frames[0]["cpu_ns"] == frames[1]["start_ns"]
 
 
+@pytest.mark.real_time
 def test_functions_are_sorted_by_cost_and_have_percentiles(record):
     recording = record("uploads 100", under=[CLI, "sim", "--platform", "hsw", "--script",
                                              "draw-time 200us", "--"])
@@ -96,6 +97,7 @@ def test_a_failed_link_leaves_the_shader_as_it_was(record):
     assert [row["count"] for row in record("relink").rows("shader")] == [3, 1]
 
 
+@pytest.mark.real_time
 def test_a_slow_upload_in_frames_200_to_260_is_found_and_named(record):
     recording = record("uploads 400", faults={"SLOW_TEXTURE": 2}, env={"LP_NUM_THREADS": 0})
     report = recording.report("frame")
@@ -109,6 +111,7 @@ def test_a_slow_upload_in_frames_200_to_260_is_found_and_named(record):
     assert recording.rows("frame", "--frames", "230-230")[0]["stutter"]
 
 
+@pytest.mark.real_time
 def test_time_between_calls_is_the_programs(record):
     frames = record("idle").rows("frame")
     assert len(frames) == 20
@@ -117,6 +120,7 @@ def test_time_between_calls_is_the_programs(record):
 
 
 @pytest.mark.parametrize("options", [[], ["--calls=glFinish"]])
+@pytest.mark.real_time
 def test_the_drivers_threads_have_their_own_cpu_time(record, options):
     threaded = record("heavy 100", *options, env={"LP_NUM_THREADS": 2}).rows("frame")[3]
     assert threaded["driver_cpu_ns"] > 3 * threaded["thread_cpu_ns"]

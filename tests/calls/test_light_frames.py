@@ -21,6 +21,7 @@ def by(rows, key, value):
 
 @pytest.mark.parametrize("platform, driver", [("sklgt2", "iris"), ("hsw", "crocus"),
                                               ("hsw", "i965")])
+@pytest.mark.real_time
 def test_light_frames_have_the_time_of_each_pass_shader_and_scope(analyze, sim, platform, driver):
     recording = analyze([SCENE, "passes", 40], under=simulate(sim, "draw-time 50us", driver,
                                                               platform))
@@ -39,6 +40,7 @@ def test_light_frames_have_the_time_of_each_pass_shader_and_scope(analyze, sim, 
     assert shares == pytest.approx({"shadow": 100 / 3, "window": 200 / 3}, abs=0.5)
 
 
+@pytest.mark.real_time
 def test_light_frames_count_what_full_ones_record(analyze, record):
     light, full = analyze([SCENE, "passes", 40]), record([SCENE, "passes", 40])
     assert {name: count for name, count in light.counts().items() if count} == full.counts()
@@ -74,6 +76,7 @@ def test_each_window_has_its_own_frames(analyze):
     assert all(frame["cpu_ns"] >= 5e6 for frame in frames[1:])
 
 
+@pytest.mark.real_time
 def test_detailed_frames_take_turns_with_the_sets(analyze, sim):
     recording = analyze([SCENE, "passes", 20], "-s", "RenderBasic,ComputeBasic",
                         under=simulate(sim, "draw-time 50us"))
@@ -89,6 +92,7 @@ def test_detailed_frames_take_turns_with_the_sets(analyze, sim):
     assert "GpuTime" in report["gpu_times"]
 
 
+@pytest.mark.real_time
 def test_shaders_that_change_too_often_get_their_share_of_the_run(analyze, record, sim):
     under = simulate(sim, "draw-time 0")
     true = by(record([SCENE, "mixed", 2], "--batches", under=under).rows("shader"),
@@ -99,6 +103,7 @@ def test_shaders_that_change_too_often_get_their_share_of_the_run(analyze, recor
     assert all("estimated" in row["flags"] for row in rows)
 
 
+@pytest.mark.real_time
 def test_a_stall_in_a_long_row_of_quick_draws_is_that_draws(analyze):
     recording = analyze([SCENE, "row", 4], faults={"STALL_DRAW": 2500})
     slowest = recording.report("call", "--frames", "2-2")["rows"][0]
@@ -108,6 +113,7 @@ def test_a_stall_in_a_long_row_of_quick_draws_is_that_draws(analyze):
 
 @pytest.mark.parametrize("options", [[], ["--batches"]])
 @pytest.mark.parametrize("driver", ["iris", "i965"])
+@pytest.mark.real_time
 def test_the_wait_for_the_next_batch_is_no_draws_time(record, sim, driver, options):
     recording = record([SCENE, "pauses", 1], *options, under=simulate(sim, "draw-time 1us", driver))
     times = [draw["gpu_ns"] for draw in recording.rows("call", **DRAW)]
@@ -116,6 +122,7 @@ def test_the_wait_for_the_next_batch_is_no_draws_time(record, sim, driver, optio
     assert max(exact) < 1e6 and statistics.median(exact) == pytest.approx(1000, abs=100)
 
 
+@pytest.mark.real_time
 def test_brackets_are_the_profilers_time_and_not_that_of_the_call_that_submits(record, sim):
     def median_profiler_ns(*options):
         recording = record([SCENE, "heavy", 40], "--no-gpu-time", *options,
@@ -125,6 +132,7 @@ def test_brackets_are_the_profilers_time_and_not_that_of_the_call_that_submits(r
     assert median_profiler_ns("--batches") > 2 * median_profiler_ns()
 
 
+@pytest.mark.real_time
 def test_a_run_says_how_much_of_it_may_be_idle(analyze, sim):
     row, = analyze([SCENE, "pauses", 2], under=simulate(sim, "draw-time 1us")).rows(
         "shader", "--frames", "1-1")
@@ -132,6 +140,7 @@ def test_a_run_says_how_much_of_it_may_be_idle(analyze, sim):
     assert row["gpu_idle_ns"] > 20e6
 
 
+@pytest.mark.real_time
 def test_a_draw_too_short_for_the_timer_has_no_time_of_its_own(record):
     recording = record([SCENE, "row", 1], faults={"STALL_DRAW": 10**6}, env={"LP_NUM_THREADS": 0})
     report = recording.report("call")
@@ -143,6 +152,7 @@ def test_a_draw_too_short_for_the_timer_has_no_time_of_its_own(record):
 
 
 @pytest.mark.parametrize("options", [["--detail", "all"], []])
+@pytest.mark.real_time
 def test_rendering_that_our_timestamp_sets_off_is_not_the_profilers_time(analyze, options):
     """With no threads of its own, llvmpipe renders inside the flush that a timestamp needs."""
     frames = analyze([SCENE, "heavy", 7], *options, env={"LP_NUM_THREADS": 0}).rows("frame")[1:]

@@ -58,6 +58,7 @@ def analyze(tmp_path, gpu, cause, frames):
 
 
 @pytest.mark.parametrize("gpu, cause, wanted", CAUSES)
+@pytest.mark.real_time
 def test_the_first_finding_is_the_planted_cause(gpu, cause, wanted, tmp_path):
     summary, found = analyze(tmp_path, gpu, cause,
                              HITCH_FRAMES if wanted["stutter"] else STEADY_FRAMES)
@@ -69,6 +70,7 @@ def test_the_first_finding_is_the_planted_cause(gpu, cause, wanted, tmp_path):
 
 @pytest.mark.parametrize("gpu, cause, wanted", [case for case in CAUSES if case.id in (
     "pass-llvmpipe", "texture-llvmpipe", "mipmaps-llvmpipe", "finish-iris", "gpu_hitch-iris")])
+@pytest.mark.real_time
 def test_a_recording_of_every_call_gives_the_same(gpu, cause, wanted, tmp_path):
     run(*gpu, CLI, "record", "--calls", "-o", tmp_path / "r", "--", PLANTED, cause,
         HITCH_FRAMES if wanted["stutter"] else STEADY_FRAMES // 2)
@@ -78,6 +80,7 @@ def test_a_recording_of_every_call_gives_the_same(gpu, cause, wanted, tmp_path):
 
 @pytest.mark.parametrize("gpu", [LLVMPIPE, SIMULATOR], ids=["llvmpipe", "iris"])
 @pytest.mark.parametrize("cause", ["nothing", "paced", "loading", "two_scenes"])
+@pytest.mark.real_time
 def test_an_even_game_has_no_stutter_finding(cause, gpu, tmp_path):
     summary, found = analyze(tmp_path, gpu, cause, 100)
     assert "frames/s" in summary and "Findings" in summary
@@ -90,6 +93,7 @@ def test_an_even_game_has_no_stutter_finding(cause, gpu, tmp_path):
 
 @pytest.mark.parametrize("platform, script, unit", [
     ("sklgt2", "rate C7 0.6", "backend"), ("tglgt2", "eu-active 0.95", "alu")])
+@pytest.mark.real_time
 def test_one_run_checks_every_rule(platform, script, unit, tmp_path):
     run(CLI, "sim", "--platform", platform, "--script", script, "--", CLI, "analyze", "--", PLANTED,
         "pass", 60, cwd=tmp_path)

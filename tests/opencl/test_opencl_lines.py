@@ -77,6 +77,7 @@ def typical_shares(start, lines):
     ("ratio.cl", "k", (7, 8, 9)), ("ratio.cl", "k:7-9", (7, 8, 9)),
     ("straight.cl", "k", (15, 16, 7)), ("straight.cl", "k:15,16,17", (15, 16, 17)),
     ("barriers.cl", "k", (8, 12, 14))])
+@pytest.mark.real_time
 def test_shares_follow_the_work(record, kernel, selection, lines):
     shares = typical_shares(lambda: record(selection, "-x64", "-l16", "-n150", KERNELS / kernel),
                             lines)

@@ -7,7 +7,7 @@ import shutil
 import sysconfig
 
 import pytest
-from support.harness import BUILD, DEPS, MESA_SOURCE, ROOT, Ledger, run
+from support.harness import BUILD, DEPS, MESA_SOURCE, ROOT, Ledger, build, run
 from support.reference import expected
 
 pytestmark = pytest.mark.unsanitized
@@ -69,7 +69,7 @@ def test_meson_dist_then_install(public):
     release, prefix = *public.glob("perfquery-*"), public / "prefix"
     run("meson", "setup", "build", *LEAST, "-Dlayer=enabled", f"-Dmesa-source={MESA_SOURCE}",
         f"--prefix={prefix}", cwd=release)
-    run("meson", "install", "-C", "build", cwd=release)
+    build("meson", "install", "-C", "build", cwd=release)
     shutil.rmtree(release)
     check_main_job(prefix)
 
@@ -98,7 +98,7 @@ def test_subproject_through_git(public):
     (parent / "meson.build").write_text(PARENT)
     run("meson", "setup", "build", *LEAST, "--force-fallback-for=perfquery", f"--prefix={prefix}",
         "-Dperfquery:layer=enabled", f"-Dperfquery:mesa-source={MESA_SOURCE}", cwd=parent)
-    run("meson", "install", "-C", "build", cwd=parent)
+    build("meson", "install", "-C", "build", cwd=parent)
     shutil.rmtree(checkout)
     shutil.rmtree(parent)
 
@@ -112,9 +112,9 @@ def test_debian_packages(public):
     download = checkout / "build/deps/kept.orig"
     download.parent.mkdir(parents=True)
     download.touch()
-    run("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=checkout,
-        env={"DEB_BUILD_OPTIONS": f"noopt noautodbgsym parallel={os.cpu_count() + 2}",
-             "DEB_CFLAGS_APPEND": "-g0", "PATH": "/usr/bin:/usr/sbin"})
+    build("dpkg-buildpackage", "--build=binary", "--no-sign", cwd=checkout,
+          env={"DEB_BUILD_OPTIONS": f"noopt noautodbgsym parallel={os.cpu_count() + 2}",
+               "DEB_CFLAGS_APPEND": "-g0", "PATH": "/usr/bin:/usr/sbin"})
     assert download.exists()
     shutil.rmtree(checkout)
 
@@ -145,8 +145,8 @@ def test_one_launcher_starts_32_and_64_bit_programs(public):
     run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", public)
     prefix = public / "usr/local"
     checkout = check_out(public / "checkout")
-    run(checkout / "scripts/install-i386", prefix, "-Dbuildtype=plain", "-Dwerror=true",
-        env={"PERFQUERY_DEPS": DEPS})
+    build(checkout / "scripts/install-i386", prefix, "-Dbuildtype=plain", "-Dwerror=true",
+          env={"PERFQUERY_DEPS": DEPS})
     # The example names the flags through the library, of which only the build has 32 bits.
     run("ninja", "-C", "build/i386", "examples/intel-query", cwd=checkout)
     for built in checkout.glob("build/i386/src/perfquery/libperfquery.so.0"):

@@ -6,7 +6,7 @@ import resource
 import struct
 
 import pytest
-from support.harness import CLI, ROOT, cli, run
+from support.harness import CLI, ROOT, build, cli, run
 
 pytestmark = pytest.mark.unsanitized
 
@@ -15,7 +15,7 @@ CPU_SECONDS = 5
 
 
 def test_the_fuzzers_find_nothing_in_a_short_run(tmp_path):
-    done = run(ROOT / "scripts/fuzz", "--runs", 1000, "--corpus", tmp_path)
+    done = build(ROOT / "scripts/fuzz", "--runs", 1000, "--corpus", tmp_path)
     assert [int(runs) >= 1000 for runs in re.findall(r"Done (\d+) runs", done.stdout)] == [True] * 6
 
 

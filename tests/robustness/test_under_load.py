@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support.harness import CLI, ROOT, cli, program, run
+from support.harness import CLI, ROOT, build, cli, program, run
 
 THREADS_BUILD = ROOT / "build/threads"
 FAULTS = program("robustness/faults")
@@ -44,7 +44,7 @@ def test_a_million_queries_leak_nothing():
 
 @pytest.mark.unsanitized
 def test_eight_threads_and_contexts_under_thread_sanitizer(tmp_path):
-    run(ROOT / "scripts/build-checked", "threads")
+    build(ROOT / "scripts/build-checked", "threads")
     for gpu in GPUS:
         done = cli("sim", "--platform", gpu, "--", THREADS_BUILD / "tests/robustness/load", 4)
         assert (done.stdout, done.stderr) == (f"{8 * 4 * 3}\n", "")

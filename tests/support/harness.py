@@ -12,7 +12,8 @@ CLI = BUILD / "perfquery-cli"
 MESA_SOURCE = DEPS / "mesa-25.0.7"
 NEWER_MESA_SOURCE = DEPS / "mesa-newer"  # only its sets and headers
 PIGLIT = Path("/usr/lib/x86_64-linux-gnu/piglit")
-TIMEOUT = 300
+TIMEOUT = 300  # only ends a hang
+BUILD_TIMEOUT = 3600
 
 # Goes before a command that runs i915-perf-recorder, which has one fixed FIFO for the machine.
 ONE_IGT_RECORDER = ["flock", "/tmp/.perfquery-igt-recorder.lock"]
@@ -38,11 +39,17 @@ def environment(extra=None):
 def run(*command, status=0, env=None, **options):
     """Runs to the end, and checks the exit status unless that is None."""
     options.setdefault("text", True)
+    options.setdefault("timeout", TIMEOUT)
     done = subprocess.run([str(word) for word in command], capture_output=True,
-                          env=environment(env), timeout=TIMEOUT, **options)
+                          env=environment(env), **options)
     assert status is None or done.returncode == status, (done.returncode, done.stdout[-3000:],
                                                          done.stderr[-3000:])
     return done
+
+
+def build(*command, **options):
+    """For what compiles much, which a busy machine stretches many times."""
+    return run(*command, timeout=BUILD_TIMEOUT, **options)
 
 
 def cli(*arguments, **options):

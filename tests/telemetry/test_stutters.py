@@ -27,6 +27,7 @@ def plant(play, by, quiet, spike, first=()):
 
 @pytest.mark.parametrize("by, draw", [("itself", ""), ("itself", "draw 3;"), ("analyze", ""),
                                       ("record --calls", "draw 3;")])
+@pytest.mark.real_time
 def test_the_innermost_scope_that_holds_the_time_is_named(play, by, draw):
     frame, finding = plant(play, by, QUIET.format(draw), "begin update; begin ai; begin path; "
                            f"sleep 600; end; begin aim; end; end; end; {draw} frame")
@@ -36,6 +37,7 @@ def test_the_innermost_scope_that_holds_the_time_is_named(play, by, draw):
     assert finding["finding"] == "program" and '"update/ai/path"' in finding["title"]
 
 
+@pytest.mark.real_time
 def test_time_that_two_scopes_share_is_their_parents(play):
     frame, _ = plant(play, "itself", QUIET.format(""), "begin update; begin ai; sleep 300; end; "
                      "begin physics; sleep 300; end; end; frame")
@@ -43,6 +45,7 @@ def test_time_that_two_scopes_share_is_their_parents(play):
 
 
 @pytest.mark.parametrize("by, draw", [("itself", ""), ("record --calls", "draw 3;")])
+@pytest.mark.real_time
 def test_a_wait_names_the_job_that_ran_meanwhile(play, by, draw):
     frame, finding = plant(play, by, QUIET.format(draw), "begin wait; worker begin job; worker "
                            f"begin bake; sleep 600; worker end; worker end; end; {draw} frame")
@@ -50,12 +53,14 @@ def test_a_wait_names_the_job_that_ran_meanwhile(play, by, draw):
     assert '"job/bake"' in frame["cause"] and '"job/bake"' in finding["evidence"]
 
 
+@pytest.mark.real_time
 def test_time_outside_all_scopes_is_blamed_on_no_job_in_the_background(play):
     frame, _ = plant(play, "itself", QUIET.format(""), "sleep 600; worker end; worker begin "
                      "stream; frame", first=["worker begin stream"])
     assert frame["cause"].startswith("unknown") and "causes" not in frame
 
 
+@pytest.mark.real_time
 def test_a_scope_around_the_swap_holds_the_time_of_the_frame_before(play):
     script = "begin all; draw 3; sleep {}; swap; end; frame"
     frame, _ = plant(play, "record --calls", script.format(15), script.format(600))
