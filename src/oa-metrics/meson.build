@@ -1,5 +1,7 @@
 # At -O2 gcc leaves a loop over counters scalar unless it knows its length.
 vectorize = cc.get_supported_arguments('-ftree-vectorize')
+expat_64 = cc.has_header_symbol('expat.h', 'XML_GetCurrentByteIndex64', dependencies: expat) ? [
+  '-DHAVE_EXPAT_64'] : []
 
 oa_metrics = static_library('oa-metrics',
   'allowlist.c',
@@ -26,7 +28,7 @@ oa_metrics = static_library('oa-metrics',
   'wrap.c',
   'xml.c',
   # Vectors pass only between static functions, so their calling convention does not matter.
-  c_args: [cc.get_supported_arguments('-Wno-psabi'), vectorize],
+  c_args: [cc.get_supported_arguments('-Wno-psabi'), vectorize, expat_64],
   include_directories: includes,
   dependencies: expat,
   link_with: util,

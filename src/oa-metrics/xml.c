@@ -9,6 +9,12 @@
 
 #include "util/array.h"
 
+/* An expat that has these deprecates the narrower ones. */
+#ifdef HAVE_EXPAT_64
+#define XML_GetCurrentLineNumber XML_GetCurrentLineNumber64
+#define XML_GetCurrentByteIndex XML_GetCurrentByteIndex64
+#endif
+
 #define BLANKS " \t\r\n"
 
 struct parser {
