@@ -37,6 +37,7 @@ analysis_sources = files(
   'format/markdown.c',
   'format/output.c',
   'format/pen.c',
+  'format/png.c',
   'format/table.c',
   'format/trace.c',
   'lines/kernels.c',
@@ -49,11 +50,13 @@ analysis_sources = files(
   'model/causes.c',
   'model/change-points.c',
   'model/counts.c',
+  'model/draw-state.c',
   'model/ending.c',
   'model/frames.c',
   'model/level.c',
   'model/names.c',
   'model/passes.c',
+  'model/pictures.c',
   'model/reports.c',
   'model/scenes.c',
   'model/scope-times.c',
@@ -68,6 +71,14 @@ analysis_sources = files(
   'views/views.c',
 )
 analysis_dependencies = [perfquery_private_dep, libm]
+analysis_dependencies += declare_dependency(link_with: gl_enum_names)
+
+# It is loaded on demand.
+libpng = dependency('libpng16', required: get_option('html'), include_type: 'system')
+if libpng.found()
+  analysis_dependencies += declare_dependency(compile_args: '-DHAVE_PNG',
+    dependencies: libpng.partial_dependency(compile_args: true, includes: true))
+endif
 subdir('rules')
 subdir('findings')
 subdir('html')

@@ -28,6 +28,7 @@ struct view_request {
 	struct view_range frames;
 	struct view_range time_ns;	  /* since pq_reader_get_start_ns() */
 	const char *sort, *limit, *rules; /* as the options gave them, or NULL */
+	bool omits_pictures;
 };
 
 /* Reads the facts that open a recording, such as "view" and "scope". The caller closes *out. */

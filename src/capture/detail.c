@@ -13,7 +13,7 @@
 #define MOST_DOUBLINGS 5
 
 static struct schedule {
-	uint32_t turn, usual_us; /* read without the lock */
+	uint32_t turn, usual_us, scene_turn; /* read without the lock */
 	uint64_t usual_ns;
 	uint32_t usual_draws;
 	uint32_t odd_count;   /* of frames in a row that are unlike the usual */
@@ -78,7 +78,11 @@ capture_detail_learn(enum capture_mode mode, uint64_t duration_ns, struct captur
 bool
 capture_detail_is_due(uint32_t frame)
 {
-	uint32_t set_count = MAX(capture_options.set_count, 1);
+	/* Pictures of the costliest draws need an earlier frame to find those. */
+	uint32_t set_count =
+		MAX(capture_options.set_count, capture_options.wants_pictures ? 2u : 1u);
+
+	__atomic_store_n(&schedule.scene_turn, schedule.scene_count, __ATOMIC_RELAXED);
 
 	/* A short program may have no other. */
 	if (!schedule.turn ||
@@ -108,6 +112,12 @@ uint32_t
 capture_detail_get_usual_us(void)
 {
 	return __atomic_load_n(&schedule.usual_us, __ATOMIC_RELAXED);
+}
+
+uint32_t
+capture_detail_get_scene_turn(void)
+{
+	return __atomic_load_n(&schedule.scene_turn, __ATOMIC_RELAXED);
 }
 
 void

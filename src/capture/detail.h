@@ -18,6 +18,10 @@ capture_detail_get_turn(void);
 uint32_t
 capture_detail_get_usual_us(void);
 
+/* How many detailed frames the scene had had when the latest began. */
+uint32_t
+capture_detail_get_scene_turn(void);
+
 /* For the child of a fork. */
 void
 capture_detail_forget(void);

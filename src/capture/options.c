@@ -30,6 +30,8 @@ load(void)
 	options->wants_batches = options->wants_gpu && capture_wants(CAPTURE_BRACKETS);
 	options->wants_pixels = capture_wants(CAPTURE_PIXELS);
 	options->wants_thread_cpu = capture_wants(CAPTURE_THREAD_CPU);
+	options->wants_state = capture_wants(CAPTURE_STATE) && !capture_wants(CAPTURE_REPLAY);
+	options->wants_pictures = options->wants_state && capture_wants(CAPTURE_PICTURES);
 	options->first_frame = settings->first_frame;
 	options->last_frame = settings->last_frame;
 }

@@ -12,6 +12,7 @@ struct capture_options {
 	bool wants_batches; /* that each GPU time says which it went into */
 	bool wants_pixels;
 	bool wants_thread_cpu;
+	bool wants_state, wants_pictures;
 	bool is_replay;	      /* an adapter sets it, in a process that replays a trace */
 	bool is_earlier_pass; /* only counters are recorded */
 	const char *globs;

@@ -34,6 +34,8 @@ enum capture_flag {
 	CAPTURE_BRACKETS = 1 << 8,
 	CAPTURE_LIGHT = 1 << 9,	     /* only some frames are detailed */
 	CAPTURE_MAY_PAUSE = 1 << 10, /* the block's `is_paused` counts */
+	CAPTURE_STATE = 1 << 16,     /* of draws that are timed alone */
+	CAPTURE_PICTURES = 1 << 17,  /* in some detailed frames */
 };
 
 enum capture_text {

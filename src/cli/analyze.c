@@ -150,6 +150,7 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 		{ "set", required_argument, NULL, 's' },
 		{ "frames", required_argument, NULL, 'f' },
 		{ "detail", required_argument, NULL, 'D' },
+		{ "no-pictures", no_argument, NULL, 'P' },
 		{ "lines", required_argument, NULL, 'l' },
 		{ "rules", required_argument, NULL, 'r' },
 		{ "device", required_argument, NULL, 'd' },
@@ -160,7 +161,7 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 	};
 	static const char *const details[] = { "sampled", "all", NULL };
 	struct recorder_options *recording = &analysis->record.options;
-	bool details_all = false;
+	bool details_all = false, omits_pictures = false;
 
 	for (int letter; (letter = cli_next_option(cli, argc, argv, "+o:s:", options)) != -1;) {
 		if (letter == 'o')
@@ -173,6 +174,8 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 			record_set_range_option(recording, letter);
 		else if (letter == 'D')
 			details_all = cli_parse_choice("--detail", optarg, details);
+		else if (letter == 'P')
+			omits_pictures = true;
 		else if (letter == 'l')
 			record_add_lines(recording, optarg);
 		else if (letter == 'r')
@@ -184,7 +187,8 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 		else
 			cli_load_xml(cli, optarg);
 	}
-	recording->call_flags |= details_all ? 0 : CAPTURE_LIGHT;
+	recording->call_flags |= CAPTURE_STATE | (details_all ? 0 : CAPTURE_LIGHT) |
+				 (details_all || omits_pictures ? 0 : CAPTURE_PICTURES);
 	recording->command = cli_take_command(cli, argc, argv);
 }
 
@@ -254,6 +258,7 @@ const struct cli_verb cli_verb_analyze = {
 		"  --detail sampled|all\n"
 		"                     measure each call and draw in a few frames, or in all,\n"
 		"                     which slows the program; sampled if not given\n"
+		"  --no-pictures      take no thumbnails of what the program draws\n"
 		"  -s, --set SET,...  these sets of counters, by turns, in place of those chosen\n"
 		"  --lines SPEC       also time the lines of OpenCL kernels, as for record\n"
 		"  --rules FILE       bottleneck rules of your own\n"

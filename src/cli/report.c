@@ -20,6 +20,7 @@ enum {
 	OPTION_LIMIT,
 	OPTION_RULES,
 	OPTION_BUDGET,
+	OPTION_NO_PICTURES,
 };
 
 enum format {
@@ -51,6 +52,7 @@ static const char help[] =
 	"  --time A-B         only this part, in seconds from the start, or with ms, us or ns\n"
 	"  --facts            list the kernel, driver, command and environment instead\n"
 	"  --format FORMAT    table, csv, json, trace (for Perfetto) or html\n"
+	"  --no-pictures      leave the recording's thumbnails out of the page\n"
 	"  -o FILE            write there, not to the standard output\n"
 	"  --xml FILE         metric definitions, for another tool's recording of a custom set\n"
 	"  --sort cost|time   the order of GL calls, functions, shaders, scopes, frames and "
@@ -102,6 +104,7 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 		{ "limit", required_argument, NULL, OPTION_LIMIT },
 		{ "rules", required_argument, NULL, OPTION_RULES },
 		{ "budget", required_argument, NULL, OPTION_BUDGET },
+		{ "no-pictures", no_argument, NULL, OPTION_NO_PICTURES },
 		{ 0 },
 	};
 	struct view_request *request = &report->request;
@@ -129,6 +132,8 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 			request->sort = optarg;
 		else if (letter == OPTION_LIMIT)
 			request->limit = optarg;
+		else if (letter == OPTION_NO_PICTURES)
+			request->omits_pictures = true;
 		else if (letter == OPTION_BUDGET)
 			add_budget(report, optarg);
 		else

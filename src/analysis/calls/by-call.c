@@ -1,5 +1,7 @@
 /* report --by call. Only the costliest calls are kept, so memory stays flat. */
 #include "analysis/calls/table.h"
+#include "analysis/model/draw-state.h"
+#include "perfquery/gl/enum-names.h"
 
 #define DEFAULT_LIMIT 50000
 
@@ -30,6 +32,8 @@ enum {
 	HEIGHT,
 	DEPTH,
 	BATCH,
+	STATE,
+	FEATURES,
 };
 
 static const struct column columns[] = {
@@ -59,6 +63,8 @@ static const struct column columns[] = {
 	[HEIGHT] = DETAIL_COLUMN("height", NULL),
 	[DEPTH] = DETAIL_COLUMN("depth", NULL),
 	[BATCH] = { "batch" },
+	[STATE] = DETAIL_COLUMN("state", NULL),
+	[FEATURES] = DETAIL_COLUMN("features", NULL),
 };
 
 struct kept {
@@ -71,6 +77,9 @@ struct view_state {
 	ARRAY_OF(struct kept) calls;
 	uint64_t seen, summed;
 	uint64_t least_ns; /* that a call must cost to be kept */
+	char *state_json;  /* of the latest row */
+	char features[DRAW_STATE_NAME_BYTES];
+	struct pen pen;
 };
 
 static int
@@ -134,42 +143,6 @@ add_call(void *state, const struct gl_call *call)
 	return status;
 }
 
-static const char *
-format_enum(uint32_t value, char *text, size_t size)
-{
-	static const struct {
-		uint32_t value;
-		const char *name;
-	} names[] = {
-		{ 0x1902, "GL_DEPTH_COMPONENT" },
-		{ 0x1903, "GL_RED" },
-		{ 0x1906, "GL_ALPHA" },
-		{ 0x1907, "GL_RGB" },
-		{ 0x1908, "GL_RGBA" },
-		{ 0x1909, "GL_LUMINANCE" },
-		{ 0x8051, "GL_RGB8" },
-		{ 0x8058, "GL_RGBA8" },
-		{ 0x80e0, "GL_BGR" },
-		{ 0x80e1, "GL_BGRA" },
-		{ 0x8227, "GL_RG" },
-		{ 0x8229, "GL_R8" },
-		{ 0x822b, "GL_RG8" },
-		{ 0x8814, "GL_RGBA32F" },
-		{ 0x881a, "GL_RGBA16F" },
-		{ 0x88e0, "GL_STREAM_DRAW" },
-		{ 0x88e4, "GL_STATIC_DRAW" },
-		{ 0x88e8, "GL_DYNAMIC_DRAW" },
-		{ 0x8c43, "GL_SRGB8_ALPHA8" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (names[i].value == value)
-			return names[i].name;
-	}
-	snprintf(text, size, "0x%04X", value);
-	return text;
-}
-
 static struct cell
 cell_unless_zero(uint64_t value)
 {
@@ -199,12 +172,46 @@ fill_gpu_work(const struct call_table *table, const struct gl_call *call)
 			call->pixels, call->gap ? call_gap_get_reason(call->gap) : PIXELS_REASON);
 }
 
+/* The cells have their texts in the view. */
+static int
+fill_state(struct view_state *view, const struct gl_call *call)
+{
+	const struct draw_states *states = view->table.visitor.model->draw_states;
+	const char *reason = draw_states_get_reason(states, call);
+	struct json json = { &view->pen, .is_spaced = true };
+	struct draw_state state;
+	size_t size_bytes;
+
+	if (!draw_states_find(states, call, &state)) {
+		if (reason)
+			view->table.cells[STATE] = cell_null(reason);
+		return 0;
+	}
+	free(view->state_json);
+	view->state_json = NULL;
+
+	FILE *file = open_memstream(&view->state_json, &size_bytes);
+	if (!file)
+		return -ENOMEM;
+	pen_init_for_text(&view->pen, file);
+	draw_state_write_json(&state, &json, NULL);
+
+	int status = pen_flush(&view->pen);
+	if (fclose(file) || status || !view->state_json)
+		return -ENOMEM;
+	view->table.cells[STATE] = cell_json(view->state_json);
+	if (call->kind == PQ_CALL_DRAW)
+		view->table.cells[FEATURES] =
+			cell_text(draw_state_get_name(&state, view->features));
+	return 0;
+}
+
 static int
 give_row(struct call_table *table, const struct kept *kept)
 {
 	const struct gl_call *call = &kept->call;
 	struct cell *cells = table->cells;
-	char shader[SHADER_NAME_BYTES], format[16];
+	char shader[SHADER_NAME_BYTES], format[PQ_GL_ENUM_BYTES];
 	const char *label = call_log_get_label(table->visitor.model->log, call->label_key);
 
 	cells[CALL] = cell_uint(call->number);
@@ -228,7 +235,7 @@ give_row(struct call_table *table, const struct kept *kept)
 	cells[BATCH] = timeline_find_batch(&table->visitor.model->timeline, call);
 	fill_gpu_work(table, call);
 	if (call->format)
-		cells[FORMAT] = cell_text(format_enum(call->format, format, sizeof(format)));
+		cells[FORMAT] = cell_text(pq_gl_format_enum(call->format, format));
 	if (*call->scope)
 		cells[SCOPE] = cell_text(call->scope);
 	if (call_kind_is_shaded(call->kind))
@@ -252,8 +259,10 @@ give_rows(void *state)
 	int status = calls_check(state, true);
 	if (!status)
 		status = call_table_begin(&view->table, columns, ARRAY_SIZE(columns));
-	for (size_t i = 0; !status && i < count; i++)
-		status = give_row(&view->table, &view->calls.items[i]);
+	for (size_t i = 0; !status && i < count; i++) {
+		status = fill_state(view, &view->calls.items[i].call);
+		status = status ? status : give_row(&view->table, &view->calls.items[i]);
+	}
 	if (!status && view->summed)
 		status = view->table.visitor.sink->note(
 			view->table.visitor.sink, "calls_only_in_sums", cell_uint(view->summed));
@@ -273,13 +282,14 @@ release(void *state)
 
 	drop_from(view, 0);
 	free(view->calls.items);
+	free(view->state_json);
 	call_table_release(state);
 }
 
 const struct view view_by_call = {
 	.name = "call",
 	.size_bytes = sizeof(struct view_state),
-	.needs = MODEL_TIMELINE,
+	.needs = MODEL_TIMELINE | MODEL_DRAW_STATES,
 	.reads_once = true,
 	.begin = begin,
 	.call = add_call,

@@ -1,5 +1,6 @@
 /* report --by function, shader, pass and scope. */
 #include "analysis/calls/table.h"
+#include "analysis/model/draw-state.h"
 #include "analysis/model/passes.h"
 #include "util/id-map.h"
 
@@ -29,6 +30,7 @@ enum {
 	PROGRAM,
 	FRAMEBUFFER,
 	PROCESS,
+	COMPILED,
 	COLUMN_COUNT,
 };
 
@@ -440,7 +442,7 @@ give_row(struct view_state *view, const struct group *group)
 	struct call_table *table = &view->table;
 	const struct sums *sums = &group->calls;
 	struct cell *cells = table->cells;
-	char shader[SHADER_NAME_BYTES], pass[PASS_NAME_BYTES];
+	char shader[SHADER_NAME_BYTES], pass[PASS_NAME_BYTES], compiled[1024];
 	bool is_scope = view->grouping == BY_SCOPE;
 	struct counts counts = group->counts;
 	uint32_t flags = fill_sums(table, sums);
@@ -471,6 +473,10 @@ give_row(struct view_state *view, const struct group *group)
 		cells[PROGRAM] = cell_uint(group->program);
 		if (label)
 			cells[ABOUT] = cell_text(label);
+		if (state_group_describe(draw_states_get_shader(table->visitor.model->draw_states,
+								group->shader),
+					 compiled, sizeof(compiled)))
+			cells[COMPILED] = cell_text(compiled);
 	}
 	return call_table_add_row(table, &counts, flags);
 }
@@ -499,6 +505,7 @@ give_rows(void *state)
 		[PROGRAM] = { "program" },
 		[FRAMEBUFFER] = DETAIL_COLUMN("framebuffer", NULL),
 		[PROCESS] = DETAIL_COLUMN("process", NULL),
+		[COMPILED] = DETAIL_COLUMN("compiled", NULL),
 	};
 
 	int status = calls_check(state, view->grouping != BY_SCOPE);
@@ -543,6 +550,6 @@ begin(void *state)
 	.begin = begin, .call = add_call, .end = give_rows, .release = release
 
 const struct view view_by_function = { GROUP_VIEW("function") };
-const struct view view_by_shader = { GROUP_VIEW("shader") };
+const struct view view_by_shader = { GROUP_VIEW("shader"), .needs = MODEL_DRAW_STATES };
 const struct view view_by_pass = { GROUP_VIEW("pass") };
 const struct view view_by_scope = { GROUP_VIEW("scope"), .scope = add_scope, .value = add_value };

@@ -96,6 +96,8 @@ add_call(void *state, const struct gl_call *call)
 	if ((call->lacks_counters && !call->is_not_sampled) ||
 	    (counters && (counters->flags & PQ_RESULT_INCOMPLETE)))
 		assessment->findings.uncounted_calls++;
+	if (state_sums_add(&assessment->by_state, call))
+		return -ENOMEM;
 	if (!counters)
 		return 0;
 	if (!assessment->result && pq_result_create(counters->set, &assessment->result))
@@ -393,6 +395,7 @@ find_bottlenecks(struct assessment *assessment)
 
 	int ret = bottlenecks_find(bottlenecks, assessment->visitor.model);
 	array_for_each(bottleneck, &bottlenecks->list) {
+		state_sums_explain(&assessment->by_state, bottleneck);
 		if (!is_turned_off(findings->rules, bottleneck))
 			bottlenecks->list.items[count++] = *bottleneck;
 	}
@@ -423,7 +426,7 @@ begin(void *state)
 	struct assessment *assessment = state;
 	const struct view_request *request = assessment->visitor.request;
 
-	assessment->by_shader.model = assessment->visitor.model;
+	assessment->by_shader.model = assessment->by_state.model = assessment->visitor.model;
 	assessment->findings.bottlenecks.counts = &assessment->by_shader;
 	return rules_open(request->context, request->rules, &assessment->findings.rules);
 }
@@ -438,6 +441,7 @@ release(void *state)
 		counts_clear(&assessment->of_reports[i]);
 	free(assessment->of_reports);
 	id_map_destroy_all(&assessment->judged_draws, free);
+	state_sums_release(&assessment->by_state);
 	shader_counts_release(&assessment->by_shader);
 	free(assessment->findings.bottlenecks.list.items);
 	free(assessment->findings.units.items);
@@ -450,7 +454,8 @@ release(void *state)
 const struct view view_by_finding = {
 	.name = "finding",
 	.size_bytes = sizeof(struct assessment),
-	.needs = MODEL_SAMPLED_DETAILS | MODEL_FRAME_COUNTS | MODEL_SCENES | MODEL_REPORT_SUMS,
+	.needs = MODEL_SAMPLED_DETAILS | MODEL_FRAME_COUNTS | MODEL_SCENES | MODEL_REPORT_SUMS |
+		 MODEL_DRAW_STATES,
 	.begin = begin,
 	.record = add_batch,
 	.run = add_run,

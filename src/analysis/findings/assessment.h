@@ -1,6 +1,7 @@
 /* Finds a recording's bottlenecks, and judges its draws, its frames and the whole by the rules. */
 #pragma once
 
+#include "analysis/findings/features.h"
 #include "analysis/findings/units.h"
 #include "analysis/loop/loop.h"
 
@@ -16,6 +17,7 @@ struct assessment {
 	uint64_t call_count;
 	struct id_map judged_draws; /* by frame */
 	struct shader_counts by_shader;
+	struct state_sums by_state;
 	struct pq_result *of_batches;
 	struct pq_catalog *catalog;
 

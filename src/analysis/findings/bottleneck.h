@@ -70,6 +70,8 @@ struct bottleneck {
 	bool is_limit;				 /* the GPU limits the frame */
 	bool was_running;			 /* the thread, in the worst stutter */
 	uint32_t period;			 /* of stutters, in frames; or 0 */
+	bool has_costly_state;
+	char state[256]; /* a sentence on its draws' state, or the driver's warning; or "" */
 };
 
 struct shader_counts;

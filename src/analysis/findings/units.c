@@ -46,9 +46,9 @@ shader_counts_add(struct shader_counts *counts, const struct gl_call *call)
 	return ok ? 0 : -ENOMEM;
 }
 
-static bool
-is_named(const struct gl_call *call, const struct call_log *log, const struct frame_cost *what,
-	 bool is_whole_pass)
+bool
+call_is_named(const struct gl_call *call, const struct call_log *log, const struct frame_cost *what,
+	      bool is_whole_pass)
 {
 	const struct pass pass = pass_of_call(call);
 	const struct frame_cost own = { .kind = call->kind,
@@ -69,7 +69,7 @@ add_up(const struct shader_counts *counts, uint32_t process, const struct frame_
 
 	for (size_t at = 0; (sum = id_map_next_pointer(&counts->sums, &at));) {
 		if (sum->worst.process != process ||
-		    !is_named(&sum->worst, counts->model->log, what, is_whole_pass))
+		    !call_is_named(&sum->worst, counts->model->log, what, is_whole_pass))
 			continue;
 		if (!counts_merge(&named->counts, &sum->counts))
 			return false;

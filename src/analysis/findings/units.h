@@ -9,6 +9,11 @@ struct shader_counts {
 	struct id_map sums;
 };
 
+/* Whether the call, which is in a pass, is one of @what's, or in its pass. */
+bool
+call_is_named(const struct gl_call *call, const struct call_log *log, const struct frame_cost *what,
+	      bool is_whole_pass);
+
 /* The call has counters. Returns 0 or -ENOMEM, as does the next. */
 int
 shader_counts_add(struct shader_counts *counts, const struct gl_call *call);

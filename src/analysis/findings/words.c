@@ -247,6 +247,9 @@ advise(const struct bottleneck *bottleneck)
 {
 	const struct frame_cost *what = &bottleneck->sum.what;
 
+	if (bottleneck->has_costly_state)
+		return "Draw once without that, to see what it costs. If it is much, use less of "
+		       "it, or only where it shows.";
 	switch (bottleneck->topic) {
 	case TOPIC_PASS:
 		return bottleneck->is_stutter ? "Spread that work over several frames, or do less."
@@ -384,7 +387,7 @@ describe_pass(const struct bottleneck *bottleneck, struct words *words)
 				       : phrase_of("for each frame of %s", TIME(frame_ns)).text);
 	words->detail = bottleneck->is_whole_pass ? list_parts(bottleneck, 0, "Most of all: ")
 						  : list_parts(bottleneck, 1, "Also in the pass: ");
-	if (!*words->detail.text && sum->what.shader && !sum->what.label)
+	if (!*words->detail.text && !*bottleneck->state && sum->what.shader && !sum->what.label)
 		words->detail = phrase_of("The page has the shader's source. glObjectLabel would "
 					  "give it a name here.");
 }
@@ -503,6 +506,13 @@ describe_extent(const struct bottlenecks *bottlenecks, const struct bottleneck *
 		usual->scene->number, bottleneck->scene_count > 1 ? "; also in others" : "");
 }
 
+static void
+add_state(const struct bottleneck *bottleneck, struct words *words)
+{
+	if (*bottleneck->state)
+		words->evidence = phrase_of("%s %s", words->evidence.text, bottleneck->state);
+}
+
 void
 bottleneck_describe(const struct bottlenecks *bottlenecks, const struct bottleneck *bottleneck,
 		    struct words *words)
@@ -510,6 +520,7 @@ bottleneck_describe(const struct bottlenecks *bottlenecks, const struct bottlene
 	*words = (struct words){ topic_get_name(bottleneck->topic), .advice = advise(bottleneck) };
 	if (bottleneck->is_stutter) {
 		describe_stutter(bottleneck, words);
+		add_state(bottleneck, words);
 		return;
 	}
 	if (bottleneck->topic == TOPIC_PASS)
@@ -522,6 +533,7 @@ bottleneck_describe(const struct bottlenecks *bottlenecks, const struct bottlene
 		describe_vsync(bottleneck, words);
 	else
 		describe_calls(bottleneck, words);
+	add_state(bottleneck, words);
 	words->extent = describe_extent(bottlenecks, bottleneck);
 }
 

@@ -3,7 +3,7 @@
 
 #include "analysis/findings/bottleneck.h"
 
-#define WORDS_BYTES 400
+#define WORDS_BYTES 640
 
 /* A short text that can be passed on by value. */
 struct phrase {

@@ -1,6 +1,8 @@
 /* Reads a recording for its visitors. */
 #include "analysis/loop/loop.h"
 
+#include "analysis/model/draw-state.h"
+#include "analysis/model/pictures.h"
 #include "analysis/model/stutters.h"
 #include "perfquery/recording/format.h"
 
@@ -118,6 +120,14 @@ give_up_calls(struct loop *loop, int status)
 	close_log(loop);
 }
 
+static int
+take_state_record(struct model *model, const struct pq_record *record)
+{
+	if (record->type == PQ_RECORD_PICTURE)
+		return model->pictures ? pictures_add_record(model->pictures, record) : 0;
+	return model->draw_states ? draw_states_add_record(model->draw_states, record) : 0;
+}
+
 static inline int
 take_record(void *user, const struct pq_record *record)
 {
@@ -137,6 +147,9 @@ take_record(void *user, const struct pq_record *record)
 		return -ENOMEM;
 	if (ending_wants(record->type) && is_first_pass(loop) &&
 	    ending_add_record(&model->ending, record))
+		return -ENOMEM;
+	if (record->type >= PQ_RECORD_STATE_GROUP && record->type <= PQ_RECORD_PICTURE &&
+	    is_first_pass(loop) && take_state_record(model, record))
 		return -ENOMEM;
 	if (loop->wants_records)
 		VISIT_IF(loop, true, record, record)
@@ -206,6 +219,11 @@ begin_pass(struct loop *loop, bool *wants_runs)
 		model->frames.samples_details = !(model->parts & MODEL_FRAME_DETAILS);
 		model->frames.has_counts = model->parts & MODEL_FRAME_COUNTS;
 	}
+	if (builds(loop, MODEL_DRAW_STATES) && !(model->draw_states = draw_states_create()))
+		return -ENOMEM;
+	if (builds(loop, MODEL_PICTURES) && !loop->request->omits_pictures &&
+	    !(model->pictures = pictures_create()))
+		return -ENOMEM;
 	return 0;
 }
 
@@ -243,7 +261,10 @@ finish_frames(struct loop *loop)
 			frames->list.items[count++] = *frame;
 	}
 	frames->list.count = count;
-	return ret ? ret : scenes_add_up(&loop->model.scenes, frames);
+	ret = ret ? ret : scenes_add_up(&loop->model.scenes, frames);
+	return ret || !loop->model.pictures
+		       ? ret
+		       : pictures_finish(loop->model.pictures, &loop->model.scenes);
 }
 
 static int
@@ -341,6 +362,8 @@ loop_release(struct loop *loop)
 			visitor->view->release(visitor);
 		free(visitor);
 	}
+	pictures_destroy(loop->model.pictures);
+	draw_states_destroy(loop->model.draw_states);
 	ending_release(&loop->model.ending);
 	reports_release(&loop->model.reports);
 	timeline_release(&loop->model.timeline);

@@ -17,6 +17,8 @@ enum model_part {
 	MODEL_SCENES = 1 << 6, /* and stutters; with the details, also their causes */
 	/* With the scenes: the details of a sample of the frames, and of stutters. */
 	MODEL_SAMPLED_DETAILS = 1 << 7,
+	MODEL_DRAW_STATES = 1 << 12,
+	MODEL_PICTURES = 1 << 13, /* needs the scenes too */
 };
 
 struct model {
@@ -26,8 +28,10 @@ struct model {
 	struct timeline timeline;
 	struct frames frames;
 	struct scenes scenes;
-	bool is_software;     /* with the scenes: the GPU is the CPU */
-	struct ending ending; /* always built */
+	bool is_software;		 /* with the scenes: the GPU is the CPU */
+	struct ending ending;		 /* always built */
+	struct draw_states *draw_states; /* NULL if not asked for, as are the next */
+	struct pictures *pictures;
 
 	/* These come with the frames, or with a view's call(), frame() or scope(). */
 	struct call_log *log;		      /* the names of shaders, threads and objects */

@@ -67,6 +67,8 @@ enter_fully(struct call *call, unsigned int function)
 				call->timed.is_recorded &&
 				capture_thread_write_place(call->timed.thread, &call->state);
 		}
+		if (capture_options.wants_state)
+			call_inspect_before(call);
 		call_gpu_begin(call);
 		capture_call_start(&call->timed);
 	}
@@ -112,11 +114,15 @@ leave_fully(struct call *call)
 	if (about->role == ROLE_MAKE_CURRENT)
 		call->context = call_context_get();
 	call_gpu_end(call);
+	if (capture_options.wants_state)
+		call_inspect_stop(call);
 	if (call->timed.is_recorded && !capture_options.is_earlier_pass)
 		record(call);
 
 	/* After the record: a call belongs to the state and the frame in which it began. */
 	call_follow_after(call);
+	if (capture_options.wants_state)
+		call_inspect_after(call);
 	if (capture_get_mode() != CAPTURE_PAUSED_FRAME)
 		call_stop_passing(false);
 

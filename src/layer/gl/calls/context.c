@@ -56,6 +56,7 @@ destroy(struct layer_gl_context *layer, bool is_current)
 	capture_combinations_end(&context->list_shaders);
 	call_objects_destroy(&context->framebuffers);
 	leave_group(context->group);
+	call_inspector_destroy(context->inspector);
 	call_batches_destroy(context->batches);
 	call_dispatches_destroy(context->dispatches);
 	if (call_light_context == context && capture_this_thread)

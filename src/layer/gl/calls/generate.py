@@ -4,7 +4,7 @@
 import argparse
 import re
 import xml.etree.ElementTree as ElementTree
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Iterator
 
@@ -91,6 +91,7 @@ ROLES = {
     "PUSH_GROUP": r"glPushDebugGroup",
     "POP_GROUP": r"glPopDebugGroup",
     "LABEL": r"glObjectLabel",
+    "TEXTURE_STORAGE": r"glTexStorage[23]D(Multisample)?|glTexImage[23]DMultisample",
     "FLUSH": r"glFlush",
     "SWAP": KINDS["SWAP"],
     "CREATE_CONTEXT": r"eglCreateContext|glXCreate(Context(Attribs|WithConfig)?|NewContext)",
@@ -117,6 +118,18 @@ UPLOAD_MEMBERS = {
 CONTEXT_PARAMETERS = ["ctx", "share_context", "shareList", "share_list"]
 MAX_ARGUMENTS = 4
 
+# The kinds whose arguments are part of their state, and enum call_parameter by declaration.
+KINDS_WITH_STATE = ("DRAW", "CLEAR", "BLIT", "DISPATCH")
+PARAMETER_TYPES = {
+    "p": r"GLenum mode",
+    "e": r"GLenum \w+",
+    "b": r"GLbitfield mask",
+    "x": r"const void \*indices",
+    "f": r"GL(float|double) \w+",
+    "i": r"GL(int|sizei|short|fixed) \w+",
+    "u": r"GL(uint|bitfield|boolean|intptr|sizeiptr) \w+",
+}
+
 
 @dataclass
 class Function:
@@ -124,6 +137,7 @@ class Function:
     result: str
     parameters: dict[str, str]
     is_exported: bool
+    declarations: list[str] = field(default_factory=list)  # of the parameters
 
     def classify(self, patterns: dict[str, str], default: str) -> str:
         for key, pattern in patterns.items():
@@ -142,6 +156,13 @@ class Function:
     @property
     def has_object(self) -> bool:
         return self.kind.endswith("_UPLOAD") or bool(self.classify(TEXTURE_WORK, ""))
+
+    @property
+    def shown_parameters(self) -> dict[str, str]:
+        """The type of each that is part of the call's state. Addresses are not."""
+        return {name: letter for name, text in zip(self.parameters, self.declarations)
+                for letter, pattern in reversed(PARAMETER_TYPES.items())
+                if re.fullmatch(pattern, text)} if self.kind in KINDS_WITH_STATE else {}
 
     def argument(self, names: list[str]) -> str:
         """The first of these parameters that the function has, as the wrapper calls it."""
@@ -170,7 +191,8 @@ def read_registry(path: Path) -> Iterator[Function]:
         (name, result), *parameters = (parse_declaration("".join(part.itertext()))
                                        for part in command if part.tag in ("proto", "param"))
         # Programs can reach EGL's extensions only through eglGetProcAddress.
-        yield Function(name, result, dict(parameters), name in core or not name.startswith("egl"))
+        yield Function(name, result, dict(parameters), name in core or not name.startswith("egl"),
+                       ["".join(part.itertext()) for part in command.iterfind("param")])
 
 
 def describe_arguments(function: Function) -> str:
@@ -194,6 +216,18 @@ def describe_arguments(function: Function) -> str:
         values = []
     return "".join(f"\tcall.arguments[{index}] = (uintptr_t){value};\n"
                    for index, value in enumerate(values))
+
+
+def keep_values(function: Function) -> str:
+    return "".join(
+        f"\tcall.values[{index}].{'real = (float)' if letter == 'f' else 'word = (uintptr_t)'}"
+        f"{function.argument([name])};\n"
+        for index, (name, letter) in enumerate(function.shown_parameters.items()))
+
+
+def list_parameters(function: Function) -> str:
+    listed = " ".join(letter + name for name, letter in function.shown_parameters.items())
+    return f'"{listed}"' if function.kind in KINDS_WITH_STATE else "NULL"
 
 
 def write_shortcut(index: int, function: Function, call: str) -> str:
@@ -224,18 +258,22 @@ def write_wrapper(index: int, function: Function) -> str:
     return (f"{'EXPORT' if function.is_exported else 'static'} {function.result}\n"
             f"{function.name}({declared})\n{{\n"
             f"\tcall_pointer direct = call_get_direct({index});\n\tif (direct) {direct}\n{shortcut}"
-            f"\tstruct call call;\n{describe_arguments(function)}\t{timed}\n}}\n")
+            f"\tstruct call call;\n{describe_arguments(function)}{keep_values(function)}"
+            f"\t{timed}\n}}\n")
 
 
 def write_source(functions: list[Function]) -> str:
     rows = (f'\t{{"{function.name}", (call_pointer){function.name}, PQ_CALL_{function.kind}, '
-            f"ROLE_{function.role}, {int(function.has_object)}}},\n" for function in functions)
+            f"ROLE_{function.role}, {int(function.has_object)}, {list_parameters(function)}}},\n"
+            for function in functions)
+    most_values = max(len(function.shown_parameters) for function in functions)
     return "".join([
         '/* Made by generate.py. */\n#include "layer/gl/calls/wrappers.h"\n\n',
         *(write_wrapper(index, function) for index, function in enumerate(functions)),
         "const struct call_function call_functions[] = {\n", *rows, "};\n",
         f"const unsigned int call_function_count = {len(functions)};\n",
         f'_Static_assert({len(functions)} <= CALL_MAX_WRAPPERS, "too many functions");\n',
+        f'_Static_assert({most_values} <= ARRAY_SIZE(((struct call *)0)->values), "too many");\n',
     ])
 
 

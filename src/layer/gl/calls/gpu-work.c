@@ -71,13 +71,20 @@ call_gpu_plan(struct call_context *context, struct capture_job *job)
 	if (!context->runs && !(context->runs = calloc(1, sizeof(*context->runs))))
 		return capture_gap_flags(PQ_GAP_POOL_FULL);
 	call_timer_tell_costs(context->timer, context->runs);
-	if (!job->thread->is_light)
+	if (!job->thread->is_light) {
 		context->runs->counters_cost_ns = call_counters_get_cost_ns(context->counters);
+		/* A draw that is timed alone has two timestamps, and its state. */
+		context->runs->stamp_cost_ns += call_inspector_get_cost_ns(context->inspector) / 2;
+	}
 
 	enum capture_plan plan = capture_runs_plan(context->runs, job);
 	if (plan == CAPTURE_NO_ROOM) {
 		call_gpu_end_run(context);
 		return uncounted | capture_gap_flags(PQ_GAP_POOL_FULL);
+	}
+	if (context->must_time_alone && (plan == CAPTURE_JOIN_RUN || plan == CAPTURE_NEW_RUN)) {
+		plan = CAPTURE_TIME_ALONE;
+		context->runs->load.draws++;
 	}
 	if (plan == CAPTURE_JOIN_RUN || plan == CAPTURE_NEW_RUN)
 		return uncounted |

@@ -1,17 +1,5 @@
 # The layer again, with a wrapper for every GL function. Only `record --calls` loads it, so other
 # programs do not get its thousands of symbols.
-registries = []
-# Debian's khronos-api lacks EGL's part of the registry. glad has all of it, on other systems too.
-glad = run_command('sh', '-c', 'ls -d /usr/lib/python3*/*-packages/glad/files', check: false)
-foreach file : ['gl.xml', 'glx.xml', 'egl.xml']
-  foreach folder : [get_option('prefix') / get_option('datadir') / 'khronos-api',
-                    '/usr/share/khronos-api'] + glad.stdout().split()
-    if fs.exists(folder / file)
-      registries += folder / file
-      break
-    endif
-  endforeach
-endforeach
 if registries.length() < 3
   lack = 'the Khronos registry (gl.xml, glx.xml and egl.xml): install khronos-api and python3-glad'
   assert(not get_option('layer').enabled(), 'the call profiler needs ' + lack)
@@ -37,20 +25,27 @@ calls_layer = shared_module('perfquery-calls',
   'context.c',
   'counters.c',
   'dispatches.c',
+  'draw-state.c',
   'driver-exit.c',
   'driver-threads.c',
   'functions.c',
   'gpu-work.c',
+  'inspector.c',
   'light.c',
   'lists.c',
+  'messages.c',
   'objects.c',
+  'pictures.c',
   'programs.c',
   'replay.c',
   'roles.c',
   'sources.c',
+  'target.c',
+  'textures.c',
   'timer.c',
   'uploads.c',
   c_args: layer_c_args,
+  link_with: gl_enum_names,
   link_whole: [call_wrappers, layer_core],
   link_args: [layer_link_args, '-Wl,-Bsymbolic-functions'],
   dependencies: layer_dependencies,

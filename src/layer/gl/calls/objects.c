@@ -1,9 +1,12 @@
 /* Finds textures, buffers and framebuffers by their GL names, for as long as they have them. */
+#include <stdio.h>
+
 #include "layer/gl/calls/profiler.h"
 
 struct object {
 	struct capture_object object;
 	bool was_bound; /* a framebuffer, which thus exists */
+	GLenum target;	/* of a texture, or 0 */
 };
 
 static struct id_map *
@@ -30,6 +33,46 @@ call_object_get_id(struct call_context *context, GLenum type, uint32_t name)
 	uint64_t id = found ? capture_object_get_id(&found->object) : 0;
 	pthread_mutex_unlock(&context->group->lock);
 	return id;
+}
+
+const char *
+call_object_describe(struct call_context *context, GLenum type, uint32_t name,
+		     char text[CALL_OBJECT_NAME_BYTES])
+{
+	pthread_mutex_lock(&context->group->lock);
+
+	const struct object *found = id_map_get_pointer(get_objects(context, type), name);
+	const char *label = found && found->object.label ? found->object.label : "";
+	size_t length = strnlen(label, CALL_OBJECT_NAME_BYTES - sizeof("4294967295 \"...\""));
+
+	while (length && (label[length] & 0xc0) == 0x80)
+		length--;
+	snprintf(text, CALL_OBJECT_NAME_BYTES, *label ? "%u \"%.*s%s\"" : "%u", name, (int)length,
+		 label, label[length] ? "..." : "");
+	pthread_mutex_unlock(&context->group->lock);
+	return text;
+}
+
+void
+call_texture_set_target(struct call_context *context, uint32_t name, GLenum target)
+{
+	pthread_mutex_lock(&context->group->lock);
+
+	struct object *found = name ? obtain(context, GL_TEXTURE, name) : NULL;
+	if (found)
+		found->target = target;
+	pthread_mutex_unlock(&context->group->lock);
+}
+
+GLenum
+call_texture_get_target(struct call_context *context, uint32_t name)
+{
+	pthread_mutex_lock(&context->group->lock);
+
+	const struct object *found = id_map_get_pointer(&context->group->textures, name);
+	GLenum target = found ? found->target : 0;
+	pthread_mutex_unlock(&context->group->lock);
+	return target;
 }
 
 static void

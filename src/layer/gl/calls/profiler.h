@@ -54,6 +54,8 @@ struct call_context {
 	struct call_timer *timer;
 	struct call_counters *counters;
 	struct call_batches *batches;
+	struct call_inspector *inspector;
+	bool must_time_alone; /* the work that is about to begin */
 	bool computes_aside;
 	struct call_dispatches *dispatches; /* only then */
 	struct capture_runs *runs;	    /* once a light or detailed frame has had work */
@@ -229,6 +231,10 @@ call_pipeline_delete(struct call_context *context, uint32_t name);
 void
 call_programs_follow(struct call_context *context, const struct call_command *command);
 
+/* That of its source, or 0. */
+uint64_t
+call_program_get_hash(const struct call_context *context, uint32_t name);
+
 /* A copy of the shader that draws now, whose label the caller frees. */
 struct capture_shader
 call_programs_copy_shader(struct call_context *context);
@@ -251,6 +257,42 @@ void
 call_objects_destroy(struct id_map *objects);
 void
 call_framebuffer_bind(struct call_context *context, GLenum target, uint32_t name);
+
+/* Such as `7 "atlas"`. Returns @text. */
+#define CALL_OBJECT_NAME_BYTES 112
+const char *
+call_object_describe(struct call_context *context, GLenum type, uint32_t name,
+		     char text[CALL_OBJECT_NAME_BYTES]);
+
+/* What it has been seen to be bound to; 0 if it has not. */
+void
+call_texture_set_target(struct call_context *context, uint32_t name, GLenum target);
+GLenum
+call_texture_get_target(struct call_context *context, uint32_t name);
+
+/*
+ * inspector.c, where state is wanted. On the long way, and outside the call's span: before it,
+ * before its record, and once its effects have been followed.
+ */
+void
+call_inspect_before(struct call *call);
+void
+call_inspect_stop(const struct call *call);
+void
+call_inspect_after(struct call *call);
+
+/* Before the record of a draw on the short way that took this long. */
+#define CALL_STALL_NS (10 * NS_PER_MS)
+void
+call_inspect_stall(const struct call *call, uint64_t end_ns);
+
+/* These accept NULL. The first is for one draw's state; the second takes a call's GPU time. */
+uint64_t
+call_inspector_get_cost_ns(const struct call_inspector *inspector);
+void
+call_inspector_learn(struct call_inspector *inspector, uint64_t number, uint64_t gpu_ns);
+void
+call_inspector_destroy(struct call_inspector *inspector);
 
 /* uploads.c. PQ_CALL_UNKNOWN if the arguments do not tell. */
 uint64_t

@@ -135,6 +135,12 @@ read_program(const struct call_context *context, uint32_t name)
 	return copy;
 }
 
+uint64_t
+call_program_get_hash(const struct call_context *context, uint32_t name)
+{
+	return read_program(context, name).shader.hash;
+}
+
 /* With no source, the program keeps its own. Either way it must be asked about again. */
 static void
 define(struct call_context *context, uint32_t name, struct call_source source)

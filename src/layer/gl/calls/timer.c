@@ -285,10 +285,9 @@ call_timer_tell_costs(const struct call_timer *timer, struct capture_runs *runs)
 uint64_t
 call_timer_read_clock(const struct pq_gl *gl)
 {
+	/* Mesa raises an error for it in GL ES 2.0. */
 	PFNGLGETINTEGER64VPROC get =
-		gl->is_es && gl->version < 30
-			? LAYER_NEXT_AS(PFNGLGETINTEGER64VPROC, glGetInteger64vEXT)
-			: LAYER_NEXT(glGetInteger64v);
+		gl->is_es && gl->version < 30 ? NULL : LAYER_NEXT(glGetInteger64v);
 	GLint64 gpu_ns = 0;
 
 	/* A threaded driver catches up first, and reads its clock last. */
@@ -394,6 +393,7 @@ collect_one(struct call_context *context)
 		capture_runs_record(context->runs, span->part_count, &span->work, time);
 	else
 		capture_span_record(&span->work, time, span->number);
+	call_inspector_learn(context->inspector, span->number, time.gpu.gpu_ns);
 	if (span->key)
 		capture_runs_learn(context->runs, span->key, &time);
 	return true;

@@ -138,6 +138,8 @@ call_describe_object(const struct call *call)
 	}
 
 	bool is_buffer = call_functions[call->function].kind == PQ_CALL_BUFFER_UPLOAD;
+	if (bound && !is_buffer && strstr(call_functions[call->function].name, "TexImage"))
+		call_texture_set_target(context, (uint32_t)bound, upload->target);
 	if (context)
 		subject.object_id = call_object_get_id(context, is_buffer ? GL_BUFFER : GL_TEXTURE,
 						       detail->object);

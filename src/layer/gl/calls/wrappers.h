@@ -39,6 +39,7 @@ enum call_role {
 	ROLE_PUSH_GROUP,
 	ROLE_POP_GROUP,
 	ROLE_LABEL,
+	ROLE_TEXTURE_STORAGE,
 	ROLE_FLUSH,
 	ROLE_SWAP,	     /* gets the surface. From here on, those of the window system */
 	ROLE_CREATE_CONTEXT, /* this and the next two get the context, then the display */
@@ -53,6 +54,26 @@ struct call_function {
 	uint8_t kind;	 /* enum pq_call_kind */
 	uint8_t role;	 /* enum call_role */
 	bool has_object; /* it works on one texture or buffer, which its `upload` names */
+	/*
+	 * For a draw, clear, blit or dispatch, else NULL: what its call has in `values`. Each is an
+	 * enum call_parameter and the registry's name, with spaces between them.
+	 */
+	const char *parameters;
+};
+
+enum call_parameter {
+	CALL_PARAMETER_SIGNED = 'i',
+	CALL_PARAMETER_UNSIGNED = 'u',
+	CALL_PARAMETER_REAL = 'f',
+	CALL_PARAMETER_ENUM = 'e',
+	CALL_PARAMETER_PRIMITIVE = 'p',
+	CALL_PARAMETER_BUFFERS = 'b', /* bits such as GL_COLOR_BUFFER_BIT */
+	CALL_PARAMETER_INDICES = 'x',
+};
+
+union call_value {
+	uintptr_t word;
+	float real;
 };
 
 /* What the function does not take is 0, or 1 for the height and the depth. */
@@ -76,6 +97,7 @@ struct call {
 		uintptr_t arguments[4];
 	};
 	uintptr_t result;
+	union call_value values[17];
 
 	struct capture_call timed; /* in a replay, perhaps as another API's function */
 	struct call_context *context;

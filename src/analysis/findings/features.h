@@ -1,0 +1,21 @@
+/* What the state of a bottleneck's draws, and the driver's warnings, say about it. */
+#pragma once
+
+#include "analysis/findings/bottleneck.h"
+
+/* Start with `model` set. It needs MODEL_DRAW_STATES. */
+struct state_sums {
+	const struct model *model;
+	struct id_map sums;
+};
+
+/* Takes any call. Returns 0 or -ENOMEM. */
+int
+state_sums_add(struct state_sums *sums, const struct gl_call *call);
+
+/* Fills in its `state`, once the model is whole. */
+void
+state_sums_explain(const struct state_sums *sums, struct bottleneck *bottleneck);
+
+void
+state_sums_release(struct state_sums *sums);
