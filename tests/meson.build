@@ -30,5 +30,6 @@ if cmocka.found()
   subdir('opencl')
   subdir('analyzer')
   subdir('findings')
+  subdir('experiment')
   subdir('robustness')
 endif

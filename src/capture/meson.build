@@ -16,6 +16,7 @@ capture = static_library('capture',
   'spool.c',
   'sums.c',
   'thread.c',
+  'trials.c',
   dependencies: perfquery_private_dep,
 )
 capture_dep = declare_dependency(link_with: capture, dependencies: perfquery_private_dep)

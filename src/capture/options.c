@@ -32,6 +32,9 @@ load(void)
 	options->wants_thread_cpu = capture_wants(CAPTURE_THREAD_CPU);
 	options->wants_state = capture_wants(CAPTURE_STATE) && !capture_wants(CAPTURE_REPLAY);
 	options->wants_pictures = options->wants_state && capture_wants(CAPTURE_PICTURES);
+	if (settings->targets_offset)
+		options->targets =
+			(const void *)((const char *)settings + settings->targets_offset);
 	options->first_frame = settings->first_frame;
 	options->last_frame = settings->last_frame;
 }

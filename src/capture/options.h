@@ -15,6 +15,7 @@ struct capture_options {
 	bool wants_state, wants_pictures;
 	bool is_replay;	      /* an adapter sets it, in a process that replays a trace */
 	bool is_earlier_pass; /* only counters are recorded */
+	const struct capture_target *targets; /* NULL unless the run is an experiment */
 	const char *globs;
 	const char *set_names; /* separated by commas; or NULL */
 	uint32_t set_count;

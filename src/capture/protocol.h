@@ -52,7 +52,8 @@ struct capture_settings {
 	uint32_t flags;
 	uint32_t first_frame, last_frame;
 	uint32_t bracket_mode;
-	uint32_t most_items; /* work-items to time in a launch; 0 for the default */
+	uint32_t targets_offset; /* of an experiment's, from the block's start; else 0 */
+	uint32_t most_items;	 /* work-items to time in a launch; 0 for the default */
 	uint32_t text_offsets[CAPTURE_TEXT_COUNT]; /* from the block's start */
 	char pci_address[16];			   /* of the GPU whose batches get brackets */
 	char batch_set[256];

@@ -22,7 +22,7 @@ print_verbs(FILE *out)
 	fputs("usage: perfquery-cli VERB [OPTION...]\n\nPerformance counters of Intel GPUs.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
-		fprintf(out, "  %-9s %s\n", verbs[i]->name, verbs[i]->summary);
+		fprintf(out, "  %-10s %s\n", verbs[i]->name, verbs[i]->summary);
 	fputs("\n`perfquery-cli VERB --help` has options and examples.\n", out);
 }
 

@@ -1,7 +1,7 @@
 # A verb is VERB.c, which defines cli_verb_VERB. --help lists them in this order.
 cli_verbs = [
   'list', 'doctor', 'register', 'sim', 'run', 'stat', 'record', 'report', 'diff', 'analyze',
-  'capture', 'top', 'serve',
+  'experiment', 'capture', 'top', 'serve',
 ]
 
 cli_sources = files(

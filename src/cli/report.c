@@ -68,7 +68,7 @@ static const char help[] =
 	"\n"
 	"Views: total context sample scene frame scope call function shader pass batch process "
 	"line "
-	"source launch process-units batch-units finding\n"
+	"source launch process-units batch-units finding experiment\n"
 	"\n"
 	"Examples:\n"
 	"  perfquery-cli report app.record --by context\n"

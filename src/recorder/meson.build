@@ -7,6 +7,7 @@ recorder_sources = files(
   'calls.c',
   'children.c',
   'ending.c',
+  'experiment.c',
   'file.c',
   'flight.c',
   'frames.c',

@@ -8,6 +8,7 @@
 #include "perfquery/stream/stream.h"
 #include "perfquery/sysfs.h"
 #include "recorder/session.h"
+#include "util/shell.h"
 
 /* Recordings get passed around, so of the environment they take only what steers drivers. */
 static const char *const variables[] = {
@@ -49,14 +50,8 @@ add_command(struct pq_writer *writer, char **command)
 	if (!file)
 		return;
 	for (char **word = command; *word; word++) {
-		const char *quote =
-			!**word || strpbrk(*word, " \t\n'\"\\$`*?[]{}()<>|&;#~!") ? "'" : "";
-
-		fprintf(file, "%s%s", word == command ? "" : " ", quote);
-		for (const char *letter = *word; *letter; letter++)
-			fprintf(file, "%.*s", *letter == '\'' ? 4 : 1,
-				*letter == '\'' ? "'\\''" : letter);
-		fputs(quote, file);
+		fputs(word == command ? "" : " ", file);
+		shell_print_word(file, *word);
 	}
 	if (fclose(file) == 0)
 		pq_writer_add_fact(writer, "command", text);
@@ -131,7 +126,8 @@ recorder_advise(struct recorder *recorder, const char *format, ...)
 const char *
 recorder_get_view(const struct recorder_options *options)
 {
-	return options->lines		? "line"
+	return options->changes_draws	? "experiment"
+	       : options->lines		? "line"
 	       : options->calls		? "function"
 	       : options->keeps_batches ? "process"
 					: NULL;

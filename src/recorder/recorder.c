@@ -53,6 +53,8 @@ recorder_take_record(void *user, const struct pq_record *record)
 		recorder_sources[i]->observe(recorder->states[i], &plain);
 	if (plain.type >= CAPTURE_FIRST_MESSAGE && plain.type <= CAPTURE_LAST_MESSAGE)
 		return;
+	if (recorder->options.observe)
+		recorder->options.observe(recorder->options.observer, &plain);
 	recorder->record_count++;
 	/* The writer keeps its first error. */
 	pq_writer_forward(recorder->writer, record);
@@ -271,7 +273,7 @@ note_truncation(struct recorder *recorder)
 {
 	const struct child *child = children_find_living(&recorder->children);
 
-	if (recorder->ranges && !ranges_are_active(recorder->ranges))
+	if (recorder->is_paused || (recorder->ranges && !ranges_are_active(recorder->ranges)))
 		child = NULL;
 	if (child && !recorder->has_stopped && !recorder->options.only_serves)
 		recorder_warn(recorder, "%s (pid %d) runs on, so the recording is truncated",
@@ -362,7 +364,8 @@ recorder_step(struct recorder *recorder)
 		recorder_collect(recorder, is_due);
 	if (!is_last && recorder->ranges && !recorder->has_stopped && ranges_step(recorder->ranges))
 		stop(recorder);
-	if (is_last || (recorder->ranges && ranges_are_over(recorder->ranges)))
+	if (is_last || recorder->must_close ||
+	    (recorder->ranges && ranges_are_over(recorder->ranges)))
 		close_recording(recorder);
 	else if (is_due)
 		end_interval(recorder);

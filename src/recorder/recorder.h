@@ -5,6 +5,7 @@
 #pragma once
 
 #include <perfquery/plan.h>
+#include <perfquery/recording.h>
 
 #include "capture/protocol.h"
 #include "perfquery/recording/run-records.h"
@@ -51,6 +52,10 @@ struct recorder_options {
 	uint32_t most_items;
 	bool keeps_batches;
 	uint64_t units_hz;
+	bool changes_draws; /* see "recorder/experiment.h" */
+	/* May be NULL. Sees each record of the program's, on its way to the output. */
+	void (*observe)(void *observer, const struct pq_record *record);
+	void *observer;
 	bool only_serves; /* the GL extensions: nothing is measured but what the program asks for */
 };
 

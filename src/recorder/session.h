@@ -74,8 +74,9 @@ struct recorder {
 	pid_t pid;	/* while the command runs */
 	pid_t last_pid; /* also after that */
 	uint64_t start_ns, ended_ns, due_ns, interval_count, record_count, polled_count;
-	bool has_stopped; /* recording has, though the command may run on */
-	bool is_closed;	  /* the recording is */
+	bool has_stopped;	    /* recording has, though the command may run on */
+	bool is_closed;		    /* the recording is */
+	bool is_paused, must_close; /* by an experiment */
 	bool has_told_of_wait, has_advised, is_finished;
 };
 

@@ -10,6 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "capture/targets.h"
 #include "perfquery/procfs.h"
 #include "perfquery/recording/writer.h"
 #include "util/message.h"
@@ -93,6 +94,12 @@ spool_publish(struct spool *spool, struct capture_settings *settings,
 		settings->text_offsets[i] = offset;
 		is_written = write_at(spool, offset, text, strlen(text) + 1);
 		offset += strlen(text) + 1;
+	}
+	if (is_written && spool->has_targets) {
+		static const struct capture_target none[PQ_EXPERIMENT_MAX_TARGETS];
+
+		settings->targets_offset = ALIGN_UP(offset, 8);
+		is_written = write_at(spool, settings->targets_offset, none, sizeof(none));
 	}
 	if (is_written && write_at(spool, 0, settings, sizeof(*settings)) &&
 	    WRITE_WORD(spool, is_listening, true))

@@ -22,6 +22,7 @@ struct spool {
 
 	char folder[PATH_MAX / 2], path[PATH_MAX]; /* the latter is for CAPTURE_VARIABLE */
 	int block_fd;
+	bool has_targets; /* the block is published with room for an experiment's */
 	/* For poll(): a descriptor of the caller's, the socket, and connections yet to speak. */
 	struct pollfd polled[2 + SPOOL_MAX_CONNECTIONS];
 	size_t polled_count;	     /* 0 unless the spool is open */

@@ -133,6 +133,8 @@ recorder_launch(struct recorder *recorder)
 		[CAPTURE_LINES] = options->lines,
 		[CAPTURE_ENVIRONMENT] = recorder->additions_text,
 	};
+	recorder->spool.has_targets = options->changes_draws;
+
 	int ret = recorder->needs_layer
 			  ? spool_publish(&recorder->spool, &recorder->settings, texts)
 			  : 0;

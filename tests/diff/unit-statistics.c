@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "analysis/diff/statistics.h"
+#include "analysis/statistics.h"
 
 #include <cmocka.h>
 

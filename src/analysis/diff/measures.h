@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/diff/diff.h"
-#include "analysis/diff/statistics.h"
 #include "analysis/loop/loop.h"
 #include "analysis/rows.h"
+#include "analysis/statistics.h"
 
 /* Costs below this share of their whole are not compared: each comparison weakens the others. */
 #define DIFF_LEAST_SHARE 0.01

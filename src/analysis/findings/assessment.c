@@ -354,6 +354,9 @@ describe_run(struct assessment *assessment)
 		pq_reader_get_flags(model->reader) | call_log_get_info(model->log)->result_flags |
 		(findings->uncounted_calls || findings->other_sets ? PQ_RESULT_INCOMPLETE : 0);
 	findings->command = pq_reader_get_fact(model->reader, "command");
+	findings->start_ns = pq_reader_get_start_ns(model->reader);
+	if (pq_reader_get_fact(model->reader, "GL_RENDERER"))
+		findings->experiments = &model->experiments;
 	findings->verb =
 		assessment->call_count ? "perfquery-cli record --calls" : "perfquery-cli record";
 	/* If calls were asked for and gave no whole frame, asking again is no help. */

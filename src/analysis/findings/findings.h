@@ -38,8 +38,10 @@ struct findings {
 	struct pq_catalog *catalog; /* of the GPU, if its counters were recorded */
 	bool wants_frames;	    /* whether it is worth saying that they were not recorded */
 	uint64_t checked;
-	uint32_t flags;			      /* enum pq_result_flag */
-	uint64_t uncounted_calls, other_sets; /* how many make them incomplete */
+	uint32_t flags;			       /* enum pq_result_flag */
+	uint64_t uncounted_calls, other_sets;  /* how many make them incomplete */
+	const struct experiments *experiments; /* NULL unless `experiment` can run the program */
+	uint64_t start_ns;
 	bool lacks_calls; /* they were not asked for, and bottlenecks need them */
 	struct bottlenecks bottlenecks;
 	ARRAY_OF(struct limiting_unit) units;
@@ -70,6 +72,16 @@ findings_sort(const struct findings *findings, size_t order[RULES_MAX]);
  */
 bool
 findings_get_gap(const struct findings *findings, size_t rule, char **command);
+
+/*
+ * experiment.c. For a bottleneck about the draws of a shader or pass: what the recording's
+ * experiments say of those, if it has any; and the command that tries them, which the caller frees.
+ * Both are NULL for any other.
+ */
+const struct experiment_target *
+findings_get_experiment(const struct findings *findings, const struct bottleneck *bottleneck);
+char *
+findings_suggest_experiment(const struct findings *findings, const struct bottleneck *bottleneck);
 
 /* Whether some finding shows this frame as its example. */
 bool

@@ -1,6 +1,7 @@
 analysis_sources += files(
   'assessment.c',
   'bottleneck.c',
+  'experiment.c',
   'features.c',
   'findings.c',
   'limits.c',

@@ -106,6 +106,29 @@ print_rule(struct screen *screen, size_t rank, const struct findings *findings, 
 	print_all(screen, "    Try: ", rule->advice);
 }
 
+/* A command is never broken or cut, so that it can be pasted. */
+static void
+print_experiment(struct screen *screen, const struct findings *findings,
+		 const struct bottleneck *bottleneck)
+{
+	static const char opening[] = "    Measure the gain: ";
+	const struct experiment_target *target = findings_get_experiment(findings, bottleneck);
+	char *command = target ? NULL : findings_suggest_experiment(findings, bottleneck);
+	char text[EXPERIMENT_VERDICT_BYTES];
+
+	if (target)
+		print_all(screen, "    Measured: ", experiment_target_describe(target, text));
+
+	size_t lines = command ? 1 + (strlen(opening) + strlen(command) - 1) / COLUMNS : 0;
+	if (lines && lines <= screen->lines_left) {
+		fputs(opening, screen->file);
+		output_terminal_text(screen->file, command);
+		fputc('\n', screen->file);
+		screen->lines_left -= lines;
+	}
+	free(command);
+}
+
 /* With a limiting unit, its advice is the more exact. */
 static void
 print_bottleneck(struct screen *screen, const struct findings *findings, size_t index,
@@ -133,6 +156,8 @@ print_bottleneck(struct screen *screen, const struct findings *findings, size_t 
 		words.advice = *rule->advice ? "" : words.advice;
 	}
 	print_all(screen, "    Try: ", words.advice);
+	if (!is_brief)
+		print_experiment(screen, findings, bottleneck);
 }
 
 static void

@@ -153,7 +153,12 @@ give_bottleneck(const struct findings *findings, const struct bottleneck *bottle
 	if (bottleneck->topic == TOPIC_UPLOAD)
 		cells[SIZE] = cell_uint((uint64_t)fmin(bottleneck->sum.size_bytes + 0.5, 1e19));
 
+	char *command = findings_suggest_experiment(findings, bottleneck);
+	if (command)
+		cells[COMMAND] = cell_text(command);
+
 	int ret = sink->row(sink, &(struct row){ .cells = cells });
+	free(command);
 	array_for_each(unit, &findings->units) {
 		if (!ret && unit->bottleneck == bottleneck)
 			ret = give_finding(&findings->rules->list.items[unit->rule], &unit->finding,

@@ -151,6 +151,9 @@ take_record(void *user, const struct pq_record *record)
 	if (record->type >= PQ_RECORD_STATE_GROUP && record->type <= PQ_RECORD_PICTURE &&
 	    is_first_pass(loop) && take_state_record(model, record))
 		return -ENOMEM;
+	if (experiments_want(record->type) && is_first_pass(loop) &&
+	    experiments_add_record(&model->experiments, record))
+		return -ENOMEM;
 	if (loop->wants_records)
 		VISIT_IF(loop, true, record, record)
 	return loop->status;
@@ -279,6 +282,8 @@ end_pass(struct loop *loop)
 	reports_end_pass(&loop->model.reports);
 	if (builds(loop, MODEL_TIMELINE) && !timeline_finish(&loop->model.timeline))
 		return -ENOMEM;
+	if (is_first_pass(loop) && experiments_judge(&loop->model.experiments))
+		return -ENOMEM;
 	return loop->status;
 }
 
@@ -365,6 +370,7 @@ loop_release(struct loop *loop)
 	pictures_destroy(loop->model.pictures);
 	draw_states_destroy(loop->model.draw_states);
 	ending_release(&loop->model.ending);
+	experiments_release(&loop->model.experiments);
 	reports_release(&loop->model.reports);
 	timeline_release(&loop->model.timeline);
 	scenes_release(&loop->model.scenes);

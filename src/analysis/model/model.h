@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/model/ending.h"
+#include "analysis/model/experiments.h"
 #include "analysis/model/reports.h"
 #include "analysis/model/scenes.h"
 #include "analysis/model/timeline.h"
@@ -32,6 +33,8 @@ struct model {
 	struct ending ending;		 /* always built */
 	struct draw_states *draw_states; /* NULL if not asked for, as are the next */
 	struct pictures *pictures;
+
+	struct experiments experiments; /* the same */
 
 	/* These come with the frames, or with a view's call(), frame() or scope(). */
 	struct call_log *log;		      /* the names of shaders, threads and objects */

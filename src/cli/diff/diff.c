@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <sys/stat.h>
 
-#include "analysis/diff/statistics.h"
+#include "analysis/statistics.h"
 #include "analysis/views/views.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
@@ -108,7 +108,7 @@ parse_view(const char *text)
 {
 	const char *names[VIEWS_MAX + 1];
 
-	views_list_names(names, "sample scene batch finding");
+	views_list_names(names, "sample scene batch finding experiment");
 	return names[cli_parse_choice("--by", text, names)];
 }
 

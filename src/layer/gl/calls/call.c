@@ -70,6 +70,8 @@ enter_fully(struct call *call, unsigned int function)
 		if (capture_options.wants_state)
 			call_inspect_before(call);
 		call_gpu_begin(call);
+		if (call_experiment_begin(call))
+			real = (call_pointer)call_do_nothing;
 		capture_call_start(&call->timed);
 	}
 	errno = saved_errno;
@@ -113,6 +115,7 @@ leave_fully(struct call *call)
 	capture_call_stop(&call->timed);
 	if (about->role == ROLE_MAKE_CURRENT)
 		call->context = call_context_get();
+	call_experiment_end(call);
 	call_gpu_end(call);
 	if (capture_options.wants_state)
 		call_inspect_stop(call);
@@ -123,6 +126,8 @@ leave_fully(struct call *call)
 	call_follow_after(call);
 	if (capture_options.wants_state)
 		call_inspect_after(call);
+	if (about->role == ROLE_SWAP)
+		call_experiment_end_frame(call);
 	if (capture_get_mode() != CAPTURE_PAUSED_FRAME)
 		call_stop_passing(false);
 

@@ -34,6 +34,7 @@ leave_group(struct call_group *group)
 	call_objects_destroy(&group->textures);
 	call_objects_destroy(&group->buffers);
 	call_lists_destroy(&group->lists);
+	call_flat_destroy_sources(&group->sources);
 	free(group);
 }
 
@@ -51,6 +52,7 @@ destroy(struct layer_gl_context *layer, bool is_current)
 		capture_release(PQ_RECORD_GL_DRIVER,
 				(uint32_t[]){ capture_get_process_id(), context->id },
 				2 * sizeof(uint32_t));
+	call_experiment_destroy(context);
 	call_programs_leave(context);
 	call_list_abandon(context);
 	capture_combinations_end(&context->list_shaders);

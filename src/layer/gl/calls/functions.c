@@ -61,9 +61,8 @@ load_options(void)
 	}
 }
 
-/* Like the stubs that GL's dispatch has for functions that the driver lacks. */
-static intptr_t
-do_nothing(void)
+intptr_t
+call_do_nothing(void)
 {
 	return 0;
 }
@@ -85,7 +84,7 @@ set_real(unsigned int function, call_pointer real)
 
 	pthread_once(&once, load_options);
 	if (strcmp(about->name, "glFrameTerminatorGREMEDY") == 0)
-		real = (call_pointer)do_nothing;
+		real = (call_pointer)call_do_nothing;
 	STORE(is_selected[function], capture_options.is_on && capture_options_include(about->name));
 	STORE(call_reals[function], real);
 	if (!capture_options.is_on || (!LOAD(is_selected[function]) && !is_followed(about))) {
@@ -105,7 +104,7 @@ call_find_real(unsigned int function)
 	if (!real)
 		real = layer_gl_next(name);
 	if (!real || real == call_functions[function].wrapper)
-		return (call_pointer)do_nothing;
+		return (call_pointer)call_do_nothing;
 	set_real(function, real);
 	return LOAD(call_reals[function]);
 }
@@ -141,7 +140,8 @@ call_pass_while_paused(unsigned int function)
 {
 	const struct call_function *about = &call_functions[function];
 
-	if (about->role != ROLE_NONE || about->kind == PQ_CALL_WAIT)
+	if (about->role != ROLE_NONE || about->kind == PQ_CALL_WAIT ||
+	    call_experiment_sees(about->kind))
 		return;
 	pthread_mutex_lock(&lock);
 	if (capture_get_mode() == CAPTURE_PAUSED_FRAME && !(has_lists && is_followed(about))) {

@@ -11,7 +11,8 @@ struct call_group {
 	unsigned int references;
 	pthread_mutex_t lock; /* for the maps. No GL function is called with it held */
 	struct id_map programs, textures, buffers, lists;
-	bool lists_bind; /* one changes the program, or whether that can be changed */
+	struct id_map sources; /* of programs, only for an experiment */
+	bool lists_bind;       /* one changes the program, or whether that can be changed */
 	bool lists_use_queries;
 	bool lists_split_primitives; /* a list has a glBegin without its glEnd, or the reverse */
 };
@@ -56,6 +57,7 @@ struct call_context {
 	struct call_batches *batches;
 	struct call_inspector *inspector;
 	bool must_time_alone; /* the work that is about to begin */
+	struct call_experiment *experiment;
 	bool computes_aside;
 	struct call_dispatches *dispatches; /* only then */
 	struct capture_runs *runs;	    /* once a light or detailed frame has had work */
@@ -73,6 +75,10 @@ call_find_function(const char *name);
 
 call_pointer
 call_find_real(unsigned int function);
+
+/* Like the stubs that GL's dispatch has for functions that the driver lacks. */
+intptr_t
+call_do_nothing(void);
 bool
 call_is_selected(unsigned int function);
 
@@ -373,6 +379,25 @@ void
 call_counters_collect(struct call_context *context, bool wait);
 void
 call_counters_destroy(struct call_counters *counters);
+
+/*
+ * experiment.c, which does nothing under any other verb. The first two go around a call on the long
+ * way; the call is to be left out if the first says so. The third follows a swap.
+ */
+bool
+call_experiment_begin(const struct call *call);
+void
+call_experiment_end(const struct call *call);
+void
+call_experiment_end_frame(const struct call *call);
+
+/* Whether such calls must take the long way in a pause. */
+bool
+call_experiment_sees(enum pq_call_kind kind);
+void
+call_experiment_destroy(struct call_context *context);
+void
+call_flat_destroy_sources(struct id_map *sources);
 
 /* replay.c. Whether @call stands for the trace's current call, and gets its number and name. */
 bool

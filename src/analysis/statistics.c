@@ -1,5 +1,5 @@
 /* Student's t, in Welch's, Yuen's and the paired form. */
-#include "analysis/diff/statistics.h"
+#include "analysis/statistics.h"
 
 #include <math.h>
 
