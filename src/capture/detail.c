@@ -12,6 +12,9 @@
 #define FIRST_GAP_NS (250 * NS_PER_MS)
 #define MOST_DOUBLINGS 5
 
+/* A light frame this long has earned a detailed one, and whoever waits for it may not see many. */
+#define SLOW_FRAME_NS (2 * NS_PER_S)
+
 static struct schedule {
 	uint32_t turn, usual_us, scene_turn; /* read without the lock */
 	uint64_t usual_ns;
@@ -21,6 +24,7 @@ static struct schedule {
 	uint32_t gap;
 	uint64_t gap_ns;
 	int64_t debt_ns, last_cost_ns;
+	bool was_slow;				  /* the latest frame, and light */
 	bool has_light_draws, has_detailed_draws; /* the first since the last detailed frame */
 } schedule;
 
@@ -54,6 +58,8 @@ learn_light(uint64_t duration_ns, struct capture_load load)
 void
 capture_detail_learn(enum capture_mode mode, uint64_t duration_ns, struct capture_load load)
 {
+	schedule.was_slow =
+		mode == CAPTURE_LIGHT_FRAME && load.draws && duration_ns >= SLOW_FRAME_NS;
 	if (mode < CAPTURE_LIGHT_FRAME) {
 		schedule.scene_count = schedule.gap = 0;
 	} else if (mode == CAPTURE_LIGHT_FRAME) {
@@ -87,6 +93,9 @@ capture_detail_is_due(uint32_t frame)
 	/* A short program may have no other. */
 	if (!schedule.turn ||
 	    (schedule.has_light_draws && !schedule.has_detailed_draws && schedule.turn < 3))
+		return true;
+
+	if (schedule.was_slow && !schedule.debt_ns && schedule.scene_count < set_count)
 		return true;
 
 	/* What a program does every so many frames comes at round numbers, and must stay visible.

@@ -16,6 +16,9 @@
 #define FIRST_NEW_KIB (32u << 10)
 #define KIB_PER_S 64
 
+/* Frames this slow hardly notice the reading, and their scene may get no second turn. */
+#define SLOW_FRAME_US 500000
+
 /* A thumbnail's pixel is the mean of at most this many of the target's each way. */
 #define MOST_TAPS 4
 
@@ -44,9 +47,11 @@ capture_pictures_follow_frame(struct capture_pictures *pictures)
 	uint64_t work = pictures->costliest->work;
 
 	pictures->next_frame = capture_get_frame() + 1;
-	pictures->is_new = turn && work && !id_map_get(&pictures->pictured_works, work);
+	pictures->is_new = work && !id_map_get(&pictures->pictured_works, work);
 	pictures->wants_window = (pictures->is_new || turn <= 1) && has_room(pictures->is_new);
-	pictures->wants_all = pictures->wants_window && turn;
+	pictures->wants_all =
+		pictures->wants_window &&
+		(turn || pictures->is_new || capture_detail_get_usual_us() >= SLOW_FRAME_US);
 	if (pictures->wants_all)
 		id_map_set(&pictures->pictured_works, work, true);
 	pictures->pass_pixels = pictures->pass_count = 0;

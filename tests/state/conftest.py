@@ -11,6 +11,7 @@ class Analysis:
         self.folder = folder
         self.path = folder / "report.record"
         self.stdout = done.stdout
+        self.stderr = done.stderr
 
     def rows(self, by, *options, **wanted):
         return [row for row in report(self.path, "--by", by, *options)["rows"]

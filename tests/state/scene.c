@@ -68,11 +68,13 @@ open_context(const char *api)
 	is_modern = version[strcspn(version, "0123456789")] >= '3';
 }
 
-/* Compilers' messages depend on their caches, and the others are numbered as they first occur. */
+/* Only errors are the same in every run. */
 static void
 print_message(GLenum source, GLenum type, GLuint id, GLenum severity, GLsizei length,
 	      const GLchar *text, const void *user)
 {
+	if (type == GL_DEBUG_TYPE_PERFORMANCE)
+		fprintf(stderr, "warned: %s\n", text);
 	if (type == GL_DEBUG_TYPE_ERROR)
 		printf("%s: %s\n", (const char *)user, text);
 }
@@ -316,6 +318,17 @@ draw_fixed(void)
 	glDisable(GL_BLEND);
 }
 
+/* Mesa warns at the fourth write to a static buffer. */
+static void
+draw_and_map(void)
+{
+	draw_ground(grass, 0, 0, 2, 2);
+	for (int i = 0; i < 4; i++) {
+		CHECK(glMapBufferRange(GL_ARRAY_BUFFER, 0, 4, GL_MAP_WRITE_BIT | GL_MAP_READ_BIT));
+		glUnmapBuffer(GL_ARRAY_BUFFER);
+	}
+}
+
 /* More noise than a page has room for. */
 static void
 draw_noise(void)
@@ -378,12 +391,14 @@ main(int argc, char **argv)
 			draw_passes();
 		else if (strcmp(argv[1], "filters") == 0)
 			draw_filters();
+		else if (strcmp(argv[1], "map") == 0)
+			draw_and_map();
 		else if (strcmp(argv[1], "noise") == 0)
 			draw_noise();
 		else
 			draw_fixed();
 		CHECK(eglSwapBuffers(display, surface));
-		if (strcmp(argv[1], "passes") == 0 || strcmp(argv[1], "fixed") == 0)
+		if (strcmp(argv[1], "noise") != 0)
 			print_frame(frame);
 	}
 	return 0;

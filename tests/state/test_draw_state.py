@@ -92,6 +92,18 @@ def test_fixed_function_draws_are_told_apart(analyze):
     assert triangle["state"]["Texture unit 3"]["Environment"] == "GL_MODULATE"
 
 
+@pytest.mark.parametrize("debug, threaded", [("", "false"), ("", "true"), ("callback", "false"),
+                                             ("log", "false")])
+def test_a_warning_goes_to_its_call_and_still_to_the_program(analyze, debug, threaded):
+    warning = ("using glMapBufferRange(buffer 2, offset 0, length 4) to update a GL_STATIC_DRAW "
+               "buffer")
+    analysis = analyze(f"map core 1 {debug}", env={"mesa_glthread": threaded})
+    calls = analysis.rows("call", "--sort", "time", function="glMapBufferRange")
+    assert [call.get("state") for call in calls] == [
+        None, None, None, None if debug == "log" else {"Driver warnings": {"Warning 1": warning}}]
+    assert analysis.stderr.count(f"warned: {warning}") == bool(debug)
+
+
 @pytest.mark.parametrize("platform, driver", [("sklgt2", "iris"), ("hsw", "crocus")])
 def test_intels_compiler_gives_its_statistics(analyze, platform, driver):
     """The same compiler prints them for INTEL_DEBUG."""

@@ -4,8 +4,8 @@ import struct
 
 import pytest
 from recordings.recording_files import END, join
-from scenes.invented_frames import (DETAILED, ID, LIGHT, Frame, Writer, draw, report, run_of_draws,
-                                    upload)
+from scenes.invented_frames import (DETAILED, ID, LIGHT, START_NS, Frame, Writer, draw, report,
+                                    run_of_draws, upload)
 from support.harness import cli, program, run
 
 SHADER = 0xa << 60
@@ -36,7 +36,7 @@ def write(path, light, detailed, extra=(), odd=None):
     for number in range(100):
         frame = Frame(21, detailed, flags=DETAILED) if number % 10 == 2 else Frame(21, light,
                                                                                    flags=LIGHT)
-        writer.add_frame(number, odd if odd and number == 57 else frame)
+        writer.add_frame(number, (odd or {}).get(number, frame))
     path.write_bytes(join([*writer.records, *extra, (END, b"complete\0")]))
     return path
 
@@ -66,10 +66,22 @@ def test_state_is_named_only_where_it_sets_the_costly_draws_apart(tmp_path, shad
 def test_a_draw_that_stalls_is_set_against_like_draws(tmp_path):
     light = run_of_draws(1, 4)
     stall = Frame(1021, [*light, having(draw(cpu=1000), ROAD)], thread_cpu=1000, flags=LIGHT)
-    rows = findings(write(tmp_path / "a.pq", light, [having(draw(4), SKY)], odd=stall))
+    rows = findings(write(tmp_path / "a.pq", light, [having(draw(4), SKY)], odd={57: stall}))
     (stutter,) = [row for row in rows if row["stutter"]]
     assert stutter["evidence"].endswith('The slow draw has 16x anisotropic filtering (texture 7 '
                                         '"road"); like draws without that take 4.00 ms.')
+
+
+@pytest.mark.parametrize("earlier", [SKY, ROAD])
+def test_a_hang_in_the_first_frame_with_costly_state_names_that(tmp_path, earlier):
+    last = Frame(21, [having(draw(cpu=1), ROAD)], flags=LIGHT)
+    start_ns = START_NS + 99 * 21 * 10**6
+    killed_in_a_call = struct.pack("<4IQ4I3Q512s256s", 2, 9, 2, 0b11, start_ns + 10**10, ID, ID, 99,
+                                   0, start_ns, 10**10, 10**10, b"glFinish", b"")
+    path = write(tmp_path / "a.pq", run_of_draws(1, 20), [having(draw(20), earlier)],
+                 [(0x20022, killed_in_a_call)], odd={99: last})
+    advice = report(path, "call").get("advice", "")
+    assert ('draw with 16x anisotropic filtering (texture 7 "road")' in advice) == (earlier is SKY)
 
 
 def test_the_drivers_warning_is_quoted(tmp_path):

@@ -142,15 +142,11 @@ list_costly(const struct draw_state *state, struct costly *costly)
 	}
 }
 
-/* Such as ` (texture 7 "road")`: what else the group that has the feature stands for. */
 static struct phrase
-name_owner(const struct state_group *group)
+name_feature(const struct state_group *group, const char *feature)
 {
-	for (size_t i = 0; i < group->count; i++) {
-		if (group->values[i].feature && !group->values[i].is_costly)
-			return phrase_of(" (%s)", group->values[i].feature);
-	}
-	return (struct phrase){ "" };
+	return phrase_of(
+		"%s", state_group_name_feature(group, feature, (char[DRAW_STATE_NAME_BYTES]){ 0 }));
 }
 
 /* The draws without a feature, and those with it. */
@@ -201,15 +197,15 @@ describe_costly(struct search *search)
 		    score <= best)
 			continue;
 		best = score;
-		phrase =
-			of.count[false]
-				? phrase_of("In detailed frames, %.0f %% of its draws' time is in "
-					    "those with %s%s: %s each, against %s without.",
-					    100 * share, costly.features[i],
-					    name_owner(of.group).text, phrase_of_time(with_ns).text,
-					    phrase_of_time(without_ns).text)
-				: phrase_of("In detailed frames, all its draws have %s%s.",
-					    costly.features[i], name_owner(of.group).text);
+		phrase = of.count[false]
+				 ? phrase_of("In detailed frames, %.0f %% of its draws' time is in "
+					     "those with %s: %s each, against %s without.",
+					     100 * share,
+					     name_feature(of.group, costly.features[i]).text,
+					     phrase_of_time(with_ns).text,
+					     phrase_of_time(without_ns).text)
+				 : phrase_of("In detailed frames, all its draws have %s.",
+					     name_feature(of.group, costly.features[i]).text);
 	}
 	return phrase;
 }
@@ -252,7 +248,8 @@ describe_stall(struct search *search)
 	uint32_t frame = bottleneck->example->record.frame - bottleneck->cause->frames_back;
 	struct draw_state state = { 0 };
 	struct costly costly = { 0 };
-	double most_ns = bottleneck->sum.lost_ns / 2;
+	bool is_on_gpu = bottleneck->topic == TOPIC_PASS;
+	double most_ns = is_on_gpu ? 0 : bottleneck->sum.lost_ns / 2;
 
 	while (step(search)) {
 		double ns = (double)get_time_ns(&search->sum->worst);
@@ -268,8 +265,8 @@ describe_stall(struct search *search)
 
 	const char *feature = costly.features[costly.count - 1];
 	const struct contrast of = compare(search, feature);
-	return phrase_of("The slow draw has %s%s%s.", feature,
-			 name_owner(find_feature(&state, feature)).text,
+	return phrase_of("%s has %s%s.", is_on_gpu ? "One of those draws" : "The slow draw",
+			 name_feature(find_feature(&state, feature), feature).text,
 			 of.count[false]
 				 ? phrase_of("; like draws without that take %s",
 					     phrase_of_time(of.ns[false] / of.count[false]).text)
@@ -306,6 +303,12 @@ state_sums_explain(const struct state_sums *sums, struct bottleneck *bottleneck)
 
 	if (!what->function)
 		return;
+	/* A brief scene may have no detailed frame of its own. */
+	if (!step_to_timed(&search)) {
+		search.first_frame = 1;
+		search.last_frame = UINT32_MAX;
+	}
+	search.at = 0;
 	if (bottleneck->is_stutter) {
 		if (call_kind_is_shaded(what->kind) && bottleneck->topic != TOPIC_COMPILE)
 			phrase = describe_stall(&search);

@@ -389,6 +389,7 @@ count_later_lines(const struct findings *findings, const struct model *model)
 	size_t ending_bytes = ending_describe(&model->ending.record, text) ? strlen(text) : 0;
 
 	return 1 + (findings->bottlenecks.unexplained_stutters > 0) +
+	       2 * model->ending.is_advice_inferred +
 	       (ending_bytes ? 1 + ending_bytes / (COLUMNS - 20) : 0);
 }
 
@@ -412,5 +413,7 @@ findings_print_summary(FILE *file, const struct findings *findings, const struct
 			   screen.lines_left -
 				   MIN(screen.lines_left, count_later_lines(findings, model)));
 	print_wrapped(&screen, "", bottlenecks_describe_unexplained(bottlenecks).text, 1);
+	if (model->ending.is_advice_inferred)
+		print_wrapped(&screen, "", model->ending.advice, 2);
 	print_wrapped(&screen, "Measuring: ", describe_cost(&model->scenes).text, 1);
 }

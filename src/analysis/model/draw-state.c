@@ -16,7 +16,16 @@ struct group_list {
 	const struct state_group *groups[];
 };
 
+/* The latest costly feature that no earlier draw had. */
+struct novelty {
+	uint64_t start_ns;
+	const struct state_group *group;
+	const char *feature;
+};
+
 struct draw_states {
+	struct id_map features; /* the costly ones that draws have had */
+	struct novelty novelty;
 	struct id_map groups, lists; /* owned, by what they hold */
 	struct id_map recorded;	     /* groups, by their ids in the records */
 	struct id_map calls;	     /* lists */
@@ -88,6 +97,21 @@ add_group(struct draw_states *states, const struct pq_state_group_record *record
 	return group && id_map_set(&states->recorded, record->id, (uintptr_t)group) ? 0 : -ENOMEM;
 }
 
+static void
+note_features(struct draw_states *states, const struct state_group *group, uint64_t start_ns)
+{
+	for (const struct state_value *value = group->values; value < group->values + group->count;
+	     value++) {
+		uint64_t key = value->is_costly
+				       ? hash_bytes(0, value->feature, strlen(value->feature))
+				       : 0;
+
+		if (key && !id_map_get(&states->features, key) &&
+		    id_map_set(&states->features, key, true))
+			states->novelty = (struct novelty){ start_ns, group, value->feature };
+	}
+}
+
 static int
 add_state(struct draw_states *states, const struct pq_draw_state_record *record, size_t count)
 {
@@ -107,8 +131,12 @@ add_state(struct draw_states *states, const struct pq_draw_state_record *record,
 		id_map_obtain(&states->lists, id, sizeof(*list) + count * sizeof(void *));
 	if (!list)
 		return -ENOMEM;
-	for (; list->count < count && !list->groups[list->count]; list->count++)
-		list->groups[list->count] = groups[list->count];
+	if (!list->count) {
+		for (; list->count < count; list->count++) {
+			list->groups[list->count] = groups[list->count];
+			note_features(states, groups[list->count], record->start_ns);
+		}
+	}
 	return id_map_set(&states->calls, make_key(record->thread, record->start_ns),
 			  (uintptr_t)list)
 		       ? 0
@@ -284,6 +312,37 @@ draw_states_get_shader(const struct draw_states *states, uint64_t shader)
 	return states ? id_map_get_pointer(&states->shaders, shader) : NULL;
 }
 
+const char *
+state_group_name_feature(const struct state_group *group, const char *feature,
+			 char text[DRAW_STATE_NAME_BYTES])
+{
+	for (size_t i = 0; i < group->count; i++) {
+		if (group->values[i].feature && !group->values[i].is_costly) {
+			snprintf(text, DRAW_STATE_NAME_BYTES, "%s (%s)", feature,
+				 group->values[i].feature);
+			return text;
+		}
+	}
+	return feature;
+}
+
+void
+draw_states_explain_hang(const struct draw_states *states, struct ending *ending)
+{
+	const struct pq_ending_record *record = &ending->record;
+	char text[DRAW_STATE_NAME_BYTES];
+
+	if (!states || !states->novelty.feature || *ending->advice || !pq_ending_is_stuck(record) ||
+	    !(record->flags & PQ_ENDING_IN_CALL) ||
+	    states->novelty.start_ns < record->frame_start_ns)
+		return;
+	ending->is_advice_inferred = true;
+	snprintf(ending->advice, sizeof(ending->advice),
+		 "The frame that did not end is the first that was seen to draw with %s. "
+		 "The driver may have been at work on those draws: try without that.",
+		 state_group_name_feature(states->novelty.group, states->novelty.feature, text));
+}
+
 bool
 state_group_describe(const struct state_group *group, char *text, size_t size_bytes)
 {
@@ -349,6 +408,7 @@ draw_states_destroy(struct draw_states *states)
 		return;
 	id_map_destroy_all(&states->groups, free);
 	id_map_destroy_all(&states->lists, free);
+	id_map_clear(&states->features);
 	id_map_clear(&states->recorded);
 	id_map_clear(&states->calls);
 	id_map_clear(&states->warnings);

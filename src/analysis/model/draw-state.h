@@ -1,7 +1,7 @@
 /*
  * The state of draws, clears, blits and dispatches, as groups of named values for people. It knows
  * no graphics API: two states differ where the values of one title and name do. Calls have it that
- * `analyze` timed alone in a detailed frame, and those that stalled in any.
+ * `analyze` timed alone in a detailed frame, and a few slow ones in light frames.
  *
  * It is the model's `draw_states`, with MODEL_DRAW_STATES. All that it lends lives as long as it.
  */
@@ -9,6 +9,7 @@
 
 #include "analysis/format/json.h"
 #include "analysis/model/call-log.h"
+#include "analysis/model/ending.h"
 #include "perfquery/recording/state-records.h"
 
 struct draw_states;
@@ -79,6 +80,15 @@ state_group_describe(const struct state_group *group, char *text, size_t size_by
 #define DRAW_STATE_NAME_BYTES 200
 const char *
 draw_state_get_name(const struct draw_state *state, char text[DRAW_STATE_NAME_BYTES]);
+
+/* One of its costly features, and whose it is: `16x anisotropic filtering (texture 7 "road")`. */
+const char *
+state_group_name_feature(const struct state_group *group, const char *feature,
+			 char text[DRAW_STATE_NAME_BYTES]);
+
+/* Gives the ending advice, if the program hung in the first frame to have a costly feature. */
+void
+draw_states_explain_hang(const struct draw_states *states, struct ending *ending);
 
 /* An object for each group, by title, of values by name. Those that are unknown are null. */
 void

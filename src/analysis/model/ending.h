@@ -14,6 +14,7 @@ struct ending {
 	struct pq_ending_record record;
 	char last_call[64];
 	char advice[ENDING_SENTENCE_BYTES]; /* a sentence, or "" */
+	bool is_advice_inferred;	    /* from draw state, so the recorder has not said it */
 };
 
 /*

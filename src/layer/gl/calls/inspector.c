@@ -5,6 +5,9 @@
 #define MOST_STATE_NS (100 * NS_PER_MS)
 #define FIRST_COST_NS 5000
 
+#define STALL_NS (10 * NS_PER_MS)
+#define MOST_LIGHT_WORKS 4096
+
 static bool
 has(const struct pq_gl *gl, int version, int es_version, const char *extension)
 {
@@ -61,6 +64,7 @@ call_inspector_destroy(struct call_inspector *inspector)
 	capture_draw_state_release(&inspector->state);
 	capture_pictures_release(&inspector->pictures);
 	id_map_destroy_all(&inspector->programs, free);
+	id_map_clear(&inspector->light_works);
 	call_listener_destroy(inspector->listener);
 	free(inspector->before.pixels);
 	free(inspector);
@@ -134,15 +138,29 @@ record_state(const struct call *call, uint64_t shader)
 	inspector->cost_ns = (15 * inspector->cost_ns + MIN(taken_ns, 4 * inspector->cost_ns)) / 16;
 }
 
+/*
+ * In a light frame: a stall, and the first slow draw with a new shader or target. That frame may be
+ * the hitch, and no detailed one may ever follow.
+ */
+static bool
+is_remarkable(const struct call *call, uint64_t cpu_ns)
+{
+	const struct capture_part *part = call->context->part;
+	struct id_map *works = &call->context->inspector->light_works;
+
+	return cpu_ns >= STALL_NS ||
+	       (cpu_ns >= CAPTURE_SLOW_NS && part && part->is_unseen &&
+		works->count < MOST_LIGHT_WORKS && !id_map_get(works, part->key) &&
+		id_map_set(works, part->key, true));
+}
+
 /* In a run, the GPU might wait while we ask, and that would count as its work. */
 static bool
 needs_state(const struct call *call)
 {
 	const struct capture_call *timed = &call->timed;
 
-	if (!call_functions[call->function].parameters)
-		return false;
-	return timed->thread->is_light ? timed->end_ns - timed->start_ns >= CALL_STALL_NS
+	return timed->thread->is_light ? is_remarkable(call, timed->end_ns - timed->start_ns)
 				       : !(timed->flags & PQ_CALL_IN_RUN);
 }
 
@@ -176,20 +194,21 @@ call_inspect_after(struct call *call)
 		call_texture_note_bound(context, (GLenum)call->arguments[0]);
 	if (!call->timed.is_recorded || !about->parameters)
 		return;
-	if (needs_state(call) && obtain(context))
+	if (obtain(context) && needs_state(call))
 		record_state(call, call->state.shader);
 	if (wants_pictures() && obtain(context))
 		call_pictures_end(call);
 }
 
 void
-call_inspect_stall(const struct call *call, uint64_t end_ns)
+call_inspect_slow_draw(const struct call *call, uint64_t end_ns)
 {
 	struct capture_thread *thread = call->timed.thread;
 	int saved_errno = errno;
 
-	if (obtain(call->context))
+	if (obtain(call->context) && is_remarkable(call, end_ns - call->timed.start_ns)) {
 		record_state(call, call->context->draw_shader.hash);
-	thread->overhead_ns += capture_clock_now_ns(&thread->clock) - end_ns;
+		thread->overhead_ns += capture_clock_now_ns(&thread->clock) - end_ns;
+	}
 	errno = saved_errno;
 }

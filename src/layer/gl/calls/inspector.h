@@ -31,7 +31,9 @@ struct call_inspector {
 	struct capture_draw_state state;
 	uint32_t frame;
 	uint64_t spent_ns, cost_ns; /* on state, in that frame; and of late, for one draw */
-	int32_t primitive;	    /* of the latest glBegin */
+	struct id_map
+		light_works; /* that no detailed frame has had, but a light one has state of */
+	int32_t primitive;   /* of the latest glBegin */
 
 	/* As the window system gave it for that frame. */
 	struct {

@@ -105,8 +105,8 @@ leave_draw(struct call *call)
 	uint64_t cpu_ns = end_ns - call->timed.start_ns;
 
 	if (!sum || sum->call.function != call->function || cpu_ns >= CAPTURE_SLOW_NS) {
-		if (cpu_ns >= CALL_STALL_NS && capture_options.wants_state)
-			call_inspect_stall(call, end_ns);
+		if (cpu_ns >= CAPTURE_SLOW_NS && capture_options.wants_state)
+			call_inspect_slow_draw(call, end_ns);
 		call_light_record(&call->timed, context, end_ns);
 		return;
 	}

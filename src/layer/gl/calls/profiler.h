@@ -287,10 +287,9 @@ call_inspect_stop(const struct call *call);
 void
 call_inspect_after(struct call *call);
 
-/* Before the record of a draw on the short way that took this long. */
-#define CALL_STALL_NS (10 * NS_PER_MS)
+/* Before the record of a draw on the short way that is kept singly. */
 void
-call_inspect_stall(const struct call *call, uint64_t end_ns);
+call_inspect_slow_draw(const struct call *call, uint64_t end_ns);
 
 /* These accept NULL. The first is for one draw's state; the second takes a call's GPU time. */
 uint64_t
