@@ -31,5 +31,6 @@ if cmocka.found()
   subdir('analyzer')
   subdir('findings')
   subdir('experiment')
+  subdir('stacks')
   subdir('robustness')
 endif

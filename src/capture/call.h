@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "capture/stack.h"
 #include "capture/sums.h"
 
 enum capture_way {
@@ -126,13 +127,18 @@ capture_call_enter_plain(struct capture_call *call, struct capture_thread *threa
 	call->start_ns = capture_clock_now_ns(&thread->clock);
 }
 
-/* The call's record alone. */
+/* The call's record, after its stack if it was slow or has work for the GPU. */
 static inline void
 capture_call_write(const struct capture_call *call, uint64_t end_ns)
 {
 	struct capture_writer *writer = call->thread->writer;
 	uint64_t cpu_ns = end_ns - call->start_ns,
 		 later_ns = call->start_ns - writer->last_start_ns;
+
+	if (capture_options.wants_stacks &&
+	    (cpu_ns >= CAPTURE_SLOW_NS || (call->flags & ~PQ_CALL_IN_LIGHT_FRAME)))
+		capture_stack_write(call->thread, call->number, call->way != CAPTURE_LONG);
+
 	bool is_next = writer->next_number && call->number == writer->next_number && !call->flags &&
 		       cpu_ns <= UINT16_MAX && later_ns <= UINT32_MAX &&
 		       writer->room_bytes >=

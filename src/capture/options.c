@@ -35,6 +35,7 @@ load(void)
 	if (settings->targets_offset)
 		options->targets =
 			(const void *)((const char *)settings + settings->targets_offset);
+	options->wants_stacks = capture_wants(CAPTURE_STACKS) && !capture_wants(CAPTURE_REPLAY);
 	options->first_frame = settings->first_frame;
 	options->last_frame = settings->last_frame;
 }

@@ -13,6 +13,7 @@ struct capture_options {
 	bool wants_pixels;
 	bool wants_thread_cpu;
 	bool wants_state, wants_pictures;
+	bool wants_stacks;
 	bool is_replay;	      /* an adapter sets it, in a process that replays a trace */
 	bool is_earlier_pass; /* only counters are recorded */
 	const struct capture_target *targets; /* NULL unless the run is an experiment */

@@ -36,6 +36,7 @@ enum capture_flag {
 	CAPTURE_MAY_PAUSE = 1 << 10, /* the block's `is_paused` counts */
 	CAPTURE_STATE = 1 << 16,     /* of draws that are timed alone */
 	CAPTURE_PICTURES = 1 << 17,  /* in some detailed frames */
+	CAPTURE_STACKS = 1 << 20,
 };
 
 enum capture_text {
@@ -129,6 +130,18 @@ struct capture_ring_entry {
 #define CAPTURE_LAST_MESSAGE 0x201ffu
 #define CAPTURE_MESSAGE_LOG CAPTURE_LAST_MESSAGE /* a line for the user */
 #define CAPTURE_MESSAGE_NEXT_CALL (CAPTURE_LAST_MESSAGE - 1)
+/* The executable lines of /proc/self/maps, for the thread's stacks from here on. */
+#define CAPTURE_MESSAGE_MAPS (CAPTURE_LAST_MESSAGE - 16)
+#define CAPTURE_MESSAGE_STACK (CAPTURE_LAST_MESSAGE - 17)
+
+#define CAPTURE_MAX_STACK_DEPTH 128
+
+/* What the id in a PQ_RECORD_CALL_STACK stands for. */
+struct capture_stack_message {
+	uint64_t id;
+	uint64_t is_whole;
+	uint64_t addresses[]; /* to return to, the innermost first */
+};
 
 /*
  * The recorder makes a PQ_RECORD_CALL of it, like the ring's last one, but with the next number and

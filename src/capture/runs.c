@@ -1,6 +1,7 @@
 #include "capture/runs.h"
 
 #include "capture/detail.h"
+#include "capture/stack.h"
 
 /* Timestamps for changes of shader and scope may take this fraction of a light frame. */
 #define SHARE 200
@@ -180,6 +181,9 @@ announce(const struct capture_job *job)
 		run.shader = job->bound->shader;
 		run.id = job->bound->shader_object;
 	}
+	/* No detailed frame may ever see this work. */
+	if (capture_options.wants_stacks && !job->work->part && !job->work->was_detailed)
+		capture_stack_write(job->thread, run.call.number, false);
 	return capture_thread_declare(job->thread, run.call.function,
 				      is_draw ? "draws" : "dispatches", job->kind) &&
 			       pq_spool_add(PQ_RECORD_CALL_SUM, &run, sizeof(run), NULL, 0)

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "capture/cpu-time.h"
+#include "capture/stack.h"
 #include "capture/sums.h"
 
 /* A call of ours may take this long, and as many times its least, before it counts as a wait. */
@@ -25,6 +26,7 @@ destroy_thread(void *data)
 
 	capture_sums_write(thread);
 	free(thread->sums);
+	capture_stack_release(thread);
 	capture_release(PQ_RECORD_CALL_THREAD, &thread->id, sizeof(thread->id));
 	capture_release(PQ_RECORD_CALL_FUNCTION, &thread->id, sizeof(thread->id));
 	capture_this_thread = NULL;

@@ -42,6 +42,7 @@ struct capture_thread {
 	uint64_t claimed_ns;  /* ours, inside the call that is under way */
 	struct capture_writer *writer;
 	struct capture_sums *sums; /* NULL unless there are light frames */
+	struct capture_stacks *stacks;
 	struct capture_clock clock;
 	struct pq_call_state_record state; /* as last written */
 	struct pq_call_bindings_record bindings;

@@ -156,6 +156,8 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 		{ "device", required_argument, NULL, 'd' },
 		{ "user", required_argument, NULL, 'u' },
 		{ "xml", required_argument, NULL, 'x' },
+		{ "no-stacks", no_argument, NULL, 'S' },
+		{ "debuginfod", no_argument, NULL, 'G' },
 		RECORD_RANGE_OPTIONS,
 		{ 0 },
 	};
@@ -176,6 +178,10 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 			details_all = cli_parse_choice("--detail", optarg, details);
 		else if (letter == 'P')
 			omits_pictures = true;
+		else if (letter == 'S')
+			recording->wants_stacks = false;
+		else if (letter == 'G')
+			recording->may_download = true;
 		else if (letter == 'l')
 			record_add_lines(recording, optarg);
 		else if (letter == 'r')
@@ -214,6 +220,7 @@ run(struct cli *cli, int argc, char **argv)
 	struct analysis analysis = {
 		.record = { .options = { .output = RECORDER_TO_PATH,
 					 .calls = "*",
+					 .wants_stacks = true,
 					 .wants_frames = true },
 			    .on_written = on_written,
 			    .data = &analysis },
@@ -260,6 +267,8 @@ const struct cli_verb cli_verb_analyze = {
 		"                     which slows the program; sampled if not given\n"
 		"  --no-pictures      take no thumbnails of what the program draws\n"
 		"  -s, --set SET,...  these sets of counters, by turns, in place of those chosen\n"
+		"  --no-stacks        leave out call sites and sampled stacks\n"
+		"  --debuginfod       download missing debug files from DEBUGINFOD_URLS\n"
 		"  --lines SPEC       also time the lines of OpenCL kernels, as for record\n"
 		"  --rules FILE       bottleneck rules of your own\n"
 		"  --device GPU       a PCI address or a node in /dev/dri\n"

@@ -16,6 +16,7 @@
 enum {
 	BATCHES = 256,
 	CALLS,
+	DEBUGINFOD,
 	DEVICE,
 	FRAMES,
 	LAST,
@@ -24,6 +25,7 @@ enum {
 	NO_GPU_TIME,
 	PERIOD,
 	PIXELS,
+	STACKS,
 	THREAD_CPU,
 	UNITS,
 	USER,
@@ -35,6 +37,7 @@ static const struct option known_options[] = {
 	{ "batches", no_argument, NULL, BATCHES },
 	{ "calls", optional_argument, NULL, CALLS },
 	{ "counters", required_argument, NULL, 'e' },
+	{ "debuginfod", no_argument, NULL, DEBUGINFOD },
 	{ "device", required_argument, NULL, DEVICE },
 	{ "frames", required_argument, NULL, FRAMES },
 	{ "last", required_argument, NULL, LAST },
@@ -46,6 +49,7 @@ static const struct option known_options[] = {
 	{ "pixels", no_argument, NULL, PIXELS },
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "set", required_argument, NULL, 's' },
+	{ "stacks", no_argument, NULL, STACKS },
 	{ "thread-cpu", no_argument, NULL, THREAD_CPU },
 	{ "units", optional_argument, NULL, UNITS },
 	{ "user", required_argument, NULL, USER },
@@ -112,6 +116,10 @@ set_source_option(struct recorder_options *options, int letter)
 		record_add_lines(options, optarg);
 	else if (letter == LINES_ITEMS)
 		options->most_items = cli_parse_number("--lines-items", optarg, 1, UINT32_MAX);
+	else if (letter == STACKS)
+		options->wants_stacks = true;
+	else if (letter == DEBUGINFOD)
+		options->may_download = true;
 	else if (letter == BATCHES)
 		options->keeps_batches = true;
 	else if (letter == UNITS)
@@ -182,6 +190,10 @@ check(const struct recorder_options *options)
 		cli_usage_error("--%s needs a command to run", options->calls ? "calls" : "lines");
 	if ((flags & CAPTURE_PIXELS) && (flags & CAPTURE_NO_GPU_TIME))
 		cli_usage_error("--pixels needs the GPU's queries, which --no-gpu-time leaves out");
+	if (options->wants_stacks && !options->calls)
+		cli_usage_error("--stacks goes with --calls");
+	if (options->may_download && !options->wants_stacks)
+		cli_usage_error("--debuginfod goes with --stacks");
 	if (options->has_frames && !options->calls)
 		cli_usage_error("--frames needs --calls, which is what sees frames");
 	if (options->most_items && !options->lines)
@@ -386,6 +398,8 @@ const struct cli_verb cli_verb_record = {
 	"  --no-gpu-time      with --calls: CPU times only, at the least cost\n"
 	"  --thread-cpu       with --calls: also each call's thread CPU time\n"
 	"  --pixels           with --calls: also the pixels that each draw passes\n"
+	"  --stacks           with --calls: also call sites, and samples of the drawing thread\n"
+	"  --debuginfod       with --stacks: download debug files from DEBUGINFOD_URLS\n"
 	"  --lines KERNEL[:L0,L1-L2,...]\n"
 	"                     time these lines of OpenCL kernels, or every statement; KERNEL may\n"
 	"                     be a glob, and the option may be repeated\n"

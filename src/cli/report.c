@@ -1,5 +1,6 @@
 /* perfquery-cli report: prints a recording through one of the views of src/analysis. */
 #include "analysis/budget/budget.h"
+#include "analysis/stacks/views.h"
 #include "analysis/views/views.h"
 #include "cli/cli.h"
 #include "cli/destination.h"
@@ -21,11 +22,15 @@ enum {
 	OPTION_RULES,
 	OPTION_BUDGET,
 	OPTION_NO_PICTURES,
+	OPTION_FLAME,
+	OPTION_SCENE,
+	OPTION_STUTTERS,
 };
 
 enum format {
 	FORMAT_TRACE = OUTPUT_JSON + 1,
 	FORMAT_HTML,
+	FORMAT_FOLDED,
 };
 
 #define MAX_BUDGETS 64
@@ -38,6 +43,8 @@ struct report {
 	const struct view *view;
 	size_t format;
 	struct view_request request;
+	struct folded_request folded;
+	const char *folded_option; /* the last that was given */
 };
 
 static const char help[] =
@@ -51,7 +58,11 @@ static const char help[] =
 	"  --frames A-B       only these frames, counted from 0\n"
 	"  --time A-B         only this part, in seconds from the start, or with ms, us or ns\n"
 	"  --facts            list the kernel, driver, command and environment instead\n"
-	"  --format FORMAT    table, csv, json, trace (for Perfetto) or html\n"
+	"  --format FORMAT    table, csv, json, trace (for Perfetto), html, or folded (for flame\n"
+	"                     graphs)\n"
+	"  --flame cpu|gpu    folded: the CPU's time, or the GPU's under the stacks that asked\n"
+	"  --scene A-B        folded: only these scenes\n"
+	"  --stutters         folded: what the stutters took beyond the frames around them\n"
 	"  --no-pictures      leave the recording's thumbnails out of the page\n"
 	"  -o FILE            write there, not to the standard output\n"
 	"  --xml FILE         metric definitions, for another tool's recording of a custom set\n"
@@ -66,7 +77,8 @@ static const char help[] =
 	"                     a counter; exit with 3 if one is over, 4 if the recording cannot "
 	"tell\n"
 	"\n"
-	"Views: total context sample scene frame scope call function shader pass batch process "
+	"Views: total context sample scene frame scope call function shader pass site batch "
+	"process "
 	"line "
 	"source launch process-units batch-units finding experiment\n"
 	"\n"
@@ -88,9 +100,26 @@ add_budget(struct report *report, const char *text)
 }
 
 static void
+set_folded_option(struct report *report, int letter)
+{
+	static const char *const kinds[] = { [FLAME_CPU] = "cpu", [FLAME_GPU] = "gpu", NULL };
+
+	report->folded_option = letter == OPTION_FLAME	 ? "--flame"
+				: letter == OPTION_SCENE ? "--scene"
+							 : "--stutters";
+	if (letter == OPTION_FLAME)
+		report->folded.kind = (enum flame_kind)cli_parse_choice("--flame", optarg, kinds);
+	else if (letter == OPTION_SCENE)
+		report->folded.scenes = cli_parse_frames("--scene", optarg);
+	else
+		report->folded.is_excess = true;
+}
+
+static void
 parse(struct cli *cli, struct report *report, int argc, char **argv)
 {
-	static const char *const formats[] = { "table", "csv", "json", "trace", "html", NULL };
+	static const char *const formats[] = { "table", "csv",	  "json", "trace",
+					       "html",	"folded", NULL };
 	static const struct option options[] = {
 		{ "by", required_argument, NULL, OPTION_BY },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
@@ -105,6 +134,9 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 		{ "rules", required_argument, NULL, OPTION_RULES },
 		{ "budget", required_argument, NULL, OPTION_BUDGET },
 		{ "no-pictures", no_argument, NULL, OPTION_NO_PICTURES },
+		{ "flame", required_argument, NULL, OPTION_FLAME },
+		{ "scene", required_argument, NULL, OPTION_SCENE },
+		{ "stutters", no_argument, NULL, OPTION_STUTTERS },
 		{ 0 },
 	};
 	struct view_request *request = &report->request;
@@ -136,6 +168,8 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 			request->omits_pictures = true;
 		else if (letter == OPTION_BUDGET)
 			add_budget(report, optarg);
+		else if (letter >= OPTION_FLAME && letter <= OPTION_STUTTERS)
+			set_folded_option(report, letter);
 		else
 			request->rules = optarg;
 	}
@@ -145,8 +179,12 @@ parse(struct cli *cli, struct report *report, int argc, char **argv)
 	report->format = cli_output_has_suffix(report->output_path, ".html")
 				 ? FORMAT_HTML
 				 : (size_t)cli_output_guess_format(report->output_path);
+	if (cli_output_has_suffix(report->output_path, ".folded"))
+		report->format = FORMAT_FOLDED;
 	if (format)
 		report->format = cli_parse_choice("--format", format, formats);
+	if (report->folded_option && report->format != FORMAT_FOLDED)
+		cli_usage_error("%s goes with --format folded", report->folded_option);
 	if (report->budget_count &&
 	    (report->view || request->counters || report->format >= FORMAT_TRACE))
 		cli_usage_error("--budget has rows of its own: as a table, CSV or JSON, with no "
@@ -203,6 +241,8 @@ print(struct cli *cli, struct report *report, FILE *file)
 		return print_budgets(cli, report, file);
 	if (report->format == FORMAT_TRACE)
 		return views_write_trace(&report->request, file);
+	if (report->format == FORMAT_FOLDED)
+		return folded_write(&report->request, &report->folded, file);
 	if (report->format != FORMAT_HTML)
 		return print_rows(cli, report, file);
 #ifdef HAVE_HTML

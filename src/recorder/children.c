@@ -194,6 +194,10 @@ children_poll(struct children *children, pid_t pid, int *status)
 	bool has_memory = true;
 	int raw;
 
+	/* A child that the sampler has stopped would be reported here too. */
+	if (pthread_mutex_trylock(&children->reaping))
+		return true;
+
 	/* Before the scan: a process that ends during it then still stands for its own children. */
 	for (pid_t ended; (ended = waitpid(-1, &raw, WNOHANG)) > 0;) {
 		if (ended != pid)
@@ -201,6 +205,7 @@ children_poll(struct children *children, pid_t pid, int *status)
 		children->signal = WIFEXITED(raw) ? 0 : WTERMSIG(raw);
 		*status = WIFEXITED(raw) ? WEXITSTATUS(raw) : 128 + WTERMSIG(raw);
 	}
+	pthread_mutex_unlock(&children->reaping);
 	if (has_new_pids(children))
 		has_memory = scan(children, false);
 	for (size_t i = children->living.count; i--;) {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <sys/types.h>
 
 #include "util/array.h"
@@ -19,6 +20,7 @@ struct child {
 };
 
 struct children {
+	pthread_mutex_t reaping; /* while another thread holds it, no child is waited for */
 	const char
 		*block_name; /* as /proc/PID/maps has it in a process that is measured; or NULL */
 	ARRAY_OF(struct child) living;

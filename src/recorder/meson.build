@@ -32,6 +32,7 @@ recorder_sources = files(
 )
 recorder_dependencies = [perfquery_private_dep, libdl]
 subdir('events')
+subdir('stacks')
 
 up_from_bindir = ''
 foreach part : get_option('bindir').split('/')

@@ -289,6 +289,13 @@ ranges_are_over(const struct ranges *ranges)
 	       ranges->gate.phase == GATE_CLOSED && !flight_get_oldest(ranges->flight);
 }
 
+/* Past the flight recorder, which would hold it back for a slow frame. */
+static int
+write_stack_record(void *ranges, uint32_t type, const void *payload, size_t size_bytes)
+{
+	return write_record(ranges, type, payload, size_bytes);
+}
+
 /* More may follow, but the file can be read meanwhile. A pipe cannot take its end back. */
 static int
 publish(struct ranges *ranges)
@@ -313,7 +320,9 @@ publish(struct ranges *ranges)
 	ret = ret ? ret : advance(ranges, find_horizon_ns(ranges, monotonic_ns()));
 	if (ret || fstat(recorder->file.fd, &status) || !S_ISREG(status.st_mode))
 		return ret;
-	return seal(ranges);
+	ret = write_kept(ranges);
+	ret = ret ? ret : recorder_write_stacks(recorder, write_stack_record, ranges);
+	return ret ? ret : seal(ranges);
 }
 
 int

@@ -18,7 +18,8 @@
 
 /* Batches come before the units, which count for them. */
 const struct source *const recorder_sources[SOURCE_COUNT] = {
-	&source_of_calls, &source_of_lines, &source_of_batches, &source_of_events, &source_of_units,
+	&source_of_calls,  &source_of_lines, &source_of_batches,
+	&source_of_events, &source_of_units, &source_of_stacks,
 };
 
 #define for_each_source(i, recorder, function)                                                     \
@@ -143,6 +144,7 @@ dump_flight(struct recorder *recorder)
 	while (access(path, F_OK) == 0);
 	recorder_collect(recorder, true);
 	recorder_note_lost_records(recorder);
+	recorder_write_stacks(recorder, NULL, NULL);
 	if (record_file_open(&file, recorder->context, &recorder->launcher->user, path) ||
 	    (write_flight(recorder, &file) | record_file_close(&file, recorder->context, true)))
 		*path = '\0';

@@ -46,6 +46,8 @@ struct recorder_options {
 	const char *calls;   /* globs of functions */
 	uint32_t call_flags; /* enum capture_flag */
 	bool wants_frames;   /* a program without frames or draws is told what to do */
+	bool wants_stacks; /* with calls: their sites, and samples of the threads that end frames */
+	bool may_download; /* debug files, from the servers in DEBUGINFOD_URLS */
 	bool has_frames;
 	uint32_t first_frame, last_frame;
 	char *lines; /* an OpenCL selection in plain syntax */

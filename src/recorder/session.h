@@ -27,9 +27,9 @@ struct source {
 };
 
 extern const struct source source_of_calls, source_of_lines, source_of_batches, source_of_events,
-	source_of_units;
+	source_of_units, source_of_stacks;
 
-#define SOURCE_COUNT 5
+#define SOURCE_COUNT 6
 extern const struct source *const recorder_sources[SOURCE_COUNT];
 
 struct recorder {
@@ -114,6 +114,16 @@ recorder_take_reports(void *user, const struct pq_kernel_reports *reports);
 PRINTF_LIKE(3)
 void
 recorder_note_missing(struct recorder *recorder, const char *name, const char *format, ...);
+
+/* Takes a record whose size is a multiple of 8, below 64 KiB. Returns 0 or a negative errno. */
+typedef int (*stack_record_sink)(void *user, uint32_t type, const void *payload, size_t size_bytes);
+
+/*
+ * Looks up the symbols of the stacks that have come since the last time, which can take seconds.
+ * The records go to @sink, or if that is NULL to the recorder's writer.
+ */
+int
+recorder_write_stacks(struct recorder *recorder, stack_record_sink sink, void *user);
 
 /* The view that suits what is recorded, or NULL for counters. */
 const char *

@@ -1,4 +1,5 @@
 /* report --by call. Only the costliest calls are kept, so memory stays flat. */
+#include "analysis/calls/site.h"
 #include "analysis/calls/table.h"
 #include "analysis/model/draw-state.h"
 #include "perfquery/gl/enum-names.h"
@@ -34,6 +35,7 @@ enum {
 	BATCH,
 	STATE,
 	FEATURES,
+	SITE,
 };
 
 static const struct column columns[] = {
@@ -65,6 +67,7 @@ static const struct column columns[] = {
 	[BATCH] = { "batch" },
 	[STATE] = DETAIL_COLUMN("state", NULL),
 	[FEATURES] = DETAIL_COLUMN("features", NULL),
+	[SITE] = DETAIL_COLUMN("site", NULL),
 };
 
 struct kept {
@@ -211,7 +214,7 @@ give_row(struct call_table *table, const struct kept *kept)
 {
 	const struct gl_call *call = &kept->call;
 	struct cell *cells = table->cells;
-	char shader[SHADER_NAME_BYTES], format[PQ_GL_ENUM_BYTES];
+	char shader[SHADER_NAME_BYTES], format[PQ_GL_ENUM_BYTES], site[SITE_JSON_BYTES];
 	const char *label = call_log_get_label(table->visitor.model->log, call->label_key);
 
 	cells[CALL] = cell_uint(call->number);
@@ -233,6 +236,8 @@ give_row(struct call_table *table, const struct kept *kept)
 	cells[HEIGHT] = cell_unless_zero(call->height);
 	cells[DEPTH] = cell_unless_zero(call->depth);
 	cells[BATCH] = timeline_find_batch(&table->visitor.model->timeline, call);
+	cells[SITE] =
+		cell_of_site(stacks_find_site(&table->visitor.model->stacks, call->stack), site);
 	fill_gpu_work(table, call);
 	if (call->format)
 		cells[FORMAT] = cell_text(pq_gl_format_enum(call->format, format));
@@ -289,7 +294,7 @@ release(void *state)
 const struct view view_by_call = {
 	.name = "call",
 	.size_bytes = sizeof(struct view_state),
-	.needs = MODEL_TIMELINE | MODEL_DRAW_STATES,
+	.needs = MODEL_TIMELINE | MODEL_DRAW_STATES | MODEL_STACKS,
 	.reads_once = true,
 	.begin = begin,
 	.call = add_call,

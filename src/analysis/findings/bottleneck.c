@@ -1,5 +1,6 @@
 /* Joins the bottlenecks of all steady scenes, and ranks them. */
 #include "analysis/findings/parts.h"
+#include "analysis/findings/sites.h"
 
 /* Percent. A brief scene's limit is no finding beside those of the others. */
 #define LEAST_SHARE 3
@@ -132,6 +133,7 @@ bottlenecks_find(struct bottlenecks *bottlenecks, const struct model *model)
 	struct id_map first_uses = { 0 };
 	bool ok = find_first_uses(&first_uses, &model->frames);
 
+	bottlenecks->model = model;
 	bottlenecks->is_software = model->is_software;
 	bottlenecks->is_filtered = call_log_get_info(model->log)->thread_flags & PQ_THREAD_FILTERED;
 	array_for_each(scene, &model->scenes.list) {
@@ -140,5 +142,7 @@ bottlenecks_find(struct bottlenecks *bottlenecks, const struct model *model)
 	}
 	id_map_clear(&first_uses);
 	rank(bottlenecks);
+	array_for_each(bottleneck, &bottlenecks->list)
+		ok = ok && bottleneck_find_site(bottleneck, model);
 	return ok ? 0 : -ENOMEM;
 }

@@ -45,6 +45,17 @@ struct part {
 	double lost_ns; /* how much of the frame time is theirs; no other part has the same time */
 };
 
+/* Where in the program a bottleneck is. */
+struct bottleneck_site {
+	const struct stack
+		*stack;	 /* whose `site` has the most of the time; NULL if none is known */
+	double share;	 /* of 1: how much that line has, or between calls its function */
+	bool is_blocked; /* the thread mostly sleeps there */
+	const struct location *inner; /* in a library or the driver, if most of that passes there */
+	const struct location *others[2]; /* the next sites, or NULL */
+	const struct stack *holder;	  /* of the thread that holds the mutex, or NULL */
+};
+
 #define BOTTLENECK_PARTS 3
 
 /* Repeats of one cause, in whichever scenes, are one. */
@@ -72,12 +83,14 @@ struct bottleneck {
 	uint32_t period;			 /* of stutters, in frames; or 0 */
 	bool has_costly_state;
 	char state[256]; /* a sentence on its draws' state, or the driver's warning; or "" */
+	struct bottleneck_site site;
 };
 
 struct shader_counts;
 
 struct bottlenecks {
 	const struct shader_counts *counts;
+	const struct model *model;
 	ARRAY_OF(struct bottleneck) list; /* in rank order */
 	struct usual_frame usual;	  /* of the main scene; its count is 0 if there is none */
 	size_t scene_count;		  /* steady ones */

@@ -7,6 +7,8 @@ analysis_sources += files(
   'limits.c',
   'parts.c',
   'print.c',
+  'site-words.c',
+  'sites.c',
   'stutters.c',
   'table.c',
   'units.c',

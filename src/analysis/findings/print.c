@@ -141,6 +141,7 @@ print_bottleneck(struct screen *screen, const struct findings *findings, size_t 
 	print_all(screen, phrase_of("%2zu. ", index + 1).text,
 		  phrase_of("%s (%s)", words.title.text, words.extent.text).text);
 	print_all(screen, "    ", words.evidence.text);
+	print_all(screen, "    ", words.site.text);
 	if (!is_brief)
 		print_all(screen, "    ", words.detail.text);
 	array_for_each(unit, &findings->units) {

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "analysis/findings/parts.h"
+#include "analysis/findings/sites.h"
 #include "analysis/model/level.h"
 
 /* Nobody sees a shorter delay. */
@@ -33,6 +34,7 @@ struct stutter {
 	const struct frame_cause *cause; /* the largest of that topic */
 	uint64_t excess_ns;		 /* of all of them */
 	enum proof proof;
+	uint64_t function; /* of the program, as stutter_find_function() gives it */
 };
 
 struct search {
@@ -109,6 +111,17 @@ has_slept(const struct stutter *stutter)
 	       stutter->excess_ns >= MAX(LEAST_SLEEP_NS, stutter->frame->duration_ns / 2);
 }
 
+static void
+add_function(const struct search *search, struct stutter *stutter)
+{
+	const struct stutter_function function = stutter_find_function(
+		stutter->frame, stutter->excess_ns, search->bottlenecks->model);
+
+	stutter->function = function.key;
+	if (function.has_slept && stutter->excess_ns >= LEAST_SLEEP_NS)
+		stutter->proof = PROOF_CALLS;
+}
+
 static bool
 add_stutter(struct search *search, const struct frame *frame)
 {
@@ -139,6 +152,8 @@ add_stutter(struct search *search, const struct frame *frame)
 		    own.excess_ns * (own.proof + 1) > best.excess_ns * (best.proof + 1))
 			best = own;
 	}
+	if (best.cause && best.topic == TOPIC_PROGRAM && !best.key)
+		add_function(search, &best);
 	return !best.cause || array_push(&search->stutters, best);
 }
 
@@ -253,6 +268,36 @@ add_group(struct search *search, const struct stutter *stutters, size_t count)
 	return !group.count || bottlenecks_add(search->bottlenecks, &group);
 }
 
+/* The function that loses the most stands for those that have none, or one that is of no weight. */
+static bool
+settle_functions(struct stutter *stutters, size_t count)
+{
+	struct id_map lost_ns = { 0 }, counts = { 0 };
+	uint64_t main_function = 0;
+	bool ok = true;
+
+	for (const struct stutter *one = stutters; ok && one < stutters + count; one++) {
+		if (!one->function)
+			continue;
+
+		uint64_t ns = id_map_get(&lost_ns, one->function) + one->excess_ns;
+		if (ns > id_map_get(&lost_ns, main_function))
+			main_function = one->function;
+		ok = id_map_set(&lost_ns, one->function, ns) &&
+		     id_map_set(&counts, one->function, id_map_get(&counts, one->function) + 1);
+	}
+	for (struct stutter *one = stutters; one < stutters + count; one++) {
+		if (id_map_get(&counts, one->function) < LEAST_REPEATS &&
+		    id_map_get(&lost_ns, one->function) < LONG_WAIT_NS)
+			one->function = main_function;
+		if (one->topic == TOPIC_PROGRAM && !one->key)
+			one->key = one->function;
+	}
+	id_map_clear(&lost_ns);
+	id_map_clear(&counts);
+	return ok;
+}
+
 static int
 compare_causes(const struct stutter *a, const struct stutter *b)
 {
@@ -282,6 +327,7 @@ bottlenecks_add_stutters(struct bottlenecks *bottlenecks, const struct parts *pa
 	}
 
 	struct stutter *stutters = search.stutters.items;
+	ok = ok && (!stutters || settle_functions(stutters, search.stutters.count));
 	if (stutters)
 		qsort(stutters, search.stutters.count, sizeof(*stutters), compare_stutters);
 	for (size_t first = 0, end = 0; ok && first < search.stutters.count; first = end) {

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "analysis/calls/site.h"
+
 enum {
 	RULE,
 	TEST,
@@ -32,6 +34,9 @@ enum {
 	SIZE,
 	SCOPE,
 	OTHER_SCOPE,
+	SITE,
+	OTHER_SITE,
+	WHERE,
 	COLUMN_COUNT,
 };
 
@@ -64,6 +69,9 @@ static const struct column columns[COLUMN_COUNT] = {
 	[SIZE] = { "size_bytes", "bytes", .is_detail = true },
 	[SCOPE] = { "scope", .is_detail = true },
 	[OTHER_SCOPE] = { "other_scope", .is_detail = true },
+	[SITE] = { "site", .is_detail = true },
+	[OTHER_SITE] = { "other_site", .is_detail = true },
+	[WHERE] = { "where", .is_detail = true },
 };
 
 /* @cells has what the finding stands beneath, if anything. */
@@ -129,11 +137,14 @@ give_bottleneck(const struct findings *findings, const struct bottleneck *bottle
 		struct row_sink *sink)
 {
 	struct cell subject[COLUMN_COUNT] = { 0 }, cells[COLUMN_COUNT];
-	char shader[SHADER_NAME_BYTES];
+	const struct bottleneck_site *site = &bottleneck->site;
+	char shader[SHADER_NAME_BYTES], sites[2][SITE_JSON_BYTES];
 	struct phrase pass;
 	struct words words;
 
 	fill_subject(bottleneck, subject, &pass, shader);
+	subject[SITE] = cell_of_site(site->stack ? site->stack->site : NULL, sites[0]);
+	subject[OTHER_SITE] = cell_of_site(site->holder ? site->holder->site : NULL, sites[1]);
 	bottleneck_describe(&findings->bottlenecks, bottleneck, &words);
 
 	struct phrase evidence = phrase_of("%s%s%s", words.evidence.text,
@@ -147,6 +158,8 @@ give_bottleneck(const struct findings *findings, const struct bottleneck *bottle
 	cells[FRAME] = cell_uint(bottleneck->example->record.frame);
 	cells[ADVICE] = cell_text(words.advice);
 	cells[EVIDENCE] = cell_text(evidence.text);
+	if (*words.site.text)
+		cells[WHERE] = cell_text(words.site.text);
 	cells[STUTTER] = cell_bool(bottleneck->is_stutter);
 	cells[LOST] = cell_uint((uint64_t)fmin(bottleneck->lost_ns, 1e19));
 	cells[TIME] = cell_uint((uint64_t)fmin(bottleneck->sum.lost_ns, 1e19));

@@ -518,6 +518,9 @@ bottleneck_describe(const struct bottlenecks *bottlenecks, const struct bottlene
 		    struct words *words)
 {
 	*words = (struct words){ topic_get_name(bottleneck->topic), .advice = advise(bottleneck) };
+	words->site = bottleneck_describe_site(bottleneck);
+	if (bottleneck_advise_on_site(bottleneck))
+		words->advice = bottleneck_advise_on_site(bottleneck);
 	if (bottleneck->is_stutter) {
 		describe_stutter(bottleneck, words);
 		add_state(bottleneck, words);

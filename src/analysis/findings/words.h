@@ -13,7 +13,7 @@ struct phrase {
 struct words {
 	const char *name; /* in `report --by finding` */
 	struct phrase title, extent, evidence;
-	struct phrase detail; /* may be empty */
+	struct phrase detail, site; /* may be empty */
 	const char *advice;
 };
 
@@ -35,6 +35,12 @@ topic_get_name(enum topic topic);
 void
 bottleneck_describe(const struct bottlenecks *bottlenecks, const struct bottleneck *bottleneck,
 		    struct words *words);
+
+/* Parts of that. The advice is NULL unless the site makes it more exact. */
+struct phrase
+bottleneck_describe_site(const struct bottleneck *bottleneck);
+const char *
+bottleneck_advise_on_site(const struct bottleneck *bottleneck);
 
 /* The pass as `--by pass` names it; empty if it is about none. */
 struct phrase

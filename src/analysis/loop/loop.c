@@ -154,6 +154,9 @@ take_record(void *user, const struct pq_record *record)
 	if (experiments_want(record->type) && is_first_pass(loop) &&
 	    experiments_add_record(&model->experiments, record))
 		return -ENOMEM;
+	if (stacks_want(record->type) && builds(loop, MODEL_STACKS | MODEL_OF_DETAILS) &&
+	    !stacks_add_record(&model->stacks, record))
+		return -ENOMEM;
 	if (loop->wants_records)
 		VISIT_IF(loop, true, record, record)
 	return loop->status;
@@ -256,6 +259,8 @@ finish_frames(struct loop *loop)
 	ret = ret ? ret : frames_finish(frames, loop->model.log);
 	if (!ret && (loop->model.parts & MODEL_SCENES))
 		ret = find_scenes(&loop->model);
+	if (!ret && !stacks_finish(&loop->model.stacks, frames))
+		ret = -ENOMEM;
 	array_for_each(frame, &frames->list) {
 		const struct pq_frame_record *record = &(*frame)->record;
 
@@ -374,6 +379,7 @@ loop_release(struct loop *loop)
 	experiments_release(&loop->model.experiments);
 	reports_release(&loop->model.reports);
 	timeline_release(&loop->model.timeline);
+	stacks_release(&loop->model.stacks);
 	scenes_release(&loop->model.scenes);
 	frames_release(&loop->model.frames);
 	call_log_destroy(loop->model.log);

@@ -6,6 +6,7 @@
 
 #include "analysis/model/call-texts.h"
 #include "perfquery/recording/recording.h"
+#include "perfquery/recording/stack-records.h"
 #include "util/array.h"
 #include "util/id-map.h"
 
@@ -26,6 +27,7 @@ struct thread {
 	struct process *process; /* NULL until its record */
 	struct gl_call next;	 /* all that is known of its next call */
 	uint64_t shader_label_key;
+	struct pq_call_stack_record stack;
 	const char *name;
 	uint32_t call_cost_ns;
 	bool has_ids;	/* its objects have, so their GL names say nothing of their labels */
@@ -202,6 +204,7 @@ read_call(const struct thread *thread, const struct pq_call_record *record, stru
 	call->kind = thread->functions.items[record->function].kind;
 	call->gap = known_gap(record->flags >> PQ_CALL_GPU_GAP_SHIFT);
 	call->number = record->number;
+	call->stack = thread->stack.number == (uint32_t)record->number ? thread->stack.stack : 0;
 	call->start_ns = record->start_ns;
 	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
 	call->is_not_sampled = record->flags & PQ_CALL_NOT_SAMPLED;
@@ -243,6 +246,7 @@ add_call(struct call_log *log, const struct payload *payload)
 					    call->process, call->group, call->object);
 	status = pass_on(log, call, record->flags);
 	forget_detail(call);
+	thread->stack.stack = 0;
 	return status;
 }
 
@@ -267,6 +271,7 @@ add_sum(struct call_log *log, const struct payload *payload)
 	call.label_key = record->id;
 	call.size_bytes = record->size_bytes;
 	call.profiler_ns = record->profiler_ns;
+	thread->stack.stack = 0;
 	return status ? status : pass_on(log, &call, record->call.flags);
 }
 
@@ -646,6 +651,16 @@ add_driver(struct call_log *log, const struct payload *payload)
 	return 0;
 }
 
+static int
+add_stack(struct call_log *log, const struct pq_call_stack_record *record)
+{
+	struct thread *thread = obtain_thread(log, record->thread);
+
+	if (thread)
+		thread->stack = *record;
+	return thread ? 0 : -ENOMEM;
+}
+
 #define READER(type, record, add) [(type)-PQ_RECORD_CALL] = { sizeof(struct record), add }
 
 static const struct {
@@ -682,6 +697,10 @@ static const struct {
 int
 call_log_add(struct call_log *log, uint32_t type, const void *bytes, size_t size)
 {
+	if (type == PQ_RECORD_CALL_STACK)
+		return size < sizeof(struct pq_call_stack_record) ? -EBADMSG
+								  : add_stack(log, bytes);
+
 	uint32_t index = type - PQ_RECORD_CALL;
 	if (index >= ARRAY_SIZE(readers) || !readers[index].add)
 		return 0;

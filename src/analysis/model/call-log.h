@@ -62,6 +62,7 @@ struct gl_call {
 	uint64_t gpu_error_ns; /* how far off it may be; at least a timestamp's cost */
 	uint64_t pixels;
 	uint64_t submitted_ns; /* of its batch, in the same process; or 0 */
+	uint64_t stack;	       /* for stacks_find(), or 0. A run's is that of its first draw */
 	/* These results are only valid during the handler. */
 	struct pq_result *counters;		   /* NULL if there are none */
 	struct pq_result *const *earlier_counters; /* of other sets, from earlier replays */

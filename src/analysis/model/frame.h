@@ -61,9 +61,17 @@ struct frame_scope {
 	uint64_t longest_ns, longest_end_ns;
 };
 
+/* The part of a cost that is known to come from one stack. With a count of 0, a run began there. */
+struct stack_cost {
+	struct frame_cost cost;
+	uint64_t stack;
+};
+
 struct frame_details {
 	ARRAY_OF(struct frame_cost) costs; /* in the order of frame_cost_compare() */
 	struct id_map index; /* while calls come: a cost's key, to its position plus one */
+	ARRAY_OF(struct stack_cost) stack_costs; /* in that order too */
+	struct id_map stack_index;
 	ARRAY_OF(struct frame_scope) scopes;
 	uint64_t other_threads_gl_ns;
 	uint64_t kind_ns[PQ_CALL_KIND_COUNT];	     /* gl_ns, split up */

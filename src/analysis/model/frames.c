@@ -61,11 +61,12 @@ cost_key(const struct frame_cost *cost)
 			cost->pass_label_key);
 }
 
-static struct frame_cost *
-obtain_cost(struct frame_details *details, const struct gl_call *call)
+static struct frame_cost
+make_cost(const struct gl_call *call)
 {
 	const struct pass pass = call_is_in_pass(call) ? pass_of_call(call) : (struct pass){ 0 };
-	const struct frame_cost wanted = {
+
+	return (struct frame_cost){
 		.function = call->function,
 		.kind = call->kind,
 		.group = call->object ? call->group : 0,
@@ -77,6 +78,26 @@ obtain_cost(struct frame_details *details, const struct gl_call *call)
 		.framebuffer = pass.framebuffer,
 		.pass_label_key = pass.label_key,
 	};
+}
+
+/* A late call may get a second one. */
+static struct frame_cost *
+obtain_stack_cost(struct frame_details *details, const struct gl_call *call)
+{
+	const struct stack_cost wanted = { make_cost(call), call->stack };
+	uint64_t key = hash_u64(cost_key(&wanted.cost), wanted.stack) + !call->count;
+
+	if (!id_map_get(&details->stack_index, key) &&
+	    (!array_push(&details->stack_costs, wanted) ||
+	     !id_map_set(&details->stack_index, key, details->stack_costs.count)))
+		return NULL;
+	return &details->stack_costs.items[id_map_get(&details->stack_index, key) - 1].cost;
+}
+
+static struct frame_cost *
+obtain_cost(struct frame_details *details, const struct gl_call *call)
+{
+	const struct frame_cost wanted = make_cost(call);
 
 	if (!details->index.count) {
 		for (size_t i = 0; i < details->costs.count; i++) {
@@ -108,9 +129,8 @@ get_uploaded_bytes(const struct gl_call *call)
 }
 
 static bool
-add_to_cost(struct frame_details *details, const struct gl_call *call)
+add_to_cost(struct frame_cost *cost, const struct gl_call *call)
 {
-	struct frame_cost *cost = obtain_cost(details, call);
 	if (!cost)
 		return false;
 
@@ -126,6 +146,13 @@ add_to_cost(struct frame_details *details, const struct gl_call *call)
 		cost->gpu_missing += MAX(call->count, 1);
 	}
 	return true;
+}
+
+static bool
+add_to_details(struct frame_details *details, const struct gl_call *call)
+{
+	return add_to_cost(obtain_cost(details, call), call) &&
+	       (!call->stack || add_to_cost(obtain_stack_cost(details, call), call));
 }
 
 static void
@@ -219,7 +246,7 @@ frames_add_call(struct frames *frames, const struct gl_call *call)
 	struct frame *frame = obtain_frame(frames, call->process, call->frame);
 	uint64_t cpu_ns = call_known_or_zero(call->cpu_ns);
 
-	if (!frame || (frame->details && !add_to_cost(frame->details, call)))
+	if (!frame || (frame->details && !add_to_details(frame->details, call)))
 		return -ENOMEM;
 	if (frame->has_record)
 		add_cpu_time(frame, call->thread, call->kind, cpu_ns, call->profiler_ns);
@@ -263,6 +290,7 @@ static void
 shrink(struct frame_details *details)
 {
 	id_map_clear(&details->index);
+	id_map_clear(&details->stack_index);
 	if (!details->costs.count)
 		return;
 
@@ -280,7 +308,9 @@ drop_details(struct frame *frame)
 	if (!frame->details)
 		return;
 	free(frame->details->costs.items);
+	free(frame->details->stack_costs.items);
 	free(frame->details->scopes.items);
+	id_map_clear(&frame->details->stack_index);
 	id_map_clear(&frame->details->index);
 	free(frame->details);
 	frame->details = NULL;
@@ -385,16 +415,26 @@ compare_frames(const void *left, const void *right)
 	return ORDER(call_frame_key(a->process, a->frame), call_frame_key(b->process, b->frame));
 }
 
+static void
+name_cost(struct frame_cost *cost, const struct call_log *log)
+{
+	cost->label = call_log_get_label(log, cost->label_key);
+	cost->pass_label = call_log_get_label(log, cost->pass_label_key);
+}
+
 /* Sorts them too, and joins those whose objects turn out to have the same label. */
 static void
 name_costs(struct frame_details *details, const struct call_log *log)
 {
 	struct frame_cost *last = details->costs.items;
 
-	array_for_each(cost, &details->costs) {
-		cost->label = call_log_get_label(log, cost->label_key);
-		cost->pass_label = call_log_get_label(log, cost->pass_label_key);
-	}
+	array_for_each(each, &details->stack_costs)
+		name_cost(&each->cost, log);
+	if (details->stack_costs.count)
+		qsort(details->stack_costs.items, details->stack_costs.count,
+		      sizeof(struct stack_cost), frame_cost_compare);
+	array_for_each(cost, &details->costs)
+		name_cost(cost, log);
 	qsort(last, details->costs.count, sizeof(*last), frame_cost_compare);
 	for (size_t i = 1; i < details->costs.count; i++) {
 		const struct frame_cost *cost = &details->costs.items[i];

@@ -5,6 +5,7 @@
 #include "analysis/model/experiments.h"
 #include "analysis/model/reports.h"
 #include "analysis/model/scenes.h"
+#include "analysis/model/stacks.h"
 #include "analysis/model/timeline.h"
 
 /* A part is built only if some view of the first pass needs it. */
@@ -20,6 +21,7 @@ enum model_part {
 	MODEL_SAMPLED_DETAILS = 1 << 7,
 	MODEL_DRAW_STATES = 1 << 12,
 	MODEL_PICTURES = 1 << 13, /* needs the scenes too */
+	MODEL_STACKS = 1 << 14,	  /* either kind of details implies them */
 };
 
 struct model {
@@ -29,6 +31,7 @@ struct model {
 	struct timeline timeline;
 	struct frames frames;
 	struct scenes scenes;
+	struct stacks stacks;
 	bool is_software;		 /* with the scenes: the GPU is the CPU */
 	struct ending ending;		 /* always built */
 	struct draw_states *draw_states; /* NULL if not asked for, as are the next */

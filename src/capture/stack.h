@@ -1,0 +1,16 @@
+/* The stacks of calls. Each is unwound once, and known again by its return addresses. */
+#pragma once
+
+#include "util/util.h"
+
+struct capture_thread;
+
+/*
+ * Records the calling thread's stack for its next call, which has this number. With @is_untimed,
+ * the time that this takes is added to the thread's overhead.
+ */
+void
+capture_stack_write(struct capture_thread *thread, uint64_t number, bool is_untimed);
+
+void
+capture_stack_release(struct capture_thread *thread);
