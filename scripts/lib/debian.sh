@@ -93,6 +93,20 @@ unpack_with_dependencies() {
 	mv "$target.part" "$target"
 }
 
+# unpack_npm_package NAME VERSION SHA256: one that Debian lacks, as $deps/NAME. None of its scripts runs.
+unpack_npm_package() {
+	local target=$deps/$1
+	[ ! -d "$target" ] || return 0
+	say "Getting $1 $2 from npm"
+	rm -rf "$target.part"
+	mkdir -p "$target.part"
+	(cd "$target.part" && npm pack --silent --ignore-scripts "$1@$2" >/dev/null)
+	echo "$3  $target.part/$1-$2.tgz" | sha256sum --check --status || die "$1 $2 is not as expected"
+	tar -xf "$target.part/$1-$2.tgz" -C "$target.part"
+	mv "$target.part/package" "$target"
+	rm -r "$target.part"
+}
+
 # unpack_current_mesa SUITE...: upstream's tree of whichever Mesa the first of them can deliver, as
 # $deps/mesa-VERSION. Prints that folder.
 unpack_current_mesa() {

@@ -55,10 +55,6 @@ keep_row(struct row_sink *sink, const struct row *row)
 {
 	struct rows *rows = (struct rows *)sink;
 	size_t count = rows->table.column_count;
-
-	if (rows->total++ * count >= rows->most_cells && rows->most_cells)
-		return 0;
-
 	struct cell *cells = keep(rows, row->cells, count * sizeof(*cells));
 	double *spreads = row->spreads ? keep(rows, row->spreads, count * sizeof(*spreads)) : NULL;
 	bool is_kept = cells && (spreads || !row->spreads);

@@ -14,9 +14,7 @@ struct rows {
 	struct table table;
 	ARRAY_OF(struct row) rows;
 	ARRAY_OF(struct rows_note) notes;
-	uint64_t most_cells; /* if not 0, rows after so many cells are only counted */
-	uint64_t total;	     /* of rows */
-	uint32_t flags;	     /* of the whole, and of every row that is kept */
+	uint32_t flags; /* of the whole, and of every row */
 	ARRAY_OF(void *) blocks;
 };
 

@@ -16,6 +16,9 @@
 #define TRACE_TID_QUEUES 0x7ffd0000u /* and those after it */
 #define TRACE_TID_CALLS 0x7ffe0000u  /* and those after it */
 
+/* The format has no null. No counter of the GPU is negative, so this is no measured value. */
+#define TRACE_UNKNOWN cell_int(-1)
+
 struct trace;
 
 struct trace_arg {

@@ -237,8 +237,7 @@ describe(const struct recorder_progress *progress, char *text, size_t size_bytes
 		length += snprintf(text + length, size_bytes - length, ", %" PRIu64 " records",
 				   progress->record_count);
 	if (progress->loss_count)
-		snprintf(text + length, size_bytes - length, ", %" PRIu64 " gaps",
-			 progress->loss_count);
+		snprintf(text + length, size_bytes - length, ", reports lost");
 	return text;
 }
 

@@ -1,16 +1,9 @@
 """Ranges and endings on the page."""
 
-import pytest
-from analyzer_support import Browser, make_page, page_data
+from analyzer_support import make_page, page_data
 from recorder.recorder_support import Puppet
 from support.harness import CLI, cli
-
-
-@pytest.fixture
-def browser():
-    session = Browser()
-    yield session
-    session.close()
+from timeline_support import Timeline
 
 
 def test_it_tells_of_a_crash_and_draws_no_line_between_ranges(browser, tmp_path):
@@ -25,13 +18,17 @@ def test_it_tells_of_a_crash_and_draws_no_line_between_ranges(browser, tmp_path)
         print("crash", file=puppet.process.stdin, flush=True)
     page = make_page(tmp_path / "r.record")
     browser.open(page)
-    assert f"died of SIGSEGV in frame {last}, inside glDebug" in browser.find(".notice.ended").text
-    assert browser.find(".notice.kept").text.endswith("of the run were kept.")
-    assert len(page_data(page)["ranges"]) == 2
+    assert f"died of SIGSEGV in frame {last}, inside glDebug" in browser.text(".ended")
+    assert browser.is_in_view(".ended") and "exited normally" not in browser.text(".outcome")
+    assert browser.text(".notice.kept").endswith("of the run were kept.")
 
-    rows = browser.driver.execute_script("""
-        const view = makeView(JSON.parse(document.getElementById("data").textContent).runs[0]);
-        return listGraphRows(view, view.frames, listPlotted(view.frames));""")
+    rows = browser.script("""const {frames} = selection.model;
+        return FrameGraph.prototype.listRows.call({model: selection.model, frames,
+                                                   plotted: listPlotted(frames)});""")
     assert [number for number, time, _ in rows[1:-1] if time is None] == [last - 4.5]
-    browser.click("button", "Whole run")
-    browser.assert_quiet()
+    browser.click(".ended a")
+    assert browser.text(".frame h2").split()[1] == str(last)
+
+    first, second = page_data(page)["ranges"]
+    timeline = Timeline(browser, page, span=f"{first['end']}_{second['start']}")
+    assert timeline.describe((first["end"] + second["start"]) / 2, lane=0) == "Not recorded"

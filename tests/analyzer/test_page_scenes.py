@@ -1,63 +1,96 @@
-"""Scenes, windows and the two kinds of frame on the page."""
+"""Scenes, stutters, windows and the two kinds of frame on the page."""
 
 from dataclasses import replace
 
 import pytest
-from analyzer_support import SCENE, Browser, make_page, page_data, rows, simulated
+from analyzer_support import SCENE, invent, make_page, rows, simulated
 from scenes.invented_frames import (DETAILED, LIGHT, SHARED, Call, Frame, draw, run_of_draws,
                                     upload, write)
-from selenium.webdriver import ActionChains
 from support.harness import CLI, run
 
 START = Frame(300, [Call("glLinkProgram", 200), upload(50)])
 WATER = 0xb << 60
 
 
-@pytest.fixture(scope="module")
-def session():
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
 @pytest.fixture
-def show(session, tmp_path):
-    def open_page(frames):
-        session.open(make_page(write(tmp_path / "r", frames, {WATER: "water", 3: "reflection"})))
-        return session
-    yield open_page
-    session.assert_quiet()
+def show(browser, tmp_path):
+    def open_page(frames, view="frames", **address):
+        page = make_page(write(tmp_path / "r", frames, {WATER: "water", 3: "reflection"}))
+        return browser.open(page, view=view, **address)
+    return open_page
 
 
 def title(browser):
-    return browser.find(".frame h2").text.split()[1:]
+    return browser.text(".frame h2").split()[1:]
 
 
-def test_it_opens_in_the_main_scene_and_leads_to_the_others(show):
-    browser = show([START, *[Frame(3)] * 200, START, *[Frame(100, [draw(shader=WATER)])] * 20])
-    number, = title(browser)
-    assert 202 <= int(number) <= 221
-    assert browser.texts('select[aria-label="Scene"] option') == [
-        "Start-up: frame 0, 300 ms", "Scene 1: frames 1-200, 3 ms", "Loading: frame 201, 300 ms",
-        "Scene 3: frames 202-221, 100 ms"]
-    assert browser.value('.frames [data-name="Longest"]') == 100e6
-    browser.choose("Scene", "Scene 1: frames 1-200, 3 ms")
+def click_middle_of_graph(browser, from_foot):
+    """The plot lies between margins of 62 and 5 px, above an axis of 20."""
+    box = browser.box(".graph")
+    browser.click_at((box["left"] + 62 + box["right"] - 5) / 2, box["bottom"] - 20 - from_foot)
+
+
+def test_a_heavier_scene_has_no_stutters_and_its_finding_leads_to_its_draw(show):
+    heavy = Frame(100, [draw(2), draw(93, WATER, framebuffer=3), Call("glFinish", 95, 95)])
+    browser = show([START, *[Frame(3)] * 200, START, *[heavy] * 20], view="summary")
+    assert browser.text("h2") == "10 frames/s in the longest of 2 scenes, and no stutters"
+    assert browser.column("scenes", "Scene") == [
+        "Start-up: frame 0", "Scene 1: frames 1-200", "Loading: frame 201",
+        "Scene 3: frames 202-221"]
+    assert browser.text(".finding h3").startswith("GPU-bound")
+    browser.click(".finding a")
+    assert 202 <= int(*title(browser)) <= 221 and browser.text(".calls h2") == "Reflection"
+    assert browser.text('.call [data-name="Shader"]') == "water"
+
+    browser.choose("Scene", "Scene 1")
     assert browser.value('.frames [data-name="Median"]') == 3e6
     assert browser.value('.frame [data-name="Time"]') == 3e6
-    browser.choose("Scene", "Loading: frame 201, 300 ms")
+    browser.choose("Scene", "Loading")
     assert title(browser) == ["201", "loading"]
+
+
+def test_a_frame_that_waits_for_the_gpu_opens_in_its_scene_on_its_costliest_draw(show):
+    browser = show([START] * 3 + [Frame(10, [draw(1), draw(8, WATER), Call("glFinish", 9.5)])] * 50)
+    assert int(*title(browser)) >= 3 and browser.text('.call [data-name="Shader"]') == "water"
+
+
+def test_repeated_stalls_after_loading_are_one_finding_one_click_from_the_call(show):
+    stall = Frame(60, [draw(), upload(50)])
+    browser = show([START] * 20 + ([Frame(10)] * 99 + [stall]) * 5 + [Frame(10)] * 20,
+                   view="summary")
+    assert browser.text("h2") == "100 frames/s, and 5 stutters"
+    assert browser.count(".finding.stutter") == 1
+    browser.click(".finding.stutter a")
+    assert title(browser)[1] == "stutter" and browser.is_in_view(".call h2", "glTexSubImage2D")
+    assert browser.column("calls", "Shader or object")[0].startswith("Texture 7, 4.00 MiB")
+
+
+def test_the_profiler_causes_no_stutter(show):
+    frames = [START, *[Frame(10)] * 50, Frame(90, [draw(profiler=80)]), *[Frame(10)] * 50]
+    assert show(frames, view="summary").text("h2").endswith("no stutters")
+
+
+def test_a_click_on_the_graph_picks_the_stutter_and_zooming_rescales(browser, tmp_path):
+    def axis():
+        return browser.texts(".dygraph-axis-label-y")[-1]
+
+    browser.open(make_page(invent(tmp_path / "r", frames=141)))
+    assert "glUniform1f: +50 ms" in browser.text(".findings .causes")
+    assert int(axis().split()[0]) <= 20
+    click_middle_of_graph(browser, 30)
+    assert title(browser) == ["70", "stutter"] and browser.is_in_view(".frame .causes")
+    assert browser.focused() == "graph"
+    browser.press("+")
+    assert int(axis().split()[0]) >= 50 and browser.address()["zoom"] == "35-105"
 
 
 def test_a_detailed_frame_is_marked_at_the_graphs_foot_and_in_no_figure(show):
     browser = show([START, *[Frame(10)] * 49, Frame(400, flags=DETAILED), *[Frame(10)] * 50])
     assert browser.value('.frames [data-name="Longest"]') == 10e6
-    graph = browser.find(".frames .graph")
-    # The plot lies between margins of 66 and 5 px, above an axis of 20.
-    for y, is_detailed in (0, False), (graph.size["height"] // 2 - 25, True):
-        ActionChains(browser.driver).move_to_element_with_offset(graph, (66 - 5) // 2,
-                                                                 y).click().perform()
+    for from_foot, is_detailed in (30, False), (5, True):
+        click_middle_of_graph(browser, from_foot)
         assert (title(browser) == ["50", "detailed"]) == is_detailed
-    browser.find(".frame .detail button").click()
+    browser.click(".frame .detail a")
     assert browser.value('.frame [data-name="Time"]') == 10e6
 
 
@@ -66,66 +99,63 @@ def test_a_light_frame_shows_its_passes_and_leads_to_a_detailed_one(show):
                   flags=LIGHT)
     detailed = Frame(90, [draw(0.5)] * 5, flags=DETAILED)
     browser = show([START, *[light] * 5, detailed, *[light] * 50, detailed, *[light] * 30])
-    assert browser.texts('[data-table="passes"] td') == ["reflection", "500", "6 ms", "75.0 %",
-                                                         "window", "20", "≈ 2 ms", "25.0 %"]
+    assert list(zip(*(browser.column("groups", name) for name in ("Pass", "Calls", "GPU"))))[1:3] \
+        == [("reflection", "500", "6 ms"), ("window", "20", "≈ 2 ms")]
     assert browser.texts('.frame [data-name="GPU work"]') == ["8 ms"]
     assert browser.texts('.call [data-name="Shader"]') == ["water"]
-    assert not browser.all(".frame .notice")
-    exact, rough = browser.all(".bar")
-    rough.click()
-    assert "estimated" in rough.get_attribute("class")
-    assert exact.get_attribute("aria-pressed") == "false"
-    assert browser.texts('.call [data-name="GPU time"]') == ["≈ 2 ms"]
-    assert "together with other shaders" in browser.find(".call").text
-    browser.find(".frame .detail button").click()
-    assert title(browser) == ["57", "detailed"] and len(browser.all(".bar")) == 5
+    assert not browser.count(".left-out")
+    browser.click(".bar.estimated")
+    assert browser.of(".bar", "e.classList.contains('picked')") == [False, True]
+    assert browser.text('.call [data-name="GPU time"]').startswith("≈ 2 ms: it was timed together")
+    browser.click(".frame .detail a")
+    assert title(browser) == ["57", "detailed"] and browser.count(".bar") == 5
+
+
+def test_of_many_draws_the_picked_one_is_in_view_and_fixed_function_has_its_name(show):
+    draws = [draw(0.01, shader=0)] * 600
+    draws[577] = draw(2, WATER)
+    browser = show([START, *[Frame(10, draws)] * 3], by="shader", frame=2)
+    assert browser.column("groups", "Shader")[1:3] == ["Fixed function", "water"]
+    assert browser.is_in_view(".bar.picked") and browser.is_in_view('.calls [aria-selected="true"]')
+    browser.click(".bar")
+    assert browser.is_in_view(".bar.picked") and browser.is_in_view('.calls [aria-selected="true"]')
+    assert browser.count(".calls .rows > *") < 30
 
 
 def test_a_stutter_leads_to_the_frame_whose_work_it_waited_for(show):
     usual = [Frame(5, [draw(4, WATER)])] * 40
     browser = show([START, *usual, Frame(5, [draw(54, WATER)]), replace(usual[0], time=55), *usual])
-    browser.click(".frame button", "Next stutter")
-    browser.find(".frame .earlier button").click()
+    browser.click("button", "Next stutter")
+    browser.click(".frame .earlier a")
     assert title(browser) == ["41"] and browser.value('.call [data-name="GPU time"]') == 54e6
 
 
-def test_each_detailed_frame_shows_its_own_set_and_why_two_gpu_times_differ(session, tmp_path):
+def test_each_detailed_frame_shows_its_own_set_and_why_two_gpu_times_differ(browser, tmp_path):
     run(*simulated("sklgt2", "--script", "draw-time 20us"), CLI, "analyze", "-s",
         "RenderBasic,ComputeBasic", "--", SCENE, 40, 1, cwd=tmp_path)
-    browser, seen = session, set()
-    browser.open(tmp_path / "report.html")
-    assert "incomplete" not in browser.find("header").text
+    browser.open(tmp_path / "report.html", view="frames", tab="counters")
+    assert "incomplete" not in browser.text("header")
+    seen = set()
     for _ in range(3):
-        browser.click(".frame button", "Next detailed frame")
-        number = browser.find(".call h3").text.split()[-1]
+        browser.press("d")
+        number = browser.text(".call h2").split()[-1]
         call, = (row for row in rows(tmp_path / "report.record", "call", "--frames",
                                      title(browser)[0]) if row["call"] == int(number))
-        shown = dict(browser.driver.execute_script(
-            """return [...document.querySelectorAll(".call tbody tr")].map(
-            row => [row.cells[0].textContent, row.cells[1].firstChild.value])"""))
+        browser.script("""const grid = document.querySelector(".call .grid");
+                          grid.scrollTop = 1e6; grid.dispatchEvent(new Event("scroll"));""")
+        shown = dict(browser.of(".call .rows > *",
+                                "[e.children[0].textContent, e.children[1].firstChild.value]"))
         assert all(float(value) == call["counters"][name] for name, value in shown.items() if value)
         assert call["counters"]["GpuTime"] > 1.1 * call["gpu_ns"]
-        assert "stalls" in browser.find(".call .times").text
+        assert "stalls" in browser.text(".call .times")
         seen.add(frozenset(shown))
     assert len(seen) > 1
-    browser.assert_quiet()
 
 
 def test_each_window_has_its_own_frames(show):
     browser = show([Frame(15, window=1), Frame(5, window=2)] * 50)
-    browser.choose("Scene", "Scene 3: window 2, frames 3-99, 20 ms")
+    browser.choose("Scene", "Scene 3: window 2, frames 3-99")
     assert browser.value('.frame [data-name="Time"]') == 20e6
-    assert "Other windows 15 ms" in browser.find(".frame").text
+    assert "Other windows 15 ms" in browser.text(".frame")
+    browser.click("header a", "Timeline")
     assert "Frames, window 2" in browser.texts(".timeline li")
-
-
-@pytest.mark.unsanitized
-def test_a_long_run_keeps_its_detailed_frames_and_a_usual_one_of_each_scene(tmp_path):
-    frames = [START, *[Frame(10)] * 13000, *[Frame(1, [draw(shader=WATER)])] * 500]
-    frames[5000] = Frame(2, [draw()] * 90, flags=DETAILED)
-    data = page_data(make_page(write(tmp_path / "r", frames)))
-    listed = [dict(zip(data["frames"]["fields"].split(), row))
-              for row in data["frames"]["rows"]]
-    kept = [listed[call[0]] for call in data["calls"]["rows"]]
-    assert len(listed) < 12000 and {row["scene"] for row in kept} == {0, 1, 2}
-    assert sum(row["number"] == 5000 for row in kept) == 91

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from analyzer_support import SCENE, Browser, rows, simulated
+from analyzer_support import SCENE, rows, simulated
 from recordings.recording_files import save, split
 from support.harness import CLI, ROOT, cli, program, run
 
@@ -28,16 +28,13 @@ return {
 
 
 @pytest.fixture(scope="module")
-def browser(tmp_path_factory):
+def browser(chromium, tmp_path_factory):
     page = tmp_path_factory.mktemp("catapult") / "viewer.html"
     head = f'<meta charset="utf-8"><script src="{CATAPULT}/webcomponents.min.js"></script>'
     page.write_bytes(head.encode() + (CATAPULT / "trace_viewer_full.html").read_bytes())
-    browser = Browser()
-    try:
-        browser.driver.get(page.as_uri())
-        yield browser
-    finally:
-        browser.close()
+    chromium.navigate(page.as_uri())
+    yield chromium
+    chromium.driver.get_log("browser")  # the viewer's own complaints
 
 
 def assert_spans_nest(events):
@@ -59,7 +56,7 @@ def view(browser, recording, *options):
     text = cli("report", recording, "--format", "trace", *options).stdout
     events = json.loads(text)["traceEvents"]
     assert_spans_nest(events)
-    model = browser.driver.execute_script(IMPORT, text)
+    model = browser.script(IMPORT, text)
     assert not model["warnings"]
     assert len(model["slices"]) == sum(event["ph"] in "Xi" for event in events)
     return model
@@ -80,7 +77,8 @@ def test_counters(browser, tmp_path):
     model = view(browser, recording, "-e", "VsThreads,GpuBusy")
     tracks = dict(model["counters"])
     assert set(tracks) == {"VsThreads", "GpuBusy"}
-    assert sum(tracks["VsThreads"]) == 4 * (240 + 240 + 480 + 720) // 8
+    assert tracks["VsThreads"][-1] == -1, "nothing is known after the last report"
+    assert sum(tracks["VsThreads"][:-1]) == 4 * (240 + 240 + 480 + 720) // 8
     assert {(one["track"], one["name"]) for one in slices(model, "context")} >= {
         ("contexts", f"context {row['context']}") for row in rows(recording, "context")
         if row["context"] is not None} != set()

@@ -173,7 +173,8 @@ def test_the_trace_has_contexts_and_counters():
         assert event["name"] == f"context {span['context']}"
         assert [event["ts"] * 1000, (event["ts"] + event["dur"]) * 1000] == \
             pytest.approx(span["cpu_ns"], abs=100)
-    assert [event["args"]["value"] for event in events if event["ph"] == "C"] == [10**6] * 399 + [0]
+    assert [event["args"]["value"] for event in events if event["ph"] == "C"] == \
+        [10**6] * 399 + [-1]
 
 
 def test_spans_that_touch_do_not_cross_once_perfetto_has_cut_their_times(tmp_path):
@@ -190,7 +191,7 @@ def test_a_track_does_not_hold_its_value_where_that_is_unknown(tmp_path):
     path = save(tmp_path, skylake((ms * 10**6, None) for ms in (0, 1, 5000, 5001)))
     events = json.loads(cli("report", path, "--format", "trace", "-e", "EuActive").stdout)
     assert [event["args"]["value"] for event in events["traceEvents"]
-            if event["ph"] == "C"] == [100, 0, 100, 0]
+            if event["ph"] == "C"] == [100, -1, 100, -1]
 
 
 def test_lists_of_counters_add_up():

@@ -83,7 +83,6 @@ trace_scope(void *state, const struct pq_scope_record *scope, const char *path)
 	return 0;
 }
 
-/* As in the tracks of OA counters, one that is not known drops to 0. */
 static int
 trace_value(void *state, const struct call_value *value)
 {
@@ -91,7 +90,8 @@ trace_value(void *state, const struct call_value *value)
 	char name[CALL_VALUE_NAME_BYTES];
 
 	trace_counter(visitor->trace, value->process, call_value_name_track(value, name),
-		      value->start_ns, cell_real(isfinite(value->value) ? value->value : 0));
+		      value->start_ns,
+		      isfinite(value->value) ? cell_real(value->value) : TRACE_UNKNOWN);
 	return 0;
 }
 

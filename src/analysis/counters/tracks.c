@@ -14,30 +14,21 @@ struct tracks {
 	size_t indexes[OA_SET_MAX_COUNTERS], counter_count;
 	struct pq_result *result;
 	uint64_t spans_per_point;
+	uint64_t gap_count; /* up to the latest run, in whichever context */
 	struct stretch slice, point;
 	struct trace_arg args[OA_SET_MAX_COUNTERS];
 	bool is_holding[OA_SET_MAX_COUNTERS]; /* the track's last point is a measured value */
 };
 
-/* Without correlations, the trace starts at 0. */
-static uint64_t
-place_ns(const struct reports *reports, uint64_t ticks)
-{
-	uint64_t cpu_ns = pq_reader_get_cpu_ns(reports->reader, ticks);
-
-	return cpu_ns ? cpu_ns
-		      : pq_reader_get_start_ns(reports->reader) +
-				reports_get_time_ns(reports, ticks);
-}
-
 static void
 grow(const struct reports *reports, struct stretch *stretch, const struct pq_run *run)
 {
 	if (!stretch->sum.count)
-		stretch->start_ns = MAX(stretch->end_ns, place_ns(reports, run->start_ticks));
+		stretch->start_ns =
+			MAX(stretch->end_ns, reports_get_cpu_ns(reports, run->start_ticks));
 	stretch->sum.context = run->context;
 	reports_add_run(reports, &stretch->sum, run);
-	stretch->end_ns = MAX(stretch->start_ns, place_ns(reports, run->end_ticks));
+	stretch->end_ns = MAX(stretch->start_ns, reports_get_cpu_ns(reports, run->end_ticks));
 }
 
 static void
@@ -65,9 +56,23 @@ end_slice(struct tracks *tracks)
 					  pq_result_get_flags(tracks->result) });
 }
 
-/* A track holds its value until the next point, so where none is known it drops to 0. */
+/* A clock's rate is not 0 while others have the GPU. */
+static bool
+is_of_work(const struct tracks *tracks, size_t track)
+{
+	return !oa_words_include("hz mhz",
+				 tracks->result->set->counters[tracks->indexes[track]].unit);
+}
+
+/* What comes after a point. A track holds its value until the next. */
+enum sequel {
+	SEQUEL_MEASURED,
+	SEQUEL_IDLE, /* the command's contexts do not run */
+	SEQUEL_UNKNOWN,
+};
+
 static void
-end_point(struct tracks *tracks, bool is_followed)
+end_point(struct tracks *tracks, enum sequel sequel)
 {
 	struct stretch *point = &tracks->point;
 
@@ -82,36 +87,58 @@ end_point(struct tracks *tracks, bool is_followed)
 
 		if (is_known || tracks->is_holding[i])
 			trace_counter(tracks->visitor.trace, TRACE_GPU_PID, name, point->start_ns,
-				      is_known ? value : cell_uint(0));
-		if (is_known && !is_followed)
+				      is_known ? value : TRACE_UNKNOWN);
+		if (is_known && sequel != SEQUEL_MEASURED)
 			trace_counter(tracks->visitor.trace, TRACE_GPU_PID, name, point->end_ns,
-				      cell_uint(0));
-		tracks->is_holding[i] = is_known && is_followed;
+				      sequel == SEQUEL_IDLE && is_of_work(tracks, i)
+					      ? cell_uint(0)
+					      : TRACE_UNKNOWN);
+		tracks->is_holding[i] = is_known && sequel != SEQUEL_UNKNOWN;
 	}
+}
+
+/* Of the last point, if @run does not follow it directly. It is NULL at the end. */
+static enum sequel
+get_sequel(const struct tracks *tracks, const struct pq_run *run)
+{
+	const struct model *model = tracks->visitor.model;
+
+	if (!model->reports.is_of_command || model->reports.is_whole_gpu ||
+	    model->reports.gap_count != tracks->gap_count)
+		return SEQUEL_UNKNOWN;
+	if (!run)
+		return SEQUEL_IDLE;
+
+	uint64_t next_ns = reports_get_cpu_ns(&model->reports, run->start_ticks);
+	return ending_find_range(&model->ending, tracks->point.end_ns) !=
+			       ending_find_range(&model->ending, next_ns)
+		       ? SEQUEL_UNKNOWN
+		       : SEQUEL_IDLE;
 }
 
 static void
 add_run(struct tracks *tracks, const struct pq_run *run)
 {
 	const struct reports *reports = &tracks->visitor.model->reports;
-	bool is_gap = run->flags & PQ_RESULT_REPORTS_LOST;
+	bool is_gap = reports_is_gap(reports, run);
 	bool follows = !is_gap && run->start_ticks == tracks->slice.sum.end_ticks;
 
 	if (!follows || run->context != tracks->slice.sum.context)
 		end_slice(tracks);
 	if (!follows || tracks->point.sum.count >= tracks->spans_per_point)
-		end_point(tracks, follows);
+		end_point(tracks, follows ? SEQUEL_MEASURED : get_sequel(tracks, run));
 	if (!is_gap) {
 		grow(reports, &tracks->slice, run);
 		grow(reports, &tracks->point, run);
 		return;
 	}
 
-	uint64_t start_ns = place_ns(reports, run->start_ticks);
+	uint64_t start_ns = reports_get_cpu_ns(reports, run->start_ticks);
 	trace_span(tracks->visitor.trace,
 		   &(struct trace_event){ "reports lost", "gap", TRACE_GPU_PID, TRACE_TID_OA_GAPS,
-					  start_ns, place_ns(reports, run->end_ticks) - start_ns,
-					  .flags = run->flags });
+					  start_ns,
+					  reports_get_cpu_ns(reports, run->end_ticks) - start_ns,
+					  .flags = run->flags | PQ_RESULT_REPORTS_LOST });
 }
 
 static int
@@ -122,6 +149,7 @@ take_run(void *state, const struct pq_run *run)
 	if (!tracks->visitor.pass)
 		return 0;
 	add_run(tracks, run);
+	tracks->gap_count = tracks->visitor.model->reports.gap_count;
 	tracks->visitor.most_spans =
 		tracks->spans_per_point - tracks->point.sum.count % tracks->spans_per_point;
 	return 0;
@@ -156,7 +184,7 @@ end(void *state)
 	if (!tracks->visitor.pass && tracks->visitor.model->reports.set)
 		return prepare(tracks);
 	end_slice(tracks);
-	end_point(tracks, false);
+	end_point(tracks, get_sequel(tracks, NULL));
 	return 0;
 }
 

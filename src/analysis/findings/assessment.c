@@ -154,8 +154,7 @@ add_run(void *state, const struct pq_run *run)
 	if (!assessment->of_reports)
 		return 0;
 
-	uint64_t cpu_ns = pq_reader_get_start_ns(model->reader) +
-			  reports_get_time_ns(&model->reports, run->start_ticks);
+	uint64_t cpu_ns = reports_get_cpu_ns(&model->reports, run->start_ticks);
 	for (;; assessment->frame++) {
 		if (assessment->frame == model->frames.list.count)
 			return 0;

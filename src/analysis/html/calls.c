@@ -3,6 +3,7 @@
 
 #include "analysis/html/parts.h"
 #include "analysis/model/passes.h"
+#include "perfquery/gl/enum-names.h"
 
 #define SHADER_BYTES 1500000
 #define OBJECT_NAME_BYTES 224
@@ -15,9 +16,9 @@ struct call_writer {
 };
 
 /* Calls with no work for the GPU end after the scope. */
-static const char call_fields[] = "frame number function thread start cpu scope count gpu gpuStart "
-				  "gap doubt inRun pass shader "
-				  "target pixels upload batch batchGap set measure";
+static const char call_fields[] =
+	"frame number function thread start cpu scope count kind gpu gpuStart gap doubt inRun pass "
+	"shader target pixels upload batch batchGap set measure";
 
 /* A shader is its source under one label. */
 struct shader {
@@ -54,9 +55,8 @@ name_object(const struct page *page, const struct gl_call *call, char text[OBJEC
 {
 	const char *label = call_log_get_label(page->model->log, call->label_key);
 
-	snprintf(text, OBJECT_NAME_BYTES, "%s %" PRIu32 "%s%.200s",
-		 call->kind == PQ_CALL_BUFFER_UPLOAD ? "Buffer" : "Texture", call->object,
-		 label ? " " : "", label ? label : "");
+	snprintf(text, OBJECT_NAME_BYTES, label ? "%s %" PRIu32 " \"%.200s\"" : "%s %" PRIu32,
+		 call->kind == PQ_CALL_BUFFER_UPLOAD ? "Buffer" : "Texture", call->object, label);
 }
 
 static uint64_t
@@ -90,7 +90,8 @@ intern_pass(struct page *page, const struct gl_call *call)
 static uint64_t
 intern_upload(struct page *page, const struct gl_call *call)
 {
-	char text[400], name[OBJECT_NAME_BYTES], size[32] = "size unknown", extent[96] = "";
+	char text[480], name[OBJECT_NAME_BYTES], size[32] = "size unknown", extent[160] = "";
+	char format[PQ_GL_ENUM_BYTES];
 
 	if (call->kind != PQ_CALL_TEXTURE_UPLOAD && call->kind != PQ_CALL_BUFFER_UPLOAD)
 		return UINT64_MAX;
@@ -98,9 +99,9 @@ intern_upload(struct page *page, const struct gl_call *call)
 	if (call->size_bytes != PQ_CALL_UNKNOWN)
 		output_format_cell(&cell_uint(call->size_bytes), "bytes", size, sizeof(size));
 	if (call->width)
-		snprintf(extent, sizeof(extent),
-			 ", %" PRIu32 " x %" PRIu32 " x %" PRIu32 ", format 0x%04" PRIx32,
-			 call->width, call->height, call->depth, call->format);
+		snprintf(extent, sizeof(extent), ", %" PRIu32 " x %" PRIu32 " x %" PRIu32 ", %s",
+			 call->width, call->height, call->depth,
+			 pq_gl_format_enum(call->format, format));
 	snprintf(text, sizeof(text), "%s, %s%s", name, size, extent);
 	return page_intern(page, text);
 }
@@ -117,16 +118,17 @@ intern_doubt(struct page *page, const struct gl_call *call)
 	return page_intern(page, call_doubt_get_reason(PQ_DOUBT_TOO_SHORT));
 }
 
-/* Where the recording says neither, the page goes by time. */
 static void
 write_batch(struct call_writer *writer, const struct gl_call *call)
 {
 	struct page *page = writer->visitor.user;
 	struct cell batch = timeline_find_batch(&writer->visitor.model->timeline, call);
-	bool has_reason = batch.type == CELL_NULL && (call->submitted_ns || call->batch_gap);
 
+	if (batch.type == CELL_UINT)
+		page->lacks_memory |= !id_map_set(&page->carriers, batch.uint, true);
 	json_uint(page->json, NULL, batch.type == CELL_UINT ? batch.uint : UINT64_MAX);
-	json_uint(page->json, NULL, has_reason ? page_intern(page, batch.text) : UINT64_MAX);
+	json_uint(page->json, NULL,
+		  batch.type == CELL_NULL ? page_intern(page, batch.text) : UINT64_MAX);
 }
 
 static void
@@ -135,6 +137,7 @@ write_work(struct call_writer *writer, const struct gl_call *call)
 	struct page *page = writer->visitor.user;
 	struct json *json = page->json;
 
+	json_uint(json, NULL, page_intern(page, call_kind_get_name(call->kind)));
 	json_uint(json, NULL, call->gpu_ns);
 	json_cell(json, NULL, page_time(page, call->gpu_start_ns));
 	json_uint(json, NULL,

@@ -85,6 +85,14 @@ write_ending(struct page *page)
 	char text[ENDING_SENTENCE_BYTES];
 
 	json_text(page->json, "ended", ending_describe(&ending->record, text));
+	json_cell(page->json, "exited",
+		  cell_bool(ending->has_record && ending->record.kind == PQ_ENDING_EXIT));
+	if (ending->has_record && (ending->record.flags & PQ_ENDING_HAS_FRAME)) {
+		json_begin(page->json, "last", '{');
+		json_uint(page->json, "process", ending->record.process);
+		json_uint(page->json, "frame", ending->record.frame);
+		json_end(page->json, '}');
+	}
 	json_text(page->json, "kept", ending_describe_ranges(ending, page->origin_ns, text));
 	json_text(page->json, "advice", ending->advice[0] ? ending->advice : NULL);
 	json_begin(page->json, "ranges", '[');
@@ -112,6 +120,7 @@ write_rest(struct page *page)
 	page_write_frames(page);
 	write_sets(page);
 	page_write_tables(page);
+	page_write_listings(page);
 	json_flags(page->json, "flags", page->flags | findings->flags);
 	write_notes(page, "missing", "missing[]");
 	write_notes(page, "summarised", "summarised[]");
@@ -128,6 +137,7 @@ write_parts(struct page *page)
 	page->assessment = loop_add(&page->loop, (struct visitor){ &view_by_finding });
 	loop_add(&page->loop, (struct visitor){ &page_frame_costs, .user = page });
 	page_add_tables(page);
+	page_add_listings(page);
 
 	int ret = loop_read(&page->loop);
 	if (ret || (ret = page_choose_frames(page)))
@@ -161,9 +171,11 @@ write_run(struct json *json, const struct view_request *request, uint64_t call_b
 		findings_print_summary(findings, &page.assessment->findings, page.model);
 	loop_release(&page.loop);
 	for (size_t i = 0; i < page.table_count; i++) {
-		rows_release(&page.tables[i].rows);
+		extremes_release(&page.tables[i].kept);
 		pq_context_destroy(page.tables[i].request.context);
 	}
+	page_destroy_listings(page.listings);
+	id_map_clear(&page.carriers);
 	array_for_each(text, &page.strings)
 		free(*text);
 	free(page.strings.items);
@@ -186,7 +198,26 @@ write_until(FILE *file, const char *text, const char *marker)
 }
 
 static int
-write_document(const struct view_request *const *requests, size_t count,
+write_comparison(struct json *json, const struct diff_request *diff, const struct rows *comparison)
+{
+	size_t middles[2] = { 0 };
+	int ret = page_write_compared_runs(json, diff, middles);
+
+	page_write_rows(json, "comparison", "changes", comparison);
+	json_begin(json, "runs", '[');
+	for (size_t side = 0; !ret && side < ARRAY_SIZE(middles); side++) {
+		struct view_request request = diff->selection;
+
+		request.input = diff->inputs[middles[side]];
+		ret = write_run(json, &request, CALL_BYTES / ARRAY_SIZE(middles), NULL);
+	}
+	json_end(json, ']');
+	return ret;
+}
+
+/* Of @request, or else of @diff and its @comparison. */
+static int
+write_document(const struct view_request *request, const struct diff_request *diff,
 	       const struct rows *comparison, FILE *file, FILE *findings)
 {
 	const char *rest = write_until(file, (const char *)html_template, "/*STYLE*/");
@@ -196,15 +227,16 @@ write_document(const struct view_request *const *requests, size_t count,
 
 	struct pen pen;
 	struct json *json = &(struct json){ &pen };
-	int ret = 0;
+	int ret;
 	pen_init(&pen, file);
 	json_begin(json, NULL, '{');
-	json_begin(json, "runs", '[');
-	for (size_t i = 0; !ret && i < count; i++)
-		ret = write_run(json, requests[i], CALL_BYTES / count, findings);
-	json_end(json, ']');
-	if (comparison)
-		page_write_rows(json, "comparison", "changes", comparison);
+	if (diff) {
+		ret = write_comparison(json, diff, comparison);
+	} else {
+		json_begin(json, "runs", '[');
+		ret = write_run(json, request, CALL_BYTES, findings);
+		json_end(json, ']');
+	}
 	json_end(json, '}');
 
 	int written = pen_flush(&pen);
@@ -219,13 +251,11 @@ write_document(const struct view_request *const *requests, size_t count,
 int
 html_write_report(const struct view_request *request, FILE *file, FILE *findings)
 {
-	return write_document(&request, 1, NULL, file, findings);
+	return write_document(request, NULL, NULL, file, findings);
 }
 
 int
-html_write_diff(const struct view_request *before, const struct view_request *after,
-		const struct rows *comparison, FILE *file)
+html_write_diff(const struct diff_request *request, const struct rows *comparison, FILE *file)
 {
-	return write_document((const struct view_request *const[]){ before, after }, 2, comparison,
-			      file, NULL);
+	return write_document(NULL, request, comparison, file, NULL);
 }

@@ -156,6 +156,7 @@ write_bottleneck(struct page *page, const struct bottleneck *bottleneck)
 	const struct findings *findings = &page->assessment->findings;
 	struct json *json = page->json;
 	struct words words;
+	char shader[SHADER_NAME_BYTES];
 
 	bottleneck_describe(&findings->bottlenecks, bottleneck, &words);
 	json_begin(json, NULL, '{');
@@ -168,6 +169,12 @@ write_bottleneck(struct page *page, const struct bottleneck *bottleneck)
 	json_cell(json, "stutter", cell_bool(bottleneck->is_stutter));
 	json_uint(json, "process", bottleneck->example->record.process);
 	json_uint(json, "frame", bottleneck->example->record.frame);
+	json_text(json, "pass", bottleneck_get_pass(bottleneck).text);
+	json_text(json, "function", bottleneck->sum.what.function);
+	json_text(json, "shader",
+		  bottleneck->sum.what.shader && !bottleneck->is_whole_pass
+			  ? call_format_shader(bottleneck->sum.what.shader, shader)
+			  : NULL);
 	json_begin(json, "units", '[');
 	array_for_each(unit, &findings->units) {
 		if (unit->bottleneck == bottleneck)

@@ -183,6 +183,7 @@ page_write_frames(struct page *page)
 	array_for_each(scene, &page->model->scenes.list)
 		write_scene(page->json, *scene, *scene == main_scene);
 	json_end(page->json, ']');
+	json_uint(page->json, "frameCount", page->model->frames.list.count);
 	json_begin(page->json, "frames", '{');
 	json_text(page->json, "fields", frame_fields);
 	json_begin(page->json, "rows", '[');

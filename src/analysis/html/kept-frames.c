@@ -6,6 +6,7 @@
 #define MOST_FRAMES 12000
 #define MOST_FRAMES_WITH_CALLS 2000
 #define FIRST_STUTTERS 20
+#define FIGURE_COUNT 6
 
 /* What the JSON takes, on the high side. */
 #define BYTES_PER_CALL 72
@@ -214,14 +215,60 @@ mark_longest(struct page *page, size_t first, size_t end, struct id_map *longest
 	}
 }
 
+static uint64_t
+get_figure(const struct frame *frame, size_t which)
+{
+	const uint64_t figures[FIGURE_COUNT] = {
+		frame->duration_ns, frame->gpu_missing ? PQ_CALL_UNKNOWN : frame->record.gpu_ns,
+		frame->gl_ns,	    frame_get_program_ns(frame),
+		frame->count,	    frame->record.frame,
+	};
+
+	return figures[which];
+}
+
+/* So that the table of frames, sorted by any figure, begins and ends with the right one. */
+static bool
+is_extreme(size_t index, size_t ends[FIGURE_COUNT][2])
+{
+	for (size_t which = 0; which < FIGURE_COUNT; which++) {
+		if (ends[which][0] == index || ends[which][1] == index)
+			return true;
+	}
+	return false;
+}
+
+static void
+find_extremes(const struct page *page, size_t ends[FIGURE_COUNT][2])
+{
+	for (size_t which = 0; which < FIGURE_COUNT; which++) {
+		uint64_t least = UINT64_MAX, most = 0;
+
+		for (size_t i = 0; i < page->model->frames.list.count; i++) {
+			uint64_t figure = get_figure(frame_at(page, i), which);
+
+			if (figure < least) {
+				least = figure;
+				ends[which][0] = i;
+			}
+			if (figure > most && figure != PQ_CALL_UNKNOWN) {
+				most = figure;
+				ends[which][1] = i;
+			}
+		}
+	}
+}
+
 static void
 number_frames(struct page *page)
 {
 	size_t count = page->model->frames.list.count;
 	size_t group = (count + MOST_FRAMES - 1) / MOST_FRAMES;
 	struct id_map longest = { 0 }; /* by scene: a position plus one */
+	size_t ends[FIGURE_COUNT][2] = { { 0 } };
 	uint32_t next = 0;
 
+	find_extremes(page, ends);
 	for (size_t first = 0; first < count; first += group) {
 		size_t end = MIN(count, first + group);
 
@@ -229,6 +276,7 @@ number_frames(struct page *page)
 		for (size_t i = first; i < end; i++) {
 			const struct frame *frame = frame_at(page, i);
 			bool stays = page->frames[i].has_calls || frame_is_detailed(frame) ||
+				     is_extreme(i, ends) ||
 				     id_map_get(&longest, (uintptr_t)frame->scene) == i + 1;
 
 			page->frames[i].index = stays ? next++ : UINT32_MAX;
@@ -238,7 +286,8 @@ number_frames(struct page *page)
 	if (group > 1)
 		page_summarise(
 			page,
-			"The graph and the table of frames have the longest of every %zu frames.",
+			"The graph and the table of frames have the longest of every %zu frames, "
+			"and the lowest and highest of each column.",
 			group);
 }
 

@@ -4,14 +4,14 @@
 #include "analysis/html/parts.h"
 
 #define MOST_SPANS 10000
-#define MOST_LANES 64
-#define MOST_ARGS 6
+#define LONGEST_SPANS 1000
+#define MOST_LANES 256
+#define MOST_ARGS 7
 #define STEPS 1024
 #define SCOPE_GPU_TID 1 /* in process 0 */
 
 /* The span's place and name already say these. */
-#define UNWANTED_ARGS                                                                              \
-	"name thread count time_ns gpu_ns submitted_ns started_ns finished_ns retired_ns"
+#define UNWANTED_ARGS "name thread count time_ns submitted_ns started_ns finished_ns retired_ns"
 
 struct lane {
 	uint32_t pid, tid;
@@ -22,13 +22,20 @@ struct lane {
 	uint64_t busy_ns[STEPS]; /* of the spans left out */
 };
 
+enum worth {
+	WORTH_ITS_LENGTH,
+	WORTH_IN_KEPT_FRAME,
+	WORTH_CARRIER, /* of a call that is kept */
+};
+
 /* Texts are copies from keep_text(). */
 struct span {
 	struct lane *lane;
 	const char *name, *category;
 	uint64_t start_ns, duration_ns;
 	uint32_t flags;
-	bool is_in_kept_frame;
+	enum worth worth;
+	bool is_among_longest;
 	size_t arg_count;
 	struct trace_arg args[MOST_ARGS];
 };
@@ -43,8 +50,8 @@ struct lanes {
 	struct page *page;
 	struct id_map names; /* of processes and threads */
 	struct id_map texts;
-	ARRAY_OF(struct window) windows; /* the frames that keep their calls */
-	struct lane lanes[MOST_LANES];
+	ARRAY_OF(struct window) windows;   /* the frames that keep their calls */
+	struct lane lanes[MOST_LANES + 1]; /* the last is for all that come too late */
 	size_t lane_count;
 	struct span spans[2 * MOST_SPANS];
 	size_t span_count;
@@ -81,23 +88,32 @@ on_name(struct trace_listener *listener, uint32_t pid, uint32_t tid, const char 
 		!id_map_set(&lanes->names, lane_key(pid, tid), (uintptr_t)keep_text(lanes, name));
 }
 
+static const struct cell *
+find_number(const struct trace_event *event, const char *name)
+{
+	for (size_t i = 0; i < event->arg_count; i++) {
+		if (event->args[i].value.type == CELL_UINT &&
+		    strcmp(event->args[i].name, name) == 0)
+			return &event->args[i].value;
+	}
+	return NULL;
+}
+
 /* An engine has a lane for each process. */
 static struct lane *
 obtain_lane(struct lanes *lanes, const struct trace_event *event)
 {
-	uint64_t owner = 0;
+	const struct cell *process = find_number(event, "process");
+	uint64_t owner = event->pid == TRACE_GPU_PID && process ? process->uint : 0;
 
-	for (size_t i = 0; event->pid == TRACE_GPU_PID && i < event->arg_count; i++) {
-		if (event->args[i].value.type == CELL_UINT &&
-		    strcmp(event->args[i].name, "process") == 0)
-			owner = event->args[i].value.uint;
-	}
 	for (struct lane *lane = lanes->lanes; lane < lanes->lanes + lanes->lane_count; lane++) {
 		if (lane->pid == event->pid && lane->tid == event->tid && lane->owner == owner)
 			return lane;
 	}
-	if (lanes->lane_count == MOST_LANES)
-		return NULL;
+	if (lanes->lane_count >= MOST_LANES) {
+		lanes->lane_count = MOST_LANES + 1;
+		return &lanes->lanes[MOST_LANES];
+	}
 
 	struct lane *lane = &lanes->lanes[lanes->lane_count++];
 	*lane = (struct lane){ event->pid,
@@ -127,18 +143,28 @@ add_busy_time(struct lane *lane, uint64_t start_ns, uint64_t end_ns)
 }
 
 static int
+compare_lengths(const void *left, const void *right)
+{
+	return ORDER(((const struct span *)right)->duration_ns,
+		     ((const struct span *)left)->duration_ns);
+}
+
+static int
 compare_worth(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
 
-	if (a->is_in_kept_frame != b->is_in_kept_frame)
-		return b->is_in_kept_frame - a->is_in_kept_frame;
-	return (a->duration_ns < b->duration_ns) - (a->duration_ns > b->duration_ns);
+	if (a->is_among_longest != b->is_among_longest)
+		return b->is_among_longest - a->is_among_longest;
+	return a->worth != b->worth ? ORDER(b->worth, a->worth) : compare_lengths(a, b);
 }
 
 static void
 thin_out(struct lanes *lanes)
 {
+	qsort(lanes->spans, lanes->span_count, sizeof(lanes->spans[0]), compare_lengths);
+	for (size_t i = 0; i < lanes->span_count; i++)
+		lanes->spans[i].is_among_longest = i < LONGEST_SPANS;
 	qsort(lanes->spans, lanes->span_count, sizeof(lanes->spans[0]), compare_worth);
 	for (; lanes->span_count > MOST_SPANS; lanes->left_out++) {
 		const struct span *span = &lanes->spans[--lanes->span_count];
@@ -159,31 +185,43 @@ compare_to_window(const void *key, const void *item)
 		       : event->start_ns > window->end_ns;
 }
 
+static enum worth
+get_worth(const struct lanes *lanes, const struct trace_event *event)
+{
+	const struct cell *batch = find_number(event, "batch");
+
+	if (batch && id_map_get(&lanes->page->carriers, batch->uint))
+		return WORTH_CARRIER;
+	return lanes->windows.count && bsearch(event, lanes->windows.items, lanes->windows.count,
+					       sizeof(struct window), compare_to_window)
+		       ? WORTH_IN_KEPT_FRAME
+		       : WORTH_ITS_LENGTH;
+}
+
 static void
 on_span(struct trace_listener *listener, const struct trace_event *event)
 {
 	struct lanes *lanes = listener->user;
-	struct lane *lane = obtain_lane(lanes, event);
+	const struct cell *started = find_number(event, "started_ns");
+	/* A trace has to cut a batch where it crosses another. */
+	uint64_t start_ns = started ? started->uint : event->start_ns;
 
 	lanes->page->flags |= event->flags;
-	if (!lane) {
-		lanes->left_out++;
+	/* The batch itself says when it was submitted. */
+	if (event->category && strcmp(event->category, "submit") == 0)
 		return;
-	}
 	if (lanes->span_count == ARRAY_SIZE(lanes->spans))
 		thin_out(lanes);
 
 	struct span *span = &lanes->spans[lanes->span_count++];
 	*span = (struct span){
-		.lane = lane,
+		.lane = obtain_lane(lanes, event),
 		.name = keep_text(lanes, event->name),
 		.category = keep_text(lanes, event->category),
-		.start_ns = event->start_ns,
-		.duration_ns = event->duration_ns,
+		.start_ns = start_ns,
+		.duration_ns = event->start_ns + event->duration_ns - start_ns,
 		.flags = event->flags,
-		.is_in_kept_frame = lanes->windows.count &&
-				    bsearch(event, lanes->windows.items, lanes->windows.count,
-					    sizeof(struct window), compare_to_window),
+		.worth = get_worth(lanes, event),
 	};
 	for (size_t i = 0; i < event->arg_count && span->arg_count < MOST_ARGS; i++) {
 		struct cell value = event->args[i].value;
@@ -227,7 +265,9 @@ write_lane(const struct lanes *lanes, const struct lane *lane)
 
 	snprintf(number, sizeof(number), "%.12s (%" PRIu32 ")",
 		 lane->category ? lane->category : "thread", lane->tid);
-	if (lane->owner)
+	if (lane == &lanes->lanes[MOST_LANES])
+		snprintf(name, sizeof(name), "All others");
+	else if (lane->owner)
 		snprintf(name, sizeof(name), "%.64s: %.64s (%" PRIu64 ")", thread ? thread : number,
 			 lane->owner_name, lane->owner);
 	else
@@ -326,7 +366,7 @@ end(void *state)
 	if (lanes->left_out)
 		page_summarise(page,
 			       "The timeline leaves out %" PRIu64
-			       " short batches, launches and scopes, and shows in grey the time "
+			       " short batches, launches and scopes, and marks the time "
 			       "that they take. report --format trace has them all.",
 			       lanes->left_out);
 	return 0;
@@ -350,6 +390,7 @@ page_add_lanes(struct page *page)
 		return;
 	lanes->listener = (struct trace_listener){ on_name, on_span, lanes };
 	lanes->page = page;
+	lanes->lanes[MOST_LANES].step_ns = 1000;
 	list_windows(lanes);
 	on_name(&lanes->listener, 0, SCOPE_GPU_TID, "Scopes on the GPU");
 	lanes->visitor.trace = batches->trace = launches->trace =

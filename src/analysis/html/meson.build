@@ -14,11 +14,14 @@ endif
 
 analysis_sources += files(
   'calls.c',
+  'compared-runs.c',
   'document.c',
+  'extremes.c',
   'findings.c',
   'frames.c',
   'kept-frames.c',
   'lanes.c',
+  'listings.c',
   'page.c',
   'samples.c',
   'tables.c',
@@ -26,12 +29,16 @@ analysis_sources += files(
 )
 
 # The scripts share one scope; page.js starts them, so it comes last.
+scripts = [dygraphs / 'dygraph.min.js']
+foreach name : ['dom', 'format', 'equation', 'model', 'address', 'grid', 'counters', 'graph', 'summary',
+  'frame', 'calls', 'call', 'lanes', 'tracks', 'timeline', 'kernels', 'tables', 'changes', 'about', 'page']
+  scripts += 'page/@0@.js'.format(name)
+endforeach
+
 foreach name, inputs : {
   'template': ['page/page.html'],
   'style': [dygraphs / 'dygraph.css', 'page/page.css'],
-  'script': [dygraphs / 'dygraph.min.js', 'page/dom.js', 'page/table.js', 'page/findings.js',
-    'page/scenes.js', 'page/graph.js', 'page/frame.js', 'page/lanes.js', 'page/timeline.js',
-    'page/page.js'],
+  'script': scripts,
 }
   analysis_sources += custom_target(
     input: inputs,

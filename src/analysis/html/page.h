@@ -3,7 +3,7 @@
 
 #include "analysis/findings/assessment.h"
 #include "analysis/format/json.h"
-#include "analysis/rows.h"
+#include "analysis/html/extremes.h"
 #include "analysis/views/views.h"
 
 #define PAGE_COST_CLASSES 32
@@ -21,7 +21,7 @@ struct page_table {
 	const struct visitor *visitor;
 	struct view_request request;
 	struct oa_error error;
-	struct rows rows; /* the first, which are the most important */
+	struct extremes kept;
 };
 
 struct page {
@@ -40,7 +40,9 @@ struct page {
 	uint64_t string_bytes;
 	struct page_table tables[VIEWS_MAX];
 	size_t table_count;
-	struct rows notes; /* "summarised[]" and "missing[]" */
+	struct listings *listings;
+	struct id_map carriers; /* the batches of the calls that are kept */
+	struct rows notes;	/* "summarised[]" and "missing[]" */
 	bool lacks_memory;
 };
 

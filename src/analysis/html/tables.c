@@ -4,9 +4,8 @@
 #include "analysis/calls/table.h"
 #include "analysis/html/parts.h"
 
-#define VIEWS_WITH_OWN_PART "call sample frame finding"
-#define MOST_CELLS 20000
-#define MOST_SOURCE_CELLS 150000
+#define VIEWS_WITH_OWN_PART "call sample frame finding source"
+#define MOST_CELLS 60000
 
 static void
 write_column(struct json *json, const struct column *column)
@@ -32,14 +31,12 @@ write_row(struct json *json, const struct table *table, const struct row *row)
 	json_end(json, ']');
 }
 
-void
-page_write_rows(struct json *json, const char *key, const char *name, const struct rows *rows)
+static void
+write_members(struct json *json, const char *name, const struct rows *rows)
 {
 	const struct table *table = &rows->table;
 
-	json_begin(json, key, '{');
 	json_text(json, "name", name);
-	json_uint(json, "total", rows->total);
 	json_begin(json, "columns", '[');
 	for (size_t i = 0; i < table->column_count; i++)
 		write_column(json, &table->columns[i]);
@@ -61,34 +58,44 @@ page_write_rows(struct json *json, const char *key, const char *name, const stru
 		json_end(json, ']');
 	}
 	json_end(json, ']');
+}
+
+void
+page_write_rows(struct json *json, const char *key, const char *name, const struct rows *rows)
+{
+	json_begin(json, key, '{');
+	write_members(json, name, rows);
 	json_end(json, '}');
 }
 
-static bool
-add_table(struct page *page, const struct view *view, struct page_table *table)
+struct visitor *
+page_add_view(struct page *page, const struct view *view, struct row_sink *sink,
+	      struct view_request *request, struct oa_error *error)
 {
-	const struct pq_context_options options = { sizeof(options), view_keep_error,
-						    &table->error };
+	const struct pq_context_options options = { sizeof(options), view_keep_error, error };
 
-	rows_init(&table->rows);
-	table->rows.most_cells = view == &view_by_source ? MOST_SOURCE_CELLS : MOST_CELLS;
-	table->request = *page->loop.request;
-	table->request.counters = table->request.usual_counters = NULL;
-	table->request.context = NULL;
-	if (pq_context_create(&options, &table->request.context))
-		return false;
-	table->visitor = loop_add(
-		&page->loop, (struct visitor){ view, &table->request, &table->rows.sink,
-					       .omits_missing_facts = true, .is_optional = true });
-	return table->visitor != NULL;
+	*request = *page->loop.request;
+	request->counters = request->usual_counters = NULL;
+	request->context = NULL;
+	if (pq_context_create(&options, &request->context))
+		return NULL;
+	return loop_add(&page->loop,
+			(struct visitor){ view, request, sink, .omits_missing_facts = true,
+					  .is_optional = true });
 }
 
 void
 page_add_tables(struct page *page)
 {
 	for (const struct view *const *view = views; *view; view++) {
-		if (!oa_words_include(VIEWS_WITH_OWN_PART, (*view)->name) &&
-		    !add_table(page, *view, &page->tables[page->table_count++]))
+		if (oa_words_include(VIEWS_WITH_OWN_PART, (*view)->name))
+			continue;
+
+		struct page_table *table = &page->tables[page->table_count++];
+		extremes_init(&table->kept, MOST_CELLS);
+		table->visitor = page_add_view(page, *view, &table->kept.sink, &table->request,
+					       &table->error);
+		if (!table->visitor)
 			page->loop.status = -ENOMEM;
 	}
 }
@@ -102,18 +109,19 @@ take_flags(struct page *page, const struct page_table *table)
 {
 	bool is_sampled = false, lacks_more = false;
 
-	array_for_each(note, &table->rows.notes) {
+	array_for_each(note, &table->kept.rows.notes) {
 		if (strcmp(note->name, "missing[]") != 0)
 			continue;
 		if (strstr(note->value.text, SAMPLED_COUNTERS_NOTE)) {
 			is_sampled = true;
-		} else if (!table->visitor->status && table->rows.total) {
+		} else if (!table->visitor->status && table->kept.total) {
 			lacks_more = true;
 			page_note(page, note->name, "by %s: %s", table->visitor->view->name,
 				  note->value.text);
 		}
 	}
-	page->flags |= table->rows.flags & ~(is_sampled && !lacks_more ? PQ_RESULT_INCOMPLETE : 0);
+	page->flags |=
+		table->kept.rows.flags & ~(is_sampled && !lacks_more ? PQ_RESULT_INCOMPLETE : 0);
 	page->flags |= pq_reader_get_flags(page->model->reader);
 }
 
@@ -121,19 +129,26 @@ static void
 write_table(struct page *page, const struct page_table *table)
 {
 	const char *name = table->visitor->view->name;
-	const struct rows *rows = &table->rows;
+	const struct rows *rows = &table->kept.rows;
 	int status = table->visitor->status;
 
 	take_flags(page, table);
 	page->lacks_memory |= status == -ENOMEM;
 	if (status && status != -ENODATA)
 		page_summarise(page, "There is no table by %s: %s", name, table->error.message);
-	if (status || !rows->total)
+	if (status || !table->kept.total)
 		return;
-	page_write_rows(page->json, NULL, name, rows);
-	if (rows->total > rows->rows.count)
-		page_summarise(page, "The table by %s has the first %zu of %" PRIu64 " rows.", name,
-			       rows->rows.count, rows->total);
+	json_begin(page->json, NULL, '{');
+	json_uint(page->json, "total", table->kept.total);
+	json_uint(page->json, "extremes", table->kept.depth);
+	write_members(page->json, name, rows);
+	json_end(page->json, '}');
+	if (table->kept.total > rows->rows.count)
+		page_summarise(page,
+			       "The table by %s has %zu of %" PRIu64
+			       " rows: the first, and the %zu "
+			       "lowest and highest of each column.",
+			       name, rows->rows.count, table->kept.total, table->kept.depth);
 }
 
 void

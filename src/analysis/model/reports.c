@@ -47,14 +47,43 @@ reports_begin_pass(struct reports *reports, const struct view_request *request,
 uint64_t
 reports_get_time_ns(const struct reports *reports, uint64_t ticks)
 {
-	return reports->origin_ns + scale_u64(ticks, NS_PER_S, get_gpu(reports)->timestamp_hz);
+	uint64_t ns = scale_u64(ticks, NS_PER_S, get_gpu(reports)->timestamp_hz);
+
+	/* The stream is opened a moment before the recording begins. */
+	return reports->origin_ns < 0 && ns < -(uint64_t)reports->origin_ns
+		       ? 0
+		       : ns + (uint64_t)reports->origin_ns;
+}
+
+uint64_t
+reports_get_cpu_ns(const struct reports *reports, uint64_t ticks)
+{
+	uint64_t cpu_ns = pq_reader_get_cpu_ns(reports->reader, ticks);
+
+	return cpu_ns ? cpu_ns
+		      : pq_reader_get_start_ns(reports->reader) +
+				reports_get_time_ns(reports, ticks);
+}
+
+bool
+reports_is_gap(const struct reports *reports, const struct pq_run *run)
+{
+	uint64_t ns = scale_u64(run->end_ticks - run->start_ticks, NS_PER_S,
+				get_gpu(reports)->timestamp_hz);
+
+	return (run->flags & PQ_RESULT_REPORTS_LOST) ||
+	       (reports->gap_count && reports->period_ns &&
+		ns - MIN(ns, reports->period_ns / 2) > run->block.count * reports->period_ns);
 }
 
 /* The first tick whose time is at least @time_ns. */
 static uint64_t
 ticks_from(const struct reports *reports, uint64_t time_ns)
 {
-	uint64_t ticks = scale_u64(time_ns - MIN(time_ns, reports->origin_ns),
+	if (time_ns <= reports_get_time_ns(reports, 0))
+		return 0;
+
+	uint64_t ticks = scale_u64(time_ns - (uint64_t)reports->origin_ns,
 				   get_gpu(reports)->timestamp_hz, NS_PER_S);
 
 	return ticks + (reports_get_time_ns(reports, ticks) < time_ns);
@@ -66,12 +95,14 @@ find_origin(struct reports *reports)
 	const struct view_range *time = &reports->request->time_ns;
 	uint64_t start_ns = pq_reader_get_start_ns(reports->reader);
 	uint64_t first_ns = pq_reader_get_cpu_ns(reports->reader, 0);
+	const char *period = pq_reader_get_fact(reports->reader, "period_ns");
 
 	pq_reader_get_set(reports->reader, &reports->set);
 	reports->is_of_command = view_is_of_command(reports->reader);
 	reports->has_others = reports->is_of_command && !reports->is_whole;
 	reports->has_origin = true;
-	reports->origin_ns = start_ns && first_ns > start_ns ? first_ns - start_ns : 0;
+	reports->period_ns = period ? strtoull(period, NULL, 10) : 0;
+	reports->origin_ns = start_ns && first_ns ? (int64_t)(first_ns - start_ns) : 0;
 	reports->ticks = (struct view_range){ true, 0, UINT64_MAX };
 	if (time->is_set)
 		reports->ticks.first = ticks_from(reports, time->first);

@@ -34,15 +34,24 @@ struct reports {
 
 	/* Of this pass. */
 	bool has_origin;
-	uint64_t origin_ns; /* of the first report, since the recording began */
+	int64_t origin_ns; /* of the first report, since the recording began */
 	struct view_range ticks;
 	uint64_t end_ticks; /* of the latest run */
 	uint64_t gap_count, gap_ticks;
+	uint64_t period_ns; /* 0 if the recording does not say */
 };
 
 /* Since the recording began: what --time counts. */
 uint64_t
 reports_get_time_ns(const struct reports *reports, uint64_t ticks);
+
+/* On CLOCK_MONOTONIC, for a time near the latest run. Without correlations it counts from 0. */
+uint64_t
+reports_get_cpu_ns(const struct reports *reports, uint64_t ticks);
+
+/* Whether reports are missing in it. The kernel tells of a loss ahead of those that came before. */
+bool
+reports_is_gap(const struct reports *reports, const struct pq_run *run);
 
 /* The id, or null with the reason. */
 struct cell

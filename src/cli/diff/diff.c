@@ -271,11 +271,7 @@ print(struct cli *cli, const struct job *job, const struct rows *rows, FILE *fil
 {
 	if (job->format == FORMAT_HTML) {
 #ifdef HAVE_HTML
-		struct view_request before = job->request.selection, after = before;
-
-		before.input = job->inputs[0];
-		after.input = job->inputs[job->request.counts[DIFF_BEFORE]];
-		return html_write_diff(&before, &after, rows, file);
+		return html_write_diff(&job->request, rows, file);
 #else
 		return pq_fail(cli->context, -ENOTSUP,
 			       "this build cannot write HTML; configure it with -Dhtml=enabled");

@@ -1,10 +1,10 @@
-/* Elements and numbers. Text from a recording only ever becomes text nodes. */
+/* Elements, colours and lists. Text from a recording only ever becomes text nodes. */
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Record<string, any>} attributes functions become listeners: {click: ...}
- * @param {...(Content | Content[])} children
+ * @param {...Content} children
  */
 function make(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
@@ -15,18 +15,23 @@ function make(tag, attributes = {}, ...children) {
       element.setAttribute(name, String(value));
     }
   }
-  fill(element, ...children);
+  append(element, children);
   return element;
 }
 
-/** @param {Element} element @param {...(Content | Content[])} children */
+/** @param {Element} element @param {Content} content */
+function append(element, content) {
+  if (Array.isArray(content)) {
+    content.forEach((child) => append(element, child));
+  } else if (content) {
+    element.append(content);
+  }
+}
+
+/** @param {Element} element @param {...Content} children */
 function fill(element, ...children) {
   element.replaceChildren();
-  for (const child of children.flat()) {
-    if (child) {
-      element.append(child);
-    }
-  }
+  append(element, children);
 }
 
 /**
@@ -44,145 +49,91 @@ function color(name) {
 }
 
 /**
- * Canvases do not follow the style sheet.
- * @param {() => void} redraw
+ * Stripes for what nobody knows, and dots for what the recording has but the page does not.
+ * @param {CanvasRenderingContext2D} pen @param {"unknown" | "left-out"} kind
  */
-function onThemeChange(redraw) {
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
-    knownColors.clear();
-    redraw();
-  });
+function pattern(pen, kind) {
+  const tile = make("canvas", { width: 6, height: 6 });
+  const tilePen = /** @type {CanvasRenderingContext2D} */ (tile.getContext("2d"));
+  tilePen.fillStyle = color(kind === "unknown" ? "stripe" : "idle");
+  for (let at = 0; at < 6; at += kind === "unknown" ? 1 : 3) {
+    tilePen.fillRect(at, 5 - at, 1, kind === "unknown" ? 2 : 1);
+  }
+  return /** @type {CanvasPattern} */ (pen.createPattern(tile, "repeat"));
+}
+
+/**
+ * Clears it, and gives it the pixels of its size on the screen.
+ * @param {HTMLCanvasElement} canvas
+ */
+function startDrawing(canvas) {
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = canvas.clientHeight * devicePixelRatio;
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "12px system-ui, sans-serif";
+  pen.textBaseline = "middle";
+  return pen;
+}
+
+/** @param {...Content} content */
+function muted(...content) {
+  return make("p", { class: "muted" }, content);
 }
 
 /** @param {string} text */
-function muted(text) {
-  return make("p", { class: "muted" }, text);
+function code(text) {
+  return make("code", {}, text);
 }
 
-/** @param {string} colorName @param {string} text */
-function legend(colorName, text) {
-  return make("span", {}, make("span", { class: "key", style: `background: var(--${colorName})` }), text);
+/** @param {string} text @param {string} [kind] a class @param {string} [title] */
+function badge(text, kind = "", title) {
+  return make("span", { class: `badge ${kind}`, title }, text);
 }
 
-/** @param {string} className @param {[string, Content | Content[]][]} pairs left out if empty */
+/** @param {string} look a colour or pattern in page.css @param {string} text */
+function legend(look, text) {
+  return make("span", { class: "legend" }, make("span", { class: "key", style: `background: var(--${look})` }), text);
+}
+
+/** @param {string} className @param {[string, Content][]} pairs left out if empty */
 function definitions(className, pairs) {
   const items = pairs.filter(([, value]) => value)
     .map(([name, value]) => [make("dt", {}, name), make("dd", { "data-name": name }, value)]);
-  return make("dl", { class: className },
-    className === "tiles" ? items.map((item) => make("div", {}, item)) : items.flat());
-}
-
-/** @param {string} label @param {string[]} choices @param {() => void} change */
-function chooser(label, choices, change) {
-  const select = make("select", { change, "aria-label": label }, choices.map((text) => make("option", {}, text)));
-  return { select, element: make("label", {}, `${label} `, select) };
-}
-
-const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const SHORT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
-
-/**
- * The step, the names, and which of them is the unit itself. Intel's "gbps" are bytes, not bits.
- * @type {Record<string, [number, string[], number?]>}
- */
-const SCALES = {
-  ns: [1000, ["ns", "µs", "ms", "s"]],
-  us: [1000, ["ns", "µs", "ms", "s"], 1],
-  hz: [1000, ["Hz", "kHz", "MHz", "GHz"]],
-  bytes: [1024, ["B", "KiB", "MiB", "GiB", "TiB"]],
-  gbps: [1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"], 3],
-};
-
-/** @param {string} unit */
-function formatUnit(unit) {
-  return unit.toLowerCase() === "gbps" ? "GB/s" : unit;
-}
-
-/** @param {number} value @param {string} [unit] */
-function formatNumber(value, unit = "") {
-  unit = unit.toLowerCase();
-  if (unit === "percent") {
-    return `${value.toFixed(1)} %`;
-  }
-  let suffix = "";
-  if (Object.keys(SCALES).includes(unit)) {
-    const [base, names, first = 0] = SCALES[unit];
-    let power = 0;
-    value *= base ** first;
-    for (; Math.abs(value) >= base && power < names.length - 1; power++) {
-      value /= base;
-    }
-    suffix = ` ${names[power]}`;
-  }
-  return (Math.abs(value) >= 100 ? WHOLE : SHORT).format(value) + suffix;
-}
-
-/** @param {number | null} ns */
-function formatTime(ns) {
-  return ns === null ? "unknown" : formatNumber(ns, "ns");
-}
-
-/** @param {Cell} cell @param {string} [unit] "id" for numbers that name things */
-function formatCell(cell, unit) {
-  if (typeof cell === "number" && unit !== "id") {
-    return formatNumber(cell, unit);
-  }
-  if (cell !== null && typeof cell === "object") {
-    return cell.about === undefined ? "unknown" : `≈ ${formatNumber(cell.about, unit)}`;
-  }
-  return cell === null ? "" : String(cell);
+  return make("dl", { class: className }, className === "tiles" ? items.map((item) => make("div", {}, item)) : items);
 }
 
 /**
- * An estimate's number, or else the cell.
- * @param {Cell} cell @returns {Cell}
+ * @param {string} label @param {[string, string][]} choices values and their texts
+ * @param {string} chosen @param {(value: string) => void} change
  */
-function plainOf(cell) {
-  return cell !== null && typeof cell === "object" && cell.about !== undefined ? cell.about : cell;
+function chooser(label, choices, chosen, change) {
+  return make("select", {
+    "aria-label": label, "data-focus": label,
+    "change": (/** @type {Event} */ event) => change(/** @type {HTMLSelectElement} */ (event.target).value),
+  }, choices.map(([value, text]) => make("option", { value, selected: value === chosen ? "" : null }, text)));
 }
 
-/**
- * A value for people, with the exact one at hand.
- * @param {Cell} cell
- * @param {string} [unit]
- */
-function showCell(cell, unit) {
-  if (cell !== null && typeof cell === "object") {
-    return cell.about === undefined ? make("span", { class: "muted", title: cell.reason }, "unknown") :
-      make("data", { value: cell.about, title: `An estimate: ${cell.reason}` }, formatCell(cell, unit));
-  }
-  return make("data", { value: cell, title: cell }, formatCell(cell, unit));
-}
-
-/**
- * A value whose unit only its name tells.
- * @param {string} name @param {Cell} cell
- */
-function formatField(name, cell) {
-  return formatCell(cell, name.endsWith("_ns") ? "ns" : "id");
-}
-
-/**
- * A key of `report`'s JSON, for people.
- * @param {string} name
- */
-function titleOf(name) {
-  return name.replace(/(_ns|\[\])$/, "").replace(/_/g, " ").replace(/\b[cg]pu\b/g, (word) => word.toUpperCase());
-}
-
-/** @param {string} text @param {number} most */
-function shorten(text, most) {
-  return text.length > most ? `${text.slice(0, most - 1)}…` : text;
-}
-
-/** @param {number} count @param {string} noun */
-function plural(count, noun) {
-  return `${WHOLE.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+/** @param {string} text @param {() => void} click @param {Record<string, any>} [attributes] */
+function button(text, click, attributes = {}) {
+  return make("button", { click, "data-focus": text, ...attributes }, text);
 }
 
 /** @template T @param {T[]} items not empty @param {(item: T) => number} score */
 function best(items, score) {
-  return items.reduce((a, b) => score(b) > score(a) ? b : a);
+  let [found, most] = [items[0], -Infinity];
+  for (const item of items) {
+    const own = score(item);
+    if (own > most) {
+      [found, most] = [item, own];
+    }
+  }
+  return found;
+}
+
+/** @template T @param {T[]} items @param {(item: T) => number} valueOf */
+function sum(items, valueOf) {
+  return items.reduce((total, item) => total + valueOf(item), 0);
 }
 
 /** @template T, K @param {T[]} items @param {(item: T) => K} keyOf @returns {Map<K, T[]>} */
@@ -190,10 +141,26 @@ function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {
     const key = keyOf(item);
-    if (!groups.has(key)) {
-      groups.set(key, []);
+    const group = groups.get(key);
+    if (group) {
+      group.push(item);
+    } else {
+      groups.set(key, [item]);
     }
-    groups.get(key).push(item);
   }
   return groups;
+}
+
+/**
+ * Works out each result once.
+ * @template {object} K @template T @param {(key: K) => T} compute @returns {(key: K) => T}
+ */
+function remembered(compute) {
+  const known = new WeakMap();
+  return (key) => {
+    if (!known.has(key)) {
+      known.set(key, compute(key));
+    }
+    return known.get(key);
+  };
 }

@@ -1,98 +1,174 @@
-/* What the timeline shows: lanes of spans, and counter tracks. */
+/* What the timeline shows: lanes of spans, and the stretches in which a lane is not the whole story. */
 
 const MOST_DEPTH = 6;
 
-/** Tracks of an engine's values. Each can be switched to any other. */
-const SHOWN_VALUES = 4;
+/**
+ * A batch's time leaves out the others that interrupted it.
+ * @param {Span} span @returns {Cell}
+ */
+function spanTime({ duration, args }) {
+  return args && args.gpu_ns !== undefined ? args.gpu_ns : duration;
+}
+
+/** @param {Span} span */
+function nameSpan({ name, category, args }) {
+  return category === "batch" && args ? `Batch ${args.batch}` : name;
+}
 
 /** @param {Span} span */
 function describeSpan(span) {
-  const args = Object.entries(span.args || {}).map(([name, cell]) => `${titleOf(name)} ${formatField(name, cell)}`);
-  return [`${span.name}: ${formatTime(span.duration)}`, ...args].join(", ");
+  const time = spanTime(span);
+  return `${nameSpan(span)}${span.category === "batch" ? ` of ${span.name}` : ""}: ` +
+    `${span.isEstimate ? "≈ " : ""}${formatCell(time, "ns")}${isInterrupted(span) ? ", without the time that others had the engine" : ""}`;
+}
+
+/** @param {Span} span */
+function isInterrupted(span) {
+  return sizeOf(spanTime(span)) < 0.95 * span.duration && Boolean(span.flags && span.flags.includes("preempted"));
 }
 
 /**
  * Gives overlapping spans rows of their own, and returns the number of rows.
- * @param {Span[]} spans
+ * @param {Span[]} spans in order of start
  */
 function stackSpans(spans) {
   /** @type {number[]} */
   const ends = [];
-  spans.sort((a, b) => a.start - b.start || b.duration - a.duration);
   for (const span of spans) {
-    const free = ends.findIndex((end) => end <= span.start);
-    span.depth = free >= 0 ? free : Math.min(ends.length, MOST_DEPTH - 1);
-    ends[span.depth] = span.start + span.duration;
+    let depth = 0;
+    while (depth < MOST_DEPTH - 1 && ends[depth] > span.start) {
+      depth++;
+    }
+    span.depth = depth;
+    ends[depth] = span.start + span.duration;
   }
   return Math.max(1, ends.length);
 }
 
-/** @param {View} view @returns {Lane[]} */
-function listLanes(view) {
-  const { run, frames, calls } = view;
-
-  /** @param {Call} call @param {number} start @param {number | null} duration @param {string} colorName */
-  const spanOf = (call, start, duration, colorName) => ({
-    start, duration: Number(duration), color: colorName,
-    name: run.strings[call.function] + (colorName === "gpu" && call.doubt !== null ? ", estimated" : ""),
-    pick: () => view.pick(frames[call.frame], call),
-  });
-  const processes = groupBy(frames, (frame) => frame.process);
-  const windows = [...groupBy(frames, windowOf).values()];
-  const lanes = [
-    ...windows.map((own) => ({
-      name: (processes.size > 1 ? `Frames of ${own[0].process}` : "Frames") +
-        (windows.length > processes.size ? `, window ${own[0].window}` : ""),
-      spans: own.map((frame) => ({
-        start: frame.start, duration: frame.duration, name: `Frame ${frame.number}`,
-        color: frame.stutter ? "stutter" : frame.detailed ? "other" : "idle", pick: () => view.pick(frame),
-      })),
-    })),
-    // A sum or a run is no interval on its thread.
-    ...[...groupBy(calls.filter((call) => call.count === null), (call) => call.thread)].map(([thread, own]) => ({
-      name: run.threads[thread], spans: own.map((call) => spanOf(call, call.start, call.cpu, "cpu")),
-    })),
-    {
-      name: "GL calls on the GPU",
-      spans: calls.filter((call) => call.gpuStart !== null && call.gpu !== null)
-        .map((call) => spanOf(call, Number(call.gpuStart), call.gpu, "gpu")),
-    },
-  ];
-  return [...lanes.filter((lane) => lane.spans.length), ...run.lanes];
-}
-
 /**
- * The OA stream's counters if it was recorded, else those of the draws' sets.
- * @param {View} view
+ * Gives each interrupted batch the others that ran within it.
+ * @param {Run} run
  */
-function listTrackCounters({ run, calls }) {
-  const all = calls.some((call) => call.measure) ? run.sets.flatMap((set) => set.counters) : [];
-  return run.samples.length ? run.counters : [...groupBy(all, (counter) => counter.name).values()].map(([first]) => first);
-}
-
-/**
- * The OA stream's values if it was recorded, else the draws'.
- * @param {View} view @param {number} at @returns {{start: number, end: number, value: Cell}[]}
- */
-function listSteps(view, at) {
-  const { run, calls } = view;
-  if (run.samples.length) {
-    return run.samples.map(({ start, end, values }) => ({ start, end, value: values[at] }));
+function findInterruptions(run) {
+  for (const spans of groupBy([...listBatches(run).values()], (span) => span.args && span.args.engine).values()) {
+    spans.sort((a, b) => a.start - b.start).forEach((span, first) => {
+      let end = first + 1;
+      while (isInterrupted(span) && end < spans.length && spans[end].start < span.start + span.duration) {
+        end++;
+      }
+      span.holes = spans.slice(first + 1, end);
+    });
   }
-  const { name } = listTrackCounters(view)[at];
-  const places = run.sets.map((set) => set.counters.findIndex((counter) => counter.name === name));
-  return calls.filter((call) => call.set !== null && places[call.set] >= 0).map((call) => {
-    const start = call.gpuStart === null ? call.start : call.gpuStart;
-    return { start, end: start + Number(call.gpu === null ? call.cpu : call.gpu),
-      value: counterCell(run, call.measure, places[Number(call.set)]) };
-  }).sort((a, b) => a.start - b.start);
 }
 
-/** @param {View} view @param {number} at */
-function listTrackPoints(view, at) {
-  return listSteps(view, at).flatMap(({ start, end, value }, index, steps) => {
-    const known = typeof value === "number" ? value : null;
-    const hasGap = index + 1 === steps.length || steps[index + 1].start > end;
-    return hasGap ? [[start, known], [end, known], [end, null]] : [[start, known]];
+/**
+ * Neighbours for which there is the same to say become one.
+ * @param {Frame[]} frames of one process, in order @returns {Stretch[]}
+ */
+function listThinFrames(frames) {
+  /** @type {Stretch[]} */
+  const stretches = [];
+  /** @param {number} start @param {number} end @param {string} text */
+  const add = (start, end, text) => {
+    const last = stretches[stretches.length - 1];
+    if (last && last.text === text && last.end >= start) {
+      last.end = end;
+    } else {
+      stretches.push({ start, end, text });
+    }
+  };
+  frames.forEach((frame, at) => {
+    const leftOut = "The page leaves out calls here";
+    if (at && frames[at - 1].number + 1 < frame.number) {
+      add(frames[at - 1].start + frames[at - 1].duration, frame.start, leftOut);
+    }
+    if (frame.count && (!frame.whole || frame.partial || frame.light)) {
+      add(frame.start, frame.start + frame.duration, frame.whole && !frame.partial ? "Quick calls were added up here" : leftOut);
+    }
   });
+  return stretches;
+}
+
+/** @param {Frame[]} frames of one window @param {Model} model @returns {Lane} */
+function makeFrameLane(frames, { run, frames: all }) {
+  const [{ process, window }] = frames;
+  const isOnlyWindow = !all.some((frame) => frame.process === process && frame.window !== window);
+  return {
+    name: (all[0].process === all[all.length - 1].process ? "Frames" : `Frames of ${process}`) + (isOnlyWindow ? "" : `, window ${window}`),
+    spans: frames.map((frame) => ({
+      start: frame.start, duration: frame.duration, name: `Frame ${frame.number}`, frame,
+      color: frame.stutter ? "stutter" : frame.detailed ? "other" : "frame",
+    })),
+    stretches: all.length === run.frameCount ? [] :
+      [{ start: frames[0].start, end: frames[frames.length - 1].start, text: "The page leaves out frames here" }],
+  };
+}
+
+/**
+ * A sum or a run is no interval on its thread.
+ * @param {Model} model @param {Frame[]} frames of one process @returns {Lane[]}
+ */
+function listCallLanes({ run, frames: all }, frames) {
+  const stretches = listThinFrames(frames);
+  const isOnly = frames.length === all.length;
+  /** @type {Map<number, Span[]>} */
+  const threads = new Map();
+  /** @type {Span[]} */
+  const work = [];
+  for (const { calls } of frames) {
+    for (const call of calls) {
+      const name = run.strings[call.function];
+      const spans = threads.get(call.thread) || [];
+      if (!spans.length) {
+        threads.set(call.thread, spans);
+      }
+      if (call.count === null) {
+        spans.push({ start: call.start, duration: Number(call.cpu), name, color: "cpu", call, isEstimate: false, depth: 0 });
+      }
+      if (call.gpuStart !== null && call.gpu !== null) {
+        work.push({ start: call.gpuStart, duration: call.gpu, name, color: "gpu", call, isEstimate: call.doubt !== null, depth: 0 });
+      }
+    }
+  }
+  const lanes = [...threads].map(([thread, spans]) => ({ name: run.threads[thread], spans, stretches }));
+  if (!lanes.length && stretches.length) {
+    lanes.push({ name: `Calls of ${frames[0].process}`, spans: [], stretches });
+  }
+  return !work.length ? lanes : [...lanes, {
+    name: isOnly ? "Calls on the GPU" : `Calls of ${frames[0].process} on the GPU`, spans: work,
+    stretches: stretches.filter(({ text }) => text.startsWith("The page")),
+  }];
+}
+
+/** @param {Lane} lane as the recording gives it @returns {Lane} */
+function completeLane(lane) {
+  const { busy = [], step = 0 } = lane;
+  lane.spans.forEach((span) => {
+    span.color = span.category === "scope" ? "scope" : "batch";
+  });
+  lane.stretches = busy.flatMap((share, at) => !share ? [] :
+    [{ start: at * step, end: (at + 1) * step,
+      text: `The page leaves out short ones here, which take ${Math.min(share, 100)} % of the time` }]);
+  return lane;
+}
+
+const listLanes = remembered((/** @type {Model} */ model) => {
+  const lanes = [...groupBy(model.frames, (frame) => frame.process).values()].flatMap((frames) => [
+    ...[...groupBy(frames, (frame) => frame.window).values()].map((own) => makeFrameLane(own, model)), ...listCallLanes(model, frames),
+  ]).concat(model.run.lanes.map(completeLane));
+
+  findInterruptions(model.run);
+  lanes.forEach((lane) => {
+    lane.rowCount = stackSpans(lane.spans.sort((a, b) => a.start - b.start || b.duration - a.duration));
+  });
+  return lanes;
+});
+
+/**
+ * The times at which nothing was recorded.
+ * @param {Run} run @returns {Stretch[]}
+ */
+function listUnrecorded({ ranges }) {
+  return ranges.length ? [...ranges, { start: Infinity }].map(({ start }, at) =>
+    ({ start: at ? ranges[at - 1].end : -Infinity, end: start, text: "Not recorded" })) : [];
 }

@@ -1,55 +1,118 @@
-/* The timeline: threads, calls, batches, launches and counters on one clock. */
+/* The timeline: frames, threads, calls, batches, launches and counters on one clock. */
 
-const LABEL_WIDTH = 200;
+const LABEL_WIDTH = 190;
 const ROW_HEIGHT = 20;
 const AXIS_HEIGHT = 20;
 
+/**
+ * The batch, scope or launch that the address names.
+ * @param {Model} model @returns {Span | undefined}
+ */
+function findMarkedSpan(model) {
+  const [lane, span] = String(address.get("mark")).split("-").map(Number);
+  const marked = listLanes(model)[lane];
+  return address.has("batch") ? listBatches(model.run).get(Number(address.get("batch"))) : marked && marked.spans[span];
+}
+
 class Timeline {
-  /** @param {View} view @param {Lane[]} lanes */
-  constructor(view, lanes) {
-    this.view = view;
-    this.height = AXIS_HEIGHT;
-    this.rows = lanes.map((lane) => {
-      const top = this.height;
-      this.height += stackSpans(lane.spans) * ROW_HEIGHT + 4;
-      return { lane, top, bottom: this.height };
-    });
-    this.whole = this.measure(lanes);
-    this.from = this.whole[0];
-    this.to = this.whole[1];
-    /** @type {any[]} */
-    this.graphs = [];
+  /** @param {Model} model */
+  constructor(model) {
+    this.model = model;
+    this.lanes = listLanes(model);
+    let height = AXIS_HEIGHT;
+    this.tops = this.lanes.map((lane) => (height += Number(lane.rowCount) * ROW_HEIGHT + 4) - Number(lane.rowCount) * ROW_HEIGHT);
+    this.whole = this.measure();
+    const [from, to] = this.getRange();
+    this.from = from;
+    this.to = to;
+    this.width = 0;
+    /** The lane in which the arrows move. */
+    this.lane = this.findPickedLane();
+    /** @type {(() => void)[]} */
+    this.followers = [];
     /** @type {{x: number, moved: boolean} | null} */
     this.drag = null;
-    this.request = 0;
     this.readout = make("p", { class: "readout" });
     this.canvas = make("canvas", {
-      "class": "timeline", "tabindex": 0, "role": "application", "style": `height: ${this.height}px`,
-      "aria-label": "Timeline. Plus and minus zoom, and the arrows pan.",
-      "keydown": this.onKey.bind(this), "wheel": this.onWheel.bind(this), "pointermove": this.onMove.bind(this),
-      "pointerdown": this.onDown.bind(this), "pointerup": this.onUp.bind(this),
-    }, make("ul", {}, lanes.map((lane) => make("li", {}, lane.name))));
+      "class": "timeline", "tabindex": 0, "role": "application", "data-home": "", "data-focus": "timeline",
+      "aria-label": "Timeline. The arrows pick, plus and minus zoom.",
+      "keydown": this.onKey.bind(this), "wheel": (/** @type {WheelEvent} */ event) => this.onWheel(event, 0),
+      "pointermove": this.onMove.bind(this), "pointerdown": this.onDown.bind(this), "pointerup": this.onUp.bind(this),
+    }, make("ul", {}, this.lanes.map((lane) => make("li", {}, lane.name))));
+    this.scroller = make("div", { class: "lanes", scroll: () => this.draw() },
+      make("div", { style: `height: ${height + 4}px` }, this.canvas));
+    whenPlaced(this.scroller, () => {
+      this.revealLane();
+      this.draw();
+    });
+    watch(this.canvas, () => [selection.frame, selection.call, ...["span", "batch", "mark"].map((key) => address.get(key))], () => {
+      [this.from, this.to] = this.getRange();
+      this.draw();
+    });
   }
 
-  /** @param {Lane[]} lanes */
-  measure(lanes) {
-    const { samples } = this.view.run;
+  measure() {
+    const { samples, tracks } = this.model.run;
     let [from, to] = samples.length ? [samples[0].start, samples[samples.length - 1].end] : [Infinity, -Infinity];
-    for (const { spans, busy = [], step = 0 } of lanes) {
-      for (const span of spans) {
-        from = Math.min(from, span.start);
-        to = Math.max(to, span.start + span.duration);
-      }
-      if (busy.length) {
-        from = Math.min(from, step * busy.findIndex((share) => share > 0));
-        to = Math.max(to, step * busy.length);
-      }
+    /** @param {number} start @param {number} end */
+    const add = (start, end) => {
+      from = Math.min(from, start);
+      to = Math.max(to, end);
+    };
+    for (const { spans, stretches = [] } of this.lanes) {
+      spans.forEach(({ start, duration }) => add(start, start + duration));
+      stretches.forEach(({ start, end }) => add(start, end));
     }
+    tracks.forEach(({ points }) => add(points[0][0], points[points.length - 1][0]));
     return [from, Math.max(to, from + 1000)];
   }
 
+  /** @param {number} from @param {number} to */
+  clamp(from, to) {
+    const [first, last] = this.whole;
+    const length = Math.min(Math.max(to - from, 1000), last - first);
+    const start = Math.max(first, Math.min(from, last - length));
+    return [start, start + length];
+  }
+
+  /** What the address says; or else what is picked, with room for the GPU to follow. */
+  getRange() {
+    const [from, to] = String(address.get("span")).split("_").map(Number);
+    const marked = findMarkedSpan(this.model);
+    const { frame } = selection;
+    if (to > from) {
+      return this.clamp(from, to);
+    }
+    if (marked) {
+      return this.clamp(marked.start - 2 * marked.duration, marked.start + 3 * marked.duration);
+    }
+    return frame ? this.clamp(frame.start - frame.duration / 5, frame.start + frame.duration * 1.6) : this.whole;
+  }
+
+  /** @param {Span} span @param {Span | undefined} marked */
+  isPicked(span, marked) {
+    const { frame, call } = selection;
+    if (marked) {
+      return span === marked || (span.call !== undefined && marked.args !== undefined && span.call.batch === marked.args.batch);
+    }
+    return span.frame ? span.frame === frame : call !== undefined &&
+      (span.call === call || (span.category === "batch" && span.args !== undefined && span.args.batch === call.batch));
+  }
+
+  findPickedLane() {
+    const marked = findMarkedSpan(this.model);
+    return Math.max(0, this.lanes.findIndex(({ spans }) => marked ? spans.includes(marked) :
+      spans.some(({ frame }) => frame === selection.frame)));
+  }
+
+  revealLane() {
+    const top = this.tops[this.lane] || 0;
+    const { scrollTop, clientHeight } = this.scroller;
+    this.scroller.scrollTop = Math.min(top - AXIS_HEIGHT - 4, Math.max(scrollTop, top + 2 * ROW_HEIGHT - clientHeight));
+  }
+
   get nsPerPixel() {
-    return (this.to - this.from) / (this.canvas.clientWidth - LABEL_WIDTH);
+    return (this.to - this.from) / (this.width - LABEL_WIDTH);
   }
 
   /** @param {number} x from the canvas's edge */
@@ -57,73 +120,108 @@ class Timeline {
     return this.from + (x - LABEL_WIDTH) * this.nsPerPixel;
   }
 
-  /** @param {number} from @param {number} to */
-  show(from, to) {
-    const [first, last] = this.whole;
-    const length = Math.min(Math.max(to - from, 1000), last - first);
-    this.from = Math.max(first, Math.min(from, last - length));
-    this.to = this.from + length;
-    this.canvas.dataset.span = String(length);
-    this.redraw();
+  /** @param {number} time */
+  xOf(time) {
+    return LABEL_WIDTH + (time - this.from) / this.nsPerPixel;
   }
 
-  /** However many changes come, it draws once before the next paint. */
-  redraw() {
-    cancelAnimationFrame(this.request);
-    this.request = requestAnimationFrame(() => {
-      this.draw();
-      this.graphs.forEach((graph) => graph.updateOptions({ dateWindow: [this.from, this.to] }));
-    });
-  }
-
-  /** @param {Frame} frame */
-  showFrame(frame) {
-    this.show(frame.start - frame.duration / 5, frame.start + frame.duration * 1.4);
+  /** @param {number} from @param {number} to @returns {Changes} */
+  toRange(from, to) {
+    return { span: this.clamp(from, to).map(Math.round).join("_") };
   }
 
   /** @param {number} factor @param {number} centre */
   zoom(factor, centre = (this.from + this.to) / 2) {
-    this.show(centre - (centre - this.from) * factor, centre + (this.to - centre) * factor);
+    go(this.toRange(centre - (centre - this.from) * factor, centre + (this.to - centre) * factor), true);
   }
 
   /** @param {number} ns */
   pan(ns) {
-    this.show(this.from + ns, this.to + ns);
+    go(this.toRange(this.from + ns, this.to + ns), true);
+  }
+
+  /**
+   * The view moves only if the span is out of it.
+   * @param {number} lane @param {Span} span @param {boolean} isStep
+   */
+  pick(lane, span, isStep) {
+    const shift = span.start > this.to || span.start + span.duration < this.from ? span.start - (this.from + this.to) / 2 : 0;
+    const changes = span.call ? toCall(span.call) : span.frame ? toFrame(span.frame) :
+      span.category === "batch" && span.args ? { batch: Number(span.args.batch), mark: null } :
+        { batch: null, mark: `${lane}-${this.lanes[lane].spans.indexOf(span)}` };
+    this.lane = lane;
+    this.revealLane();
+    fill(this.readout, describeSpan(span));
+    go({ ...changes, ...this.toRange(this.from + shift, this.to + shift) }, isStep);
+  }
+
+  /** @param {number} down lanes @param {number} ahead spans */
+  step(down, ahead) {
+    const marked = findMarkedSpan(this.model);
+    const { spans } = this.lanes[this.lane] || { spans: [] };
+    const at = spans.findIndex((span) => this.isPicked(span, marked));
+    const time = at < 0 ? (this.from + this.to) / 2 : Math.max(this.from, spans[at].start);
+    let lane = this.lane + down;
+    while (down && this.lanes[lane] && !this.lanes[lane].spans.length) {
+      lane += down;
+    }
+    const next = !down && at >= 0 ? spans[at + ahead] : this.lanes[lane] &&
+      best(this.lanes[lane].spans, ({ start }) => -Math.abs(start - time));
+    if (next) {
+      this.pick(lane, next, true);
+    }
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const step = (this.to - this.from) / 5;
+    const move = (/** @type {number} */ sign) => event.shiftKey ? this.pan(sign * (this.to - this.from) / 5) : this.step(0, sign);
     /** @type {Record<string, () => void>} */
     const actions = {
       "+": () => this.zoom(0.5), "=": () => this.zoom(0.5), "-": () => this.zoom(2), "0": () => this.zoom(1e15),
-      "ArrowLeft": () => this.pan(-step), "ArrowRight": () => this.pan(step),
+      "ArrowLeft": () => move(-1), "ArrowRight": () => move(1), "ArrowUp": () => this.step(-1, 0), "ArrowDown": () => this.step(1, 0),
     };
-    if (actions[event.key] && !event.ctrlKey) {
+    if (actions[event.key] && !event.altKey && !event.ctrlKey && !event.metaKey) {
       event.preventDefault();
       actions[event.key]();
     }
   }
 
   /**
-   * The wheel scrolls the page until the timeline has been clicked.
-   * @param {WheelEvent} event
+   * Over the lanes' names, the wheel scrolls them.
+   * @param {WheelEvent} event @param {number} left of its canvas
    */
-  onWheel(event) {
-    if (event.ctrlKey || document.activeElement === this.canvas) {
+  onWheel(event, left) {
+    if (event.offsetX + left > LABEL_WIDTH) {
       event.preventDefault();
-      this.zoom(event.deltaY > 0 ? 1.3 : 1 / 1.3, this.timeAt(event.offsetX));
+      if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+        this.pan(event.deltaX * this.nsPerPixel);
+      } else {
+        this.zoom(event.deltaY > 0 ? 1.3 : 1 / 1.3, this.timeAt(event.offsetX + left));
+      }
     }
   }
 
-  /** @param {PointerEvent} event */
-  spanAt(event) {
-    const row = this.rows.find(({ top, bottom }) => event.offsetY >= top && event.offsetY < bottom);
-    const time = this.timeAt(event.offsetX);
+  /** @param {PointerEvent} event @returns {[number, Span | undefined]} */
+  findPointed(event) {
+    const [y, time] = [event.offsetY + this.scroller.scrollTop, this.timeAt(event.offsetX)];
+    const lane = this.tops.findIndex((top, at) => y >= top && y < top + Number(this.lanes[at].rowCount) * ROW_HEIGHT);
+    const [depth, reach] = [Math.floor((y - this.tops[lane]) / ROW_HEIGHT), 2 * this.nsPerPixel];
     const distance = (/** @type {Span} */ span) => Math.max(span.start - time, time - span.start - span.duration);
-    const near = !row || event.offsetX < LABEL_WIDTH ? [] : row.lane.spans.filter((span) =>
-      span.depth === Math.floor((event.offsetY - row.top) / ROW_HEIGHT) && distance(span) < 2 * this.nsPerPixel);
-    return near.length ? best(near, (span) => -distance(span)) : null;
+    const near = lane < 0 || event.offsetX < LABEL_WIDTH ? [] :
+      this.lanes[lane].spans.filter((span) => span.depth === depth && distance(span) < reach);
+    return [lane, best(near, (span) => -distance(span))];
+  }
+
+  /** @param {PointerEvent} event */
+  describePointed(event) {
+    const [lane, span] = this.findPointed(event);
+    const time = this.timeAt(event.offsetX);
+    if (span || lane < 0 || event.offsetX < LABEL_WIDTH) {
+      return span ? [describeSpan(span), " ", showBadges(span.flags)] : lane >= 0 && this.lanes[lane].name;
+    }
+    const stretch = [...listUnrecorded(this.model.run), ...this.lanes[lane].stretches || []].find(({ start, end }) => start <= time &&
+      time < end);
+    return stretch ? stretch.text : "Nothing here";
   }
 
   /** @param {PointerEvent} event */
@@ -135,8 +233,7 @@ class Timeline {
   /** @param {PointerEvent} event */
   onMove(event) {
     if (!this.drag) {
-      const span = this.spanAt(event);
-      fill(this.readout, span && [describeSpan(span), " ", ...showBadges(span.flags)]);
+      fill(this.readout, this.describePointed(event));
     } else if (this.drag.moved || Math.abs(event.clientX - this.drag.x) > 3) {
       this.pan((this.drag.x - event.clientX) * this.nsPerPixel);
       this.drag = { x: event.clientX, moved: true };
@@ -145,11 +242,27 @@ class Timeline {
 
   /** @param {PointerEvent} event */
   onUp(event) {
-    const span = this.drag && !this.drag.moved && this.spanAt(event);
-    this.drag = null;
-    if (span && span.pick) {
-      span.pick();
+    const [lane, span] = this.findPointed(event);
+    if (span && this.drag && !this.drag.moved) {
+      this.pick(lane, span, false);
     }
+    this.drag = null;
+  }
+
+  /** @param {CanvasRenderingContext2D} pen @param {number} start @param {number} end @param {number} top @param {number} height */
+  fillTime(pen, start, end, top, height) {
+    if (end > this.from && start < this.to) {
+      const left = this.xOf(Math.max(start, this.from));
+      pen.fillRect(left, top, Math.max(1, this.xOf(Math.min(end, this.to)) - left), height);
+    }
+  }
+
+  /** @param {CanvasRenderingContext2D} pen @param {number} height */
+  drawBackground(pen, height) {
+    pen.fillStyle = color("detailed");
+    this.model.frames.forEach(({ detailed, start, duration }) => detailed && this.fillTime(pen, start, start + duration, 0, height));
+    pen.fillStyle = pattern(pen, "unknown");
+    listUnrecorded(this.model.run).forEach(({ start, end }) => this.fillTime(pen, start, end, 0, height));
   }
 
   /** @param {CanvasRenderingContext2D} pen */
@@ -158,148 +271,120 @@ class Timeline {
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => power * factor >= least) || 10);
     const digits = Math.max(0, 6 - Math.floor(Math.log10(step)));
+    pen.clearRect(0, 0, this.width, AXIS_HEIGHT);
+    pen.fillStyle = color("muted");
     for (let time = Math.ceil(this.from / step) * step; time < this.to; time += step) {
-      const x = LABEL_WIDTH + (time - this.from) / this.nsPerPixel;
-      pen.fillStyle = color("line");
-      pen.fillRect(x, 0, 1, this.height);
-      pen.fillStyle = color("muted");
-      pen.fillText(`${(time / 1e6).toFixed(digits)} ms`, x + 4, AXIS_HEIGHT / 2);
+      pen.fillRect(this.xOf(time), 4, 1, AXIS_HEIGHT - 4);
+      pen.fillText(`${(time / 1e6).toFixed(digits)} ms`, this.xOf(time) + 4, AXIS_HEIGHT / 2);
     }
   }
 
-  /** @param {CanvasRenderingContext2D} pen @param {Lane} lane @param {number} top */
-  drawLane(pen, { spans, busy = [], step = 0 }, top) {
-    const scale = 1 / this.nsPerPixel;
-    const drawnTo = new Array(MOST_DEPTH).fill(0);
+  /** @param {CanvasRenderingContext2D} pen @param {Span} span @param {number} left @param {number} width @param {number} y */
+  drawSpan(pen, span, left, width, y) {
+    pen.fillStyle = color(span.isEstimate || (isInterrupted(span) && !(span.holes && span.holes.length)) ? "pale" : String(span.color));
+    pen.fillRect(left, y, width, ROW_HEIGHT - 2);
+    pen.fillStyle = color("card");
+    (span.holes || []).forEach(({ start, duration }) => this.fillTime(pen, start, start + duration, y + 1, ROW_HEIGHT - 4));
+    if (width > 40) {
+      const text = span.category === "scope" ? shortenPath(span.name, (width - 8) / 7) : shorten(nameSpan(span), (width - 8) / 7);
+      pen.fillStyle = color(span.isEstimate ? "text" : "on-color");
+      pen.fillText(text, left + 4, y + ROW_HEIGHT / 2, width - 8);
+    }
+  }
 
-    pen.fillStyle = color("line");
-    busy.forEach((share, at) => pen.fillRect(LABEL_WIDTH + (at * step - this.from) * scale,
-      top + ROW_HEIGHT - 2, step * scale, -Math.min(1, share / 100) * (ROW_HEIGHT - 2)));
-    for (const { start, duration, name, depth = 0, color: colorName = "other" } of spans) {
-      const left = LABEL_WIDTH + Math.max(0, start - this.from) * scale;
-      const right = LABEL_WIDTH + (Math.min(this.to, start + duration) - this.from) * scale;
-      if (start > this.to || right < LABEL_WIDTH || (right < drawnTo[depth] && colorName !== "stutter")) {
+  /** @param {CanvasRenderingContext2D} pen @param {Lane} lane @param {number} top @param {CanvasPattern} dots */
+  drawLane(pen, { name, spans, stretches = [] }, top, dots) {
+    const { from, to } = this;
+    const [scale, marked, drawnTo] = [1 / this.nsPerPixel, findMarkedSpan(this.model), new Float64Array(MOST_DEPTH)];
+    /** @type {[number, number, number][]} */
+    const picked = [];
+
+    pen.fillStyle = dots;
+    stretches.forEach(({ start, end }) => this.fillTime(pen, start, end, top, ROW_HEIGHT - 2));
+    for (const span of spans) {
+      const { start, duration, depth = 0 } = span;
+      if (start > to || start + duration < from) {
         continue;
       }
-      const y = top + depth * ROW_HEIGHT;
-      drawnTo[depth] = Math.max(right, left + 1);
-      pen.fillStyle = color(colorName);
-      pen.fillRect(left, y, Math.max(1, right - left - 1), ROW_HEIGHT - 2);
-      if (right - left > 40) {
-        pen.fillStyle = color("on-color");
-        pen.fillText(shorten(name, (right - left - 8) / 7), left + 4, y + ROW_HEIGHT / 2, right - left - 8);
+      const left = LABEL_WIDTH + Math.max(0, start - from) * scale;
+      const right = LABEL_WIDTH + (Math.min(to, start + duration) - from) * scale;
+      const width = right - left > 4 ? right - left - 1 : Math.max(1, right - left);
+      if (picked.length < 200 && this.isPicked(span, marked)) {
+        picked.push([left, top + depth * ROW_HEIGHT, width]);
+      }
+      if (right >= drawnTo[depth] || span.color === "stutter") {
+        drawnTo[depth] = Math.max(right, Math.max(left, drawnTo[depth]) + 1);
+        this.drawSpan(pen, span, left, width, top + depth * ROW_HEIGHT);
       }
     }
-  }
-
-  /** @param {CanvasRenderingContext2D} pen */
-  drawLeftOut(pen) {
-    const { ranges } = this.view.run;
-    for (let at = 0; ranges.length && at <= ranges.length; at++) {
-      const from = Math.max(this.from, at ? ranges[at - 1].end : -Infinity);
-      const width = (Math.min(this.to, at < ranges.length ? ranges[at].start : Infinity) - from) / this.nsPerPixel;
-      const left = LABEL_WIDTH + (from - this.from) / this.nsPerPixel;
-      pen.fillStyle = color("notice");
-      pen.fillRect(left, AXIS_HEIGHT, Math.max(0, width), this.height);
-      pen.fillStyle = color("text");
-      pen.fillText(width > 90 ? "not recorded" : "", left + 8, AXIS_HEIGHT + ROW_HEIGHT / 2);
-    }
+    pen.strokeStyle = pen.fillStyle = color("text");
+    pen.lineWidth = 2;
+    picked.forEach(([left, y, width]) => pen.strokeRect(left - 1, y - 1, width + 2, ROW_HEIGHT));
+    pen.fillText(shorten(name, 32), 0, top + ROW_HEIGHT / 2, LABEL_WIDTH - 8);
   }
 
   draw() {
-    const pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
-    if (this.canvas.clientWidth <= LABEL_WIDTH) {
+    const { clientWidth, clientHeight, scrollTop } = this.scroller;
+    this.width = clientWidth;
+    if (clientWidth <= LABEL_WIDTH) {
       return;
     }
-    this.canvas.width = this.canvas.clientWidth * devicePixelRatio;
-    this.canvas.height = this.height * devicePixelRatio;
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = "12px system-ui, sans-serif";
-    pen.textBaseline = "middle";
-    this.drawLeftOut(pen);
-    this.drawAxis(pen);
-    this.rows.forEach(({ lane, top }) => this.drawLane(pen, lane, top));
-    pen.clearRect(0, 0, LABEL_WIDTH, this.height);
-    pen.fillStyle = color("text");
-    this.rows.forEach(({ lane, top }) => pen.fillText(shorten(lane.name, 36), 0, top + ROW_HEIGHT / 2, LABEL_WIDTH - 8));
-  }
-
-  /**
-   * A counter's graph under the lanes.
-   * @param {{name: string, unit: string}[]} counters
-   * @param {number} first
-   * @param {(at: number) => (number | null)[][]} listPoints
-   */
-  makeTrack(counters, first, listPoints, title = "Counter") {
-    const holder = make("div", { "class": "graph track", "role": "img", "aria-label": "A counter over time" });
-    const value = make("span", { class: "muted" });
-    const counter = chooser(title, counters.map(({ name }) => name), () => graph.updateOptions(options()));
-    /** @type {any} */
-    let graph;
-
-    const options = () => {
-      const { unit } = counters[counter.select.selectedIndex];
-      const shared = graphOptions(unit);
-      return {
-        ...shared, file: listPoints(counter.select.selectedIndex), colors: [color("gpu")],
-        axes: { x: { drawAxis: false, drawGrid: false }, y: { ...shared.axes.y, axisLabelWidth: LABEL_WIDTH - 6 } },
-        highlightCallback: (/** @type {any} */ _, /** @type {number} */ x, /** @type {any[]} */ points) => {
-          value.textContent = `${formatCell(points[0].yval, unit)} at ${(x / 1e6).toFixed(3)} ms`;
-        },
-      };
-    };
-    counter.select.selectedIndex = first;
-    this.view.starters.push(() => {
-      const { file, ...rest } = options();
-      graph = new Dygraph(holder, file, {
-        ...rest, labels: ["time", "value"], stepPlot: true, rightGap: 0,
-        // A draw can be narrower than a pixel.
-        drawPoints: title === "Counter" && !this.view.run.samples.length, strokeWidth: 1.5,
-        dateWindow: [this.from, this.to], zoomCallback: this.show.bind(this),
-      });
-      this.graphs.push(graph);
-      onThemeChange(() => graph.updateOptions(options()));
+    this.canvas.style.height = `${clientHeight}px`;
+    Object.assign(this.canvas.dataset, { from: this.from, to: this.to });
+    const pen = startDrawing(this.canvas);
+    const dots = pattern(pen, "left-out");
+    this.drawBackground(pen, clientHeight);
+    this.lanes.forEach((lane, at) => {
+      const top = this.tops[at] - scrollTop;
+      return top < clientHeight && top + Number(lane.rowCount) * ROW_HEIGHT > 0 && this.drawLane(pen, lane, top, dots);
     });
-    return make("div", {}, make("div", { class: "controls" }, counter.element, value), holder);
+    this.drawAxis(pen);
+    this.followers.forEach((follower) => follower());
   }
 }
 
-/** @param {View} view */
-function showTimeline(view) {
-  const lanes = listLanes(view);
-  const counters = listTrackCounters(view);
-  if (!lanes.length && !counters.length) {
-    return null;
-  }
-  const timeline = new Timeline(view, lanes);
-  const { tracks } = view.run;
-  const [, runEnd] = timeline.measure(lanes);
-  const favourites = [/^gpu_?busy$/i, /^(eu|xve)_?active$/i]
-    .map((pattern) => counters.findIndex(({ name }) => pattern.test(name))).filter((at) => at >= 0);
-  /** @type {Frame} */
-  let picked;
+/**
+ * A batch leads back to the calls that it carried.
+ * @param {Model} model @param {Span | undefined} span
+ */
+function showSpanPane({ run, calls, frames }, span) {
+  const number = address.has("batch") ? Number(address.get("batch")) : null;
+  const carried = number === null ? [] : calls.filter((call) => call.batch === number);
+  const args = Object.entries(span && span.args || {}).filter(([key]) => key !== "gpu_ns" && key !== "batch");
+  return [
+    make("h2", {}, span ? [nameSpan(span), " ", showBadges(span.flags)] : `Batch ${number}`),
+    span ? definitions("facts", [
+      ["Time", explainCell(spanTime(span), "ns")],
+      ["Interrupted for", isInterrupted(span) && showCell(span.duration - sizeOf(spanTime(span)), "ns")],
+      ["Program", number !== null && span.name],
+      ...args.map(([key, cell]) =>
+        /** @type {[string, Content]} */ ([titleOf(key), explainCell(cell, key === "items" ? "" : unitOf(key))])),
+    ]) : muted("The timeline does not have this batch: it has no times, or is one of the short ones that the page leaves out."),
+    carried.length > 0 ? [make("h3", {}, "The calls that it carried"),
+      showCallGrid(run, frames[carried[0].frame], carried, { open: (call) => ({ ...toCall(call), view: "frames" }) })] :
+      number !== null && calls.length > 0 && muted("None of the calls in this page is known to have gone into it."),
+    span && listKernels(run).some(({ name }) => name === span.name) && make("p", {}, link(toKernel(span.name), "Show its source")),
+  ];
+}
 
-  view.starters.push(() => new ResizeObserver(() => timeline.redraw()).observe(timeline.canvas));
-  onThemeChange(() => timeline.redraw());
-  view.listeners.push((frame) => {
-    if (frame !== picked && document.activeElement !== timeline.canvas) {
-      timeline.showFrame(frame);
+function showTimeline() {
+  const { model } = selection;
+  const timeline = new Timeline(model);
+  const inspect = () => {
+    const { frame, call } = selection;
+    if (address.has("batch") || findMarkedSpan(model)) {
+      return showSpanPane(model, findMarkedSpan(model));
     }
-    picked = frame;
-  });
-  return make("section", { class: "time" },
-    make("div", { class: "controls" }, make("h2", {}, "Timeline"),
-      make("span", { class: "muted" }, "Drag to pan. Ctrl and the wheel zoom."),
-      make("button", { click: () => timeline.zoom(0.5) }, "Zoom in"),
-      make("button", { click: () => timeline.zoom(2) }, "Zoom out"),
-      view.frames.length > 0 && make("button", { click: () => timeline.showFrame(picked) }, "This frame"),
-      make("button", { click: () => timeline.zoom(1e15) }, "Whole run")),
-    timeline.canvas, timeline.readout,
-    counters.length > 0 && (favourites.length ? favourites : [0])
-      .map((at) => timeline.makeTrack(counters, at, (chosen) => listTrackPoints(view, chosen))),
-    tracks.slice(0, SHOWN_VALUES).map((_, at) => timeline.makeTrack(tracks, at, (chosen) => {
-      const { points } = tracks[chosen];
-      const [lastTime, lastValue] = points[points.length - 1];
-      return [...points, [Math.max(lastTime, runEnd), lastValue]];
-    }, "Value")));
+    return !frame ? muted("Pick something in a lane.") :
+      [make("p", {}, link({ view: "frames" }, describeFrame(model, frame))), showCallPane(model, frame, call)];
+  };
+  return make("div", { class: "columns aside" },
+    make("section", { "class": "card pane time", "aria-label": "Timeline" },
+      make("div", { class: "controls" }, button("Zoom in", () => timeline.zoom(0.5)), button("Zoom out", () => timeline.zoom(2)),
+        button("To the selection", () => go({ span: null })), button("Whole run", () => timeline.zoom(1e15)),
+        make("span", { class: "controls small" }, legend("stripes", "Unknown"), legend("dots", "Left out"),
+          model.frames.some((frame) => frame.detailed) && legend("other", "Detailed frame"), legend("pale", "Estimate"))),
+      timeline.scroller, showTracks(timeline), timeline.readout),
+    follow(make("section", { "class": "card pane call", "aria-label": "What is picked" }),
+      () => [selection.frame, selection.call, address.get("batch"), address.get("mark")], inspect));
 }

@@ -2,15 +2,16 @@
 
 declare const Dygraph: any;
 
-type Content = Node | string | null | false | undefined;
-/** An object is unknown; with `about`, it is an estimate. */
+type Content = Node | string | null | false | undefined | 0 | Content[];
+/** An object is unknown, or with an empty reason does not apply; with `about`, it is an estimate. */
 type Cell = number | string | boolean | null | { reason: string; about?: number };
 
 /** Rows as arrays, of which trailing nulls are left out. */
 interface Packed { fields: string; rows: any[][] }
 
 interface Column { name: string; unit?: string; detail?: boolean }
-interface Table { name: string; columns: Column[]; rows: Cell[][]; total: number; notes: [string, Cell][] }
+/** If it had to be shortened from `total` rows, it has the `extremes` lowest and highest of each column. */
+interface Table { name: string; columns: Column[]; rows: Cell[][]; total?: number; extremes?: number; notes: [string, Cell][] }
 interface Counter { name: string; title: string; unit: string; description: string; equation: string }
 interface Test { title: string; unit: string; equation: string; above: boolean; threshold: number }
 interface Rule { name: string; title: string; advice: string; source?: { title: string; url: string }; cases: Test[][] }
@@ -24,6 +25,8 @@ interface Finding {
 interface Bottleneck {
   name: string; title: string; extent: string; evidence: string; detail: string; advice: string;
   stutter: boolean; process: number; frame: number; units: Finding[];
+  /** What it names. The pass may be empty. */
+  pass: string; function: string | null; shader: string | null;
 }
 
 /** An unknown value is an array that holds its reason, as an index into `strings`. */
@@ -55,12 +58,12 @@ interface Frame {
 }
 
 /**
- * Function, scope, gap, doubt, pass, shader, target, upload and batchGap are indexes into `strings`.
+ * Function, scope, kind, gap, doubt, pass, shader, target, upload and batchGap are indexes into `strings`.
  * Sums, of `count` calls, have no number. Nor have runs, whose count is 0: they have the GPU time of calls `inRun`.
  */
 interface Call {
   frame: number; number: number | null; function: number; thread: number; start: number;
-  cpu: number | null; scope: number; count: number | null; gpu: number | null; doubt: number | null; inRun: number | null;
+  cpu: number | null; scope: number; count: number | null; kind: number | null; gpu: number | null; doubt: number | null; inRun: number | null;
   gpuStart: number | null; gap: number | null; shader: number | null; target: number | null;
   pass: number | null; pixels: number | null; upload: number | null;
   batch: number | null; batchGap: number | null; set: number | null; measure: Measure | null;
@@ -69,10 +72,10 @@ interface Call {
 interface Span {
   start: number; duration: number; name: string; category?: string;
   args?: Record<string, Cell>; flags?: string[];
-  color?: string; pick?: () => void; depth?: number;
+  /** The timeline adds these. `holes` are the batches that interrupted it. */
+  color?: string; depth?: number; frame?: Frame; call?: Call; isEstimate?: boolean; holes?: Span[];
 }
 
-/** `busy` is the percentage of each `step` that spans too short to keep take up. */
 interface Track {
   name: string;
   unit: string;
@@ -80,33 +83,80 @@ interface Track {
   points: [number, number | null][];
 }
 
-interface Lane { name: string; spans: Span[]; step?: number; busy?: number[] }
+/** A time in which a lane is not the whole story. */
+interface Stretch { start: number; end: number; text: string }
+
+/** `busy` is the percentage of each `step` that spans too short to keep take up. The timeline adds what follows it. */
+interface Lane { name: string; spans: Span[]; step?: number; busy?: number[]; stretches?: Stretch[]; rowCount?: number }
 
 interface Run {
   name: string; facts: Record<string, string>; flags: string[]; missing: string[]; summarised: string[];
+  /** `last` is the frame in which the program ended. */
+  exited: boolean; last?: { process: number; frame: number };
   ended: string | null; kept: string | null; advice: string | null; ranges: { start: number; end: number }[];
   rules: Rule[]; findings: Finding[]; gaps: { rule: number; command: string | null }[];
   bottlenecks: Bottleneck[]; verdict: string | null; usual: string; unexplained: string; lacksCalls: boolean;
   counters: Counter[]; strings: string[];
   scenes: Scene[]; sets: { name: string; counters: Counter[] }[];
-  frames: Packed; calls: Packed;
+  frameCount: number; frames: Packed; calls: Packed;
   scopes: { path: string; measure: Measure }[];
   shaders: Record<string, { label: string | null; source: string | null }>;
   threads: Record<string, string>;
   lanes: Lane[];
-  samples: { start: number; end: number; values: (number | null)[] }[];
+  /** Of the set `sampled`. A gap has no values. With `ownContexts`, the time between two samples is idle. */
+  samples: { start: number; end: number; lost: number; values?: (number | null)[] }[];
+  /** These three are there only if there are samples. */
+  sampled: number; ownContexts: boolean;
+  /** Whether each counter grows with the time that it is taken over. */
+  counts: number[];
   /** An engine's own values, and the counters of its telemetry. */
   tracks: Track[];
   tables: Table[];
+  /** The watched lines of OpenCL kernels, and the whole of their files, as indexes into `strings`. */
+  lines: Table; listings: { kernel: number; file: number; text: number | null }[];
 }
 
-interface Page { runs: Run[]; comparison?: Table }
+/** One run of a comparison. The figures are of its main scene, and the points are frames' numbers and times. */
+interface Outline {
+  name: string; side: number; median: number | null; p99: number | null; count: number | null; stutters: number | null;
+  points?: [number, number][];
+}
 
-/** A run, unpacked, and the means by which its parts follow each other. */
-interface View {
-  run: Run; frames: Frame[]; calls: Call[]; scenes: Map<number | null, Scene>;
-  pick(frame: Frame, call?: Call): void;
-  listeners: ((frame: Frame, call?: Call) => void)[];
-  /** Called once the run's elements are in the document and have a size. */
-  starters: (() => void)[];
+interface Page { runs: Run[]; comparison?: Table; outlines?: Outline[] }
+
+// The rest is the page's own.
+
+interface Model { run: Run; frames: Frame[]; calls: Call[]; scenes: Map<number | null, Scene> }
+
+/** `calls` are those of the `group`, such as a pass, or else of the frame. */
+interface Picked {
+  model: Model; run: Run; scene?: Scene; frame?: Frame; by: string; group: string | null; calls: Call[]; call?: Call;
+}
+
+/** To the keys of the address. */
+type Changes = Record<string, string | number | null>;
+
+/** One with a unit holds numbers. `show` replaces the usual look of the cell, whose text is still what a search finds. */
+interface GridColumn<T> {
+  name: string; about?: string; unit?: string | ((row: T) => string); width?: string;
+  cell(row: T): Cell; show?(row: T): Content;
+}
+
+interface GridOptions<T> {
+  /** The name is for the address, the label for people. */
+  name: string; label: string; columns: GridColumn<T>[]; rows: T[];
+  /** Of rows, if the page lacks some. */
+  total?: number;
+  /** A column's name; with a "-" before it, descending. */
+  sort?: string;
+  picked?(): T | undefined;
+  /** `pick` changes what is beside the table, so the arrows do it too. `open` leads away, at a click or Enter. */
+  pick?(row: T): Changes; open?(row: T): Changes | undefined;
+  /** A selector: where Enter takes the focus. */
+  next?: string;
+  /** More text for the search, and the row's style. */
+  about?(row: T): string; look?(row: T): string;
+  controls?: Content; rowHeight?: number;
+  /** It takes the focus when its view opens; it has little room; it has no search. */
+  isHome?: boolean; isNarrow?: boolean; isPlain?: boolean;
 }

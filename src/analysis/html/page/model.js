@@ -1,0 +1,235 @@
+/* A run, unpacked, and what all views ask of its scenes, frames and calls. */
+
+const ESTIMATED_SUM = "some of it could not be timed exactly, or the GPU may have waited for the CPU";
+
+/** @param {Packed} packed @returns {any[]} */
+function unpack({ fields, rows }) {
+  const names = fields.split(" ");
+  // A copy of a whole object is as quick to read as that, which one that grew key by key is not.
+  const blank = JSON.parse(`{${names.map((name) => `${JSON.stringify(name)}:null`).join()}}`);
+  return rows.map((row) => {
+    const item = { ...blank };
+    for (let at = 0; at < row.length; at++) {
+      item[names[at]] = row[at];
+    }
+    return item;
+  });
+}
+
+/** @param {Table} table @returns {Record<string, any>[]} */
+function unpackTable({ columns, rows }) {
+  return rows.map((row) => Object.fromEntries(columns.map(({ name }, at) => [name, isAbsent(row[at]) ? null : row[at]])));
+}
+
+/** @param {Cell} cell */
+function isAbsent(cell) {
+  return cell === null || cell === "" || (typeof cell === "object" && cell.reason === "");
+}
+
+/** @param {Run} run @returns {Model} */
+function makeModel(run) {
+  /** @type {Frame[]} */
+  const frames = unpack({ ...run.frames, fields: `${run.frames.fields} calls` });
+  /** @type {Call[]} */
+  const calls = unpack(run.calls).sort((a, b) => a.start - b.start);
+  frames.forEach((frame) => {
+    frame.calls = [];
+  });
+  calls.forEach((call) => frames[call.frame].calls.push(call));
+  return { run, frames, calls, scenes: new Map(run.scenes.map((scene) => [scene.number, scene])) };
+}
+
+/** @param {Run} run @param {number | null} index */
+function stringAt(run, index) {
+  return index === null ? "" : run.strings[index];
+}
+
+/**
+ * Frames of one window have the same.
+ * @param {{process: number, window: number}} item
+ */
+function windowOf(item) {
+  return `${item.process}/${item.window}`;
+}
+
+/** @param {Scene} scene */
+function nameScene(scene) {
+  return scene.kind === "steady" ? `Scene ${scene.number}` : capitalise(scene.kind);
+}
+
+/** @param {Run} run @param {Scene} scene */
+function describeScene({ scenes }, scene) {
+  return `${nameScene(scene)}: ` + [
+    scenes.some((other) => other.process !== scene.process) && `process ${scene.process}`,
+    scenes.some((other) => other.window > 1) && `window ${scene.window}`,
+    scene.count > 1 ? `frames ${scene.first}-${scene.last}` : `frame ${scene.first}`,
+  ].filter(Boolean).join(", ");
+}
+
+/** @param {number | null} ns one of a scene's times @returns {Cell} */
+function sceneTimeCell(ns) {
+  return ns === null ? { reason: "measuring slowed all of its frames" } : ns;
+}
+
+/** @param {Model} model @param {{process: number, frame: number}} example */
+function findExample({ frames }, example) {
+  return frames.find((one) => one.process === example.process && one.number === example.frame);
+}
+
+/**
+ * The ordinary frame that is nearest to the scene's median, of those with their calls if there are any.
+ * @param {Model} model @param {Scene} scene
+ */
+function findUsualFrame({ frames }, scene) {
+  const own = frames.filter((frame) => frame.scene === scene.number);
+  const choices = [own.filter((frame) => frame.ordinary && frame.whole && !frame.stutter), own.filter((frame) => frame.ordinary)];
+  return best(choices.find((some) => some.length) || own, (frame) =>
+    -Math.abs(frame.duration - Number(scene.median)) - Math.abs(frame.number - (scene.first + scene.last) / 2) / scene.count);
+}
+
+/** @param {Model} model @param {Frame} frame @returns {Frame | undefined} */
+function findDetailedFrame({ frames }, frame) {
+  return best(frames.filter((one) => one.detailed && one.whole && one.scene === frame.scene),
+    (one) => -Math.abs(one.number - frame.number));
+}
+
+/** The first finding's example, if that is of a steady scene; else a usual frame of the main scene. */
+const findFirstFrame = remembered((/** @type {Model} */ model) => {
+  const { frames, run, scenes } = model;
+  const finding = run.bottlenecks[0] || run.findings.find((one) => one.place !== "totals");
+  const example = finding && findExample(model, finding);
+  const scene = example && scenes.get(example.scene);
+  const main = run.scenes.find((one) => one.main);
+
+  if (example && scene && scene.kind === "steady") {
+    return example;
+  }
+  return main ? findUsualFrame(model, main) : best(frames, (frame) => frame.calls.length);
+});
+
+/**
+ * What sets a frame apart from the usual ones of a steady scene.
+ * @param {Model} model @param {Frame} frame
+ */
+function listFrameMarks({ scenes }, frame) {
+  const scene = scenes.get(frame.scene);
+  return [
+    frame.stutter ? "stutter" : "",
+    frame.detailed ? "detailed" : frame.unfinished ? "no swap ended it" : frame.ordinary ? "" : "disturbed",
+    scene && scene.kind !== "steady" ? scene.kind : "",
+  ].filter(Boolean);
+}
+
+/** @param {Frame} frame @returns {Cell} */
+function frameGpuCell(frame) {
+  if (frame.gpu === null) {
+    return { reason: "not all of its calls have a GPU time" };
+  }
+  return frame.estimated ? { about: frame.gpu, reason: ESTIMATED_SUM } : frame.gpu;
+}
+
+/** @param {Run} run @param {Call} call @returns {Cell} */
+function gpuCell(run, call) {
+  if (call.gap !== null) {
+    return { reason: run.strings[call.gap] };
+  }
+  return call.doubt !== null && call.gpu !== null ? { about: call.gpu, reason: run.strings[call.doubt] } : call.gpu;
+}
+
+/**
+ * A run has no time on the CPU.
+ * @param {Call} call
+ */
+function cpuCell(call) {
+  return call.count === 0 ? null : call.cpu;
+}
+
+/**
+ * Null if none of them has work of its own there.
+ * @param {Run} run @param {Call[]} calls @returns {Cell}
+ */
+function addGpuTimes(run, calls) {
+  const gap = calls.find((call) => call.gap !== null);
+  const timed = calls.filter((call) => call.gpu !== null);
+  const total = sum(timed, (call) => Number(call.gpu));
+  if (gap || !timed.length) {
+    return gap ? gpuCell(run, gap) : null;
+  }
+  return sum(timed, (call) => call.doubt === null ? 0 : Number(call.gpu)) > total / 20 ? { about: total, reason: ESTIMATED_SUM } : total;
+}
+
+/** @param {Call[]} calls */
+function countCalls(calls) {
+  return sum(calls, (call) => call.count === null ? 1 : call.count);
+}
+
+/** @param {Run} run @param {Call} call */
+function nameFunction(run, call) {
+  const name = stringAt(run, call.function);
+  return call.count !== 0 ? name : /^(gl|vk)/.test(name) ? `${name}, timed with others` : `A run of ${name}`;
+}
+
+/** @param {Run} run @param {Call} call */
+function nameCall(run, call) {
+  return nameFunction(run, call) + (call.count === null ? `, call ${call.number}` : call.count ? `, ${plural(call.count, "call")}` : "");
+}
+
+/** @param {Run} run @param {Call} call */
+function nameShader(run, call) {
+  const hash = stringAt(run, call.shader);
+  if (!hash) {
+    return stringAt(run, call.kind) === "draw" ? "Fixed function" : "";
+  }
+  return run.shaders[hash].label || `Shader ${hash.slice(0, 8)}`;
+}
+
+/**
+ * The ways to split a frame's calls.
+ * @type {Map<string, (run: Run, call: Call) => string>}
+ */
+const GROUPINGS = new Map([
+  ["pass", (run, call) => stringAt(run, call.pass) || "Outside the passes"],
+  ["shader", (run, call) => nameShader(run, call) || "Without a shader"],
+  ["scope", (run, call) => stringAt(run, call.scope) || "Outside any scope"],
+  ["function", (run, call) => nameFunction(run, call)],
+]);
+
+/** @type {(frame: Frame) => Map<string, Map<string, Call[]>>} */
+const knownGroups = remembered(() => new Map());
+
+/** @param {Run} run @param {Frame} frame @param {string} by a grouping */
+function groupCalls(run, frame, by) {
+  const known = knownGroups(frame);
+  const nameOf = /** @type {(run: Run, call: Call) => string} */ (GROUPINGS.get(by));
+  const groups = known.get(by) || groupBy(frame.calls, (call) => nameOf(run, call));
+  known.set(by, groups);
+  return groups;
+}
+
+/**
+ * Its time is that of the work that it waits for.
+ * @param {Run} run @param {Call} call
+ */
+function isWait(run, call) {
+  return ["wait", "swap"].includes(stringAt(run, call.kind));
+}
+
+/**
+ * A call that takes much of the frame and does not just wait for the GPU, or else the costliest draw.
+ * Where only some draws have counters, one of those is preferred.
+ * @param {Run} run @param {Frame} frame @param {Call[]} calls @returns {Call | undefined}
+ */
+function findTellingCall(run, { duration, gpu, detailed }, calls) {
+  const isOfGpu = Number(gpu) > duration / 2;
+  return best(calls, (call) => {
+    const cpu = Number(cpuCell(call));
+    if (cpu > duration / 4 && !((isOfGpu || detailed) && (call.pass !== null || isWait(run, call)))) {
+      return 4 * duration + cpu;
+    }
+    return call.gpu === null || isWait(run, call) ? -1 / (1 + cpu) : call.gpu * (call.measure ? 4 : 1);
+  });
+}
+
+/** The batches that the timeline has, by number. */
+const listBatches = remembered((/** @type {Run} */ run) => new Map(run.lanes.flatMap((lane) => lane.spans)
+  .filter(({ category }) => category === "batch").map((span) => [Number(span.args && span.args.batch), span])));
