@@ -63,6 +63,15 @@ struct pq_frame {
 	uint32_t flags; /**< PQ_RESULT_TRUNCATED if scopes or values did not fit */
 };
 
+/**
+ * On crocus and iris, GPU times include dispatches only at the cost of two flushes at each mark.
+ * With neither flag, telemetry finds out whether it has to pay that. @since 0.2
+ */
+enum pq_telemetry_flag {
+	PQ_TELEMETRY_DISPATCHES = 1 << 0,    /**< the engine runs compute shaders */
+	PQ_TELEMETRY_NO_DISPATCHES = 1 << 1, /**< it does not, or their time is to be left out */
+};
+
 struct pq_telemetry_options {
 	size_t size;
 	/** As in struct pq_gl_options. NULL for an engine that does not use GL. */
@@ -87,6 +96,7 @@ struct pq_telemetry_options {
 	size_t max_scopes;
 	/** That live at once and have marked; 0 selects 64, and the most is 1,024. Since 0.2. */
 	size_t max_threads;
+	uint64_t flags; /**< enum pq_telemetry_flag. Since 0.2. */
 };
 
 /**

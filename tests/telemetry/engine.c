@@ -30,6 +30,16 @@ hold(char **words)
 				       : pthread_mutex_unlock(&delivery);
 }
 
+static uint64_t flags;
+
+/* flags MASK: for the next open. */
+static long
+set_flags(char **words)
+{
+	flags = script_number(words[0]);
+	return 0;
+}
+
 /* open gl|none poll|callback RECORDING|- MAX_SCOPES [COUNTER...] */
 static long
 open_telemetry(char **words)
@@ -43,6 +53,7 @@ open_telemetry(char **words)
 		.max_scopes = script_number(words[3]),
 		.counters = counters,
 		.log = script_log,
+		.flags = flags,
 	};
 
 	for (size_t i = 0; i < 7 && *words[4 + i]; i++)
@@ -220,6 +231,8 @@ main(void)
 	static const struct script_command commands[] = {
 		{ "context", use_context },
 		{ "draw", draw },
+		{ "dispatch", dispatch },
+		{ "flags", set_flags },
 		{ "open", open_telemetry },
 		{ "close", close_telemetry },
 		{ "gl-error", raise_gl_error },

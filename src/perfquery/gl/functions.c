@@ -57,6 +57,14 @@ has_display_lists(const struct pq_gl *gl)
 	return profile & GL_COMPATIBILITY_PROFILE_BIT && !(flags & GL_FORWARD_COMPATIBLE_BIT);
 }
 
+/* crocus and iris do. i965 calls itself "Mesa DRI Intel". */
+static bool
+computes_aside(const struct pq_gl *gl, const char *renderer)
+{
+	return strncmp(renderer, "Mesa Intel", 10) == 0 &&
+	       (gl->is_es ? gl->version >= 31 : pq_gl_has_extension(gl, "GL_ARB_compute_shader"));
+}
+
 bool
 pq_gl_load(struct pq_gl *gl, pq_gl_function (*get_proc_address)(const char *name))
 {
@@ -91,6 +99,8 @@ pq_gl_load(struct pq_gl *gl, pq_gl_function (*get_proc_address)(const char *name
 	}
 	gl->has_timers = gl->has_timers && LOAD_TIMER(GenQueries) && LOAD_TIMER(DeleteQueries) &&
 			 LOAD_TIMER(QueryCounter) && LOAD_TIMER(GetQueryObjectui64v);
+	gl->computes_aside = computes_aside(gl, renderer) && LOAD(FenceSync, "") &&
+			     LOAD(ClientWaitSync, "") && LOAD(WaitSync, "") && LOAD(DeleteSync, "");
 	return true;
 }
 

@@ -11,6 +11,8 @@ struct pq_gl {
 	int version; /* 46 for 4.6 */
 	bool has_timers, has_statistics, has_query_buffers, has_lists;
 	bool is_software;      /* llvmpipe takes a timestamp only when it flushes */
+	bool computes_aside;   /* dispatches run in a queue of their own, where timestamps do not go
+				*/
 	uint32_t result_flags; /* for everything measured through this driver */
 
 	const unsigned char *(*GetString)(unsigned int name);
@@ -25,6 +27,10 @@ struct pq_gl {
 	void (*EndQuery)(unsigned int target);
 	void (*GetQueryiv)(unsigned int target, unsigned int name, int *value);
 	void (*GetQueryObjectui64v)(unsigned int query, unsigned int name, uint64_t *value);
+	void *(*FenceSync)(unsigned int condition, unsigned int flags);
+	unsigned int (*ClientWaitSync)(void *sync, unsigned int flags, uint64_t timeout_ns);
+	void (*WaitSync)(void *sync, unsigned int flags, uint64_t timeout_ns);
+	void (*DeleteSync)(void *sync);
 };
 
 /* For the current context. Raises no GL error. Returns false if there is none. */

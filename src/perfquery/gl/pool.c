@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #define GL_TIMESTAMP 0x8e28
+#define GL_SYNC_GPU_COMMANDS_COMPLETE 0x9117
+#define GL_SYNC_FLUSH_COMMANDS_BIT 1
 
 /*
  * Reading the driver's flag clears it, so the pool that finds it set tells the others here. They
@@ -50,6 +52,26 @@ pq_gl_pool_stamp(struct pq_gl_pool *pool)
 	if (pool->gl->is_software)
 		pool->gl->Flush();
 	return 0;
+}
+
+int
+pq_gl_pool_stamp_in_order(struct pq_gl_pool *pool)
+{
+	const struct pq_gl *gl = pool->gl;
+
+	if (!gl->computes_aside)
+		return pq_gl_pool_stamp(pool);
+
+	/* The drivers ignore a wait for a fence of the same context until a client's wait has
+	 * flushed it. Then all their queues wait, on the GPU. */
+	void *fence = gl->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+	gl->ClientWaitSync(fence, GL_SYNC_FLUSH_COMMANDS_BIT, 1);
+	gl->WaitSync(fence, 0, UINT64_MAX);
+	gl->DeleteSync(fence);
+
+	int ret = pq_gl_pool_stamp(pool);
+	gl->Flush();
+	return ret;
 }
 
 static void

@@ -34,6 +34,10 @@ pq_gl_pool_get_room(const struct pq_gl_pool *pool)
 int
 pq_gl_pool_stamp(struct pq_gl_pool *pool);
 
+/* The same, but also after earlier dispatches and before later ones. That can cost two flushes. */
+int
+pq_gl_pool_stamp_in_order(struct pq_gl_pool *pool);
+
 /*
  * Takes the oldest stamp out. Returns 0; -ENODATA, having taken it, if its time is invalid or
  * disjoint; or -EAGAIN if there is none or, without @wait, the GPU has not reached it.

@@ -142,7 +142,7 @@ add_mark(struct pq_query *base, bool is_end)
 	*mark = (struct mark){ query, is_end, monotonic_ns() };
 	for (size_t i = 0; i < TARGETS; i++)
 		mark->ended[i] = stop_statistic(sampler, i);
-	pq_gl_pool_stamp(sampler->pool);
+	pq_gl_pool_stamp_in_order(sampler->pool);
 	query->pending++;
 	sampler->open_queries += is_end ? -1 : 1;
 	if (sampler->open_queries)

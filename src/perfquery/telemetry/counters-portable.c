@@ -104,6 +104,7 @@ pq_counter_source_create_portable(struct pq_telemetry *telemetry)
 	source->base = (struct pq_counter_source){
 		.begin = begin, .end = end, .read = read_values, .destroy = destroy
 	};
+	source->base.takes_statistics = true;
 	source->count = telemetry->counter_count;
 	if (set_up(telemetry, source))
 		return &source->base;

@@ -16,7 +16,8 @@ prefetch(const void *slot, size_t size_bytes)
 static void
 stamp(struct pq_telemetry *telemetry, uint64_t *first, uint64_t *second)
 {
-	if (!telemetry->pool || pq_gl_pool_stamp(telemetry->pool))
+	if (!telemetry->pool || (telemetry->orders_stamps ? pq_gl_pool_stamp_in_order
+							  : pq_gl_pool_stamp)(telemetry->pool))
 		return;
 
 	uint64_t **targets =
@@ -77,6 +78,7 @@ resolve(struct pq_telemetry *telemetry, uint64_t end, bool wait)
 		size_t index = telemetry->resolved % PQ_FRAME_RING;
 
 		if (!collect_stamps(telemetry, telemetry->ring[index].stamps_needed, wait) ||
+		    !pq_telemetry_read_probe(telemetry, &telemetry->ring[index], wait) ||
 		    (telemetry->source && telemetry->source->read &&
 		     !read_counters(telemetry, index, wait)))
 			return;
@@ -113,6 +115,9 @@ begin_frame(struct pq_telemetry *telemetry, uint64_t now_ns, struct pq_frame_slo
 		slot->gpu_scope_count = slot->query_count = slot->read_count = 0;
 		slot->first_query = telemetry->queries_taken;
 		clear_counters(telemetry, slot, 0);
+		/* Next to the last one's end: the drivers flush when the other queue has a query.
+		 */
+		pq_telemetry_begin_probe(telemetry, slot);
 	}
 	if (slot || previous)
 		stamp(telemetry, slot ? &slot->gpu_begin : NULL,
@@ -149,6 +154,7 @@ void
 pq_telemetry_finish_marks(struct pq_telemetry *telemetry)
 {
 	resolve(telemetry, telemetry->ended, true);
+	pq_telemetry_delete_probes(telemetry);
 }
 
 static void
@@ -179,6 +185,7 @@ pq_telemetry_mark_frame(struct pq_telemetry *telemetry)
 		slot->cpu_ns = cpu_ns;
 		slot->queue = queue;
 		slot->thread = telemetry->render_thread;
+		pq_telemetry_end_probe(telemetry, slot);
 		while (slot->open_queries) /* of the thread that rendered before */
 			end_query(telemetry, slot, (uint32_t)__builtin_ctz(slot->open_queries) + 1);
 		if (telemetry->source && telemetry->source->end)

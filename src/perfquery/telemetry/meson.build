@@ -2,6 +2,7 @@ perfquery_sources += files(
   'counters-extension.c',
   'counters-oa.c',
   'counters-portable.c',
+  'dispatches.c',
   'gather.c',
   'marks.c',
   'open.c',

@@ -149,6 +149,10 @@ set_up(struct pq_telemetry *telemetry)
 	if (!ret && options->max_threads > MOST_THREADS)
 		ret = pq_fail(telemetry->context, -EINVAL, "max_threads is at most %d",
 			      MOST_THREADS);
+	if (!ret && options->flags && options->flags != PQ_TELEMETRY_DISPATCHES &&
+	    options->flags != PQ_TELEMETRY_NO_DISPATCHES)
+		ret = pq_fail(telemetry->context, -EINVAL,
+			      "flags is 0, PQ_TELEMETRY_DISPATCHES or PQ_TELEMETRY_NO_DISPATCHES");
 	if (!ret && options->get_proc_address)
 		ret = open_gl(telemetry);
 	if (ret || (ret = pq_queues_create(telemetry)))

@@ -5,6 +5,7 @@
  *   worker.c   our thread adds what is sampled, and delivers it
  *   gather.c   there, the queues' events become the frame's scopes
  *   record.c   and the recording's records
+ *   dispatches.c  whether timestamps must wait for the engine's compute work
  *   counters-*.c  where named counters come from
  */
 #pragma once
@@ -41,6 +42,8 @@ struct pq_frame_slot {
 	uint64_t number, start_ns, cpu_ns;
 	uint64_t gpu_begin, gpu_end;
 	uint64_t stamps_needed; /* how many the pool must have given back */
+	unsigned int probe;	/* a GL query of compute invocations; 0 until first used */
+	bool is_probed;
 	struct pq_queue *queue; /* of the thread that ended it, or NULL */
 	uint32_t thread;
 	uint32_t gpu_scope_count;
@@ -53,6 +56,7 @@ struct pq_frame_slot {
 /* Functions may be NULL. */
 struct pq_counter_source {
 	const struct pq_metric_set *set; /* it has every named counter */
+	bool takes_statistics;		 /* GL's queries of them */
 	/* On the render thread. read() returns false while the values are not there. */
 	void (*begin)(struct pq_counter_source *source, size_t query);
 	void (*end)(struct pq_counter_source *source, size_t query);
@@ -120,6 +124,7 @@ struct pq_telemetry {
 	struct pq_gl gl;
 	uint64_t *stamp_targets[PQ_STAMP_CAPACITY][2];
 	struct pq_frame_slot *current; /* NULL while the ring is full, and this frame is left out */
+	bool orders_stamps;
 	uint64_t frame_start_ns;
 	uint32_t render_thread;
 	uint32_t queries_taken, queries_read; /* of scopes */
@@ -191,6 +196,19 @@ uint32_t
 pq_telemetry_begin_gpu_scope(struct pq_telemetry *telemetry, bool is_counted);
 void
 pq_telemetry_end_gpu_scope(struct pq_telemetry *telemetry, uint32_t gpu_scope);
+
+/* Around a frame, on the render thread. */
+void
+pq_telemetry_begin_probe(struct pq_telemetry *telemetry, struct pq_frame_slot *slot);
+void
+pq_telemetry_end_probe(struct pq_telemetry *telemetry, const struct pq_frame_slot *slot);
+
+/* Makes the frame's GPU times unknown if they have missed a dispatch. False if not yet known. */
+bool
+pq_telemetry_read_probe(struct pq_telemetry *telemetry, struct pq_frame_slot *slot, bool wait);
+
+void
+pq_telemetry_delete_probes(struct pq_telemetry *telemetry);
 
 void *
 pq_telemetry_work(void *telemetry);
