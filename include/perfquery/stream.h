@@ -24,6 +24,11 @@ struct pq_stream_options {
 	 * most 100 ms, and to what keeps counters from wrapping unseen.
 	 */
 	uint64_t period_ns;
+	/**
+	 * The descriptor need be readable only this often, and not every 5 ms. xe does that from
+	 * Linux 6.14 on, and wakes sooner if its buffer is a quarter full. Since 0.2.
+	 */
+	uint64_t wake_period_ns;
 };
 
 /**

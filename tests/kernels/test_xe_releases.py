@@ -50,3 +50,13 @@ def test_a_fast_stream_gets_a_ring_that_outlasts_a_late_reader(release, flags, s
         assert gpu("open RenderBasic 30000; sim advance 1s; sync; read")["flags"] == flags
     opened, = sim.ledger.events("stream-open")
     assert opened["ring_bytes"] >> 20 == (16 if release == "6.12" else 64)
+
+
+@pytest.mark.parametrize("release, is_woken_early", [("6.12", True), ("7.2", False)])
+def test_a_reader_can_ask_to_be_woken_rarely(release, is_woken_early, sim):
+    """An hour's reports would not fit in the ring, whose quarter takes 6 minutes to fill."""
+    with Script(*sim.command("bmg", "--linux", release), program("streams/stream")) as gpu:
+        gpu(f"open RenderBasic 100000000 {3600 * 10**9}; drain; sim advance 1s")
+        assert gpu("poll 30000" if is_woken_early else "poll 50")["status"] == is_woken_early
+        assert gpu("sim advance 700s; poll 30000")["status"] == 1
+        assert gpu("sync; read")["flags"] == ["simulated"]

@@ -42,14 +42,15 @@ close_stream(char **words)
 	return 0;
 }
 
-/* open SET [PERIOD_NS] */
+/* open SET [PERIOD_NS [WAKE_PERIOD_NS]] */
 static long
 open_stream(char **words)
 {
 	close_stream(words);
 
 	int ret = pq_catalog_find_set(pq_device_get_catalog(device), words[0], &set);
-	const struct pq_stream_options options = { sizeof(options), set, script_number(words[1]) };
+	const struct pq_stream_options options = { sizeof(options), set, script_number(words[1]),
+						   script_number(words[2]) };
 	if (!ret)
 		ret = pq_stream_open(device, &options, &stream);
 	if (ret)

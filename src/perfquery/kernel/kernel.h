@@ -19,6 +19,7 @@ struct pq_kernel_stream_config {
 	uint32_t context;
 	bool is_sampling; /* reports can be read; else the stream only enables snapshots */
 	uint32_t exponent;
+	uint64_t wake_count; /* how many reports make it readable, if the kernel can; 0 for any */
 };
 
 /* Reports that one read gave. They lie in the caller's buffer, a fixed distance apart. */

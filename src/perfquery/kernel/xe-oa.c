@@ -53,7 +53,7 @@ pq_xe_remove_config(struct pq_device *device, uint64_t id)
 }
 
 struct properties {
-	struct pq_xe_ext_set_property chain[7];
+	struct pq_xe_ext_set_property chain[8];
 	size_t count;
 };
 
@@ -95,6 +95,22 @@ choose_ring_bytes(const struct pq_kernel_stream_config *config, const struct pq_
 	return bytes;
 }
 
+/* A reader that is woken has three quarters of the ring's time left. */
+static void
+add_ring(struct properties *properties, const struct pq_kernel_stream_config *config,
+	 const struct pq_xe_unit *unit)
+{
+	uint64_t bytes = DEFAULT_RING_BYTES;
+
+	if (unit->capabilities & PQ_XE_OA_CAPS_OA_BUFFER_SIZE) {
+		bytes = choose_ring_bytes(config, unit);
+		add(properties, PQ_XE_OA_PROPERTY_OA_BUFFER_SIZE, bytes);
+	}
+	if (config->wake_count && unit->capabilities & PQ_XE_OA_CAPS_WAIT_NUM_REPORTS)
+		add(properties, PQ_XE_OA_PROPERTY_WAIT_NUM_REPORTS,
+		    MIN(config->wake_count, bytes / config->format->size_bytes / 4));
+}
+
 int
 pq_xe_open_stream(struct pq_device *device, const struct pq_kernel_stream_config *config)
 {
@@ -116,9 +132,7 @@ pq_xe_open_stream(struct pq_device *device, const struct pq_kernel_stream_config
 	if (config->is_sampling) {
 		add(&properties, PQ_XE_OA_PROPERTY_SAMPLE_OA, true);
 		add(&properties, PQ_XE_OA_PROPERTY_OA_PERIOD_EXPONENT, config->exponent);
-		if (unit.capabilities & PQ_XE_OA_CAPS_OA_BUFFER_SIZE)
-			add(&properties, PQ_XE_OA_PROPERTY_OA_BUFFER_SIZE,
-			    choose_ring_bytes(config, &unit));
+		add_ring(&properties, config, &unit);
 	}
 
 	/* Unlike i915, xe takes no flags for the descriptor. */

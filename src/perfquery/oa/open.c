@@ -159,6 +159,10 @@ pq_oa_open(struct pq_device *device, struct pq_oa_request *request)
 		.exponent = get_exponent(&device->gpu,
 					 MIN(period_ns, oa_gpu_get_wrap_ns(&device->gpu) / 4)),
 	};
+	config.wake_count =
+		scale_u64(request->wake_period_ns, device->gpu.timestamp_hz, NS_PER_S) >>
+		(config.exponent + 1);
+
 	int config_error = load_config(device, set, &config.config_id);
 	int fd = config_error ? config_error : device->kernel->open_stream(device, &config);
 

@@ -23,6 +23,7 @@ struct pq_oa_request {
 	uint64_t period_ns;  /* rounded down, also so that no counter wraps unseen */
 	bool is_optional;    /* if the open alone lacks privilege, give -EPERM and log nothing */
 	bool is_for_another; /* process, which has tried itself: log nothing, and try no less */
+	uint64_t wake_period_ns; /* as in struct pq_stream_options */
 
 	uint64_t period_ticks; /* on return; 0 if the stream gives no reports */
 };

@@ -288,7 +288,8 @@ open_stream(struct pq_device *device, const struct pq_stream_options *given, boo
 	if (ret)
 		return ret;
 
-	struct pq_oa_request request = { options.set, .period_ns = options.period_ns, is_optional };
+	struct pq_oa_request request = { options.set, .period_ns = options.period_ns, is_optional,
+					 .wake_period_ns = options.wake_period_ns };
 	int fd = pq_oa_open(device, &request);
 	return fd < 0 ? fd : start(device, options.set, request.period_ticks, fd, out);
 }
