@@ -20,6 +20,7 @@
 	.stream_format = &oa_format_pec64, \
 	.query_format = &oa_format_pec64, \
 	.has_late_snapshots = true, \
+	.has_compute_unit = true, \
 	.coherent_pat_indexes = { 2, 2 }, \
 	.scope = OA_SCOPE_CONTEXT, \
 	.context_valid_bit = 1u << 16, \

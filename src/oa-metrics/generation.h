@@ -28,6 +28,7 @@ struct oa_generation {
 	uint32_t context_mask;			    /* the bits of a context id that matter */
 	bool context_only_in_switches;		    /* other reports leave the valid bit clear */
 	bool has_late_snapshots;	 /* a later store can reach memory before their reports */
+	bool has_compute_unit;		 /* it counts a compute engine's context in query_format */
 	bool has_perfcnt;		 /* a batch may store PERFCNT */
 	bool has_clock_ratio;		 /* stream reports carry the frequency */
 	bool halves_subslices;		 /* an open stream does, unless told otherwise */

@@ -45,3 +45,7 @@ pq_fail_no_gpu(struct pq_context *context, const char *name);
 /* False if the kernel denies this process the loading of sets, and streams of the whole GPU. */
 bool
 pq_device_has_privilege(struct pq_device *device);
+
+/* The rate of a context's own clock, CTX_TIMESTAMP. */
+uint64_t
+pq_device_get_context_hz(const struct pq_device *device);

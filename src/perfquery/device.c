@@ -206,3 +206,12 @@ pq_device_has_privilege(struct pq_device *device)
 	return (!pq_sysfs_read_number(device->kernel->paranoid_path, "", &paranoid) && !paranoid) ||
 	       device->kernel->remove_config(device, UINT64_MAX) != -EACCES;
 }
+
+/* intel_gt_init_clock_frequency(): but on Gen11, it ticks as TIMESTAMP does. */
+uint64_t
+pq_device_get_context_hz(const struct pq_device *device)
+{
+	return strcmp(device->gpu.platform.generation->name, "gen11") == 0
+		       ? 13750000
+		       : device->command_timestamp_hz;
+}

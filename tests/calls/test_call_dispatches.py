@@ -1,4 +1,4 @@
-"""GPU times of dispatches, which crocus and iris run in a queue of their own."""
+"""GPU times and counters of dispatches, which crocus and iris run in a queue of their own."""
 
 import pytest
 from support.harness import CLI, DEPS, program, report, run
@@ -18,10 +18,11 @@ def record_dispatches(record, sim, platform, machine, *options, **keywords):
 
 
 @pytest.mark.parametrize("platform, machine, engine, glthread", [
+    ("chv", ["--driver", "crocus"], "render", "false"),
     ("bdw", [], "render", "false"), ("icl", [], "render", "false"),
     ("tglgt2", [], "render", "true"), ("tglgt2", ["--kernel", "xe", *MESA_25], "render", "false"),
     ("acmgt3", MESA_25, "compute", "false"), ("bmg", MESA_25, "compute", "false")])
-def test_each_dispatch_on_iris_has_its_own_time(platform, machine, engine, glthread, record, sim):
+def test_each_dispatch_has_its_own_time(platform, machine, engine, glthread, record, sim):
     recording, calls = record_dispatches(record, sim, platform,
                                          [*machine, "--script", "paranoid 1"],
                                          env={"mesa_glthread": glthread})
@@ -35,15 +36,36 @@ def test_each_dispatch_on_iris_has_its_own_time(platform, machine, engine, glthr
     assert calls[0]["gpu_start_ns"] < calls[1]["gpu_start_ns"]
 
 
-def test_a_dispatch_on_crocus_has_its_time_but_no_counters(record, sim):
+def test_a_dispatch_on_crocus_has_its_time(record, sim):
     """Haswell's brackets take in the CPU's time for submitting, which must not matter here."""
     script = "context 0 egl\ndispatch 1\ndraw 3\ncall glFlush\nsim advance 300s\ncall glFinish\n"
     recording = record(["sh", "-c", f"printf '{script}' | {program('gl/gl-drive')}"],
-                       "-s", "RenderBasic", under=sim.command(
-                           "hsw", "--driver", "crocus", "--script", "draw-time 100s"))
+                       under=sim.command("hsw", "--driver", "crocus", "--script", "draw-time 100s"))
     (call,) = recording.rows("call", kind="dispatch")
     assert call["gpu_ns"] == pytest.approx(100e9, rel=0.05) and call["flags"] == ["simulated"]
-    assert call["counters"]["CsThreads"] is None
+
+
+@pytest.mark.parametrize("platform, machine", [
+    ("hsw", ["--driver", "crocus"]), ("sklgt2", []), ("tglgt2", []), ("acmgt3", MESA_25)])
+def test_each_dispatch_has_its_counters(platform, machine, record, sim):
+    recording, calls = record_dispatches(record, sim, platform, machine, "-s", "RenderBasic")
+    assert [(call["counters"]["CsThreads"], call["counters"]["VsThreads"]) for call in calls] == [
+        (10000, 0), (20000, 0)]
+    assert not {flag for call in calls for flag in call["flags"]} - {"simulated", "separate-batch"}
+    assert [call["counters"]["CsThreads"] for call in recording.rows("call", kind="draw")] == [0, 0]
+
+
+def test_counters_that_need_privilege_for_a_dispatch_are_null(sim, tmp_path):
+    run(*sim.command("tglgt2"), "sh", "-ec",
+        f"{CLI} register Core; {CLI} sim --control 'paranoid 1';"
+        f"{CLI} record --calls -s Core -o out -- {program('gl/gl-drive')}",
+        input="context 0 egl\ndraw 24\ndispatch 10000\ncall glFinish\n", cwd=tmp_path)
+    rows = {row["kind"]: row for row in report(tmp_path / "out", "--by", "call")["rows"]}
+    assert rows["draw"]["counters"]["VsThreads"] == 3
+    counters = rows["dispatch"]["counters"]
+    assert counters["CsThreads"] is None and "privilege" in rows["dispatch"]["reasons"]["CsThreads"]
+    assert counters["CsInvocations"] == sum(batch["counts"].get("CS_INVOCATIONS", 0)
+                                            for batch in sim.ledger.events("batch")) > 0
 
 
 def test_a_dispatch_whose_queue_hangs_has_no_time(record, sim):

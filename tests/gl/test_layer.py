@@ -121,16 +121,6 @@ def test_an_empty_buffer_takes_no_character_of_a_name(sim):
         assert gl.GetPerfMonitorGroupStringAMD(0, 0, Out("i"), Out("4s"))[0] == 0
 
 
-@pytest.mark.parametrize("driver", LAYERED)
-def test_compute_is_counted_or_flagged(driver, sim):
-    with GL(driver, sim, api="gles") as gl:
-        before, compute, after = (gl.read(gl.render_basic, gl.measure(gl.render_basic, work))
-                                  for work in ("draw 24", "dispatch 500", "draw 48"))
-    assert [dict(values)["VS Threads Dispatched"] for values in (before, after)] == [3, 6]
-    assert "incomplete" not in flags_of(before) | flags_of(after)
-    assert (dict(compute)["CS Threads Dispatched"] == 500) != ("incomplete" in flags_of(compute))
-
-
 def test_a_program_may_exit_with_snapshots_queued(sim):
     with GL(Driver("iris", "sklgt2"), sim, "--script", "draw-time 500ms") as gl:
         gl.measure(gl.render_basic)

@@ -85,20 +85,6 @@ def test_values_equal_those_of_the_stock_driver(driver, sim):
     assert compared > 0.9 * sum(len(dict(values)) for values in stock.values())
 
 
-@pytest.mark.parametrize("driver", PATCHED)
-def test_compute_work_is_flagged(driver, sim):
-    with GL(driver, sim, api="gles") as gl:
-        query_id = gl.query_id("RenderBasic")
-        results = [gl.read(query_id, gl.measure(query_id, work))
-                   for work in ("draw 24", "dispatch 500", "draw 48")]
-        monitor = gl.monitor(gl.group("RenderBasic"))
-        gl.BeginPerfMonitorAMD(monitor)
-        gl("dispatch 500")
-        gl.EndPerfMonitorAMD(monitor)
-        results.append(gl.read_monitor(monitor))
-    assert ["incomplete" in flags_of(values) for values in results] == [False, True, False, True]
-
-
 CUSTOM = """<metrics><set symbol_name="Mine" name="My set" chipset="{}" extends="RenderBasic">
 <counter symbol_name="Twice" name="Twice the threads" data_type="uint64" units="threads"
          equation="$VsThreads 2 UMUL"/></set></metrics>"""

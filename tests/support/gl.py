@@ -56,6 +56,14 @@ def patched(name, platform):
                         id=f"patched-{name}-{platform}", marks=pytest.mark.mesa)
 
 
+def patched_on_xe(*platforms):
+    """None for 22.3.6, which does not run on xe."""
+    return [pytest.param(Driver("iris", platform, ("--kernel", "xe", "--mesa", PATCHED_MESA),
+                                has_layer=False),
+                         id=f"patched-iris-xe-{platform}", marks=pytest.mark.mesa)
+            for platform in platforms if PATCHED_MESA.name != "mesa"]
+
+
 LLVMPIPE = Driver("llvmpipe")
 LAYERED = [layered("i965", "hsw"), layered("i965", "sklgt2"), layered("crocus", "hsw"),
            layered("iris", "bdw"), layered("iris", "sklgt2"), layered("iris", "tglgt2"),

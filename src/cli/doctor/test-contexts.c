@@ -204,7 +204,7 @@ charge_work(struct trial *trial, int (*work)(struct trial *), struct history_cla
 		UINT64_MAX,
 		.running_ticks =
 			scale_u64(memory->context_ticks[1] - memory->context_ticks[0],
-				  device->gpu.timestamp_hz, pq_clock_get_context_hz(device)),
+				  device->gpu.timestamp_hz, pq_device_get_context_hz(device)),
 	};
 	if (!ret)
 		history_charge(&trial->history, claim, charge);

@@ -88,23 +88,14 @@ compute_is_in_use(void)
 	return __atomic_load_n(&is_in_use, __ATOMIC_RELAXED);
 }
 
-/* crocus, the one driver for Haswell that computes aside, makes its two contexts in a row. */
-static bool
-is_of(const struct compute_queue *queue, const struct layer_submission *submission)
-{
-	if (queue->device->gpu.platform.generation->scope == OA_SCOPE_GATED)
-		return submission->previous_context &&
-		       submission->previous_context == queue->render.context;
-	return layer_is_beside(&queue->render, &submission->target);
-}
-
 /* Needs the lock. */
 static struct compute_queue *
 find_queue(const struct pq_device *device, const struct layer_submission *submission)
 {
-	struct compute_queue *queue = submission->engine.class == PQ_ENGINE_COPY ? NULL : queues;
+	struct compute_queue *queue = queues;
 
-	while (queue && (queue->device != device || !is_of(queue, submission)))
+	while (queue &&
+	       (queue->device != device || !layer_is_compute_of(&queue->render, submission)))
 		queue = queue->next;
 	return queue;
 }
@@ -173,7 +164,7 @@ to_cpu_ns(const struct compute_queue *queue, uint64_t ticks)
 static uint64_t
 get_running_ns(const struct pq_device *device, const struct entry *entry, uint64_t whole_ns)
 {
-	uint64_t hz = pq_clock_get_context_hz(device);
+	uint64_t hz = pq_device_get_context_hz(device);
 	uint64_t running_ns = scale_u64(entry->context_ticks, NS_PER_S, hz);
 
 	return whole_ns < scale_u64(UINT32_MAX, NS_PER_S, hz) &&

@@ -92,6 +92,18 @@ layer_is_beside(const struct pq_kernel_target *target, const struct pq_kernel_ta
 							   other->context == target->context + 1;
 }
 
+/* Of the two drivers that compute aside, crocus relocates, and makes its two contexts in a row. */
+static inline bool
+layer_is_compute_of(const struct pq_kernel_target *render,
+		    const struct layer_submission *submission)
+{
+	if (submission->engine.class == PQ_ENGINE_COPY)
+		return false;
+	return render->relocates ? submission->previous_context &&
+					   submission->previous_context == render->context
+				 : layer_is_beside(render, &submission->target);
+}
+
 /* Whether a buffer at @address overlaps the range that starts at @address_base. */
 static inline bool
 layer_range_overlaps(uint64_t address_base, uint64_t address, uint64_t size_bytes)

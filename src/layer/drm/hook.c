@@ -68,14 +68,20 @@ note_submission(int fd, const struct layer_submission *submission)
 	struct layer_queue *found = NULL, *unused = NULL;
 
 	for (struct layer_queue *queue = queues; queue < queues + MAX_QUEUES; queue++) {
-		if (is_on(queue, fd, queue->target.context) &&
-		    layer_is_beside(&queue->target, target))
+		bool is_sibling = is_on(queue, fd, queue->target.context);
+
+		if (is_sibling && !submission->engine.obstacle &&
+		    layer_is_compute_of(&queue->target, submission)) {
+			queue->compute = *submission;
+			queue->compute_submissions++;
+		} else if (is_sibling && layer_is_beside(&queue->target, target)) {
 			queue->side_submissions++;
-		else if (is_on(queue, fd, target->context))
+		} else if (is_on(queue, fd, target->context)) {
 			found = queue;
-		else if (!unused && !queue->references &&
-			 (!queue->last_submission || queue->is_destroyed))
+		} else if (!unused && !queue->references &&
+			   (!queue->last_submission || queue->is_destroyed)) {
 			unused = queue;
+		}
 	}
 	if (found)
 		found->last_submission = ++submission_count;

@@ -1,14 +1,17 @@
 /* Watches the ioctls that drivers make on Intel GPUs. */
 #pragma once
 
-#include "perfquery/batch-private.h"
+#include "layer/drm/contexts.h"
 
 /* A hardware context that a driver submits to. */
 struct layer_queue {
 	int fd; /* the driver's */
 	struct pq_kernel_target target;
-	uint64_t last_submission;  /* its number among those to all queues, from 1 */
-	uint64_t side_submissions; /* to other engines of the same context, or to its siblings */
+	uint64_t last_submission; /* its number among those to all queues, from 1 */
+	/* The last batch of its driver's compute queue, and how many that has had. Not for i965. */
+	struct layer_submission compute;
+	uint64_t compute_submissions;
+	uint64_t side_submissions; /* to its context's other engines */
 	bool is_destroyed;
 	unsigned int references;
 };

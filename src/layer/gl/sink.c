@@ -1,7 +1,9 @@
 #include "layer/gl/sink.h"
 
+#include "capture/thread.h"
 #include "layer/drm/hook.h"
 #include "layer/gl/loader.h"
+#include "perfquery/oa/dispatch.h"
 
 #define EXIT_PATIENCE_NS (5 * NS_PER_S)
 
@@ -11,7 +13,10 @@ struct layer_sink {
 	struct pq_batch *batch;
 	const struct pq_sink *own; /* the batch's */
 	bool has_compute_context;
-	uint64_t side_dispatches;
+	struct pq_sampler *sampler;
+	bool is_dispatching;		/* and the batch has been given the compute queue */
+	struct layer_queue at_dispatch; /* as it was then */
+	uint64_t missed_dispatches, followed_submissions;
 	struct pq_buffer last_written;
 };
 
@@ -88,7 +93,7 @@ sink_get_context(void *user, uint32_t *id)
 	struct layer_sink *sink = user;
 
 	layer_gl_submit_work();
-	if (layer_queue_read(sink->queue).is_destroyed) {
+	if (!sink->is_dispatching && layer_queue_read(sink->queue).is_destroyed) {
 		struct layer_queue *replacement = layer_gl_find_queue(sink->gl);
 
 		if (!replacement)
@@ -160,7 +165,10 @@ attach(struct layer_sink *sink, struct pq_sampler **sampler)
 	if (!device || pq_batch_attach(device, &sink->queue->target, &sink->batch))
 		return false;
 	sink->own = pq_batch_get_sink(sink->batch);
-	return pq_sampler_create(device, &options, sampler) == 0;
+	if (pq_sampler_create(device, &options, &sink->sampler))
+		return false;
+	*sampler = sink->sampler;
+	return true;
 }
 
 struct layer_sink *
@@ -197,13 +205,76 @@ layer_sink_get_device(const struct layer_sink *sink)
 uint64_t
 layer_sink_count_side_submissions(const struct layer_sink *sink)
 {
-	return sink ? layer_queue_read(sink->queue).side_submissions + sink->side_dispatches : 0;
+	if (!sink)
+		return 0;
+
+	const struct layer_queue queue = layer_queue_read(sink->queue);
+	return queue.side_submissions + sink->missed_dispatches +
+	       (sink->has_compute_context ? queue.compute_submissions - sink->followed_submissions
+					  : 0);
+}
+
+/* The brackets of batches claim their own time meanwhile, which must not count twice. */
+static uint64_t
+read_unclaimed_ns(void)
+{
+	return monotonic_ns() - (capture_this_thread ? capture_this_thread->claimed_ns : 0);
+}
+
+static void
+claim_since(uint64_t unclaimed_ns)
+{
+	if (capture_this_thread)
+		capture_thread_claim(unclaimed_ns + capture_this_thread->claimed_ns);
+}
+
+static void
+select_queue(void *user, bool is_compute)
+{
+	struct layer_sink *sink = user;
+	const struct pq_kernel_target *target =
+		is_compute ? &sink->at_dispatch.compute.target : &sink->queue->target;
+
+	sink->is_dispatching = is_compute;
+	pq_batch_retarget(sink->batch, target->context, target->engine);
+}
+
+/* The drivers send their compute queue its first state with the first flush, so it is known. */
+void
+layer_sink_begin_dispatch(struct layer_sink *sink)
+{
+	if (!sink || !sink->has_compute_context || !pq_sampler_is_counting(sink->sampler))
+		return;
+
+	uint64_t start_ns = read_unclaimed_ns();
+	sink->at_dispatch = layer_queue_read(sink->queue);
+
+	const struct layer_queue *queue = &sink->at_dispatch;
+	const struct pq_compute_queue compute = { queue->compute.engine.class == PQ_ENGINE_COMPUTE,
+						  select_queue };
+	if (queue->compute_submissions && !queue->is_destroyed)
+		pq_sampler_begin_dispatch(sink->sampler, &compute);
+	else
+		sink->missed_dispatches++;
+	sink->at_dispatch = layer_queue_read(sink->queue);
+	claim_since(start_ns);
 }
 
 void
-layer_sink_note_dispatch(struct layer_sink *sink)
+layer_sink_end_dispatch(struct layer_sink *sink)
 {
-	sink->side_dispatches += sink->has_compute_context;
+	if (!sink || !sink->is_dispatching)
+		return;
+
+	uint64_t start_ns = read_unclaimed_ns();
+	pq_sampler_end_dispatch(sink->sampler);
+
+	/* If the queue got no batch, the dispatch may have gone to another. */
+	const struct layer_queue queue = layer_queue_read(sink->queue);
+	uint64_t count = queue.compute_submissions - sink->at_dispatch.compute_submissions;
+	sink->missed_dispatches += !count;
+	sink->followed_submissions += count;
+	claim_since(start_ns);
 }
 
 void

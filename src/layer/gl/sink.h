@@ -25,13 +25,15 @@ layer_sink_create(const struct pq_gl *gl, struct pq_sampler **sampler);
 void
 layer_sink_destroy(struct layer_sink *sink);
 
-/* Grows whenever the driver sends work to another hardware context, as iris does for compute. */
+/* Grows whenever the driver sends work to another hardware context that no snapshot follows. */
 uint64_t
 layer_sink_count_side_submissions(const struct layer_sink *sink);
 
-/* The program has dispatched compute work. */
+/* Around a dispatch of the program's. Both accept NULL. */
 void
-layer_sink_note_dispatch(struct layer_sink *sink);
+layer_sink_begin_dispatch(struct layer_sink *sink);
+void
+layer_sink_end_dispatch(struct layer_sink *sink);
 
 /* Sleeps, for a few seconds at most, until the GPU has taken every snapshot. Accepts NULL. */
 void

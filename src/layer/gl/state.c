@@ -143,36 +143,43 @@ layer_gl_yield(GLenum target)
 		pq_portable_yield(context->sampler, target);
 }
 
-/* crocus and iris run these in a hardware context of their own, which snapshots do not see. */
-static void
-note_dispatch(void)
+/* crocus and iris run these in a hardware context of their own, where snapshots must follow. */
+static struct layer_sink *
+begin_dispatch(void)
 {
 	struct layer_gl_context *context = layer_gl_current();
+	struct layer_sink *sink = context ? context->sink : NULL;
 
-	if (context && context->sink)
-		layer_sink_note_dispatch(context->sink);
+	layer_sink_begin_dispatch(sink);
+	return sink;
 }
 
 static void
 layer_glDispatchCompute(GLuint x, GLuint y, GLuint z)
 {
-	note_dispatch();
+	struct layer_sink *sink = begin_dispatch();
+
 	LAYER_NEXT(glDispatchCompute)(x, y, z);
+	layer_sink_end_dispatch(sink);
 }
 
 static void
 layer_glDispatchComputeIndirect(GLintptr offset)
 {
-	note_dispatch();
+	struct layer_sink *sink = begin_dispatch();
+
 	LAYER_NEXT(glDispatchComputeIndirect)(offset);
+	layer_sink_end_dispatch(sink);
 }
 
 static void
 layer_glDispatchComputeGroupSizeARB(GLuint x, GLuint y, GLuint z, GLuint width, GLuint height,
 				    GLuint depth)
 {
-	note_dispatch();
+	struct layer_sink *sink = begin_dispatch();
+
 	LAYER_NEXT(glDispatchComputeGroupSizeARB)(x, y, z, width, height, depth);
+	layer_sink_end_dispatch(sink);
 }
 
 static void

@@ -5,6 +5,7 @@
 
 #define DRIVER(name) crocus_##name
 #define RENDER_BATCH CROCUS_BATCH_RENDER
+#define COMPUTE_BATCH CROCUS_BATCH_COMPUTE
 #define FLUSH_BATCH(batch) crocus_batch_flush(batch)
 #define SYNCOBJ_OWNER(batch) ((batch)->screen)
 
@@ -21,6 +22,12 @@ static uint32_t
 get_hw_context(struct crocus_batch *batch)
 {
    return batch->hw_ctx_id;
+}
+
+static bool
+has_compute_engine(struct crocus_batch *batch)
+{
+   return false;
 }
 
 static void

@@ -2,8 +2,8 @@
 
 /* The command sink and the entry points, as far as they are the same in
  * crocus and iris. The file that includes this defines DRIVER(name), which
- * adds the driver's prefix, RENDER_BATCH, FLUSH_BATCH(batch) and
- * SYNCOBJ_OWNER(batch), and then the five functions declared below.
+ * adds the driver's prefix, RENDER_BATCH, COMPUTE_BATCH, FLUSH_BATCH(batch)
+ * and SYNCOBJ_OWNER(batch), and then the six functions declared below.
  */
 
 #include <errno.h>
@@ -26,6 +26,9 @@ static driver_bo *alloc_bo(driver_batch *batch, size_t size);
 
 static uint32_t get_hw_context(driver_batch *batch);
 
+/** Whether the compute batch runs on an engine of the compute class. */
+static bool has_compute_engine(driver_batch *batch);
+
 /** Makes room, so that a stall and its snapshot stay together. */
 static void require_space(driver_batch *batch, unsigned size);
 
@@ -38,7 +41,8 @@ static void write_address(driver_batch *batch, uint32_t *dwords, driver_bo *bo,
 
 struct context {
    struct perfquery_context base;
-   driver_batch *batch;
+   driver_batch *batches;
+   driver_batch *batch; /**< the compute batch during a dispatch */
 
    /** Stands for the last batch that got a snapshot, and numbers it. */
    driver_syncobj *last_syncobj;
@@ -104,7 +108,8 @@ sink_stall(void *user)
 
    require_space(ctx->batch, STALL_AND_SNAPSHOT_SIZE);
    DRIVER(emit_end_of_pipe_sync)
-   (ctx->batch, "perfquery", PIPE_CONTROL_STALL_AT_SCOREBOARD);
+   (ctx->batch, "perfquery",
+    ctx->batch->name == RENDER_BATCH ? PIPE_CONTROL_STALL_AT_SCOREBOARD : 0);
    return 0;
 }
 
@@ -183,11 +188,37 @@ get_context(struct pipe_context *pipe)
    return (void *)((driver_context *)pipe)->perf_ctx;
 }
 
+/* Both drivers keep batches that write one buffer in order. */
+static void
+select_batch(void *user, bool is_compute)
+{
+   struct context *ctx = user;
+
+   FLUSH_BATCH(ctx->batch);
+   ctx->batch = &ctx->batches[is_compute ? COMPUTE_BATCH : RENDER_BATCH];
+}
+
 static void
 launch_grid(struct pipe_context *pipe, const struct pipe_grid_info *grid)
 {
-   get_context(pipe)->num_dispatches++;
+   struct context *ctx = (struct context *)get_context(pipe);
+   struct pq_sampler *sampler = ctx->base.sampler;
+
+   if (!sampler || !pq_sampler_is_counting(sampler)) {
+      DRIVER(launch_grid)(pipe, grid);
+      return;
+   }
+
+   const struct pq_compute_queue queue = {
+      .has_own_engine = has_compute_engine(ctx->batch),
+      .select = select_batch,
+   };
+
+   /* It may hold dispatches from before the query began. */
+   FLUSH_BATCH(&ctx->batches[COMPUTE_BATCH]);
+   pq_sampler_begin_dispatch(sampler, &queue);
    DRIVER(launch_grid)(pipe, grid);
+   pq_sampler_end_dispatch(sampler);
 }
 
 /* The driver sets this hook after ours are installed. */
@@ -270,6 +301,7 @@ DRIVER(init_perfquery_functions)(struct pipe_context *pipe)
       .flush = sink_flush,
       .wait = sink_wait,
    };
+   ctx->batches = ice->batches;
    ctx->batch = &ice->batches[RENDER_BATCH];
    ctx->destroy = pipe->destroy;
    ice->perf_ctx = (void *)ctx;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 
 /* Serves GL_INTEL_performance_query, GL_AMD_performance_monitor and the HUD
- * of crocus and iris with libperfquery, in the driver's own render batch.
+ * of crocus and iris with libperfquery, in the driver's own batches.
  */
 
 #ifndef PERFQUERY_GLUE_H
@@ -15,6 +15,7 @@
 
 #include "perfquery/gl/layout.h"
 #include "perfquery/gl/listing.h"
+#include "perfquery/oa/dispatch.h"
 
 /** What a driver-specific query type stands for. */
 struct perfquery_entry {
@@ -50,9 +51,6 @@ struct perfquery_context {
       struct pq_result *result;
       const struct perfquery_query *result_owner;
    } * sets;
-
-   /** Compute runs in another hardware context, which is not measured. */
-   uint64_t num_dispatches;
 };
 
 /** A query of one set. */
@@ -61,8 +59,6 @@ struct perfquery_query {
    const struct pq_gl_layout *layout;
    struct pq_query *query;
    struct perfquery_context_set *set;
-   uint64_t dispatches_at_begin;
-   uint32_t extra_flags;
    int error; /**< why there is no result to read, if that is known */
 };
 

@@ -152,8 +152,7 @@ get_object_data(struct pipe_context *pipe, struct pipe_query *object,
 
    /* Clients ignore the error, so the data itself must say that it is none. */
    int ret = perfquery_query_read(q, true);
-   pq_gl_layout_write(q->layout, ret ? NULL : q->set->result, q->extra_flags,
-                      data);
+   pq_gl_layout_write(q->layout, ret ? NULL : q->set->result, 0, data);
    if (ret != -EINVAL)
       *bytes_written = q->layout->data_size_bytes;
    return ret == 0;

@@ -6,6 +6,7 @@
 
 #define DRIVER(name) iris_##name
 #define RENDER_BATCH IRIS_BATCH_RENDER
+#define COMPUTE_BATCH IRIS_BATCH_COMPUTE
 #define FLUSH_BATCH(batch) iris_batch_flush(batch)
 #define SYNCOBJ_OWNER(batch) ((batch)->screen->bufmgr)
 
@@ -32,6 +33,17 @@ get_hw_context(struct iris_batch *batch)
              : batch->i915.ctx_id;
 #else
    return batch->ctx_id;
+#endif
+}
+
+static bool
+has_compute_engine(struct iris_batch *batch)
+{
+#if PERFQUERY_MESA_MAJOR >= 25
+   return iris_bufmgr_compute_engine_supported(batch->screen->bufmgr);
+#else
+   return batch->screen->devinfo.verx10 >= 125 &&
+          debug_get_bool_option("INTEL_COMPUTE_CLASS", false);
 #endif
 }
 

@@ -133,8 +133,8 @@ get_value(const struct perfquery_value *value)
     * for a result which the GPU dropped would never stop.
     */
    pq_gl_layout_write_counter(
-      q->layout, q->set->result_owner == q ? q->set->result : NULL,
-      q->extra_flags, index, &result);
+      q->layout, q->set->result_owner == q ? q->set->result : NULL, 0, index,
+      &result);
    if (counter->amd_type == GL_PERCENTAGE_AMD)
       result.f = CLAMP(result.f, 0.0f, 100.0f);
    if (value->entry->for_hud && counter->size_bytes == sizeof(float))

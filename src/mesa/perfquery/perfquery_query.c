@@ -66,16 +66,12 @@ perfquery_query_begin(struct perfquery_query *q)
 
    perfquery_query_discard(q);
    q->error = 0;
-   q->dispatches_at_begin = q->ctx->num_dispatches;
    return true;
 }
 
 bool
 perfquery_query_end(struct perfquery_query *q)
 {
-   const bool missed_work = q->ctx->num_dispatches != q->dispatches_at_begin;
-
-   q->extra_flags = missed_work ? PQ_RESULT_INCOMPLETE : 0;
    if (!q->error)
       q->error = pq_query_end(q->query);
    return !q->error;

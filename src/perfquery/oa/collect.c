@@ -138,7 +138,7 @@ fold_snapshot(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot,
 			   scale_u64(command_ticks - unit->snapshot_command_ticks,
 				     device->gpu.timestamp_hz, device->command_timestamp_hz);
 	timed.follows_loss = false;
-	timed.follows_pause = snapshot->control == PQ_CONTROL_LOAD;
+	timed.follows_pause = snapshot->control == PQ_CONTROL_LOAD || unit->fold.is_paused;
 	timed.ticks = oa_extend_near(expected, timestamp, UINT32_MAX);
 
 	const struct pq_timed_sample *later = fold_reports(unit, &timed);
@@ -193,6 +193,8 @@ start_query(struct pq_oa_sampler *sampler, const struct pq_oa_snapshot *snapshot
 
 	query->batch = snapshot->batch;
 	query->events = fold->events;
+	query->uncounted_dispatches = sampler->dispatches.uncounted;
+	query->lost_dispatches = sampler->dispatches.lost;
 	if (snapshot->uses_unit)
 		memcpy(values, fold->totals, sizeof(fold->totals));
 	else
@@ -200,11 +202,13 @@ start_query(struct pq_oa_sampler *sampler, const struct pq_oa_snapshot *snapshot
 	if (query->base.set->linked.reads_registers) {
 		memcpy(values + OA_RAW_PERFCNT, slot->perfcnt, sizeof(slot->perfcnt));
 		memcpy(values + OA_RAW_STAT, slot->statistics, sizeof(slot->statistics));
+		values[OA_RAW_STAT + OA_STAT_CS_INVOCATIONS] += sampler->dispatches.invocations;
 	}
 }
 
 static void
-subtract_registers(const struct oa_set *set, const struct pq_snapshot_slot *end, struct oa_raw *raw)
+subtract_registers(const struct oa_set *set, const struct pq_snapshot_slot *end,
+		   uint64_t dispatched_invocations, struct oa_raw *raw)
 {
 	for (unsigned int i = 0; i < 2; i++) {
 		uint64_t *value = &raw->values[OA_RAW_PERFCNT + i];
@@ -216,11 +220,13 @@ subtract_registers(const struct oa_set *set, const struct pq_snapshot_slot *end,
 	for (unsigned int i = 0; i < OA_STAT_COUNT; i++) {
 		uint64_t *value = &raw->values[OA_RAW_STAT + i];
 		bool is_read = set->reads[OA_RAW_STAT + i];
+		uint64_t now = end->statistics[i] +
+			       (i == OA_STAT_CS_INVOCATIONS ? dispatched_invocations : 0);
 		/* A driver resets the stream-out counts, and a hang resets them all. */
-		bool was_reset = is_read && end->statistics[i] < *value;
+		bool was_reset = is_read && now < *value;
 
 		raw->reasons[OA_RAW_STAT + i] = was_reset ? OA_NEGATIVE : OA_KNOWN;
-		*value = is_read && !was_reset ? end->statistics[i] - *value : 0;
+		*value = is_read && !was_reset ? now - *value : 0;
 	}
 }
 
@@ -249,7 +255,8 @@ finish_query(struct pq_oa_sampler *sampler, const struct pq_oa_snapshot *snapsho
 	if (!device->gpu.platform.generation->has_perfcnt)
 		oa_raw_mark(raw, OA_RAW_PERFCNT, OA_RAW_STAT, OA_NOT_MEASURED);
 	if (set->reads_registers)
-		subtract_registers(set, pq_oa_snapshot_memory(snapshot), raw);
+		subtract_registers(set, pq_oa_snapshot_memory(snapshot),
+				   sampler->dispatches.invocations, raw);
 	/* These count for everyone, and no report has them. */
 	if ((flags & PQ_RESULT_PREEMPTED) &&
 	    (set->reads[OA_RAW_PERFCNT] || set->reads[OA_RAW_PERFCNT + 1]))
@@ -260,6 +267,11 @@ finish_query(struct pq_oa_sampler *sampler, const struct pq_oa_snapshot *snapsho
 	if ((sampler->sink.flags & PQ_SINK_SEPARATE_BATCH) ||
 	    (counts_gaps && query->batch != snapshot->batch))
 		flags |= PQ_RESULT_SEPARATE_BATCH;
+	query->lacks_dispatch =
+		snapshot->uses_unit && query->uncounted_dispatches != sampler->dispatches.uncounted;
+	if (query->lacks_dispatch || query->has_failed_step ||
+	    query->lost_dispatches != sampler->dispatches.lost)
+		flags |= PQ_RESULT_INCOMPLETE;
 	query->flags = flags;
 }
 
@@ -300,6 +312,8 @@ pop_oldest(struct pq_oa_sampler *sampler)
 		if (snapshot->is_dropped)
 			snapshot->query->error = -EIO;
 	}
+	if (snapshot->step)
+		pq_oa_take_step(sampler, snapshot);
 	/* So that this hang is not held against a later query. */
 	if (snapshot->is_dropped)
 		pq_oa_check_hangs(sampler);

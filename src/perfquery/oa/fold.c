@@ -103,7 +103,8 @@ add_span(struct pq_fold *fold, const struct pq_timed_sample *next)
 	else if (fold->has_reports &&
 		 (ticks > (int64_t)fold->safe_ticks || ticks < -fold->skew_ticks))
 		fold->events.losses++;
-	fold->events.overlaps += fold->last_report.has_compute;
+	fold->events.overlaps +=
+		fold->last_report.has_compute && !(fold->has_guest && fold->guest_has_own_engine);
 	fold->totals[OA_RAW_TIME] += ticks;
 
 	/* A step back over so short a time is skew, not a wrap; the next span returns it. */
@@ -121,6 +122,46 @@ is_ours(const struct pq_fold *fold)
 	return !fold->separates_contexts || fold->running == fold->context;
 }
 
+void
+pq_fold_begin_guest(struct pq_fold *fold, bool has_own_engine)
+{
+	fold->has_guest = true;
+	fold->guest_has_own_engine = has_own_engine;
+	fold->guest_ticks = 0;
+}
+
+void
+pq_fold_end_guest(struct pq_fold *fold)
+{
+	fold->has_guest = false;
+}
+
+/* From the last report to @next. A filtered stream has no timer reports in it. */
+static void
+add_guests_span(struct pq_fold *fold, const struct pq_timed_sample *next)
+{
+	const struct pq_timed_sample *last = &fold->last_report;
+	uint64_t ticks = next->ticks - last->ticks;
+	uint64_t clocks =
+		scale_u64(ticks + 1, fold->gpu->max_frequency_hz, fold->gpu->timestamp_hz);
+
+	if (!(fold->guest_has_own_engine ? last->has_compute : fold->has_stranger))
+		return;
+	fold->events.overlaps += last->has_compute && fold->has_stranger;
+	fold->guest_ticks += ticks;
+	fold->totals[OA_RAW_TIME] += ticks;
+	/* The wraps of the per-context unit go by the context's own time. */
+	fold->snapshot_time_ticks += ticks;
+	for (unsigned int i = OA_RAW_CLOCK; i < OA_REPORT_RAW_COUNT; i++) {
+		uint64_t mask = fold->report_masks[i];
+
+		fold->totals[i] += (next->sample.values[i] - last->sample.values[i]) & mask;
+		if (mask && ticks > fold->safe_ticks &&
+		    clocks > mask / oa_gpu_get_max_rate(fold->gpu, i))
+			fold->unseen_wraps[i] = ++fold->events.unseen_wraps;
+	}
+}
+
 static void
 note_conditions(struct pq_fold *fold, const struct pq_timed_sample *report)
 {
@@ -129,8 +170,11 @@ note_conditions(struct pq_fold *fold, const struct pq_timed_sample *report)
 
 	fold->events.losses += report->follows_loss;
 	/* The kernel hides the ids of other contexts, but leaves their valid bit. */
-	if (report->names_running && (header & generation->context_valid_bit) && !is_ours(fold))
-		fold->events.foreign_runs++;
+	if (report->names_running) {
+		fold->has_stranger = (header & generation->context_valid_bit) && !is_ours(fold);
+		fold->events.foreign_runs +=
+			fold->has_stranger && (!fold->has_guest || fold->guest_has_own_engine);
+	}
 	fold->events.frequency_changes += report->changes_frequency;
 }
 
@@ -138,7 +182,7 @@ void
 pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report)
 {
 	/* Where no one waits for reports, a snapshot may have overtaken this one. */
-	if (!fold->separates_contexts && report->ticks <= fold->last.ticks)
+	if (fold->is_paused || (!fold->separates_contexts && report->ticks <= fold->last.ticks))
 		return;
 
 	if (fold->last_snapshot.ticks && is_ours(fold)) {
@@ -148,6 +192,8 @@ pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report)
 			fold->estimates[i] +=
 				(report->sample.values[i] - fold->last_report.sample.values[i]) &
 				fold->report_masks[i];
+	} else if (fold->has_guest) {
+		add_guests_span(fold, report);
 	}
 	if (report->names_running)
 		fold->running = report->running;
@@ -213,6 +259,7 @@ pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapsho
 	fold->last_snapshot.ticks = snapshot->ticks;
 	fold->snapshot_time_ticks = fold->totals[OA_RAW_TIME];
 	fold->context = fold->running = snapshot->sample.context & generation->context_mask;
+	fold->is_paused = false;
 	fold->last = *snapshot;
 }
 

@@ -56,6 +56,10 @@ struct pq_fold {
 	uint32_t context; /* the hardware's id for ours, learnt from a snapshot */
 	uint32_t running; /* whose the time after `last` is */
 	bool ran_since_report;
+	bool has_stranger; /* on the render engine, after last_report */
+	bool is_paused;	   /* the stream has been opened anew since the last snapshot */
+	bool has_guest, guest_has_own_engine;
+	uint64_t guest_ticks;			 /* how long the last one was counted */
 	uint64_t snapshot_time_ticks;		 /* the total of time at last_snapshot */
 	uint64_t estimates[OA_REPORT_RAW_COUNT]; /* private counters since last_snapshot, roughly */
 	bool has_estimates;
@@ -81,6 +85,15 @@ pq_fold_add_report(struct pq_fold *fold, const struct pq_timed_sample *report);
 
 void
 pq_fold_add_snapshot(struct pq_fold *fold, const struct pq_timed_sample *snapshot);
+
+/*
+ * After a snapshot, up to another: whoever else runs on the compute or the render engine is a
+ * guest, whose counts go into the totals too. It needs reports that separate contexts.
+ */
+void
+pq_fold_begin_guest(struct pq_fold *fold, bool has_own_engine);
+void
+pq_fold_end_guest(struct pq_fold *fold);
 
 /*
  * Turns the part of @raw that reports hold, a copy of the totals from when the events were @then,

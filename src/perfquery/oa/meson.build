@@ -2,6 +2,7 @@ perfquery_sources += files(
   'claim.c',
   'collect.c',
   'control.c',
+  'dispatch.c',
   'drainer.c',
   'fold.c',
   'holder.c',

@@ -40,18 +40,44 @@ add_buffer(struct pq_oa_sampler *sampler)
 	return 0;
 }
 
+int
+pq_oa_pair_slots(struct pq_oa_sampler *sampler)
+{
+	struct pq_oa_slot *slots = sampler->free_slots.items;
+	size_t count = sampler->free_slots.count;
+
+	/* Of more slots than there are buffers, two share one. */
+	for (size_t first = count; first--;) {
+		for (size_t second = first; second--;) {
+			if (slots[first].buffer.handle != slots[second].buffer.handle)
+				continue;
+
+			const struct pq_oa_slot pair[] = { slots[second], slots[first] };
+			slots[first] = slots[count - 1];
+			slots[second] = slots[count - 2];
+			memcpy(&slots[count - 2], pair, sizeof(pair));
+			return 0;
+		}
+	}
+	return add_buffer(sampler);
+}
+
 static int
 send_commands(struct pq_oa_sampler *sampler, struct pq_oa_snapshot *snapshot)
 {
 	static const struct oa_set no_set;
 	const struct pq_sink *sink = &sampler->sink;
+	bool is_on_compute = pq_dispatch_step_is_on_compute(snapshot->step);
 	const struct pq_snapshot_request request = {
 		.generation = sampler->device->gpu.platform.generation,
 		.set = snapshot->query ? &snapshot->query->base.set->linked : &no_set,
 		.slot_offset_bytes = snapshot->slot.offset_bytes,
 		.id = snapshot->id,
 		.control = snapshot->control,
+		.wants_report = snapshot->uses_unit,
 		.needs_stall = !sink->stall,
+		.is_on_compute = is_on_compute,
+		.has_own_engine = is_on_compute && snapshot->has_own_engine,
 		.has_global_unit = sampler->unit->fold.has_reports,
 	};
 	struct pq_snapshot_commands written;
@@ -175,8 +201,10 @@ oa_begin(struct pq_query *base)
 	pthread_mutex_lock(&sampler->unit->lock);
 	note_context(sampler, context);
 	query->hangs = sampler->hangs;
+	query->failed_steps = sampler->failed_steps;
 	query->error = 0;
 	ret = uses_unit(base) ? begin_on_unit(query, context) : emit_snapshot(query, false);
+	sampler->open_queries += !ret;
 	pthread_mutex_unlock(&sampler->unit->lock);
 	return ret;
 }
@@ -184,6 +212,7 @@ oa_begin(struct pq_query *base)
 static int
 oa_end(struct pq_query *base)
 {
+	struct pq_oa_query *query = (struct pq_oa_query *)base;
 	struct pq_oa_sampler *sampler = sampler_of(base);
 	uint32_t context;
 
@@ -191,14 +220,20 @@ oa_end(struct pq_query *base)
 	if (ret)
 		return ret;
 	pthread_mutex_lock(&sampler->unit->lock);
-	if (uses_unit(base) && context != sampler->unit->context)
+	query->has_failed_step = query->failed_steps != sampler->failed_steps;
+	if (uses_unit(base) && sampler->unit->context == PQ_OA_NO_STREAM)
+		ret = pq_fail(sampler->device->context, -EIO,
+			      "the OA stream could not be opened again after a dispatch");
+	else if (uses_unit(base) && context != sampler->unit->context)
 		ret = pq_fail(sampler->device->context, -EIO,
 			      "the driver replaced its context during the query, as it does after "
 			      "a GPU hang");
 	else
-		ret = emit_snapshot((struct pq_oa_query *)base, true);
-	if (!ret)
+		ret = emit_snapshot(query, true);
+	if (!ret) {
+		sampler->open_queries--;
 		sampler->unit->open_queries -= uses_unit(base);
+	}
 	pthread_mutex_unlock(&sampler->unit->lock);
 	return ret;
 }
@@ -252,6 +287,7 @@ oa_abandon(struct pq_query *base)
 			query->pending--;
 		}
 	}
+	sampler->open_queries -= base->state == PQ_QUERY_OPEN;
 	if (base->state == PQ_QUERY_OPEN && uses_unit(base)) {
 		sampler->unit->open_queries--;
 		pq_oa_collect(sampler);

@@ -4,6 +4,7 @@
  *   unit.c     who has the GPU's one stream
  *   collect.c  landed snapshots and reports into results
  *   control.c  OACONTROL, on kernels where batches load it
+ *   dispatch.c compute work in another queue
  *   drainer.c  the optional thread
  *
  * The unit's lock guards the unit, and the queues and queries of all samplers on that GPU.
@@ -11,24 +12,59 @@
 #pragma once
 
 #include "perfquery/device-private.h"
+#include "perfquery/oa/dispatch.h"
 #include "perfquery/oa/fold.h"
 #include "perfquery/oa/snapshot.h"
 #include "perfquery/oa/walker.h"
 #include "perfquery/source.h"
 
+/* How the OA counters of a dispatch are had. Its time and statistics need none of that. */
+enum pq_dispatch_method {
+	PQ_DISPATCH_REGISTERS,	/* not at all */
+	PQ_DISPATCH_REPORTS,	/* from the stream's context switches */
+	PQ_DISPATCH_MOVES_UNIT, /* the stream is opened on the compute queue meanwhile */
+};
+
+enum pq_dispatch_step {
+	PQ_STEP_NONE,
+	PQ_STEP_LEAVE_RENDER,
+	PQ_STEP_ENTER_COMPUTE,
+	PQ_STEP_LEAVE_COMPUTE,
+	PQ_STEP_ENTER_RENDER,
+};
+
+static inline bool
+pq_dispatch_step_is_on_compute(enum pq_dispatch_step step)
+{
+	return step == PQ_STEP_ENTER_COMPUTE || step == PQ_STEP_LEAVE_COMPUTE;
+}
+
+/* Running totals, as far as snapshots have been collected. */
+struct pq_dispatch_totals {
+	uint64_t invocations;
+	uint32_t uncounted; /* by the OA unit */
+	uint32_t lost;
+	uint64_t invocations_at_entry;
+	uint32_t context_ticks; /* at the last entry and, once it has left, since then */
+};
+
 struct pq_oa_query {
 	struct pq_query base;
-	unsigned int pending; /* snapshots in the queue */
-	uint32_t hangs;	      /* the sampler's count when the query began */
+	unsigned int pending;  /* snapshots in the queue */
+	uint32_t hangs;	       /* the sampler's count when the query began */
+	uint32_t failed_steps; /* likewise */
+	bool has_failed_step;
 	int error;
 
 	/* Of the first snapshot. */
 	struct pq_fold_events events;
+	uint32_t uncounted_dispatches, lost_dispatches;
 	uint64_t batch;
 
 	/* The result, once an ended query has none pending. Until then `raw` has the first
 	 * readings. */
 	uint32_t flags;
+	bool lacks_dispatch;
 	struct oa_raw raw;
 };
 
@@ -46,6 +82,9 @@ struct pq_oa_snapshot {
 	bool is_end;
 	bool uses_unit;
 	enum pq_control control;
+	uint8_t step;	/* enum pq_dispatch_step */
+	uint8_t method; /* and of such a step, enum pq_dispatch_method */
+	bool has_own_engine;
 	bool is_dropped; /* the GPU will never write it */
 	uint64_t batch;
 	uint64_t not_before_ns; /* the last time it was known not to have run */
@@ -72,6 +111,15 @@ struct pq_oa_sampler {
 		context_hangs; /* seen so far, and the kernel's last count for the context */
 	bool has_context, hangs_are_fresh;
 
+	struct pq_dispatch_totals dispatches;
+
+	/* Only the sampler's own thread uses these. */
+	unsigned int open_queries;
+	struct pq_compute_queue compute;
+	enum pq_dispatch_method method;
+	uint32_t render_context;
+	uint32_t failed_steps;
+
 	bool is_watching, is_loading_control, has_loaded_control;
 	unsigned int emit_depth; /* only the sampler's own thread uses it */
 
@@ -88,7 +136,8 @@ struct pq_oa_unit {
 	struct pq_oa_sampler *owner; /* NULL while no stream is open */
 	int fd;
 	char uuid[37];
-	uint32_t context;
+	const struct pq_metric_set *set; /* of the owner's catalog */
+	uint32_t context;		 /* PQ_OA_NO_STREAM if it could not be moved */
 	unsigned int open_queries, pending_snapshots;
 	pthread_t last_thread;	   /* that began a query */
 	bool was_refused;	   /* another thread has waited for this owner in vain */
@@ -106,6 +155,7 @@ struct pq_oa_unit {
 };
 
 #define PQ_OA_READ_BYTES 32768
+#define PQ_OA_NO_STREAM UINT32_MAX
 
 /* The GPU's unit, shared by the samplers of a pq_context. */
 int
@@ -118,6 +168,14 @@ pq_oa_unit_put(struct pq_context *context, struct pq_oa_unit *unit);
 /* Sends a snapshot through the sink. The caller has filled in what it is for. */
 int
 pq_oa_emit(struct pq_oa_sampler *sampler, struct pq_oa_snapshot snapshot);
+
+/* Makes the next two snapshots write one buffer. */
+int
+pq_oa_pair_slots(struct pq_oa_sampler *sampler);
+
+/* Takes in a snapshot of a dispatch, which has been folded or is dropped. */
+void
+pq_oa_take_step(struct pq_oa_sampler *sampler, const struct pq_oa_snapshot *snapshot);
 
 /* Where batches load OACONTROL: has the sink tell of their ends, and switches the unit on. */
 int
@@ -135,6 +193,10 @@ pq_oa_check_hangs(struct pq_oa_sampler *sampler);
 int
 pq_oa_unit_acquire(struct pq_oa_sampler *sampler, const struct pq_metric_set *set,
 		   uint32_t context);
+
+/* Opens the owner's stream anew for another context, and keeps its totals. None may be pending. */
+void
+pq_oa_unit_move(struct pq_oa_sampler *sampler, uint32_t context);
 
 void
 pq_oa_unit_close(struct pq_oa_unit *unit);

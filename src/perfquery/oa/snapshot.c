@@ -11,7 +11,8 @@
 #define MI_STORE_DATA_IMM 0x10000002
 
 /* Up to Broadwell a command streamer stall is invalid without another stall beside it. */
-#define STALL_FLAGS (1u << 20 | 1u << 1)
+#define STALL_FLAGS (COMMAND_STREAMER_STALL | 1u << 1)
+#define COMMAND_STREAMER_STALL (1u << 20)
 
 #define MI_LOAD_REGISTER_IMM 0x11000001
 
@@ -19,6 +20,9 @@
 /* Enabled, with format 5 (A45_B8_C8), no timer and no context filter. */
 #define OACONTROL_COUNT (5u << 2 | 1u)
 
+#define RENDER_BASE 0x2000
+#define ENGINE_RELATIVE (1u << 19)
+#define CTX_TIMESTAMP 0x23a8
 #define TIMESTAMP 0x2358
 #define PERFCNT(n) (0x91b8 + 8 * (n))
 
@@ -58,9 +62,13 @@ put_address(struct writer *writer, size_t offset_in_slot)
 static void
 store_register(struct writer *writer, uint32_t address, size_t offset_in_slot, size_t size_bytes)
 {
+	bool is_relative =
+		writer->request->has_own_engine && address / 0x1000 == RENDER_BASE / 0x1000;
+
 	for (size_t half = 0; half < size_bytes; half += sizeof(uint32_t)) {
-		put(writer, MI_STORE_REGISTER_MEM + writer->extra_dwords);
-		put(writer, address + half);
+		put(writer, (MI_STORE_REGISTER_MEM + writer->extra_dwords) |
+				    (is_relative ? ENGINE_RELATIVE : 0));
+		put(writer, address + half - (is_relative ? RENDER_BASE : 0));
 		put_address(writer, offset_in_slot + half);
 	}
 }
@@ -87,6 +95,17 @@ store_global_registers(struct writer *writer)
 	}
 }
 
+/* Haswell's contexts have no clock. */
+static void
+store_compute_registers(struct writer *writer)
+{
+	store_register(writer, statistic_registers[OA_STAT_CS_INVOCATIONS],
+		       SLOT(statistics) + OA_STAT_CS_INVOCATIONS * sizeof(uint64_t),
+		       sizeof(uint64_t));
+	if (writer->extra_dwords)
+		store_register(writer, CTX_TIMESTAMP, SLOT(context_ticks), sizeof(uint32_t));
+}
+
 void
 pq_snapshot_write(const struct pq_snapshot_request *request, struct pq_snapshot_commands *out)
 {
@@ -97,13 +116,13 @@ pq_snapshot_write(const struct pq_snapshot_request *request, struct pq_snapshot_
 					      .address_indexes = out->address_indexes };
 	if (request->needs_stall) {
 		put(&writer, PIPE_CONTROL + writer.extra_dwords);
-		put(&writer, STALL_FLAGS);
+		put(&writer, request->has_own_engine ? COMMAND_STREAMER_STALL : STALL_FLAGS);
 		for (uint32_t i = 0; i < 3 + writer.extra_dwords; i++)
 			put(&writer, 0);
 	}
 	if (request->control == PQ_CONTROL_LOAD)
 		load_control(&writer, OACONTROL_COUNT);
-	if (set->uuid[0] || request->control) {
+	if (set->uuid[0] || request->wants_report) {
 		put(&writer, MI_REPORT_PERF_COUNT + writer.extra_dwords);
 		put_address(&writer, SLOT(report));
 		put(&writer, request->id);
@@ -123,6 +142,8 @@ pq_snapshot_write(const struct pq_snapshot_request *request, struct pq_snapshot_
 			store_register(&writer, statistic_registers[i],
 				       SLOT(statistics) + i * sizeof(uint64_t), sizeof(uint64_t));
 	}
+	if (request->is_on_compute)
+		store_compute_registers(&writer);
 
 	put(&writer, MI_STORE_DATA_IMM);
 	if (!writer.extra_dwords)

@@ -15,7 +15,8 @@ struct pq_snapshot_slot {
 	uint32_t global_registers[19];
 	uint64_t perfcnt[2];
 	uint64_t statistics[OA_STAT_COUNT];
-	uint64_t padding[7];
+	uint32_t context_ticks; /* of a compute queue */
+	uint32_t padding[13];
 };
 
 struct pq_snapshot_commands {
@@ -37,7 +38,10 @@ struct pq_snapshot_request {
 	uint32_t slot_offset_bytes;
 	uint32_t id;
 	enum pq_control control;
+	bool wants_report; /* even if the set has no OA counters */
 	bool needs_stall;
+	bool is_on_compute;   /* it stores that queue's statistic and clock, whatever the set */
+	bool has_own_engine;  /* and that is not the render engine */
 	bool has_global_unit; /* the stream samples, so the global counters run */
 };
 

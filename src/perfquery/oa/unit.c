@@ -116,6 +116,41 @@ get_reports(const struct pq_device *device)
 		       : PQ_FOLD_ALL_REPORTS;
 }
 
+/* A stream that was closed lives on, and keeps the unit busy, while a thread polls it. */
+static void
+await_pollers(struct pq_oa_unit *unit)
+{
+	while (__atomic_load_n(&unit->poller_count, __ATOMIC_RELAXED))
+		poll(NULL, 0, 1);
+}
+
+static void
+start_reports(struct pq_oa_unit *unit, const struct oa_gpu *gpu)
+{
+	unit->last_used_ns = unit->last_read_ns = monotonic_ns();
+	unit->reports.count = unit->report_head = 0;
+	pq_walker_init(&unit->walker, gpu, gpu->platform.generation->stream_format, false);
+}
+
+void
+pq_oa_unit_move(struct pq_oa_sampler *sampler, uint32_t context)
+{
+	struct pq_oa_unit *unit = sampler->unit;
+	bool is_sampling = false;
+
+	pq_oa_unit_close(unit);
+	await_pollers(unit);
+	if (context != PQ_OA_NO_STREAM)
+		unit->fd = open_stream(sampler->device, unit->set, context, &is_sampling);
+	if (unit->fd < 0 || is_sampling != unit->fold.has_reports)
+		pq_oa_unit_close(unit);
+	unit->owner = sampler;
+	unit->is_broken = unit->fd < 0;
+	unit->context = unit->is_broken ? PQ_OA_NO_STREAM : context;
+	unit->fold.is_paused = true;
+	start_reports(unit, &sampler->device->gpu);
+}
+
 static int
 take_unit(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32_t context)
 {
@@ -123,9 +158,7 @@ take_unit(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32
 	struct pq_oa_unit *unit = sampler->unit;
 	bool is_sampling = false;
 
-	/* A stream that was closed lives on, and keeps the unit busy, while a thread polls it. */
-	while (__atomic_load_n(&unit->poller_count, __ATOMIC_RELAXED))
-		poll(NULL, 0, 1);
+	await_pollers(unit);
 
 	int ret = device->batches_control_oa ? pq_oa_control_watch(sampler)
 					     : open_stream(device, set, context, &is_sampling);
@@ -137,11 +170,9 @@ take_unit(struct pq_oa_sampler *sampler, const struct pq_metric_set *set, uint32
 	unit->context = context;
 	memcpy(unit->uuid, set->linked.uuid, sizeof(unit->uuid));
 	unit->was_refused = unit->is_broken = false;
-	unit->last_used_ns = unit->last_read_ns = monotonic_ns();
+	unit->set = set;
 	unit->anchor_ticks = 0;
-	unit->reports.count = unit->report_head = 0;
-	pq_walker_init(&unit->walker, &device->gpu, device->gpu.platform.generation->stream_format,
-		       false);
+	start_reports(unit, &device->gpu);
 	pq_fold_init(&unit->fold, &device->gpu,
 		     is_sampling ? get_reports(device) : PQ_FOLD_NO_REPORTS);
 	pq_oa_drainer_wake(sampler);

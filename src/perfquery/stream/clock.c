@@ -88,12 +88,3 @@ pq_clock_to_cpu_ns(const struct pq_clock *clock, uint64_t extended_ticks)
 		       (double)(before[1].command_ticks - before->command_ticks);
 	return before->cpu_ns + (uint64_t)(share * (double)(before[1].cpu_ns - before->cpu_ns));
 }
-
-/* intel_gt_init_clock_frequency(): but on Gen11, it ticks as TIMESTAMP does. */
-uint64_t
-pq_clock_get_context_hz(const struct pq_device *device)
-{
-	return strcmp(device->gpu.platform.generation->name, "gen11") == 0
-		       ? 13750000
-		       : device->command_timestamp_hz;
-}

@@ -39,7 +39,3 @@ pq_clock_to_ticks(const struct pq_clock *clock, uint64_t cpu_ns);
 
 uint64_t
 pq_clock_to_cpu_ns(const struct pq_clock *clock, uint64_t extended_ticks);
-
-/* The rate of a context's own clock, CTX_TIMESTAMP. */
-uint64_t
-pq_clock_get_context_hz(const struct pq_device *device);

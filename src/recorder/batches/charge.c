@@ -12,7 +12,7 @@ static uint64_t
 get_running_time(const struct tracker *tracker, const struct bracket_finished *finished,
 		 uint64_t between)
 {
-	uint64_t hz = pq_clock_get_context_hz(tracker->options.device);
+	uint64_t hz = pq_device_get_context_hz(tracker->options.device);
 	uint64_t running_ns =
 		scale_u64(finished->context_ticks[1] - finished->context_ticks[0], NS_PER_S, hz);
 	uint64_t whole_ns =

@@ -1,6 +1,7 @@
 /* A metric set's counters for each draw, through the layer's own queries. */
 #include "capture/detail.h"
 #include "layer/gl/calls/profiler.h"
+#include "perfquery/oa/dispatch.h"
 #include "util/name-list.h"
 
 #define QUERY_COUNT 1024
@@ -40,6 +41,16 @@ read_query(struct layer_gl_context *layer, struct layer_query *query, bool wait)
 	return status;
 }
 
+/* What the OA unit has counted around a dispatch that it cannot follow is not the dispatch's. */
+static void
+qualify(const struct layer_gl_context *layer, struct layer_query *query)
+{
+	query->result->flags |= query->extra_flags;
+	if (layer->sink && pq_query_lacks_dispatch(query->query))
+		oa_raw_mark(&query->result->raw, OA_RAW_CLOCK, OA_REPORT_RAW_COUNT,
+			    OA_NEEDS_PRIVILEGE);
+}
+
 void
 call_counters_collect(struct call_context *context, bool wait)
 {
@@ -60,7 +71,7 @@ call_counters_collect(struct call_context *context, bool wait)
 		if (status == -EAGAIN)
 			return;
 		if (!status)
-			span->query->result->flags |= span->query->extra_flags;
+			qualify(context->layer, span->query);
 		capture_span_record_counters(span->number, status ? NULL : span->query->result);
 	}
 }

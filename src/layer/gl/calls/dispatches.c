@@ -181,8 +181,8 @@ begin_span(struct call_context *context, const struct capture_job *job, bool is_
 	dispatches->is_open = !is_run;
 }
 
-uint16_t
-call_dispatches_begin(struct call_context *context, struct capture_job *job)
+static uint16_t
+begin_time(struct call_context *context, struct capture_job *job, bool is_counted)
 {
 	/* The driver may submit its render batch for a dispatch, and a run must not wait for that.
 	 */
@@ -193,6 +193,9 @@ call_dispatches_begin(struct call_context *context, struct capture_job *job)
 		return capture_gap_flags(gap);
 
 	struct call_dispatches *dispatches = context->dispatches;
+	if (is_counted)
+		dispatches->runs.counters_cost_ns = call_counters_get_cost_ns(context->counters);
+
 	enum capture_plan plan = capture_options.is_light
 					 ? capture_runs_plan(&dispatches->runs, job)
 					 : CAPTURE_TIME_ALONE;
@@ -212,7 +215,22 @@ call_dispatches_begin(struct call_context *context, struct capture_job *job)
 }
 
 uint16_t
-call_dispatches_end(struct call_context *context, struct capture_call *call)
+call_dispatches_begin(struct call_context *context, struct capture_job *job, bool is_counted)
+{
+	uint16_t flags = capture_options.wants_gpu ? begin_time(context, job, is_counted)
+						   : capture_gap_flags(PQ_GAP_NOT_ASKED);
+
+	context->is_span_counted = is_counted && !(flags & PQ_CALL_IN_RUN);
+	if (context->is_span_counted)
+		call_counters_begin(context);
+	else if (is_counted)
+		flags |= PQ_CALL_NOT_SAMPLED;
+	context->is_dispatching = true;
+	return flags;
+}
+
+static uint16_t
+end_time(struct call_context *context, struct capture_call *call)
 {
 	struct call_dispatches *dispatches = context->dispatches;
 
@@ -224,4 +242,17 @@ call_dispatches_end(struct call_context *context, struct capture_call *call)
 	span->number = capture_call_get_number(call);
 	span->end_batch = flush(context);
 	return PQ_CALL_GPU_FOLLOWS;
+}
+
+uint16_t
+call_dispatches_end(struct call_context *context, struct capture_call *call)
+{
+	if (!context->is_dispatching)
+		return 0;
+	context->is_dispatching = false;
+
+	uint16_t flags = end_time(context, call);
+	return context->is_span_counted
+		       ? flags | call_counters_end(context, capture_call_get_number(call))
+		       : flags;
 }

@@ -112,11 +112,9 @@ begin_work(struct call *call, enum pq_call_kind kind)
 	struct capture_job job = { call->timed.thread, &call->state, kind, call->function,
 				   call->timed.entered_ns };
 
-	/* Snapshots, like timestamps, are the render queue's. */
 	if (kind == PQ_CALL_DISPATCH && call->context->computes_aside)
-		return (has_counters(kind) && !job.thread->is_light ? PQ_CALL_COUNTERS_FAILED : 0) |
-		       (capture_options.wants_gpu ? call_dispatches_begin(call->context, &job)
-						  : capture_gap_flags(PQ_GAP_NOT_ASKED));
+		return call_dispatches_begin(call->context, &job,
+					     has_counters(kind) && !job.thread->is_light);
 	if (!capture_options.is_light) {
 		begin_span(call->context, kind, 0, has_counters(kind));
 		return 0;

@@ -59,6 +59,7 @@ struct call_context {
 	bool must_time_alone; /* the work that is about to begin */
 	struct call_experiment *experiment;
 	bool computes_aside;
+	bool is_dispatching;
 	struct call_dispatches *dispatches; /* only then */
 	struct capture_runs *runs;	    /* once a light or detailed frame has had work */
 	struct capture_part *part; /* that the next draw goes to, if nothing has changed; or NULL */
@@ -355,7 +356,7 @@ call_batches_destroy(struct call_batches *batches);
 /* dispatches.c. In place of the timer where the driver computes aside; both give the call's flags.
  */
 uint16_t
-call_dispatches_begin(struct call_context *context, struct capture_job *job);
+call_dispatches_begin(struct call_context *context, struct capture_job *job, bool is_counted);
 uint16_t
 call_dispatches_end(struct call_context *context, struct capture_call *call);
 void
