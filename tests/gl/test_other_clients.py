@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support.gl import INTEL, LAYERED, PATCHED, Driver, layered, on_xe
+from support.gl import GL, INTEL, LAYERED, PATCHED, Driver, layered, on_xe, patched_on_xe
 from support.harness import BUILD, PIGLIT, run
 
 
@@ -52,6 +52,19 @@ def test_apitrace_profiles_each_draw(driver: Driver, backend, trace, sim):
     assert values["N vertices submitted"] == [2400, 48]
     assert values[work] == ([300, 6] if driver.platform != "bmg" else
                             [sim.ledger.span(at, at + 1)["GPU_CLOCK"] for at in (-4, -2)])
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("driver", [layered("iris", "acmgt1"), *patched_on_xe("mtlgt3")])
+def test_apitrace_takes_a_query_whose_id_is_above_its_number_of_counters(driver, trace, sim):
+    with GL(driver, sim) as gl:
+        queries = gl.query_ids()
+        owners = {counter[0]: query for query in queries for counter in gl.counters(query)}
+        name = next(name for name, query in owners.items() if query >= gl.query_info(query)[2]
+                    and all(counter[4] == 0x94F9 for counter in gl.counters(query)
+                            if counter[0] == name) and not {",", ";", "["} & set(name))
+    values, said = replay(driver, sim, trace, "paranoid 0", "GL_INTEL_performance_query", name)
+    assert len(values[name]) == 2 and "not enabled" not in said
 
 
 @pytest.mark.unsanitized

@@ -87,7 +87,8 @@ layer_glGetPerfQueryInfoINTEL(GLuint query_id, GLuint name_size, GLchar *name, G
 		return;
 	layer_copy_string(name, name_size, layout->set->info.title);
 	SET_OUTPUT(data_size, layout->data_size_bytes);
-	SET_OUTPUT(counter_count, layout->counter_count);
+	SET_OUTPUT(counter_count, pq_gl_listing_state_counter_count(context->listing, query_id,
+								    layout->counter_count));
 	SET_OUTPUT(instance_count, context->sets.items[get_set_index(context, query_id)].instances);
 	SET_OUTPUT(capabilities, GL_PERFQUERY_SINGLE_CONTEXT_INTEL);
 }

@@ -77,6 +77,10 @@ perfquery_screen_get_layout(struct perfquery_screen *screen, unsigned set);
 unsigned perfquery_screen_get_query_set(struct perfquery_screen *screen,
                                         unsigned index);
 
+/** As pq_gl_listing_state_counter_count(). */
+unsigned perfquery_screen_state_num_counters(struct perfquery_screen *screen,
+                                             unsigned index, unsigned count);
+
 int perfquery_get_group_info(struct perfquery_screen *screen, unsigned index,
                              struct pipe_driver_query_group_info *info);
 int perfquery_get_query_info(struct perfquery_screen *screen, unsigned index,

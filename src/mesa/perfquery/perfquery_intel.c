@@ -32,7 +32,9 @@ perfquery_get_set_info(struct perfquery_context *ctx, unsigned query,
 
    *name = layout ? pq_metric_set_get_info(layout->set)->title : "";
    *data_size = layout ? layout->data_size_bytes : 0;
-   *n_counters = layout ? layout->counter_count : 0;
+   *n_counters = layout ? perfquery_screen_state_num_counters(
+                             ctx->screen, query, layout->counter_count)
+                        : 0;
    *n_instances = ctx->sets[set].num_instances;
 }
 
@@ -63,8 +65,11 @@ perfquery_get_counter_info(struct perfquery_context *ctx, unsigned query,
                            uint32_t *data_type_enum, uint64_t *raw_max)
 {
    const unsigned set = perfquery_screen_get_query_set(ctx->screen, query);
+   const struct pq_gl_layout *layout =
+      perfquery_screen_get_layout(ctx->screen, set);
+   /* Mesa has checked the index against the number that we have stated. */
    const struct pq_gl_counter *counter =
-      &perfquery_screen_get_layout(ctx->screen, set)->counters[index];
+      &layout->counters[MIN2(index, layout->counter_count - 1)];
 
    *name = counter->name;
    *desc = counter->description;

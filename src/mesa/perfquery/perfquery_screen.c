@@ -161,6 +161,17 @@ perfquery_screen_get_query_set(struct perfquery_screen *screen, unsigned index)
    return set;
 }
 
+unsigned
+perfquery_screen_state_num_counters(struct perfquery_screen *screen,
+                                    unsigned index, unsigned count)
+{
+   simple_mtx_lock(&screen->lock);
+   count =
+      pq_gl_listing_state_counter_count(screen->listing, index + 1, count);
+   simple_mtx_unlock(&screen->lock);
+   return count;
+}
+
 static bool
 get_group_info_locked(struct perfquery_screen *screen, unsigned index,
                       struct pipe_driver_query_group_info *info)

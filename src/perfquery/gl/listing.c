@@ -2,6 +2,7 @@
 #include "perfquery/gl/listing.h"
 
 #include <ctype.h>
+#include <sys/auxv.h>
 
 #include "perfquery/layer-hooks.h"
 #include "perfquery/oa/open.h"
@@ -12,6 +13,7 @@ struct pq_gl_listing {
 	struct pq_catalog *catalog;
 	struct pq_device *device;
 	size_t set_count;
+	bool is_walked; /* the program has asked for a next query, and there was one */
 	/* Each half is filled in when it is first needed, since that links sets. */
 	bool has_ids;
 	uint32_t *ids;	      /* of each set */
@@ -228,9 +230,31 @@ pq_gl_listing_get_next_query(struct pq_gl_listing *listing, uint32_t query_id)
 	size_t set = pq_gl_listing_get_query_set(listing, query_id);
 
 	assign_ids(listing);
+	listing->is_walked = true;
 	for (size_t group = 1; group < pq_gl_listing_get_group_count(listing); group++) {
 		if (!set || listing->group_sets[group] < set)
 			return listing->ids[listing->group_sets[group]];
 	}
+	listing->is_walked = false;
 	return 0;
+}
+
+/* It takes the name of the program that it replays, and answers for /proc/self/exe too. */
+static bool
+is_apitrace(void)
+{
+	const char *path = (const char *)getauxval(AT_EXECFN);
+
+	return path && oa_words_include("glretrace eglretrace", basename(path));
+}
+
+/*
+ * From DG2 to Arrow Lake there are more sets than any has counters. apitrace reads the number while
+ * it walks the queries, to list their counters, and then once more, only to compare it with the id.
+ */
+uint32_t
+pq_gl_listing_state_counter_count(const struct pq_gl_listing *listing, uint32_t query_id,
+				  uint32_t count)
+{
+	return count <= query_id && !listing->is_walked && is_apitrace() ? query_id + 1 : count;
 }

@@ -33,6 +33,11 @@ pq_gl_listing_find_query(struct pq_gl_listing *listing, const char *name);
 uint32_t
 pq_gl_listing_get_next_query(struct pq_gl_listing *listing, uint32_t query_id);
 
+/* What to give as a query's number of counters. Only apitrace is ever told more than @count. */
+uint32_t
+pq_gl_listing_state_counter_count(const struct pq_gl_listing *listing, uint32_t query_id,
+				  uint32_t count);
+
 /*
  * AMD's groups are the listed sets, numbered from 0: those that this process could begin when it
  * first asked. Why others are left out is logged.
