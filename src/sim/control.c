@@ -65,6 +65,8 @@ inject(struct sim_device *device, const char *fault, const char *text)
 		device->gpu.script.has_wrong_clock = count != 0;
 	else if (strcmp(fault, "wrong-id") == 0)
 		device->gpu.script.has_wrong_id = count != 0;
+	else if (strcmp(fault, "early-clock") == 0)
+		device->gpu.script.early_clocks = count;
 	else if (strcmp(fault, "wrong-source") == 0)
 		device->gpu.script.has_wrong_source = count != 0;
 	else if (strcmp(fault, "wrong-context-clock") == 0)
@@ -75,7 +77,7 @@ inject(struct sim_device *device, const char *fault, const char *text)
 		device->gpu.script.late_bytes = *text ? (size_t)count : SIM_REPORT_MAX_BYTES;
 	else
 		return "the faults are: lost-report, lost-event, overflow, busy, eintr, hang, "
-		       "unplug, wrong-layout, wrong-clock, wrong-id, wrong-source, "
+		       "unplug, wrong-layout, wrong-clock, wrong-id, wrong-source, early-clock, "
 		       "wrong-context-clock, unknown-mask, late-snapshot";
 	return NULL;
 }

@@ -65,13 +65,15 @@ def test_the_self_test_passes_and_leaves_a_small_recording(platform, sim, tmp_pa
     assert ("stream-ratios" in having("ok", rows)) == (platform not in ("hsw", "bmg", "ptl"))
     assert ("stream-events" in having("ok", rows)) == (platform not in ("bmg", "ptl"))
     assert (having("ok", rows) >= WITH_CONTEXTS) == (platform != "hsw")
-    assert ("compute-queue" in having("ok", rows)) == (
+    assert (having("ok", rows) >= {"compute-queue", "context-id"}) == (
         platform in ("acmgt3", "arlgt2", "bmg", "ptl"))
+    assert (having("ok", rows) >= {"stream-cores", "mixed-reports"}) == (platform in ("bmg", "ptl"))
     assert not any("3DPRIMITIVE" in batch["commands"] or "IA_PRIMITIVES" in batch["counts"]
                    for batch in sim.ledger.events("batch"))
 
     recording = tmp_path / "gpu.rec"
     assert recording.stat().st_size < 1e6 and b"known-batch" in recording.read_bytes()
+    assert (b"mixed-reports-spans" in recording.read_bytes()) == (platform in ("bmg", "ptl"))
     report = json.loads(cli("report", recording, "--by", "total", "--format", "json").stdout)
     assert report["rows"][0]["counters"]["GpuTime"] >= 300e6 and report["flags"] == ["simulated"]
 
@@ -87,12 +89,20 @@ def test_the_self_test_fails_on_a_faulty_gpu(platform, fault, checks, sim):
 
 @pytest.mark.parametrize("platform, fault, check", [
     ("acmgt3", "wrong-id", "second-context"), ("sklgt2", "wrong-id", "long-query"),
+    ("mtlgt3", "wrong-id", "context-id"),
     ("acmgt3", "wrong-source", "compute-queue"), ("bmg", "late-snapshot", "long-query"),
     ("sklgt2", "wrong-context-clock", "bracketed-batch"),
     ("bmg", "wrong-context-clock", "bracketed-batch")])
 def test_the_self_test_fails_where_contexts_cannot_be_told_apart(platform, fault, check, sim):
     assert check in having("failed", doctor(sim, platform, f"inject {fault}", "--selftest",
                                             status=1))
+
+
+@pytest.mark.parametrize("platform, script, check", [
+    ("lnl", "inject wrong-layout", "stream-cores"), ("bmg", "rate PEC22 0", "stream-cores"),
+    ("bmg", "inject early-clock 100000", "mixed-reports")])
+def test_the_self_test_fails_on_wrong_counts_of_xe2(platform, script, check, sim):
+    assert check in having("failed", doctor(sim, platform, script, "--selftest", status=1))
 
 
 def test_the_self_test_notices_a_slow_clock(sim):

@@ -17,30 +17,48 @@ static const struct column columns[] = {
 };
 
 /* The events differ from TestOa's in each place, so registers left over from it cannot pass. */
+static void
+write_events_set(struct doctor *doctor, FILE *xml)
+{
+	fprintf(xml,
+		"<set symbol_name='" EVENTS_SET "' chipset='%s' extends='%s'>"
+		"<event symbol_name='Counter0' counter='0' comparison='ge' value='0' "
+		"mask='0xffff'/>"
+		"<event symbol_name='Counter1' counter='1' comparison='lt' value='0' "
+		"mask='0xffff'/>"
+		"<event symbol_name='Counter2' counter='2' comparison='eq' value='0' "
+		"mask='0xfffb' source='boolean'/></set>",
+		doctor->device->info.platform,
+		doctor_find_set(doctor, "RenderBasic") ? "RenderBasic" : "Core");
+}
+
 static int
 load_own_sets(struct doctor *doctor, const char *name)
 {
-	char events[640] = "", xml[1024];
+	char *xml = NULL;
+	size_t size = 0;
 
 	if (pq_device_open(doctor->context, name, &doctor->device))
 		return 0; /* opening it again will say why */
-	if (doctor->device->gpu.platform.generation->stream_format != &oa_format_pec64)
-		snprintf(events, sizeof(events),
-			 "<set symbol_name='" EVENTS_SET "' chipset='%s' extends='%s'>"
-			 "<event symbol_name='Counter0' counter='0' comparison='ge' value='0' "
-			 "mask='0xffff'/>"
-			 "<event symbol_name='Counter1' counter='1' comparison='lt' value='0' "
-			 "mask='0xffff'/>"
-			 "<event symbol_name='Counter2' counter='2' comparison='eq' value='0' "
-			 "mask='0xfffb' source='boolean'/></set>",
-			 doctor->device->info.platform,
-			 doctor_find_set(doctor, "RenderBasic") ? "RenderBasic" : "Core");
+
+	FILE *sets = open_memstream(&xml, &size);
+	if (sets) {
+		fputs("<metrics><set symbol_name='" TIMER_SET
+		      "' chipset='all' extends='Time Stages'/>",
+		      sets);
+		if (doctor->device->gpu.platform.generation->stream_format == &oa_format_pec64)
+			doctor_write_cores_set(sets);
+		else
+			write_events_set(doctor, sets);
+		fputs("</metrics>", sets);
+	}
 	doctor_close(doctor);
-	snprintf(xml, sizeof(xml),
-		 "<metrics><set symbol_name='" TIMER_SET
-		 "' chipset='all' extends='Time Stages'/>%s</metrics>",
-		 events);
-	return pq_context_load_xml_data(doctor->context, "self-test", xml, strlen(xml));
+
+	int ret = !sets || fclose(sets)
+			  ? pq_fail_memory(doctor->context)
+			  : pq_context_load_xml_data(doctor->context, "self-test", xml, size);
+	free(xml);
+	return ret;
 }
 
 static int
@@ -59,6 +77,7 @@ test_and_record(struct doctor *doctor, int fd)
 	if (!uname(&system))
 		pq_writer_add_fact(doctor->writer, "kernel", system.release);
 	doctor_test_stream(doctor, options.set);
+	doctor_test_cores(doctor);
 	doctor_test_queries(doctor);
 	doctor_test_contexts(doctor);
 	ret = pq_writer_finish(doctor->writer);

@@ -49,9 +49,16 @@ doctor_close(struct doctor *doctor);
 bool
 doctor_survey(struct doctor *doctor, const char *name);
 
-/* The self-test's own sets: one that needs no OA unit, and one of custom events. */
+/* The self-test's own sets: one that needs no OA unit, and one of custom or of Xe2's events. */
 #define TIMER_SET "SelftestTimer"
 #define EVENTS_SET "SelftestEvents"
+#define CORES_SET "SelftestCores"
+
+void
+doctor_write_cores_set(FILE *xml);
+
+void
+doctor_test_cores(struct doctor *doctor);
 
 void
 doctor_test_queries(struct doctor *doctor);

@@ -5,6 +5,7 @@ cli_sources += files(
   'probe.c',
   'survey.c',
   'test-contexts.c',
+  'test-cores.c',
   'test-queries.c',
   'test-stream.c',
 )

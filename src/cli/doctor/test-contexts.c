@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "cli/doctor/probe.h"
+#include "perfquery/oa/sampler.h"
 #include "perfquery/stream/clock.h"
 #include "perfquery/stream/stream.h"
 #include "recorder/batches/history.h"
@@ -25,6 +26,8 @@ struct trial {
 	const struct pq_metric_set *set;
 	struct probe own, other, compute;
 	struct pq_result *result;
+	uint32_t snapshot_id; /* of `own` */
+	bool has_snapshot_id, has_seen_snapshot_id;
 
 	/* While a stream is open. */
 	struct history history;
@@ -76,6 +79,10 @@ run_query(struct trial *trial, int (*measure)(struct trial *, struct pq_query *)
 	ret = ret ? ret : pq_query_create(sampler, trial->set, &query);
 	ret = ret ? ret : pq_query_begin(query);
 	ret = ret ? ret : measure(trial, query);
+	if (!ret) {
+		trial->snapshot_id = ((struct pq_oa_sampler *)sampler)->unit->fold.context;
+		trial->has_snapshot_id = true;
+	}
 	pq_query_destroy(query);
 	pq_sampler_destroy(sampler);
 	return ret;
@@ -140,13 +147,17 @@ keep_reports(void *user, const struct pq_kernel_reports *reports)
 	uint64_t passed_ticks = scale_u64(monotonic_ns() - trial->clock.cpu_ns,
 					  trial->doctor->device->command_timestamp_hz, NS_PER_S);
 
-	for (size_t i = 0; i < reports->count && trial->switch_count < MOST_SWITCHES_KEPT; i++) {
+	for (size_t i = 0; i < reports->count; i++) {
 		size_t length = strlen(trial->switches);
 		struct oa_sample sample;
 
 		oa_report_decode(trial->history.walker.format,
 				 reports->first + i * reports->stride_bytes, &sample);
 		if (!(sample.header & OA_REPORT_CONTEXT_SWITCH))
+			continue;
+		trial->has_seen_snapshot_id |=
+			(sample.context & trial->history.walker.id_mask) == trial->snapshot_id;
+		if (trial->switch_count == MOST_SWITCHES_KEPT)
 			continue;
 		snprintf(trial->switches + length, sizeof(trial->switches) - length, "%s%08x:%x",
 			 trial->switch_count++ ? " " : "", sample.header, sample.context);
@@ -246,6 +257,18 @@ test_batch(struct trial *trial, const char *check, int (*work)(struct trial *),
 	pq_writer_add_fact(trial->doctor->writer, name, trial->switches);
 }
 
+/* Intel's library compares the two only before DG2. From there on the GuC's ids last. */
+static void
+judge_ids(const struct trial *trial)
+{
+	if (trial->has_snapshot_id &&
+	    trial->doctor->device->gpu.platform.generation->context_only_in_switches)
+		doctor_judge(trial->doctor, "context-id", trial->has_seen_snapshot_id,
+			     "snapshots call their context 0x%x, and %s", trial->snapshot_id,
+			     trial->has_seen_snapshot_id ? "so do switch reports"
+							 : "no switch report does");
+}
+
 static int
 run_trials(struct trial *trial)
 {
@@ -270,6 +293,7 @@ run_trials(struct trial *trial)
 	test_second_context(trial);
 	test_long_query(trial);
 	test_batch(trial, "bracketed-batch", run_after_other, PQ_RESULT_PREEMPTED);
+	judge_ids(trial);
 	if (!device->gpu.compute_engine_count)
 		return 0;
 	ret = probe_open(device, true, &trial->compute);

@@ -137,6 +137,7 @@ struct sim_script {
 	bool hangs_next_job;
 	bool has_wrong_layout, has_wrong_clock, has_unknown_mask;
 	bool has_wrong_id, has_wrong_source, has_wrong_context_clock;
+	uint64_t early_clocks; /* in reports that are not the timer's */
 };
 
 /* These engines share the EUs, and the OA unit counts both. */

@@ -227,6 +227,7 @@ append_report(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t reason
 	}
 	for (int i = SIM_CLOCK; i < SIM_PERFCNT; i++)
 		values[i] = sim_oa_read_counter(gpu, i);
+	values[SIM_CLOCK] -= reason == SIM_REASON_TIMER ? 0 : gpu->script.early_clocks;
 	write_report(gpu, true, header_of(gpu, engine, reason), tag, values,
 		     oa->ring->map + oa->tail++ % ring_capacity(gpu) * sim_oa_report_bytes(gpu));
 	sim_ledger_report(gpu, engine,
