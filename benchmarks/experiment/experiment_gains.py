@@ -34,7 +34,7 @@ REAL_SIZE = Size(5, 1.2, 3)
 SOFTWARE_SIZE = Size(12, 15, 30)
 
 # The program ends by itself this long after the experiment should have.
-SPARE_SECONDS = 2.5
+SPARE_SECONDS = 3
 
 
 def describe(row: dict[str, float | None]) -> str:

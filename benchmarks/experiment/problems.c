@@ -15,8 +15,8 @@
 
 #define TARGET_SIDE 1024
 #define TEXTURE_SIDE 2048
-#define LEAST_LAYERS 8
-#define MOST_LAYERS 2000
+#define DRAWS 8
+#define MOST_LAYERS 20000
 #define TURN_NS (100 * NS_PER_MS)
 #define MOST_TURNS 1000
 
@@ -24,7 +24,7 @@ static const char arithmetic[] = "vec4 v = gl_FragCoord; for (int i = 0; i < 16;
 				 "sin(v.yzwx) + v; color = fract(v);";
 static const char texturing[] =
 	"color = vec4(0); for (int i = 0; i < 8; i++)\n"
-	"color += 0.125 * texture(image, gl_FragCoord.xy * vec2(0.0037, 0.00051) + 0.11 * i);";
+	"color += 0.125 * texture(noisy, gl_FragCoord.xy * vec2(0.0037, 0.00051) + 0.11 * i);";
 static const char plain[] = "color = vec4(0.2, 0.4, 0.6, 0.5);";
 
 static struct {
@@ -49,7 +49,7 @@ link_shader(const char *label, const char *body)
 	GLint is_linked = 0;
 
 	snprintf(fragment, sizeof(fragment),
-		 "#version 330\n// %s\nuniform sampler2D image;\nout vec4 color;\nvoid main() { %s "
+		 "#version 330\n// %s\nuniform sampler2D noisy;\nout vec4 color;\nvoid main() { %s "
 		 "}\n",
 		 label, body);
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
@@ -112,13 +112,13 @@ set_up(const char *problem)
 static void
 draw_layers(GLuint program, double amount)
 {
-	int layers = (int)fmin(fmax(ceil(amount), LEAST_LAYERS), MOST_LAYERS);
+	int instances = (int)fmax(ceil(amount / DRAWS), 1), layers = DRAWS * instances;
 	int side = (int)fmin(TARGET_SIDE * sqrt(amount / layers) + 1, TARGET_SIDE);
 
 	glViewport(0, 0, side, side);
 	glUseProgram(program);
-	for (int i = 0; amount > 0 && i < layers; i++)
-		glDrawArrays(GL_TRIANGLES, 0, 3);
+	for (int i = 0; amount > 0 && i < DRAWS; i++)
+		glDrawArraysInstanced(GL_TRIANGLES, 0, 3, instances);
 }
 
 static void
@@ -167,7 +167,7 @@ static double
 calibrate(double *amount, double wanted_ns)
 {
 	*amount = 0.01;
-	for (int i = 0; i < 7; i++)
+	for (int i = 0; i < 8; i++)
 		*amount = fmin(*amount * fmin(wanted_ns / play("", 0), 8), MOST_LAYERS);
 
 	double found = *amount;

@@ -270,7 +270,8 @@ conduct(struct request *request, struct launcher *launcher)
 		.output = RECORDER_TO_PATH,
 		.path = request->recording_path,
 		.calls = "*",
-		.call_flags = CAPTURE_LIGHT | CAPTURE_MAY_PAUSE,
+		.call_flags = CAPTURE_LIGHT | CAPTURE_MAY_PAUSE | CAPTURE_STATE |
+			      (request->page_path ? CAPTURE_PICTURES : 0),
 		.wants_frames = true,
 		.changes_draws = true,
 		.observe = steering_observe,

@@ -11,7 +11,7 @@ call_changes_init(struct call_changes *changes, const struct pq_gl *gl)
 {
 	changes->gl = gl;
 	if (call_has_version(gl, 30, 32))
-		changes->draw_buffer_count = (GLint)MIN(call_get_integer(GL_MAX_DRAW_BUFFERS), 32);
+		changes->draw_buffer_count = MIN(call_get_integer(GL_MAX_DRAW_BUFFERS), 32);
 	changes->has_viewport_array = pq_gl_has_extension(gl, "GL_ARB_viewport_array");
 	changes->has_samplers =
 		call_has_version(gl, 33, 30) || pq_gl_has_extension(gl, "GL_ARB_sampler_objects");
@@ -25,7 +25,7 @@ void
 call_changes_release(struct call_changes *changes)
 {
 	call_flat_release(changes);
-	call_textures_release(changes);
+	call_small_release(changes);
 }
 
 bool
@@ -40,14 +40,14 @@ call_visit_uniforms(GLuint program, bool (*visit)(void *user, const struct call_
 		GLsizei length = 0;
 		GLint size = 0;
 
-		GL(GetActiveUniform, program, index, NAME_BYTES, &length, &size, &uniform.type,
-		   name);
+		GL(GetActiveUniform)
+		(program, index, NAME_BYTES, &length, &size, &uniform.type, name);
 		if (length > 3 && strcmp(name + length - 3, "[0]") == 0)
 			length -= 3;
 		for (GLint i = 0; i < size; i++) {
 			if (size > 1)
 				sprintf(name + length, "[%d]", i);
-			uniform.location = GL(GetUniformLocation, program, name);
+			uniform.location = GL(GetUniformLocation)(program, name);
 			if (uniform.location < 0)
 				break;
 			if (!visit(user, &uniform))
@@ -61,8 +61,7 @@ call_visit_uniforms(GLuint program, bool (*visit)(void *user, const struct call_
 static void
 keep_programs_error(struct call_context *context)
 {
-	for (GLenum error, count = 0; count < MOST_ERRORS && (error = LAYER_NEXT(glGetError)());
-	     count++)
+	for (GLenum error, count = 0; count < MOST_ERRORS && (error = GL(GetError)()); count++)
 		context->layer->error = context->layer->error ? context->layer->error : error;
 }
 
@@ -72,7 +71,7 @@ drop_errors(void)
 {
 	unsigned int count = 0;
 
-	while (count < MOST_ERRORS && LAYER_NEXT(glGetError)())
+	while (count < MOST_ERRORS && GL(GetError)())
 		count++;
 	return count;
 }
@@ -82,17 +81,17 @@ static void
 set_scissor(const struct call_changes *changes, const GLint box[4], bool is_enabled)
 {
 	if (changes->has_viewport_array) {
-		GL(ScissorIndexedv, 0, box);
+		GL(ScissorIndexedv)(0, box);
 		if (is_enabled)
-			GL(Enablei, GL_SCISSOR_TEST, 0);
+			GL(Enablei)(GL_SCISSOR_TEST, 0);
 		else
-			GL(Disablei, GL_SCISSOR_TEST, 0);
+			GL(Disablei)(GL_SCISSOR_TEST, 0);
 	} else {
-		GL(Scissor, box[0], box[1], box[2], box[3]);
+		GL(Scissor)(box[0], box[1], box[2], box[3]);
 		if (is_enabled)
-			GL(Enable, GL_SCISSOR_TEST);
+			GL(Enable)(GL_SCISSOR_TEST);
 		else
-			GL(Disable, GL_SCISSOR_TEST);
+			GL(Disable)(GL_SCISSOR_TEST);
 	}
 }
 
@@ -102,9 +101,9 @@ apply_one_pixel(struct call_changes *changes)
 {
 	GLint *pixel = changes->pixel;
 
-	changes->had_scissor = GL(IsEnabled, GL_SCISSOR_TEST);
-	GL(GetIntegerv, GL_SCISSOR_BOX, changes->scissor);
-	GL(GetIntegerv, changes->had_scissor ? GL_SCISSOR_BOX : GL_VIEWPORT, pixel);
+	changes->had_scissor = GL(IsEnabled)(GL_SCISSOR_TEST);
+	GL(GetIntegerv)(GL_SCISSOR_BOX, changes->scissor);
+	GL(GetIntegerv)(changes->had_scissor ? GL_SCISSOR_BOX : GL_VIEWPORT, pixel);
 	pixel[2] = MIN(pixel[2], 1);
 	pixel[3] = MIN(pixel[3], 1);
 	set_scissor(changes, pixel, true);
@@ -120,32 +119,32 @@ undo_one_pixel(const struct call_changes *changes, bool is_list)
 		set_scissor(changes, changes->scissor, changes->had_scissor);
 		return;
 	}
-	GL(GetIntegerv, GL_SCISSOR_BOX, box);
+	GL(GetIntegerv)(GL_SCISSOR_BOX, box);
 
 	bool is_ours = memcmp(box, changes->pixel, sizeof(box)) == 0;
 	set_scissor(changes, is_ours ? changes->scissor : box,
-		    GL(IsEnabled, GL_SCISSOR_TEST) && (changes->had_scissor || !is_ours));
+		    GL(IsEnabled)(GL_SCISSOR_TEST) && (changes->had_scissor || !is_ours));
 }
 
 static enum pq_refusal
 apply_no_blend(struct call_changes *changes)
 {
-	changes->blend_bits = !changes->draw_buffer_count && GL(IsEnabled, GL_BLEND);
+	changes->blend_bits = !changes->draw_buffer_count && GL(IsEnabled)(GL_BLEND);
 	for (GLint i = 0; i < changes->draw_buffer_count; i++)
-		changes->blend_bits |= (uint32_t)GL(IsEnabledi, GL_BLEND, (GLuint)i) << i;
+		changes->blend_bits |= (uint32_t)GL(IsEnabledi)(GL_BLEND, (GLuint)i) << i;
 	if (!changes->blend_bits)
 		return PQ_REFUSAL_NO_BLENDING;
-	GL(Disable, GL_BLEND);
+	GL(Disable)(GL_BLEND);
 	return PQ_REFUSAL_NONE;
 }
 
 static void
 undo_no_blend(const struct call_changes *changes)
 {
-	GL(Enable, GL_BLEND);
+	GL(Enable)(GL_BLEND);
 	for (GLint i = 0; i < changes->draw_buffer_count; i++) {
 		if (!(changes->blend_bits & 1u << i))
-			GL(Disablei, GL_BLEND, (GLuint)i);
+			GL(Disablei)(GL_BLEND, (GLuint)i);
 	}
 }
 
@@ -176,7 +175,7 @@ undo(struct call_changes *changes, const struct call *call, enum pq_change chang
 	else if (change == PQ_CHANGE_FLAT_SHADER)
 		call_flat_undo(changes);
 	else if (change == PQ_CHANGE_SMALL_TEXTURES)
-		call_textures_undo(changes);
+		call_small_undo(changes);
 	else
 		undo_no_blend(changes);
 }
@@ -194,7 +193,7 @@ call_changes_apply(struct call_changes *changes, const struct call *call, enum p
 	else if (change == PQ_CHANGE_FLAT_SHADER)
 		refusal = call_flat_apply(changes, call->context);
 	else if (change == PQ_CHANGE_SMALL_TEXTURES)
-		refusal = call_textures_apply(changes, call->context);
+		refusal = call_small_apply(changes, call->context);
 	else
 		refusal = apply_no_blend(changes);
 	if (!drop_errors())

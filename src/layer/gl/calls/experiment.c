@@ -130,7 +130,7 @@ drain(struct call_experiment *experiment, const struct pq_gl *gl, uint64_t *elap
 	struct capture_span *spans = experiment->spans;
 	bool is_known = first && first < count && count < BLOCK_SPANS;
 
-	LAYER_NEXT(glFinish)();
+	GL(Finish)();
 	if (count)
 		capture_queue_correlate(&experiment->queue, call_timer_read_clock(gl));
 	*busy_ns = 0;

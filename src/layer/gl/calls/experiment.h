@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/trials.h"
-#include "layer/gl/calls/profiler.h"
+#include "layer/gl/calls/inspector.h"
 
 #define CHANGE_MOST_UNITS 32
 #define CHANGE_TEXTURE_KINDS 10
@@ -46,24 +46,12 @@ call_changes_apply(struct call_changes *changes, const struct call *call, enum p
 enum pq_refusal
 call_changes_undo(struct call_changes *changes, const struct call *call, enum pq_change change);
 
-/* Calls the driver's function. */
-#define GL(name, ...) LAYER_NEXT(gl##name)(__VA_ARGS__)
-
-static inline GLuint
-call_get_integer(GLenum name)
-{
-	GLint value = 0;
-
-	GL(GetIntegerv, name, &value);
-	return (GLuint)value;
-}
-
 static inline GLint
 call_get_program_integer(GLuint program, GLenum name)
 {
 	GLint value = 0;
 
-	GL(GetProgramiv, program, name, &value);
+	GL(GetProgramiv)(program, name, &value);
 	return value;
 }
 
@@ -101,8 +89,8 @@ call_flat_get_link(struct call_context *context, GLuint program);
 
 /* small-textures.c */
 enum pq_refusal
-call_textures_apply(struct call_changes *changes, struct call_context *context);
+call_small_apply(struct call_changes *changes, struct call_context *context);
 void
-call_textures_undo(struct call_changes *changes);
+call_small_undo(struct call_changes *changes);
 void
-call_textures_release(struct call_changes *changes);
+call_small_release(struct call_changes *changes);

@@ -98,12 +98,12 @@ add_source(struct sources *sources, GLuint shader)
 {
 	GLint type = 0, size = 0;
 
-	GL(GetShaderiv, shader, GL_SHADER_TYPE, &type);
-	GL(GetShaderiv, shader, GL_SHADER_SOURCE_LENGTH, &size);
+	GL(GetShaderiv)(shader, GL_SHADER_TYPE, &type);
+	GL(GetShaderiv)(shader, GL_SHADER_SOURCE_LENGTH, &size);
 
 	char *text = size > 0 ? calloc((size_t)size + 1, 1) : NULL;
 	if (text && array_push(&sources->list, (struct source){ (GLenum)type, text })) {
-		GL(GetShaderSource, shader, size, NULL, text);
+		GL(GetShaderSource)(shader, size, NULL, text);
 		return true;
 	}
 	free(text);
@@ -118,12 +118,12 @@ call_flat_note_link(struct call_context *context, GLuint program, bool has_sourc
 	GLuint shaders[MOST_SHADERS];
 	GLsizei count = 0;
 
-	if (context->gl->version < 20 || !GL(IsProgram, program))
+	if (context->gl->version < 20 || !GL(IsProgram)(program))
 		return;
 
 	struct sources *sources = calloc(1, sizeof(*sources));
 	if (sources && has_sources)
-		GL(GetAttachedShaders, program, MOST_SHADERS, &count, shaders);
+		GL(GetAttachedShaders)(program, MOST_SHADERS, &count, shaders);
 	for (GLsizei i = 0; sources && i < count; i++) {
 		if (!add_source(sources, shaders[i])) {
 			destroy_sources(sources);
@@ -193,35 +193,35 @@ write_flat_source(const struct pq_gl *gl, long version, char *text, size_t size_
 {
 	static const char colour[] = "vec4(0.5, 0.5, 0.5, 0.75)";
 	bool is_es = version == 300 || version == 310 || version == 320 || gl->is_es;
-	GLuint count = 1;
+	GLint count = 1;
 
 	if (version < 130) {
 		snprintf(text, size_bytes, "#version %d\nvoid main() { gl_FragColor = %s; }\n",
 			 is_es ? 100 : 110, colour);
 		return;
 	}
-	for (GLuint i = 1; i < MIN(call_get_integer(GL_MAX_DRAW_BUFFERS), 8); i++)
+	for (GLint i = 1; i < MIN(call_get_integer(GL_MAX_DRAW_BUFFERS), MOST_COLOURS); i++)
 		count = call_get_integer(GL_DRAW_BUFFER0 + i) != GL_NONE ? i + 1 : count;
 
 	size_t length = (size_t)snprintf(
 		text, size_bytes,
-		"#version %ld%s\n%sout mediump vec4 pq_flat[%u];\nvoid main() {\n", version,
+		"#version %ld%s\n%sout mediump vec4 pq_flat[%d];\nvoid main() {\n", version,
 		is_es ? " es" : "", is_es ? "layout(location = 0) " : "", count);
-	for (GLuint i = 0; i < count; i++)
+	for (GLint i = 0; i < count; i++)
 		length += (size_t)snprintf(text + length, size_bytes - length,
-					   "pq_flat[%u] = %s;\n", i, colour);
+					   "pq_flat[%d] = %s;\n", i, colour);
 	snprintf(text + length, size_bytes - length, "}\n");
 }
 
 static void
 attach(GLuint program, GLenum type, const char *text)
 {
-	GLuint shader = GL(CreateShader, type);
+	GLuint shader = GL(CreateShader)(type);
 
-	GL(ShaderSource, shader, 1, &text, NULL);
-	GL(CompileShader, shader);
-	GL(AttachShader, program, shader);
-	GL(DeleteShader, shader);
+	GL(ShaderSource)(shader, 1, &text, NULL);
+	GL(CompileShader)(shader);
+	GL(AttachShader)(program, shader);
+	GL(DeleteShader)(shader);
 }
 
 static void
@@ -241,12 +241,12 @@ copy_attributes(GLuint from, GLuint to)
 	GLenum type;
 
 	for (GLuint i = 0; i < (GLuint)count; i++) {
-		GL(GetActiveAttrib, from, i, sizeof(name), NULL, &size, &type, name);
+		GL(GetActiveAttrib)(from, i, sizeof(name), NULL, &size, &type, name);
 		name[strcspn(name, "[")] = '\0';
 
-		GLint location = strncmp(name, "gl_", 3) ? GL(GetAttribLocation, from, name) : -1;
+		GLint location = strncmp(name, "gl_", 3) ? GL(GetAttribLocation)(from, name) : -1;
 		if (location >= 0)
-			GL(BindAttribLocation, to, (GLuint)location, name);
+			GL(BindAttribLocation)(to, (GLuint)location, name);
 	}
 }
 
@@ -254,18 +254,18 @@ static void
 read_uniform(GLuint program, GLint location, char base, void *value)
 {
 	if (base == 'i')
-		GL(GetUniformiv, program, location, value);
+		GL(GetUniformiv)(program, location, value);
 	else if (base == 'u')
-		GL(GetUniformuiv, program, location, value);
+		GL(GetUniformuiv)(program, location, value);
 	else
-		GL(GetUniformfv, program, location, value);
+		GL(GetUniformfv)(program, location, value);
 }
 
 static bool
 add_uniform(void *user, const struct call_uniform *found)
 {
 	struct twin *twin = user;
-	struct uniform uniform = { GL(GetUniformLocation, twin->original, found->name),
+	struct uniform uniform = { GL(GetUniformLocation)(twin->original, found->name),
 				   found->location, uniform_types };
 
 	while (uniform.type->type != found->type && uniform.type->type != GL_INT)
@@ -282,9 +282,9 @@ find_blocks(struct twin *twin)
 	char name[NAME_BYTES] = "";
 
 	for (GLuint i = 0; i < (GLuint)count; i++) {
-		GL(GetActiveUniformBlockName, twin->program, i, sizeof(name), NULL, name);
+		GL(GetActiveUniformBlockName)(twin->program, i, sizeof(name), NULL, name);
 
-		const struct block block = { GL(GetUniformBlockIndex, twin->original, name), i,
+		const struct block block = { GL(GetUniformBlockIndex)(twin->original, name), i,
 					     -1 };
 		if (block.from != GL_INVALID_INDEX && !array_push(&twin->blocks, block))
 			return false;
@@ -300,16 +300,16 @@ copy_storage_bindings(const struct twin *twin)
 	GLint count = 0, binding = 0;
 	char name[NAME_BYTES] = "";
 
-	GL(GetProgramInterfaceiv, twin->program, interface, GL_ACTIVE_RESOURCES, &count);
+	GL(GetProgramInterfaceiv)(twin->program, interface, GL_ACTIVE_RESOURCES, &count);
 	for (GLuint i = 0; i < (GLuint)count; i++) {
-		GL(GetProgramResourceName, twin->program, interface, i, sizeof(name), NULL, name);
+		GL(GetProgramResourceName)(twin->program, interface, i, sizeof(name), NULL, name);
 
-		GLuint from = GL(GetProgramResourceIndex, twin->original, interface, name);
+		GLuint from = GL(GetProgramResourceIndex)(twin->original, interface, name);
 		if (from == GL_INVALID_INDEX)
 			continue;
-		GL(GetProgramResourceiv, twin->original, interface, from, 1, &property, 1, NULL,
-		   &binding);
-		GL(ShaderStorageBlockBinding, twin->program, i, (GLuint)binding);
+		GL(GetProgramResourceiv)
+		(twin->original, interface, from, 1, &property, 1, NULL, &binding);
+		GL(ShaderStorageBlockBinding)(twin->program, i, (GLuint)binding);
 	}
 }
 
@@ -320,8 +320,8 @@ has_subroutines(const struct call_changes *changes, GLuint program)
 
 	for (size_t i = 0; changes->has_subroutines && program && !count && i < CALL_COMPUTE_STAGE;
 	     i++)
-		GL(GetProgramStageiv, program, call_stages[i].type, GL_ACTIVE_SUBROUTINE_UNIFORMS,
-		   &count);
+		GL(GetProgramStageiv)
+		(program, call_stages[i].type, GL_ACTIVE_SUBROUTINE_UNIFORMS, &count);
 	return count;
 }
 
@@ -352,14 +352,14 @@ link_twin(struct twin *twin, const struct call_changes *changes, struct call_con
 {
 	if (has_subroutines(changes, twin->original))
 		return PQ_REFUSAL_SUBROUTINES;
-	twin->program = LAYER_NEXT(glCreateProgram)();
+	twin->program = GL(CreateProgram)();
 
 	enum pq_refusal refusal = attach_stages(twin, context);
 	if (refusal)
 		return refusal;
 	if (twin->original)
 		copy_attributes(twin->original, twin->program);
-	GL(LinkProgram, twin->program);
+	GL(LinkProgram)(twin->program);
 	if (!call_get_program_integer(twin->program, GL_LINK_STATUS))
 		return PQ_REFUSAL_NOT_LINKED;
 	if (!twin->original)
@@ -391,7 +391,7 @@ obtain_twin(struct call_changes *changes, struct call_context *context, GLuint o
 	if (twin && twin->link == link)
 		return twin;
 	if (twin) {
-		GL(DeleteProgram, twin->program);
+		GL(DeleteProgram)(twin->program);
 		destroy_twin(twin);
 		id_map_remove(&changes->twins, key);
 	}
@@ -422,10 +422,10 @@ copy_uniforms(struct twin *twin)
 	array_for_each(block, &twin->blocks) {
 		GLint binding = 0;
 
-		GL(GetActiveUniformBlockiv, twin->original, block->from, GL_UNIFORM_BLOCK_BINDING,
-		   &binding);
+		GL(GetActiveUniformBlockiv)
+		(twin->original, block->from, GL_UNIFORM_BLOCK_BINDING, &binding);
 		if (binding != block->binding)
-			GL(UniformBlockBinding, twin->program, block->to, (GLuint)binding);
+			GL(UniformBlockBinding)(twin->program, block->to, (GLuint)binding);
 		block->binding = binding;
 	}
 }
@@ -441,7 +441,7 @@ use_twin(struct call_changes *changes, struct call_context *context, GLuint orig
 	struct twin *twin = obtain_twin(changes, context, original);
 	if (!twin || twin->refusal)
 		return twin ? twin->refusal : PQ_REFUSAL_NOT_LINKED;
-	GL(UseProgram, twin->program);
+	GL(UseProgram)(twin->program);
 	copy_uniforms(twin);
 	return PQ_REFUSAL_NONE;
 }
@@ -453,7 +453,7 @@ fill_pipeline(struct call_changes *changes, const GLuint *stages)
 	char text[1024];
 
 	if (!changes->pipeline)
-		GL(GenProgramPipelines, 1, &changes->pipeline);
+		GL(GenProgramPipelines)(1, &changes->pipeline);
 	for (size_t i = 0; i < CALL_COMPUTE_STAGE; i++) {
 		if (has_subroutines(changes, stages[i]))
 			return PQ_REFUSAL_SUBROUTINES;
@@ -461,17 +461,17 @@ fill_pipeline(struct call_changes *changes, const GLuint *stages)
 	if (!changes->fragment_program) {
 		write_flat_source(changes->gl, changes->gl->is_es ? 310 : 150, text, sizeof(text));
 		changes->fragment_program =
-			GL(CreateShaderProgramv, GL_FRAGMENT_SHADER, 1, &(const char *){ text });
+			GL(CreateShaderProgramv)(GL_FRAGMENT_SHADER, 1, &(const char *){ text });
 	}
 	if (!call_get_program_integer(changes->fragment_program, GL_LINK_STATUS))
 		return PQ_REFUSAL_NOT_LINKED;
-	GL(UseProgramStages, changes->pipeline, GL_ALL_SHADER_BITS, changes->fragment_program);
+	GL(UseProgramStages)(changes->pipeline, GL_ALL_SHADER_BITS, changes->fragment_program);
 	for (size_t i = 0; i < FRAGMENT_STAGE; i++) {
 		if (stages[i])
-			GL(UseProgramStages, changes->pipeline, call_stages[i].bit, stages[i]);
+			GL(UseProgramStages)(changes->pipeline, call_stages[i].bit, stages[i]);
 	}
-	GL(ValidateProgramPipeline, changes->pipeline);
-	GL(GetProgramPipelineiv, changes->pipeline, GL_VALIDATE_STATUS, &is_valid);
+	GL(ValidateProgramPipeline)(changes->pipeline);
+	GL(GetProgramPipelineiv)(changes->pipeline, GL_VALIDATE_STATUS, &is_valid);
 	return is_valid ? PQ_REFUSAL_NONE : PQ_REFUSAL_NOT_LINKED;
 }
 
@@ -485,7 +485,7 @@ use_pipeline(struct call_changes *changes)
 
 		if (type == GL_VERTEX_SHADER || type == GL_FRAGMENT_SHADER ||
 		    call_has_version(changes->gl, type == GL_GEOMETRY_SHADER ? 32 : 40, 32))
-			GL(GetProgramPipelineiv, changes->old_pipeline, type, (GLint *)&stages[i]);
+			GL(GetProgramPipelineiv)(changes->old_pipeline, type, (GLint *)&stages[i]);
 	}
 	if (!stages[FRAGMENT_STAGE])
 		return PQ_REFUSAL_NO_FRAGMENT_SHADER;
@@ -494,7 +494,7 @@ use_pipeline(struct call_changes *changes)
 		changes->pipeline_refusal = fill_pipeline(changes, stages);
 	}
 	if (!changes->pipeline_refusal)
-		GL(BindProgramPipeline, changes->pipeline);
+		GL(BindProgramPipeline)(changes->pipeline);
 	return changes->pipeline_refusal;
 }
 
@@ -518,9 +518,9 @@ void
 call_flat_undo(struct call_changes *changes)
 {
 	if (changes->old_pipeline)
-		GL(BindProgramPipeline, changes->old_pipeline);
+		GL(BindProgramPipeline)(changes->old_pipeline);
 	else
-		GL(UseProgram, changes->old_program);
+		GL(UseProgram)(changes->old_program);
 }
 
 void

@@ -46,16 +46,18 @@ upload(const struct kind *kind)
 	for (size_t i = 0; i < sizeof(texels); i++)
 		texels[i] = i % 4 == 3 ? 0xff : 0xa0;
 	if (target == GL_TEXTURE_1D) {
-		GL(TexImage1D, target, 0, inner, 1, 0, format, type, texels);
+		GL(TexImage1D)(target, 0, inner, 1, 0, format, type, texels);
 	} else if (target == GL_TEXTURE_2D || target == GL_TEXTURE_RECTANGLE) {
-		GL(TexImage2D, target, 0, inner, 1, 1, 0, format, type, texels);
+		GL(TexImage2D)(target, 0, inner, 1, 1, 0, format, type, texels);
 	} else if (target == GL_TEXTURE_CUBE_MAP) {
 		for (GLenum face = 0; face < CUBE_FACES; face++)
-			GL(TexImage2D, GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, 0, inner, 1, 1, 0,
-			   format, type, texels);
+			GL(TexImage2D)
+			(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, 0, inner, 1, 1, 0, format, type,
+			 texels);
 	} else {
-		GL(TexImage3D, target, 0, inner, 1, 1,
-		   target == GL_TEXTURE_CUBE_MAP_ARRAY ? CUBE_FACES : 1, 0, format, type, texels);
+		GL(TexImage3D)
+		(target, 0, inner, 1, 1, target == GL_TEXTURE_CUBE_MAP_ARRAY ? CUBE_FACES : 1, 0,
+		 format, type, texels);
 	}
 }
 
@@ -72,20 +74,20 @@ fill(const struct pq_gl *gl, const struct kind *kind)
 	GLint values[ARRAY_SIZE(names)];
 
 	for (size_t i = 0; i < count; i++) {
-		values[i] = (GLint)call_get_integer(names[i]);
-		GL(PixelStorei, names[i], names[i] == GL_UNPACK_ALIGNMENT);
+		values[i] = call_get_integer(names[i]);
+		GL(PixelStorei)(names[i], names[i] == GL_UNPACK_ALIGNMENT);
 	}
 	if (buffer)
-		GL(BindBuffer, GL_PIXEL_UNPACK_BUFFER, 0);
+		GL(BindBuffer)(GL_PIXEL_UNPACK_BUFFER, 0);
 	upload(kind);
 	if (buffer)
-		GL(BindBuffer, GL_PIXEL_UNPACK_BUFFER, buffer);
+		GL(BindBuffer)(GL_PIXEL_UNPACK_BUFFER, buffer);
 	for (size_t i = 0; i < count; i++)
-		GL(PixelStorei, names[i], values[i]);
-	GL(TexParameteri, kind->target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-	GL(TexParameteri, kind->target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+		GL(PixelStorei)(names[i], values[i]);
+	GL(TexParameteri)(kind->target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+	GL(TexParameteri)(kind->target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
 	if (kind->is_shadow)
-		GL(TexParameteri, kind->target, GL_TEXTURE_COMPARE_MODE, GL_COMPARE_REF_TO_TEXTURE);
+		GL(TexParameteri)(kind->target, GL_TEXTURE_COMPARE_MODE, GL_COMPARE_REF_TO_TEXTURE);
 }
 
 /* On the active unit. False if its texture was deleted in another context, and has no name. */
@@ -99,14 +101,14 @@ replace(struct call_changes *changes, GLuint unit, const struct kind *kind)
 	/* Several samplers may read one unit. */
 	if (!old.texture || old.texture == *small || changes->binding_count == CHANGE_MOST_UNITS)
 		return true;
-	if (!GL(IsTexture, old.texture))
+	if (!GL(IsTexture)(old.texture))
 		return false;
 	if (changes->has_samplers && (old.sampler = call_get_integer(GL_SAMPLER_BINDING)))
-		GL(BindSampler, unit, 0);
+		GL(BindSampler)(unit, 0);
 	changes->bindings[changes->binding_count++] = old;
 	if (is_new)
-		GL(GenTextures, 1, small);
-	GL(BindTexture, kind->target, *small);
+		GL(GenTextures)(1, small);
+	GL(BindTexture)(kind->target, *small);
 	if (is_new)
 		fill(changes->gl, kind);
 	return true;
@@ -123,8 +125,9 @@ add_sampler(void *user, const struct call_uniform *uniform)
 		if (kind->sampler != uniform->type)
 			continue;
 		if (samplers->knows_stages)
-			GL(GetProgramResourceiv, samplers->program, GL_UNIFORM, uniform->index, 1,
-			   &property, 1, NULL, &is_read);
+			GL(GetProgramResourceiv)
+			(samplers->program, GL_UNIFORM, uniform->index, 1, &property, 1, NULL,
+			 &is_read);
 		return !is_read ||
 		       array_push(&samplers->list, (struct sampler){ uniform->location, kind });
 	}
@@ -157,8 +160,8 @@ replace_samplers(struct call_changes *changes, struct call_context *context, GLu
 	array_for_each(sampler, &samplers->list) {
 		GLint unit[4] = { 0 };
 
-		GL(GetUniformiv, program, sampler->location, unit);
-		GL(ActiveTexture, GL_TEXTURE0 + (GLuint)*unit);
+		GL(GetUniformiv)(program, sampler->location, unit);
+		GL(ActiveTexture)(GL_TEXTURE0 + (GLuint)*unit);
 		if (!replace(changes, (GLuint)*unit, sampler->kind))
 			return PQ_REFUSAL_DELETED;
 	}
@@ -172,9 +175,9 @@ replace_enabled(struct call_changes *changes)
 	GLuint count = call_get_integer(GL_MAX_TEXTURE_UNITS);
 
 	for (GLuint unit = 0; unit < count; unit++) {
-		GL(ActiveTexture, GL_TEXTURE0 + unit);
+		GL(ActiveTexture)(GL_TEXTURE0 + unit);
 		for (size_t i = 0; i < kind_count; i++) {
-			if (GL(IsEnabled, kinds[i].target) && !replace(changes, unit, &kinds[i]))
+			if (GL(IsEnabled)(kinds[i].target) && !replace(changes, unit, &kinds[i]))
 				return PQ_REFUSAL_DELETED;
 		}
 	}
@@ -185,19 +188,18 @@ replace_enabled(struct call_changes *changes)
 static GLuint
 find_program(const struct call_changes *changes)
 {
-	GLint program =
-		changes->gl->version >= 20 ? (GLint)call_get_integer(GL_CURRENT_PROGRAM) : 0;
+	GLint program = changes->gl->version >= 20 ? call_get_integer(GL_CURRENT_PROGRAM) : 0;
 	GLuint pipeline = !program && changes->has_pipelines
 				  ? call_get_integer(GL_PROGRAM_PIPELINE_BINDING)
 				  : 0;
 
 	if (pipeline)
-		GL(GetProgramPipelineiv, pipeline, GL_FRAGMENT_SHADER, &program);
+		GL(GetProgramPipelineiv)(pipeline, GL_FRAGMENT_SHADER, &program);
 	return (GLuint)program;
 }
 
 enum pq_refusal
-call_textures_apply(struct call_changes *changes, struct call_context *context)
+call_small_apply(struct call_changes *changes, struct call_context *context)
 {
 	GLuint program = find_program(changes);
 	enum pq_refusal refusal = PQ_REFUSAL_NONE;
@@ -211,24 +213,24 @@ call_textures_apply(struct call_changes *changes, struct call_context *context)
 	if (!refusal && !changes->binding_count)
 		refusal = PQ_REFUSAL_NO_TEXTURES;
 	if (refusal)
-		call_textures_undo(changes);
+		call_small_undo(changes);
 	else
-		GL(ActiveTexture, changes->old_unit);
+		GL(ActiveTexture)(changes->old_unit);
 	return refusal;
 }
 
 void
-call_textures_undo(struct call_changes *changes)
+call_small_undo(struct call_changes *changes)
 {
 	while (changes->binding_count) {
 		const struct call_binding *old = &changes->bindings[--changes->binding_count];
 
-		GL(ActiveTexture, GL_TEXTURE0 + old->unit);
-		GL(BindTexture, old->target, old->texture);
+		GL(ActiveTexture)(GL_TEXTURE0 + old->unit);
+		GL(BindTexture)(old->target, old->texture);
 		if (old->sampler)
-			GL(BindSampler, old->unit, old->sampler);
+			GL(BindSampler)(old->unit, old->sampler);
 	}
-	GL(ActiveTexture, changes->old_unit);
+	GL(ActiveTexture)(changes->old_unit);
 }
 
 static void
@@ -239,7 +241,7 @@ destroy_samplers(void *samplers)
 }
 
 void
-call_textures_release(struct call_changes *changes)
+call_small_release(struct call_changes *changes)
 {
 	id_map_destroy_all(&changes->samplers, destroy_samplers);
 }
