@@ -30,7 +30,7 @@ static struct {
 	uint32_t unmeasured, frames_left;
 	uint64_t drained_ns, start_ns;
 	uint64_t usual_ns;
-} schedule;
+} schedule = { TRIAL_COUNT - 1 };
 
 struct capture_trial
 capture_trials_get(void)

@@ -97,7 +97,7 @@ write_page(const struct analysis *analysis, bool is_summary_due)
 	const char *recording = analysis->record.options.path;
 	struct destination page;
 	int status = destination_open(analysis->cli, &page, analysis->page, analysis->record.user,
-				      NULL, 0);
+				      &recording, 1);
 
 	if (!status) {
 		const struct view_request request = {
@@ -236,6 +236,16 @@ run(struct cli *cli, int argc, char **argv)
 	if (check_rules(analysis.rules) || check_page(&analysis))
 		return CLI_FAILED;
 
+	char **command = analysis.record.options.command;
+	if (!command[1] && strcmp(command[-1], "--") != 0 &&
+	    cli_output_has_suffix(*command, ".record")) {
+		analysis.record.options.path = *command;
+		free(analysis.record.options.lines);
+		return access(*command, R_OK)
+			       ? cli_fail("cannot open %s: %s", *command, strerror(errno))
+			       : write_page(&analysis, true);
+	}
+
 	size_t length = strlen(analysis.page);
 	length -= cli_output_has_suffix(analysis.page, ".html") ? strlen(".html") : 0;
 	snprintf(path, sizeof(path), "%.*s.record", (int)length, analysis.page);
@@ -253,6 +263,7 @@ const struct cli_verb cli_verb_analyze = {
 	.name = "analyze",
 	.summary = "record a program and write a page that explains its frames",
 	.help = "usage: perfquery-cli analyze [OPTION...] -- COMMAND\n"
+		"       perfquery-cli analyze [-o FILE] [--rules FILE] NAME.record\n"
 		"\n"
 		"Records the GL calls, batches and counters of COMMAND, and writes one HTML page "
 		"that\n"

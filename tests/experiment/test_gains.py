@@ -13,7 +13,7 @@ FLIGHT = program("experiment/experiment-flight")
 CHANGES = ["skip", "one-pixel", "flat-shader", "small-textures", "no-blend"]
 TARGET, ROUND = 0x2a000, 0x2a001
 PACED, HAS_LABEL = 1, 2
-NO_BLENDING, NO_TEXTURES, NO_SOURCE, ERROR = 1, 2, 8, 12
+NO_BLENDING, NO_TEXTURES, IMMEDIATE, NO_SOURCE, ERROR = 1, 2, 5, 8, 12
 UNKNOWN = 2**64 - 1
 
 
@@ -46,7 +46,11 @@ def test_it_finds_the_costliest_and_gains_their_share_with_frames_in_flight(sim,
 
     findings = cli("report", tmp_path / "r", "--by", "shader").stdout
     assert 'Measured: shader "ground" is limited by geometry' in findings
-    cli("report", tmp_path / "r", "-o", tmp_path / "page.html")
+    (tmp_path / "r").rename(tmp_path / "r.record")
+    cli("analyze", "r.record", cwd=tmp_path)
+    cli("analyze", "-o", "r.record", "r.record", cwd=tmp_path, status=1)
+    assert report(tmp_path / "r.record")["rows"] == answer["rows"]
+    assert "ground" in (tmp_path / "report.html").read_text()
 
 
 def test_a_finding_gives_the_command_that_tries_its_shader(sim, tmp_path):
@@ -78,10 +82,12 @@ def judge(tmp_path, rounds, flags=0):
 
 
 @pytest.mark.parametrize("gains, limit, words", [
-    ((60, 58, 55, 2, 1), "arithmetic", "A flat fragment shader gains 55 %"),
-    ((60, 58, 55, 50, 1), "texturing", "small unfiltered textures gains 50 %"),
+    ((60, 58, 55, 2, 1), "arithmetic", "with a flat shader the frame is 55 % shorter"),
+    ((60, 58, 55, 50, 1), "texturing", "with small textures the frame is 50 % shorter"),
     ((60, 58, 5, 1, 30), "fill", "Cut overdraw"),
-    ((60, 4, 2, 0, 0), "geometry", "Leaving it out gains 60 %"),
+    ((60, 4, 2, 0, 0), "geometry", "60 % shorter, with one pixel 4 %"),
+    ((82, 43, 21, 0, 0), "geometry", "82 % shorter, with one pixel 43 %"),
+    ((-IMMEDIATE, 58, 5, 1, 30), "fill", "58 % shorter, with a flat shader 5 %"),
     ((0, 0, 0, 0, 0), "none", "does not limit the frame"),
     ((60, 58, 55, -NO_TEXTURES, -NO_BLENDING), "arithmetic", "arithmetic"),
     ((60, 58, -NO_SOURCE, 2, 1), "pixels", "limited by its pixels"),

@@ -128,51 +128,64 @@ explain_unknown_limit(const struct experiment_target *target)
 	       "machine";
 }
 
+/* The gain that shows a limit, and the one that rules out the next. */
+static void
+describe_limit(const struct experiment_target *target, const char *whole, char *text,
+	       size_t size_bytes)
+{
+	static const char *const changes[PQ_CHANGE_COUNT] = {
+		"no draws", "one pixel", "a flat shader", "small textures", "no blending",
+	};
+	static const struct {
+		enum pq_change evidence;
+		const char *limit, *advice;
+	} words[] = {
+		[LIMIT_GEOMETRY] = { PQ_CHANGE_SKIP, "geometry",
+				     "Draw fewer vertices in fewer draws, or simplify the vertex "
+				     "shader." },
+		[LIMIT_PIXELS] = { PQ_CHANGE_ONE_PIXEL, "its pixels",
+				   "Cover fewer, or do less for each." },
+		[LIMIT_FILL] = { PQ_CHANGE_ONE_PIXEL, "fill",
+				 "Cut overdraw and blending, or use a smaller target or format." },
+		[LIMIT_ARITHMETIC] = { PQ_CHANGE_FLAT_SHADER, "arithmetic",
+				       "Compute less for each pixel, or shade fewer." },
+		[LIMIT_TEXTURING] = { PQ_CHANGE_SMALL_TEXTURES, "texturing",
+				      "Use mipmaps, smaller or compressed textures, less "
+				      "anisotropy or fewer reads." },
+	};
+	enum experiment_limit limit = target->limit;
+	enum pq_change evidence = words[limit].evidence;
+	const struct experiment *shown = &target->of_change[evidence], *next = shown + 1;
+	char other[64] = "";
+
+	if (limit != LIMIT_PIXELS && limit != LIMIT_TEXTURING && !next->reason)
+		snprintf(other, sizeof(other), ", with %s %.0f %%", changes[evidence + 1],
+			 fmax(0, next->gain.percent));
+	snprintf(text, size_bytes, " is limited by %s: with %s the %s is %.0f %% shorter%s. %s",
+		 words[limit].limit, changes[evidence], whole, shown->gain.percent, other,
+		 words[limit].advice);
+}
+
 const char *
 experiment_target_describe(const struct experiment_target *target,
 			   char text[EXPERIMENT_VERDICT_BYTES])
 {
-	static const struct {
-		enum pq_change evidence;
-		const char *limit, *change, *advice;
-	} words[] = {
-		[LIMIT_GEOMETRY] = { PQ_CHANGE_SKIP, "geometry, not pixels", "Leaving it out",
-				     "Draw fewer vertices in fewer draws, or simplify the vertex "
-				     "shader." },
-		[LIMIT_PIXELS] = { PQ_CHANGE_ONE_PIXEL, "its pixels", "Drawing just one",
-				   "Cover fewer, or do less for each." },
-		[LIMIT_FILL] = { PQ_CHANGE_ONE_PIXEL, "fill, not by what its shader does",
-				 "Drawing one pixel",
-				 "Cut overdraw and blending, or use a smaller target or format." },
-		[LIMIT_ARITHMETIC] = { PQ_CHANGE_FLAT_SHADER, "arithmetic",
-				       "A flat fragment shader",
-				       "Compute less for each pixel, or shade fewer." },
-		[LIMIT_TEXTURING] = { PQ_CHANGE_SMALL_TEXTURES, "texturing",
-				      "Using small unfiltered textures",
-				      "Use mipmaps, smaller or compressed textures, less "
-				      "anisotropy "
-				      "or fewer reads." },
-	};
 	size_t length = strlen(experiment_target_get_title(target, text));
 	size_t left = EXPERIMENT_VERDICT_BYTES - length;
 	bool is_paced = target->flags & PQ_TARGET_PACED;
 	const char *whole = is_paced ? "GPU's time" : "frame";
 	const struct experiment *skip = &target->of_change[PQ_CHANGE_SKIP];
-	enum experiment_limit limit = target->limit;
 
-	if (limit == LIMIT_NONE)
+	if (target->limit == LIMIT_NONE)
 		describe_no_limit(skip, is_paced, text + length, left);
-	else if (limit == LIMIT_UNKNOWN && !skip->reason && !skip->obstacle)
+	else if (target->limit != LIMIT_UNKNOWN)
+		describe_limit(target, whole, text + length, left);
+	else if (!skip->reason && !skip->obstacle)
 		snprintf(text + length, left,
 			 " takes at most %.0f %% of the %s. What limits it is unknown: %s.",
 			 ceil(fmax(0, skip->gain.high)), whole, explain_unknown_limit(target));
-	else if (limit == LIMIT_UNKNOWN)
-		snprintf(text + length, left, " has no verdict: %s.",
-			 explain_unknown_limit(target));
 	else
-		snprintf(text + length, left, " is limited by %s. %s gains %.0f %% of the %s. %s",
-			 words[limit].limit, words[limit].change,
-			 target->of_change[words[limit].evidence].gain.percent, whole,
-			 words[limit].advice);
+		snprintf(text + length, left, " could not be judged: %s.",
+			 explain_unknown_limit(target));
 	return text;
 }

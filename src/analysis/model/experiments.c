@@ -144,7 +144,7 @@ explain_few_rounds(const struct experiment_target *target)
 	if (target->round_count && !target->scene.frames)
 		return "it had no draws in the frames that followed, or those were too unlike "
 		       "each other";
-	return "the scene or the run ended before it had three rounds";
+	return "the scene, the program or --duration ended before it had three rounds";
 }
 
 /* Gives the greatest refusal, and the share of the frame that the changes themselves took. */
@@ -224,20 +224,27 @@ get_cost(const struct experiment *experiment)
 		       : NAN;
 }
 
+/* The largest part of what the draws cost. @geometry is NAN if it is unknown. */
 static enum experiment_limit
-split_pixels(const struct experiment *of_change, double pixels)
+find_largest(const struct experiment *of_change, double geometry, double pixels)
 {
 	double shader = get_cost(&of_change[PQ_CHANGE_FLAT_SHADER]);
 	double textures = get_cost(&of_change[PQ_CHANGE_SMALL_TEXTURES]);
+	const double parts[] = {
+		[LIMIT_GEOMETRY] = geometry,
+		[LIMIT_FILL] =
+			isnan(shader) ? get_cost(&of_change[PQ_CHANGE_NO_BLEND]) : pixels - shader,
+		[LIMIT_ARITHMETIC] = shader - textures,
+		[LIMIT_TEXTURING] = textures,
+	};
+	enum experiment_limit largest = LIMIT_PIXELS;
+	double unexplained = pixels;
 
-	if (textures >= pixels / 2)
-		return LIMIT_TEXTURING;
-	if (shader < pixels / 2 ||
-	    (isnan(shader) && get_cost(&of_change[PQ_CHANGE_NO_BLEND]) >= pixels / 2))
-		return LIMIT_FILL;
-	if (isnan(shader) || isnan(textures))
-		return LIMIT_PIXELS;
-	return textures >= shader / 2 ? LIMIT_TEXTURING : LIMIT_ARITHMETIC;
+	for (enum experiment_limit part = LIMIT_GEOMETRY; part <= LIMIT_TEXTURING; part++) {
+		largest = parts[part] > parts[largest] ? part : largest;
+		unexplained -= part >= LIMIT_FILL && !isnan(parts[part]) ? parts[part] : 0;
+	}
+	return unexplained > parts[largest] ? LIMIT_PIXELS : largest;
 }
 
 /* Each change takes away a part of what the one before it does. */
@@ -266,7 +273,7 @@ find_limit(const struct experiment *of_change)
 		if (!part->reason && part->gain.percent - part->gain.low > pixels / 2)
 			return LIMIT_PIXELS;
 	}
-	return split_pixels(of_change, pixels);
+	return find_largest(of_change, all - pixels, pixels);
 }
 
 int

@@ -12,7 +12,6 @@
 #include "analysis/html/html.h"
 #endif
 
-#define DEFAULT_DURATION_NS (60 * NS_PER_S)
 #define STATUS_PERIOD_NS (NS_PER_S / 4)
 
 /* A command that takes longer to end is worth a line. */
@@ -303,7 +302,7 @@ conduct(struct request *request, struct launcher *launcher)
 static int
 run(struct cli *cli, int argc, char **argv)
 {
-	struct request request = { cli, .steering.duration_ns = DEFAULT_DURATION_NS };
+	struct request request = { cli };
 	struct launcher launcher;
 
 	parse(cli, argc, argv, &request);
@@ -338,7 +337,8 @@ const struct cli_verb cli_verb_experiment = {
 		"                     the results, with the recording beside them\n"
 		"  --format FORMAT    table, csv or json\n"
 		"  --delay TIME       look for a steady scene only after this long, such as 30s\n"
-		"  --duration TIME    change frames for at most this long; 60s if not given\n"
+		"  --duration TIME    change frames for at most this long; if not given, 60s, or\n"
+		"                     longer for slow frames\n"
 		"  --keep-running     let COMMAND end by itself\n"
 		"  --user NAME        as root: run COMMAND as NAME, not as whoever called sudo\n"
 		"\n"

@@ -9,6 +9,12 @@
 #define STEADY_NS NS_PER_S
 #define PATIENCE_NS (5 * NS_PER_S)
 
+/* With no --duration: the first, or for slow frames up to the second, until each has so many
+ * rounds. */
+#define USUAL_DURATION_NS (60 * NS_PER_S)
+#define LONGEST_DURATION_NS (600 * NS_PER_S)
+#define LEAST_ROUNDS 6
+
 #define PERIOD_NS (NS_PER_S / 4)
 
 /* The scene has ended once so many rounds in a row, for so long, were of another. */
@@ -166,6 +172,27 @@ has_scene_ended(struct steering *steering, uint64_t now_ns)
 	       now_ns - steering->kept_ns >= OTHER_NS;
 }
 
+/* A target that the scene no longer draws is not waited for. */
+static bool
+is_time_up(const struct steering *steering, uint64_t tried_ns)
+{
+	const struct experiments *experiments = &steering->experiments;
+	bool lacks_rounds = false;
+
+	if (steering->duration_ns)
+		return tried_ns >= steering->duration_ns;
+	for (size_t i = steering->first_target; i < experiments->targets.count; i++) {
+		const struct experiment_target *target = &experiments->targets.items[i];
+
+		for (size_t change = 0; change < PQ_CHANGE_COUNT; change++)
+			lacks_rounds |= target->round_count < LEAST_ROUNDS * PQ_CHANGE_COUNT &&
+					!target->of_change[change].is_settled &&
+					target->of_change[change].rounds.count < LEAST_ROUNDS;
+	}
+	return tried_ns >=
+	       (lacks_rounds && experiments->kept_count ? LONGEST_DURATION_NS : USUAL_DURATION_NS);
+}
+
 static int
 try(struct steering *steering, uint64_t now_ns)
 {
@@ -180,7 +207,7 @@ try(struct steering *steering, uint64_t now_ns)
 	}
 	count_settled(steering, &settled, &unsettled);
 	steering->due_ns = now_ns + PERIOD_NS;
-	if (!unsettled || tried_ns >= steering->duration_ns) {
+	if (!unsettled || is_time_up(steering, tried_ns)) {
 		steering->phase = STEERING_DONE;
 	} else if (has_scene_ended(steering, now_ns)) {
 		bool goes_on = settled < unsettled && steering->scene_count < MOST_SCENES;

@@ -18,7 +18,7 @@ struct steering {
 	const char *path; /* of the recording */
 	struct target_name names[TARGETS_MOST_NAMED];
 	size_t name_count;
-	uint64_t delay_ns, duration_ns;
+	uint64_t delay_ns, duration_ns; /* 0 if not given */
 	struct recorder *recorder;
 
 	enum steering_phase phase;

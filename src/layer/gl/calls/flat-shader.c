@@ -321,7 +321,7 @@ has_subroutines(const struct call_changes *changes, GLuint program)
 	for (size_t i = 0; changes->has_subroutines && program && !count && i < CALL_COMPUTE_STAGE;
 	     i++)
 		GL(GetProgramStageiv)
-		(program, call_stages[i].type, GL_ACTIVE_SUBROUTINE_UNIFORMS, &count);
+	(program, call_stages[i].type, GL_ACTIVE_SUBROUTINE_UNIFORMS, &count);
 	return count;
 }
 

@@ -52,8 +52,7 @@ upload(const struct kind *kind)
 	} else if (target == GL_TEXTURE_CUBE_MAP) {
 		for (GLenum face = 0; face < CUBE_FACES; face++)
 			GL(TexImage2D)
-			(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, 0, inner, 1, 1, 0, format, type,
-			 texels);
+		(GL_TEXTURE_CUBE_MAP_POSITIVE_X + face, 0, inner, 1, 1, 0, format, type, texels);
 	} else {
 		GL(TexImage3D)
 		(target, 0, inner, 1, 1, target == GL_TEXTURE_CUBE_MAP_ARRAY ? CUBE_FACES : 1, 0,
@@ -126,8 +125,7 @@ add_sampler(void *user, const struct call_uniform *uniform)
 			continue;
 		if (samplers->knows_stages)
 			GL(GetProgramResourceiv)
-			(samplers->program, GL_UNIFORM, uniform->index, 1, &property, 1, NULL,
-			 &is_read);
+		(samplers->program, GL_UNIFORM, uniform->index, 1, &property, 1, NULL, &is_read);
 		return !is_read ||
 		       array_push(&samplers->list, (struct sampler){ uniform->location, kind });
 	}
