@@ -179,6 +179,7 @@ judge_experiment(const struct experiment_target *target, struct experiment *expe
 	enum pq_refusal refusal = count_draws(experiment, &own_ns);
 	if (refusal == PQ_REFUSAL_ERROR || (refusal && !experiment->changed_draws)) {
 		experiment->reason = experiment_refusal_get_reason(refusal);
+		experiment->is_moot = !pq_refusal_is_obstacle(refusal);
 		experiment->is_settled = true;
 		return 0;
 	}
@@ -218,10 +219,7 @@ get_cost(const struct experiment *experiment)
 {
 	if (!experiment->reason)
 		return experiment->obstacle ? NAN : fmax(0, experiment->gain.percent);
-	return experiment->rounds.count && experiment->rounds.items->changed.refusal &&
-			       !pq_refusal_is_obstacle(experiment->rounds.items->changed.refusal)
-		       ? 0
-		       : NAN;
+	return experiment->is_moot ? 0 : NAN;
 }
 
 /* The largest part of what the draws cost. @geometry is NAN if it is unknown. */

@@ -23,6 +23,7 @@ struct experiment {
 	double draws, changed_draws;	 /* of the target, in one frame */
 	double own_percent;		 /* that making the change took; it is in gain.high */
 	const char *obstacle; /* why some draws that should have been were not; or NULL */
+	bool is_moot;	      /* the reason is that there was nothing to change */
 	bool is_settled;      /* more rounds would add little */
 };
 
