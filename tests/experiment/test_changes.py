@@ -126,6 +126,7 @@ def test_no_other_verb_changes_a_pixel(tmp_path):
     done = cli("record", "--calls", "--duration", "50ms", "-o", tmp_path / "r", "--", TILES, "core",
                1, 40, status=None)
     assert name_pictures(done.stdout) == ["ordinary"]
+    cli("record", "--calls", "-o", tmp_path / "r", "--", TILES, "core", 1, 2)
     assert "has no experiments" in cli("report", tmp_path / "r", "--by", "experiment",
                                        status=1).stderr
 

@@ -32,7 +32,7 @@ struct candidate {
 
 struct survey {
 	struct visitor visitor;
-	uint64_t since_ns, least_ns;
+	uint64_t least_ns;
 	const struct target_name *names;
 	size_t name_count;
 	struct targets *out;
@@ -54,7 +54,7 @@ get_end_ns(const struct scene *scene)
 static bool
 is_ripe(const struct survey *survey, const struct scene *scene)
 {
-	uint64_t start_ns = MAX(scene->frames.items[0]->record.start_ns, survey->since_ns);
+	uint64_t start_ns = scene->frames.items[0]->record.start_ns;
 
 	return scene->kind == SCENE_STEADY && scene->ordinary_count >= LEAST_FRAMES &&
 	       scene->usual->draws && get_end_ns(scene) >= start_ns + survey->least_ns;
@@ -340,15 +340,23 @@ targets_choose(const struct view_request *request, uint64_t since_ns, uint64_t l
 	static const struct view view = { "targets", sizeof(struct survey),
 					  MODEL_SCENES | MODEL_SAMPLED_DETAILS, .end = end,
 					  .release = release };
-	struct loop loop = { request };
-	struct survey *survey = loop_add(&loop, (struct visitor){ &view });
+	struct view_request recent = *request;
+	struct loop loop = { &recent };
+	struct pq_reader *header;
 
 	*out = (struct targets){ 0 };
-	if (survey)
-		*survey = (struct survey){ survey->visitor, since_ns,	least_ns,
-					   names,	    name_count, out };
 
-	int ret = loop_finish(&loop);
+	int ret = view_read_header(request, &header);
+	if (ret)
+		return ret;
+	since_ns -= MIN(pq_reader_get_start_ns(header), since_ns);
+	recent.time_ns = (struct view_range){ true, since_ns, UINT64_MAX };
+	pq_reader_close(header);
+
+	struct survey *survey = loop_add(&loop, (struct visitor){ &view });
+	if (survey)
+		*survey = (struct survey){ survey->visitor, least_ns, names, name_count, out };
+	ret = loop_finish(&loop);
 	loop_release(&loop);
 	return ret;
 }
