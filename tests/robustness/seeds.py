@@ -41,7 +41,7 @@ def recording():
         (simulated("tglgt2", "-a", "--period=50ms", "-sCore"), ["sleep", "0.1"]),
         (simulated("bmg", "-a", "--period=50ms", "-sCore"), ["sleep", "0.1"]),
         (simulated("sklgt2", "--batches"), [draws]),
-        (["record", "--calls"], [draws]),
+        (["record", "--calls", "--stacks"], [draws]),
         (["record", "--lines=k"], [program("opencl/opencl-host"), "-r2",
                                    ROOT / "tests/opencl/kernels/ratio.cl"]),
     ]

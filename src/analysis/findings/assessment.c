@@ -81,7 +81,8 @@ judge_draw(struct assessment *assessment, const struct gl_call *call)
 									.worst_ns = ns,
 									.process = call->process,
 									.frame = call->frame,
-									.call = call->number });
+									.call = call->number,
+									.stack = call->stack });
 	}
 	return shader_counts_add(&assessment->by_shader, call);
 }

@@ -20,7 +20,7 @@ struct finding {
 	struct rule_evidence evidence;
 	uint64_t worst_ns;
 	uint32_t process, frame;
-	uint64_t call;
+	uint64_t call, stack;
 };
 
 /* A rule that holds for the pass or shader that a bottleneck names. The evidence is of its sum. */

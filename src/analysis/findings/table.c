@@ -106,6 +106,19 @@ give_finding(const struct rule *rule, const struct finding *finding,
 	return ret;
 }
 
+static int
+give_rule(const struct findings *findings, size_t index, const struct visitor *visitor)
+{
+	const struct finding *finding = &findings->of_rule[index];
+	char site[SITE_JSON_BYTES];
+	struct cell cells[COLUMN_COUNT] = {
+		[SITE] = cell_of_site(stacks_find_site(&visitor->model->stacks, finding->stack),
+				      site),
+	};
+
+	return give_finding(&findings->rules->list.items[index], finding, cells, visitor->sink);
+}
+
 static void
 fill_subject(const struct bottleneck *bottleneck, struct cell cells[COLUMN_COUNT],
 	     struct phrase *pass, char shader[SHADER_NAME_BYTES])
@@ -261,9 +274,7 @@ findings_give_rows(const struct findings *findings, const struct visitor *visito
 	array_for_each(bottleneck, &findings->bottlenecks.list)
 		ret = ret ? ret : give_bottleneck(findings, bottleneck, sink);
 	for (size_t i = 0; !ret && i < count; i++)
-		ret = give_finding(&findings->rules->list.items[order[i]],
-				   &findings->of_rule[order[i]], (struct cell[COLUMN_COUNT]){ 0 },
-				   sink);
+		ret = give_rule(findings, order[i], visitor);
 	if (!ret && findings->lacks_calls)
 		ret = give_gap_of_calls(findings, sink);
 	for (size_t i = 0; !ret && i < findings->rules->list.count; i++)

@@ -5,6 +5,8 @@
 #include "analysis/calls/table.h"
 #include "analysis/stacks/views.h"
 
+#define MOST_FUNCTIONS 2
+
 enum {
 	PLACE,
 	FUNCTION,
@@ -25,10 +27,8 @@ static const struct column columns[] = {
 
 struct site_sum {
 	const struct location *site;
-	size_t order;	      /* in which it first came */
-	const char *function; /* its costliest call's */
-	double function_ns;
-	bool has_other_functions;
+	size_t order;				   /* in which it first came */
+	const char *functions[MOST_FUNCTIONS + 1]; /* that it calls, as they first came */
 	double count, cpu_ns, gpu_ns, doubt_ns, shared_ns;
 	bool has_gpu_time, lacks_gpu_time;
 };
@@ -75,12 +75,11 @@ add_share(void *user, const struct stack_share *share)
 				 (double)(what->gpu_idle_ns + what->gpu_error_ns);
 	sum->has_gpu_time |= what->gpu_count > 0;
 	sum->lacks_gpu_time |= what->gpu_missing > 0;
-	if (!what->count)
-		return true;
-	sum->has_other_functions |= sum->function && sum->function != what->function;
-	if (share->cpu_ns >= sum->function_ns) {
-		sum->function = what->function;
-		sum->function_ns = share->cpu_ns;
+	for (size_t i = 0; what->count && i < ARRAY_SIZE(sum->functions); i++) {
+		if (!sum->functions[i])
+			sum->functions[i] = what->function;
+		if (sum->functions[i] == what->function)
+			break;
 	}
 	return true;
 }
@@ -107,10 +106,20 @@ round_sum(double value)
 	return (uint64_t)fmin(fmax(value, 0) + 0.5, 1e19);
 }
 
+/* One line may call several, through a pointer or a function that leaves no frame. */
+static const char *
+list_functions(const struct site_sum *sum, char text[LOCATION_TEXT_BYTES])
+{
+	snprintf(text, LOCATION_TEXT_BYTES, "%s%s%s%s", sum->functions[0],
+		 sum->functions[1] ? ", " : "", sum->functions[1] ? sum->functions[1] : "",
+		 sum->functions[MOST_FUNCTIONS] ? ", ..." : "");
+	return text;
+}
+
 static int
 give_row(struct call_table *table, const struct site_sum *sum)
 {
-	char place[LOCATION_TEXT_BYTES], json[SITE_JSON_BYTES];
+	char place[LOCATION_TEXT_BYTES], json[SITE_JSON_BYTES], functions[LOCATION_TEXT_BYTES];
 	struct cell *cells = table->cells;
 	uint32_t flags = call_table_flag(table, LACK_GPU_TIMES, sum->lacks_gpu_time) |
 			 call_table_flag_estimate(table, round_sum(sum->gpu_ns),
@@ -119,8 +128,8 @@ give_row(struct call_table *table, const struct site_sum *sum)
 	cells[PLACE] = cell_text(sum->site ? location_describe(sum->site, place) : "(no site)");
 	cells[SITE] = sum->site ? cell_of_site(sum->site, json)
 				: cell_null("quick calls that give the GPU no work have no stack");
-	if (sum->function && (sum->site || !sum->has_other_functions))
-		cells[FUNCTION] = cell_text(sum->function);
+	if (sum->functions[0] && sum->site)
+		cells[FUNCTION] = cell_text(list_functions(sum, functions));
 	cells[COUNT] = cell_uint(round_sum(sum->count));
 	cells[CPU] = cell_uint(round_sum(sum->cpu_ns));
 	if (sum->has_gpu_time)

@@ -285,6 +285,9 @@ symbols_look_up(struct symbols *symbols, uint64_t address,
 		find_calling_line(unit, inlined, frames + i + 1);
 	}
 
+	for (size_t i = 0; i < count; i++)
+		frames[i].folder = unit ? get_text(unit, DW_AT_comp_dir) : NULL;
+
 	/* GCC gives no qualified name to a function that other units cannot call. */
 	const char *name = function ? get_text(function, DW_AT_linkage_name) : NULL;
 	name = name ? name : find_symbol(symbols, address);

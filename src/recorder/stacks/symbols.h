@@ -12,6 +12,7 @@ struct symbols;
 struct source_frame {
 	char function[512]; /* "" if unknown */
 	const char *file;   /* or NULL. It lasts as long as the symbols */
+	const char *folder; /* that a relative one lies in; or NULL */
 	uint32_t line;
 };
 

@@ -195,6 +195,17 @@ write_text(struct stack_table *table, const char *text)
 	return id;
 }
 
+static uint32_t
+write_path(struct stack_table *table, const struct source_frame *frame)
+{
+	char path[PATH_MAX];
+
+	if (!frame->file || *frame->file == '/' || !frame->folder || *frame->folder != '/')
+		return write_text(table, frame->file);
+	snprintf(path, sizeof(path), "%s/%s", frame->folder, frame->file);
+	return write_text(table, path);
+}
+
 /* Their debug files take long to unpack, and nobody looks for a fault in their lines. */
 static bool
 wants_lines(const char *path)
@@ -266,7 +277,7 @@ resolve(struct stack_table *table, const struct module *module, uint64_t address
 
 		record.module = write_text(table, module->path);
 		record.function = write_text(table, frame->function);
-		record.file = write_text(table, frame->file);
+		record.file = write_path(table, frame);
 		record.line = record.file ? frame->line : 0;
 		give(table, PQ_RECORD_STACK_LOCATION, &record, sizeof(record));
 	}

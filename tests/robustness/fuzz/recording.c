@@ -1,4 +1,5 @@
 /* Reads the input as a recording: through the public reader, then as every view and as a trace. */
+#include "analysis/stacks/views.h"
 #include "analysis/views/views.h"
 #include "fuzz.h"
 
@@ -57,6 +58,7 @@ run_views(const struct view_request *request, enum output_format format, FILE *o
 		output_close(sink);
 	}
 	views_write_trace(request, out);
+	folded_write(request, &(struct folded_request){ format % 2, .is_excess = format / 2 }, out);
 }
 
 int
