@@ -130,7 +130,7 @@ struct capture_ring_entry {
 #define CAPTURE_LAST_MESSAGE 0x201ffu
 #define CAPTURE_MESSAGE_LOG CAPTURE_LAST_MESSAGE /* a line for the user */
 #define CAPTURE_MESSAGE_NEXT_CALL (CAPTURE_LAST_MESSAGE - 1)
-/* The executable lines of /proc/self/maps, for the thread's stacks from here on. */
+/* The executable lines of /proc/PID/maps, for the thread's stacks from here on. */
 #define CAPTURE_MESSAGE_MAPS (CAPTURE_LAST_MESSAGE - 16)
 #define CAPTURE_MESSAGE_STACK (CAPTURE_LAST_MESSAGE - 17)
 

@@ -69,7 +69,7 @@ obtain_stacks(struct capture_thread *thread)
 static bool
 write_maps(void)
 {
-	FILE *file = fopen("/proc/self/maps", "re");
+	FILE *file = fopen("/proc/thread-self/maps", "re");
 	ARRAY_OF(char) text = { 0 };
 	char *line = NULL;
 	size_t room = 0;

@@ -17,14 +17,14 @@ static GLuint plain, water;
 static void *pixels;
 
 static uint64_t
-work_ms(void)
+cpu_now_ms(void)
 {
 	return clock_read_ns(CLOCK_THREAD_CPUTIME_ID) / NS_PER_MS;
 }
 
 /* clang-format off */
 #define CHURN() for (int i = 0; i < 500000; i++) sink = sink * 3 + 1
-#define WORK(ms) for (uint64_t end = work_ms() + (ms); work_ms() < end;) CHURN()
+#define WORK(ms) for (uint64_t end = cpu_now_ms() + (ms); cpu_now_ms() < end;) CHURN()
 #define UPLOAD(width, height) \
 	glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA16F, width, height, 0, GL_RGBA, GL_UNSIGNED_BYTE, pixels)
 /* clang-format on */
@@ -93,7 +93,7 @@ run_script(void)
 	puts(path);
 	memcpy(memory, code, sizeof(code));
 	memcpy(&script, &memory, sizeof(script));
-	for (uint64_t end = work_ms() + STALL_MS; work_ms() < end;)
+	for (uint64_t end = cpu_now_ms() + STALL_MS; cpu_now_ms() < end;)
 		script(1000000);
 }
 
@@ -147,9 +147,10 @@ draw_sky(void)
 	sink++;
 }
 
-int
-main(int argc, char **argv)
+static APART void *
+play(void *arguments)
 {
+	char **argv = arguments;
 	const struct stage stage = stage_open(EGL_OPENGL_API, EGL_NO_CONTEXT);
 	const char *stall = argv[1];
 	pthread_t loader;
@@ -175,4 +176,16 @@ main(int argc, char **argv)
 	}
 	fflush(stdout);
 	_exit(0);
+}
+
+/* With a third argument, another thread draws and this one ends. */
+int
+main(int argc, char **argv)
+{
+	pthread_t thread;
+
+	if (argc == 3)
+		play(argv);
+	CHECK(!pthread_create(&thread, NULL, play, argv));
+	pthread_exit(NULL);
 }

@@ -95,11 +95,12 @@ def test_the_first_finding_has_the_function_and_line(kind, stall, function, hold
     assert brief(first.get("other_site")) == (holder and site_of(holder, source))
     assert "{} ({}:{})".format(*site_of(function, source)) in " ".join(done.stderr.split())
     assert not before or sampling(recording) != "perf"
+    assert ("own code" in first["title"]) == (stall in ("spin", "inlined", "steady"))
     if stall == "inlined":
         caller = site_of("update", mark="calls collect_garbage")
         assert "called from {} ({}:{})".format(*caller) in first["where"]
     if kind == "debug":
-        assert under(folded(recording), "main", "update", "read_world")
+        assert under(folded(recording), "main", "play", "update", "read_world")
 
 
 @pytest.mark.real_time
@@ -109,14 +110,14 @@ def test_two_stalls_are_two_findings_and_flame_graphs_have_both(compiled, tmp_pa
         site_of("find_paths"), site_of("save_game")}
 
     whole = folded(recording)
-    assert 0.3 < under(whole, "main", "update", "find_paths") / (4 * STALL_NS) < 1.2
-    assert under(whole, "main", "save_game", "usleep") > 0.3 * 3 * STALL_NS
+    assert 0.3 < under(whole, "play", "update", "find_paths") / (4 * STALL_NS) < 1.2
+    assert under(whole, "play", "save_game", "usleep") > 0.3 * 3 * STALL_NS
     assert all(stack[-1] == "[waiting]" for stack, ns in whole.items()
                if "save_game" in stack and ns > STALL_NS / 2)
 
     one = folded(recording, "--frames", 45, "--stutters")
     assert under(one, "find_paths") and not under(one, "save_game")
-    assert under(folded(recording, "--stutters"), "main", "usleep") < under(whole, "main", "usleep")
+    assert under(folded(recording, "--stutters"), "play", "usleep") < under(whole, "play", "usleep")
     assert not under(folded(recording, "--frames", "51-59"), "find_paths")
     assert "no such frames" in cli("report", recording, "--format", "folded", "--scene", 99,
                                    status=1).stderr
@@ -134,7 +135,7 @@ def test_gpu_time_goes_to_the_lines_that_drew(compiled, tmp_path):
         row = by_site[site_of(name)]
         assert (row["function"], row["count"]) == ("glDrawArrays", 40 * count)
         assert row["gpu_ns"] / all_ns == pytest.approx(count / 5, abs=0.05)
-        assert under(gpu, "main", name) / sum(under(gpu, other) for other in draws) == \
+        assert under(gpu, "play", name) / sum(under(gpu, other) for other in draws) == \
             pytest.approx(count / 5, abs=0.05)
 
     functions = report(recording, "--by", "function")["rows"]
@@ -194,6 +195,12 @@ def test_generated_code_is_named_by_its_perf_map(compiled, tmp_path):
     done = cli("record", "--calls", "--stacks", "--", compiled("c"), "script", 61, cwd=tmp_path)
     Path(done.stdout.split()[0]).unlink()
     assert under(folded(tmp_path / "perfquery.record"), "script: a:b")
+
+
+def test_a_program_whose_first_thread_has_ended_has_sites_and_samples(compiled, tmp_path):
+    cli("record", "--calls", "--stacks", "--", compiled("c"), "sleep", 61, "thread", cwd=tmp_path)
+    assert site_of("draw_sky") in map(brief, sites_of_draws(tmp_path / "perfquery.record"))
+    assert under(folded(tmp_path / "perfquery.record"), "play", "update", "save_game")
 
 
 def test_a_part_of_the_run_has_its_symbols(compiled, tmp_path):

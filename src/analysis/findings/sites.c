@@ -382,6 +382,10 @@ bottleneck_find_site(struct bottleneck *bottleneck, const struct model *model)
 		find_between_calls(&search, &bottleneck->site);
 	else if (bottleneck->sum.what.function)
 		find_of_calls(&search, &bottleneck->site);
+
+	/* On a busy machine, CPU time alone takes a thread at work for one that waits. */
+	if (bottleneck->topic == TOPIC_PROGRAM && bottleneck->site.share > 0.5)
+		bottleneck->was_running = !bottleneck->site.is_blocked;
 	id_map_destroy_all(&search.entries, free);
 	return !search.has_failed;
 }

@@ -59,9 +59,9 @@ maps_parse(struct maps *maps, const char *text, size_t size_bytes)
 void
 maps_read(struct maps *maps)
 {
-	char path[32];
+	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", maps->pid);
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", maps->pid, maps->tid);
 	read_file(maps, fopen(path, "re"));
 }
 
@@ -97,16 +97,19 @@ open_if_same(const char *path, const struct mapping *mapping)
 int
 maps_open_file(const struct maps *maps, const struct mapping *mapping)
 {
-	char path[PATH_MAX + 32];
+	char path[PATH_MAX + 64];
+	int fd = -1;
 
 	if (*mapping->path != '/')
 		return -1;
-	if (mapping->is_deleted)
-		snprintf(path, sizeof(path), "/proc/%d/exe", maps->pid);
-	else
-		snprintf(path, sizeof(path), "/proc/%d/root%s", maps->pid, mapping->path);
 
-	int fd = open_if_same(path, mapping);
+	/* A thread in another PID namespace does not know its id in ours. */
+	for (int i = 0; fd < 0 && i < 2; i++) {
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/%s%s", maps->pid,
+			 i ? maps->pid : maps->tid, mapping->is_deleted ? "exe" : "root",
+			 mapping->is_deleted ? "" : mapping->path);
+		fd = open_if_same(path, mapping);
+	}
 	return fd >= 0 || mapping->is_deleted ? fd : open_if_same(mapping->path, mapping);
 }
 

@@ -12,9 +12,9 @@ struct mapping {
 	struct module *module; /* for the table of stacks to fill in */
 };
 
-/* Start with the pid, and the rest zero. */
+/* Start with the ids, and the rest zero. */
 struct maps {
-	pid_t pid;
+	pid_t pid, tid; /* a process whose first thread has ended shows nothing under its pid */
 	ARRAY_OF(struct mapping) list; /* in order */
 };
 

@@ -34,8 +34,10 @@ struct watched {
 	bool lacks_event;
 	struct unwinder *unwinder;
 
-	/* While it sleeps. */
 	char schedstat[80];
+	uint64_t stopped_run_ns; /* its CPU time when it was last stopped */
+
+	/* While it sleeps. */
 	struct pq_stack_sample_record asleep; /* its stack is 0 if it does not */
 	uint64_t futex;			      /* the address that it waits at, or 0 */
 	struct watched *holder;
@@ -158,7 +160,12 @@ stop_briefly(struct sampler *sampler, struct watched *watched)
 {
 	char line[8];
 	int ret = -ENOEXEC;
+	uint64_t run_ns = strtoull(watched->schedstat, NULL, 10);
 
+	/* It still waits for a processor, and would stay traced until it got one. */
+	if (run_ns && run_ns == watched->stopped_run_ns)
+		return;
+	watched->stopped_run_ns = run_ns;
 	if (unwinder_is_64_bit(watched->unwinder)) {
 		pthread_mutex_lock(sampler->reaping);
 		ret = read_text(watched->syscall_fd, line, sizeof(line)) || *line != 'r'
@@ -274,7 +281,7 @@ take_orders(struct sampler *sampler)
 
 	pthread_mutex_lock(&sampler->lock);
 	array_for_each(id, &sampler->wanted) {
-		struct unwinder *unwinder = unwinder_create(id->pid);
+		struct unwinder *unwinder = unwinder_create(id->pid, id->tid);
 		struct watched *watched =
 			sampler->watched.count < MOST_THREADS && array_reserve(&sampler->watched, 1)
 				? open_watched(*id, unwinder, 0)

@@ -44,7 +44,7 @@ obtain_maps(struct stack_source *source, const struct pq_record *record)
 					  sizeof(*maps));
 
 	if (maps)
-		maps->pid = (pid_t)record->pid;
+		*maps = (struct maps){ (pid_t)record->pid, (pid_t)record->tid, maps->list };
 	return maps;
 }
 

@@ -29,12 +29,12 @@ struct unwinder {
 };
 
 struct unwinder *
-unwinder_create(pid_t pid)
+unwinder_create(pid_t pid, pid_t tid)
 {
 	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
 
 	if (unwinder)
-		unwinder->maps.pid = pid;
+		unwinder->maps = (struct maps){ pid, tid };
 	return unwinder;
 }
 
@@ -58,7 +58,7 @@ unwinder_destroy(struct unwinder *unwinder)
 static Elf *
 read_vdso(struct unwinder *unwinder, const struct mapping *mapping)
 {
-	size_t size_bytes = read_memory(unwinder->maps.pid, mapping->start, unwinder->vdso,
+	size_t size_bytes = read_memory(unwinder->maps.tid, mapping->start, unwinder->vdso,
 					MIN(mapping->end - mapping->start, sizeof(unwinder->vdso)));
 
 	return size_bytes ? libdw.elf_memory(unwinder->vdso, size_bytes) : NULL;
@@ -177,7 +177,7 @@ follow_process(struct unwinder *unwinder)
 {
 	static const Dwfl_Thread_Callbacks callbacks = { list_no_threads, get_thread, read_word,
 							 set_registers };
-	pid_t pid = unwinder->maps.pid;
+	pid_t pid = unwinder->maps.tid;
 
 	unwinder->read_ns = monotonic_ns();
 	maps_read(&unwinder->maps);
@@ -266,7 +266,7 @@ unwind(struct unwinder *unwinder)
 	unwinder->count = 0;
 	unwinder->read_end = unwinder->snapshot->registers[SNAPSHOT_SP];
 	if (unwinder->dwfl)
-		libdw.dwfl_getthread_frames(unwinder->dwfl, unwinder->maps.pid, take_frame,
+		libdw.dwfl_getthread_frames(unwinder->dwfl, unwinder->maps.tid, take_frame,
 					    unwinder);
 	if (!unwinder->count)
 		unwinder->addresses[unwinder->count++] = unwinder->snapshot->registers[SNAPSHOT_IP];
@@ -331,7 +331,7 @@ find_frame_pointer(struct unwinder *unwinder, struct snapshot *snapshot)
 		if (!maps_find(&unwinder->maps, address))
 			continue;
 
-		uint64_t target = find_call_target(unwinder->maps.pid, address);
+		uint64_t target = find_call_target(unwinder->maps.tid, address);
 		bool fits = target ? is_in_function(unwinder, inner, target) : !has_seen_other;
 		has_seen_other |= !fits;
 		guesses += fits;

@@ -6,9 +6,9 @@
 
 struct unwinder;
 
-/* NULL if memory ran out. */
+/* It serves all threads for as long as this one lives. NULL if memory ran out. */
 struct unwinder *
-unwinder_create(pid_t pid);
+unwinder_create(pid_t pid, pid_t tid);
 
 void
 unwinder_destroy(struct unwinder *unwinder);
