@@ -9,6 +9,7 @@ if libdw.found()
     'ptrace.c',
     'sampler.c',
     'stacks.c',
+    'symbol-table.c',
     'symbols.c',
     'table.c',
     'unwinder.c',

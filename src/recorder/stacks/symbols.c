@@ -5,9 +5,7 @@
 #include <unistd.h>
 
 #include "recorder/stacks/demangle.h"
-#include "recorder/stacks/libdw.h"
-#include "util/array.h"
-#include "util/id-map.h"
+#include "recorder/stacks/symbol-table.h"
 
 #define MOST_NESTING 64
 
@@ -31,7 +29,7 @@ struct symbols {
 	Dwarf_Addr bias, dwarf_bias;
 	struct ranges units;	 /* Clang writes no .debug_aranges */
 	struct id_map functions; /* a unit's DIE, to its struct ranges */
-	struct id_map globals;	 /* the hash of a function's symbol, to its address */
+	struct symbol_table table;
 };
 
 static int
@@ -118,6 +116,7 @@ symbols_open(const char *path, int fd, bool wants_lines)
 		symbols_close(symbols);
 		return NULL;
 	}
+	symbol_table_read(&symbols->table, symbols->module);
 	if (wants_lines)
 		list_units(symbols);
 	return symbols;
@@ -138,7 +137,7 @@ symbols_close(struct symbols *symbols)
 	libdw.dwfl_end(symbols->dwfl);
 	free(symbols->units.list.items);
 	id_map_destroy_all(&symbols->functions, destroy_ranges);
-	id_map_clear(&symbols->globals);
+	symbol_table_release(&symbols->table);
 	free(symbols);
 }
 
@@ -210,18 +209,6 @@ get_symbol(Dwarf_Die *function)
 	return symbol ? symbol : "";
 }
 
-/* A stripped file still has some symbols, which say nothing of the code after their ends. */
-static const char *
-find_symbol(struct symbols *symbols, uint64_t address)
-{
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name = libdw.dwfl_module_addrinfo(symbols->module, address + symbols->bias,
-						      &offset, &symbol, NULL, NULL, NULL);
-
-	return name && offset < symbol.st_size ? name : NULL;
-}
-
 /* Adds the inlined functions at @address to the @count in @chain, and returns the new count. */
 static size_t
 find_inlined(Dwarf_Die scope, uint64_t address, Dwarf_Die chain[SYMBOLS_MAX_INLINED], size_t count)
@@ -290,7 +277,7 @@ symbols_look_up(struct symbols *symbols, uint64_t address,
 
 	/* GCC gives no qualified name to a function that other units cannot call. */
 	const char *name = function ? get_text(function, DW_AT_linkage_name) : NULL;
-	name = name ? name : find_symbol(symbols, address);
+	name = name ? name : symbol_table_find_name(&symbols->table, address + symbols->bias);
 	name = name ? name : function ? get_symbol(function) : "";
 	demangle(name, frames[count - 1].function, sizeof(frames->function));
 	return count;
@@ -380,33 +367,6 @@ search_calls(struct call_search *search, Dwarf_Die *scope, /* NOLINT(misc-no-rec
 	}
 }
 
-static uint64_t
-hash_symbol(const char *symbol)
-{
-	return hash_bytes(0, symbol, strlen(symbol));
-}
-
-static void
-list_globals(struct symbols *symbols)
-{
-	id_map_set(&symbols->globals, hash_symbol(""), SYMBOLS_NO_ADDRESS);
-	for (int i = libdw.dwfl_module_getsymtab(symbols->module); --i > 0;) {
-		GElf_Sym symbol;
-		GElf_Addr address;
-		const char *name = libdw.dwfl_module_getsym_info(symbols->module, i, &symbol,
-								 &address, NULL, NULL, NULL);
-
-		if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size)
-			continue;
-
-		/* Of several with one name, none can be told to be the one. */
-		uint64_t key = hash_symbol(name);
-		id_map_set(&symbols->globals, key,
-			   id_map_get(&symbols->globals, key) ? SYMBOLS_NO_ADDRESS
-							      : address - symbols->dwarf_bias);
-	}
-}
-
 /* The function that the code at @address means by this symbol; NULL if this file has none. */
 static Dwarf_Die *
 find_callee(struct symbols *symbols, uint64_t address, const char *symbol)
@@ -419,9 +379,9 @@ find_callee(struct symbols *symbols, uint64_t address, const char *symbol)
 		if (strcmp(get_symbol(&range->die), symbol) == 0)
 			return &range->die;
 	}
-	if (!symbols->globals.count)
-		list_globals(symbols);
-	return find_function(symbols, id_map_get(&symbols->globals, hash_symbol(symbol)));
+
+	uint64_t start = symbol_table_find_address(&symbols->table, symbol);
+	return start ? find_function(symbols, start - symbols->dwarf_bias) : NULL;
 }
 
 size_t

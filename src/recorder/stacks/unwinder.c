@@ -11,6 +11,8 @@
 
 #define DWARF_RBP 6
 #define MOST_GUESSES 8
+#define MOST_FUNCTION_BYTES 65536
+#define NO_SYMBOL UINT64_MAX
 
 struct unwinder {
 	struct maps maps;
@@ -18,7 +20,8 @@ struct unwinder {
 	Dwfl_Callbacks callbacks;
 	Dwfl *dwfl; /* NULL if elfutils cannot follow the process */
 	bool is_64_bit;
-	uint64_t files_hash; /* of the maps that it was made from */
+	uint64_t files_hash;	       /* of the maps that it was made from */
+	struct id_map function_starts; /* by an address in each; or NO_SYMBOL */
 	_Alignas(8) char vdso[32768];
 
 	/* Of the latest snapshot. */
@@ -50,6 +53,7 @@ unwinder_destroy(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	libdw.dwfl_end(unwinder->dwfl);
+	id_map_clear(&unwinder->function_starts);
 	maps_clear(&unwinder->maps);
 	free(unwinder);
 }
@@ -184,6 +188,7 @@ follow_process(struct unwinder *unwinder)
 	if (unwinder->dwfl && unwinder->files_hash == hash_files(&unwinder->maps))
 		return;
 	libdw.dwfl_end(unwinder->dwfl);
+	id_map_clear(&unwinder->function_starts);
 	unwinder->dwfl = NULL;
 	unwinder->files_hash = hash_files(&unwinder->maps);
 	unwinder->is_64_bit = runs_64_bit_program(pid);
@@ -300,16 +305,22 @@ find_call_target(pid_t pid, uint64_t address)
 
 /* Whether @address is in the function that begins at @start, as far as the symbols tell. */
 static bool
-is_in_function(const struct unwinder *unwinder, uint64_t address, uint64_t start)
+is_in_function(struct unwinder *unwinder, uint64_t address, uint64_t start)
 {
 	Dwfl_Module *module = libdw.dwfl_addrmodule(unwinder->dwfl, address);
+	uint64_t known = id_map_get(&unwinder->function_starts, address);
 	GElf_Off offset;
 	GElf_Sym symbol;
 
-	if (address - start >= 65536)
-		return false;
-	return !libdw.dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL) ||
-	       offset >= symbol.st_size || offset == address - start;
+	if (!known) {
+		known = libdw.dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL,
+						   NULL) &&
+					offset < symbol.st_size
+				? address - offset
+				: NO_SYMBOL;
+		id_map_set(&unwinder->function_starts, address, known);
+	}
+	return known == NO_SYMBOL ? address - start < MOST_FUNCTION_BYTES : known == start;
 }
 
 /*
