@@ -97,6 +97,7 @@ call_inspect_before(struct call *call)
 	bool is_begin = about->role == ROLE_BEGIN;
 
 	if (!call->timed.is_recorded ||
+	    (about->kind == PQ_CALL_OTHER && about->role == ROLE_NONE) ||
 	    (call->timed.thread->is_light && about->kind != PQ_CALL_COMPILE && !is_begin) ||
 	    !obtain(context))
 		return;
