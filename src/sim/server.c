@@ -124,6 +124,16 @@ sim_file_find(uint32_t id)
 	return NULL;
 }
 
+size_t
+sim_file_count_nodes(const struct sim_device *device)
+{
+	size_t count = 0;
+
+	array_for_each(open, &server.files)
+		count += (*open)->file.device == device && (*open)->file.minor >= 0;
+	return count;
+}
+
 struct sim_file *
 sim_file_from_fd(const struct sim_call *call, int fd)
 {
@@ -154,6 +164,8 @@ dispatch(struct sim_call *call)
 		return sim_drm_open(call);
 	if (call->request.operation == SIM_IDENTIFY || call->request.operation == SIM_FDINFO)
 		return sim_drm_inspect(call);
+	if (call->request.operation == SIM_MODULES)
+		return sim_drm_list_modules(call);
 	if (call->request.operation >= SIM_OPEN_PATH)
 		return sim_privileged_call(call);
 	call->file = sim_file_find(call->request.file);

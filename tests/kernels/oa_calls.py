@@ -39,12 +39,17 @@ def check_short_reads(stream, size, timestamp_at):
             "ticks between them": (third - first) % 2**32}
 
 
+def grown(reports, size, at):
+    first, second = (struct.unpack_from("<I", reports, start + at)[0] for start in (0, size))
+    return (second - first) % 2**32
+
+
 def i915():
     def add_config(registers):
         return ioctl(DRIVER + 0x37, "36sIIIQQQ", UUID, 1, 0, 0, registers, 0, 0)[0]
 
-    def open_stream(exponent, *more):
-        pairs = (2, 1, 3, config, 4, 10, 5, exponent, *more)
+    def open_stream(exponent, *more, layout=10):
+        pairs = (2, 1, 3, config, 4, layout, 5, exponent, *more)
         return ioctl(DRIVER + 0x36, "IIQ", 0, len(pairs) // 2,
                      pointer(pack(f"{len(pairs)}Q", *pairs)))[0]
 
@@ -54,14 +59,34 @@ def i915():
     def on_engine(engine_class):
         return try_stream(14, 7, pointer(pack("HHIQQHH4x", engine_class, 0, 0, 1, 1, 8, 8)))
 
+    def read_format(layout):
+        """The size of a record, and whether B1 counts as the clock does."""
+        stream = open_stream(14, layout=layout)
+        control("advance 20ms")
+        records = os.read(stream, 4096)
+        os.close(stream)
+        size = struct.unpack_from("<H", records, 6)[0]
+        at = {7: 32, 8: None, 9: 64, 10: 192}[layout]
+        return [size, at and grown(records, size, 8 + at + 4) == grown(records, size, 8 + 12) > 0]
+
+    def count_references():
+        with open("/proc/modules") as modules:
+            return int(modules.read().split()[2])
+
     found = {"registers at null": outcome(add_config, 0)}
-    config = add_config(pointer(pack("II", 0x9888, 0)))
+    # B1 compares with "at least 0".
+    config = ioctl(DRIVER + 0x37, "36sIIIQQQ", UUID, 0, 2, 0, 0,
+                   pointer(pack("4I", 0x2778, 3, 0x277c, 0)), 0)[0]
+    found["formats"] = [read_format(layout) for layout in (7, 8, 9, 10)]
+    found["Haswell's format"] = outcome(open_stream, 14, layout=5)
+    found["module's references"] = [count_references()]
     found["subslices of each engine"] = [on_engine(0), on_engine(1)]
     found["3 kHz"] = [try_stream(11)]
     with open("/proc/sys/dev/i915/oa_max_sample_rate", "w") as limit:
         limit.write("1000")
     found["3 kHz"].append(try_stream(11))
     stream = open_stream(14)
+    found["module's references"].append(count_references())
     control("advance 20ms")
     found["node opened afresh"] = os.minor(os.fstat(os.open(f"/proc/self/fd/{node}", 0)).st_rdev)
     return {**found, **check_short_reads(stream, 264, 12)}
@@ -71,14 +96,14 @@ def xe():
     def observe(operation, data):
         return ioctl(DRIVER + 11, "QQQQ", 0, 0, operation, data)[0]
 
-    def open_stream(*pairs):
+    def open_stream(*pairs, layout=0x10105):
         link = 0
-        for name, value in ((2, 1), (3, config), (4, 0x10105), (5, 23), *pairs):
+        for name, value in ((2, 1), (3, config), (4, layout), (5, 23), *pairs):
             link = pointer(pack("Q8xI4xQ16x", link, name, value))
         return observe(0, link)
 
-    def wait(address, value):
-        ioctl(DRIVER + 10, "8xQHH4xQQq24x", address, 0, 0, value, 2**64 - 1, 0)
+    def wait(address, value, timeout=0):
+        ioctl(DRIVER + 10, "8xQHH4xQQq24x", address, 0, 0, value, 2**64 - 1, timeout)
 
     def map_ring(size, flags=mmap.MAP_PRIVATE):
         libc.mmap.restype = ctypes.c_long
@@ -93,11 +118,48 @@ def xe():
         fcntl.ioctl(stream, ord("i") << 8 | 3, status)
         return status[8]
 
+    def read_format(layout, size, at):
+        """How often the counter at this place counts in a clock."""
+        stream = open_stream(layout=layout)
+        control("advance 3s")
+        reports = os.read(stream, 2 * size + 1)
+        os.close(stream)
+        return len(reports) == 2 * size and grown(reports, size, at) / grown(reports, size, 24)
+
+    def trigger_media_unit():
+        """From a batch in our own memory, which writes a user fence there."""
+        memory = mmap.mmap(-1, 8192)
+        address, gpu_address = ctypes.addressof(ctypes.c_char.from_buffer(memory)), 1 << 20
+        memory.write(pack("4I", 0x11000001, 0x3941d0, 0xc0ffee, 0x05000000))
+        vm = ioctl(DRIVER + 3, "8xII16x", 1, 0)[1][1]
+        binder, video = (ioctl(DRIVER + 6, "8xHHIIIQ16x", 1, 1, vm, 0, 0,
+                               pointer(pack("4H", *engine, 0)))[1][4]
+                         for engine in ((5, 0, 0), (2, 0, 1)))
+
+        def bind(queue):
+            ioctl(DRIVER + 5, "8xII4xI8xIH2xQQQI36x32x", vm, queue, 1, 0, 2, address, 8192,
+                  gpu_address, 2)
+
+        def execute(queue):
+            ioctl(DRIVER + 9, "8xIIQQH22x", queue, 1,
+                  pointer(pack("8xIIQQ16x", 2, 1, gpu_address + 4096, 9)), gpu_address, 1)
+
+        stream = open_stream((1, 2), layout=0x204)
+        outcomes = [outcome(bind, video), outcome(bind, binder), outcome(execute, binder),
+                    outcome(execute, video)]
+        wait(address + 4096, 9, -1)
+        reports = os.read(stream, 2**16)
+        os.close(stream)
+        return [*outcomes, 0xc0ffee in [struct.unpack_from("<Q", reports, at + 16)[0]
+                                        for at in range(0, len(reports), 128)]]
+
     # PEC 2 counts the test event of all cores, 3 that of core 0, and 4 that of core 1.
     registers = pack("6I", 0x13010, 0x3e00, 0x13018, 0x13e00, 0x13020, 0x113e00)
     config = observe(1, pointer(pack("8x36sIQ", UUID, 3, pointer(registers))))
     fence = pointer(bytes(8))
-    found = {"user fence": [outcome(wait, fence, 7)]}
+    found = {"user fence": [outcome(wait, fence, 7)], "media trigger": trigger_media_unit(),
+             "core 0 in other formats": [read_format(*layout) for layout in (
+                 (0x1010105, 640, 56), (0x105, 320, 44), (0x505, 192, 44), (0x10405, 320, 56))]}
     stream = open_stream((12, 2**17), (10, 1), (11, pointer(pack("8xIIQQ16x", 2, 1, fence, 7))))
     found["user fence"].append(outcome(wait, fence, 7))
 

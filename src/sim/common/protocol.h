@@ -35,6 +35,7 @@ enum sim_operation {
 	SIM_SEEK,     /* address: the offset; number: from where */
 	SIM_IDENTIFY, /* address: a pid; number: its descriptor. `argument` gets the link's text. */
 	SIM_FDINFO,   /* the same; the reply's descriptor has the text of /proc/PID/fdinfo/N */
+	SIM_MODULES,  /* the reply's descriptor has the text of /proc/modules */
 	SIM_OPEN_PATH, /* argument: the path of a file of root's; number: the flags */
 	SIM_MKDIR,     /* argument: the name of a tracefs instance */
 	SIM_RMDIR,

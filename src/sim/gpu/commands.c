@@ -30,7 +30,6 @@ enum mi_opcode {
 #define RESOURCE_BARRIER 0xac000003
 
 #define OACONTROL 0x2360
-#define OAG_MMIOTRIGGER 0xdb1c
 
 #define MI_GLOBAL_GTT (1u << 22)
 #define MI_ENGINE_RELATIVE (1u << 19)
@@ -200,7 +199,9 @@ load_control(const struct sim_command *command, uint32_t value)
 		      "OACONTROL 0x%x asks for a timer or a context, which need the kernel, or for "
 		      "another format",
 		      value);
-	sim_oa_set_up(command->gpu, &(struct sim_oa_setup){ .is_sampling = true });
+	sim_oa_set_up(command->gpu, &(struct sim_oa_setup){ .format = sim_format_find(
+								    command->gpu->model, false, 5),
+							    .is_sampling = true });
 	sim_oa_enable(command->gpu, value & 1);
 	sim_command_note(command, value ? "oa-on" : "oa-off");
 	sim_ledger_event(command->gpu, "oacontrol",
@@ -211,11 +212,14 @@ load_control(const struct sim_command *command, uint32_t value)
 static void
 load_register(const struct sim_command *command, uint32_t address, uint32_t value)
 {
-	if (address != OAG_MMIOTRIGGER)
+	bool is_media_unit = address >= 0x393000 && address < 0x395000;
+
+	if (is_media_unit ? address % 0x800 != SIM_OAM_TRIGGER : address != SIM_OAG_TRIGGER)
 		sim_register_write(command->job->context, address, value);
-	else if (!sim_oa_trigger(command->gpu, command->job->context->engine, value))
-		fault(command, "forbidden",
-		      "OAG_MMIOTRIGGER needs xe, DG2 or later, and an open stream that samples");
+	else if (!sim_oa_trigger(command->gpu, command->job->context->engine, address, value))
+		fault(command, "forbidden", "%s needs xe, %s, and an open stream that samples",
+		      is_media_unit ? "OAM_MMIO_TRG" : "OAG_MMIOTRIGGER",
+		      is_media_unit ? "Linux 7.2, a video engine" : "DG2 or later");
 }
 
 static void

@@ -6,7 +6,7 @@
 #include "sim/gpu/memory.h"
 #include "sim/gpu/model.h"
 
-#define SIM_REPORT_MAX_BYTES 576
+#define SIM_REPORT_MAX_BYTES 640
 #define SIM_CONTEXT_TIMESTAMP 0x23a8
 
 enum sim_counter {

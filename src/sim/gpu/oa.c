@@ -1,4 +1,4 @@
-/* Reports: their layouts (IGT's lib/i915/perf.c reads the same), and when they are written. */
+/* Reports: what goes into them, and when they are written. */
 #include "sim/gpu/oa.h"
 
 #include "sim/gpu/ledger.h"
@@ -6,7 +6,7 @@
 size_t
 sim_oa_report_bytes(const struct sim_gpu *gpu)
 {
-	return gpu->oa->setup.is_media ? 128 : gpu->model->version >= 200 ? 576 : 256;
+	return gpu->oa->setup.format->size_bytes;
 }
 
 static uint64_t
@@ -97,61 +97,21 @@ sim_oa_read_counter(const struct sim_gpu *gpu, enum sim_counter counter)
 }
 
 static void
-write_256(const struct sim_gpu *gpu, bool is_global, uint32_t tag, const uint64_t *values,
-	  uint32_t *dwords)
-{
-	uint8_t *top_bytes = (uint8_t *)&dwords[40];
-
-	for (int i = 0; i < 16; i++)
-		dwords[48 + i] = values[SIM_B + i];
-	if (gpu->model->version == 75) {
-		for (int a = 0; a < 45; a++)
-			dwords[3 + a] = values[SIM_A + a];
-		return;
-	}
-	dwords[2] = tag;
-	dwords[3] = values[SIM_CLOCK];
-	for (int a = 0; a < 36; a++)
-		dwords[4 + a] = values[SIM_A + a];
-	for (int a = 0; a < 32; a++)
-		top_bytes[a] = values[SIM_A + a] >> 32;
-	/* These take the place of the top bytes of A0-3 and A24-27. */
-	if (gpu->model->version >= 125 && is_global) {
-		dwords[40] = values[SIM_A + 36];
-		dwords[46] = values[SIM_A + 37];
-	}
-}
-
-static void
-write_media_counters(const uint64_t *values, uint8_t *counters)
-{
-	uint32_t dwords[24];
-
-	for (int i = 0; i < 24; i++)
-		dwords[i] = values[i < 8 ? SIM_A + i : SIM_B + i - 8];
-	memcpy(counters, dwords, sizeof(dwords));
-}
-
-static void
 write_report(const struct sim_gpu *gpu, bool is_global, uint32_t header, uint32_t tag,
 	     const uint64_t *values, uint8_t *report)
 {
 	uint64_t timestamp =
 		(gpu->epoch_ticks * sim_gpu_oa_tick_ratio(gpu) + gpu->counts.of[SIM_TIME])
 		<< gpu->script.has_wrong_clock;
-	const uint64_t wide_start[] = { header, timestamp, tag, values[SIM_CLOCK] };
-	size_t size = sim_oa_report_bytes(gpu), word = size == 256 ? 4 : 8;
-	uint32_t dwords[64] = { header, (uint32_t)timestamp };
+	const struct sim_format *format = gpu->oa->setup.format;
+	const size_t size = format->size_bytes, word = sim_format_get_field_bytes(format);
 
-	memset(report, 0, size);
-	memcpy(report, wide_start, sizeof(wide_start));
-	if (size == 256) {
-		write_256(gpu, is_global, tag, values, dwords);
-		memcpy(report, dwords, sizeof(dwords));
-	} else if (gpu->oa->setup.is_media) {
-		write_media_counters(values, report + sizeof(wide_start));
-	} else {
-		memcpy(report + sizeof(wide_start), &values[SIM_A], 64 * sizeof(*values));
+	sim_format_write(format, gpu->model->version,
+			 (uint64_t[]){ header, timestamp, tag, values[SIM_CLOCK] }, values, report);
+	/* From DG2 on, these take the place of the top bytes of A0-3 and A24-27. */
+	if (format->first_version == 125 && is_global) {
+		memcpy(report + 160, &values[SIM_A + 36], sizeof(uint32_t));
+		memcpy(report + 184, &values[SIM_A + 37], sizeof(uint32_t));
 	}
 	/* As if the first counter were missing. */
 	if (gpu->script.has_wrong_layout)
@@ -212,6 +172,7 @@ append_report(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t reason
 	struct sim_oa *oa = gpu->oa;
 	uint64_t values[SIM_PERFCNT] = { 0 };
 
+	*(reason == SIM_REASON_TIMER ? &oa->timer_written_ns : &oa->other_written_ns) = gpu->now_ns;
 	if (oa->reports_to_lose) {
 		oa->reports_to_lose--;
 		oa->has_lost_report = true;
@@ -245,12 +206,27 @@ loaded_tag(const struct sim_gpu *gpu, enum sim_engine_class engine)
 	return loaded ? sim_oa_context_tag(gpu, loaded) : 0x80;
 }
 
-/* The marker takes the place of the context's id. */
-bool
-sim_oa_trigger(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t marker)
+/* xe_oa_regs.h. The media units are the security controller's, and two for video. */
+uint32_t
+sim_oa_get_media_base(const struct sim_gpu *gpu)
 {
-	if (gpu->model->version < 125 || !gpu->oa->setup.allows_trigger ||
-	    gpu->oa->setup.is_media || !sim_engine_has_pipeline(engine))
+	static const uint32_t bases[] = { 0x393000, 0x393000, 0x394000, 0x394800 };
+
+	return bases[gpu->oa->setup.unit];
+}
+
+/* The marker takes the place of the context's id. Linux 7.2 opens the media units' registers. */
+bool
+sim_oa_trigger(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t address, uint32_t marker)
+{
+	const struct sim_oa_setup *setup = &gpu->oa->setup;
+	bool is_open = setup->is_media
+			       ? gpu->sim->has_new_kernel &&
+					 (engine == SIM_VIDEO || engine == SIM_VIDEO_ENHANCE) &&
+					 address == sim_oa_get_media_base(gpu) + SIM_OAM_TRIGGER
+			       : sim_engine_has_pipeline(engine) && address == SIM_OAG_TRIGGER;
+
+	if (gpu->model->version < 125 || !setup->allows_trigger || !is_open)
 		return false;
 	if (gpu->oa->is_enabled)
 		append_report(gpu, engine, SIM_REASON_MMIO, marker);
@@ -270,8 +246,15 @@ sim_oa_next_timer_ns(const struct sim_gpu *gpu)
 {
 	const struct sim_oa *oa = gpu->oa;
 
-	return oa->is_enabled && oa->setup.is_sampling && oa->setup.is_periodic ? oa->next_timer_ns
-										: SIM_NEVER;
+	if (!oa->is_enabled || !oa->setup.is_sampling || !oa->setup.is_periodic)
+		return SIM_NEVER;
+
+	/* A command that is about to run may write a report too. */
+	uint64_t ns = MAX(oa->next_timer_ns, gpu->now_ns);
+	uint64_t command_ns = sim_gpu_next_command_ns(gpu);
+	if (ns > oa->other_written_ns)
+		ns = MAX(ns, oa->other_written_ns + SIM_REPORT_NS);
+	return command_ns > ns && command_ns - ns < SIM_REPORT_NS ? command_ns : ns;
 }
 
 /* From DG2 on these name no context, and the field is 0. */

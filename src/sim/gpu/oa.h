@@ -1,12 +1,18 @@
 /* The OA unit. A kernel driver sets it up; it counts, and writes reports into a ring. */
 #pragma once
 
-#include "sim/gpu/gpu.h"
+#include "sim/gpu/format.h"
 
 #define SIM_RING_BYTES (16u << 20)
 
+/* The unit writes no report less than this after another, unless both are of the same moment. */
+#define SIM_REPORT_NS 64
+
 /* The B counters' comparisons repeat after this many cycles. */
 #define SIM_EVENT_PERIOD 3072
+
+#define SIM_OAG_TRIGGER 0xdb1c
+#define SIM_OAM_TRIGGER 0x1d0 /* from the base of a media unit */
 
 #define SIM_REASON_TIMER (1u << 19)
 #define SIM_REASON_SWITCH (1u << 22)
@@ -14,9 +20,10 @@
 
 struct sim_oa_setup {
 	struct sim_context *context; /* or NULL; a reference is kept */
-	bool is_sampling;	     /* the global unit writes reports */
+	const struct sim_format *format;
+	bool is_sampling; /* the global unit writes reports */
 	bool is_periodic;
-	bool allows_trigger; /* only xe lets batches write OAG_MMIOTRIGGER */
+	bool allows_trigger; /* only xe lets batches ask for a report */
 	bool is_media;	     /* the video engines' unit stands in for the global one */
 	uint32_t exponent;
 	uint32_t unit;	     /* xe's id for it */
@@ -33,6 +40,7 @@ struct sim_oa {
 	struct sim_oa_setup setup;
 	bool is_enabled;
 	uint64_t next_timer_ns;
+	uint64_t timer_written_ns, other_written_ns; /* the last report of each kind */
 	struct sim_event events[16];
 	struct sim_counts shown; /* by the global unit, which does not always count */
 
@@ -95,9 +103,14 @@ sim_oa_snapshot(const struct sim_gpu *gpu, const struct sim_context *context, ui
 void
 sim_oa_note_switch(struct sim_gpu *gpu, enum sim_engine_class engine);
 
-/* A write to OAG_MMIOTRIGGER. Returns false if the kernel has not opened that register. */
+/* Where the registers of the open media unit start. */
+uint32_t
+sim_oa_get_media_base(const struct sim_gpu *gpu);
+
+/* A write to a unit's trigger. Returns false if the kernel has not opened that register. */
 bool
-sim_oa_trigger(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t marker);
+sim_oa_trigger(struct sim_gpu *gpu, enum sim_engine_class engine, uint32_t address,
+	       uint32_t marker);
 
 uint64_t
 sim_oa_next_timer_ns(const struct sim_gpu *gpu);

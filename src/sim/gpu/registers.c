@@ -2,6 +2,7 @@
 #include "sim/gpu/oa.h"
 
 #define OAG_OATAILPTR 0xdb04
+#define OAM_TAIL_POINTER 0x1a4
 #define TIMESTAMP 0x2358
 #define RPSTAT 0xa01c
 #define GFX_TRTT_CR 0x4400
@@ -47,7 +48,9 @@ sim_register_read(const struct sim_gpu *gpu, const struct sim_context *context, 
 	uint32_t pair = address & ~7u;
 
 	/* The ring's own address, in OAG_OABUFFER, is 0. */
-	if (address == OAG_OATAILPTR && gpu->model->version >= 120 && gpu->oa->ring)
+	if (version >= 120 && gpu->oa->ring &&
+	    address == (gpu->oa->setup.is_media ? sim_oa_get_media_base(gpu) + OAM_TAIL_POINTER
+						: OAG_OATAILPTR))
 		return sim_oa_get_tail_offset(gpu);
 	if (is_timestamp(address))
 		return half(sim_gpu_read_timestamp(gpu), address);

@@ -256,10 +256,9 @@ sim_gpu_next_command_ns(const struct sim_gpu *gpu)
 	return next_ns;
 }
 
-void
-sim_gpu_run_until(struct sim_gpu *gpu, uint64_t ns)
+static void
+run_until(struct sim_gpu *gpu, uint64_t ns)
 {
-	start_all(gpu); /* the CPU may have signalled a fence */
 	for (;;) {
 		uint64_t command_ns = sim_gpu_next_command_ns(gpu);
 		uint64_t timer_ns = sim_oa_next_timer_ns(gpu);
@@ -275,4 +274,16 @@ sim_gpu_run_until(struct sim_gpu *gpu, uint64_t ns)
 				resume(gpu, &gpu->engines[i]);
 		}
 	}
+}
+
+void
+sim_gpu_run_until(struct sim_gpu *gpu, uint64_t ns)
+{
+	start_all(gpu); /* the CPU may have signalled a fence */
+	run_until(gpu, ns);
+
+	/* What the CPU does next may switch contexts, so let the unit finish its last report. */
+	uint64_t written_ns = MAX(gpu->oa->timer_written_ns, gpu->oa->other_written_ns);
+	if (written_ns < gpu->now_ns)
+		run_until(gpu, written_ns + SIM_REPORT_NS);
 }

@@ -98,3 +98,6 @@ sim_drm_show_memory(const struct sim_file *file, const char *region, FILE *out);
 /* SIM_IDENTIFY and SIM_FDINFO. */
 int64_t
 sim_drm_inspect(struct sim_call *call);
+
+int64_t
+sim_drm_list_modules(struct sim_call *call);

@@ -8,9 +8,6 @@
 #define PROP_ENGINE_CLASS 9
 #define PROP_ENGINE_INSTANCE 10
 #define PROP_COUNT 11
-#define FORMAT_OAR 11
-#define FORMAT_A24U40 12
-#define FORMAT_MPEC8U32 14
 #define INVALID_TAG UINT32_MAX
 
 enum list {
@@ -258,17 +255,6 @@ struct properties {
 	uint64_t value[PROP_COUNT];
 };
 
-/* The kernel knows smaller formats too. No client of the simulator asks for them. */
-static bool
-is_format_valid(const struct sim_model *model, uint64_t format)
-{
-	if (model->version >= 125)
-		return format == FORMAT_OAR || format == FORMAT_A24U40 ||
-		       (format == FORMAT_MPEC8U32 && model->version >= 127);
-	return format == (model->version == 75 ? I915_OA_FORMAT_A45_B8_C8
-					       : I915_OA_FORMAT_A32u40_A4u32_B8_C8);
-}
-
 static bool
 is_media(uint64_t class)
 {
@@ -318,7 +304,7 @@ check_property(const struct sim_call *call, uint64_t id, uint64_t value)
 	case DRM_I915_PERF_PROP_OA_METRICS_SET:
 		return value ? 0 : -EINVAL;
 	case DRM_I915_PERF_PROP_OA_FORMAT:
-		return is_format_valid(gpu->model, value) ? 0 : -EINVAL;
+		return sim_format_find(gpu->model, false, value) ? 0 : -EINVAL;
 	case DRM_I915_PERF_PROP_OA_EXPONENT:
 		if (value > 31)
 			return -EINVAL;
@@ -373,10 +359,11 @@ check_open(const struct sim_call *call, const struct properties *properties)
 	bool has_context = properties->has[DRM_I915_PERF_PROP_CTX_HANDLE];
 	bool is_sampling = properties->value[DRM_I915_PERF_PROP_SAMPLE_OA];
 	bool holds_preemption = properties->value[DRM_I915_PERF_PROP_HOLD_PREEMPTION];
+	const struct sim_format *format = sim_format_find(
+		device->gpu.model, false, properties->value[DRM_I915_PERF_PROP_OA_FORMAT]);
 	bool is_exempt = has_context && (version == 75 || (version >= 120 && !is_sampling));
 
-	if (is_media(properties->value[PROP_ENGINE_CLASS]) !=
-	    (properties->value[DRM_I915_PERF_PROP_OA_FORMAT] == FORMAT_MPEC8U32))
+	if (is_media(properties->value[PROP_ENGINE_CLASS]) != (format && format->is_media))
 		return -EINVAL;
 	if (holds_preemption && !has_context)
 		return -EINVAL;
@@ -422,6 +409,8 @@ open_stream(struct sim_call *call, const struct drm_i915_perf_open_param *reques
 		return ret;
 
 	struct sim_oa_setup setup = {
+		.format = sim_format_find(call->device->gpu.model, false,
+					  properties.value[DRM_I915_PERF_PROP_OA_FORMAT]),
 		.is_sampling = properties.value[DRM_I915_PERF_PROP_SAMPLE_OA],
 		.is_periodic = properties.has[DRM_I915_PERF_PROP_OA_EXPONENT],
 		.is_media = is_media(properties.value[PROP_ENGINE_CLASS]),

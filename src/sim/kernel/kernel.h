@@ -159,6 +159,9 @@ sim_return_fd_in(struct sim_call *call, const void *member);
 struct sim_file *
 sim_file_find(uint32_t id);
 
+size_t
+sim_file_count_nodes(const struct sim_device *device);
+
 /* The file behind one of the caller's descriptors, or NULL. */
 struct sim_file *
 sim_file_from_fd(const struct sim_call *call, int fd);

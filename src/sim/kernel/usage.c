@@ -1,4 +1,4 @@
-/* What /proc/PID/fdinfo tells of an open node (drm_file.c, drm-usage-stats.rst). */
+/* What /proc tells of open nodes: fdinfo (drm_file.c, drm-usage-stats.rst), and the modules. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -55,6 +55,28 @@ write_link(const struct sim_file *file, char *text)
 	return -ENOENT;
 }
 
+/* The reply carries a descriptor with what is written to this. */
+static FILE *
+begin_text(struct sim_call *call)
+{
+	call->reply_fd = memfd_create("proc", MFD_CLOEXEC);
+	call->reply.fd_use = SIM_FD_RESULT;
+	call->reply.is_cloexec = true;
+
+	FILE *out = call->reply_fd < 0 ? NULL : fdopen(dup(call->reply_fd), "w");
+	if (!out)
+		sim_die("cannot make a file: %s", strerror(errno));
+	return out;
+}
+
+static int64_t
+end_text(const struct sim_call *call, FILE *out)
+{
+	fclose(out);
+	lseek(call->reply_fd, 0, SEEK_SET);
+	return 0;
+}
+
 int64_t
 sim_drm_inspect(struct sim_call *call)
 {
@@ -66,18 +88,34 @@ sim_drm_inspect(struct sim_call *call)
 	if (!file || file->minor < 0)
 		return -ENOENT;
 
-	int fd = memfd_create("fdinfo", MFD_CLOEXEC);
-	FILE *out = fd < 0 ? NULL : fdopen(dup(fd), "w");
-	if (!out)
-		sim_die("cannot make a file: %s", strerror(errno));
+	FILE *out = begin_text(call);
 	fprintf(out, "pos:\t0\nflags:\t02100002\nmnt_id:\t26\nino:\t%d\n", 500 + file->minor);
 	fprintf(out, "drm-driver:\t%s\ndrm-client-id:\t%u\ndrm-pdev:\t%s\n",
 		file->device->driver->name, file->id, file->device->pci_address);
 	file->device->driver->show_usage(file, out);
-	fclose(out);
-	lseek(fd, 0, SEEK_SET);
-	call->reply_fd = fd;
-	call->reply.fd_use = SIM_FD_RESULT;
-	call->reply.is_cloexec = true;
-	return 0;
+	return end_text(call, out);
+}
+
+/* An open node holds its driver's module, and so does a stream, which can outlive it. */
+int64_t
+sim_drm_list_modules(struct sim_call *call)
+{
+	const struct sim_driver *const drivers[] = { &sim_i915_driver, &sim_xe_driver };
+	FILE *out = begin_text(call);
+
+	for (size_t i = 0; i < ARRAY_SIZE(drivers); i++) {
+		size_t references = 0;
+		bool is_loaded = false;
+
+		array_for_each(device, &call->sim->devices) {
+			if ((*device)->driver != drivers[i])
+				continue;
+			is_loaded = true;
+			references += sim_file_count_nodes(*device) + ((*device)->stream != NULL);
+		}
+		if (is_loaded)
+			fprintf(out, "%s 4194304 %zu - Live 0x0000000000000000\n", drivers[i]->name,
+				references);
+	}
+	return end_text(call, out);
 }

@@ -8,12 +8,6 @@
 #define MAX_EXTENSIONS 16
 #define POLL_PERIOD_NS (5 * NS_PER_MS)
 
-/* Bytes from the lowest: type, counter selector, counter size, B and C. */
-#define FORMAT_OAG 0x00500
-#define FORMAT_OAR 0x00501
-#define FORMAT_MPEC8U32 0x00204
-#define FORMAT_PEC64U64 0x10105
-
 static bool
 is_allowed(const struct sim_gpu *gpu, uint32_t address)
 {
@@ -92,16 +86,11 @@ struct properties {
 static bool
 is_valid(const struct sim_gpu *gpu, uint32_t id, uint64_t value)
 {
-	const struct sim_model *model = gpu->model;
-
 	switch (id) {
 	case SIM_XE_OA_PROPERTY_OA_UNIT_ID:
 		return value < sim_xe_count_oa_units(gpu);
 	case SIM_XE_OA_PROPERTY_OA_FORMAT:
-		/* The kernel knows more formats. No client of the simulator asks for them. */
-		return value == (model->version >= 200 ? FORMAT_PEC64U64 : FORMAT_OAG) ||
-		       (value == FORMAT_OAR && model->version >= 125 && model->version < 200) ||
-		       (value == FORMAT_MPEC8U32 && model->version >= 127);
+		return sim_format_find(gpu->model, true, value);
 	case SIM_XE_OA_PROPERTY_OA_PERIOD_EXPONENT:
 		return value <= 31;
 	case SIM_XE_OA_PROPERTY_OA_BUFFER_SIZE:
@@ -260,7 +249,6 @@ check_open(const struct sim_call *call, const struct properties *properties,
 	const struct sim_device *device = call->device;
 	const struct sim_context *context = setup->context;
 	bool forbids_preemption = properties->value[SIM_XE_OA_PROPERTY_NO_PREEMPT];
-	uint64_t format = properties->value[SIM_XE_OA_PROPERTY_OA_FORMAT];
 
 	if (forbids_preemption && !context)
 		return -EINVAL;
@@ -270,16 +258,15 @@ check_open(const struct sim_call *call, const struct properties *properties,
 			setup->is_media != sim_xe_gt_of(device->gpu.model, context->engine) ||
 			(!setup->is_media && !sim_engine_has_pipeline(context->engine))))
 		return -EINVAL;
-	if (!format || setup->is_media != (format == FORMAT_MPEC8U32) ||
+	if (!(properties->given >> SIM_XE_OA_PROPERTY_OA_FORMAT & 1) ||
+	    setup->is_media != setup->format->is_media ||
 	    (!setup->is_sampling && (!context || setup->is_periodic)))
 		return -EINVAL;
 	/* Only the render unit has a part for each context. */
 	if (context && setup->is_media && device->gpu.sim->has_new_kernel)
 		return -EINVAL;
 	if (properties->value[SIM_XE_OA_PROPERTY_WAIT_NUM_REPORTS] >
-	    setup->ring_bytes / (format == FORMAT_PEC64U64 ? 576
-				 : setup->is_media	   ? 128
-							   : 256))
+	    setup->ring_bytes / setup->format->size_bytes)
 		return -EINVAL;
 	if (device->stream || device->oa_is_held)
 		return -EBUSY;
@@ -313,6 +300,8 @@ open_stream(struct sim_call *call, uint64_t address)
 
 	const struct sim_oa_setup setup = {
 		.context = queue ? queue->context : NULL,
+		.format = sim_format_find(call->device->gpu.model, true,
+					  value[SIM_XE_OA_PROPERTY_OA_FORMAT]),
 		.is_sampling = value[SIM_XE_OA_PROPERTY_SAMPLE_OA],
 		.is_periodic = properties.given >> SIM_XE_OA_PROPERTY_OA_PERIOD_EXPONENT & 1,
 		.allows_trigger = value[SIM_XE_OA_PROPERTY_SAMPLE_OA],

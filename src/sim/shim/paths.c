@@ -82,10 +82,23 @@ inspect(const char *path, const char *folder, enum sim_operation operation, stru
 	return (int)shim_call(&request, reply, &fd);
 }
 
+/* Negative unless the simulator writes the text of this file. */
+static int
+open_in_proc(const char *path)
+{
+	struct sim_reply reply;
+	int fd;
+
+	if (starts_with(path, "/proc/modules") && strcmp(path, "/proc/modules") == 0 && shim_root())
+		return (int)shim_call(&(struct sim_request){ .operation = SIM_MODULES }, &reply,
+				      &fd);
+	return inspect(path, "fdinfo", SIM_FDINFO, &reply);
+}
+
 static FILE *
 open_stdio(const char *path, const char *mode)
 {
-	int usage = inspect(path, "fdinfo", SIM_FDINFO, &(struct sim_reply){ 0 });
+	int usage = open_in_proc(path);
 
 	return usage >= 0 ? fdopen(usage, "r") : NEXT(fopen64)(REDIRECT(path), mode);
 }
@@ -162,7 +175,7 @@ static int
 open_path(int folder, const char *path, int flags, mode_t mode)
 {
 	int minor = MAX(minor_of(path), minor_behind(path));
-	int usage = inspect(path, "fdinfo", SIM_FDINFO, &(struct sim_reply){ 0 });
+	int usage = open_in_proc(path);
 
 	if (usage >= 0)
 		return usage;
