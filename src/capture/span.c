@@ -58,7 +58,7 @@ find_idle_ns(const struct capture_span *span, uint64_t start_ns, uint64_t length
 {
 	uint64_t submitted_ns = span->flushed_ns ? span->flushed_ns : UINT64_MAX;
 
-	if (span->submission.submitted_ns)
+	if (span->submission.submitted_ns && !span->submission.ends_batch)
 		return 0;
 	if (!span->is_run && span->submission.gap != PQ_CALL_BATCH_SPLIT &&
 	    start_ns + length_ns < submitted_ns)

@@ -8,6 +8,7 @@
 struct capture_submission {
 	uint64_t submitted_ns; /* which names it; or 0, for this reason: */
 	enum pq_call_batch_gap gap;
+	bool ends_batch; /* so the second timestamp is in the next, as after a swap */
 };
 
 /* What lies between two timestamps. */

@@ -119,7 +119,9 @@ def test_work_that_the_contexts_clock_cannot_tell_apart_is_flagged(sim, tmp_path
         gpu(f"lane 0 render; commands 0 {draws(800, 3)}; work 0; sim advance 1s")
         gpu.other("work 0; sim advance 70s")
         gpu("wait 0")
-    assert {"shared-gpu", "estimated"} <= set(batches_in(tmp_path)[0]["flags"])
+    row = batches_in(tmp_path)[0]
+    assert {"shared-gpu", "estimated"} <= set(row["flags"])
+    assert row["counters"]["VsThreads"] == (3 * 800 + 3 * 80000) // 8  # no turn is guessed away
 
 
 @on([("sklgt2", "i915"), ("tglgt2", "i915"), ("acmgt3", "i915"), ("bmg", "xe")])

@@ -220,6 +220,23 @@ add_registers(const struct tracker *tracker, const struct pq_snapshot_slot slots
 	}
 }
 
+/*
+ * The per-context unit stops with its context, but the time in its reports runs on: while others
+ * have the engine, and while that waits for the CPU between the brackets.
+ */
+static void
+leave_out_absence(const struct tracker *tracker, const struct bracket_finished *finished,
+		  struct oa_raw *raw)
+{
+	uint64_t between =
+		tracker_to_report_ticks(tracker, finished->ticks[1] - finished->ticks[0]);
+	uint64_t running = get_running_time(tracker, finished, between);
+
+	/* It is less only if the program could read switch reports, and has left that out. */
+	if (running && raw->values[OA_RAW_TIME] >= between)
+		raw->values[OA_RAW_TIME] -= between - running;
+}
+
 /* False if the layer sent no counts. */
 static bool
 get_counts(struct tracker *tracker, const struct pending_batch *batch,
@@ -235,6 +252,7 @@ get_counts(struct tracker *tracker, const struct pending_batch *batch,
 		charge->flags = finished->query.flags;
 		for (size_t i = 0; i < OA_RAW_COUNT; i++)
 			charge->raw.reasons[i] = MIN(charge->raw.reasons[i], OA_NOT_MEASURED);
+		leave_out_absence(tracker, finished, &charge->raw);
 		return size_bytes >=
 		       sizeof(finished->query.flags) + sizeof(finished->query.raw.values);
 	}

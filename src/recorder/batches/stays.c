@@ -74,9 +74,9 @@ stays_find_strangers(const struct oa_gpu *gpu, const struct history_claim *claim
 {
 	uint64_t slack_ticks = scale_u64(SLACK_NS, gpu->timestamp_hz, NS_PER_S);
 	uint64_t resolution_ticks = scale_u64(RESOLUTION_NS, gpu->timestamp_hz, NS_PER_S);
-	uint64_t best_ticks = UINT64_MAX, second_ticks = UINT64_MAX;
+	uint64_t best_ticks = UINT64_MAX;
 	struct search search = { 0 };
-	uint32_t best = 0;
+	uint32_t possible = 0, fitting_count = 0;
 
 	strangers->count = 0;
 	list_stays(claim, first, last, slack_ticks, &search);
@@ -84,25 +84,26 @@ stays_find_strangers(const struct oa_gpu *gpu, const struct history_claim *claim
 		return 0;
 	if (search.has_too_many || !claim->running_ticks)
 		return PQ_RESULT_SHARED_GPU;
-	for (uint32_t choice = 0; choice < 1u << search.open.count; choice++) {
-		uint64_t error_ticks = get_error_ticks(&search, choice, claim->running_ticks);
-
-		second_ticks = MIN(second_ticks, MAX(best_ticks, error_ticks));
-		if (error_ticks <= best_ticks) {
-			best_ticks = error_ticks;
-			best = choice;
-		}
-	}
+	for (uint32_t choice = 0; choice < 1u << search.open.count; choice++)
+		best_ticks =
+			MIN(best_ticks, get_error_ticks(&search, choice, claim->running_ticks));
 	/* A clock that fits no choice tells nothing, so everything counts. */
 	if (best_ticks > slack_ticks * (search.open.count + 2))
 		return PQ_RESULT_SHARED_GPU;
+	/* So does a stay that any fitting choice has: counts may then be too high, but never low.
+	 */
+	for (uint32_t choice = 0; choice < 1u << search.open.count; choice++) {
+		if (get_error_ticks(&search, choice, claim->running_ticks) <=
+		    2 * best_ticks + resolution_ticks) {
+			possible |= choice;
+			fitting_count++;
+		}
+	}
 	for (size_t i = 0; i < search.open.count; i++) {
-		if (!(best >> i & 1))
+		if (!(possible >> i & 1))
 			strangers->items[strangers->count++] = search.open.items[i];
 	}
-	return second_ticks > 2 * best_ticks + resolution_ticks
-		       ? 0
-		       : PQ_RESULT_SHARED_GPU | PQ_RESULT_ESTIMATED;
+	return fitting_count == 1 ? 0 : PQ_RESULT_SHARED_GPU | PQ_RESULT_ESTIMATED;
 }
 
 bool

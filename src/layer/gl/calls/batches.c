@@ -102,5 +102,8 @@ call_batches_find(struct call_context *context, const struct capture_span *span,
 		.begun_ns = span->begun_ns,
 		.ends_batch = kind == PQ_CALL_SWAP,
 	};
-	return history_find(batches->history, &work);
+	struct capture_submission found = history_find(batches->history, &work);
+
+	found.ends_batch = work.ends_batch;
+	return found;
 }
