@@ -1,5 +1,9 @@
 #include "opencl/clock.h"
 
+#include <stdatomic.h>
+
+#include "perfquery/gl/functions.h"
+
 #define VENDOR_INTEL 0x8086
 #define VENDOR_NVIDIA 0x10de
 
@@ -52,19 +56,42 @@ is_pocl_on_x86(cl_device_id device)
 #endif
 }
 
+static bool
+is_gpu_of(cl_device_id device, cl_uint wanted_vendor)
+{
+	cl_device_type type = 0;
+	cl_uint vendor = 0;
+
+	next.clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof(type), &type, NULL);
+	next.clGetDeviceInfo(device, CL_DEVICE_VENDOR_ID, sizeof(vendor), &vendor, NULL);
+	return (type & CL_DEVICE_TYPE_GPU) && vendor == wanted_vendor;
+}
+
+bool
+clock_is_simulated(cl_command_queue queue)
+{
+	static atomic_int machine = -1;
+	cl_device_id device = NULL;
+
+	if (machine < 0)
+		machine = pq_machine_get_result_flags() != 0;
+	return machine &&
+	       !next.clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device,
+					   NULL) &&
+	       is_gpu_of(device, VENDOR_INTEL);
+}
+
 const struct device_clock *
 clock_of_device(cl_device_id device)
 {
 	static const struct device_clock intel = { "INTEL" }, nvidia = { "NVIDIA" },
 					 x86 = { "X86", true, true };
 	cl_device_type type = 0;
-	cl_uint vendor = 0;
 
 	next.clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof(type), &type, NULL);
-	next.clGetDeviceInfo(device, CL_DEVICE_VENDOR_ID, sizeof(vendor), &vendor, NULL);
-	if (type & CL_DEVICE_TYPE_GPU && vendor == VENDOR_INTEL)
+	if (is_gpu_of(device, VENDOR_INTEL))
 		return &intel;
-	if (type & CL_DEVICE_TYPE_GPU && vendor == VENDOR_NVIDIA)
+	if (is_gpu_of(device, VENDOR_NVIDIA))
 		return &nvidia;
 	if (type & CL_DEVICE_TYPE_CPU && is_pocl_on_x86(device))
 		return &x86;

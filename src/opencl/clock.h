@@ -12,3 +12,7 @@ struct device_clock {
 /* NULL if the device has none. */
 const struct device_clock *
 clock_of_device(cl_device_id device);
+
+/* Whether the queue is on the simulated GPU. Other devices of that machine are real. */
+bool
+clock_is_simulated(cl_command_queue queue);

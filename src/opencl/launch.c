@@ -1,5 +1,6 @@
 /* Launches kernels, or their twins. */
 #include "capture/spool.h"
+#include "opencl/clock.h"
 #include "opencl/event.h"
 #include "opencl/hooks.h"
 #include "opencl/kernel.h"
@@ -114,6 +115,7 @@ enqueue_and_keep(const struct request *request, cl_kernel kernel, struct kernel 
 	}
 	launch->queue = queue_find(request->queue);
 	launch->record.queue = launch->queue ? launch->queue->number : 0;
+	launch->is_simulated = clock_is_simulated(request->queue);
 	launch->record.items = product(request->global, request->dimensions);
 
 	cl_int error = selected ? enqueue_selected(request, kernel, selected, launch)

@@ -165,6 +165,8 @@ add_up(struct launch *launch)
 static void
 collect(struct launch *launch)
 {
+	if (launch->is_simulated)
+		pq_spool_add(PQ_RECORD_SIMULATED_LAUNCH, NULL, 0, NULL, 0);
 	read_times(launch);
 	if (launch->sample.profile && event_get_status(launch->ran) == CL_COMPLETE &&
 	    !add_up(launch))

@@ -11,6 +11,7 @@ struct launch {
 	struct queue *queue;
 	cl_event ran, read; /* the kernel, and the read of its slots if it has any */
 	struct sample sample;
+	bool is_simulated;
 };
 
 /* Gives @sample the zeroed slots that its plan asks for. False if memory ran out. */

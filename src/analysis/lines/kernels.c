@@ -171,6 +171,7 @@ kernel_list_add(void *state, const struct pq_record *record)
 	int ret = 0;
 
 	list->has_times |= record->type == PQ_RECORD_LINE_TIMES;
+	list->is_simulated |= record->type == PQ_RECORD_SIMULATED_LAUNCH;
 	if (list->visitor.pass)
 		ret = record->type == PQ_RECORD_LINE_TIMES ? read_times(list, record) : 0;
 	else if (record->type == PQ_RECORD_SOURCE_FILE)
@@ -180,11 +181,12 @@ kernel_list_add(void *state, const struct pq_record *record)
 	return ret == -EINVAL ? kernel_record_fail(list->visitor.request, record) : ret;
 }
 
-/* Whatever became of the GPU's counters, these cycles are a real clock's. */
+/* Kernels can run on a real device beside a simulated GPU. */
 uint32_t
 kernel_list_get_flags(const struct kernel_list *list)
 {
 	return (pq_reader_get_flags(list->visitor.model->reader) & ~PQ_RESULT_SIMULATED) |
+	       (list->is_simulated ? PQ_RESULT_SIMULATED : 0) |
 	       (list->undefined_count ? PQ_RESULT_INCOMPLETE : 0);
 }
 

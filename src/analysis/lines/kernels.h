@@ -30,7 +30,7 @@ struct kernel_list {
 	struct visitor visitor;
 	ARRAY_OF(struct kernel_source) sources;
 	ARRAY_OF(struct kernel_totals) kernels;
-	bool has_times;
+	bool has_times, is_simulated;
 	uint64_t undefined_count; /* of launches whose kernel the recording lacks */
 };
 

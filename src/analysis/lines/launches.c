@@ -10,6 +10,7 @@ struct track {
 struct launches {
 	struct visitor visitor;
 	uint64_t count;
+	uint32_t flags;
 	ARRAY_OF(struct track) tracks;
 };
 
@@ -59,7 +60,8 @@ take_row(struct launches *launches, const struct pq_record *record,
 	if (!ret && !launches->count++)
 		ret = launches->visitor.sink->begin(launches->visitor.sink, &table);
 	return ret ? ret
-		   : launches->visitor.sink->row(launches->visitor.sink, &(struct row){ cells });
+		   : launches->visitor.sink->row(launches->visitor.sink,
+						 &(struct row){ cells, launches->flags });
 }
 
 static int
@@ -72,8 +74,9 @@ end_rows(void *state)
 		return pq_fail(request->context, -ENODATA,
 			       "%s has no OpenCL launches; record with --lines KERNEL",
 			       request->input->name);
-	return view_end(state, pq_reader_get_flags(launches->visitor.model->reader) &
-				       ~PQ_RESULT_SIMULATED);
+	return view_end(state,
+			launches->flags | (pq_reader_get_flags(launches->visitor.model->reader) &
+					   ~PQ_RESULT_SIMULATED));
 }
 
 static int
@@ -111,11 +114,12 @@ take_events(struct launches *launches, const struct pq_record *record,
 		{ "instrumented", cell_bool(launch->is_instrumented != 0) },
 		{ "queued_ns", cell_uint(launch->queued_ns) },
 		{ "submitted_ns", time_cell(launch, launch->submitted_ns) },
+		{ "simulated", cell_bool(true) },
 	};
 	struct trace_event event = {
 		launch->name, "opencl-queued",
 		record->pid,  .start_ns = launch->queued_ns,
-		.args = args, .arg_count = ARRAY_SIZE(args),
+		.args = args, .arg_count = ARRAY_SIZE(args) - !launches->flags,
 	};
 
 	int ret = take_track(launches, record->pid, launch, &event.tid);
@@ -137,6 +141,8 @@ take_record(void *state, const struct pq_record *record)
 	const struct visitor *visitor = state;
 	struct pq_kernel_launch launch;
 
+	if (record->type == PQ_RECORD_SIMULATED_LAUNCH)
+		((struct launches *)state)->flags = PQ_RESULT_SIMULATED;
 	if (record->type != PQ_RECORD_KERNEL_LAUNCH)
 		return 0;
 	if (record->size_bytes < sizeof(launch))

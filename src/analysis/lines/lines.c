@@ -62,8 +62,9 @@ fill_figures(const struct listing *listing, const struct kernel_line *line, stru
 {
 	const struct kernel_totals *kernel = listing->kernel;
 	const struct pq_line_time *sum = &line->sum;
-	uint32_t flags = (line->place.flags & PQ_RESULT_ESTIMATED) |
-			 (kernel_list_get_flags(listing->list) & VIEW_FLAGS_OF_SUMS);
+	uint32_t flags =
+		(line->place.flags & PQ_RESULT_ESTIMATED) |
+		(kernel_list_get_flags(listing->list) & (VIEW_FLAGS_OF_SUMS | PQ_RESULT_SIMULATED));
 
 	cells[ITEMS] = whole(kernel->items);
 	cells[TIMED_ITEMS] = whole(kernel->timed_items);

@@ -8,6 +8,7 @@ enum {
 	PQ_RECORD_WATCHED_KERNEL,
 	PQ_RECORD_LINE_TIMES,
 	PQ_RECORD_KERNEL_LAUNCH,
+	PQ_RECORD_SIMULATED_LAUNCH, /* empty; before the records of a launch on the simulated GPU */
 };
 
 /* Longer names are cut. */
