@@ -1,3 +1,8 @@
+executable('unit-reports', 'unit-reports.c', dependencies: unit_dep, link_with: sim_gpu)
+if has_layer
+  executable('unit-span', 'unit-span.c', dependencies: [unit_dep, capture_dep])
+endif
+
 desktop_vulkan = dependency('vulkan', required: get_option('tests'))
 desktop_glslang = find_program('glslangValidator', required: get_option('tests'))
 if not desktop_vulkan.found() or not desktop_glslang.found()
