@@ -84,9 +84,11 @@ def test_every_set_gives_the_ledgers_values_as_a_stream(platform, tmp_path):
 
 @on(GENERATIONS[1:])
 def test_other_contexts_are_exact_and_add_up_to_the_whole(platform, kernel, sim):
-    with start(sim, platform, kernel, "--script", "draw-time 3ms") as gpu:
-        whole = gpu("open RenderBasic; draw 0 800; draw 1 80000; sim advance 50ms; draw 0 1600;"
-                    "sim advance 10ms; sync; read")
+    # Under execlists the two have different ids only if the first has not ended.
+    ms = 500 if kernel == "i915" and platform != "acmgt3" else 3
+    with start(sim, platform, kernel, "--script", f"draw-time {ms}ms") as gpu:
+        whole = gpu(f"open RenderBasic; draw 0 800; draw 1 80000; sim advance {3 * ms}ms;"
+                    f"draw 0 1600; sim advance {2 * ms}ms; sync; read")
         rest, busy = contexts_of(gpu, "idle", "unknown"), contexts_of(gpu, "context")
     Truth(sim.ledger).check(whole)
     first, second, third = sim.ledger.events("batch")

@@ -72,7 +72,7 @@ fill_figures(const struct listing *listing, const struct kernel_line *line, stru
 	if (!kernel->timed_items) {
 		cells[SHARE] = cells[CYCLES] = cells[COUNT] = cells[REACHED] =
 			cell_null("no work-item was timed");
-		return PQ_RESULT_INCOMPLETE;
+		return PQ_RESULT_INCOMPLETE | (flags & PQ_RESULT_SIMULATED);
 	}
 
 	double scale = kernel->items / kernel->covered_items;

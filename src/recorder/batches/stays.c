@@ -21,11 +21,14 @@ get_ticks(struct stay stay)
 }
 
 /* On every GPU with execlists, A1 to A6 count the threads of the six kinds of shader. */
-static bool
-has_work(struct stay stay)
+static uint64_t
+count_threads(struct stay stay)
 {
-	return memcmp(&stay.first->values[OA_RAW_A + 1], &stay.end->values[OA_RAW_A + 1],
-		      6 * sizeof(uint64_t)) != 0;
+	uint64_t count = 0;
+
+	for (size_t i = OA_RAW_A + 1; i <= OA_RAW_A + 6; i++)
+		count += stay.end->values[i] - stay.first->values[i];
+	return count;
 }
 
 static void
@@ -44,7 +47,7 @@ list_stays(const struct history_claim *claim, const struct history_point *first,
 			search->own_ticks +=
 				MIN(history_point_get_ticks(stay.end), claim->end_ticks) -
 				MAX(history_point_get_ticks(stay.first), claim->begin_ticks);
-		else if (!has_work(stay) && get_ticks(stay) < slack_ticks)
+		else if (!count_threads(stay) && get_ticks(stay) < slack_ticks)
 			search->trivial_ticks += get_ticks(stay);
 		else if (search->open.count < MAX_STAYS)
 			search->open.items[search->open.count++] = stay;
@@ -67,6 +70,31 @@ get_error_ticks(const struct search *search, uint32_t choice, uint64_t running_t
 				     : running_ticks - MIN(running_ticks, most);
 }
 
+/*
+ * Of the choices within @limit_ticks, the one with the most work: `shared-gpu` lets counts be too
+ * high, but not too low. Returns how many there are.
+ */
+static uint32_t
+choose(const struct search *search, uint64_t running_ticks, uint64_t limit_ticks, uint32_t *chosen)
+{
+	uint64_t most_threads = 0;
+	uint32_t count = 0;
+
+	for (uint32_t choice = 0; choice < 1u << search->open.count; choice++) {
+		uint64_t threads = 0;
+
+		if (get_error_ticks(search, choice, running_ticks) > limit_ticks)
+			continue;
+		for (size_t i = 0; i < search->open.count; i++)
+			threads += choice >> i & 1 ? count_threads(search->open.items[i]) : 0;
+		if (threads >= most_threads)
+			*chosen = choice;
+		most_threads = MAX(most_threads, threads);
+		count++;
+	}
+	return count;
+}
+
 uint32_t
 stays_find_strangers(const struct oa_gpu *gpu, const struct history_claim *claim,
 		     const struct history_point *first, const struct history_point *last,
@@ -76,7 +104,7 @@ stays_find_strangers(const struct oa_gpu *gpu, const struct history_claim *claim
 	uint64_t resolution_ticks = scale_u64(RESOLUTION_NS, gpu->timestamp_hz, NS_PER_S);
 	uint64_t best_ticks = UINT64_MAX;
 	struct search search = { 0 };
-	uint32_t possible = 0, fitting_count = 0;
+	uint32_t chosen = 0;
 
 	strangers->count = 0;
 	list_stays(claim, first, last, slack_ticks, &search);
@@ -90,17 +118,11 @@ stays_find_strangers(const struct oa_gpu *gpu, const struct history_claim *claim
 	/* A clock that fits no choice tells nothing, so everything counts. */
 	if (best_ticks > slack_ticks * (search.open.count + 2))
 		return PQ_RESULT_SHARED_GPU;
-	/* So does a stay that any fitting choice has: counts may then be too high, but never low.
-	 */
-	for (uint32_t choice = 0; choice < 1u << search.open.count; choice++) {
-		if (get_error_ticks(&search, choice, claim->running_ticks) <=
-		    2 * best_ticks + resolution_ticks) {
-			possible |= choice;
-			fitting_count++;
-		}
-	}
+
+	uint32_t fitting_count =
+		choose(&search, claim->running_ticks, 2 * best_ticks + resolution_ticks, &chosen);
 	for (size_t i = 0; i < search.open.count; i++) {
-		if (!(possible >> i & 1))
+		if (!(chosen >> i & 1))
 			strangers->items[strangers->count++] = search.open.items[i];
 	}
 	return fitting_count == 1 ? 0 : PQ_RESULT_SHARED_GPU | PQ_RESULT_ESTIMATED;
