@@ -133,11 +133,12 @@ unpack_mesa_source() {
 		die "$2 no longer has the source of Mesa $1"
 }
 
-# unpack_newer_mesa: the sets and headers of a Mesa that has Panther Lake, as $deps/mesa-newer.
-# Any release from 26.1 on will do, so it takes the first that one of these suites can deliver.
+# unpack_newer_mesa: the sets, headers and patched files of a Mesa that has Panther Lake, as
+# $deps/mesa-newer. Any release from 26.1 on will do, so it takes the first that a suite delivers.
 unpack_newer_mesa() {
-	local target=$deps/mesa-newer suite
-	[ ! -d "$target" ] || return 0
+	local target=$deps/mesa-newer suite patched
+	[ ! -f "$target/meson.options" ] || return 0
+	mapfile -t patched < <(sed -n 's|^+++ b/|*/|p' "$root"/src/mesa/patches/{,26.1.6/}*.patch | sort -u)
 	for suite in trixie-backports forky sid; do
 		say "Getting the sets of the newest GPUs from Mesa's source in $suite"
 		rm -rf "$target.part"
@@ -147,6 +148,10 @@ unpack_newer_mesa() {
 				--wildcards --no-wildcards-match-slash '*/VERSION' '*/src/intel/perf' \
 				'*/include/pci_ids' '*/include/drm-uapi' &&
 			[ -f "$target.part/tree/src/intel/perf/oa-ptl.xml" ]; then
+			# A later release may lack some of these.
+			tar -xf "$target.part"/mesa_*.orig.tar.?z -C "$target.part/tree" --strip-components=1 \
+				--wildcards --no-wildcards-match-slash "${patched[@]}" || true
+			rm -rf "$target"
 			mv "$target.part/tree" "$target"
 			break
 		fi

@@ -4,9 +4,14 @@ import re
 import shutil
 
 import pytest
-from support.harness import DEPS, ROOT, run
+from support.harness import DEPS, NEWER_MESA_SOURCE, ROOT, run
 
-pytestmark = [pytest.mark.unsanitized, pytest.mark.parametrize("version", ["22.3.6", "25.0.7"])]
+SOURCES = {version: DEPS / f"mesa-{version}" for version in ("22.3.6", "25.0.7")}
+# Debian's suites move on, and a later release is no fault of these patches.
+if (NEWER_MESA_SOURCE / "VERSION").read_text().strip() == "26.1.6":
+    SOURCES["26.1.6"] = NEWER_MESA_SOURCE
+
+pytestmark = [pytest.mark.unsanitized, pytest.mark.parametrize("version", SOURCES)]
 
 
 def patches_for(version):
@@ -22,7 +27,7 @@ def files_of(patch):
 def apply(patches, version, folder):
     for name in {name for patch in patches for name in files_of(patch)}:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(DEPS / f"mesa-{version}" / name, folder / name)
+        shutil.copy(SOURCES[version] / name, folder / name)
     for patch in patches:
         run("patch", "-p1", "--fuzz=0", "--batch", "--forward", "-i", patch, cwd=folder)
 
@@ -36,6 +41,7 @@ def test_they_apply_together_and_each_alone(version, tmp_path):
 
 def test_the_option_is_off_by_default_and_changes_no_source(version):
     option, *fixes = patches_for(version)
-    assert all(re.search(r"meson(\.build|_options\.txt)$", name) for name in files_of(option))
+    assert all(re.search(r"meson(\.build|\.options|_options\.txt)$", name)
+               for name in files_of(option))
     assert "+  value : false," in option.read_text()
     assert not any("libperfquery" in patch.read_text() for patch in fixes)

@@ -20,7 +20,7 @@ libperfquery_glue = static_library(
   files_perfquery,
   include_directories : [
     inc_src, inc_include, inc_gallium, inc_gallium_aux, inc_intel,
-    inc_gallium_drivers, inc_mesa, inc_mapi,
+    inc_gallium_drivers, inc_mesa, get_variable('inc_mapi', []),
   ],
   c_args : [
     '-DPERFQUERY_MESA_MAJOR=' + meson.project_version().split('.')[0],
