@@ -12,7 +12,7 @@
 
 #include "perfquery_driver_tmp.h"
 
-#ifndef BO_ALLOC_CACHED_COHERENT
+#if PERFQUERY_MESA_MAJOR < 26 && !defined(BO_ALLOC_CACHED_COHERENT)
 #define BO_ALLOC_CACHED_COHERENT BO_ALLOC_COHERENT
 #endif
 
