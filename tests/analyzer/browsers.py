@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from support.harness import DEPS
 
 # What a screen of 1366 x 768 leaves for the page.
 WIDTH, HEIGHT = 1366, 650
@@ -23,6 +24,16 @@ const find = (selector, text) => {
   return found;
 };
 """
+
+
+def assert_accessible(browser):
+    """axe-core finds nothing serious."""
+    if not browser.script("return 'axe' in window"):
+        browser.script((DEPS / "axe-core/axe.min.js").read_text())
+    violations = browser.script("""return axe.run({resultTypes: ["violations"]}).then(
+        ({violations}) => violations.filter(({impact}) => /serious|critical/.test(impact)).map(
+            ({id, nodes}) => [id, nodes[0].html, nodes[0].failureSummary]))""")
+    assert not violations, violations
 
 
 class Browser:

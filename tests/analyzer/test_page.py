@@ -6,9 +6,10 @@ import struct
 
 import pytest
 from analyzer_support import ANALYZE_ALL, IN_BOTH, SCENE, invent, make_page, rows, simulated
+from browsers import assert_accessible
 from recordings.recording_files import FACT, FLAGS, save, split
 from selenium.webdriver import Keys
-from support.harness import CLI, DEPS, cli, run
+from support.harness import CLI, cli, run
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)>&amp;\"'"
 
@@ -52,6 +53,8 @@ def test_from_frame_to_draw_to_counter(browser, scene):
                            "e.children[1].firstChild.value || 'null']")
         assert all(draw["counters"][name] == json.loads(value) for name, value in shown)
 
+    browser.click("button", "Whole frame")
+    assert browser.value('.call [aria-selected="true"] [data-name="The frame"]') == 1680 / 8
     browser.click(".call a", "Shader")
     browser.click(bar(draws[0]))
     assert "vec4(0.25)" in browser.text(".call pre"), "the tab stays open"
@@ -106,6 +109,11 @@ def test_it_opens_on_the_answer(browser, scene):
     browser.back()
     browser.click('[data-rule="sampler"] a', "Show")
     assert browser.is_in_view('[data-table="counters"] .head')
+    browser.click(".call input")
+    browser.press("SamplerBottleneck")
+    value = browser.value('[data-name="This call"]')
+    browser.click(".call a", "Details")
+    assert f"SamplerBottleneck {value:.2f} %" in browser.text('.call [data-rule="sampler"]')
     browser.open(page_of(scene), view="tables", table="scope-findings")
     assert {"sampler" in text for text in browser.column("scope-findings", "Findings")} == {True}
 
@@ -165,14 +173,6 @@ def test_the_keyboard_leads_from_a_finding_to_a_shader_in_a_few_keys(browser, sc
     assert browser.script("return document.activeElement.closest('main') !== null")
 
 
-def violations(browser):
-    if not browser.script("return 'axe' in window"):
-        browser.script((DEPS / "axe-core/axe.min.js").read_text())
-    return browser.script("""return axe.run({resultTypes: ["violations"]}).then(({violations}) =>
-        violations.filter(({impact}) => impact === "serious" || impact === "critical").map(
-            ({id, nodes}) => [id, nodes[0].html, nodes[0].failureSummary]))""")
-
-
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_axe_finds_nothing_serious(scheme, browser, scene, tmp_path):
@@ -180,11 +180,11 @@ def test_axe_finds_nothing_serious(scheme, browser, scene, tmp_path):
         "-o", tmp_path / "diff.html")
     browser.set_scheme(scheme)
     try:
-        assert not violations(browser.open(tmp_path / "diff.html"))
+        assert_accessible(browser.open(tmp_path / "diff.html"))
         browser.open(page_of(scene), tab="counters", counter="EuActive")
         for view in ["summary", "frames"] + ["timeline", "tables", "about"] * (scheme == "light"):
             browser.script("go(arguments[0])", {"view": view})
-            assert not violations(browser), view
+            assert_accessible(browser)
         (background,) = browser.of("body", "getComputedStyle(e).backgroundColor")
         red = int(re.search(r"\d+", background)[0])
         assert red < 50 if scheme == "dark" else red > 200

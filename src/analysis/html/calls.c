@@ -15,10 +15,11 @@ struct call_writer {
 	uint64_t left_out;
 };
 
-/* Calls with no work for the GPU end after the scope. */
+/* Calls with no work for the GPU end after the scope, or the stack. */
 static const char call_fields[] =
-	"frame number function thread start cpu scope count kind gpu gpuStart gap doubt inRun pass "
-	"shader target pixels upload batch batchGap set measure";
+	"frame number function thread start cpu scope stack count kind gpu gpuStart gap doubt "
+	"inRun pass "
+	"shader target pixels upload batch batchGap state stateGap features set measure";
 
 /* A shader is its source under one label. */
 struct shader {
@@ -132,7 +133,7 @@ write_batch(struct call_writer *writer, const struct gl_call *call)
 }
 
 static void
-write_work(struct call_writer *writer, const struct gl_call *call)
+write_work(struct call_writer *writer, const struct page_frame *frame, const struct gl_call *call)
 {
 	struct page *page = writer->visitor.user;
 	struct json *json = page->json;
@@ -152,6 +153,7 @@ write_work(struct call_writer *writer, const struct gl_call *call)
 	json_uint(json, NULL, call->pixels);
 	json_uint(json, NULL, intern_upload(page, call));
 	write_batch(writer, call);
+	page_write_call_state(page, frame, call);
 	if (call->counters) {
 		struct rule_evidence evidence[RULES_MAX];
 		struct rule_verdict verdict =
@@ -189,10 +191,12 @@ on_call(void *state, const struct gl_call *call)
 	json_uint(json, NULL, page_intern(page, call->scope));
 
 	bool has_work = call->kind != PQ_CALL_OTHER || call->gpu_ns != PQ_CALL_UNKNOWN;
+	if (has_work || call->is_sum || call->stack)
+		json_uint(json, NULL, page_intern_stack(page, call->stack));
 	if (has_work || call->is_sum)
 		json_uint(json, NULL, call_is_single(call) ? UINT64_MAX : call->count);
 	if (has_work)
-		write_work(writer, call);
+		write_work(writer, frame, call);
 	json_end(json, ']');
 	if (frame->is_partial)
 		frame->room_bytes -=

@@ -121,6 +121,10 @@ write_rest(struct page *page)
 	write_sets(page);
 	page_write_tables(page);
 	page_write_listings(page);
+	page_write_states(page);
+	page_write_pictures(page);
+	page_write_stacks(page);
+	page_write_experiments(page);
 	json_flags(page->json, "flags", page->flags | findings->flags);
 	write_notes(page, "missing", "missing[]");
 	write_notes(page, "summarised", "summarised[]");
@@ -175,7 +179,11 @@ write_run(struct json *json, const struct view_request *request, uint64_t call_b
 		pq_context_destroy(page.tables[i].request.context);
 	}
 	page_destroy_listings(page.listings);
+	page_destroy_states(page.states);
 	id_map_clear(&page.carriers);
+	id_map_clear(&page.stack_places);
+	free(page.stacks.items);
+	free(page.chosen.items);
 	array_for_each(text, &page.strings)
 		free(*text);
 	free(page.strings.items);

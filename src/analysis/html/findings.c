@@ -156,7 +156,7 @@ write_bottleneck(struct page *page, const struct bottleneck *bottleneck)
 	const struct findings *findings = &page->assessment->findings;
 	struct json *json = page->json;
 	struct words words;
-	char shader[SHADER_NAME_BYTES];
+	char shader[SHADER_NAME_BYTES], function[LOCATION_TEXT_BYTES];
 
 	bottleneck_describe(&findings->bottlenecks, bottleneck, &words);
 	json_begin(json, NULL, '{');
@@ -174,6 +174,12 @@ write_bottleneck(struct page *page, const struct bottleneck *bottleneck)
 	json_text(json, "shader",
 		  bottleneck->sum.what.shader && !bottleneck->is_whole_pass
 			  ? call_format_shader(bottleneck->sum.what.shader, shader)
+			  : NULL);
+	page_write_experiment_of(page, bottleneck);
+	json_text(json, "site", words.site.text);
+	json_text(json, "siteFunction",
+		  bottleneck->site.stack && bottleneck->site.stack->site
+			  ? location_name(bottleneck->site.stack->site, function)
 			  : NULL);
 	json_begin(json, "units", '[');
 	array_for_each(unit, &findings->units) {

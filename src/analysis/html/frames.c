@@ -16,6 +16,8 @@ write_scene(struct json *json, const struct scene *scene, bool is_main)
 	json_uint(json, "first", scene->frames.items[0]->record.frame);
 	json_uint(json, "last", scene->frames.items[scene->frames.count - 1]->record.frame);
 	json_uint(json, "count", scene->frames.count);
+	json_uint(json, "mean",
+		  scene->ordinary_count ? scene->duration_ns / scene->ordinary_count : UINT64_MAX);
 	json_uint(json, "median", scene->median_ns);
 	json_uint(json, "p99", scene->p99_ns);
 	json_uint(json, "worst", scene->max_ns);

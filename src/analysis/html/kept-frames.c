@@ -9,7 +9,7 @@
 #define FIGURE_COUNT 6
 
 /* What the JSON takes, on the high side. */
-#define BYTES_PER_CALL 72
+#define BYTES_PER_CALL 80
 #define BYTES_PER_VALUE 12
 #define BYTES_PER_FRAME 700
 
@@ -50,7 +50,8 @@ count_cost(void *state, const struct gl_call *call)
 }
 
 const struct view page_frame_costs = {
-	.needs = MODEL_FRAME_DETAILS | MODEL_FRAME_COUNTS | MODEL_SCENES,
+	.needs = MODEL_FRAME_DETAILS | MODEL_FRAME_COUNTS | MODEL_SCENES | MODEL_DRAW_STATES |
+		 MODEL_PICTURES,
 	.is_unranged = true,
 	.call = count_cost,
 };
@@ -84,6 +85,16 @@ estimate_bytes(const struct page *page, size_t index)
 	       values * BYTES_PER_VALUE;
 }
 
+static void
+choose(struct chooser *chooser, size_t index)
+{
+	struct page *page = chooser->page;
+
+	page->frames[index].has_calls = true;
+	page->frames[index].rank = (uint32_t)chooser->kept++;
+	page->lacks_memory |= !array_push(&page->chosen, index);
+}
+
 /* Keeps a frame's calls if they fit. */
 static void
 keep(struct chooser *chooser, size_t index)
@@ -95,8 +106,7 @@ keep(struct chooser *chooser, size_t index)
 	    chooser->kept >= MOST_FRAMES_WITH_CALLS)
 		return;
 	chooser->room_bytes -= bytes;
-	chooser->kept++;
-	frame->has_calls = true;
+	choose(chooser, index);
 }
 
 /* One that does not fit gets its costliest calls, and half of the room. */
@@ -111,9 +121,10 @@ keep_in_any_case(struct chooser *chooser, size_t index)
 		return;
 
 	chooser->room_bytes /= 2;
-	chooser->kept++;
-	*frame = (struct page_frame){ 0, true, true, PAGE_COST_CLASSES - 1,
-				      (uint32_t)chooser->room_bytes };
+	*frame = (struct page_frame){ .is_partial = true,
+				      .least_cost = PAGE_COST_CLASSES - 1,
+				      .room_bytes = (uint32_t)chooser->room_bytes };
+	choose(chooser, index);
 
 	uint64_t fitting =
 		count_calls(page, index, 0) * chooser->room_bytes / estimate_bytes(page, index);
@@ -128,7 +139,7 @@ index_of(const struct page *page, const struct frame *frame)
 	return frames_find(&page->model->frames, frame->record.process, frame->record.frame);
 }
 
-/* Its usual frame, and the detailed one that is nearest to that. */
+/* Its usual frame, and the detailed one that has pictures, or else is nearest to that. */
 static void
 keep_scene(struct chooser *chooser, const struct scene *scene,
 	   void (*keep_frame)(struct chooser *chooser, size_t index))
@@ -143,6 +154,9 @@ keep_scene(struct chooser *chooser, const struct scene *scene,
 			     llabs((long long)nearest->record.frame - usual->record.frame)))
 			nearest = *frame;
 	}
+	const struct frame *pictured = page_find_pictured_frame(chooser->page, scene);
+
+	nearest = pictured ? pictured : nearest;
 	keep_frame(chooser, index_of(chooser->page, usual));
 	if (nearest)
 		keep_frame(chooser, index_of(chooser->page, nearest));

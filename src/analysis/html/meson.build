@@ -16,6 +16,7 @@ analysis_sources += files(
   'calls.c',
   'compared-runs.c',
   'document.c',
+  'experiments.c',
   'extremes.c',
   'findings.c',
   'frames.c',
@@ -23,15 +24,19 @@ analysis_sources += files(
   'lanes.c',
   'listings.c',
   'page.c',
+  'pictures.c',
   'samples.c',
+  'stacks.c',
+  'states.c',
   'tables.c',
   'values.c',
 )
 
 # The scripts share one scope; page.js starts them, so it comes last.
 scripts = [dygraphs / 'dygraph.min.js']
-foreach name : ['dom', 'format', 'equation', 'model', 'address', 'grid', 'counters', 'graph', 'summary',
-  'frame', 'calls', 'call', 'lanes', 'tracks', 'timeline', 'kernels', 'tables', 'changes', 'about', 'page']
+foreach name : ['dom', 'format', 'equation', 'model', 'address', 'grid', 'counters', 'graph',
+  'pictures', 'experiments', 'summary', 'frame', 'calls', 'state', 'call', 'flame',
+  'lanes', 'tracks', 'timeline', 'kernels', 'tables', 'changes', 'about', 'page']
   scripts += 'page/@0@.js'.format(name)
 endforeach
 

@@ -10,6 +10,7 @@
 
 struct page_frame {
 	uint32_t index; /* among the frames written; UINT32_MAX if left out */
+	uint32_t rank;	/* among those that have calls, from 0 */
 	bool has_calls;
 	bool is_partial;     /* only the costliest of them, */
 	uint8_t least_cost;  /* from this page_get_cost_class() up, */
@@ -41,6 +42,11 @@ struct page {
 	struct page_table tables[VIEWS_MAX];
 	size_t table_count;
 	struct listings *listings;
+	struct page_states *states;
+	ARRAY_OF(size_t) chosen; /* the model's frames that have calls, by rank */
+	ARRAY_OF(const struct stack *) stacks;
+	struct id_map stack_places; /* an id, to the position plus one */
+	bool lacks_stacks;
 	struct id_map carriers; /* the batches of the calls that are kept */
 	struct rows notes;	/* "summarised[]" and "missing[]" */
 	bool lacks_memory;

@@ -25,6 +25,15 @@ extern const struct view page_calls, page_scopes, page_samples, page_values;
 void
 page_add_lanes(struct page *page);
 
+/* For a call's row: its state, why it has none, and the name of a draw without a shader. */
+void
+page_write_call_state(struct page *page, const struct page_frame *frame,
+		      const struct gl_call *call);
+
+/* The position of a call's stack among the page's; UINT64_MAX if it has none. */
+uint64_t
+page_intern_stack(struct page *page, uint64_t id);
+
 /* After it. */
 void
 page_write_findings(struct page *page);
@@ -34,10 +43,28 @@ void
 page_write_tables(struct page *page);
 void
 page_write_listings(struct page *page);
+void
+page_write_states(struct page *page);
+void
+page_write_pictures(struct page *page);
+void
+page_write_stacks(struct page *page);
+void
+page_write_experiments(struct page *page);
 
-/* Accepts NULL. */
+/* Into a bottleneck's object: its experiment, or the command that would make that. */
+void
+page_write_experiment_of(struct page *page, const struct bottleneck *bottleneck);
+
+/* The frame of @scene that has pictures, or NULL. */
+const struct frame *
+page_find_pictured_frame(const struct page *page, const struct scene *scene);
+
+/* These accept NULL. */
 void
 page_destroy_listings(struct listings *listings);
+void
+page_destroy_states(struct page_states *states);
 
 /* Gives in @middles the input of each side whose frame time is the median. As loop_read(). */
 int

@@ -26,7 +26,8 @@ function showAbout() {
   const { run } = selection;
   return make("div", { class: "document" }, showFlags(run.flags, run.missing),
     make("section", { class: "card summarised" }, make("h2", {}, "What this page holds"),
-      make("p", {}, "It has the program's name, labels and shader source, but not its arguments. It uses no network."),
+      make("p", {}, "It has the program's name, functions, labels and shader source, but not its arguments. It uses no network."),
+      make("p", {}, describePictures(run)),
       run.summarised.map((text) => make("p", {}, text))),
     showGaps(run),
     make("section", { class: "card" }, make("h2", {}, "Keys"), definitions("facts", KEY_HELP)),

@@ -60,7 +60,7 @@ function resolveAddress() {
 
   return {
     model, run: model.run, frame, scene: frame && model.scenes.get(frame.scene), by, group: isInGroup ? group : null, calls,
-    call: named || (frame && findTellingCall(model.run, frame, calls)),
+    call: named || (frame && rememberFor(calls, "telling", () => findTellingCall(model.run, frame, calls))),
   };
 }
 
@@ -69,7 +69,7 @@ function toFrame(frame) {
   const { frames } = selection.model;
   return {
     frame: frame.number, process: frames[0].process === frames[frames.length - 1].process ? null : frame.process,
-    call: null, other: null, batch: null, mark: null, span: null,
+    call: null, batch: null, mark: null, span: null, root: null,
   };
 }
 

@@ -27,12 +27,17 @@ function showCallFacts(run, frame, call) {
       ["CPU time", explainCell(cpuCell(call), "ns")],
       ["Pixels drawn", explainCell(call.pixels)],
       ["Shader", nameShader(run, call).replace(/^Shader /, "")],
+      ["Called from", nameSite(run, call)],
+      ["Costly state", listCostlyFeatures(run, call).length > 0 &&
+        link({ tab: "state" }, make("mark", {}, listCostlyFeatures(run, call).join(", ")))],
+      ["State", call.stateGap !== null && explainCell({ reason: run.strings[call.stateGap] })],
       ["Target", stringAt(run, call.target)],
       ["Upload", stringAt(run, call.upload)],
       ["Scope", stringAt(run, call.scope)],
       ["Thread", run.threads[call.thread]],
       ["Batch", showBatchOf(run, call)],
     ]),
+    showPicture(findDrawPicture(run, frame, call) || findPassPicture(run, frame, stringAt(run, call.pass))),
   ];
 }
 
@@ -54,30 +59,32 @@ function explainGpuTimes(run, { set, measure, gpu }) {
 }
 
 /**
- * The call's beside the frame's, if they are of one set.
+ * The call's, or the frame's if it has none or the address says so.
  * @param {Run} run @param {Frame} frame @param {Call} [call]
  */
 function showOwnCounters(run, frame, call) {
-  const own = call && call.set !== null ? call : frame;
+  const hasOwn = call !== undefined && call.set !== null;
+  const own = hasOwn && (frame.set === null || !address.has("counted")) ? call : frame;
   const { name, counters } = run.sets[Number(own.set)];
   const work = frame.calls.filter((one) => one.count === null && one.pass !== null);
   const counted = work.filter((one) => one.measure).length;
-  const isPart = counted > 0 && counted < work.length && !frame.partial;
-  /** @param {string} title @param {Frame | Call} item @returns {[string, (at: number) => Cell][]} */
-  const column = (title, item) => item.set === own.set ? [[title, (at) => counterCell(run, item.measure, at)]] : [];
+  const isPart = own === frame && counted > 0 && counted < work.length && !frame.partial;
 
   return [
     own === frame && frame.measure && frame.measure.evidence.map((evidence) => showRule(run, evidence, "")),
-    showCounters(counters, [...own === frame ? [] : column("This call", own), ...column(isPart ? "Counted" : "Frame", frame)]),
-    (own !== frame || !isPart) && explainGpuTimes(run, own),
+    showCounters(counters, own === frame ? "The frame" : "This call", (at) => counterCell(run, own.measure, at),
+      hasOwn && frame.set !== null &&
+        button("Whole frame", () => go({ counted: own === frame ? null : "frame" }), { "aria-pressed": own === frame })),
+    !isPart && explainGpuTimes(run, own),
     make("p", { class: "small muted" }, showBadges(own.measure ? own.measure.flags : []),
-      isPart && `${formatPlain(counted)} of the ${plural(work.length, "call")} in the frame's passes were counted. `,
+      isPart && `They are of ${formatPlain(counted)} of the ${plural(work.length, "call")} in the frame's passes. `,
       frame.detailed > 0 && run.sets.length > 1 && `Detailed frames take turns with the sets; this one has ${name}.`),
   ];
 }
 
 /** @param {Model} model @param {Frame} frame @param {Call} [call] */
-function showCallPane({ run }, frame, call) {
+function showCallPane(model, frame, call) {
+  const { run } = model;
   const shader = call && run.shaders[stringAt(run, call.shader)];
   /** @type {[string, string, () => Content][]} */
   const panels = [];
@@ -85,12 +92,19 @@ function showCallPane({ run }, frame, call) {
   if (call) {
     panels.push(["facts", "Details", () => showCallFacts(run, frame, call)]);
   }
+  if (call && call.state !== null) {
+    panels.push(["state", "State", () => showState(model, call)]);
+  }
+  if (call && call.stack !== null) {
+    panels.push(["stack", "Stack", () => showStack(run, call)]);
+  }
   if (shader) {
     panels.push(["shader", "Shader", () =>
       shader.source === null ? muted("The source is not in this page.") : showText(shader.source, "Shader source")]);
   }
   if (frame.set !== null || (call && call.set !== null)) {
-    panels.push(["counters", "Counters", () => showOwnCounters(run, frame, call)]);
+    panels.push(["counters", "Counters", () =>
+      follow(make("div", { class: "stack grow" }), () => [address.has("counted")], () => showOwnCounters(run, frame, call))]);
   }
   return [make("h2", {}, call ? nameCall(run, call) : "No call"), panels.length > 0 && makeTabs("tab", "About the call", panels)];
 }

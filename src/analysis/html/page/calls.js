@@ -91,10 +91,10 @@ function showCallGrid(run, frame, calls, options) {
   const columns = [
     frame.light ? { name: "Calls", unit: "", cell: (call) => call.count === null ? 1 : call.count || null } :
       { name: "Call", unit: "id", cell: (call) => call.number },
-    { name: "Function", cell: (call) => nameFunction(run, call), width: "minmax(19ch, 2fr)" },
+    { name: "Function", cell: (call) => nameFunction(run, call), width: "minmax(19ch, 4fr)" },
     { name: "CPU", unit: "ns", cell: cpuCell, width: "9ch" },
     { name: "GPU", unit: "ns", cell: (call) => gpuCell(run, call), width: "10.5ch" },
-    { name: "Shader or object", cell: (call) => nameShader(run, call) || nameObject(run, call) || null, width: "minmax(17ch, 2fr)" },
+    { name: "Shader or object", cell: (call) => nameShader(run, call) || nameObject(run, call) || null, width: "minmax(16ch, 2fr)" },
     calls.some((call) => stringAt(run, call.scope)) && {
       name: "Scope", cell: (call) => stringAt(run, call.scope) || null, show: (call) => showPath(stringAt(run, call.scope)),
     },
@@ -124,7 +124,7 @@ function showCostliestFunctions(run, frame) {
 /** @param {Model} model @param {Frame} frame */
 function showCallsPane({ run, frames }, frame) {
   const { calls, group } = selection;
-  const kept = countCalls(frame.calls);
+  const kept = addUpCalls(run, frame.calls).count;
   const nearest = !frame.whole && best(frames.filter((one) => one.whole && one.process === frame.process),
     (one) => -Math.abs(one.number - frame.number));
   const isOfGpu = selection.call && Number(selection.call.gpu) > Number(cpuCell(selection.call)) / 4;

@@ -23,7 +23,9 @@ function showBadges(flags = []) {
 function showFlags(flags, missing = []) {
   return flags.length + missing.length > 0 && make("div", { class: "notice flags" },
     flags.map((flag) => make("p", {}, showBadges([flag]), " ", FLAG_MEANINGS.get(flag))),
-    missing.map((text) => make("p", { class: "missing" }, make("b", {}, "Missing: "), text)));
+    // Several tables may lack the same.
+    [...new Set(missing.map((text) => text.replace(/^by (function|shader|pass|scope|site): (?=calls|draws)/, "")))]
+      .map((text) => make("p", { class: "missing" }, make("b", {}, "Missing: "), text)));
 }
 
 /** @param {Run} run @param {Evidence} evidence @param {string} extent @param {Content} [action] */
@@ -46,8 +48,8 @@ function counterCell(run, measure, at) {
   return Array.isArray(value) ? { reason: run.strings[value[0]] } : value;
 }
 
-/** @param {Counter[]} counters @param {Counter} counter @param {[string, Cell][]} values */
-function explainCounter(counters, counter, values) {
+/** @param {Counter[]} counters @param {Counter} counter @param {Cell} value */
+function explainCounter(counters, counter, value) {
   const showName = (/** @type {string} */ name) => {
     const other = counters.find((one) => one.name === name);
     return other ? link({ "counter": name, "counters-search": null }, name, { title: other.title }) : name;
@@ -55,32 +57,26 @@ function explainCounter(counters, counter, values) {
   return [
     make("p", {}, make("b", {}, counter.title), ": ", counter.description),
     counter.equation !== "" && make("p", { class: "equation" }, code(`${counter.name} = `), showEquation(counter.equation, showName)),
-    values.filter(([, cell]) => typeof cell === "object").map(([name, cell]) => make("p", {}, `${name}: `, explainCell(cell))),
+    typeof value === "object" && make("p", {}, "Its value is ", explainCell(value)),
   ];
 }
 
 /**
- * A set's counters in one or more columns, and the meaning of the picked one.
- * @param {Counter[]} counters @param {[string, (at: number) => Cell][]} sources
+ * A set's counters, and the meaning of the picked one.
+ * @param {Counter[]} counters @param {string} title of the values @param {(at: number) => Cell} cellAt @param {Content} [controls]
  */
-function showCounters(counters, sources) {
+function showCounters(counters, title, cellAt, controls) {
   const picked = () => counters.find(({ name }) => name === address.get("counter"));
+  const cell = (/** @type {Counter} */ counter) => cellAt(counters.indexOf(counter));
   const meaning = () => {
     const counter = picked();
-    return counter ? explainCounter(counters, counter, sources.map(([name, cellAt]) => [name, cellAt(counters.indexOf(counter))])) :
-      muted("Pick a counter for its meaning and equation.");
+    return counter ? explainCounter(counters, counter, cell(counter)) : muted("Pick a counter for its meaning and equation.");
   };
   return [
     makeGrid({
-      name: "counters", label: "counters", rows: counters, picked, pick: ({ name }) => ({ counter: name }), isNarrow: true,
-      about: ({ title, description }) => `${title}\n${description}`,
-      columns: [
-        { name: "Counter", cell: ({ name }) => name },
-        ...sources.map(([name, cellAt]) => ({
-          name, unit: (/** @type {Counter} */ counter) => counter.unit,
-          cell: (/** @type {Counter} */ counter) => cellAt(counters.indexOf(counter)),
-        })),
-      ],
+      name: "counters", label: "counters", rows: counters, picked, pick: ({ name }) => ({ counter: name }), isNarrow: true, controls,
+      about: (counter) => `${counter.title}\n${counter.description}`,
+      columns: [{ name: "Counter", cell: ({ name }) => name }, { name: title, unit: ({ unit }) => unit, cell }],
     }),
     follow(make("div", { class: "meaning", role: "status" }), () => [picked()], meaning),
   ];

@@ -164,3 +164,18 @@ function remembered(compute) {
     return known.get(key);
   };
 }
+
+/** @type {(owner: object) => Map<string, any>} */
+const resultsOf = remembered(() => new Map());
+
+/**
+ * The same, for one of several results about one thing.
+ * @template T @param {object} owner @param {string} name @param {() => T} compute @returns {T}
+ */
+function rememberFor(owner, name, compute) {
+  const known = resultsOf(owner);
+  if (!known.has(name)) {
+    known.set(name, compute());
+  }
+  return known.get(name);
+}

@@ -1,6 +1,6 @@
 /* The view of frames: the graph; and under it, from left to right, the frame, its calls, and one call. */
 
-/** @typedef {{name: string | null, calls: Call[], cpu: number, gpu: Cell}} Group */
+/** @typedef {{name: string | null, count: number, cpu: number, gpu: Cell}} Group */
 
 /**
  * The next frame in a direction for which `wanted` holds.
@@ -96,29 +96,41 @@ function showEarlierWork(model, frame) {
     earlier && link(toFrame(earlier), `Show frame ${earlier.number}`));
 }
 
+/**
+ * Those that tell something of this frame.
+ * @param {Run} run @param {Frame} frame
+ */
+function listGroupings(run, { calls }) {
+  return [...GROUPINGS.keys()].filter((by) => by === selection.by ||
+    (by === "site" ? calls.some(({ stack }) => stack !== null) : by !== "scope" || calls.some(({ scope }) => run.strings[scope])));
+}
+
 /** @param {Run} run @param {Frame} frame */
 function showGroups(run, frame) {
   const { by } = selection;
-  /** @param {string | null} name @param {Call[]} calls @returns {Group} */
-  const add = (name, calls) => ({ name, calls, cpu: sum(calls, (call) => Number(cpuCell(call))), gpu: addGpuTimes(run, calls) });
-  const parts = [...groupCalls(run, frame, by)].map(([name, calls]) => add(name, calls));
+  const parts = [...groupCalls(run, frame, by)].map(([name, calls]) => ({ ...addUpCalls(run, calls), name }));
   const isOfGpu = by !== "function" && parts.some((group) => sizeOf(group.gpu));
   const size = (/** @type {Group} */ group) => isOfGpu ? sizeOf(group.gpu) : group.cpu;
-  const [whole, total] = [add(null, frame.calls), sum(parts, size)];
+  const [whole, total] = [{ ...addUpCalls(run, frame.calls), name: null }, sum(parts, size)];
   const rows = [whole, ...parts.sort((a, b) => size(b) - size(a))];
   const nameOf = (/** @type {Group} */ { name }) => name === null ? frame.partial ? "All that are kept" : "The whole frame" : name;
+  const hasPictures = by === "pass" && parts.some(({ name }) => showThumbnail(findPassPicture(run, frame, name)));
+  const showName = (/** @type {Group} */ group) => by === "scope" ? showPath(nameOf(group)) : [
+    hasPictures && group !== whole && make("span", { class: "thumbnail" }, showThumbnail(findPassPicture(run, frame, group.name))),
+    showCell(nameOf(group)),
+  ];
 
   return makeGrid({
     name: "groups", label: `${by === "pass" ? "passe" : by}s of the frame`, rows, isNarrow: true, isPlain: true,
-    next: "[data-focus=calls]", picked: () => rows.find(({ name }) => name === selection.group),
+    rowHeight: hasPictures ? 30 : undefined, next: "[data-focus=calls]", picked: () => rows.find(({ name }) => name === selection.group),
     pick: ({ name }) => ({ ...toFrame(frame), group: name }),
     look: (group) => group === whole ? "font-weight: 600" : shareLook(size(group) / total || 0),
-    controls: make("nav", { "class": "tabs", "aria-label": "Split the frame by" }, [...GROUPINGS.keys()].map((one) =>
+    controls: make("nav", { "class": "tabs", "aria-label": "Split the frame by" }, listGroupings(run, frame).map((one) =>
       link({ by: one, group: null }, one === "pass" ? "Passes" : `${capitalise(one)}s`,
         { "aria-current": one === by ? "true" : null, "data-focus": `by ${one}` }))),
     columns: [
-      { name: capitalise(by), cell: nameOf, show: by === "scope" ? (group) => showPath(nameOf(group)) : undefined },
-      { name: "Calls", unit: "", cell: ({ calls }) => countCalls(calls) || null, width: "7ch" },
+      { name: capitalise(by), cell: nameOf, show: showName },
+      { name: "Calls", unit: "", cell: ({ count }) => count || null, width: "7ch" },
       { name: "CPU", unit: "ns", cell: ({ cpu }) => cpu || null, width: "9ch" },
       { name: "GPU", unit: "ns", cell: ({ gpu }) => gpu, width: "10.5ch" },
     ],

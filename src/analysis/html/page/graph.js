@@ -9,7 +9,7 @@ function graphOptions() {
     legend: "never", includeZero: true, gridLineColor: color("line"), axisLineColor: color("muted"), highlightCircleSize: 0, xRangePad: 8,
     axes: {
       x: { drawGrid: false, axisLabelFormatter: (/** @type {number} */ x) => Number.isInteger(x) ? String(x) : "" },
-      y: { axisLabelWidth: 56, pixelsPerLabel: 28, axisLabelFormatter: formatTime },
+      y: { axisLabelWidth: 56, pixelsPerLabel: 18, axisLabelFormatter: formatTime },
     },
   };
 }

@@ -2,6 +2,7 @@
 
 const GRID_ROW_HEIGHT = 24;
 const SPARE_ROWS = 4;
+const COLLATOR = new Intl.Collator("en", { numeric: true });
 
 /** @template T */
 class Grid {
@@ -117,12 +118,27 @@ class Grid {
    * @param {T[]} rows @param {GridColumn<T>} column @param {number} sign
    */
   sort(rows, column, sign) {
-    const cells = rows.map((row) => plainOf(column.cell(row)));
-    const texts = [...new Set(cells.filter((cell) => typeof cell === "string"))].map(String);
-    const ranks = new Map(texts.sort(new Intl.Collator("en", { numeric: true }).compare).map((text, at) => [text, at]));
-    const keys = new Float64Array(cells.map((cell) =>
-      typeof cell === "object" ? Number.MAX_VALUE : sign * Number(typeof cell === "string" ? ranks.get(cell) : cell)));
-    return rows.map((_, at) => at).sort((a, b) => keys[a] - keys[b]).map((at) => rows[at]);
+    const keys = new Float64Array(rows.length);
+    /** @type {[number[], number[]]} */
+    const [known, unknown] = [[], []];
+    /** @type {Map<string, number[]>} */
+    const texts = new Map();
+
+    for (let at = 0; at < rows.length; at++) {
+      const cell = plainOf(column.cell(rows[at]));
+      (typeof cell === "object" ? unknown : known).push(at);
+      if (typeof cell === "string") {
+        const same = texts.get(cell) || [];
+        same.push(at);
+        texts.set(cell, same);
+      } else if (typeof cell !== "object") {
+        keys[at] = Number(cell);
+      }
+    }
+    [...texts].sort(([a], [b]) => COLLATOR.compare(a, b)).forEach(([, same], rank) => same.forEach((at) => {
+      keys[at] = rank;
+    }));
+    return known.sort((a, b) => sign * (keys[a] - keys[b])).concat(unknown).map((at) => rows[at]);
   }
 
   findPicked() {

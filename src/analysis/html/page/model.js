@@ -87,10 +87,14 @@ function findUsualFrame({ frames }, scene) {
     -Math.abs(frame.duration - Number(scene.median)) - Math.abs(frame.number - (scene.first + scene.last) / 2) / scene.count);
 }
 
-/** @param {Model} model @param {Frame} frame @returns {Frame | undefined} */
-function findDetailedFrame({ frames }, frame) {
+/**
+ * The one with pictures, or else the nearest.
+ * @param {Model} model @param {Frame} frame @returns {Frame | undefined}
+ */
+function findDetailedFrame({ run, frames }, frame) {
   return best(frames.filter((one) => one.detailed && one.whole && one.scene === frame.scene),
-    (one) => -Math.abs(one.number - frame.number));
+    (one) => run.pictures.some((picture) => picture.scene === one.scene && picture.frame === one.number) ? 1 :
+      -Math.abs(one.number - frame.number));
 }
 
 /** The first finding's example, if that is of a steady scene; else a usual frame of the main scene. */
@@ -137,11 +141,11 @@ function gpuCell(run, call) {
 }
 
 /**
- * A run has no time on the CPU.
+ * A run has no time on the CPU, nor has a command that a Vulkan queue executes.
  * @param {Call} call
  */
 function cpuCell(call) {
-  return call.count === 0 ? null : call.cpu;
+  return call.count === 0 ? null : call.cpu || null;
 }
 
 /**
@@ -149,18 +153,30 @@ function cpuCell(call) {
  * @param {Run} run @param {Call[]} calls @returns {Cell}
  */
 function addGpuTimes(run, calls) {
-  const gap = calls.find((call) => call.gap !== null);
-  const timed = calls.filter((call) => call.gpu !== null);
-  const total = sum(timed, (call) => Number(call.gpu));
-  if (gap || !timed.length) {
-    return gap ? gpuCell(run, gap) : null;
+  let [count, total, rough] = [0, 0, 0];
+  for (const call of calls) {
+    if (call.gap !== null) {
+      return gpuCell(run, call);
+    }
+    if (call.gpu !== null) {
+      count++;
+      total += call.gpu;
+      rough += call.doubt === null ? 0 : call.gpu;
+    }
   }
-  return sum(timed, (call) => call.doubt === null ? 0 : Number(call.gpu)) > total / 20 ? { about: total, reason: ESTIMATED_SUM } : total;
+  return !count ? null : rough > total / 20 ? { about: total, reason: ESTIMATED_SUM } : total;
 }
 
-/** @param {Call[]} calls */
-function countCalls(calls) {
-  return sum(calls, (call) => call.count === null ? 1 : call.count);
+/** @param {Run} run @param {Call[]} calls */
+function addUpCalls(run, calls) {
+  return rememberFor(calls, "sums", () => {
+    let [count, cpu] = [0, 0];
+    for (const call of calls) {
+      count += call.count === null ? 1 : call.count;
+      cpu += cpuCell(call) || 0;
+    }
+    return { count, cpu, gpu: addGpuTimes(run, calls) };
+  });
 }
 
 /** @param {Run} run @param {Call} call */
@@ -178,7 +194,7 @@ function nameCall(run, call) {
 function nameShader(run, call) {
   const hash = stringAt(run, call.shader);
   if (!hash) {
-    return stringAt(run, call.kind) === "draw" ? "Fixed function" : "";
+    return stringAt(run, call.kind) === "draw" ? `Fixed function${call.features === null ? "" : `: ${run.strings[call.features]}`}` : "";
   }
   return run.shaders[hash].label || `Shader ${hash.slice(0, 8)}`;
 }
@@ -192,18 +208,13 @@ const GROUPINGS = new Map([
   ["shader", (run, call) => nameShader(run, call) || "Without a shader"],
   ["scope", (run, call) => stringAt(run, call.scope) || "Outside any scope"],
   ["function", (run, call) => nameFunction(run, call)],
+  ["site", (run, call) => nameSite(run, call) || "Without a stack"],
 ]);
-
-/** @type {(frame: Frame) => Map<string, Map<string, Call[]>>} */
-const knownGroups = remembered(() => new Map());
 
 /** @param {Run} run @param {Frame} frame @param {string} by a grouping */
 function groupCalls(run, frame, by) {
-  const known = knownGroups(frame);
   const nameOf = /** @type {(run: Run, call: Call) => string} */ (GROUPINGS.get(by));
-  const groups = known.get(by) || groupBy(frame.calls, (call) => nameOf(run, call));
-  known.set(by, groups);
-  return groups;
+  return rememberFor(frame, by, () => groupBy(frame.calls, (call) => nameOf(run, call)));
 }
 
 /**

@@ -11,6 +11,7 @@ function listViews() {
     ["changes", "Changes", showChanges, page.comparison],
     ["summary", "Summary", showSummary, true],
     ["frames", "Frames", showFrames, frame],
+    ["stacks", "Stacks", showStacks, frame && Object.keys(run.flames).length],
     ["source", "Source", showSource, listKernels(run).length],
     ["timeline", "Timeline", showTimeline, frame || run.lanes.length || run.samples.length || run.tracks.length],
     ["tables", "Tables", showTables, frame || run.tables.length],
@@ -33,7 +34,8 @@ function showBar() {
       { "aria-current": view === shown ? "page" : null, "data-focus": `view ${view}`, "title": `Key: ${at + 1}` }))),
     page.comparison && shown !== "changes" &&
       chooser("Run", SIDES.map((side) => [side, capitalise(side)]), SIDES[page.runs.indexOf(run)], (side) => go(toRun(side))),
-    make("span", { class: "device muted" }, run.facts.GL_RENDERER || run.facts.platform),
+    make("span", { class: "device muted" }, run.facts.GL_RENDERER || run.facts["vulkan.device"] || run.facts.platform),
+    describePictures(run) !== "" && badge("holds pictures", "plain", describePictures(run)),
     showBadges(run.flags.filter((flag) => flag !== "estimated")),
   ];
 }
@@ -72,6 +74,12 @@ function start() {
   const keysOf = () => [selection.run, getView()[0], scheme.matches];
   const main = make("main");
 
+  // While the page opens, nobody minds the time that these take.
+  models.forEach(listLanes);
+  if (selection.frame) {
+    [selection.frame.calls, ...groupCalls(selection.run, selection.frame, selection.by).values()]
+      .forEach((calls) => addUpCalls(selection.run, calls));
+  }
   document.title = `${selection.run.facts.command || selection.run.name}${page.comparison ? ", before and after" : ""} · perfquery`;
   document.body.prepend(follow(make("header"), keysOf, showBar), follow(main, keysOf, () => {
     main.scrollTop = 0;

@@ -5,10 +5,10 @@ function describePace({ scenes }) {
   const main = scenes.find((scene) => scene.main);
   const steady = scenes.filter((scene) => scene.kind === "steady");
   const stutters = sum(steady, (scene) => scene.stutters);
-  if (!main || main.median === null) {
+  if (!main || !main.mean) {
     return null;
   }
-  return `${formatPlain(1e9 / main.median)} frames/s` + (steady.length > 1 ? ` in the longest of ${steady.length} scenes` : "") +
+  return `${formatPlain(1e9 / main.mean)} frames/s` + (steady.length > 1 ? ` in the longest of ${steady.length} scenes` : "") +
     `, and ${stutters ? plural(stutters, "stutter") + (steady.length > 1 ? " in all" : "") : "no stutters"}`;
 }
 
@@ -82,14 +82,21 @@ function showBottleneck(model, bottleneck) {
   const place = { view: "frames", by: null, group: bottleneck.name === "gpu" && bottleneck.pass || null };
 
   return make("li", { "class": bottleneck.stutter ? "finding stutter" : "finding", "data-rule": bottleneck.name },
+    frame && bottleneck.name === "gpu" && showThumbnail(findPassPicture(run, frame, bottleneck.pass)),
     make("h3", {}, bottleneck.title, make("span", { class: "extent" }, bottleneck.extent)),
-    make("p", {}, `${bottleneck.evidence} ${bottleneck.detail}`),
+    make("p", {}, `${bottleneck.evidence} ${bottleneck.detail}`), bottleneck.site !== "" && make("p", { class: "site" }, bottleneck.site),
     bottleneck.units.length ? bottleneck.units.map((unit) => showRunFinding(model, unit, true)) :
       make("p", {}, make("b", {}, "Try: "), bottleneck.advice),
+    bottleneck.experiment !== null && showExperiment(run.experiments[bottleneck.experiment]),
+    bottleneck.command && make("p", {}, "Measure the gain: ", code(bottleneck.command)),
     make("p", { class: "actions" },
       frame && link({ ...blamed ? toCall(blamed) : toFrame(frame), ...place },
         `Show ${bottleneck.stutter ? "the worst" : "a usual one"}: frame ${frame.number}`, { "data-home": "" }),
-      draw && link({ ...toCall(draw), ...place, tab: null }, "Show its costliest draw")));
+      draw && link({ ...toCall(draw), ...place, tab: null }, "Show its costliest draw"),
+      frame && bottleneck.siteFunction !== null && link({
+        ...toFrame(frame), view: "stacks", of: bottleneck.stutter ? "stutter" : "scene", time: bottleneck.name === "gpu" ? "gpu" : "cpu",
+        function: bottleneck.siteFunction,
+      }, "Show the flame graph")));
 }
 
 /** @param {Run} run @param {Frame} frame */
@@ -156,8 +163,9 @@ function showSummary() {
   const { model, run, frame } = selection;
   const hasKernels = listKernels(run).length > 0;
   return make("div", { class: "document" }, showOutcome(model), hasKernels && !frame && showHotLines(run),
-    (frame || !hasKernels || run.findings.length > 0) && showFindings(model),
+    (frame || !hasKernels || run.findings.length > 0) && showFindings(model), showOtherExperiments(run),
     frame && showFrameGraph(make("h2", {}, "Frame times"), { view: "frames" }), run.scenes.length > 0 && showScenes(model),
     hasKernels && frame && showHotLines(run),
+    describePictures(run) !== "" && muted(describePictures(run)),
     run.summarised.length > 0 && muted("This page summarises a large recording. ", link({ view: "about" }, "What it leaves out")));
 }

@@ -20,6 +20,7 @@ function leadFromRow(model, table, row) {
   case "pass": case "scope": case "function": return toGroup(model, table, (call) => stringAt(run, call[table]) === row[table]);
   case "shader": return toGroup(model, table, (call) => stringAt(run, call.shader).startsWith(row.shader) &&
     run.shaders[stringAt(run, call.shader)].label === row.label);
+  case "site": return toGroup(model, table, (call) => nameSite(run, call) === row.place);
   case "batch": return { view: "timeline", batch: row.batch, mark: null, span: null };
   case "line": case "launch": return listKernels(run).some(({ name }) => name === row.kernel) ?
     toKernel(row.kernel, table === "line" ? /** @type {SourceLine} */ (row) : undefined) : undefined;
@@ -65,7 +66,7 @@ function showTable(model, table) {
     follow(make("div", { class: "stack grow" }), () => [showsAll()], () => makeGrid({
       name, label: `rows by ${name}`, rows, total, isHome: true,
       picked: () => name === "batch" ? rows.find(([batch]) => String(batch) === address.get("batch")) : undefined,
-      open: ["pass", "scope", "function", "shader", "batch", "line", "launch", "scene"].includes(name) ?
+      open: ["pass", "scope", "function", "shader", "site", "batch", "line", "launch", "scene"].includes(name) ?
         (row) => leadFromRow(model, name, unpackTable({ ...table, rows: [row] })[0]) : undefined,
       controls: used.some((at) => columns[at].detail) &&
         button("All columns", () => go({ columns: showsAll() ? null : "all" }), { "aria-pressed": showsAll() }),
@@ -83,7 +84,7 @@ function showTotals(model, table) {
   const cellOf = (/** @type {Counter} */ counter) => table.rows[0][table.columns.findIndex(({ name }) => name === counter.name)];
   const counters = model.run.counters.filter((counter) => cellOf(counter) !== undefined);
   return table.rows.length === 1 && counters.length ?
-    [showCounters(counters, [["Total", (at) => cellOf(counters[at])]]), showNotes(table.notes)] : showTable(model, table);
+    [showCounters(counters, "Total", (at) => cellOf(counters[at])), showNotes(table.notes)] : showTable(model, table);
 }
 
 /** @param {Model} model */
@@ -120,7 +121,7 @@ function showScopeFindings(run) {
     follow(make("div", { class: "pane" }), () => [picked()], () => {
       const { measure } = picked();
       return [measure.evidence.map((evidence) => showRule(run, evidence, "")), make("p", {}, showBadges(measure.flags)),
-        showCounters(run.counters, [["The scope", (at) => counterCell(run, measure, at)]])];
+        showCounters(run.counters, "The scope", (at) => counterCell(run, measure, at))];
     }));
 }
 

@@ -27,6 +27,10 @@ interface Bottleneck {
   stutter: boolean; process: number; frame: number; units: Finding[];
   /** What it names. The pass may be empty. */
   pass: string; function: string | null; shader: string | null;
+  /** A sentence on where it is in the program, which may be empty. */
+  site: string; siteFunction: string | null;
+  /** An index into `experiments`, or the command that would make one. */
+  experiment: number | null; command: string | null;
 }
 
 /** An unknown value is an array that holds its reason, as an index into `strings`. */
@@ -36,7 +40,7 @@ interface Measure { values?: (number | [number])[]; flags?: string[]; evidence: 
 interface Scene {
   number: number; kind: "start-up" | "loading" | "steady"; main: boolean; process: number; window: number;
   first: number; last: number; count: number;
-  median: number | null; p99: number | null; worst: number | null; stutters: number;
+  mean: number | null; median: number | null; p99: number | null; worst: number | null; stutters: number;
 }
 
 interface Frame {
@@ -58,7 +62,7 @@ interface Frame {
 }
 
 /**
- * Function, scope, kind, gap, doubt, pass, shader, target, upload and batchGap are indexes into `strings`.
+ * Function, scope, kind, gap, doubt, pass, shader, target, upload, batchGap, stateGap and features are indexes into `strings`.
  * Sums, of `count` calls, have no number. Nor have runs, whose count is 0: they have the GPU time of calls `inRun`.
  */
 interface Call {
@@ -66,6 +70,7 @@ interface Call {
   cpu: number | null; scope: number; count: number | null; kind: number | null; gpu: number | null; doubt: number | null; inRun: number | null;
   gpuStart: number | null; gap: number | null; shader: number | null; target: number | null;
   pass: number | null; pixels: number | null; upload: number | null;
+  stack: number | null; state: number | null; stateGap: number | null; features: number | null;
   batch: number | null; batchGap: number | null; set: number | null; measure: Measure | null;
 }
 
@@ -88,6 +93,27 @@ interface Stretch { start: number; end: number; text: string }
 
 /** `busy` is the percentage of each `step` that spans too short to keep take up. The timeline adds what follows it. */
 interface Lane { name: string; spans: Span[]; step?: number; busy?: number[]; stretches?: Stretch[]; rowCount?: number }
+
+/** Each value is a name, a text, and perhaps the costly feature that it stands for. */
+interface StateGroup { title: string; values: [string, Cell, string?][] }
+
+/** The size is the target's. The PNG is in base64. */
+interface Picture {
+  process: number; frame: number; scene: number | null; pass: string; call: number; ofDraw: boolean; depth: boolean;
+  width: number; height: number; changed: number; png?: string; reason?: string;
+}
+
+/** The innermost first: function and description, as indexes into `strings`, and `enum location_role`. */
+interface Stack { site: number | null; truncated: boolean; locations: [number, number | null, number | null][] }
+
+/** Each node has its parent, which comes earlier, its whole and its own time over all `frames`, and a location as above. */
+interface Flame {
+  frames: number; samples: number; estimated: number; nodes: [number | null, number, number, number, number | null, number | null][];
+}
+
+/** In percent. With a reason, it is unknown. */
+interface Gain { name: string; reason?: string; gain?: number; low?: number; high?: number; meaning?: string; obstacle?: string | null }
+interface Experiment { title: string; verdict: string; paced: boolean; abandoned: boolean; changes: Gain[] }
 
 interface Run {
   name: string; facts: Record<string, string>; flags: string[]; missing: string[]; summarised: string[];
@@ -112,6 +138,11 @@ interface Run {
   /** An engine's own values, and the counters of its telemetry. */
   tracks: Track[];
   tables: Table[];
+  /** A state is its groups. */
+  states: number[][]; stateGroups: StateGroup[];
+  pictures: Picture[]; experiments: Experiment[]; stacks: Stack[];
+  /** By keys such as "cpu scene 2", "gpu stutters 2", "cpu frame 7" and "cpu stutter 7", where 7 is an index into the frames. */
+  flames: Record<string, Flame>;
   /** The watched lines of OpenCL kernels, and the whole of their files, as indexes into `strings`. */
   lines: Table; listings: { kernel: number; file: number; text: number | null }[];
 }
