@@ -7,4 +7,5 @@ if not get_option('benchmarks').disabled()
   subdir('mesa')
   subdir('recordings')
   subdir('telemetry')
+  subdir('vulkan')
 endif

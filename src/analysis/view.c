@@ -2,6 +2,7 @@
 #include "analysis/view.h"
 
 #include "perfquery/recording/format.h"
+#include "perfquery/recording/vulkan-records.h"
 #include "util/name-list.h"
 #include "util/nearest.h"
 
@@ -39,6 +40,20 @@ view_next_missing(const struct pq_reader *reader, size_t *at)
 	return is_first && (pq_reader_get_flags(reader) & PQ_RESULT_INCOMPLETE)
 		       ? "some work was not recorded; the recording does not say which"
 		       : NULL;
+}
+
+const char *
+view_get_renderer(const struct pq_reader *reader)
+{
+	return pq_reader_get_fact(reader, view_is_of_vulkan(reader) ? PQ_FACT_VULKAN_DEVICE
+								    : "GL_RENDERER");
+}
+
+/* A Vulkan program may well make a GL context first, to see what it has. */
+bool
+view_is_of_vulkan(const struct pq_reader *reader)
+{
+	return pq_reader_get_fact(reader, PQ_FACT_VULKAN_DEVICE);
 }
 
 bool

@@ -46,6 +46,14 @@ view_is_missing_fact(const char *name)
 const char *
 view_next_missing(const struct pq_reader *reader, size_t *at);
 
+/* The driver's name for the GPU; NULL if no calls were recorded. */
+const char *
+view_get_renderer(const struct pq_reader *reader);
+
+/* Whether the calls are Vulkan's. */
+bool
+view_is_of_vulkan(const struct pq_reader *reader);
+
 /* Whether only the recorded command's contexts count. */
 bool
 view_is_of_command(const struct pq_reader *reader);

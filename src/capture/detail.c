@@ -17,6 +17,7 @@
 
 static struct schedule {
 	uint32_t turn, usual_us, scene_turn; /* read without the lock */
+	bool must_prolong, is_prolonged;     /* so are these */
 	uint64_t usual_ns;
 	uint32_t usual_draws;
 	uint32_t odd_count;   /* of frames in a row that are unlike the usual */
@@ -58,6 +59,10 @@ learn_light(uint64_t duration_ns, struct capture_load load)
 void
 capture_detail_learn(enum capture_mode mode, uint64_t duration_ns, struct capture_load load)
 {
+	bool prolongs = __atomic_exchange_n(&schedule.must_prolong, false, __ATOMIC_RELAXED) &&
+			mode == CAPTURE_DETAILED_FRAME;
+
+	__atomic_store_n(&schedule.is_prolonged, prolongs, __ATOMIC_RELAXED);
 	schedule.was_slow =
 		mode == CAPTURE_LIGHT_FRAME && load.draws && duration_ns >= SLOW_FRAME_NS;
 	if (mode < CAPTURE_LIGHT_FRAME) {
@@ -74,10 +79,10 @@ capture_detail_learn(enum capture_mode mode, uint64_t duration_ns, struct captur
 		schedule.debt_ns += schedule.last_cost_ns;
 		schedule.has_light_draws = false;
 		schedule.has_detailed_draws |= load.draws > 0;
-		schedule.scene_count++;
+		schedule.scene_count += !prolongs;
 		schedule.gap = 0;
 		schedule.gap_ns = 0;
-		__atomic_store_n(&schedule.turn, schedule.turn + 1, __ATOMIC_RELAXED);
+		__atomic_store_n(&schedule.turn, schedule.turn + !prolongs, __ATOMIC_RELAXED);
 	}
 }
 
@@ -91,7 +96,7 @@ capture_detail_is_due(uint32_t frame)
 	__atomic_store_n(&schedule.scene_turn, schedule.scene_count, __ATOMIC_RELAXED);
 
 	/* A short program may have no other. */
-	if (!schedule.turn ||
+	if (!schedule.turn || schedule.is_prolonged ||
 	    (schedule.has_light_draws && !schedule.has_detailed_draws && schedule.turn < 3))
 		return true;
 
@@ -109,6 +114,18 @@ capture_detail_is_due(uint32_t frame)
 	uint32_t doublings = MIN(schedule.scene_count - set_count, MOST_DOUBLINGS);
 	return schedule.gap >= FIRST_GAP << doublings && schedule.gap_ns >= FIRST_GAP_NS
 										    << doublings;
+}
+
+void
+capture_detail_prolong(void)
+{
+	__atomic_store_n(&schedule.must_prolong, true, __ATOMIC_RELAXED);
+}
+
+bool
+capture_detail_is_prolonged(void)
+{
+	return __atomic_load_n(&schedule.is_prolonged, __ATOMIC_RELAXED);
 }
 
 uint32_t

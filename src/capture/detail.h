@@ -12,6 +12,14 @@ capture_detail_learn(enum capture_mode mode, uint64_t duration_ns, struct captur
 bool
 capture_detail_is_due(uint32_t frame);
 
+/* Before a detailed frame ends: its work is still on its way, so the next one is marked like it. */
+void
+capture_detail_prolong(void);
+
+/* Whether this frame is such a one. */
+bool
+capture_detail_is_prolonged(void);
+
 /* From any thread: how many detailed frames have ended, and how long a light one takes of late. */
 uint32_t
 capture_detail_get_turn(void);

@@ -81,8 +81,9 @@ capture_object_set_label(struct capture_object *object, const char *text, size_t
 }
 
 /* A source has its records for as long as some shader has it. */
-static void
-replace_source(struct capture_shader *shader, uint64_t hash, const char *text, size_t size_bytes)
+void
+capture_shader_describe(struct capture_shader *shader, uint64_t hash, const char *text,
+			size_t size_bytes)
 {
 	pthread_mutex_lock(&lock);
 
@@ -109,13 +110,13 @@ replace_source(struct capture_shader *shader, uint64_t hash, const char *text, s
 void
 capture_shader_set_source(struct capture_shader *shader, const char *text, size_t size_bytes)
 {
-	replace_source(shader, hash_bytes(0, text, size_bytes) | 1, text, size_bytes);
+	capture_shader_describe(shader, hash_bytes(0, text, size_bytes) | 1, text, size_bytes);
 }
 
 void
 capture_shader_end(struct capture_shader *shader)
 {
-	replace_source(shader, 0, NULL, 0);
+	capture_shader_describe(shader, 0, NULL, 0);
 	capture_object_end(&shader->object);
 }
 
@@ -158,7 +159,7 @@ describe(struct capture_shader *shader, uint64_t hash, const struct capture_shad
 		fclose(sources);
 	if (capture_check_memory(labels))
 		fclose(labels);
-	replace_source(shader, hash, source, strnlen(source, sizeof(source)));
+	capture_shader_describe(shader, hash, source, strnlen(source, sizeof(source)));
 	capture_object_set_label(&shader->object, label, strnlen(label, sizeof(label)));
 }
 

@@ -37,6 +37,11 @@ capture_object_end(struct capture_object *object);
 void
 capture_shader_set_source(struct capture_shader *shader, const char *text, size_t size_bytes);
 
+/* For one that has no source: its hash is of something else, and the text tells of that. */
+void
+capture_shader_describe(struct capture_shader *shader, uint64_t hash, const char *text,
+			size_t size_bytes);
+
 void
 capture_shader_end(struct capture_shader *shader);
 

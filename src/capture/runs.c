@@ -26,26 +26,28 @@
 /* A run's number is no call's. */
 #define FIRST_RUN_NUMBER (UINT64_C(1) << 62)
 
-#define DRAWS_FUNCTION (CAPTURE_MAX_FUNCTIONS - 1)
-#define DISPATCHES_FUNCTION (CAPTURE_MAX_FUNCTIONS - 2)
-
 static struct capture_part *
 get_part(struct capture_runs *runs, uint64_t index)
 {
 	return &runs->parts[index % CAPTURE_MAX_PARTS];
 }
 
+/* A software GPU pays for a timestamp mostly in the work around it. */
+uint32_t
+capture_runs_count_cuts(bool is_software, uint64_t stamp_cost_ns)
+{
+	uint64_t affordable =
+		UINT64_C(1000) * capture_detail_get_usual_us() / SHARE / MAX(stamp_cost_ns, 1);
+
+	return is_software ? LEAST_CUTS : (uint32_t)MIN(MAX(affordable, LEAST_CUTS), MOST_CUTS);
+}
+
 /* If there are too many changes to time, successive frames time successive stretches of them. */
 static void
 renew(struct capture_runs *runs, uint32_t frame, uint64_t now_ns)
 {
-	uint64_t affordable = UINT64_C(1000) * capture_detail_get_usual_us() / SHARE /
-			      MAX(runs->stamp_cost_ns, 1);
-
 	runs->first_cut += runs->cut_count;
-	/* A software GPU pays for a timestamp mostly in the work around it. */
-	runs->cut_count = runs->is_software ? LEAST_CUTS
-					    : (uint32_t)MIN(MAX(affordable, LEAST_CUTS), MOST_CUTS);
+	runs->cut_count = capture_runs_count_cuts(runs->is_software, runs->stamp_cost_ns);
 	if (runs->changes <= runs->cut_count || runs->first_cut >= runs->changes)
 		runs->first_cut = 0;
 	runs->changes = 0;
@@ -128,16 +130,23 @@ plan_detail(struct capture_runs *runs, const struct capture_job *job)
 	return plan;
 }
 
+bool
+capture_runs_admit(struct capture_runs *runs, struct capture_job *job)
+{
+	uint32_t frame = job->thread->state.frame;
+
+	if (frame != runs->frame || job->now_ns - runs->renewed_ns > PERIOD_NS)
+		renew(runs, frame, job->now_ns);
+	job->work = obtain_work(runs, job);
+	return job->work && runs->next_part - runs->oldest_part < CAPTURE_MAX_PARTS;
+}
+
 enum capture_plan
 capture_runs_plan(struct capture_runs *runs, struct capture_job *job)
 {
-	uint32_t frame = job->thread->state.frame;
-	bool is_new_frame = frame != runs->frame;
+	bool is_new_frame = job->thread->state.frame != runs->frame;
 
-	if (is_new_frame || job->now_ns - runs->renewed_ns > PERIOD_NS)
-		renew(runs, frame, job->now_ns);
-	job->work = obtain_work(runs, job);
-	if (!job->work || runs->next_part - runs->oldest_part == CAPTURE_MAX_PARTS)
+	if (!capture_runs_admit(runs, job))
 		return CAPTURE_NO_ROOM;
 
 	if (!job->thread->is_light) {
@@ -169,20 +178,21 @@ announce(const struct capture_job *job)
 	static uint32_t last_number;
 	bool is_draw = job->kind == PQ_CALL_DRAW;
 	struct pq_call_sum_record run = {
-		.call = { job->thread->id, job->function, PQ_CALL_GPU_FOLLOWS,
+		.call = { job->thread->id, job->function, job->flags | PQ_CALL_GPU_FOLLOWS,
 			  FIRST_RUN_NUMBER + __atomic_add_fetch(&last_number, 1, __ATOMIC_RELAXED),
 			  job->now_ns },
 		.size_bytes = PQ_CALL_UNKNOWN,
 	};
 
 	if (call_kind_is_shaded(job->kind)) {
-		run.call.function = is_draw ? DRAWS_FUNCTION : DISPATCHES_FUNCTION;
+		run.call.function = is_draw ? CAPTURE_DRAWS_FUNCTION : CAPTURE_DISPATCHES_FUNCTION;
 		run.program = job->bound->program;
 		run.shader = job->bound->shader;
 		run.id = job->bound->shader_object;
 	}
 	/* No detailed frame may ever see this work. */
-	if (capture_options.wants_stacks && !job->work->part && !job->work->was_detailed)
+	if (capture_options.wants_stacks && !job->work->part && !job->work->was_detailed &&
+	    !(job->flags & PQ_CALL_EXECUTED))
 		capture_stack_write(job->thread, run.call.number, false);
 	return capture_thread_declare(job->thread, run.call.function,
 				      is_draw ? "draws" : "dispatches", job->kind) &&

@@ -66,6 +66,7 @@ struct capture_job {
 	uint16_t function;
 	uint64_t now_ns;
 	struct capture_work *work;
+	uint16_t flags; /* enum pq_call_flag, for its run */
 };
 
 enum capture_plan {
@@ -76,7 +77,15 @@ enum capture_plan {
 	CAPTURE_COUNT_ALONE, /* with counters too */
 };
 
-/* Fills in the job's `work`. */
+/* How many changes of shader or scope may end a run, in a light frame like the last ones. */
+uint32_t
+capture_runs_count_cuts(bool is_software, uint64_t stamp_cost_ns);
+
+/* Fills in the job's `work`. False if no run can take it. */
+bool
+capture_runs_admit(struct capture_runs *runs, struct capture_job *job);
+
+/* The same, where the timestamps can still be placed. */
 enum capture_plan
 capture_runs_plan(struct capture_runs *runs, struct capture_job *job);
 

@@ -190,22 +190,31 @@ follow_libraries(struct capture_stacks *stacks)
 	return stacks->load_count;
 }
 
+uint64_t
+capture_stack_take(struct capture_thread *thread)
+{
+	uintptr_t base = (uintptr_t)__builtin_frame_address(0);
+	int saved_errno = errno;
+	struct capture_stacks *stacks = obtain_stacks(thread);
+	uint64_t id = 0;
+
+	if (stacks && follow_libraries(stacks) && !(id = recognize(stacks, base)))
+		id = unwind(thread, base);
+	errno = saved_errno;
+	return id;
+}
+
 void
 capture_stack_write(struct capture_thread *thread, uint64_t number, bool is_untimed)
 {
 	uint64_t start_ns = is_untimed ? capture_clock_now_ns(&thread->clock) : 0;
-	uintptr_t base = (uintptr_t)__builtin_frame_address(0);
-	struct pq_call_stack_record record = { thread->id, (uint32_t)number };
-	int saved_errno = errno;
-	struct capture_stacks *stacks = obtain_stacks(thread);
+	const struct pq_call_stack_record record = { thread->id, (uint32_t)number,
+						     capture_stack_take(thread) };
 
-	if (stacks && follow_libraries(stacks) && !(record.stack = recognize(stacks, base)))
-		record.stack = unwind(thread, base);
 	if (record.stack)
 		pq_spool_add(PQ_RECORD_CALL_STACK, &record, sizeof(record), NULL, 0);
 	if (is_untimed)
 		thread->overhead_ns += capture_clock_now_ns(&thread->clock) - start_ns;
-	errno = saved_errno;
 }
 
 void

@@ -5,6 +5,10 @@
 
 struct capture_thread;
 
+/* The id of the calling thread's stack, or 0. */
+uint64_t
+capture_stack_take(struct capture_thread *thread);
+
 /*
  * Records the calling thread's stack for its next call, which has this number. With @is_untimed,
  * the time that this takes is added to the thread's overhead.

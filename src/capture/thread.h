@@ -8,7 +8,10 @@
 #include "perfquery/recording/call-records.h"
 
 /* Adapters share these numbers out among themselves. */
-#define CAPTURE_MAX_FUNCTIONS 4608
+#define CAPTURE_MAX_FUNCTIONS 5376
+/* These stand for any draws or dispatches in a row. */
+#define CAPTURE_DRAWS_FUNCTION (CAPTURE_MAX_FUNCTIONS - 1)
+#define CAPTURE_DISPATCHES_FUNCTION (CAPTURE_MAX_FUNCTIONS - 2)
 
 /* What is bound in one stream of commands, such as a GL context. */
 struct capture_state {

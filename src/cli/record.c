@@ -374,7 +374,7 @@ run(struct cli *cli, int argc, char **argv)
 
 const struct cli_verb cli_verb_record = {
 	"record",
-	"record counters, GL calls, batches or kernel lines to a file",
+	"record counters, calls, batches or kernel lines to a file",
 	"usage: perfquery-cli record [OPTION...] [-o FILE] -- COMMAND...\n"
 	"       perfquery-cli record -a [OPTION...] [-o FILE]\n"
 	"\n"
@@ -392,7 +392,7 @@ const struct cli_verb cli_verb_record = {
 	"  --xml FILE         more metric sets; the recording carries the one that it uses\n"
 	"  --user NAME        as root: run the command as NAME, not as whoever called sudo\n"
 	"  -q                 no status line and no summary\n"
-	"  --calls[=GLOB,...] time every GL, EGL and GLX call, or those named; with -s or -e,\n"
+	"  --calls[=GLOB,...] time every GL and Vulkan call, or those named; with -s or -e,\n"
 	"                     each draw gets counters\n"
 	"  --no-gpu-time      with --calls: CPU times only, at the least cost\n"
 	"  --thread-cpu       with --calls: also each call's thread CPU time\n"

@@ -1,5 +1,6 @@
 gl = dependency('opengl', required: get_option('layer'))
 egl = dependency('egl', required: get_option('layer'))
+has_vulkan = false
 has_layer = gl.found() and egl.found()
 if not has_layer
   subdir_done()
@@ -47,4 +48,5 @@ layer = shared_module('perfquery-layer',
   install_dir: private_libdir,
 )
 
+subdir('vulkan')
 subdir('gl/calls')

@@ -3,6 +3,8 @@
 
 #include "perfquery/plan/plan.h"
 #include "perfquery/recording/call-records.h"
+#include "perfquery/recording/vulkan-records.h"
+#include "recorder/install.h"
 #include "recorder/session.h"
 #include "util/preload.h"
 
@@ -11,7 +13,7 @@ struct calls {
 	ARRAY_OF(char *) command;
 	struct pq_plan *plan;
 	size_t pass; /* that is running; the plan's first, 0, comes last and has the times */
-	bool has_calls, has_draws, has_frames, has_detail;
+	bool has_calls, has_draws, has_frames, has_detail, has_submissions;
 	bool lacks_timers, has_context, has_counters;
 };
 
@@ -174,6 +176,21 @@ drop_plain_layer(void)
 	free(list);
 }
 
+/* The loader looks for layers in the folders of data. This one is of no use to other programs. */
+static void
+offer_vulkan_layer(struct recorder *recorder)
+{
+	char folder[PATH_MAX];
+
+	if (!install_find_file(NULL, "src/layer/vulkan", folder))
+		return;
+	*strrchr(folder, '/') = '\0';
+	pq_environment_note(recorder->additions, "XDG_DATA_DIRS", "/usr/local/share:/usr/share",
+			    PRELOAD_IF_UNSET);
+	pq_environment_note(recorder->additions, "XDG_DATA_DIRS", folder, PRELOAD_FIRST);
+	pq_environment_note(recorder->additions, "PERFQUERY_VULKAN", "1", PRELOAD_IF_UNSET);
+}
+
 static int
 create(struct recorder *recorder, void **state)
 {
@@ -193,6 +210,7 @@ create(struct recorder *recorder, void **state)
 	if (is_replay(options->command) && !prepare_replay(calls))
 		return pq_fail_memory(recorder->context);
 	drop_plain_layer();
+	offer_vulkan_layer(recorder);
 
 	int ret = recorder_preload(recorder, "src/layer/gl/calls/libperfquery-calls.so", found);
 	if (!ret && recorder_counts_draws(options))
@@ -217,6 +235,7 @@ observe(void *state, const struct pq_record *record)
 		calls->has_frames = true;
 		calls->has_detail |= !(frame->flags & PQ_FRAME_LIGHT);
 	}
+	calls->has_submissions |= record->type == PQ_RECORD_SUBMISSION;
 	calls->has_counters |= record->type == PQ_RECORD_CALL_COUNTERS &&
 			       record->size_bytes > sizeof(struct pq_call_counters_record);
 	if (record->type == PQ_RECORD_GL_DRIVER && record->size_bytes >= sizeof(*driver)) {
@@ -251,22 +270,21 @@ explain_no_calls(const struct calls *calls)
 				"--frames, or leave the option out to see how many it has.",
 				program, options->first_frame);
 	else if (calls->has_context && strcmp(options->calls, "*") != 0)
-		recorder_advise(
-			recorder,
-			"%s made no GL call that matches --calls='%s'%s. Give --calls alone "
-			"to see which it makes.",
-			program, options->calls, describe_part(recorder));
+		recorder_advise(recorder,
+				"%s made no call that matches --calls='%s'%s. Give --calls alone "
+				"to see which it makes.",
+				program, options->calls, describe_part(recorder));
 	else if (calls->has_context)
-		recorder_advise(
-			recorder,
-			"%s made no GL call%s, or ended no frame: recording begins with the "
-			"next one. Keep it drawing meanwhile, or record for longer.",
-			program, describe_part(recorder));
+		recorder_advise(recorder,
+				"%s made no call%s, or ended no frame: recording begins with the "
+				"next one. Keep it drawing meanwhile, or record for longer.",
+				program, describe_part(recorder));
 	else
 		recorder_advise(recorder,
-				"%s made no GL call%s. If it only hands its work to a process that "
+				"%s made no GL call, and none of Vulkan%s. If it only hands its "
+				"work to a process that "
 				"was already running, end that one first. For OpenCL give --lines "
-				"'*'; for Vulkan or video use `record --batches`.",
+				"'*'; for video use `record --batches`.",
 				program, describe_part(recorder));
 	return -ENODATA;
 }
@@ -281,7 +299,14 @@ explain_no_frames(const struct calls *calls)
 	if (!options->wants_frames || options->lines ||
 	    (recorder->outcome->command_status && !recorder->launcher->must_stop))
 		return;
-	if (!calls->has_frames)
+	if (!calls->has_frames && calls->has_submissions)
+		recorder_advise(
+			recorder,
+			"%s never presented%s, so it has no frames to judge. If it renders off "
+			"screen, mark them with VK_EXT_frame_boundary. `report --by "
+			"submission` and `--by shader` need no frames.",
+			options->command[0], describe_part(recorder));
+	else if (!calls->has_frames)
 		recorder_advise(
 			recorder,
 			"%s never swapped buffers%s, so it has no frames to judge. If it "
@@ -314,6 +339,9 @@ finish(void *state)
 	if (!calls->has_calls)
 		return explain_no_calls(calls);
 	explain_no_frames(calls);
+	/* Command buffers cannot always be copied, and nobody has asked for counters. */
+	if (calls->has_submissions && recorder->settings.flags & CAPTURE_MAY_FALL_BACK)
+		return 0;
 	/* If it has been told that it never drew, that is no failure. */
 	return recorder_counts_draws(options) && !calls->has_counters && has_detail &&
 			       (calls->has_draws || !options->wants_frames)

@@ -208,7 +208,7 @@ def test_no_timer_queries_gives_cpu_times_and_says_so(record):
 
 @pytest.mark.parametrize("command, options, status, message", [
     (["true"], [], 1, "made no GL call"),
-    ("uploads 1", ["--calls=glNope*"], 1, "no GL call that matches"),
+    ("uploads 1", ["--calls=glNope*"], 1, "no call that matches"),
     ("uploads 1", ["--calls=glDraw*, glTexx*"], 0, 'matches "glTexx*"'),
     ("uploads 1", ["--calls="], 2, "needs functions"),
     ("uploads 1", ["--pixels", "--no-gpu-time"], 2, "--pixels needs"),

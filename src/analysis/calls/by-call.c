@@ -220,7 +220,8 @@ give_row(struct call_table *table, const struct kept *kept)
 	cells[CALL] = cell_uint(call->number);
 	cells[FRAME] = cell_uint(call->frame);
 	cells[FUNCTION] = cell_text(call->function);
-	cells[CPU] = cell_or_null(call->cpu_ns, NOT_REPLAYED_REASON);
+	cells[CPU] = cell_or_null(call->cpu_ns,
+				  call->is_executed ? EXECUTED_REASON : NOT_REPLAYED_REASON);
 	cells[THREAD_CPU] = cell_if_known(call->thread_cpu_ns);
 	cells[COUNT] = cell_uint(1);
 	cells[KIND] = cell_text(call_kind_get_name(call->kind));

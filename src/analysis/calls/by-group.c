@@ -36,7 +36,7 @@ enum {
 
 /* What adds up over calls. */
 struct sums {
-	uint64_t count;
+	uint64_t count, executed_count;
 	uint64_t cpu_ns, cpu_count;
 	uint64_t gpu_ns, gpu_count, gpu_missing;
 	uint64_t gpu_idle_ns, doubt_ns;
@@ -92,15 +92,17 @@ add_to_sums(struct call_table *table, struct sums *sums, const struct gl_call *c
 	bool has_gpu_time = call->gpu_ns != PQ_CALL_UNKNOWN;
 
 	sums->count += call->count;
+	sums->executed_count += call->is_executed ? call->count : 0;
 	sums->cpu_ns += call_known_or_zero(call->cpu_ns);
 	sums->cpu_count += call->cpu_ns != PQ_CALL_UNKNOWN;
 	if (call->is_light && call_is_single(call)) {
-		sums->light_cpu_max_ns = MAX(sums->light_cpu_max_ns, call->cpu_ns);
+		sums->light_cpu_max_ns =
+			MAX(sums->light_cpu_max_ns, call_known_or_zero(call->cpu_ns));
 		sums->light_gpu_max_ns =
 			MAX(sums->light_gpu_max_ns, call_known_or_zero(call->gpu_ns));
 	}
 	sums->thread_cpu_ns += call_known_or_zero(call->thread_cpu_ns);
-	if (call->kind == PQ_CALL_OTHER)
+	if (call->kind == PQ_CALL_OTHER && !call->is_executed)
 		return;
 
 	sums->gpu_ns += call_known_or_zero(call->gpu_ns);
@@ -163,6 +165,7 @@ add_call(void *state, const struct gl_call *call)
 	group->label_key = call->label_key;
 	group->program = call->program;
 	add_to_sums(&view->table, &group->calls, call);
+	group->counts.has_failed_call |= call->is_counted_with_pass && view->grouping != BY_PASS;
 	return call_wants_counts(call) ? counts_add_call(&group->counts, view->table.sets, call)
 				       : 0;
 }
@@ -196,6 +199,7 @@ add_calls_of(struct group *outer, const struct group *inner)
 	const struct sums *from = &inner->calls;
 
 	to->count += from->count;
+	to->executed_count += from->executed_count;
 	to->cpu_ns += from->cpu_ns;
 	to->cpu_count += from->cpu_count;
 	to->gpu_idle_ns += from->gpu_idle_ns;
@@ -413,7 +417,7 @@ fill_scope(struct call_table *table, const struct group *group)
 	cells[CPU] =
 		group->cpu.count ? cell_uint(group->cpu.sum) : cell_null("the scope never ended");
 	if (group->calls.count) {
-		cells[CALLS] = cell_uint(group->calls.count);
+		cells[CALLS] = cell_uint(group->calls.count - group->calls.executed_count);
 		cells[GL] = cell_uint(group->calls.cpu_ns);
 	}
 	for (struct value_sum *sum = group->counts.values; sum; sum = sum->next)
@@ -450,7 +454,9 @@ give_row(struct view_state *view, const struct group *group)
 	counts.has_failed_call |= counts.sums && sums->light.count;
 	cells[KEY] = cell_text(group->name);
 	cells[COUNT] = cell_uint(sums->count);
-	cells[CPU] = sums->cpu_count ? cell_uint(sums->cpu_ns) : cell_null(NOT_REPLAYED_REASON);
+	cells[CPU] = sums->cpu_count ? cell_uint(sums->cpu_ns)
+				     : cell_null(sums->executed_count ? EXECUTED_REASON
+								      : NOT_REPLAYED_REASON);
 	fill_spread(cells + CPU_PERCENTILES, &group->cpu, is_scope ? 0 : sums->light_cpu_max_ns);
 	fill_spread(cells + GPU_PERCENTILES, &group->gpu, is_scope ? 0 : sums->light_gpu_max_ns);
 	if (sums->gpu_count && view->gpu_ns && !group->name)
@@ -511,7 +517,8 @@ give_rows(void *state)
 	int status = calls_check(state, view->grouping != BY_SCOPE);
 	if (!status && view->grouping == BY_SCOPE && !view->groups.count)
 		pq_log(view->table.visitor.request->context, PQ_LOG_WARNING,
-		       "there are no scopes; a program makes them with glPushDebugGroup or "
+		       "there are no scopes; a program makes them with glPushDebugGroup, "
+		       "vkCmdBeginDebugUtilsLabelEXT or "
 		       "pq_telemetry_begin_scope");
 	if (!status)
 		status = sort_groups(view);

@@ -40,7 +40,8 @@ calls_check(const struct visitor *visitor, bool needs_calls)
 	if (visitor->model->has_calls || (!needs_calls && visitor->model->has_frames_or_scopes))
 		return 0;
 	return pq_fail(visitor->request->context, -ENODATA,
-		       "%s has no GL calls; record them with: perfquery-cli record --calls -o FILE "
+		       "%s has no GL or Vulkan calls; record them with: perfquery-cli record "
+		       "--calls -o FILE "
 		       "-- COMMAND",
 		       visitor->request->input->name);
 }
@@ -346,7 +347,7 @@ call_table_end(struct call_table *table, uint64_t row_count)
 	const struct view_request *request = table->visitor.request;
 	const struct model *model = table->visitor.model;
 	const struct call_log_info *info = call_log_get_info(model->log);
-	const char *renderer = pq_reader_get_fact(model->reader, "GL_RENDERER");
+	const char *renderer = view_get_renderer(model->reader);
 	struct row_sink *sink = table->visitor.sink;
 	int status = 0;
 

@@ -110,4 +110,5 @@ fill_percentiles(struct cell *cells, const struct histogram *histogram);
 
 #define PIXELS_REASON "the program's own occlusion query was open, or this API cannot count them"
 #define SAMPLED_COUNTERS_NOTE "rows whose counters are of a sample of their draws"
+#define EXECUTED_REASON "Vulkan records a command apart from running it; see --by function"
 #define NOT_REPLAYED_REASON "the replayer did not make this call"

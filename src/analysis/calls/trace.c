@@ -1,4 +1,4 @@
-/* GL calls, frames, scopes and an engine's values as trace events. */
+/* Calls, frames, scopes and an engine's values as trace events. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -22,11 +22,11 @@ trace_call(void *state, const struct gl_call *call)
 	};
 	char name[48];
 
-	if (call->cpu_ns == PQ_CALL_UNKNOWN || call->is_sum)
+	if ((call->cpu_ns == PQ_CALL_UNKNOWN && !call->is_executed) || call->is_sum)
 		return 0;
-	if (call->count) {
+	if (call->count && !call->is_executed) {
 		trace_span(visitor->trace, &event);
-	} else {
+	} else if (!call->count) {
 		event.args++;
 		event.arg_count--;
 	}

@@ -57,6 +57,9 @@ changes_state(const char *function)
 		"VertexBinding", "Viewport",
 	};
 
+	if (strncmp(function, "vkCmd", 5) == 0)
+		return !strncmp(function + 5, "Bind", 4) || !strncmp(function + 5, "Push", 4) ||
+		       (!strncmp(function + 5, "Set", 3) && !strstr(function, "Event"));
 	for (size_t i = 0; strncmp(function, "gl", 2) == 0 && i < ARRAY_SIZE(starts); i++) {
 		if (function[2] == *starts[i] &&
 		    strncmp(function + 2, starts[i], strlen(starts[i])) == 0)

@@ -219,8 +219,10 @@ add_times(const struct place *place)
 	const struct frame *frame = place->frame;
 
 	if (frame->count) {
-		add_time(place, "all GL calls", ROLE_SYMPTOM,
-			 frame->gl_ns + frame->details->other_threads_gl_ns);
+		add_time(place,
+			 view_is_of_vulkan(place->model->reader) ? "all Vulkan calls"
+								 : "all GL calls",
+			 ROLE_SYMPTOM, frame->gl_ns + frame->details->other_threads_gl_ns);
 		add_time(place, "the program, between calls", ROLE_PART,
 			 frame_get_program_ns(frame));
 	}

@@ -46,8 +46,10 @@ assessment_judge_call(struct assessment *assessment, const struct gl_call *call,
 	const struct rule_subject subject = { .result = call->counters,
 					      .work_ns = MAX(call->gpu_ns, 1) };
 
-	/* A clear or a blit runs none of the program's shaders, which the advice is about. */
-	return call_kind_is_shaded(call->kind)
+	/* A clear or a blit runs none of the program's shaders, which the advice is about. The
+	 * counters of a whole Vulkan pass go with its beginning. */
+	return call_kind_is_shaded(call->kind) ||
+			       (call->is_executed && call->kind == PQ_CALL_CLEAR && !call->count)
 		       ? rules_judge(assessment->findings.rules, &subject, evidence)
 		       : (struct rule_verdict){ 0 };
 }

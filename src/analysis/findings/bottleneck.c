@@ -135,6 +135,7 @@ bottlenecks_find(struct bottlenecks *bottlenecks, const struct model *model)
 
 	bottlenecks->model = model;
 	bottlenecks->is_software = model->is_software;
+	bottlenecks->is_vulkan = view_is_of_vulkan(model->reader);
 	bottlenecks->is_filtered = call_log_get_info(model->log)->thread_flags & PQ_THREAD_FILTERED;
 	array_for_each(scene, &model->scenes.list) {
 		if (ok && (*scene)->kind == SCENE_STEADY)

@@ -97,6 +97,7 @@ struct bottlenecks {
 	double steady_ns;
 	uint64_t unexplained_stutters;
 	bool is_software; /* the GPU is the CPU */
+	bool is_vulkan;
 	bool is_filtered; /* the program's time includes calls that were not recorded */
 };
 

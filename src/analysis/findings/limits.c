@@ -6,6 +6,7 @@
 
 #include "analysis/findings/parts.h"
 #include "analysis/findings/units.h"
+#include "analysis/findings/words.h"
 
 /* Less than either is no finding. */
 #define LEAST_SHARE 0.15
@@ -76,7 +77,9 @@ get_wait(const struct part *part, double *ns)
 		*ns = part->cpu_ns;
 		return topic == TOPIC_SYNC ? WAIT_SYNC : WAIT_SWAP;
 	}
-	*ns = topic == TOPIC_COMPILE ? 0 : fmax(0, part->cpu_ns - work_ns);
+	*ns = topic == TOPIC_COMPILE || cost_is_allocation(&part->what)
+		      ? 0
+		      : fmax(0, part->cpu_ns - work_ns);
 	return topic == TOPIC_UPLOAD ? WAIT_UPLOAD : WAIT_THROTTLE;
 }
 
@@ -254,7 +257,11 @@ charge_part(struct split *split, const struct part *part)
 static double
 get_display_wait_ns(const struct split *split)
 {
-	double swap_ns = split->waits_ns[WAIT_SWAP];
+	/* In Vulkan the GPU waits for the display, and the program for the GPU. */
+	double swap_ns = split->waits_ns[WAIT_SWAP] +
+			 (split->bottlenecks->is_vulkan
+				  ? split->waits_ns[WAIT_SYNC] - split->for_gpu_ns[WAIT_SYNC]
+				  : 0);
 	double asleep_ns =
 		fmax(0, split->usual->duration_ns - split->usual->thread_cpu_ns - swap_ns);
 
@@ -302,7 +309,9 @@ is_for_draws(const struct part *part)
 	return part->what.kind == PQ_CALL_DRAW
 		       ? part->count >= MANY_DRAWS / 10.0
 		       : strcmp(part->what.function, "glFlush") == 0 ||
-				 strcmp(part->what.function, "glFenceSync") == 0;
+				 strcmp(part->what.function, "glFenceSync") == 0 ||
+				 strncmp(part->what.function, "vkCmd", 5) == 0 ||
+				 strncmp(part->what.function, "vkQueueSubmit", 13) == 0;
 }
 
 /* Says what a group is about, now that it is whole. */

@@ -12,5 +12,6 @@ analysis_sources += files(
   'stutters.c',
   'table.c',
   'units.c',
+  'vulkan-advice.c',
   'words.c',
 )

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "analysis/findings/words.h"
+
 #include "analysis/model/level.h"
 
 #define MOST_DETAILED_FRAMES 64
@@ -232,6 +234,13 @@ topic_of_gpu_time(const struct frame_cost *cost)
 	return topic_of_cpu_time(cost);
 }
 
+static bool
+waits_for_display(const char *function)
+{
+	return strstr(function, "WaitVideoSync") || strstr(function, "AcquireNextImage") ||
+	       (strstr(function, "WaitFor") && !strstr(function, "WaitForFences"));
+}
+
 enum topic
 topic_of_cpu_time(const struct frame_cost *cost)
 {
@@ -246,9 +255,7 @@ topic_of_cpu_time(const struct frame_cost *cost)
 	case PQ_CALL_SWAP:
 		return TOPIC_SWAP;
 	case PQ_CALL_WAIT:
-		return strstr(cost->function, "WaitVideoSync") || strstr(cost->function, "WaitFor")
-			       ? TOPIC_SWAP
-			       : TOPIC_SYNC;
+		return waits_for_display(cost->function) ? TOPIC_SWAP : TOPIC_SYNC;
 	case PQ_CALL_BLIT:
 		if (cost->is_in_pass)
 			return TOPIC_DRIVER;
@@ -266,6 +273,6 @@ topic_get_key(enum topic topic, const struct frame_cost *cost)
 			       ? (uintptr_t)cost->pass_label
 			       : hash_u64(cost->kind == PQ_CALL_DISPATCH, 2 * cost->framebuffer);
 	if (topic == TOPIC_UPLOAD)
-		return cost->kind;
+		return cost_is_allocation(cost) ? PQ_CALL_OTHER : cost->kind;
 	return topic == TOPIC_SYNC || topic == TOPIC_COPY ? (uintptr_t)cost->function : 0;
 }

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/parts.h"
 #include "analysis/findings/sites.h"
+#include "analysis/findings/words.h"
 #include "analysis/model/level.h"
 
 /* Nobody sees a shorter delay. */
@@ -68,7 +69,7 @@ has_unusual_calls(const struct search *search, const struct stutter *stutter)
 
 	if (!cost || stutter->topic == TOPIC_SWAP)
 		return false;
-	if (stutter->topic == TOPIC_UPLOAD)
+	if (stutter->topic == TOPIC_UPLOAD && !cost_is_allocation(cost))
 		return (double)cost->size_bytes > 2 * (usual ? usual->size_bytes : 0) &&
 		       stutter->frame->uploaded_bytes > stutter->excess_ns / MOST_NS_PER_BYTE;
 	return !usual || fmax(1, (double)cost->count) > 2 * usual->count;

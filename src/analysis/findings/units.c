@@ -23,7 +23,7 @@ add_result(struct shader_sum *sum, const struct gl_call *call, const struct pq_r
 
 	if (of_set) {
 		of_set->call_count++;
-		of_set->gpu_ns += call_known_or_zero(call->gpu_ns);
+		of_set->gpu_ns += counts_get_work_ns(call);
 	}
 	return of_set;
 }
@@ -146,6 +146,17 @@ add_units(struct findings *findings, const struct model *model, const struct bot
 	return true;
 }
 
+/* Vulkan's OA counters are of whole passes. They speak for a shader that has most of one. */
+static bool
+stands_for_pass(const struct bottlenecks *bottlenecks, const struct bottleneck *bottleneck)
+{
+	const struct part *parts = bottleneck->costliest;
+
+	return bottlenecks->is_vulkan &&
+	       parts[1].gpu_ns + parts[2].gpu_ns * ((double)bottleneck->part_count - 2) <
+		       parts[0].gpu_ns / 2;
+}
+
 int
 shader_counts_judge(const struct shader_counts *counts, struct findings *findings)
 {
@@ -156,10 +167,13 @@ shader_counts_judge(const struct shader_counts *counts, struct findings *finding
 
 		if (bottleneck->topic != TOPIC_PASS || bottleneck->is_stutter)
 			continue;
-		ok = ok &&
-		     add_up(counts, bottleneck->usual.scene->process, &bottleneck->sum.what,
-			    bottleneck->is_whole_pass, &named) &&
-		     add_units(findings, counts->model, bottleneck, &named);
+
+		uint32_t process = bottleneck->usual.scene->process;
+		ok = ok && add_up(counts, process, &bottleneck->sum.what, bottleneck->is_whole_pass,
+				  &named);
+		if (!named.counts.sums && stands_for_pass(&findings->bottlenecks, bottleneck))
+			ok = ok && add_up(counts, process, &bottleneck->sum.what, true, &named);
+		ok = ok && add_units(findings, counts->model, bottleneck, &named);
 		counts_clear(&named.counts);
 	}
 	return ok ? 0 : -ENOMEM;

@@ -73,6 +73,12 @@ topic_get_name(enum topic topic)
 	return names[topic];
 }
 
+static const char *
+get_api(const struct bottlenecks *bottlenecks)
+{
+	return bottlenecks->is_vulkan ? "Vulkan" : "GL";
+}
+
 static struct phrase
 quote(const char *noun, const char *label)
 {
@@ -98,6 +104,8 @@ name_object(const struct frame_cost *what)
 
 	if (what->label)
 		return quote(noun, what->label);
+	if (!what->object && strncmp(what->function, "vk", 2) == 0)
+		return phrase_of("various %ss", noun);
 	return what->object ? phrase_of("%s %" PRIu32, noun, what->object)
 			    : phrase_of("the default %s", noun);
 }
@@ -290,7 +298,7 @@ advise(const struct bottleneck *bottleneck)
 		    bottleneck->example->record.thread_cpu_ns == PQ_CALL_UNKNOWN)
 			return "Put more scopes inside that one, or run the program under "
 			       "`analyze`, "
-			       "which tells work from waits and GL calls.";
+			       "which tells work from waits and the driver's calls.";
 		return bottleneck->is_stutter && !bottleneck->was_running
 			       ? "Look for sleeps, locks and file reads on the thread that draws."
 			       : "Profile the program's own code, as with `perf record -g`.";
@@ -298,7 +306,7 @@ advise(const struct bottleneck *bottleneck)
 }
 
 static struct phrase
-name_stutter_cause(const struct bottleneck *bottleneck)
+name_stutter_cause(const struct bottleneck *bottleneck, const char *api)
 {
 	const struct frame_cost *what = &bottleneck->sum.what;
 
@@ -308,6 +316,8 @@ name_stutter_cause(const struct bottleneck *bottleneck)
 	case TOPIC_MIPMAPS:
 		return phrase_of("making mipmaps of %s", name_objects(bottleneck).text);
 	case TOPIC_UPLOAD:
+		if (cost_is_allocation(what))
+			return phrase_of("allocating memory");
 		return phrase_of("uploading %s", name_objects(bottleneck).text);
 	case TOPIC_COMPILE:
 		return what->shader ? phrase_of("compiling %s%s", name_work(what).text,
@@ -321,8 +331,8 @@ name_stutter_cause(const struct bottleneck *bottleneck)
 			return name_scope(bottleneck->cause->scope
 						  ? bottleneck->cause->scope
 						  : bottleneck->cause->other_scope);
-		return phrase_of(bottleneck->was_running ? "the program's own code"
-							 : "the program waiting outside GL");
+		return bottleneck->was_running ? phrase_of("the program's own code")
+					       : phrase_of("the program waiting outside %s", api);
 	default:
 		return name_call(what);
 	}
@@ -342,11 +352,11 @@ add_scopes(struct phrase where, const struct frame_cause *cause)
 }
 
 static void
-describe_stutter(const struct bottleneck *bottleneck, struct words *words)
+describe_stutter(const struct bottleneck *bottleneck, const char *api, struct words *words)
 {
 	const struct part *worst = &bottleneck->sum;
 	const struct frame *frame = bottleneck->example;
-	struct phrase where = phrase_of("between GL calls");
+	struct phrase where = phrase_of("between %s calls", api);
 
 	if (bottleneck->topic == TOPIC_PASS)
 		where = phrase_of("on the GPU");
@@ -359,7 +369,7 @@ describe_stutter(const struct bottleneck *bottleneck, struct words *words)
 		where = phrase_of("in %s", worst->what.function);
 	where = add_scopes(where, bottleneck->cause);
 	words->title = phrase_of("%s from %s", COUNT((double)bottleneck->count, "stutter"),
-				 name_stutter_cause(bottleneck).text);
+				 name_stutter_cause(bottleneck, api).text);
 	words->extent = phrase_of("%s lost", TIME(bottleneck->lost_ns));
 	words->evidence =
 		phrase_of("Frame %" PRIu32 " took %s, not the usual %s: %s more %s.",
@@ -371,7 +381,7 @@ describe_stutter(const struct bottleneck *bottleneck, struct words *words)
 }
 
 static void
-describe_pass(const struct bottleneck *bottleneck, struct words *words)
+describe_pass(const struct bottleneck *bottleneck, bool is_vulkan, struct words *words)
 {
 	const struct part *sum = &bottleneck->sum;
 	double frame_ns = bottleneck->usual.duration_ns;
@@ -388,8 +398,10 @@ describe_pass(const struct bottleneck *bottleneck, struct words *words)
 	words->detail = bottleneck->is_whole_pass ? list_parts(bottleneck, 0, "Most of all: ")
 						  : list_parts(bottleneck, 1, "Also in the pass: ");
 	if (!*words->detail.text && !*bottleneck->state && sum->what.shader && !sum->what.label)
-		words->detail = phrase_of("The page has the shader's source. glObjectLabel would "
-					  "give it a name here.");
+		words->detail =
+			phrase_of("%s would give it a name here.",
+				  is_vulkan ? "vkSetDebugUtilsObjectNameEXT on its pipeline"
+					    : "The page has the shader's source. glObjectLabel");
 }
 
 static void
@@ -397,20 +409,23 @@ describe_program(const struct bottlenecks *bottlenecks, const struct bottleneck 
 		 struct words *words)
 {
 	const struct usual_frame *usual = &bottleneck->usual;
+	const char *api = get_api(bottlenecks);
 
-	words->title = phrase_of(bottleneck->topic == TOPIC_ASLEEP
-					 ? "The program sets its own pace, or waits outside GL"
-					 : "The program's own code");
-	words->evidence = phrase_of("%s of each frame of %s pass between GL calls.",
-				    TIME(usual->program_ns), TIME(usual->duration_ns));
+	words->title =
+		bottleneck->topic == TOPIC_ASLEEP
+			? phrase_of("The program sets its own pace, or waits outside %s", api)
+			: phrase_of("The program's own code");
+	words->evidence = phrase_of("%s of each frame of %s pass between %s calls.",
+				    TIME(usual->program_ns), TIME(usual->duration_ns), api);
 	if (!isnan(usual->thread_cpu_ns))
 		words->evidence = phrase_of("%s Its thread runs for %s in all.",
 					    words->evidence.text, TIME(usual->thread_cpu_ns));
 	if (bottlenecks->is_filtered)
-		words->detail = phrase_of("That includes the GL calls that were not recorded.");
+		words->detail =
+			phrase_of("That includes the %s calls that were not recorded.", api);
 	else if (usual->untimed_calls >= 1000)
-		words->detail = phrase_of("That includes %s to GL, which were only counted.",
-					  COUNT(usual->untimed_calls, "call"));
+		words->detail = phrase_of("That includes %s to %s, which were only counted.",
+					  COUNT(usual->untimed_calls, "call"), api);
 }
 
 static struct phrase
@@ -434,6 +449,8 @@ get_title_of_calls(const struct bottleneck *bottleneck)
 	case TOPIC_COPY:
 		return phrase_of("Copies to %s", name_objects(bottleneck).text);
 	case TOPIC_UPLOAD:
+		if (cost_is_allocation(what))
+			return phrase_of("Memory is allocated while the scene runs");
 		return phrase_of("Uploads to %s", name_objects(bottleneck).text);
 	case TOPIC_COMPILE:
 		return phrase_of("Shaders are compiled while the scene runs");
@@ -456,7 +473,7 @@ describe_calls(const struct bottleneck *bottleneck, struct words *words)
 	bool waits = bottleneck->topic == TOPIC_SYNC || bottleneck->topic == TOPIC_SWAP;
 	struct phrase calls = phrase_of_count(sum->count, "call");
 
-	if (bottleneck->topic == TOPIC_UPLOAD)
+	if (bottleneck->topic == TOPIC_UPLOAD && !cost_is_allocation(&sum->what))
 		calls = phrase_of("%s in %s", phrase_of_number(sum->size_bytes, "bytes").text,
 				  calls.text);
 	words->title = get_title_of_calls(bottleneck);
@@ -517,17 +534,20 @@ void
 bottleneck_describe(const struct bottlenecks *bottlenecks, const struct bottleneck *bottleneck,
 		    struct words *words)
 {
-	*words = (struct words){ topic_get_name(bottleneck->topic), .advice = advise(bottleneck) };
+	const char *advice = bottleneck_advise_on_site(bottleneck);
+
+	if (!advice && bottlenecks->is_vulkan)
+		advice = bottleneck_advise_for_vulkan(bottleneck);
+	*words = (struct words){ topic_get_name(bottleneck->topic),
+				 .advice = advice ? advice : advise(bottleneck) };
 	words->site = bottleneck_describe_site(bottleneck);
-	if (bottleneck_advise_on_site(bottleneck))
-		words->advice = bottleneck_advise_on_site(bottleneck);
 	if (bottleneck->is_stutter) {
-		describe_stutter(bottleneck, words);
+		describe_stutter(bottleneck, get_api(bottlenecks), words);
 		add_state(bottleneck, words);
 		return;
 	}
 	if (bottleneck->topic == TOPIC_PASS)
-		describe_pass(bottleneck, words);
+		describe_pass(bottleneck, bottlenecks->is_vulkan, words);
 	else if (bottleneck->topic == TOPIC_PROGRAM || bottleneck->topic == TOPIC_ASLEEP)
 		describe_program(bottlenecks, bottleneck, words);
 	else if (bottleneck->topic == TOPIC_SMALL_DRAWS)
@@ -545,12 +565,12 @@ bottlenecks_describe_frame(const struct bottlenecks *bottlenecks)
 {
 	const struct usual_frame *usual = &bottlenecks->usual;
 
-	return phrase_of("Per frame%s: program %s, GL calls %s, waiting %s; GPU %s%s.",
+	return phrase_of("Per frame%s: program %s, %s calls %s, waiting %s; GPU %s%s.",
 			 bottlenecks->scene_count > 1
 				 ? phrase_of(" in scene %" PRIu32, usual->scene->number).text
 				 : "",
-			 TIME(usual->program_ns), TIME(usual->calls_ns), TIME(usual->waiting_ns),
-			 usual->is_gpu_least ? "at least " : "",
+			 TIME(usual->program_ns), get_api(bottlenecks), TIME(usual->calls_ns),
+			 TIME(usual->waiting_ns), usual->is_gpu_least ? "at least " : "",
 			 isnan(usual->gpu_ns) ? "not timed" : TIME(usual->gpu_ns));
 }
 

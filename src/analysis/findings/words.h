@@ -53,3 +53,11 @@ bottlenecks_describe_frame(const struct bottlenecks *bottlenecks);
 /* Empty if every stutter has a finding. */
 struct phrase
 bottlenecks_describe_unexplained(const struct bottlenecks *bottlenecks);
+
+/* NULL where the advice for GL holds too. */
+const char *
+bottleneck_advise_for_vulkan(const struct bottleneck *bottleneck);
+
+/* Vulkan's allocations count as uploads. */
+bool
+cost_is_allocation(const struct frame_cost *cost);

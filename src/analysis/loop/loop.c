@@ -31,8 +31,8 @@ static void
 retire(struct loop *loop, struct visitor *visitor, int status)
 {
 	if (status == -EBADMSG)
-		pq_log(visitor->request->context, PQ_LOG_ERROR,
-		       "%s has a damaged record of a GL call", loop->request->input->name);
+		pq_log(visitor->request->context, PQ_LOG_ERROR, "%s has a damaged record of a call",
+		       loop->request->input->name);
 	visitor->is_done = true;
 	visitor->status = status;
 	loop->active_count--;
@@ -236,7 +236,7 @@ begin_pass(struct loop *loop, bool *wants_runs)
 static int
 find_scenes(struct model *model)
 {
-	const char *renderer = pq_reader_get_fact(model->reader, "GL_RENDERER");
+	const char *renderer = view_get_renderer(model->reader);
 
 	model->is_software =
 		renderer && (strstr(renderer, "llvmpipe") || strstr(renderer, "softpipe") ||

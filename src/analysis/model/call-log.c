@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/model/call-texts.h"
+#include "analysis/model/early-records.h"
 #include "perfquery/recording/recording.h"
 #include "perfquery/recording/stack-records.h"
 #include "util/array.h"
@@ -52,7 +53,7 @@ struct call_log {
 	struct call_texts texts;
 	struct id_map processes;
 	struct id_map threads;
-	struct id_map waiting;
+	struct id_map waiting, early;
 	struct id_map labels;
 	struct id_map stamp_costs; /* by process and context */
 	struct thread *last_thread;
@@ -170,6 +171,13 @@ hold(struct call_log *log, const struct gl_call *call, unsigned int lacks)
 	*waiting = (struct waiting_call){ *call, lacks };
 	if (lacks & PQ_CALL_GPU_FOLLOWS)
 		waiting->call.gap = PQ_GAP_NOT_READ;
+
+	struct early_record *first =
+		early_records_take(&log->early, call_key(call->process, call->number));
+	for (const struct early_record *each = first; !status && call->is_executed && each;
+	     each = each->next)
+		status = call_log_add(log, each->type, each->payload, each->size_bytes);
+	early_records_free(first);
 	return status;
 }
 
@@ -206,7 +214,11 @@ read_call(const struct thread *thread, const struct pq_call_record *record, stru
 	call->number = record->number;
 	call->stack = thread->stack.number == (uint32_t)record->number ? thread->stack.stack : 0;
 	call->start_ns = record->start_ns;
-	call->cpu_ns = record->flags & PQ_CALL_NOT_REPLAYED ? PQ_CALL_UNKNOWN : record->cpu_ns;
+	call->is_executed = record->flags & PQ_CALL_EXECUTED;
+	call->is_counted_with_pass =
+		(record->flags & PQ_CALL_COUNTED_WITH_PASS) == PQ_CALL_COUNTED_WITH_PASS;
+	call->cpu_ns = record->flags & (PQ_CALL_NOT_REPLAYED | PQ_CALL_EXECUTED) ? PQ_CALL_UNKNOWN
+										 : record->cpu_ns;
 	call->is_not_sampled = record->flags & PQ_CALL_NOT_SAMPLED;
 	call->lacks_counters = call->is_not_sampled ||
 			       record->flags & (PQ_CALL_COUNTERS_FOLLOW | PQ_CALL_COUNTERS_FAILED);
@@ -237,7 +249,7 @@ add_call(struct call_log *log, const struct payload *payload)
 	int status = read_call(thread, record, call);
 	if (status)
 		return status;
-	call->profiler_ns += thread->call_cost_ns;
+	call->profiler_ns += call->is_executed ? 0 : thread->call_cost_ns;
 	if (call_kind_is_shaded(call->kind))
 		call->label_key = thread->shader_label_key;
 	else if (call->object && !call->label_key)
@@ -694,6 +706,16 @@ static const struct {
 	READER(PQ_RECORD_VALUE, pq_value_record, add_value),
 };
 
+/* These all begin alike. */
+static bool
+is_early(const struct call_log *log, uint32_t type, const struct pq_call_counters_record *head)
+{
+	return (type == PQ_RECORD_CALL_GPU || type == PQ_RECORD_CALL_ROUGH_GPU ||
+		type == PQ_RECORD_CALL_BATCH ||
+		(type == PQ_RECORD_CALL_COUNTERS && !(head->flags & PQ_COUNTERS_EARLIER_PASS))) &&
+	       !id_map_get(&log->waiting, call_key(head->process, head->number));
+}
+
 int
 call_log_add(struct call_log *log, uint32_t type, const void *bytes, size_t size)
 {
@@ -708,6 +730,14 @@ call_log_add(struct call_log *log, uint32_t type, const void *bytes, size_t size
 	size_t fixed_size = readers[index].size;
 	if (size < fixed_size)
 		return -EBADMSG;
+
+	const struct pq_call_counters_record *head = bytes;
+	int status = is_early(log, type, head)
+			     ? early_records_add(&log->early, call_key(head->process, head->number),
+						 type, bytes, size)
+			     : 0;
+	if (status)
+		return status;
 
 	const struct payload payload = { bytes, (const char *)bytes + fixed_size, size - fixed_size,
 					 type == PQ_RECORD_CALL_SPLIT_SCOPE_PATH ||
@@ -765,6 +795,7 @@ call_log_destroy(struct call_log *log)
 	id_map_destroy_all(&log->processes, free);
 	id_map_destroy_all(&log->threads, destroy_thread);
 	id_map_destroy_all(&log->waiting, destroy_waiting);
+	id_map_destroy_all(&log->early, early_records_free);
 	id_map_destroy_all(&log->earlier, destroy_earlier);
 	id_map_clear(&log->labels);
 	id_map_clear(&log->stamp_costs);

@@ -22,11 +22,13 @@ struct gl_call {
 	const char *function;
 	const char *scope; /* "" outside any */
 	/* Views keep many calls, so these are small. */
-	uint8_t kind;	     /* enum pq_call_kind */
-	uint8_t gap;	     /* enum pq_call_gap */
-	uint8_t batch_gap;   /* enum pq_call_batch_gap */
-	bool lacks_counters; /* they were asked for, and could not be had */
-	bool is_not_sampled; /* which is why: they would have cost its frame too much */
+	uint8_t kind;		   /* enum pq_call_kind */
+	uint8_t gap;		   /* enum pq_call_gap */
+	uint8_t batch_gap;	   /* enum pq_call_batch_gap */
+	bool lacks_counters;	   /* they were asked for, and could not be had */
+	bool is_not_sampled;	   /* which is why: they would have cost its frame too much */
+	bool is_counted_with_pass; /* and so not by itself */
+	bool is_executed;	   /* the GPU's run of Vulkan commands: no call, and no CPU time */
 	bool is_sum;
 	/* Too short to resolve, or a part of a run with several shaders: good for sums only. */
 	bool is_gpu_estimated;

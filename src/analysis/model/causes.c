@@ -167,7 +167,8 @@ static bool
 may_wait_for_gpu(const struct frame_cost *cost)
 {
 	return cost->kind == PQ_CALL_SWAP || cost->kind == PQ_CALL_WAIT || cost->is_in_pass ||
-	       cost->kind == PQ_CALL_BIND_FRAMEBUFFER || !strcmp(cost->function, "glFlush");
+	       cost->kind == PQ_CALL_BIND_FRAMEBUFFER || !strcmp(cost->function, "glFlush") ||
+	       !strncmp(cost->function, "vkQueueSubmit", strlen("vkQueueSubmit"));
 }
 
 static void

@@ -81,6 +81,19 @@ counts_evaluate(const struct counts_sum *sum, struct pq_result *result)
 	return result;
 }
 
+uint64_t
+counts_get_work_ns(const struct gl_call *call)
+{
+	size_t index;
+	uint64_t ns;
+
+	if (call->is_executed && !call->count && call->counters &&
+	    !pq_metric_set_find_counter(call->counters->set, "GpuTime", &index) &&
+	    !pq_result_get_uint64(call->counters, index, &ns))
+		return ns;
+	return call_known_or_zero(call->gpu_ns);
+}
+
 static int
 add_result(struct counts *counts, struct counts_sets *sets, const struct gl_call *call,
 	   const struct pq_result *result)
@@ -99,7 +112,7 @@ add_result(struct counts *counts, struct counts_sets *sets, const struct gl_call
 	if (!sum)
 		return -ENOMEM;
 	sum->call_count++;
-	sum->gpu_ns += call_known_or_zero(call->gpu_ns);
+	sum->gpu_ns += counts_get_work_ns(call);
 	return 0;
 }
 
@@ -115,7 +128,7 @@ counts_add_call(struct counts *counts, struct counts_sets *sets, const struct gl
 {
 	int ret = 0;
 
-	counts->has_failed_call |= call->lacks_counters;
+	counts->has_failed_call |= call->lacks_counters && !call->is_counted_with_pass;
 	if (call->counters) {
 		note_passes(counts, call->earlier_count + 1);
 		sets->pass_count = MAX(sets->pass_count, call->earlier_count + 1);

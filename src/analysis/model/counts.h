@@ -60,3 +60,7 @@ counts_clear(struct counts *counts);
 
 void
 counts_sets_release(struct counts_sets *sets);
+
+/* The time of what a call's counters cover. Those of a Vulkan pass have none but their own. */
+uint64_t
+counts_get_work_ns(const struct gl_call *call);

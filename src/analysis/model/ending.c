@@ -88,6 +88,7 @@ append_where(char *text, const struct pq_ending_record *record)
 	bool is_in_call = record->flags & PQ_ENDING_IN_CALL;
 	bool is_filtered = record->flags & PQ_ENDING_FILTERED;
 	bool hangs = record->since_call_ns >= PQ_ENDING_HANG_NS;
+	const char *api = strncmp(get_last_call(record), "vk", 2) == 0 ? "Vulkan" : "GL";
 
 	append(text, " in frame %u", record->frame);
 	if (record->frame_ns >= PQ_ENDING_HANG_NS)
@@ -98,9 +99,10 @@ append_where(char *text, const struct pq_ending_record *record)
 	else if (is_in_call)
 		append(text, ", inside %s", get_last_call(record));
 	else if (hangs && !is_filtered)
-		append(text, ". It had made no GL call for %.1f s", seconds(record->since_call_ns));
+		append(text, ". It had made no %s call for %.1f s", api,
+		       seconds(record->since_call_ns));
 	else if (!is_filtered)
-		append(text, ", between GL calls");
+		append(text, ", between %s calls", api);
 	append(text, ". Its last %scalls: ", is_filtered ? "recorded " : "");
 	append_names(text, record->calls);
 	if (record->other_calls[0]) {

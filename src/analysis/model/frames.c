@@ -218,7 +218,7 @@ close_frame(struct frame *frame)
 static void
 add_work(struct frame *frame, const struct gl_call *call)
 {
-	frame->count += call->count;
+	frame->count += call->is_executed ? 0 : call->count;
 	frame->draws += call->kind == PQ_CALL_DRAW ? call->count : 0;
 	frame->compiles += call->kind == PQ_CALL_COMPILE ? call->count : 0;
 	frame->uploaded_bytes += get_uploaded_bytes(call);

@@ -38,6 +38,12 @@ call_gap_get_reason(enum pq_call_gap gap)
 		[PQ_GAP_NO_CONTEXT] = "no context was current",
 		[PQ_GAP_COMPUTE_QUEUE] = "the driver has a separate queue for dispatches, which "
 					 "could not be timed",
+		[PQ_GAP_UNTIMED_QUEUE] =
+			"its queue only copies, is protected, or has no timestamps",
+		[PQ_GAP_RECORDED_EARLIER] =
+			"its command buffer was filled before the recording began",
+		[PQ_GAP_TWO_QUEUES] = "a command buffer ran on two queues at once",
+		[PQ_GAP_DEVICE_LOST] = "the device was lost",
 	};
 
 	return reasons[gap];
@@ -70,7 +76,7 @@ call_get_batch_reason(const struct gl_call *call)
 		[PQ_CALL_BATCH_NOT_SAID] =
 			"the recording does not say which batch a call went into",
 		[PQ_CALL_BATCH_NO_QUEUE] = "the context's batches could not be told from others; "
-					   "that needs i965, crocus or iris",
+					   "that needs i965, crocus, iris or ANV",
 		[PQ_CALL_BATCH_NO_BRACKETS] = "its batch was not timed",
 		[PQ_CALL_BATCH_CLOCK] = "the driver's clock jumped around that time",
 		[PQ_CALL_BATCH_SPLIT] = "the driver began another batch during the call, so its "

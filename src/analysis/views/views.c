@@ -5,13 +5,17 @@
 #include "analysis/findings/print.h"
 
 const struct view *const views[] = {
-	&view_by_total,	  &view_by_context,	  &view_by_sample,
-	&view_by_scene,	  &view_by_frame,	  &view_by_scope,
-	&view_by_call,	  &view_by_function,	  &view_by_shader,
-	&view_by_pass,	  &view_by_site,	  &view_by_batch,
-	&view_by_process, &view_by_line,	  &view_by_source,
-	&view_by_launch,  &view_by_process_units, &view_by_batch_units,
-	&view_by_finding, &view_by_experiment,	  NULL,
+	&view_by_total,	      &view_by_context,
+	&view_by_sample,      &view_by_scene,
+	&view_by_frame,	      &view_by_scope,
+	&view_by_call,	      &view_by_function,
+	&view_by_shader,      &view_by_pass,
+	&view_by_site,	      &view_by_submission,
+	&view_by_batch,	      &view_by_process,
+	&view_by_line,	      &view_by_source,
+	&view_by_launch,      &view_by_process_units,
+	&view_by_batch_units, &view_by_finding,
+	&view_by_experiment,  NULL,
 };
 
 _Static_assert(ARRAY_SIZE(views) <= VIEWS_MAX + 1, "raise VIEWS_MAX");

@@ -11,7 +11,8 @@ extern const struct view *const views[];
 extern const struct view view_by_total, view_by_context, view_by_sample, view_by_scene,
 	view_by_frame, view_by_scope, view_by_call, view_by_function, view_by_shader, view_by_pass,
 	view_by_batch, view_by_process, view_by_line, view_by_source, view_by_launch,
-	view_by_process_units, view_by_batch_units, view_by_experiment, view_by_site, view_of_facts;
+	view_by_process_units, view_by_batch_units, view_by_experiment, view_by_site,
+	view_by_submission, view_of_facts;
 
 /* These give trace events. A recording with none for them is no error. */
 extern const struct view trace_of_counters, trace_of_calls, trace_of_batches, trace_of_launches;

@@ -24,6 +24,7 @@ static pthread_mutex_t search_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct layer_queue queues[MAX_QUEUES]; /* one with no submission is free */
 static uint64_t submission_count;
 static _Thread_local unsigned int pause_depth;
+_Thread_local uint64_t layer_thread_submissions;
 
 /* It only grows, at its head, so it can be read without devices_lock. */
 static struct known_device {
@@ -102,6 +103,7 @@ pass_batch(int fd, unsigned long request, void *argument, const struct layer_sub
 	int error = errno;
 	bracket_close(&bracket, ret == 0);
 	if (ret == 0) {
+		layer_thread_submissions++;
 		pthread_mutex_lock(&lock);
 		note_submission(fd, submission);
 		pthread_mutex_unlock(&lock);

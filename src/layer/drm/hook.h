@@ -16,6 +16,9 @@ struct layer_queue {
 	unsigned int references;
 };
 
+/* How many batches the driver has submitted on this thread. */
+extern _Thread_local uint64_t layer_thread_submissions;
+
 /* The layer's own ioctls, between these two calls on a thread, are not watched. They nest. */
 void
 layer_drm_pause(void);

@@ -74,7 +74,9 @@ enum pq_call_flag {
 	PQ_CALL_IN_RUN = 1 << 4,	 /* its GPU time is part of a run's */
 	PQ_CALL_IN_LIGHT_FRAME = 1 << 5, /* kept singly, unlike the quick ones around it */
 	PQ_CALL_NOT_SAMPLED = 1 << 6,	 /* its detailed frame could not afford counters for it */
-	PQ_CALL_GPU_GAP_SHIFT = 8,	 /* the high byte is an enum pq_call_gap */
+	PQ_CALL_EXECUTED = 1 << 7, /* no call, but the GPU's run of a command recorded earlier */
+	PQ_CALL_COUNTED_WITH_PASS = PQ_CALL_COUNTERS_FAILED | PQ_CALL_NOT_SAMPLED,
+	PQ_CALL_GPU_GAP_SHIFT = 8, /* the high byte is an enum pq_call_gap */
 };
 
 /* Why a call that has work for the GPU has no GPU time. */
@@ -88,6 +90,10 @@ enum pq_call_gap {
 	PQ_GAP_NOT_ASKED,
 	PQ_GAP_NO_CONTEXT,
 	PQ_GAP_COMPUTE_QUEUE,
+	PQ_GAP_UNTIMED_QUEUE, /* from here on, Vulkan's */
+	PQ_GAP_RECORDED_EARLIER,
+	PQ_GAP_TWO_QUEUES,
+	PQ_GAP_DEVICE_LOST,
 	PQ_GAP_COUNT,
 };
 

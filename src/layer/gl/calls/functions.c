@@ -56,7 +56,7 @@ load_options(void)
 		while (function < call_function_count &&
 		       fnmatch(glob, call_functions[function].name, 0))
 			function++;
-		if (function == call_function_count)
+		if (function == call_function_count && strncmp(glob, "vk", 2) != 0)
 			layer_log("warning: no function of GL, EGL or GLX matches \"%s\"", glob);
 	}
 }

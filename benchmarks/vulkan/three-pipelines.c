@@ -1,0 +1,120 @@
+/*
+ * usage: three-pipelines DRAWS SIDE ROUNDS SECONDS sorted|mixed|1|4|16
+ * Each frame records and submits DRAWS squares, a third of them with each of three pipelines whose
+ * work is 1:4:16. A number draws only that one's third. Two frames are in flight.
+ * Prints the median frame in nanoseconds, the mean, and the GPU's name.
+ */
+#include <inttypes.h>
+
+#include "util/array.h"
+#include "vulkan/stage.h"
+
+#define TARGET_SIDE 1024
+#define PIPELINE_COUNT 3
+#define SLOTS 2
+#define WARM_FRAMES 8
+
+static const int works[PIPELINE_COUNT] = { 1, 4, 16 };
+
+static struct {
+	uint32_t draws;
+	int side;
+	const char *order;
+	struct stage_target target;
+	VkPipeline pipelines[PIPELINE_COUNT];
+} scene;
+
+static void
+record(VkCommandBuffer commands)
+{
+	bool is_mixed = strcmp(scene.order, "mixed") == 0;
+	long only = strtol(scene.order, NULL, 10);
+	uint32_t bound = PIPELINE_COUNT;
+
+	stage_begin(commands, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+	stage_barrier(commands);
+	stage_set_state(commands, TARGET_SIDE, TARGET_SIDE / scene.side);
+	stage_begin_render_pass(commands, &scene.target, VK_SUBPASS_CONTENTS_INLINE);
+	for (uint32_t i = 0; i < scene.draws; i++) {
+		uint32_t index = is_mixed ? i % PIPELINE_COUNT : i * PIPELINE_COUNT / scene.draws;
+
+		if (only && only != works[index])
+			continue;
+		if (index != bound)
+			vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS,
+					  scene.pipelines[bound = index]);
+		vkCmdDraw(commands, 4, 1, 0, i);
+	}
+	vkCmdEndRenderPass(commands);
+	CHECK(vkEndCommandBuffer(commands));
+}
+
+static void
+play_frame(VkCommandBuffer commands, VkFence fence)
+{
+	const VkSubmitInfo batch = { VK_STRUCTURE_TYPE_SUBMIT_INFO, stage_get_frame_end(),
+				     .commandBufferCount = 1, .pCommandBuffers = &commands };
+
+	CHECK(vkWaitForFences(stage.device, 1, &fence, VK_TRUE, UINT64_MAX));
+	CHECK(vkResetFences(stage.device, 1, &fence));
+	record(commands);
+	CHECK(vkQueueSubmit(stage.queue, 1, &batch, fence));
+}
+
+static int
+compare_times(const void *left, const void *right)
+{
+	return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void
+play(double seconds)
+{
+	VkCommandPool pool = stage_make_pool();
+	VkCommandBuffer commands[SLOTS];
+	VkFence fences[SLOTS];
+	ARRAY_OF(uint64_t) times = { 0 };
+	VkPhysicalDeviceProperties about;
+	uint64_t sum_ns = 0, last_ns = 0;
+
+	for (size_t i = 0; i < SLOTS; i++) {
+		commands[i] = stage_allocate(pool, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
+		fences[i] = stage_make_fence();
+	}
+	for (size_t frame = 0; !times.count || (double)sum_ns < seconds * 1e9; frame++) {
+		play_frame(commands[frame % SLOTS], fences[frame % SLOTS]);
+
+		uint64_t now_ns = monotonic_ns();
+		if (frame >= WARM_FRAMES && !array_push(&times, now_ns - last_ns))
+			exit(2);
+		sum_ns += frame >= WARM_FRAMES ? now_ns - last_ns : 0;
+		last_ns = now_ns;
+	}
+	CHECK(vkDeviceWaitIdle(stage.device));
+	qsort(times.items, times.count, sizeof(*times.items), compare_times);
+	vkGetPhysicalDeviceProperties(stage.physical, &about);
+	printf("%" PRIu64 " %" PRIu64 " %s\n", times.items[times.count / 2], sum_ns / times.count,
+	       about.deviceName);
+	free(times.items);
+}
+
+int
+main(int argc, char **argv)
+{
+	if (argc != 6)
+		return 2;
+	scene.draws = (uint32_t)strtol(argv[1], NULL, 10);
+	scene.side = (int)strtol(argv[2], NULL, 10);
+	scene.order = argv[5];
+	stage_open(true, NULL);
+	scene.target = stage_make_target("target", TARGET_SIDE, 1);
+	for (size_t i = 0; i < PIPELINE_COUNT; i++) {
+		char name[16];
+
+		snprintf(name, sizeof(name), "work %d", works[i]);
+		scene.pipelines[i] = stage_make_pipeline(
+			name, works[i] * (int)strtol(argv[3], NULL, 10), STAGE_RENDER_PASS);
+	}
+	play(strtod(argv[4], NULL));
+	return 0;
+}
