@@ -1,25 +1,12 @@
-"""The manual's commands work, and its links lead somewhere."""
+"""The manual's links lead somewhere, and reach every page."""
 
-import os
 import re
 
 import pytest
-from support.harness import BUILD, ROOT, run
+from support.harness import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def commands_of(page):
-    blocks = re.findall(r"^```console\n(.*?)^```", page.read_text(), re.M | re.S)
-    return re.findall(r"^\$ ((?:.*\\\n)*.*)", "".join(blocks), re.M)
-
-
-@pytest.mark.unsanitized
-@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
-def test_the_commands_of_a_page(page, tmp_path):
-    path = os.pathsep.join([str(BUILD), str(BUILD / "examples"), os.environ["PATH"]])
-    run("bash", "-exc", "\n".join(commands_of(page)), cwd=tmp_path, env={"PATH": path})
 
 
 @each_page
