@@ -21,7 +21,7 @@
 #define LOOPS_PER_MS 50
 #define VERTICES_PER_MS 32000
 
-static GLuint plain, water, particles, atlas, mesh, reflection;
+static GLuint plain, water, particles, mesh, reflection;
 static bool is_software;
 static char *data;
 static long frames;
@@ -338,7 +338,7 @@ start_up(void)
 	glGenFramebuffers(2, framebuffers);
 	reflection = framebuffers[0];
 	make_texture("reflection", 1, SIZE, reflection);
-	atlas = make_texture("atlas", 8, ATLAS_SIZE, framebuffers[1]);
+	make_texture("atlas", 8, ATLAS_SIZE, framebuffers[1]);
 	glGenBuffers(1, &mesh);
 	glBindBuffer(GL_ARRAY_BUFFER, mesh);
 	glBufferData(GL_ARRAY_BUFFER, 4096, data, GL_STREAM_DRAW);

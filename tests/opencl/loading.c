@@ -109,8 +109,9 @@ main(int argc, char **argv)
 	for (int i = 1; i < argc; i++) {
 		void *library = dlopen(argv[i], RTLD_NOW);
 		cl_icd_dispatch cl;
+		cl_platform_id platform = open_loader(library, &cl);
 
-		run_kernel(&cl, open_loader(library, &cl));
+		run_kernel(&cl, platform);
 		dlclose(library);
 	}
 	return EXIT_SUCCESS;

@@ -18,7 +18,8 @@ put_subject(FILE *file, const struct measure_label *label)
 		fprintf(file, is_frame ? "%s" : "%s of %s", label->metric, label->name);
 	} else if (label->role <= ROLE_STRETCH) {
 		fprintf(file, "the %s%s", summaries[label->summary], clocks[label->clock]);
-		fprintf(file, is_frame ? "" : " of %s", label->name);
+		if (!is_frame)
+			fprintf(file, " of %s", label->name);
 	} else {
 		fprintf(file, "%s%s", label->name,
 			label->clock == MEASURE_GPU ? " on the GPU" : "");

@@ -36,8 +36,7 @@ call_gap_get_reason(enum pq_call_gap gap)
 		[PQ_GAP_IN_LIST] = "a display list was being compiled",
 		[PQ_GAP_NOT_ASKED] = "it was recorded with --no-gpu-time",
 		[PQ_GAP_NO_CONTEXT] = "no context was current",
-		[PQ_GAP_COMPUTE_QUEUE] = "the driver has a separate queue for dispatches, which "
-					 "could not be timed",
+		[PQ_GAP_COMPUTE_QUEUE] = "the driver's queue for dispatches could not be timed",
 		[PQ_GAP_UNTIMED_QUEUE] =
 			"its queue only copies, is protected, or has no timestamps",
 		[PQ_GAP_RECORDED_EARLIER] =
