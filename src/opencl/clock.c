@@ -81,11 +81,23 @@ clock_is_simulated(cl_command_queue queue)
 	       is_gpu_of(device, VENDOR_INTEL);
 }
 
+/* PoCL 6 takes any asm in a kernel for a call of its own allocator, and aborts. */
+static bool
+is_pocl_3(cl_device_id device)
+{
+	char *version = info_string(clGetDeviceInfo, device, CL_DRIVER_VERSION);
+	bool is_3 = version && strncmp(version, "3.", 2) == 0;
+
+	free(version);
+	return is_3;
+}
+
 const struct device_clock *
 clock_of_device(cl_device_id device)
 {
-	static const struct device_clock intel = { "INTEL" }, nvidia = { "NVIDIA" },
-					 x86 = { "X86", true, true };
+	static const struct device_clock intel = { "INTEL" }, nvidia = { "NVIDIA" };
+	static const struct device_clock x86[] = { { "X86", true, true },
+						   { "X86", true, true, true } };
 	cl_device_type type = 0;
 
 	next.clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof(type), &type, NULL);
@@ -94,6 +106,6 @@ clock_of_device(cl_device_id device)
 	if (is_gpu_of(device, VENDOR_NVIDIA))
 		return &nvidia;
 	if (type & CL_DEVICE_TYPE_CPU && is_pocl_on_x86(device))
-		return &x86;
+		return &x86[is_pocl_3(device)];
 	return standard_clock(device, type & CL_DEVICE_TYPE_CPU);
 }

@@ -7,6 +7,7 @@ struct device_clock {
 	const char *name; /* what follows PERFQUERY_CLOCK_ in runtime.cl */
 	bool takes_turns; /* one thread runs the work-items of a group one after another */
 	bool is_x86;
+	bool takes_asm; /* on x86, inside a kernel */
 };
 
 /* NULL if the device has none. */

@@ -29,7 +29,10 @@ instrument(struct twin *twin, const struct device_clock *clock, struct workspace
 
 	add_instrumenter(&command);
 	words_add(&command, selection);
-	words_add(&command, clock->is_x86 ? "x86" : clock->takes_turns ? "turns" : "parallel");
+	words_add(&command, clock->takes_asm	 ? "x86-asm"
+			    : clock->is_x86	 ? "x86"
+			    : clock->takes_turns ? "turns"
+						 : "parallel");
 	for (size_t i = 0; succeeded && i < twin->units.count; i++) {
 		snprintf(name, sizeof(name), "%zu.cl", i);
 		succeeded = workspace_write(workspace, name, twin->units.items[i]->text);

@@ -33,9 +33,9 @@ perfquery_clock(void)
 
 #if defined(PERFQUERY_CLOCK_X86)
 	/* Unfenced, the processor reads the counter while earlier work is still in flight. */
-	__asm__ volatile("lfence" ::: "memory");
+	__builtin_ia32_lfence();
 	now = __builtin_readcyclecounter();
-	__asm__ volatile("lfence" ::: "memory");
+	__builtin_ia32_lfence();
 #elif defined(PERFQUERY_CLOCK_INTEL)
 	now = intel_get_cycle_counter();
 #elif defined(PERFQUERY_CLOCK_NVIDIA)

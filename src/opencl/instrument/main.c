@@ -1,5 +1,5 @@
 /*
- * perfquery-instrument SELECTION parallel|turns|x86 [PATH STANDARD]...
+ * perfquery-instrument SELECTION parallel|turns|x86|x86-asm [PATH STANDARD]...
  *
  * Adds watch points to the preprocessed units of one program, in place. It is a process of its
  * own because drivers load other versions of LLVM. It prints what the layer must know:
@@ -273,7 +273,8 @@ instrument(struct job *job, const char *device)
 		job->watched[i] = (struct watched_function){
 			&functions[i],
 			.takes_turns = strcmp(device, "parallel") != 0,
-			.is_x86 = strcmp(device, "x86") == 0,
+			.is_x86 = strncmp(device, "x86", 3) == 0,
+			.takes_asm = strcmp(device, "x86-asm") == 0,
 		};
 	for (size_t i = 0; i < count; i++) {
 		if (functions[i].is_kernel && is_defined(&functions[i]))

@@ -134,11 +134,11 @@ struct holds {
 
 /* Volatile memory works everywhere, but an empty `asm` takes far less time to compile. */
 static void
-hold(struct holds *holds, const struct part *part, bool is_x86, bool hides)
+hold(struct holds *holds, const struct part *part, bool takes_asm, bool hides)
 {
 	const char *value = part->expression;
 
-	if (is_x86 && part->register_class != REGISTER_NONE) {
+	if (takes_asm && part->register_class != REGISTER_NONE) {
 		char constraint = part->register_class == REGISTER_VECTOR ? 'x' : 'r';
 
 		fprintf(holds->before, "__asm__ volatile(\"\" :: \"%c\"(%s)); ", constraint, value);
@@ -180,7 +180,7 @@ format_switch(struct walk *walk, uint32_t point, bool is_arrival, size_t since, 
 
 		bool hides = is_needed && may_hide(watched, variable);
 		array_for_each(part, &variable->parts)
-			hold(&holds, part, watched->is_x86, hides);
+			hold(&holds, part, watched->takes_asm, hides);
 	}
 	fclose(holds.before);
 	fclose(holds.after);

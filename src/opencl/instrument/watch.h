@@ -16,7 +16,7 @@ struct watched_function {
 	bool is_entry;	  /* a selected kernel */
 	bool is_reached;  /* from one */
 	bool takes_turns; /* the device runs other work-items on this thread at a barrier */
-	bool is_x86;
+	bool is_x86, takes_asm;
 	/*
 	 * PoCL cuts a kernel at its barriers, and copies the pieces for each way between them that
 	 * it cannot rule out. So watch points add no branch, and hide nothing that steers one.
