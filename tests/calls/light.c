@@ -127,6 +127,40 @@ heavy(void)
 	}
 }
 
+/* A small upload waits for the draw to its texture. */
+static void
+stall(void)
+{
+	static const char texel[4];
+	GLuint program = stage_link(200);
+
+	make_target("busy");
+	glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D,
+			       stage_make_texture("in use", STAGE_SIZE), 0);
+	for (int frame = 0; frame < count; frame++) {
+		draw(program, 1, 3);
+		glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, texel);
+		end_frame();
+	}
+}
+
+/* A read-back waits for the draw, after more waits than a light frame ends its runs for. */
+static void
+late_wait(void)
+{
+	GLuint program = stage_link(200);
+	char pixel[4];
+
+	for (int frame = 0; frame < count; frame++) {
+		for (int i = 0; i <= 20; i++) {
+			glViewport(0, 0, i < 20 ? 1 : STAGE_SIZE, i < 20 ? 1 : STAGE_SIZE);
+			draw(program, 1, 3);
+			glReadPixels(0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixel);
+		}
+		end_frame();
+	}
+}
+
 /* One context shows two windows in turns. The second has all the waiting. */
 static void
 windows(void)
@@ -177,7 +211,7 @@ main(int argc, char **argv)
 	static const struct stage_scene scenes[] = {
 		{ "passes", passes },	{ "mixed", mixed }, { "row", row },
 		{ "pauses", pauses },	{ "heavy", heavy }, { "loader", loader },
-		{ "windows", windows },
+		{ "windows", windows }, { "stall", stall }, { "late-wait", late_wait },
 	};
 
 	CHECK(argc == 3);

@@ -158,3 +158,11 @@ def test_rendering_that_our_timestamp_sets_off_is_not_the_profilers_time(analyze
     frames = analyze([SCENE, "heavy", 7], *options, env={"LP_NUM_THREADS": 0}).rows("frame")[1:]
     assert statistics.median(frame["profiler_ns"] / frame["cpu_ns"] for frame in frames) < 0.1
     assert 0.7 < statistics.median(frame["gpu_ns"] / frame["cpu_ns"] for frame in frames) <= 1
+
+
+@pytest.mark.parametrize("scene", ["stall", "late-wait"])
+@pytest.mark.real_time
+def test_rendering_that_a_call_inside_a_run_sets_off_is_gpu_time(analyze, scene):
+    frames = analyze([SCENE, scene, 9], env={"LP_NUM_THREADS": 0}).rows("frame")
+    assert 0.7 < statistics.median(frame["gpu_ns"] / frame["cpu_ns"] for frame in frames
+                                   if not frame["detailed"]) <= 1

@@ -169,15 +169,20 @@ call_gpu_begin(struct call *call)
 
 /*
  * llvmpipe shades vertices, and does all of a dispatch, in the calling thread. A quick draw is the
- * driver's overhead, as on any GPU.
+ * driver's overhead, as on any GPU. It also renders a run's draws before that has ended, if a call
+ * in the run needs their result or an object that they use.
  */
 void
 call_gpu_note_inline(struct call_context *context, const struct capture_call *call,
 		     enum pq_call_kind kind)
 {
 	uint64_t cpu_ns = call->end_ns - call->start_ns;
+	bool may_render = context->runs && context->runs->is_open &&
+			  (kind == PQ_CALL_TEXTURE_UPLOAD || kind == PQ_CALL_BUFFER_UPLOAD ||
+			   kind == PQ_CALL_BLIT || kind == PQ_CALL_WAIT);
 
-	if (context->gl->is_software && call_kind_is_shaded(kind) && cpu_ns >= CAPTURE_SLOW_NS)
+	if (context->gl->is_software && (call_kind_is_shaded(kind) || may_render) &&
+	    cpu_ns >= CAPTURE_SLOW_NS)
 		call_timer_add_inline(context, cpu_ns);
 }
 
@@ -212,8 +217,10 @@ call_gpu_end(struct call *call)
 	}
 
 	/* A call that has waited for the GPU has submitted what it waited for. */
-	if (about->kind == PQ_CALL_WAIT && timed->end_ns - timed->start_ns >= CAPTURE_SLOW_NS)
+	if (about->kind == PQ_CALL_WAIT && timed->end_ns - timed->start_ns >= CAPTURE_SLOW_NS) {
+		call_gpu_note_inline(context, timed, about->kind);
 		call_timer_note_flush(context, timed->start_ns);
+	}
 
 	/*
 	 * The driver has just flushed, so asking for results makes it do nothing more. What a
