@@ -3,6 +3,7 @@ Each ratio is the median of runs taken in turns with the program alone."""
 
 import argparse
 import json
+import re
 import statistics
 import sys
 import tempfile
@@ -71,15 +72,23 @@ def check_shares(case: Case, seconds: float, recording: Path) -> bool:
     return not goal or error <= goal
 
 
+def get_sampling(recording: Path) -> str:
+    """A run without stacks would be cheaper than the default."""
+    found = re.search(r"stack-sampling +(\w+)", output([CLI, "report", recording, "--facts"]))
+    return found[1] if found else "none"
+
+
 def check(case: Case, options: argparse.Namespace, page: Path) -> bool:
     pairs = [(play(case, options.seconds, None)[0], play(case, options.seconds, page)[0])
              for _ in range(options.rounds)]
     ratio = statistics.median(measured / alone for alone, measured in pairs)
+    sampling = get_sampling(page.with_suffix(".record"))
     print(f"{case.name}: {statistics.median(alone for alone, _ in pairs) / 1e6:.2f} ms alone, "
-          f"{ratio:.3f} times that under analyze (goal {case.goal})", flush=True)
+          f"{ratio:.3f} times that under analyze (goal {case.goal}); stacks by {sampling}",
+          flush=True)
     has_shares = not case.has_shares or check_shares(case, options.seconds,
                                                      page.with_suffix(".record"))
-    return has_shares and (not case.goal or ratio <= case.goal)
+    return has_shares and sampling != "none" and (not case.goal or ratio <= case.goal)
 
 
 def check_long(case: Case, seconds: float, page: Path) -> bool:

@@ -5,6 +5,7 @@ import argparse
 import json
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,14 +28,13 @@ PROBLEMS = {
 class Size:
     frame_ms: float
     edit_seconds: float
-    experiment_seconds: float
+    least_seconds: float  # of an experiment, which takes what is left of its problem's time
+    spare_seconds: float  # the program ends by itself this long after the experiment should have
+    all_seconds: float
 
 
-REAL_SIZE = Size(5, 1.2, 3)
-SOFTWARE_SIZE = Size(12, 15, 30)
-
-# The program ends by itself this long after the experiment should have.
-SPARE_SECONDS = 3
+REAL_SIZE = Size(5, 1.2, 2.5, 3, 36)
+SOFTWARE_SIZE = Size(12, 15, 30, 30, 0)
 
 
 def describe(row: dict[str, float | None]) -> str:
@@ -43,18 +43,23 @@ def describe(row: dict[str, float | None]) -> str:
     return f"{row['gain']:.1f} % ({row['low']:.1f} to {row['high']:.1f}, {row['rounds']} rounds)"
 
 
-def check(problem: str, size: Size, spare_seconds: float, recording: Path) -> bool:
+def check(problem: str, size: Size, problem_seconds: float, recording: Path) -> bool:
     edits, limit = PROBLEMS[problem]
+    start = time.monotonic()
     base, amount, *gains, frame_ms = output(
         [PROGRAM, problem, "edit", str(size.frame_ms), str(size.edit_seconds), *edits],
         ENVIRONMENT).split()
+    # Starting again and finding a steady scene takes about as long as the edits did.
+    seconds = max(size.least_seconds, problem_seconds - 2 * (time.monotonic() - start))
     answer = json.loads(output(
-        [CLI, "experiment", "--on", "shader:problem", "--duration", str(size.experiment_seconds),
+        [CLI, "experiment", "--on", "shader:problem", "--duration", f"{seconds:.1f}",
          "--format", "json", "-o", recording, "--", PROGRAM, problem, "play", str(size.frame_ms),
-         str(size.experiment_seconds + spare_seconds), base, amount], ENVIRONMENT))
+         str(seconds + size.spare_seconds), base, amount], ENVIRONMENT))
     rows = {row["experiment"]: row for row in answer["rows"]}
-    print(f"{problem}: frames of {frame_ms} ms; the limit is {rows['skip']['limit']} "
-          f"(built to be {limit}), by {rows['skip']['basis']} time")
+    renderer = json.loads(output([CLI, "report", recording, "--by", "shader", "--format",
+                                  "json"]))["renderer"]
+    print(f"{problem}, on {renderer}: frames of {frame_ms} ms; the limit is "
+          f"{rows['skip']['limit']} (built to be {limit}), by {rows['skip']['basis']} time")
 
     errors = []
     for name, row in rows.items():
@@ -70,17 +75,21 @@ def check(problem: str, size: Size, spare_seconds: float, recording: Path) -> bo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--real", action="store_true", help="the size for a real GPU: about 30 s")
+    parser.add_argument("--real", action="store_true", help="the size for a real GPU: under 40 s")
     parser.add_argument("--only", choices=PROBLEMS, action="append")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the recordings")
     options = parser.parse_args()
 
-    results = []
+    size = REAL_SIZE if options.real else SOFTWARE_SIZE
+    problems = options.only or list(PROBLEMS)
+    end = time.monotonic() + size.all_seconds * len(problems) / len(PROBLEMS)
+    results: list[bool] = []
     with tempfile.TemporaryDirectory() as folder:
-        for problem in options.only or PROBLEMS:
+        for problem in problems:
+            seconds = (end - time.monotonic()) / (len(problems) - len(results))
             try:
-                results.append(check(problem, REAL_SIZE if options.real else SOFTWARE_SIZE,
-                                     SPARE_SECONDS if options.real else 30,
-                                     Path(folder) / "experiment.record"))
+                results.append(check(problem, size, seconds,
+                                     Path(options.keep or folder) / f"{problem}.record"))
             except SystemExit as failure:
                 print(failure, flush=True)
                 results.append(False)
