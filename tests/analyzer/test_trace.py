@@ -3,15 +3,14 @@
 import json
 import struct
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import pytest
 from analyzer_support import SCENE, rows, simulated
 from recordings.recording_files import save, split
-from support.harness import CLI, ROOT, cli, program, run
+from support.harness import CLI, DEPS, ROOT, cli, program, run
 
 KERNEL_LAUNCH = 0x20403
-CATAPULT = Path("/usr/share/go/src/cmd/trace/static")
+CATAPULT = DEPS / "catapult/usr/share/go-1.19/src/cmd/trace/static"
 IMPORT = """
 const model = new tr.Model();
 const options = Object.assign(new tr.importer.ImportOptions(), {shiftWorldToZero: false});

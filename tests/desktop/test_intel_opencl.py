@@ -3,12 +3,14 @@
 import json
 
 import pytest
-from support.harness import CLI, program, report, run
+from support.harness import CLI, INTEL_OPENCL, program, report, run
 from support.machines import total
 from support.reference import expected
 
 pytestmark = pytest.mark.unsanitized
 
+RUNTIME = {"OCL_ICD_VENDORS": INTEL_OPENCL / "intel-opencl/libigdrcl.so",
+           "LD_LIBRARY_PATH": INTEL_OPENCL}
 KERNEL = """kernel void k(global uint *out, int n) {
     uint sum = get_global_id(0);
     for (int i = 0; i < n; i++)
@@ -23,7 +25,7 @@ def launch(sim, folder, platform, *verb):
     (folder / "k.cl").write_text(KERNEL)
     done = run(*sim.command(platform, "--script", "draw-time 2ms"), CLI, *verb, "-o",
                folder / "out", "--", program("opencl/opencl-host"), "-p", "-r", "3", "-x", "4096",
-               "k.cl", cwd=folder, env={"OCL_ICD_VENDORS": "intel.icd"})
+               "k.cl", cwd=folder, env=RUNTIME)
     return json.loads(done.stdout)
 
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.harness import BUILD, ROOT, cli, program, run
+from support.harness import BUILD, INTEL_OPENCL, ROOT, cli, program, run
 
 KERNELS = Path(__file__).parent / "kernels"
 HOST = program("opencl/opencl-host")
@@ -297,13 +297,14 @@ def test_the_standard_clock_and_values_that_wrap(record):
 def test_the_intel_variant_compiles_and_reads_its_registers(record, tmp_path):
     record("k", CONTROL, env=disguised("intel", DISGUISE_FOLDER=tmp_path))
     # ocloc looks for the disassembler by a name that only the development package has.
-    (tmp_path / "libiga64.so").symlink_to("/usr/lib/x86_64-linux-gnu/libiga64.so.1")
+    (tmp_path / "libiga64.so").symlink_to(INTEL_OPENCL / "libiga64.so.1")
+    ocloc = ["env", f"LD_LIBRARY_PATH={tmp_path}:{INTEL_OPENCL}", INTEL_OPENCL / "../../bin/ocloc"]
     for device in ("skl", "tgllp", "dg2-g10"):
-        run("ocloc", "compile", "-file", "twin.cl", "-device", device, "-out_dir", device,
+        run(*ocloc, "compile", "-file", "twin.cl", "-device", device, "-out_dir", device,
             "-options", "-w", cwd=tmp_path)
         (binary,) = (tmp_path / device).glob("*.bin")
-        run("ocloc", "disasm", "-file", binary, "-device", device, "-dump", f"{device}/text",
-            cwd=tmp_path, env={"LD_LIBRARY_PATH": tmp_path})
+        run(*ocloc, "disasm", "-file", binary, "-device", device, "-dump", f"{device}/text",
+            cwd=tmp_path)
         assembly = (tmp_path / device / "text/k_KernelHeap.asm").read_text()
         assert assembly.count("tm0") > 2 * 30 and "sr0" in assembly
         # A builtin that does not exist compiles too: to a jump through a register, and a table.

@@ -9,11 +9,14 @@ import sysconfig
 import pytest
 from support.harness import BUILD, DEPS, MESA_SOURCE, ROOT, Ledger, build, run
 from support.reference import expected
+from support.vulkan import WORK, XVFB
 
 pytestmark = pytest.mark.unsanitized
 
 LIBDIR = "lib/" + sysconfig.get_config_var("MULTIARCH")
 LEAST = ["-Dbuildtype=plain", f"--libdir={LIBDIR}", "-Dauto_features=disabled"]
+PARTS = ["layer=enabled", "vulkan=enabled", "html=enabled", "stacks=enabled",
+         f"mesa-source={MESA_SOURCE}"]
 AS_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (os.getuid() == 0)
 
 
@@ -39,15 +42,45 @@ def build_example(prefix, name, *sources, options=()):
     return prefix / name
 
 
-def simulate(prefix, *command):
-    """The output of a command on a simulated Haswell, and the ledger."""
+def as_user(prefix, *command):
     home = prefix / "home"
     home.mkdir(exist_ok=True)
     home.chmod(0o777)
-    done = run(*AS_USER, "env", "-i", f"HOME={home}", f"PATH={prefix}/bin:/usr/bin",
-               "perfquery-cli", "sim", "--ledger", "ledger", "--", *command, cwd=home)
+    return run(*AS_USER, "env", "-i", f"HOME={home}", f"XDG_RUNTIME_DIR={home}",
+               f"PATH={prefix}/bin:/usr/bin", *command, cwd=home)
+
+
+def perfquery(prefix, *arguments):
+    done = as_user(prefix, "perfquery-cli", *arguments)
     assert not done.stderr
-    return done.stdout, Ledger(home / "ledger")
+    return done.stdout
+
+
+def rows(prefix, name, view):
+    return json.loads(perfquery(prefix, "report", name, "--by", view, "--format", "json"))["rows"]
+
+
+def simulate(prefix, *command):
+    """The output of a command on a simulated Haswell, and the ledger."""
+    output = perfquery(prefix, "sim", "--ledger", "ledger", "--", *command)
+    return output, Ledger(prefix / "home/ledger")
+
+
+def analyze(prefix, *command):
+    """The shaders' rows, and the functions that call sites are in."""
+    as_user(prefix, *XVFB, "perfquery-cli", "analyze", "--", *command)
+    assert "</html>" in (prefix / "home/report.html").read_text()
+    shaders = rows(prefix, "report.record", "shader")
+    assert all(row["gpu_ns"] for row in shaders)
+    return shaders, {row["site"]["function"] for row in rows(prefix, "report.record", "site")}
+
+
+def check_analyze(prefix):
+    example = build_example(prefix, "engine-loop", "common.c", options=["-g", "-lEGL", "-lOpenGL"])
+    shaders, functions = analyze(prefix, example)
+    assert shaders and "main" in functions
+    (cube,), _ = analyze(prefix, "vkcube", "--width", "64", "--height", "64", "--c", "30")
+    assert cube["count"] == 30
 
 
 def check_main_job(prefix):
@@ -57,6 +90,7 @@ def check_main_job(prefix):
     assert truth["VsThreads"] > 0 and f" {truth['VsThreads']}  VS Threads Dispatched\n" in output
     assert f" {truth['GpuTime']}  GPU Time Elapsed\n" in output
     assert "SIMULATED" in output
+    check_analyze(prefix)
 
 
 def test_meson_dist_then_install(public):
@@ -67,8 +101,8 @@ def test_meson_dist_then_install(public):
     shutil.rmtree(checkout)
 
     release, prefix = *public.glob("perfquery-*"), public / "prefix"
-    run("meson", "setup", "build", *LEAST, "-Dlayer=enabled", f"-Dmesa-source={MESA_SOURCE}",
-        f"--prefix={prefix}", cwd=release)
+    run("meson", "setup", "build", *LEAST, *(f"-D{part}" for part in PARTS), f"--prefix={prefix}",
+        cwd=release)
     build("meson", "install", "-C", "build", cwd=release)
     shutil.rmtree(release)
     check_main_job(prefix)
@@ -97,7 +131,7 @@ def test_subproject_through_git(public):
     shutil.copy(ROOT / "examples/own-batch.c", parent)
     (parent / "meson.build").write_text(PARENT)
     run("meson", "setup", "build", *LEAST, "--force-fallback-for=perfquery", f"--prefix={prefix}",
-        "-Dperfquery:layer=enabled", f"-Dperfquery:mesa-source={MESA_SOURCE}", cwd=parent)
+        *(f"-Dperfquery:{part}" for part in PARTS), cwd=parent)
     build("meson", "install", "-C", "build", cwd=parent)
     shutil.rmtree(checkout)
     shutil.rmtree(parent)
@@ -141,6 +175,14 @@ for program; do "$program" || exit; done
 """
 
 
+def build_narrow_game(prefix):
+    tests = ROOT / "tests"
+    run("cc", "-m32", "-g", "-D_GNU_SOURCE", "-o", prefix / "game", tests / "vulkan/game.c",
+        tests / "vulkan/stage.c", tests / "support/script.c", f"-I{tests}", f"-I{ROOT}/src",
+        f"-I{ROOT}/include", f"-I{BUILD}/tests/vulkan", "-l:libvulkan.so.1")
+    return prefix / "game"
+
+
 def test_one_launcher_starts_32_and_64_bit_programs(public):
     run("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", public)
     prefix = public / "usr/local"
@@ -159,21 +201,19 @@ def test_one_launcher_starts_32_and_64_bit_programs(public):
 
     wide = build_example(prefix, "intel-query", "common.c", options=["-lEGL", "-lOpenGL"])
     (prefix / "launch").write_text(LAUNCHER)
-    (prefix / "home").mkdir()
-    (prefix / "home").chmod(0o777)
-
-    def perfquery(*arguments):
-        done = run(*AS_USER, prefix / "bin/perfquery-cli", *arguments, cwd=prefix / "home",
-                   env={"LIBGL_ALWAYS_SOFTWARE": "1", "MESA_SHADER_CACHE_DISABLE": "true"})
-        assert not done.stderr
-        return done.stdout
-
     game = ["--", "sh", prefix / "launch", prefix / "narrow", wide]
-    output = perfquery("run", *game)
+    output = perfquery(prefix, "run", *game)
     assert re.findall(r"^Query: (\w+)", output, re.MULTILINE) == ["Portable"] * 2
     assert len(re.findall(r"^ +6000  .*vertices submitted", output, re.M | re.I)) == 2
 
-    perfquery("record", "-q", "--calls", "-o", "game.record", *game)
-    report = json.loads(perfquery("report", "game.record", "--by", "call", "--format", "json"))
-    draws = [row for row in report["rows"] if row["function"] == "glDrawArraysInstanced"]
+    perfquery(prefix, "record", "-q", "--calls", "-o", "game.record", *game)
+    draws = [row for row in rows(prefix, "game.record", "call")
+             if row["function"] == "glDrawArraysInstanced"]
     assert len({row["process"] for row in draws}) == 2 and all(row["gpu_ns"] for row in draws)
+
+    shaders, functions = analyze(prefix, prefix / "narrow")
+    assert shaders and "main" in functions
+    shaders, functions = analyze(prefix, build_narrow_game(prefix), 12)
+    assert {row["label"]: row["count"] for row in shaders} == {
+        label: 12 * count for label, count in WORK.items()}
+    assert "play_frame" in functions

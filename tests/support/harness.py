@@ -11,6 +11,7 @@ DEPS = Path(os.environ.get("PERFQUERY_DEPS", ROOT / "build/deps")).resolve()
 CLI = BUILD / "perfquery-cli"
 MESA_SOURCE = DEPS / "mesa-25.0.7"
 NEWER_MESA_SOURCE = DEPS / "mesa-newer"  # only its sets, its headers and what we patch
+INTEL_OPENCL = DEPS / "intel-opencl/usr/lib/x86_64-linux-gnu"
 PIGLIT = Path("/usr/lib/x86_64-linux-gnu/piglit")
 TIMEOUT = 300  # only ends a hang
 BUILD_TIMEOUT = 3600
