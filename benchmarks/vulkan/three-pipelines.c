@@ -1,8 +1,8 @@
 /*
- * usage: three-pipelines DRAWS SIDE ROUNDS SECONDS sorted|mixed|1|4|16
+ * usage: three-pipelines DRAWS SIDE ROUNDS SECONDS sorted|mixed|1|4|16...
  * Each frame records and submits DRAWS squares, a third of them with each of three pipelines whose
  * work is 1:4:16. A number draws only that one's third. Two frames are in flight.
- * Prints the median frame in nanoseconds, the mean, and the GPU's name.
+ * For each order it prints the median nanoseconds of a frame and of its calls, and the GPU's name.
  */
 #include <inttypes.h>
 
@@ -49,7 +49,8 @@ record(VkCommandBuffer commands)
 	CHECK(vkEndCommandBuffer(commands));
 }
 
-static void
+/* Gives the time that recording and submitting took. */
+static uint64_t
 play_frame(VkCommandBuffer commands, VkFence fence)
 {
 	const VkSubmitInfo batch = { VK_STRUCTURE_TYPE_SUBMIT_INFO, stage_get_frame_end(),
@@ -57,8 +58,11 @@ play_frame(VkCommandBuffer commands, VkFence fence)
 
 	CHECK(vkWaitForFences(stage.device, 1, &fence, VK_TRUE, UINT64_MAX));
 	CHECK(vkResetFences(stage.device, 1, &fence));
+
+	uint64_t start_ns = monotonic_ns();
 	record(commands);
 	CHECK(vkQueueSubmit(stage.queue, 1, &batch, fence));
+	return monotonic_ns() - start_ns;
 }
 
 static int
@@ -67,13 +71,20 @@ compare_times(const void *left, const void *right)
 	return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+static uint64_t
+find_median(uint64_t *times_ns, size_t count)
+{
+	qsort(times_ns, count, sizeof(*times_ns), compare_times);
+	return times_ns[count / 2];
+}
+
 static void
 play(double seconds)
 {
-	VkCommandPool pool = stage_make_pool();
+	VkCommandPool pool = stage_make_pool(0);
 	VkCommandBuffer commands[SLOTS];
 	VkFence fences[SLOTS];
-	ARRAY_OF(uint64_t) times = { 0 };
+	ARRAY_OF(uint64_t) frames = { 0 }, calls = { 0 };
 	VkPhysicalDeviceProperties about;
 	uint64_t sum_ns = 0, last_ns = 0;
 
@@ -81,31 +92,31 @@ play(double seconds)
 		commands[i] = stage_allocate(pool, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
 		fences[i] = stage_make_fence();
 	}
-	for (size_t frame = 0; !times.count || (double)sum_ns < seconds * 1e9; frame++) {
-		play_frame(commands[frame % SLOTS], fences[frame % SLOTS]);
-
+	for (size_t frame = 0; !frames.count || (double)sum_ns < seconds * 1e9; frame++) {
+		uint64_t calls_ns = play_frame(commands[frame % SLOTS], fences[frame % SLOTS]);
 		uint64_t now_ns = monotonic_ns();
-		if (frame >= WARM_FRAMES && !array_push(&times, now_ns - last_ns))
+
+		if (frame >= WARM_FRAMES &&
+		    (!array_push(&frames, now_ns - last_ns) || !array_push(&calls, calls_ns)))
 			exit(2);
 		sum_ns += frame >= WARM_FRAMES ? now_ns - last_ns : 0;
 		last_ns = now_ns;
 	}
 	CHECK(vkDeviceWaitIdle(stage.device));
-	qsort(times.items, times.count, sizeof(*times.items), compare_times);
 	vkGetPhysicalDeviceProperties(stage.physical, &about);
-	printf("%" PRIu64 " %" PRIu64 " %s\n", times.items[times.count / 2], sum_ns / times.count,
-	       about.deviceName);
-	free(times.items);
+	printf("%" PRIu64 " %" PRIu64 " %s\n", find_median(frames.items, frames.count),
+	       find_median(calls.items, calls.count), about.deviceName);
+	free(frames.items);
+	free(calls.items);
 }
 
 int
 main(int argc, char **argv)
 {
-	if (argc != 6)
+	if (argc < 6)
 		return 2;
 	scene.draws = (uint32_t)strtol(argv[1], NULL, 10);
 	scene.side = (int)strtol(argv[2], NULL, 10);
-	scene.order = argv[5];
 	stage_open(true, NULL);
 	scene.target = stage_make_target("target", TARGET_SIDE, 1);
 	for (size_t i = 0; i < PIPELINE_COUNT; i++) {
@@ -115,6 +126,9 @@ main(int argc, char **argv)
 		scene.pipelines[i] = stage_make_pipeline(
 			name, works[i] * (int)strtol(argv[3], NULL, 10), STAGE_RENDER_PASS);
 	}
-	play(strtod(argv[4], NULL));
+	for (int i = 5; i < argc; i++) {
+		scene.order = argv[i];
+		play(strtod(argv[4], NULL));
+	}
 	return 0;
 }

@@ -15,97 +15,153 @@ from pathlib import Path
 from common import BUILD, CLI, Command, output
 
 PROGRAM = BUILD / "benchmarks/vulkan/three-pipelines"
+DRAWS = 3000
 WORKS = ["1", "4", "16"]
 MOST_SHARE_ERROR = 3
 FRAME_NS = 14e6
-OVERLAY = {"VK_INSTANCE_LAYERS": "VK_LAYER_MESA_overlay", "VK_LAYER_MESA_OVERLAY_CONFIG": "gpu_timing=1"}
+REAL_SECONDS = 38
+OVERLAY = {"VK_INSTANCE_LAYERS": "VK_LAYER_MESA_overlay", "VK_LOADER_DEBUG": "layer",
+           "VK_LAYER_MESA_OVERLAY_CONFIG": "gpu_timing=1"}
 
 
 @dataclass
 class Case:
+    name: str
     side: int
     rounds: int
     seconds: float
     order: str = "sorted"
 
     def get_command(self) -> Command:
-        return [PROGRAM, *map(str, [3000, self.side, self.rounds, self.seconds]), self.order]
+        return [PROGRAM, *map(str, [DRAWS, self.side, self.rounds, self.seconds]),
+                *self.order.split()]
 
 
-def play(case: Case, page: Path | None = None, env: dict[str, str] | None = None) -> float:
-    """The median frame."""
-    under: Command = [CLI, "analyze", "-o", page, "--"] if page else []
-    return float(output([*under, *case.get_command()], env, timeout=120).split()[0])
+@dataclass
+class Medians:
+    frame_ns: float
+    calls_ns: float
+    gpu: str
 
 
-def calibrate(case: Case) -> Case:
-    """Sizes the work so that the frame takes about 14 ms."""
-    for _ in range(4):
-        factor = FRAME_NS / play(replace(case, seconds=0.1))
-        if 0.7 < factor < 1.4:
-            break
-        case = replace(case, rounds=max(1, round(case.rounds * min(factor, 30))))
-    return case
+def parse(text: str) -> list[Medians]:
+    lines = [line.split(maxsplit=2) for line in text.splitlines()]
+    return [Medians(float(frame), float(calls), gpu) for frame, calls, gpu in lines]
 
 
-def has_overlay(case: Case) -> bool:
-    done = subprocess.run(replace(case, seconds=0).get_command(), capture_output=True, text=True,
-                          env={**os.environ, **OVERLAY, "VK_LOADER_DEBUG": "layer"}, timeout=120)
-    return not done.returncode and "Inserted device layer \"VK_LAYER_MESA_overlay\"" in done.stderr
+class Bench:
+    def __init__(self, page: Path, seconds: float, most_rounds: int) -> None:
+        self.page = page
+        self.start = time.monotonic()
+        self.seconds = seconds
+        self.most_rounds = most_rounds
+        self.round_seconds = 0.0
+        self.has_overlay = True
+
+    def get_left(self, part: float = 1) -> float:
+        """Seconds until that part of the time is used."""
+        return self.start + part * self.seconds - time.monotonic()
+
+    def play(self, case: Case, measured: bool = False) -> list[Medians]:
+        under: Command = [CLI, "analyze", "-o", self.page, "--"] if measured else []
+        return parse(output([*under, *case.get_command()], timeout=self.get_left()))
+
+    def play_under_overlay(self, case: Case) -> Medians | None:
+        try:
+            done = subprocess.run(case.get_command(), capture_output=True, text=True, check=True,
+                                  env={**os.environ, **OVERLAY}, timeout=self.round_seconds + 1)
+            self.has_overlay = 'Inserted device layer "VK_LAYER_MESA_overlay"' in done.stderr
+        except subprocess.SubprocessError:
+            self.has_overlay = False
+        if not self.has_overlay:
+            print("    Mesa's overlay does not run here")
+        return parse(done.stdout)[0] if self.has_overlay else None
+
+    def calibrate(self, case: Case) -> Case:
+        """Sizes the work so that the frame takes about 14 ms."""
+        for _ in range(3):
+            factor = FRAME_NS / self.play(replace(case, seconds=0.2))[0].frame_ns
+            rounds = max(1, round(case.rounds * min(factor, 30)))
+            if 0.7 < factor < 1.4 or rounds == case.rounds:
+                break
+            case = replace(case, rounds=rounds)
+            if self.get_left(0.2) < 0:
+                break
+        return case
+
+    def compare(self, case: Case, until: float, goal: float | None, peer: bool = False) -> bool:
+        """Runs at least one round, and others while they end within that part of the time."""
+        runs: list[tuple[Medians, Medians]] = []
+        overlaid: list[float] = []
+        print(f"{DRAWS:,} draws, {case.name}")
+        while not runs or (len(runs) < self.most_rounds
+                           and self.get_left(until) > self.round_seconds):
+            before = time.monotonic()
+            alone, measured = self.play(case)[0], self.play(case, measured=True)[0]
+            runs.append((alone, measured))
+            self.round_seconds = time.monotonic() - before
+            print(f"    {alone.frame_ns / 1e6:.3f} ms alone, {measured.frame_ns / 1e6:.3f} ms "
+                  f"under analyze, on {alone.gpu}")
+            if peer and self.has_overlay and (other := self.play_under_overlay(case)):
+                overlaid.append(other.frame_ns / alone.frame_ns)
+        ratio = statistics.median(measured.frame_ns / alone.frame_ns for alone, measured in runs)
+        added_ns = statistics.median(measured.calls_ns - alone.calls_ns for alone, measured in runs)
+        own_ns = statistics.median(alone.calls_ns for alone, _ in runs)
+        print(f"    analyze: {ratio:.3f} times the frame alone (goal {goal}); it adds "
+              f"{added_ns / DRAWS:.0f} ns of calls to the {own_ns / DRAWS:.0f} ns of a draw")
+        if overlaid:
+            print(f"    Mesa's overlay, which times only whole buffers: "
+                  f"{statistics.median(overlaid):.3f} times")
+        return not goal or ratio <= goal
+
+    def check_shares(self, alone: list[float], goal: float | None) -> bool:
+        """Of the last recording."""
+        rows = json.loads(output([CLI, "report", self.page.with_suffix(".record"), "--by", "shader",
+                                  "--format", "json"]))["rows"]
+        times = {row.get("label"): row["gpu_ns"] for row in rows}
+        found = [100 * times[f"work {work}"] / sum(times.values()) for work in WORKS]
+        true = [100 * ns / sum(alone) for ns in alone]
+        error: float = max(abs(a - b) for a, b in zip(found, true))
+        print("    shares", " ".join(f"{share:.1f}" for share in found), "%; each alone",
+              " ".join(f"{share:.1f}" for share in true),
+              f"%; {error:.1f} points apart (goal {goal})")
+        return not goal or error <= goal
 
 
-def check_shares(case: Case, recording: Path, alone: list[float]) -> bool:
-    rows = json.loads(output([CLI, "report", recording, "--by", "shader", "--format", "json"]))
-    times = {row["label"]: row["gpu_ns"] for row in rows["rows"]}
-    found = [100 * times[f"work {work}"] / sum(times.values()) for work in WORKS]
-    true = [100 * ns / sum(alone) for ns in alone]
-    error: float = max(abs(a - b) for a, b in zip(found, true))
-    # Draws that follow each other overlap, so a pipeline among others has no one true time.
-    goal = MOST_SHARE_ERROR if case.order == "sorted" else None
-    print("    shares", " ".join(f"{share:.1f}" for share in found), "%; each alone",
-          " ".join(f"{share:.1f}" for share in true),
-          f"%; {error:.1f} points apart (goal {goal})", flush=True)
-    return not goal or error <= goal
-
-
-def check_ratio(case: Case, page: Path, goal: float, rounds: int, end: float) -> bool:
-    runs: list[tuple[float, float]] = []
-    while not runs or (len(runs) < rounds and time.monotonic() < end):
-        runs.append((play(case), play(case, page)))
-    ratio = statistics.median(measured / alone for alone, measured in runs)
-    print(f"3,000 draws, {case.order}: {statistics.median(run[0] for run in runs) / 1e6:.2f} ms "
-          f"alone, {ratio:.3f} times that under analyze in {len(runs)} rounds (goal {goal})",
-          flush=True)
-    return ratio <= goal
+def measure(bench: Bench, case: Case, goal: float) -> bool:
+    """What has a goal comes first. The rest is left out if the time is nearly used."""
+    each = replace(case, order=" ".join(WORKS), seconds=case.seconds / 3)
+    alone = [medians.frame_ns for medians in bench.play(each)]
+    results = [bench.compare(case, 0.58, goal, peer=True),
+               bench.check_shares(alone, MOST_SHARE_ERROR)]
+    if bench.get_left() > 1.5 * bench.round_seconds:
+        results.append(bench.compare(replace(case, name="mixed", order="mixed"), 0.8, goal))
+        # Draws that follow each other overlap, so a pipeline among others has no one true time.
+        bench.check_shares(alone, None)
+    if bench.get_left() > 1.5 * bench.round_seconds:
+        bench.compare(Case("of one pixel", 1, 1, case.seconds / 3), 0.92, None)
+    return all(results)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real", action="store_true",
-                        help="for a real GPU: size the work for it, and end within about 35 s")
+                        help=f"for a real GPU: size the work for it, and end in {REAL_SECONDS} s")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[attr-defined]
 
-    start = time.monotonic()
-    ends = [start + (seconds if options.real else 3600) for seconds in (14, 26, 31)]
-    case = calibrate(Case(64, 5, 1)) if options.real else Case(16, 4, 2)
-    goal = 1.03 if options.real else 1.15
-    print(output(replace(case, seconds=0).get_command()).split(maxsplit=2)[2].strip(),
-          f"with {case.rounds} rounds of work", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        page = Path(folder) / "page.html"
-        results = [check_ratio(case, page, goal, options.rounds, ends[0])]
-        alone = [play(replace(case, order=work, seconds=case.seconds / 2)) for work in WORKS]
-        results.append(check_shares(case, page.with_suffix(".record"), alone))
-        mixed = replace(case, order="mixed")
-        results.append(check_ratio(mixed, page, goal, options.rounds, ends[1]))
-        check_shares(mixed, page.with_suffix(".record"), alone)
-    if time.monotonic() < ends[2] and has_overlay(case):
-        print(f"Mesa's overlay, which times only whole buffers: "
-              f"{play(case, env=OVERLAY) / play(case):.3f} times the frame alone")
-    else:
-        print("Mesa's overlay was not run")
-    sys.exit(0 if all(results) else "a goal is missed")
+        bench = Bench(Path(folder) / "page.html", REAL_SECONDS if options.real else 3600,
+                      options.rounds)
+        try:
+            if options.real:
+                is_met = measure(bench, bench.calibrate(Case("sorted", 64, 5, 1.2)), 1.03)
+            else:
+                is_met = measure(bench, Case("sorted", 16, 4, 2), 1.15)
+        except subprocess.TimeoutExpired as error:
+            sys.exit(f"out of time in {error.cmd}")
+    sys.exit(0 if is_met else "a goal is missed")
 
 
 if __name__ == "__main__":

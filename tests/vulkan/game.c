@@ -30,7 +30,7 @@ static struct {
 	struct stage_buffer staging;
 	VkPipeline depth, stone, water, particles;
 	VkCommandPool pools[WORKERS];
-	VkQueryPool statistics;
+	VkQueryPool statistics, timestamps;
 	struct slot slots[SLOTS];
 } game;
 
@@ -85,8 +85,9 @@ draw_stone(VkCommandBuffer commands)
 static void
 draw_water(VkCommandBuffer commands)
 {
-	draw(commands, "transparent", game.water,
-	     has_hitch("gpu_hitch") || (has("two_scenes") && game.frame >= 60) ? 200 : 1);
+	uint32_t count = has("two_scenes") && game.frame >= 60 ? 24 : 1;
+
+	draw(commands, "transparent", game.water, has_hitch("gpu_hitch") ? 100 : count);
 }
 
 /* The first three have one draw of stone each. */
@@ -195,6 +196,9 @@ record(const struct slot *slot)
 	if (game.statistics) {
 		vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, game.depth);
 		vkCmdResetQueryPool(commands, game.statistics, 0, 1);
+		vkCmdResetQueryPool(commands, game.timestamps, 0, 2);
+		vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, game.timestamps,
+				    0);
 		vkCmdBeginQuery(commands, game.statistics, 0, 0);
 	}
 	stage_begin_render_pass(commands, &game.shadows, VK_SUBPASS_CONTENTS_INLINE);
@@ -204,8 +208,11 @@ record(const struct slot *slot)
 	vkCmdEndRenderPass(commands);
 	if (!has("early"))
 		vkCmdDispatch(commands, STAGE_NUMBER_BYTES / 4 / 64, 1, 1);
-	if (game.statistics)
+	if (game.statistics) {
 		vkCmdEndQuery(commands, game.statistics, 0);
+		vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, game.timestamps,
+				    1);
+	}
 	commands = draw_colour(slot);
 	stage_label(commands, NULL);
 	CHECK(vkEndCommandBuffer(commands));
@@ -257,7 +264,9 @@ plant_on_cpu(void)
 {
 	if (has("program"))
 		spin(30 * NS_PER_MS);
-	if (has("hang") && game.frame == 4 && system(getenv("GAME_HANG"))) /* NOLINT */
+	if (has("sleepy"))
+		nanosleep(&(struct timespec){ 0, 25 * NS_PER_MS }, NULL);
+	if (has("command") && game.frame == 4 && system(getenv("GAME_COMMAND"))) /* NOLINT */
 		exit(2);
 	if (has("loading") && game.frame == 4)
 		nanosleep(&(struct timespec){ 1, 500 * NS_PER_MS }, NULL);
@@ -294,7 +303,7 @@ play_frame(void)
 }
 
 static void
-make_statistics(void)
+make_queries(void)
 {
 	const VkQueryPoolCreateInfo info = {
 		VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
@@ -302,8 +311,11 @@ make_statistics(void)
 		.pipelineStatistics = VK_QUERY_PIPELINE_STATISTIC_INPUT_ASSEMBLY_VERTICES_BIT |
 				      VK_QUERY_PIPELINE_STATISTIC_COMPUTE_SHADER_INVOCATIONS_BIT
 	};
+	const VkQueryPoolCreateInfo timer = { info.sType, .queryType = VK_QUERY_TYPE_TIMESTAMP,
+					      .queryCount = 2 };
 
 	CHECK(vkCreateQueryPool(stage.device, &info, NULL, &game.statistics));
+	CHECK(vkCreateQueryPool(stage.device, &timer, NULL, &game.timestamps));
 }
 
 static void
@@ -313,8 +325,8 @@ set_up(void)
 			     : has("views")   ? STAGE_TWO_VIEWS
 					      : STAGE_RENDERING;
 
-	if (has("queries"))
-		setenv("STAGE_STATISTICS", "1", 1);
+	stage.wants_statistics = has("queries");
+	stage.uses_flags_2 = has("newer");
 	stage_open(!has("unmarked"), has("newer") ? "VK_KHR_maintenance5" : NULL);
 	game.atlas_side = has("upload") ? 4096 : 128;
 	game.shadows = stage_make_target("shadows", SIDE, 1);
@@ -324,12 +336,11 @@ set_up(void)
 	game.depth = stage_make_pipeline("depth", 1, STAGE_RENDER_PASS);
 	game.stone = stage_make_pipeline("stone", 2, use);
 	game.water = stage_make_pipeline("water", has("shader") ? 2000 : 40, use);
-	game.particles =
-		stage_make_pipeline("particles", has("compute") ? 20000 : 1, STAGE_COMPUTE);
+	game.particles = stage_make_pipeline("particles", has("compute") ? 6000 : 1, STAGE_COMPUTE);
 	if (has("queries"))
-		make_statistics();
+		make_queries();
 	for (size_t i = 0; i < WORKERS; i++)
-		game.pools[i] = stage_make_pool();
+		game.pools[i] = stage_make_pool(0);
 	for (struct slot *slot = game.slots; slot < game.slots + SLOTS; slot++) {
 		slot->first = stage_allocate(game.pools[0], VK_COMMAND_BUFFER_LEVEL_PRIMARY);
 		slot->second = stage_allocate(game.pools[0], VK_COMMAND_BUFFER_LEVEL_PRIMARY);
@@ -338,6 +349,20 @@ set_up(void)
 			slot->secondaries[i] =
 				stage_allocate(game.pools[i], VK_COMMAND_BUFFER_LEVEL_SECONDARY);
 	}
+}
+
+/* Of the shadows and the particles, in the last frame. */
+static void
+print_own_time(void)
+{
+	VkPhysicalDeviceProperties about;
+	uint64_t ticks[2];
+
+	vkGetPhysicalDeviceProperties(stage.physical, &about);
+	CHECK(vkGetQueryPoolResults(stage.device, game.timestamps, 0, 2, sizeof(ticks), ticks,
+				    sizeof(*ticks), VK_QUERY_RESULT_64_BIT));
+	fprintf(stderr, "own time: %.0f\n",
+		(double)(ticks[1] - ticks[0]) * about.limits.timestampPeriod);
 }
 
 static void
@@ -359,6 +384,8 @@ print_results(void)
 	CHECK(vkEndCommandBuffer(commands));
 	CHECK(vkQueueSubmit(stage.queue, 1, &batch, VK_NULL_HANDLE));
 	CHECK(vkDeviceWaitIdle(stage.device));
+	if (game.timestamps)
+		print_own_time();
 	if (game.statistics)
 		CHECK(vkGetQueryPoolResults(stage.device, game.statistics, 0, 1, sizeof(counts),
 					    counts, sizeof(counts), VK_QUERY_RESULT_64_BIT));
@@ -380,6 +407,7 @@ tear_down(void)
 	for (size_t i = 0; i < SLOTS; i++)
 		vkDestroyFence(stage.device, game.slots[i].fence, NULL);
 	vkDestroyQueryPool(stage.device, game.statistics, NULL);
+	vkDestroyQueryPool(stage.device, game.timestamps, NULL);
 	stage_destroy_target(&game.shadows);
 	stage_destroy_target(&game.colour);
 	stage_destroy_target(&game.atlas);

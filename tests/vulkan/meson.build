@@ -20,3 +20,4 @@ vulkan_stage_dep = declare_dependency(link_with: vulkan_stage,
   dependencies: [test_dep, vulkan, threads],
 )
 executable('game', 'game.c', dependencies: vulkan_stage_dep)
+executable('queues', 'queues.c', dependencies: vulkan_stage_dep)

@@ -78,26 +78,41 @@ open_device(const char *extension)
 		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, .synchronization2 = VK_TRUE,
 		.dynamicRendering = VK_TRUE
 	};
+	static const VkPhysicalDeviceVulkan12Features older = {
+		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, (void *)&newest,
+		.timelineSemaphore = VK_TRUE
+	};
 	static const VkPhysicalDeviceFeatures2 features = {
-		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, (void *)&newest
+		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, (void *)&older
 	};
 	const VkPhysicalDeviceFeatures2 with_statistics = {
 		features.sType, features.pNext, { .pipelineStatisticsQuery = VK_TRUE }
 	};
 	const VkPhysicalDeviceVulkan11Features views = {
 		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
-		(void *)(getenv("STAGE_STATISTICS") ? &with_statistics : &features),
+		(void *)(stage.wants_statistics ? &with_statistics : &features),
 		.multiview = VK_TRUE
 	};
-	const VkDeviceQueueCreateInfo queue = { VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-						.queueCount = 1,
-						.pQueuePriorities = &(float){ 1 } };
+	static const float priorities[] = { 1, 1 };
+	VkDeviceQueueCreateInfo queues[STAGE_MAX_FAMILIES];
+
+	stage.family_count = stage.wants_all_queues ? STAGE_MAX_FAMILIES : 1;
+	vkGetPhysicalDeviceQueueFamilyProperties(stage.physical, &stage.family_count,
+						 stage.families);
+	for (uint32_t i = 0; i < stage.family_count; i++)
+		queues[i] = (VkDeviceQueueCreateInfo){
+			VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = i,
+			.queueCount =
+				stage.wants_all_queues ? MIN(stage.families[i].queueCount, 2) : 1,
+			.pQueuePriorities = priorities
+		};
+
 	const char *names[] = { extension, BOUNDARY_EXTENSION };
 	const VkDeviceCreateInfo info = {
 		VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
 		&views,
-		.queueCreateInfoCount = 1,
-		.pQueueCreateInfos = &queue,
+		.queueCreateInfoCount = stage.family_count,
+		.pQueueCreateInfos = queues,
 		.enabledExtensionCount = !!extension + stage.marks_frames,
 		.ppEnabledExtensionNames = names + !extension,
 	};
@@ -255,7 +270,7 @@ stage_destroy_buffer(struct stage_buffer *buffer)
 static void
 clear(VkImage image, VkImageSubresourceRange range)
 {
-	VkCommandPool pool = stage_make_pool();
+	VkCommandPool pool = stage_make_pool(0);
 	VkCommandBuffer commands = stage_allocate(pool, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
 	const VkImageMemoryBarrier barrier = { VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
 					       .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
@@ -399,8 +414,14 @@ stage_make_pipeline(const char *name, int rounds, enum stage_use use)
 		{ type, NULL, 0, VK_SHADER_STAGE_FRAGMENT_BIT, stage.fragment, "main", &constants },
 		{ type, NULL, 0, VK_SHADER_STAGE_COMPUTE_BIT, stage.compute, "main", &constants },
 	};
+	/* VkPipelineCreateFlags2CreateInfo, which is newer than Debian 12's headers. */
+	static const struct {
+		VkBaseInStructure head;
+		uint64_t flags;
+	} flags = { { (VkStructureType)1000470005 } };
 	const VkComputePipelineCreateInfo compute = {
-		VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, NULL, 0, stages[2], stage.layout
+		VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, stage.uses_flags_2 ? &flags : NULL,
+		0, stages[2], stage.layout
 	};
 	VkPipeline pipeline;
 
@@ -414,10 +435,11 @@ stage_make_pipeline(const char *name, int rounds, enum stage_use use)
 }
 
 VkCommandPool
-stage_make_pool(void)
+stage_make_pool(uint32_t family)
 {
 	const VkCommandPoolCreateInfo info = { VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
-					       VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT };
+					       VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+					       family };
 	VkCommandPool pool;
 
 	CHECK(vkCreateCommandPool(stage.device, &info, NULL, &pool));
@@ -522,6 +544,19 @@ stage_label(VkCommandBuffer commands, const char *name)
 						     name });
 	else
 		end_label(commands);
+}
+
+void
+stage_label_queue(VkQueue queue, const char *name)
+{
+	PFN_vkQueueBeginDebugUtilsLabelEXT begin = FUNCTION(vkQueueBeginDebugUtilsLabelEXT);
+	PFN_vkQueueEndDebugUtilsLabelEXT end = FUNCTION(vkQueueEndDebugUtilsLabelEXT);
+
+	if (name)
+		begin(queue, &(VkDebugUtilsLabelEXT){ VK_STRUCTURE_TYPE_DEBUG_UTILS_LABEL_EXT, NULL,
+						      name });
+	else
+		end(queue);
 }
 
 /* VkFrameBoundaryEXT, which is newer than Debian 12's headers. */

@@ -10,11 +10,18 @@
 
 #define STAGE_FORMAT VK_FORMAT_R8G8B8A8_UNORM
 #define STAGE_NUMBER_BYTES 65536
+#define STAGE_MAX_FAMILIES 8
 
 struct stage {
+	/* For the program to set first. */
+	bool wants_all_queues, wants_statistics;
+	bool uses_flags_2; /* for compute pipelines; the device needs VK_KHR_maintenance5 */
+
 	VkInstance instance;
 	VkPhysicalDevice physical;
 	VkDevice device;
+	VkQueueFamilyProperties families[STAGE_MAX_FAMILIES];
+	uint32_t family_count; /* of those whose queues the device has */
 	VkQueue queue;
 	bool marks_frames; /* the device has VK_EXT_frame_boundary */
 	VkRenderPass render_pass;
@@ -74,7 +81,7 @@ VkPipeline
 stage_make_pipeline(const char *name, int rounds, enum stage_use use);
 
 VkCommandPool
-stage_make_pool(void);
+stage_make_pool(uint32_t family);
 VkCommandBuffer
 stage_allocate(VkCommandPool pool, VkCommandBufferLevel level);
 VkFence
@@ -101,6 +108,8 @@ stage_barrier(VkCommandBuffer commands);
 /* With no @name, it ends one. */
 void
 stage_label(VkCommandBuffer commands, const char *name);
+void
+stage_label_queue(VkQueue queue, const char *name);
 
 /* For a submission's chain; NULL unless the device marks frames. */
 const void *

@@ -16,7 +16,7 @@ WAYS = ["", "reused", "twice", "secondary", "secondary reused", "secondary repea
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("way", WAYS)
 def test_the_program_is_unharmed_and_the_validation_layer_silent(way, tmp_path):
-    game = [GAME, FRAMES, "unmarked", *way.split()]
+    game = [GAME, FRAMES, *way.split()]
     _, done = analyze(tmp_path, *game, under=VALIDATED, env={"VK_LOADER_DEBUG": "layer"})
     stack = done.stderr.partition("vkCreateDevice layer callstack")[2]
     assert 0 < stack.find("VK_LAYER_PERFQUERY_calls") < stack.find("VK_LAYER_KHRONOS_validation")
@@ -133,6 +133,20 @@ def test_a_delayed_recording_has_whole_frames(way, tmp_path):
     assert {row["draws"] for row in rows(path, "frame") if row["draws"]} == {6}
     assert [row["label"] for row in executed(path, "--frames", "11") if row["kind"] == "draw"] == [
         "depth", "depth", "stone", "stone", "stone", "water"]
+
+
+def test_a_paused_recording_begins_when_it_is_told_to(tmp_path):
+    game = f'GAME_COMMAND="{CLI} capture $PPID" exec {GAME} 12 command'
+    path, _ = analyze(tmp_path, "sh", "-c", game, options=["--paused", "--duration", "200"])
+    assert [(row["frame"], row["draws"]) for row in rows(path, "frame", "--sort", "time")] == [
+        (frame, 6) for frame in range(5, 12)]
+    assert keyed(path, "shader", "label")["stone"]["count"] == 3 * 7
+
+
+def test_diff_runs_a_program_with_the_layer(tmp_path):
+    text = cli("diff", "--run", "-r", "2", "--format", "json", f"{GAME} 20", f"{GAME} 20 twice",
+               status=None, cwd=tmp_path).stdout
+    assert "all Vulkan calls" in text and "water" in text
 
 
 def test_diff_and_budgets_see_the_work(tmp_path):

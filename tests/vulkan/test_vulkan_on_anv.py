@@ -1,17 +1,19 @@
 """Stock ANV on the simulator: times, batches and counters are the ledger's."""
 
 import json
+import re
 
 import pytest
 from support.anv import on_anv, with_anv
-from support.harness import CLI, report, run
+from support.harness import CLI, program, report, run
 from support.machines import total
 from support.reference import expected
-from support.vulkan import GAME, WORK, analyze, executed, keyed, record, rows
+from support.vulkan import GAME, VALIDATED, WORK, analyze, executed, keyed, record, rows
 
 pytestmark = pytest.mark.unsanitized
 
 DRAW_NS = 2e6
+QUEUES = program("vulkan/queues")
 
 
 def simulated(sim, platform="tglgt2", kernel="i915", release="22.3"):
@@ -60,7 +62,7 @@ def test_each_pass_and_dispatch_of_one_buffer_has_its_counters(platform, kernel,
 
 
 @pytest.mark.parametrize("way, kernel, release", [
-    ("", "xe", "25.0"), ("twice", "i915", "22.3"), ("secondary reused", "i915", "22.3"),
+    ("", "xe", "25.0"), ("twice", "i915", "22.3"), ("secondary reused", "i915", "25.0"),
     ("suspended", "xe", "25.0"), ("newer submit2", "i915", "25.0")])
 def test_light_frames_have_the_ledgers_times(way, kernel, release, sim, tmp_path):
     path, _ = analyze(tmp_path, GAME, 12, *way.split(),
@@ -88,19 +90,60 @@ def test_a_pipeline_has_one_hash_on_every_driver_and_the_drivers_statistics(sim,
     assert b"Instruction Count: " in path.read_bytes()
 
 
+def test_a_pipeline_with_the_newer_kind_of_flags_has_statistics(sim, tmp_path):
+    path, _ = record(tmp_path, GAME, 1, "newer", under=simulated(sim, release="25.0"))
+    assert re.search(rb"// compute shader: .*\n\n// As the driver .*\n//   Instruction Count: ",
+                     path.read_bytes())
+
+
+def test_the_programs_own_timestamps_are_as_without_us(sim, tmp_path):
+    runs = [run(*simulated(sim), GAME, 1, "queries"),
+            *(analyze(tmp_path, GAME, frames, "queries", under=simulated(sim))[1]
+              for frames in (1, 6))]
+    alone, detailed, light = (int(re.findall(r"own time: (\d+)", done.stderr)[0]) for done in runs)
+    assert alone > 3 * DRAW_NS and [detailed, light] == pytest.approx([alone] * 2, rel=0.01)
+
+
+@pytest.mark.parametrize("way", ["once", "reused"])
+def test_every_queue_is_timed_on_one_clock(way, sim, tmp_path):
+    path, done = analyze(tmp_path, QUEUES, 6, way,
+                         under=[*simulated(sim, "bmg", "xe", "25.0"), *VALIDATED])
+    assert not done.stdout and not sim.ledger.events("fault")
+    submissions = rows(path, "submission", "--sort", "time")
+    assert [row["queue_family"] for row in submissions] == [0, 1, 2] * 6
+    assert {row["uploaded_bytes"] for row in rows(path, "frame")} == {65536}
+    if way == "reused":
+        assert all("only copies" in row["reasons"]["gpu_ns"] for row in submissions[2::3])
+        del submissions[2::3]
+    assert [row["gpu_ns"] for row in submissions] == pytest.approx([DRAW_NS] * len(submissions),
+                                                                   rel=0.01)
+    # The program waits for each before it submits the next.
+    for row, after in zip(submissions, submissions[1:]):
+        assert row["start_ns"] <= row["gpu_start_ns"] < after["start_ns"] - DRAW_NS / 2
+    assert keyed(path, "scope", "scope")["family 1"]["gpu_ns"] == pytest.approx(6 * DRAW_NS,
+                                                                                rel=0.01)
+
+
+def test_a_buffer_on_two_queues_at_once_is_flagged(sim, tmp_path):
+    path, _ = record(tmp_path, QUEUES, 2, "shared", under=simulated(sim, "tglgt2", "xe", "25.0"),
+                     env={"ANV_QUEUE_OVERRIDE": "gc=2"})
+    assert [(row["queue"], row["dispatches"], row["reasons"]["gpu_ns"])
+            for row in rows(path, "submission", "--sort", "time")] == [
+        (queue, 1, "a command buffer ran on two queues at once") for queue in (0, 1, 0, 1)]
+
+
 def test_batches_have_each_submissions_counters(sim, tmp_path):
-    path, _ = record(tmp_path, GAME, 3, options=["--batches"], under=simulated(sim))
-    numbers = [row["batch"] for row in executed(path) if row["kind"] == "dispatch"]
-    batches = keyed(path, "batch", "batch")
+    path = tmp_path / "batches.record"
+    run(*simulated(sim), CLI, "record", "--batches", "-s", "RenderBasic", "-o", path, "--", GAME, 3)
+    counts = [row["counters"]["CsThreads"] for row in rows(path, "batch")]
     truth = [expected(sim.ledger.device, "RenderBasic", batch["counts"])["CsThreads"]
              for batch in sim.ledger.events("batch") if "dispatch" in batch["commands"]]
-    assert [batches[number]["counters"]["CsThreads"] for number in numbers] == truth
-    assert len(truth) == 3 and all(truth)
+    assert [count for count in counts if count] == truth and len(truth) == 3
 
 
 def test_a_lost_device_is_recorded(sim, tmp_path):
-    path, done = record(tmp_path, GAME, 1000, "hang", under=simulated(sim), status=3,
-                        env={"GAME_HANG": f"{CLI} sim --control 'inject hang'"})
+    path, done = record(tmp_path, GAME, 1000, "command", under=simulated(sim), status=3,
+                        env={"GAME_COMMAND": f"{CLI} sim --control 'inject hang'"})
     assert "the Vulkan device was lost" in done.stderr
     assert "incomplete" in report(path, "--by", "frame")["flags"]
     assert "the device was lost" in json.dumps(rows(path, "submission"))

@@ -143,6 +143,7 @@ give_rows(void *state)
 static int
 begin(void *state)
 {
+	((struct view_state *)state)->table.profiler_ns = PQ_CALL_UNKNOWN; /* it reads no calls */
 	return call_table_init(state, 0);
 }
 

@@ -366,7 +366,7 @@ call_table_end(struct call_table *table, uint64_t row_count)
 	}
 	if (!status && renderer)
 		status = sink->note(sink, "renderer", cell_text(renderer));
-	if (!status && model->has_calls)
+	if (!status && model->has_calls && table->profiler_ns != PQ_CALL_UNKNOWN)
 		status = sink->note(sink, "profiler_ns", cell_uint(table->profiler_ns));
 	if (!status)
 		status = note_gpu_times(table, info);

@@ -3,6 +3,9 @@
 
 #define PRESENT_MODES "VK_PRESENT_MODE_IMMEDIATE_KHR (in Mesa, MESA_VK_WSI_PRESENT_MODE=immediate)"
 
+/* In a frame. */
+#define MANY_SUBMISSIONS 3
+
 bool
 cost_is_allocation(const struct frame_cost *cost)
 {
@@ -24,15 +27,18 @@ advise_on_sync(const char *function)
 }
 
 static const char *
-advise_on_driver(const char *function)
+advise_on_driver(const char *function, double count)
 {
 	if (strstr(function, "QueueSubmit"))
-		return "Submit less often, with more command buffers in each call.";
+		return count >= MANY_SUBMISSIONS
+			       ? "Submit less often, with more command buffers in each call."
+			       : "Submit from a thread of its own, so that this one can go on to "
+				 "the "
+				 "next frame.";
 	if (!strncmp(function, "vkCreate", 8) || !strncmp(function, "vkDestroy", 9) ||
 	    !strncmp(function, "vkAllocate", 10))
 		return "Create the objects once and use them again. `report --by function` has "
-		       "every "
-		       "function's time.";
+		       "every function's time.";
 	return "Make that call less often. `report --by function` has every function's time.";
 }
 
@@ -52,29 +58,26 @@ bottleneck_advise_for_vulkan(const struct bottleneck *bottleneck)
 			return NULL;
 		if (strstr(function, "Render"))
 			return "Use a smaller target or fewer samples, and DONT_CARE for what need "
-			       "not "
-			       "be loaded or stored.";
+			       "not be loaded or stored.";
 		return strstr(function, "ClearAttachments")
 			       ? "Clear with the pass's load operation, or not at all."
 			       : "Copy, fill or build less, or only what has changed.";
 	case TOPIC_UPLOAD:
-		return bottleneck->is_stutter ? "Upload while loading, in pieces over several "
-						"frames, or on a queue "
-						"for transfers."
-					      : "Upload only what has changed, in a smaller "
-						"format; or let shaders "
-						"read the mapped memory.";
+		if (bottleneck->is_stutter)
+			return "Upload while loading, in pieces over several frames, or on a queue "
+			       "for transfers.";
+		return "Upload only what has changed, in a smaller format; or let shaders read the "
+		       "mapped memory.";
 	case TOPIC_COMPILE:
 		return "Create each pipeline while loading or on another thread, keep it, and save "
-		       "a "
-		       "VkPipelineCache.";
+		       "a VkPipelineCache.";
 	case TOPIC_SYNC:
 		return advise_on_sync(function);
 	case TOPIC_SMALL_DRAWS:
 		return "Merge draws by instancing or indirect draws, record on several threads or "
 		       "keep command buffers; and cull what is not seen.";
 	case TOPIC_DRIVER:
-		return advise_on_driver(function);
+		return advise_on_driver(function, bottleneck->sum.count);
 	case TOPIC_SWAP:
 		return "The window system copies the image or holds it back. Try a smaller window, "
 		       "full screen, or " PRESENT_MODES ".";

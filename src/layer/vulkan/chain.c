@@ -40,8 +40,12 @@ get_size(VkStructureType type)
 	return vulkan_get_struct_size(type);
 }
 
-VkBaseOutStructure *
-vulkan_chain_detach(struct vulkan_scratch *scratch, void *head, VkStructureType type)
+/*
+ * Replaces the structs that follow @head by copies, up to the one of @type. Gives the struct before
+ * that one; NULL if there is none of that type, or one of unknown size is in the way.
+ */
+static VkBaseOutStructure *
+detach(struct vulkan_scratch *scratch, void *head, VkStructureType type)
 {
 	VkBaseOutStructure *last = head;
 
@@ -58,4 +62,27 @@ vulkan_chain_detach(struct vulkan_scratch *scratch, void *head, VkStructureType 
 		last = last->pNext = copy;
 	}
 	return last;
+}
+
+bool
+vulkan_chain_drop(struct vulkan_scratch *scratch, void *head, VkStructureType type)
+{
+	VkBaseOutStructure *before = detach(scratch, head, type);
+
+	if (before)
+		before->pNext = before->pNext->pNext;
+	return before || !vulkan_chain_find(head, type);
+}
+
+void *
+vulkan_chain_edit(struct vulkan_scratch *scratch, void *head, VkStructureType type,
+		  size_t size_bytes)
+{
+	VkBaseOutStructure *before = detach(scratch, head, type);
+	void *copy =
+		before ? vulkan_scratch_copy(scratch, before->pNext, size_bytes, size_bytes) : NULL;
+
+	if (copy)
+		before->pNext = copy;
+	return copy;
 }

@@ -77,6 +77,9 @@ discard_recording(struct vulkan_commands *commands)
 	if (!commands->list)
 		return;
 
+	/* The program may give up a recording with labels open. */
+	vulkan_thread_pop_labels(commands->label_count);
+
 	uint32_t runs =
 		commands->list->run_count + (commands->copy ? commands->copy->run_count : 0);
 	commands->has_run_once = runs <= 1;
@@ -222,11 +225,15 @@ get_family(const struct vulkan_commands *commands)
 		       : &unknown;
 }
 
-/* Only queues that draw or compute can reset queries and save their results. */
+/* The CPU could not tell when to reset the queries of a buffer that runs again. */
 static bool
 can_query(const struct vulkan_commands *commands)
 {
-	return get_family(commands)->queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT) &&
+	const VkQueueFamilyProperties *family = get_family(commands);
+
+	return (vulkan_family_runs_shaders(family) ||
+		(family->queueFlags & VK_QUEUE_TRANSFER_BIT && commands->runs_once &&
+		 commands->device->has_host_reset)) &&
 	       !(commands->pool->flags & VK_COMMAND_POOL_CREATE_PROTECTED_BIT) &&
 	       !commands->device->is_several;
 }
@@ -323,6 +330,7 @@ begin_recording(struct vulkan_commands *commands, const VkCommandBufferBeginInfo
 	uint32_t piece_count = commands->wanted_pieces
 				       ? MIN(commands->wanted_pieces + 2, MOST_PIECES)
 				       : FIRST_PIECES;
+	bool runs_once = info->flags & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT;
 
 	discard_recording(commands);
 	*commands = (struct vulkan_commands){
@@ -332,17 +340,19 @@ begin_recording(struct vulkan_commands *commands, const VkCommandBufferBeginInfo
 		commands->is_secondary,
 		.pieces = commands->pieces,
 		.pipelines = commands->pipelines ? commands->pipelines : malloc(cache_bytes),
+		.runs_once = runs_once,
 		.may_be_reused =
-			!(info->flags & VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT) &&
-			!commands->has_run_once &&
+			!runs_once && !commands->has_run_once &&
 			__atomic_load_n(&device->wasted_count, __ATOMIC_RELAXED) < MOST_WASTED,
 		.view_count = 1,
 	};
-	if (!capture_check_memory(commands->pipelines) ||
-	    !(commands->list = vulkan_list_create(device)))
+	commands->list =
+		capture_check_memory(commands->pipelines) ? vulkan_list_create(device) : NULL;
+	if (!commands->pipelines || !commands->list)
 		return;
 	memset(commands->pipelines, 0, cache_bytes);
 	commands->list->gap = find_gap(commands);
+	commands->list->is_host_read = !vulkan_family_runs_shaders(get_family(commands));
 	commands->list->is_simultaneous =
 		info->flags & VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT;
 	commands->list->must_cut = !commands->is_secondary;
@@ -385,6 +395,7 @@ vulkan_hook_vkEndCommandBuffer(unsigned int function, VkCommandBuffer handle)
 						     commands->pieces.items[i]) != VK_SUCCESS;
 	vulkan_overhead_end(start_ns);
 	vulkan_thread_pop_labels(commands->label_count);
+	commands->label_count = 0;
 
 	VkResult result = vulkan_call_vkEndCommandBuffer(function, handle);
 	struct capture_thread *thread = capture_this_thread;
@@ -451,21 +462,33 @@ runs(const struct vulkan_list *list, const struct vulkan_list *secondary)
 	return false;
 }
 
-/* The program's own secondary will not do: in a second primary, it would make the first invalid. */
+/*
+ * The program's own secondaries will not do: in a second primary, they would make the first
+ * invalid. Their copies go in one call too, since a driver has some work for each call.
+ */
 static void
-mirror_secondary(struct vulkan_commands *commands, const struct vulkan_commands *secondary)
+mirror_secondaries(struct vulkan_commands *commands, uint32_t count, const VkCommandBuffer *buffers)
 {
+	PFN_vkCmdExecuteCommands execute = VULKAN_NEXT(commands->device, vkCmdExecuteCommands);
+	VkCommandBuffer *copies = calloc(count, sizeof(VkCommandBuffer));
 	struct vulkan_list *copy = commands->copy;
 
-	if (!secondary->copy || secondary->copy->is_spoilt ||
-	    (secondary->copy->is_simultaneous && runs(copy, secondary->copy)) ||
-	    !add_secondary(copy, secondary->copy)) {
-		copy->is_spoilt = true;
-		vulkan_list_send(copy);
-		return;
+	copy->is_spoilt |= !copies;
+	for (uint32_t i = 0; i < count && !copy->is_spoilt; i++) {
+		const struct vulkan_commands *secondary = vulkan_commands_get(buffers[i]);
+
+		copy->is_spoilt =
+			!secondary->copy || secondary->copy->is_spoilt ||
+			(secondary->copy->is_simultaneous && runs(copy, secondary->copy)) ||
+			!add_secondary(copy, secondary->copy);
+		if (copies && !copy->is_spoilt)
+			copies[i] = secondary->pieces.items[0];
 	}
-	VULKAN_NEXT(commands->device, vkCmdExecuteCommands)
-	(commands->pieces.items[commands->piece], 1, secondary->pieces.items);
+	if (copy->is_spoilt)
+		vulkan_list_send(copy);
+	else
+		execute(commands->pieces.items[commands->piece], count, copies);
+	free(copies);
 }
 
 void
@@ -486,11 +509,11 @@ vulkan_hook_vkCmdExecuteCommands(unsigned int function, VkCommandBuffer handle, 
 
 		if (secondary->list)
 			add_secondary(commands->list, secondary->list);
-		if (commands->copy)
-			mirror_secondary(commands, secondary);
 		if (!commands->is_in_pass)
 			commands->is_closed = secondary->is_closed;
 	}
+	if (commands->copy)
+		mirror_secondaries(commands, count, buffers);
 	vulkan_work_take_back(commands);
 	vulkan_overhead_end(start_ns);
 }

@@ -58,8 +58,9 @@ struct vulkan_list {
 	bool is_calibration; /* of ours, with nothing but timestamps */
 	bool is_untimed;     /* by itself: its work is timed with its primary's */
 	bool can_count;
-	bool is_spoilt; /* a copy that lacks commands */
-	bool is_unsent; /* in the device's unsent_count */
+	bool is_host_read; /* the CPU resets and reads its queries */
+	bool is_spoilt;	   /* a copy that lacks commands */
+	bool is_unsent;	   /* in the device's unsent_count */
 	ARRAY_OF(struct vulkan_step) steps;
 	ARRAY_OF(char) names;
 	ARRAY_OF(struct vulkan_list *) secondaries;
@@ -114,6 +115,7 @@ struct vulkan_commands {
 	ARRAY_OF(VkCommandBuffer) pieces;
 	uint32_t piece, piece_count, wanted_pieces;
 	uint8_t last_work; /* enum vulkan_work, other than a barrier */
+	bool runs_once;	   /* as the program has promised */
 	bool may_be_reused;
 	bool has_run_once; /* an earlier recording did, and no more */
 
@@ -229,6 +231,10 @@ vulkan_work_take_back(struct vulkan_commands *commands);
 /* Before a primary ends. */
 void
 vulkan_work_close(struct vulkan_commands *commands);
+
+/* newer.c. Before the driver gets the command. */
+void
+vulkan_newer_begin(struct vulkan_commands *commands, const struct vulkan_function *function);
 
 /* pipelines.c */
 void

@@ -18,6 +18,7 @@ struct request {
 	uint32_t offered_count;
 	VkPhysicalDeviceFeatures features;
 	VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR executables;
+	VkPhysicalDeviceHostQueryResetFeatures host_reset;
 };
 
 static uint32_t device_process; /* a forked child must leave its parent's devices alone */
@@ -55,7 +56,7 @@ is_enabled(const VkDeviceCreateInfo *info, const char *name)
 static bool
 is_offered(const struct request *request, const char *name)
 {
-	for (uint32_t i = 0; i < request->offered_count; i++) {
+	for (uint32_t i = 0; request->offered && i < request->offered_count; i++) {
 		if (strcmp(request->offered[i].extensionName, name) == 0)
 			return true;
 	}
@@ -137,6 +138,52 @@ enable_executables(struct request *request)
 }
 
 static bool
+has_copy_queue(const struct request *request)
+{
+	const struct vulkan_device *device = request->device;
+
+	for (uint32_t i = 0; i < request->info.queueCreateInfoCount; i++) {
+		uint32_t family = request->info.pQueueCreateInfos[i].queueFamilyIndex;
+
+		if (family < device->families.count &&
+		    !vulkan_family_runs_shaders(&device->families.items[family]))
+			return true;
+	}
+	return false;
+}
+
+/* The feature is in two structs, of which a chain may have only one. */
+static bool
+enable_host_reset(struct request *request)
+{
+	const VkStructureType of_all = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+	const VkStructureType type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_HOST_QUERY_RESET_FEATURES;
+	VkDeviceCreateInfo *info = &request->info;
+
+	if (!has_copy_queue(request) || !enable(request, VK_EXT_HOST_QUERY_RESET_EXTENSION_NAME))
+		return false;
+	if (vulkan_chain_find(info->pNext, of_all)) {
+		VkPhysicalDeviceVulkan12Features *all =
+			vulkan_chain_edit(&request->scratch, info, of_all, sizeof(*all));
+
+		if (all)
+			all->hostQueryReset = VK_TRUE;
+		return all;
+	}
+	if (!vulkan_chain_find(info->pNext, type)) {
+		request->host_reset =
+			(VkPhysicalDeviceHostQueryResetFeatures){ type, (void *)info->pNext };
+		info->pNext = &request->host_reset;
+	}
+
+	VkPhysicalDeviceHostQueryResetFeatures *one =
+		vulkan_chain_edit(&request->scratch, info, type, sizeof(*one));
+	if (one)
+		one->hostQueryReset = VK_TRUE;
+	return one;
+}
+
+static bool
 enable_statistics(struct request *request)
 {
 	const struct vulkan_device *device = request->device;
@@ -149,12 +196,8 @@ enable_statistics(struct request *request)
 	    (programs && programs->features.pipelineStatisticsQuery))
 		return offered.pipelineStatisticsQuery;
 	if (programs) {
-		VkBaseOutStructure *before =
-			vulkan_chain_detach(&request->scratch, &request->info, type);
-
-		if (!before)
+		if (!vulkan_chain_drop(&request->scratch, &request->info, type))
 			return false;
-		before->pNext = programs->pNext;
 		request->features = programs->features;
 	} else if (request->info.pEnabledFeatures) {
 		request->features = *request->info.pEnabledFeatures;
@@ -245,6 +288,21 @@ identify(const struct request *request)
 	announce(device, &all.properties, &driver);
 }
 
+/* The list of extensions does not tell, since the loader adds ours to it. */
+static bool
+has_boundaries_below(const struct request *request)
+{
+	const struct vulkan_device *device = request->device;
+	PFN_vkGetPhysicalDeviceFeatures2 get_features =
+		VULKAN_NEXT_OR_KHR(device->instance, vkGetPhysicalDeviceFeatures2);
+	struct vulkan_boundary boundary = { { VULKAN_TYPE_BOUNDARY_FEATURES } };
+	VkPhysicalDeviceFeatures2 all = { VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &boundary };
+
+	if (is_enabled(&request->info, VULKAN_BOUNDARY_EXTENSION))
+		get_features(device->physical, &all);
+	return boundary.flags;
+}
+
 static void
 prepare(struct request *request)
 {
@@ -257,8 +315,12 @@ prepare(struct request *request)
 	read_families(device);
 	device->is_several = group && group->physicalDeviceCount > 1;
 	device->has_clock = capture_options.wants_gpu && enable_clock(request);
+	device->has_host_reset = capture_options.wants_gpu && enable_host_reset(request);
 	device->has_statistics = enable_executables(request);
 	device->counter_source = choose_counters(request);
+	device->has_boundaries = has_boundaries_below(request);
+	if (!device->has_boundaries)
+		vulkan_chain_drop(&request->scratch, &request->info, VULKAN_TYPE_BOUNDARY_FEATURES);
 	if (is_enabled(&request->info, VK_KHR_SWAPCHAIN_EXTENSION_NAME) ||
 	    is_enabled(&request->info, VULKAN_BOUNDARY_EXTENSION))
 		vulkan_frames_expect();
@@ -267,8 +329,9 @@ prepare(struct request *request)
 static void
 finish_at_exit(void)
 {
+	uint32_t process = __atomic_exchange_n(&device_process, 0, __ATOMIC_RELAXED);
 	struct capture_thread *thread =
-		device_process == capture_get_process_id() ? capture_thread_obtain() : NULL;
+		process == capture_get_process_id() ? capture_thread_obtain() : NULL;
 
 	if (!thread || thread->is_inside)
 		return;
@@ -357,9 +420,10 @@ vulkan_hook_vkCreateDevice(unsigned int function, VkPhysicalDevice physical,
 		return result;
 
 	capture_cpu_find_display_server();
-	/* Registered after the driver's own handlers, so it runs while the driver still works. */
-	if (!__atomic_exchange_n(&device_process, capture_get_process_id(), __ATOMIC_RELAXED))
-		atexit(finish_at_exit);
+	/* It must run before the driver's own handlers, and each device may have loaded a driver.
+	 */
+	__atomic_store_n(&device_process, capture_get_process_id(), __ATOMIC_RELAXED);
+	atexit(finish_at_exit);
 	return result;
 }
 
@@ -400,8 +464,7 @@ vulkan_device_note_loss(struct vulkan_device *device, const char *witness)
 		return;
 	snprintf(sentence, sizeof(sentence),
 		 "the Vulkan device was lost in frame %u, as %s told; the work then under way has "
-		 "no "
-		 "GPU times",
+		 "no GPU times",
 		 capture_get_frame(), witness);
 	layer_log("%s", sentence);
 	pq_spool_add_fact("missing.device", sentence);

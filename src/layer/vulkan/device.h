@@ -146,6 +146,8 @@ struct vulkan_device {
 	bool is_software, is_intel;
 	bool has_clock;	     /* that can be read beside the CPU's */
 	bool has_statistics; /* of pipelines, as the driver has compiled them */
+	bool has_boundaries; /* below us; if not, they go no further */
+	bool has_host_reset; /* of queries */
 
 	bool is_several; /* GPUs, whose clocks differ */
 	bool is_lost;
@@ -220,6 +222,13 @@ vulkan_device_follow(const void *handle, unsigned int function, VkResult result)
 void
 vulkan_device_note_loss(struct vulkan_device *device, const char *witness);
 
+/* Whether its queues can reset queries and save their results. For others, the CPU must. */
+static inline bool
+vulkan_family_runs_shaders(const VkQueueFamilyProperties *family)
+{
+	return family->queueFlags & (VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT);
+}
+
 /* For a device or a queue. */
 uint32_t
 vulkan_take_context_id(void);
@@ -241,11 +250,16 @@ void
 vulkan_scratch_release(struct vulkan_scratch *scratch);
 
 /*
- * Replaces the structs that follow @head by copies, up to the one of @type. Gives the struct before
- * that one; NULL if there is none of that type, or one of unknown size is in the way.
+ * These change the chain of @head, which is ours, by copying the structs up to the one of @type.
+ * They fail if one of unknown size is in the way. The first is true if none of @type is left.
  */
-VkBaseOutStructure *
-vulkan_chain_detach(struct vulkan_scratch *scratch, void *head, VkStructureType type);
+bool
+vulkan_chain_drop(struct vulkan_scratch *scratch, void *head, VkStructureType type);
+
+/* Gives that one's copy, or NULL. */
+void *
+vulkan_chain_edit(struct vulkan_scratch *scratch, void *head, VkStructureType type,
+		  size_t size_bytes);
 
 /* Generated. 0 for one that is not known. */
 size_t
@@ -316,6 +330,8 @@ void
 vulkan_object_remove(struct vulkan_device *device, enum vulkan_object_type type, uint64_t key);
 void
 vulkan_objects_release(struct vulkan_device *device);
+void
+vulkan_memory_note_mapped(VkDevice device, VkDeviceMemory memory);
 
 /* queries.c. False if there is none to be had. */
 bool

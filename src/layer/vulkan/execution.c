@@ -280,7 +280,7 @@ join_run(struct walk *walk, const struct vulkan_step *step, const struct capture
 		return PQ_CALL_IN_RUN;
 	if (gap)
 		return capture_gap_flags(gap);
-	if (!job->work || (!runs->is_open && !add_span(walk, true)))
+	if (!runs || !job->work || (!runs->is_open && !add_span(walk, true)))
 		return capture_gap_flags(PQ_GAP_POOL_FULL);
 
 	struct capture_part *part = capture_runs_join(runs, job);

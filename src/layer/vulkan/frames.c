@@ -81,21 +81,26 @@ find_surface(struct vulkan_device *device, VkSwapchainKHR handle)
 }
 
 VkResult
-vulkan_hook_vkQueuePresentKHR(unsigned int function, VkQueue queue, const VkPresentInfoKHR *info)
+vulkan_hook_vkQueuePresentKHR(unsigned int function, VkQueue queue, const VkPresentInfoKHR *given)
 {
 	struct vulkan_device *device = vulkan_device_get(queue);
+	struct vulkan_scratch scratch = { 0 };
+	VkPresentInfoKHR info = *given;
 	struct capture_call call;
 	int saved_errno = errno;
 
 	vulkan_call_admit(&call, function);
+	if (!device->has_boundaries)
+		vulkan_chain_drop(&scratch, &info, VULKAN_TYPE_BOUNDARY);
 	vulkan_call_start(&call);
 
-	VkResult result = VULKAN_NEXT(device, vkQueuePresentKHR)(queue, info);
+	VkResult result = VULKAN_NEXT(device, vkQueuePresentKHR)(queue, &info);
 	vulkan_call_stop(&call);
+	vulkan_scratch_release(&scratch);
 	STORE(has_presented, true);
 	vulkan_device_follow(queue, function, result);
 	vulkan_queues_collect(device, false);
-	end_frame(device, &call, find_surface(device, info->pSwapchains[0]));
+	end_frame(device, &call, find_surface(device, info.pSwapchains[0]));
 	vulkan_call_finish(&call);
 	errno = saved_errno;
 	return result;

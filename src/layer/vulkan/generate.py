@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""From the Vulkan registry, writes a wrapper for every function, and tables of what it describes."""
+"""From the Vulkan registry, writes a wrapper for every function, and tables of its facts."""
 
 import argparse
 import re
@@ -15,11 +15,11 @@ HOOKS = {"vk" + name for name in """
     GetDeviceQueue2 QueueSubmit QueueSubmit2 QueuePresentKHR QueueBeginDebugUtilsLabelEXT
     QueueEndDebugUtilsLabelEXT SetDebugUtilsObjectNameEXT DebugMarkerSetObjectNameEXT
     CreateImage DestroyImage CreateImageView DestroyImageView GetSwapchainImagesKHR
-    CreateSwapchainKHR DestroySwapchainKHR DestroyBuffer BindBufferMemory BindBufferMemory2 MapMemory FreeMemory
-    CreateFramebuffer DestroyFramebuffer CreateRenderPass CreateRenderPass2 DestroyRenderPass
-    CreateShaderModule DestroyShaderModule CreateGraphicsPipelines CreateComputePipelines
-    CreateRayTracingPipelinesKHR DestroyPipeline CreateCommandPool DestroyCommandPool
-    AllocateCommandBuffers FreeCommandBuffers BeginCommandBuffer EndCommandBuffer
+    CreateSwapchainKHR DestroySwapchainKHR DestroyBuffer BindBufferMemory BindBufferMemory2
+    FreeMemory CreateFramebuffer DestroyFramebuffer CreateRenderPass CreateRenderPass2
+    DestroyRenderPass CreateShaderModule DestroyShaderModule CreateGraphicsPipelines
+    CreateComputePipelines CreateRayTracingPipelinesKHR DestroyPipeline CreateCommandPool
+    DestroyCommandPool AllocateCommandBuffers FreeCommandBuffers BeginCommandBuffer EndCommandBuffer
     CmdBindPipeline CmdExecuteCommands CmdBeginRenderPass CmdBeginRenderPass2 CmdNextSubpass
     CmdNextSubpass2 CmdBeginRendering
     CmdBeginDebugUtilsLabelEXT CmdEndDebugUtilsLabelEXT CmdDebugMarkerBeginEXT
@@ -33,6 +33,7 @@ KINDS = {
     "PQ_CALL_COMPILE": r"vkCreate(\w+Pipelines[A-Z]*|ShaderModule|ShadersEXT)",
     "PQ_CALL_WAIT": r"vk(Wait\w+|\w+WaitIdle|AcquireNextImage\w+|GetQueryPoolResults)",
     "PQ_CALL_BUFFER_UPLOAD": r"vk(Allocate|Free)Memory",
+    "PQ_CALL_TEXTURE_UPLOAD": r"vkCopyMemoryToImage(EXT)?",
 }
 
 # What a command gives the GPU to do, as an enum vulkan_work. The first that matches counts.
@@ -41,7 +42,7 @@ WORKS = {
     "DISPATCH": r"vkCmdDispatch\w*",
     "RAYS": r"vkCmdTraceRays\w*",
     "BEGIN_PASS": r"vkCmdBeginRender(Pass2?|ing)",
-    "END_PASS": r"vkCmdEndRender(Pass2?|ing)",
+    "END_PASS": r"vkCmdEndRender(Pass2?|ing\w*)",
     "CLEAR": r"vkCmdClearAttachments",
     "BARRIER": r"vkCmd(PipelineBarrier|WaitEvents)2?",
     "TRANSFER": r"vkCmd(Copy|Blit|Resolve|Clear|Fill|UpdateBuffer|Build|Decompress)\w*",
@@ -51,7 +52,8 @@ FOR_GRAPHICS = {"stageFlags": "stageFlags != VK_SHADER_STAGE_COMPUTE_BIT",
                 "pipelineBindPoint": "pipelineBindPoint == VK_PIPELINE_BIND_POINT_GRAPHICS"}
 
 NEWER_COUNT = 128
-STRUCTS_IN_CHAINS = {"VkDeviceCreateInfo", "VkSubmitInfo"}
+STRUCTS_IN_CHAINS = {"VkDeviceCreateInfo", "VkSubmitInfo", "VkSubmitInfo2", "VkPresentInfoKHR",
+                     "VkGraphicsPipelineCreateInfo", "VkComputePipelineCreateInfo"}
 OWN = {"vkGetInstanceProcAddr", "vkGetDeviceProcAddr"}
 
 
@@ -101,8 +103,8 @@ def read_functions(registry: ElementTree.Element, declared: set[str]) -> list[Fu
     by_name = {each.findtext("proto/name"): each for each in commands}
     functions = []
     for command in commands:
-        name = command.get("name") or command.findtext("proto/name", "")
-        base = command.get("alias", name)
+        name = command.get("name") or command.findtext("proto/name") or ""
+        base = command.get("alias") or name
         parameters = [each for each in by_name[base].findall("param") if is_for_vulkan(each)]
         function = Function(name, base, by_name[base].findtext("proto/type", ""),
                             [" ".join("".join(each.itertext()).split()) for each in parameters],
@@ -144,6 +146,9 @@ def write_call(function: Function) -> Iterator[str]:
         yield "\tvulkan_work_begin(commands, called);"
     if function.base == "vkCmdBindShadersEXT":
         yield "\tvulkan_commands_forget_pipelines(commands);"
+    if function.base.startswith("vkMapMemory"):
+        memory = "memory" if "memory" in function.names else function.names[1] + "->memory"
+        yield f"\tvulkan_memory_note_mapped({first}, {memory});"
     if is_command and (test := next((FOR_GRAPHICS[name] for name in function.names
                                      if name in FOR_GRAPHICS), None)):
         yield f"\tcommands->has_graphics_state |= {test};"
@@ -200,18 +205,20 @@ def write_newer() -> Iterator[str]:
 static __attribute__((noinline)) intptr_t
 call_newer(unsigned int index, VkCommandBuffer handle, TAKEN)
 {
-	struct vulkan_commands *commands = vulkan_commands_get(handle);
-	const struct vulkan_function *function = &vulkan_newer_functions[index];
-	intptr_t (*next)(VkCommandBuffer, TAKEN) =
-		(__typeof__(next))commands->device->next_newer[index];
-	intptr_t result = next(handle, GIVEN);
+    struct vulkan_commands *commands = vulkan_commands_get(handle);
+    const struct vulkan_function *function = &vulkan_newer_functions[index];
+    intptr_t (*next)(VkCommandBuffer, TAKEN) =
+        (__typeof__(next))commands->device->next_newer[index];
 
-	if (strcmp(function->name, "vkCmdBindShadersEXT") == 0)
-		vulkan_commands_forget_pipelines(commands);
-	for (struct vulkan_mirror mirror = { 0 };
-	     commands->copy && vulkan_mirror_next(commands, function, &mirror);)
-		next(mirror.handle, GIVEN);
-	return result;
+    vulkan_newer_begin(commands, function);
+
+    intptr_t result = next(handle, GIVEN);
+    for (struct vulkan_mirror mirror = { 0 };
+         commands->copy && vulkan_mirror_next(commands, function, &mirror);)
+        next(mirror.handle, GIVEN);
+    if (function->work)
+        vulkan_work_end(commands, function->executed);
+    return result;
 }
 """
     for index in range(NEWER_COUNT):

@@ -31,7 +31,8 @@ static void
 submit_nothing(void *data)
 {
 	const struct probe *probe = data;
-	VkCommandBuffer buffer = vulkan_submission_join(probe->queue, probe->submission, 0, 0);
+	VkCommandBuffer buffer =
+		vulkan_submission_join(probe->queue, probe->submission, 0, 0, false);
 	const VkSubmitInfo batch = { VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
 				     .pCommandBuffers = &buffer };
 

@@ -170,12 +170,10 @@ vulkan_hook_vkBindBufferMemory2(unsigned int function, VkDevice device, uint32_t
 	return vulkan_call_vkBindBufferMemory2(function, device, count, infos);
 }
 
-VkResult
-vulkan_hook_vkMapMemory(unsigned int function, VkDevice device, VkDeviceMemory memory,
-			VkDeviceSize offset, VkDeviceSize size, VkMemoryMapFlags flags, void **out)
+void
+vulkan_memory_note_mapped(VkDevice device, VkDeviceMemory memory)
 {
 	add(device, VULKAN_MEMORY, VULKAN_KEY(memory), 0, VK_FORMAT_UNDEFINED);
-	return vulkan_call_vkMapMemory(function, device, memory, offset, size, flags, out);
 }
 
 static void

@@ -7,18 +7,29 @@
 /* Newer than Debian 12's headers. With it, a pipeline's own flags are ignored. */
 #define TYPE_FLAGS_2 ((VkStructureType)1000470005)
 
+struct flags_2 {
+	VkBaseOutStructure head;
+	uint64_t flags;
+};
+
 #define MOST_EXECUTABLES 16
 #define MOST_STATISTICS 64
 
 /* What the three kinds of create info have in common. */
 struct recipe {
-	const void *chain;
-	VkPipelineCreateFlags flags;
+	uint64_t flags;
 	const VkPipelineShaderStageCreateInfo *stages;
 	uint32_t stage_count;
 	const VkPipelineLibraryCreateInfoKHR *libraries;
-	bool has_statistics;
 };
+
+static uint64_t
+get_flags(const void *chain, VkPipelineCreateFlags own)
+{
+	const struct flags_2 *newer = vulkan_chain_find(chain, TYPE_FLAGS_2);
+
+	return newer ? newer->flags : own;
+}
 
 /* Of the instructions: the header only says which compiler wrote them. */
 static uint64_t
@@ -213,7 +224,8 @@ describe(struct vulkan_device *device, VkPipeline handle, const struct recipe *r
 
 	bool is_whole = pipeline && !(recipe->flags & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR);
 	uint64_t hash = is_whole ? print_stages(text, pipeline) : 0;
-	if (is_whole && recipe->has_statistics && !vulkan_chain_find(recipe->chain, TYPE_FLAGS_2))
+	if (is_whole && device->has_statistics &&
+	    recipe->flags & VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR)
 		print_executables(text, device, handle);
 	if (!fclose(text) && is_whole)
 		capture_shader_describe(&pipeline->shader, hash, source, size_bytes);
@@ -228,71 +240,92 @@ read_graphics(const VkGraphicsPipelineCreateInfo *info)
 		info->pNext, VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT);
 	const VkPipelineLibraryCreateInfoKHR *libraries =
 		vulkan_chain_find(info->pNext, VK_STRUCTURE_TYPE_PIPELINE_LIBRARY_CREATE_INFO_KHR);
+	uint64_t flags = get_flags(info->pNext, info->flags);
 	bool has_stages =
 		part ? part->flags &
 				(VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT |
 				 VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT)
 		     : !(libraries && libraries->libraryCount) &&
-				!(info->flags & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR);
+				!(flags & VK_PIPELINE_CREATE_LIBRARY_BIT_KHR);
 
-	return (struct recipe){ info->pNext, info->flags, info->pStages,
-				has_stages ? info->stageCount : 0, libraries };
+	return (struct recipe){ flags, info->pStages, has_stages ? info->stageCount : 0,
+				libraries };
 }
 
-/* A copy of @infos that asks for statistics, for the caller to free; or NULL. */
-static void *
-ask_for_statistics(const struct vulkan_device *device, const void *infos, uint32_t count,
-		   size_t size_bytes)
+/*
+ * Graphics and compute infos begin alike. A driver may have cached a pipeline only without
+ * statistics, so one that must come from the cache is left alone.
+ */
+static void
+ask_for_statistics(struct vulkan_scratch *scratch, VkComputePipelineCreateInfo *info)
 {
-	char *copy = device->has_statistics ? reallocarray(NULL, count, size_bytes) : NULL;
+	if (get_flags(info->pNext, info->flags) &
+	    VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT)
+		return;
 
-	if (!copy)
-		return NULL;
-	memcpy(copy, infos, count * size_bytes);
-	for (size_t at = offsetof(VkComputePipelineCreateInfo, flags); count--; at += size_bytes)
-		*(VkPipelineCreateFlags *)(copy + at) |=
-			VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
-	return copy;
+	struct flags_2 *newer = vulkan_chain_edit(scratch, info, TYPE_FLAGS_2, sizeof(*newer));
+	if (newer)
+		newer->flags |= VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
+	else if (!vulkan_chain_find(info->pNext, TYPE_FLAGS_2))
+		info->flags |= VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
+}
+
+/* What the driver gets in the place of @infos. */
+static const void *
+prepare(const struct vulkan_device *device, struct vulkan_scratch *scratch, const void *infos,
+	uint32_t count, size_t each_bytes)
+{
+	size_t size_bytes = count * each_bytes;
+	char *copy = device->has_statistics
+			     ? vulkan_scratch_copy(scratch, infos, size_bytes, size_bytes)
+			     : NULL;
+
+	for (size_t at = 0; copy && at < size_bytes; at += each_bytes)
+		ask_for_statistics(scratch, (void *)(copy + at));
+	return copy ? copy : infos;
 }
 
 VkResult
 vulkan_hook_vkCreateGraphicsPipelines(unsigned int function, VkDevice handle, VkPipelineCache cache,
-				      uint32_t count, const VkGraphicsPipelineCreateInfo *infos,
+				      uint32_t count, const VkGraphicsPipelineCreateInfo *given,
 				      const VkAllocationCallbacks *allocator, VkPipeline *out)
 {
 	struct vulkan_device *device = vulkan_device_get(handle);
-	void *copy = ask_for_statistics(device, infos, count, sizeof(*infos));
-	VkResult result = vulkan_call_vkCreateGraphicsPipelines(
-		function, handle, cache, count, copy ? copy : infos, allocator, out);
+	struct vulkan_scratch scratch = { 0 };
+	const VkGraphicsPipelineCreateInfo *infos =
+		prepare(device, &scratch, given, count, sizeof(*given));
+	VkResult result = vulkan_call_vkCreateGraphicsPipelines(function, handle, cache, count,
+								infos, allocator, out);
 	uint64_t start_ns = vulkan_overhead_begin();
 
 	for (uint32_t i = 0; result >= 0 && i < count; i++) {
-		struct recipe recipe = read_graphics(&infos[i]);
+		const struct recipe recipe = read_graphics(&infos[i]);
 
-		recipe.has_statistics = copy;
 		describe(device, out[i], &recipe);
 	}
-	free(copy);
+	vulkan_scratch_release(&scratch);
 	vulkan_overhead_end(start_ns);
 	return result;
 }
 
 VkResult
 vulkan_hook_vkCreateComputePipelines(unsigned int function, VkDevice handle, VkPipelineCache cache,
-				     uint32_t count, const VkComputePipelineCreateInfo *infos,
+				     uint32_t count, const VkComputePipelineCreateInfo *given,
 				     const VkAllocationCallbacks *allocator, VkPipeline *out)
 {
 	struct vulkan_device *device = vulkan_device_get(handle);
-	void *copy = ask_for_statistics(device, infos, count, sizeof(*infos));
+	struct vulkan_scratch scratch = { 0 };
+	const VkComputePipelineCreateInfo *infos =
+		prepare(device, &scratch, given, count, sizeof(*given));
 	VkResult result = vulkan_call_vkCreateComputePipelines(function, handle, cache, count,
-							       copy ? copy : infos, allocator, out);
+							       infos, allocator, out);
 	uint64_t start_ns = vulkan_overhead_begin();
 
 	for (uint32_t i = 0; result >= 0 && i < count; i++)
 		describe(device, out[i],
-			 &(struct recipe){ infos[i].pNext, infos[i].flags, &infos[i].stage, 1,
-					   .has_statistics = copy });
-	free(copy);
+			 &(struct recipe){ get_flags(infos[i].pNext, infos[i].flags),
+					   &infos[i].stage, 1 });
+	vulkan_scratch_release(&scratch);
 	vulkan_overhead_end(start_ns);
 	return result;
 }
@@ -310,8 +343,9 @@ vulkan_hook_vkCreateRayTracingPipelinesKHR(unsigned int function, VkDevice handl
 
 	for (uint32_t i = 0; result >= 0 && result != VK_OPERATION_DEFERRED_KHR && i < count; i++)
 		describe(vulkan_device_get(handle), out[i],
-			 &(struct recipe){ infos[i].pNext, infos[i].flags, infos[i].pStages,
-					   infos[i].stageCount, infos[i].pLibraryInfo });
+			 &(struct recipe){ get_flags(infos[i].pNext, infos[i].flags),
+					   infos[i].pStages, infos[i].stageCount,
+					   infos[i].pLibraryInfo });
 	return result;
 }
 

@@ -135,6 +135,7 @@ make_ring(struct vulkan_queue *queue)
 	queue->result_count = count;
 }
 
+/* Zeroed, so that what the GPU fails to write is not taken for a time. */
 static uint32_t
 take_results(struct vulkan_queue *queue, size_t count)
 {
@@ -149,6 +150,7 @@ take_results(struct vulkan_queue *queue, size_t count)
 	if (start + count - queue->results_tail > queue->result_count)
 		return VULKAN_NO_RESULT;
 	queue->results_head = start + count;
+	memset(queue->results + start % queue->result_count, 0, count * sizeof(*queue->results));
 	return (uint32_t)(start % queue->result_count);
 }
 
@@ -280,14 +282,17 @@ vulkan_submission_has(const struct vulkan_submission *submission, size_t first,
 }
 
 static VkCommandBuffer
-begin_buffer(struct vulkan_queue *queue, struct vulkan_submission *submission)
+begin_buffer(struct vulkan_queue *queue, struct vulkan_submission *submission, bool is_simultaneous)
 {
 	const struct vulkan_device *device = queue->device;
 	const VkCommandPoolCreateInfo pool = { VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
 					       VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
 					       queue->family };
-	const VkCommandBufferBeginInfo begin = { VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL,
-						 VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT };
+	const VkCommandBufferBeginInfo begin = {
+		VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL,
+		is_simultaneous ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
+				: VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
+	};
 
 	if (!queue->pool &&
 	    VULKAN_NEXT(device, vkCreateCommandPool)(device->handle, &pool, NULL, &queue->pool))
@@ -398,10 +403,10 @@ take_in_a_row(const struct vulkan_device *device, VkCommandBuffer buffer,
 
 VkCommandBuffer
 vulkan_submission_join(struct vulkan_queue *queue, struct vulkan_submission *submission,
-		       size_t next, size_t end)
+		       size_t next, size_t end, bool is_simultaneous)
 {
 	const struct vulkan_device *device = queue->device;
-	VkCommandBuffer buffer = begin_buffer(queue, submission);
+	VkCommandBuffer buffer = begin_buffer(queue, submission, is_simultaneous);
 
 	if (!buffer)
 		return NULL;
@@ -445,6 +450,26 @@ land(struct vulkan_device *device, struct vulkan_submission *submission)
 		vulkan_list_release(flight->list);
 }
 
+/* For a queue that cannot save them itself. False if some are not there. */
+static bool
+read_on_host(const struct vulkan_queue *queue, const struct vulkan_flight *flight)
+{
+	const struct vulkan_device *device = queue->device;
+	uint32_t at = flight->timestamps;
+
+	if (!flight->list->is_host_read || at == VULKAN_NO_RESULT)
+		return true;
+	array_for_each(block, &flight->list->timestamps.blocks) {
+		if (VULKAN_NEXT(device, vkGetQueryPoolResults)(
+			    device->handle, block->pool, block->first, block->used,
+			    block->used * sizeof(uint64_t), queue->results + at, sizeof(uint64_t),
+			    VK_QUERY_RESULT_64_BIT))
+			return false;
+		at += VULKAN_BLOCK_QUERIES;
+	}
+	return true;
+}
+
 /* False if it is still under way, unless this @gives_up. */
 static bool
 collect_oldest(struct vulkan_queue *queue, bool gives_up)
@@ -467,6 +492,10 @@ collect_oldest(struct vulkan_queue *queue, bool gives_up)
 	if (!vulkan_oa_record(submission, gives_up || submission->gap))
 		return false;
 
+	array_for_each(flight, &submission->flights) {
+		if (!submission->gap && !read_on_host(queue, flight))
+			submission->gap = PQ_GAP_NOT_READ;
+	}
 	land(device, submission);
 	vulkan_record_results(queue, submission);
 	if (submission->is_pending && status == VK_SUCCESS)

@@ -80,7 +80,7 @@ struct vulkan_queue {
 	/* A ring of 64-bit results. */
 	VkBuffer buffer;
 	VkDeviceMemory memory;
-	const uint64_t *results;
+	uint64_t *results;
 	uint32_t result_count;
 	uint64_t results_head, results_tail;
 	bool is_set_up, is_calibrated;
@@ -127,7 +127,7 @@ vulkan_submission_has(const struct vulkan_submission *submission, size_t first,
  */
 VkCommandBuffer
 vulkan_submission_join(struct vulkan_queue *queue, struct vulkan_submission *submission,
-		       size_t next, size_t end);
+		       size_t next, size_t end, bool is_simultaneous);
 
 void
 vulkan_submission_calibrate(struct vulkan_queue *queue, struct vulkan_submission *submission);

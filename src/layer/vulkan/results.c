@@ -95,7 +95,7 @@ measure(const struct reading *reading, uint32_t start, uint32_t end, struct capt
 
 	uint64_t first = gap ? 0 : queue->results[start], last = gap ? 0 : queue->results[end];
 	int64_t length_ns = get_distance_ns(queue, first, last);
-	if (!gap && length_ns >= 0) {
+	if (first && last && length_ns >= 0) {
 		span->gpu_start_ns =
 			reading->has_clock
 				? queue->base_ns +

@@ -1,5 +1,4 @@
-/* vkQueueSubmit and vkQueueSubmit2: adds our command buffers, and puts copies in the program's
- * place. */
+/* A submission gets our command buffers, and copies in the place of the program's. */
 #include "capture/detail.h"
 #include "layer/vulkan/queue.h"
 
@@ -7,8 +6,9 @@
 struct entry {
 	VkCommandBufferSubmitInfo info;
 	uint32_t batch;
-	bool is_piece;	    /* of a copy */
-	bool is_ours;	    /* and then not made until all flights are known */
+	bool is_piece; /* of a copy */
+	bool is_ours;  /* and then not made until all flights are known */
+	bool is_simultaneous;
 	size_t next_flight; /* the first that ours resets */
 };
 
@@ -87,6 +87,7 @@ add_buffer(struct submit *submit, struct entry entry)
 	struct vulkan_submission *submission = submit->submission;
 
 	entry.is_piece = wants_copy(commands->copy);
+	entry.is_simultaneous = commands->list && commands->list->is_simultaneous;
 	submit->can_split &= !commands->is_closed;
 	submission->has_detail |= entry.is_piece;
 	submission->record.buffer_count++;
@@ -147,6 +148,7 @@ insert_ours(struct submit *submit, size_t at, uint32_t batch, size_t next_flight
 	return true;
 }
 
+/* ANV 22.3 silently drops a buffer that follows one for simultaneous use, unless it is one too. */
 static bool
 make_ours(struct submit *submit)
 {
@@ -161,7 +163,8 @@ make_ours(struct submit *submit)
 			later++;
 		entry->info.commandBuffer = vulkan_submission_join(
 			submit->queue, submit->submission, entry->next_flight,
-			later < end ? later->next_flight : submit->submission->flights.count);
+			later < end ? later->next_flight : submit->submission->flights.count,
+			entry > entries && entry[-1].is_simultaneous);
 		if (!entry->info.commandBuffer)
 			return false;
 	}
@@ -179,7 +182,7 @@ plan(struct submit *submit)
 		if (!add_batch(submit, i, &opening, &closing))
 			return false;
 	}
-	if (!submission->flights.count)
+	if (!closing || submission->flights.items->list->is_host_read)
 		return true;
 
 	bool is_timed = submission->is_recorded && submission->flights.items->list->gap == 0;
@@ -196,15 +199,9 @@ plan(struct submit *submit)
 static bool
 drop_device_masks(struct submit *submit, union batch *batch)
 {
-	const VkStructureType type = VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO;
-
-	if (submit->queue->device->is_several || !vulkan_chain_find(batch->head.pNext, type))
-		return true;
-
-	VkBaseOutStructure *before = vulkan_chain_detach(&submit->scratch, batch, type);
-	if (before)
-		before->pNext = before->pNext->pNext;
-	return before;
+	return submit->queue->device->is_several ||
+	       vulkan_chain_drop(&submit->scratch, batch,
+				 VK_STRUCTURE_TYPE_DEVICE_GROUP_SUBMIT_INFO);
 }
 
 static bool
@@ -361,8 +358,21 @@ submit_measured(struct submit *submit, struct capture_call *call, VkFence fence)
 }
 
 static void
-scan(const struct submit *submit, bool *has_work, bool *is_boundary)
+drop_boundaries(struct submit *submit)
 {
+	size_t each_bytes = get_batch_bytes(submit), size_bytes = submit->batch_count * each_bytes;
+	char *copy = vulkan_scratch_copy(&submit->scratch, submit->batches, size_bytes, size_bytes);
+
+	for (size_t at = 0; copy && at < size_bytes; at += each_bytes)
+		vulkan_chain_drop(&submit->scratch, copy + at, VULKAN_TYPE_BOUNDARY);
+	submit->batches = copy ? copy : submit->batches;
+}
+
+static void
+scan(struct submit *submit, bool *has_work, bool *is_boundary)
+{
+	bool has_boundary = false;
+
 	for (uint32_t i = 0; i < submit->batch_count; i++) {
 		const union batch batch = read_batch(submit, i);
 		const struct vulkan_boundary *boundary =
@@ -371,7 +381,10 @@ scan(const struct submit *submit, bool *has_work, bool *is_boundary)
 		*has_work |= submit->is_second ? batch.second.commandBufferInfoCount
 					       : batch.first.commandBufferCount;
 		*is_boundary |= boundary && boundary->flags & VULKAN_BOUNDARY_FRAME_END;
+		has_boundary |= boundary != NULL;
 	}
+	if (has_boundary && !submit->queue->device->has_boundaries)
+		drop_boundaries(submit);
 }
 
 static VkResult

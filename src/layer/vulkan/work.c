@@ -64,6 +64,14 @@ add_divider(struct vulkan_list *list, struct vulkan_step step)
 	list->run_start = (uint32_t)list->steps.count;
 }
 
+static void
+reset_on_host(const struct vulkan_device *device, const struct vulkan_block *block)
+{
+	PFN_vkResetQueryPoolEXT reset = VULKAN_NEXT(device, vkResetQueryPoolEXT);
+
+	reset(device->handle, block->pool, block->first, VULKAN_BLOCK_QUERIES);
+}
+
 /* Gives the first query's place in the list, or -1. The caller must write them all. */
 static int32_t
 take_queries(struct vulkan_list *list, enum vulkan_query_kind kind, uint32_t count)
@@ -77,6 +85,8 @@ take_queries(struct vulkan_list *list, enum vulkan_query_kind kind, uint32_t cou
 		    !vulkan_block_take(list->device, kind, &all->blocks.items[all->blocks.count]))
 			return -1;
 		last = all->blocks.count++;
+		if (list->is_host_read)
+			reset_on_host(list->device, &all->blocks.items[last]);
 	}
 	all->blocks.items[last].skipped |=
 		(uint32_t)(((UINT64_C(1) << count) - 2) << all->blocks.items[last].used);
