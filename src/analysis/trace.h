@@ -14,6 +14,7 @@
 
 /* These are in the program's process, above any real thread. */
 #define TRACE_TID_QUEUES 0x7ffd0000u /* and those after it */
+#define TRACE_TID_VULKAN 0x7ffd8000u /* plus the queue's family times 256, and its index */
 #define TRACE_TID_CALLS 0x7ffe0000u  /* and those after it */
 
 /* The format has no null. No counter of the GPU is negative, so this is no measured value. */

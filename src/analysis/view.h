@@ -11,6 +11,7 @@ struct view_input {
 	 * open still, but are read no further.
 	 */
 	int (*open)(struct view_input *input, struct pq_reader **out);
+	bool is_transient; /* no file of that name outlasts the command */
 };
 
 /* Both ends are included. */

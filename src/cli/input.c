@@ -169,7 +169,7 @@ cli_input_open(struct cli *cli, const char *path, bool reads_once)
 		return NULL;
 	}
 	*input = (struct input){
-		.base = { is_stdin ? "the standard input" : path, open_reader },
+		.base = { is_stdin ? "the standard input" : path, open_reader, is_stdin },
 		.context = cli->context,
 		.copy_fd = -1,
 		.keeps_all = !reads_once,

@@ -30,6 +30,10 @@ def rows(recording, by, *options):
                           *options).stdout)["rows"]
 
 
+def trace_events(recording, *options):
+    return json.loads(cli("report", recording, "--format", "trace", *options).stdout)["traceEvents"]
+
+
 def make_page(recording, *options):
     page = recording.with_suffix(".html")
     cli("report", recording, "--format", "html", "-o", page, *options)

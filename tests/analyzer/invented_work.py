@@ -26,11 +26,12 @@ def source_file(text):
     return SOURCE_FILE, struct.pack("<Q256s", 1, b"all.cl") + text.encode() + b"\0"
 
 
-def kernel(number, cycles_by_line):
+def kernel(number, cycles_by_line, items=1):
+    """One work-item is timed."""
     name = f"kernel{number}".encode()
     lines = {0: 0, **cycles_by_line}
     return [
         (WATCHED_KERNEL, struct.pack("<Q256s128s", number, name, b"made up") + b"".join(
             struct.pack("<QII128s", bool(line), line, 0, name) for line in lines)),
-        (LINE_TIMES, struct.pack("<QQQQd", number, START_NS, 1, 1, 0) + b"".join(
+        (LINE_TIMES, struct.pack("<QQQQd", number, START_NS, items, 1, 0) + b"".join(
             struct.pack("<dddQQQ", cycles, 0, 0, 1, 1, 0) for cycles in lines.values()))]

@@ -157,10 +157,10 @@ def test_the_keyboard_leads_from_a_finding_to_a_shader_in_a_few_keys(browser, sc
     assert browser.text(".call h2").endswith(f"call {browser.column('calls', 'Call')[1]}")
     browser.press("]")
     assert browser.focused() == "calls" and browser.text(".calls h2") == "Window"
-    browser.press(Keys.ENTER + Keys.TAB + Keys.ENTER)
+    browser.press(Keys.ENTER + Keys.TAB * browser.texts(".call nav a").index("Shader") + Keys.ENTER)
     assert browser.focused() == "tab shader" and "vec4(0.75)" in browser.text(".call pre")
 
-    browser.press("3")
+    browser.press(str(1 + browser.texts("header a").index("Timeline")))
     assert browser.focused() == "timeline"
     browser.press("0")
     (whole,) = browser.of(".timeline", "e.dataset.to - e.dataset.from")

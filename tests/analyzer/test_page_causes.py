@@ -73,6 +73,7 @@ def test_the_page_alone_leads_to_anisotropic_filtering(browser, tmp_path):
     browser.click('[data-name="Costly state"] a', "16x anisotropic filtering")
     assert browser.of(".differences [data-name]", "[...e.cells].map((c) => c.textContent)") == [
         ["GPU time", "18 ms", "1 ms"], ["Anisotropy", "16", "1"], ["Texture", "7", "8"]]
+    assert browser.text(".costly").endswith("16x anisotropic filtering, in Texture unit 0.")
     assert browser.is_in_view(".differences mark") and "GL_RGBA8" in browser.text(".whole")
     assert_accessible(browser)
 

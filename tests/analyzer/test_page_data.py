@@ -3,7 +3,7 @@
 import gzip
 
 import pytest
-from analyzer_support import SCENE, invent, make_page, page_data, rows, simulated
+from analyzer_support import SCENE, invent, make_page, page_data, rows, simulated, trace_events
 from recordings.recording_files import DATA, save
 from scenes.invented_frames import DETAILED, Frame, draw, write
 from support.harness import CLI, cli, run
@@ -18,6 +18,12 @@ def test_a_compressed_recording_from_a_pipe_gives_the_same_frames(tmp_path):
     cli("report", "-", "--format", "html", "-o", tmp_path / "piped.html", text=False,
         input=gzip.compress(recording.read_bytes()))
     assert page_data(tmp_path / "piped.html")["frames"] == page_data(make_page(recording))["frames"]
+
+
+def test_the_trace_marks_detailed_frames(tmp_path):
+    recording = write(tmp_path / "r", [Frame(10), Frame(30, flags=DETAILED), Frame(10)])
+    assert [event["name"] for event in trace_events(recording) if event.get("cat") == "frame"] == [
+        "frame 0", "frame 1 (detailed)", "frame 2"]
 
 
 def test_a_range_of_frames_makes_a_page_of_those(tmp_path):

@@ -49,6 +49,14 @@ def test_a_heavier_scene_has_no_stutters_and_its_finding_leads_to_its_draw(show)
     assert title(browser) == ["201", "loading"]
 
 
+def test_a_finding_about_a_clear_leads_to_it_and_not_to_a_dearer_draw(show):
+    frame = Frame(13, [*[Call("glClear", gpu=2)] * 5, draw(2.5), Call("glFinish", 12.5, 12.5)])
+    browser = show([START, *[frame] * 50], view="summary")
+    assert "glClear" in browser.text(".finding h3")
+    browser.click(".finding a")
+    assert browser.text(".call h2").startswith("glClear")
+
+
 def test_a_frame_that_waits_for_the_gpu_opens_in_its_scene_on_its_costliest_draw(show):
     browser = show([START] * 3 + [Frame(10, [draw(1), draw(8, WATER), Call("glFinish", 9.5)])] * 50)
     assert int(*title(browser)) >= 3 and browser.text('.call [data-name="Shader"]') == "water"
@@ -58,7 +66,7 @@ def test_repeated_stalls_after_loading_are_one_finding_one_click_from_the_call(s
     stall = Frame(60, [draw(), upload(50)])
     browser = show([START] * 20 + ([Frame(10)] * 99 + [stall]) * 5 + [Frame(10)] * 20,
                    view="summary")
-    assert browser.text("h2") == "100 frames/s, and 5 stutters"
+    assert browser.text("h2") == f"{520 / 5.45:.1f} frames/s, and 5 stutters"
     assert browser.count(".finding.stutter") == 1
     browser.click(".finding.stutter a")
     assert title(browser)[1] == "stutter" and browser.is_in_view(".call h2", "glTexSubImage2D")
@@ -82,6 +90,24 @@ def test_a_click_on_the_graph_picks_the_stutter_and_zooming_rescales(browser, tm
     assert browser.focused() == "graph"
     browser.press("+")
     assert int(axis().split()[0]) >= 50 and browser.address()["zoom"] == "35-105"
+
+
+def test_a_scene_above_the_scale_is_marked_and_is_no_line_at_its_top(show):
+    browser = show([START, *[Frame(2)] * 200, *[Frame(100)] * 100], frame=50)
+    assert browser.is_in_view(".legend", "Above the scale")
+    # The line is blue and the mark brown, on grey.
+    line, mark = browser.script("""const canvas = document.querySelector(".plot canvas");
+        const {width, height} = canvas;
+        const {data} = canvas.getContext("2d").getImageData(0, 0, width, height);
+        const found = [Array(width).fill(false), Array(width).fill(false)];
+        for (let at = 0; at < data.length; at += 4) {
+          const blue = data[at + 2] - data[at];
+          found[+(blue < 0)][at / 4 % width] ||= Math.abs(blue) > 60;
+        }
+        return found;""")
+    light, heavy = (slice(len(line) * at // 10, len(line) * (at + 1) // 10) for at in (3, 8))
+    assert all(line[light]) and not any(mark[light])
+    assert all(mark[heavy]) and not any(line[heavy])
 
 
 def test_a_detailed_frame_is_marked_at_the_graphs_foot_and_in_no_figure(show):
@@ -131,16 +157,22 @@ def test_a_stutter_leads_to_the_frame_whose_work_it_waited_for(show):
 
 
 def test_each_detailed_frame_shows_its_own_set_and_why_two_gpu_times_differ(browser, tmp_path):
-    run(*simulated("sklgt2", "--script", "draw-time 20us"), CLI, "analyze", "-s",
-        "RenderBasic,ComputeBasic", "--", SCENE, 40, 1, cwd=tmp_path)
+    recording = tmp_path / "report.record"
+    # On a busy machine, detailed frames have to wait.
+    for frames in 20, 100, 1000:
+        run(*simulated("sklgt2", "--script", "draw-time 20us"), CLI, "analyze", "-s",
+            "RenderBasic,ComputeBasic", "--", SCENE, frames, 1, cwd=tmp_path)
+        detailed = sorted(row["frame"] for row in rows(recording, "frame", "--limit", 0)
+                          if row["detailed"] and row["draws"])
+        if len(detailed) > 1:
+            break
     browser.open(tmp_path / "report.html", view="frames", tab="counters")
     assert "incomplete" not in browser.text("header")
     seen = set()
-    for _ in range(3):
-        browser.press("d")
-        number = browser.text(".call h2").split()[-1]
-        call, = (row for row in rows(tmp_path / "report.record", "call", "--frames",
-                                     title(browser)[0]) if row["call"] == int(number))
+    for frame in detailed[:2]:
+        call = next(row for row in rows(recording, "call", "--frames", frame)
+                    if any(row.get("counters", {}).values()))
+        browser.script("go(arguments[0])", {"frame": frame, "call": call["call"]})
         browser.script("""const grid = document.querySelector(".call .grid");
                           grid.scrollTop = 1e6; grid.dispatchEvent(new Event("scroll"));""")
         shown = dict(browser.of(".call .rows > *",

@@ -1,8 +1,9 @@
 """Tables, kernel listings and comparisons on the page."""
 
 import json
+import shlex
 
-from analyzer_support import invent, make_page, rows
+from analyzer_support import SCENE, invent, make_page, rows
 from invented_work import batch, kernel, source_file, write
 from recordings.recording_files import join, split
 from scenes import invented_frames
@@ -30,10 +31,12 @@ def test_tables_sort_and_lead_to_their_calls(browser, scene):
 def test_a_shortened_table_has_its_true_extremes_and_says_so(browser, tmp_path):
     lengths = [20000 + at * 7919 % 30000 for at in range(22401)]
     lengths[17000], lengths[19000] = 8570000, 1234
-    page = make_page(write(tmp_path / "r", [batch(1 + at // 22400, 10**7 * at, length)
-                                            for at, length in enumerate(lengths)]))
+    recording = write(tmp_path / "it's mine", [batch(1 + at // 22400, 10**7 * at, length)
+                                               for at, length in enumerate(lengths)])
+    page = make_page(recording)
     browser.open(page, view="tables", table="batch")
     assert "Of 22,401 rows" in browser.text(".left-out") and browser.count(".rows > *") < 40
+    assert shlex.split(browser.text(".left-out code"))[2:] == [str(recording), "--by", "batch"]
     browser.click(".head > *", "GPU time")
     shown = browser.of('[data-name="GPU time"] data', "+e.value")
     assert shown == sorted(lengths, reverse=True)[:len(shown)]
@@ -67,6 +70,14 @@ def test_each_kernel_of_a_long_file_has_its_hot_line_and_the_costliest_comes_fir
     assert "statement 1776;" in browser.texts(".line")
     browser.click('[data-name="Kernel"]', "kernel1")
     assert browser.is_in_view(picked) and browser.value(picked) == 80
+
+
+def test_lines_from_a_sample_of_work_items_are_estimates(browser, tmp_path):
+    records = [source_file("a;\nb;\n"), *kernel(1, {1: 100, 2: 300}, items=64)]
+    browser.open(make_page(write(tmp_path / "r", records)))
+    assert browser.column("hot", "Of the kernel") == ["≈ 75.0 %"]
+    browser.click(".outcome a", "Show the line")
+    assert browser.text('[aria-selected="true"] [data-name="Share"]') == "≈ 75.0 %"
 
 
 def save_side(folder, shader, gpu, loops):
@@ -104,6 +115,15 @@ def test_the_diff_leads_with_the_verdict_its_cause_and_the_edit(browser, tmp_pat
     assert browser.value('.call [data-name="GPU time"]') == 2.1e6
     browser.choose("Run", "After")
     assert browser.value('.call [data-name="GPU time"]') == 21e6
+
+
+def test_a_diff_that_ran_commands_shows_every_run_and_names_no_deleted_file(browser, tmp_path):
+    cli("diff", "--run", "-r", 2, "-o", tmp_path / "diff.html", *[f"{SCENE} 3 0"] * 2)
+    browser.open(tmp_path / "diff.html")
+    assert browser.column("runs", "Side") == ["before"] * 2 + ["after"] * 2
+    assert browser.script("""return make("p", {},
+        showReportCommand(selection.run, "--by call")).textContent""").startswith(
+        "perfquery-cli report FILE --by call This recording is in no file; diff --run --keep")
 
 
 def test_a_file_against_itself_is_the_same(browser, tmp_path):

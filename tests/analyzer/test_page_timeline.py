@@ -1,14 +1,14 @@
 """What the timeline draws, against the simulator's ledger."""
 
-import json
 import struct
 
 import pytest
-from analyzer_support import ANALYZE_ALL, IN_BOTH, SCENE, invent, make_page, page_data, rows
+from analyzer_support import (ANALYZE_ALL, IN_BOTH, SCENE, invent, make_page, page_data, rows,
+                              trace_events)
 from invented_work import batch, write
 from recordings.recording_files import FACT, FORMAT, SAMPLE, patched, save, split
 from selenium.webdriver import Keys
-from support.harness import CLI, Sim, cli, program, run
+from support.harness import CLI, Sim, program, run
 from timeline_support import Timeline
 
 MS = 10**6
@@ -73,10 +73,8 @@ def test_short_and_long_gaps_are_striped_and_unknown_beside_a_measured_zero(brow
 
 
 def test_the_trace_has_no_value_in_a_gap(lossy):
-    events = json.loads(cli("report", lossy.recording, "--format", "trace", "-e",
-                            "GpuBusy").stdout)["traceEvents"]
-    points = [(event["ts"] * 1000 - lossy.start_ns, event["args"]["value"]) for event in events
-              if event["ph"] == "C"]
+    points = [(event["ts"] * 1000 - lossy.start_ns, event["args"]["value"])
+              for event in trace_events(lossy.recording, "-e", "GpuBusy") if event["ph"] == "C"]
     for start, end in lossy.gaps:
         assert [value for time, value in points if time < (start + end) / 2][-1] == -1
 
@@ -125,6 +123,11 @@ def test_time_without_the_programs_work_is_idle_and_counts_are_rates(browser, tm
     rate = timeline.describe(middle["start"] + 70 * MS).split()
     assert int(rate[1].replace(",", "")) == pytest.approx(1.15e9, rel=0.01)
     assert rate[2] == "cycles/s"
+
+    for time, name in (between, "idle"), (middle["start"] + 70 * MS, "context"):
+        assert [event["cat"] for event in trace_events(truth.recording) if event["ph"] == "X"
+                and 0 < time + truth.start_ns - event["ts"] * 1000 < event["dur"] * 1000
+                and event["cat"] != "batch"] == [name]
 
 
 def test_steps_that_join_many_batches_count_the_idle_time_between(tmp_path):

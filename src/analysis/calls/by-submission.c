@@ -1,4 +1,6 @@
-/* report --by submission: a Vulkan program's calls of vkQueueSubmit. */
+/* A Vulkan program's calls of vkQueueSubmit, for report --by submission and as trace events. */
+#include <inttypes.h>
+
 #include "analysis/calls/table.h"
 #include "perfquery/recording/vulkan-records.h"
 
@@ -140,6 +142,58 @@ give_rows(void *state)
 	return status ? status : call_table_end(&view->table, selected);
 }
 
+/* @ends has the time until which each queue's track is taken. False if memory ran out. */
+static bool
+trace_submission(struct trace *trace, const struct submission *submission, struct id_map *ends)
+{
+	const struct pq_submission_record *record = &submission->record;
+	const struct trace_arg args[] = {
+		{ "submission", cell_uint(submission->number) },
+		{ "frame", cell_uint(record->frame) },
+		{ "process", cell_uint(record->process) },
+		{ "command_buffers", cell_uint(record->buffer_count) },
+		{ "draws", cell_uint(record->draw_count) },
+		{ "dispatches", cell_uint(record->dispatch_count) },
+		{ "submitted_ns", cell_uint(record->submitted_ns) },
+		{ "started_ns", cell_uint(record->gpu_start_ns) },
+	};
+	uint32_t tid = TRACE_TID_VULKAN +
+		       ((record->queue_family & 0x7f) << 8 | (record->queue_index & 0xff));
+	uint64_t key = (uint64_t)record->process << 32 | tid, taken_ns = id_map_get(ends, key);
+	uint64_t end_ns = record->gpu_start_ns + record->gpu_ns;
+	char name[64];
+
+	snprintf(name, sizeof(name), "Queue %" PRIu32 " of family %" PRIu32, record->queue_index,
+		 record->queue_family);
+	trace_name_thread(trace, record->process, tid, name);
+
+	/* Viewers drop a span that partly overlaps another. Its arguments keep the true start. */
+	uint64_t start_ns = MAX(record->gpu_start_ns, end_ns > taken_ns ? taken_ns : 0);
+	trace_span(trace,
+		   &(struct trace_event){ "submission", "submission", record->process, tid,
+					  start_ns, end_ns - start_ns, args, ARRAY_SIZE(args) });
+	return id_map_set(ends, key, MAX(taken_ns, end_ns));
+}
+
+static int
+give_events(void *state)
+{
+	struct view_state *view = state;
+	size_t count = view->all.count ? select_rows(view) : 0;
+	struct id_map ends = { 0 };
+	bool has_memory = true;
+
+	for (size_t i = 0; has_memory && i < count; i++) {
+		const struct submission *each = &view->all.items[i];
+
+		if (each->record.gpu_start_ns != PQ_CALL_UNKNOWN &&
+		    each->record.gpu_ns != PQ_CALL_UNKNOWN)
+			has_memory = trace_submission(view->table.visitor.trace, each, &ends);
+	}
+	id_map_clear(&ends);
+	return has_memory ? 0 : -ENOMEM;
+}
+
 static int
 begin(void *state)
 {
@@ -147,10 +201,10 @@ begin(void *state)
 	return call_table_init(state, 0);
 }
 
-/* With this, the loop reads which driver the times are of. */
 static int
-skip_frame(void *state, const struct pq_frame_record *frame)
+add_profiler_time(void *state, const struct gl_call *call)
 {
+	((struct call_table *)state)->profiler_ns += call->profiler_ns;
 	return 0;
 }
 
@@ -167,7 +221,14 @@ const struct view view_by_submission = {
 	.reads_once = true,
 	.begin = begin,
 	.record = add_record,
-	.frame = skip_frame,
+	.call = add_profiler_time,
 	.end = give_rows,
+	.release = release,
+};
+
+const struct view trace_of_submissions = {
+	.size_bytes = sizeof(struct view_state),
+	.record = add_record,
+	.end = give_events,
 	.release = release,
 };

@@ -116,6 +116,18 @@ get_sequel(const struct tracks *tracks, const struct pq_run *run)
 		       : SEQUEL_IDLE;
 }
 
+/* From the last point on. The tracks' 0 is no measurement there. */
+static void
+mark_idle(const struct tracks *tracks, uint64_t end_ns)
+{
+	uint64_t start_ns = tracks->point.end_ns;
+
+	if (end_ns > start_ns)
+		trace_span(tracks->visitor.trace,
+			   &(struct trace_event){ "idle", "idle", TRACE_GPU_PID, TRACE_TID_OA_GAPS,
+						  start_ns, end_ns - start_ns });
+}
+
 static void
 add_run(struct tracks *tracks, const struct pq_run *run)
 {
@@ -125,6 +137,8 @@ add_run(struct tracks *tracks, const struct pq_run *run)
 
 	if (!follows || run->context != tracks->slice.sum.context)
 		end_slice(tracks);
+	if (!follows && tracks->point.sum.count && get_sequel(tracks, run) == SEQUEL_IDLE)
+		mark_idle(tracks, reports_get_cpu_ns(reports, run->start_ticks));
 	if (!follows || tracks->point.sum.count >= tracks->spans_per_point)
 		end_point(tracks, follows ? SEQUEL_MEASURED : get_sequel(tracks, run));
 	if (!is_gap) {

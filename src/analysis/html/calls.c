@@ -18,8 +18,8 @@ struct call_writer {
 /* Calls with no work for the GPU end after the scope, or the stack. */
 static const char call_fields[] =
 	"frame number function thread start cpu scope stack count kind gpu gpuStart gap doubt "
-	"inRun pass "
-	"shader target pixels upload batch batchGap state stateGap features set measure";
+	"inRun executed pass shader target pixels upload batch batchGap state stateGap features "
+	"countedWithOthers set measure";
 
 /* A shader is its source under one label. */
 struct shader {
@@ -55,9 +55,10 @@ static void
 name_object(const struct page *page, const struct gl_call *call, char text[OBJECT_NAME_BYTES])
 {
 	const char *label = call_log_get_label(page->model->log, call->label_key);
+	const char *picture = view_is_of_vulkan(page->model->reader) ? "Image" : "Texture";
 
 	snprintf(text, OBJECT_NAME_BYTES, label ? "%s %" PRIu32 " \"%.200s\"" : "%s %" PRIu32,
-		 call->kind == PQ_CALL_BUFFER_UPLOAD ? "Buffer" : "Texture", call->object, label);
+		 call->kind == PQ_CALL_BUFFER_UPLOAD ? "Buffer" : picture, call->object, label);
 }
 
 static uint64_t
@@ -132,6 +133,14 @@ write_batch(struct call_writer *writer, const struct gl_call *call)
 		  batch.type == CELL_NULL ? page_intern(page, batch.text) : UINT64_MAX);
 }
 
+/* In Vulkan, several draws may have their counters in a record that comes before them. */
+static bool
+is_counted_with_others(const struct gl_call *call)
+{
+	return call->is_executed && !call->is_light && call_kind_is_shaded(call->kind) &&
+	       (call->is_counted_with_pass || !call->lacks_counters);
+}
+
 static void
 write_work(struct call_writer *writer, const struct page_frame *frame, const struct gl_call *call)
 {
@@ -147,6 +156,7 @@ write_work(struct call_writer *writer, const struct page_frame *frame, const str
 			  : UINT64_MAX);
 	json_uint(json, NULL, intern_doubt(page, call));
 	json_uint(json, NULL, call->is_in_run);
+	json_uint(json, NULL, call->is_executed);
 	json_uint(json, NULL, intern_pass(page, call));
 	json_uint(json, NULL, intern_shader(writer, call));
 	json_uint(json, NULL, intern_target(page, call));
@@ -154,6 +164,8 @@ write_work(struct call_writer *writer, const struct page_frame *frame, const str
 	json_uint(json, NULL, intern_upload(page, call));
 	write_batch(writer, call);
 	page_write_call_state(page, frame, call);
+	if (call->counters || is_counted_with_others(call))
+		json_uint(json, NULL, !call->counters);
 	if (call->counters) {
 		struct rule_evidence evidence[RULES_MAX];
 		struct rule_verdict verdict =
@@ -183,14 +195,17 @@ on_call(void *state, const struct gl_call *call)
 	}
 	json_begin(json, NULL, '[');
 	json_uint(json, NULL, frame->index);
-	json_uint(json, NULL, call_is_single(call) ? call->number : UINT64_MAX);
+	json_uint(json, NULL,
+		  call_is_single(call) || (call->is_executed && call->counters) ? call->number
+										: UINT64_MAX);
 	json_uint(json, NULL, page_intern(page, call->function));
 	json_uint(json, NULL, call->thread);
 	json_cell(json, NULL, page_time(page, call->start_ns));
 	json_uint(json, NULL, call->cpu_ns);
 	json_uint(json, NULL, page_intern(page, call->scope));
 
-	bool has_work = call->kind != PQ_CALL_OTHER || call->gpu_ns != PQ_CALL_UNKNOWN;
+	bool has_work =
+		call->kind != PQ_CALL_OTHER || call->gpu_ns != PQ_CALL_UNKNOWN || call->is_executed;
 	if (has_work || call->is_sum || call->stack)
 		json_uint(json, NULL, page_intern_stack(page, call->stack));
 	if (has_work || call->is_sum)

@@ -40,6 +40,7 @@ write_facts(struct page *page)
 	const char *name, *value;
 
 	json_text(page->json, "name", page->loop.request->input->name);
+	json_cell(page->json, "transient", cell_bool(page->loop.request->input->is_transient));
 	json_begin(page->json, "facts", '{');
 	if (gpu)
 		json_text(page->json, "platform", gpu->platform.name);

@@ -171,6 +171,8 @@ write_bottleneck(struct page *page, const struct bottleneck *bottleneck)
 	json_uint(json, "frame", bottleneck->example->record.frame);
 	json_text(json, "pass", bottleneck_get_pass(bottleneck).text);
 	json_text(json, "function", bottleneck->sum.what.function);
+	json_text(json, "kind",
+		  bottleneck->is_whole_pass ? NULL : call_kind_get_name(bottleneck->sum.what.kind));
 	json_text(json, "shader",
 		  bottleneck->sum.what.shader && !bottleneck->is_whole_pass
 			  ? call_format_shader(bottleneck->sum.what.shader, shader)

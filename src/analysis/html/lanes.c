@@ -1,4 +1,4 @@
-/* The timeline's lanes, from the trace events of other views: batches, launches, scopes. */
+/* The timeline's lanes, from the trace events of other views, and from scopes. */
 #include <inttypes.h>
 
 #include "analysis/html/parts.h"
@@ -33,6 +33,7 @@ struct span {
 	struct lane *lane;
 	const char *name, *category;
 	uint64_t start_ns, duration_ns;
+	uint64_t submitted_ns; /* of a submission, whose commands have it as their start */
 	uint32_t flags;
 	enum worth worth;
 	bool is_among_longest;
@@ -190,6 +191,12 @@ get_worth(const struct lanes *lanes, const struct trace_event *event)
 {
 	const struct cell *batch = find_number(event, "batch");
 
+	if (find_number(event, "submission")) {
+		const struct page_frame *frame =
+			page_find_frame(lanes->page, event->pid, find_number(event, "frame")->uint);
+
+		return frame && frame->has_calls ? WORTH_CARRIER : WORTH_ITS_LENGTH;
+	}
 	if (batch && id_map_get(&lanes->page->carriers, batch->uint))
 		return WORTH_CARRIER;
 	return lanes->windows.count && bsearch(event, lanes->windows.items, lanes->windows.count,
@@ -220,6 +227,9 @@ on_span(struct trace_listener *listener, const struct trace_event *event)
 		.category = keep_text(lanes, event->category),
 		.start_ns = start_ns,
 		.duration_ns = event->start_ns + event->duration_ns - start_ns,
+		.submitted_ns = find_number(event, "submission")
+					? find_number(event, "submitted_ns")->uint
+					: 0,
 		.flags = event->flags,
 		.worth = get_worth(lanes, event),
 	};
@@ -244,6 +254,8 @@ write_span(struct page *page, const struct span *span)
 	json_begin(json, NULL, '{');
 	json_cell(json, "start", page_time(page, span->start_ns));
 	json_uint(json, "duration", span->duration_ns);
+	if (span->submitted_ns)
+		json_cell(json, "submitted", page_time(page, span->submitted_ns));
 	json_text(json, "name", span->name);
 	json_text(json, "category", span->category);
 	json_flags(json, "flags", span->flags);
@@ -270,6 +282,8 @@ write_lane(const struct lanes *lanes, const struct lane *lane)
 	else if (lane->owner)
 		snprintf(name, sizeof(name), "%.64s: %.64s (%" PRIu64 ")", thread ? thread : number,
 			 lane->owner_name, lane->owner);
+	else if (thread && lane->category && strcmp(lane->category, "scope") == 0)
+		snprintf(name, sizeof(name), "%.64s", thread);
 	else
 		snprintf(name, sizeof(name), "%.64s%s%.64s", process ? process : "",
 			 process ? ": " : "", thread ? thread : number);
@@ -355,7 +369,7 @@ end(void *state)
 
 	thin_out(lanes);
 	json_begin(page->json, "lanes", '[');
-	/* OpenCL's queues come last. */
+	/* OpenCL's and Vulkan's queues come last. */
 	for (int round = 0; round < 2; round++) {
 		for (size_t i = 0; i < lanes->lane_count; i++) {
 			if ((lanes->lanes[i].tid >= TRACE_TID_QUEUES) == round)
@@ -366,8 +380,8 @@ end(void *state)
 	if (lanes->left_out)
 		page_summarise(page,
 			       "The timeline leaves out %" PRIu64
-			       " short batches, launches and scopes, and marks the time "
-			       "that they take. report --format trace has them all.",
+			       " short batches, submissions, launches and scopes, and marks "
+			       "the time that they take. report --format trace has them all.",
 			       lanes->left_out);
 	return 0;
 }
@@ -384,16 +398,18 @@ page_add_lanes(struct page *page)
 	};
 	struct visitor *batches = loop_add(&page->loop, (struct visitor){ &trace_of_batches });
 	struct visitor *launches = loop_add(&page->loop, (struct visitor){ &trace_of_launches });
+	struct visitor *submissions =
+		loop_add(&page->loop, (struct visitor){ &trace_of_submissions });
 	struct lanes *lanes = loop_add(&page->loop, (struct visitor){ &view });
 
-	if (!batches || !launches || !lanes)
+	if (!batches || !launches || !submissions || !lanes)
 		return;
 	lanes->listener = (struct trace_listener){ on_name, on_span, lanes };
 	lanes->page = page;
 	lanes->lanes[MOST_LANES].step_ns = 1000;
 	list_windows(lanes);
 	on_name(&lanes->listener, 0, SCOPE_GPU_TID, "Scopes on the GPU");
-	lanes->visitor.trace = batches->trace = launches->trace =
+	lanes->visitor.trace = batches->trace = launches->trace = submissions->trace =
 		trace_open_listener(&lanes->listener);
 	if (!lanes->visitor.trace)
 		page->loop.status = -ENOMEM;

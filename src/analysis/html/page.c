@@ -62,8 +62,11 @@ page_time(const struct page *page, uint64_t cpu_ns)
 void
 page_write_cell(struct json *json, const char *key, struct cell cell)
 {
+	/* Nested values repeat other cells for programs, and a site's has the user's folders. */
+	if (cell.type == CELL_JSON)
+		cell = cell_null("");
 	if (cell.type != CELL_NULL) {
-		json_cell(json, key, cell.type == CELL_JSON ? cell_text(cell.text) : cell);
+		json_cell(json, key, cell);
 		return;
 	}
 	json_begin(json, key, '{');

@@ -69,7 +69,7 @@ PRINTF_LIKE(3) void page_note(struct page *page, const char *name, const char *f
 struct cell
 page_time(const struct page *page, uint64_t cpu_ns);
 
-/* An unknown cell becomes {"reason": ...}. */
+/* An unknown cell becomes {"reason": ...}. A nested one is left out, as with an empty reason. */
 void
 page_write_cell(struct json *json, const char *key, struct cell cell);
 

@@ -78,7 +78,8 @@ int
 views_write_trace(const struct view_request *request, FILE *file)
 {
 	static const struct view *const tracers[] = { &trace_of_counters, &trace_of_calls,
-						      &trace_of_batches, &trace_of_launches };
+						      &trace_of_batches, &trace_of_launches,
+						      &trace_of_submissions };
 	struct trace *trace = trace_open(file);
 	struct loop loop = { request };
 

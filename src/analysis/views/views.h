@@ -15,7 +15,8 @@ extern const struct view view_by_total, view_by_context, view_by_sample, view_by
 	view_by_submission, view_of_facts;
 
 /* These give trace events. A recording with none for them is no error. */
-extern const struct view trace_of_counters, trace_of_calls, trace_of_batches, trace_of_launches;
+extern const struct view trace_of_counters, trace_of_calls, trace_of_batches, trace_of_launches,
+	trace_of_submissions;
 
 /* NULL if there is none of that name. */
 const struct view *

@@ -85,6 +85,7 @@ record_input(struct cli *cli, struct turns *turns, size_t side, size_t round,
 	if (!*input)
 		return CLI_FAILED;
 	(*input)->name = *name;
+	(*input)->is_transient = !folder;
 	return CLI_DONE;
 }
 

@@ -12,6 +12,16 @@ const KEY_HELP = [
   ["In the timeline", "the arrows pick, Shift with Left or Right pans, + and - zoom, 0 shows the whole run"],
 ];
 
+/**
+ * The command that gets more out of the recording.
+ * @param {Run} run @param {string} options @returns {Content}
+ */
+function showReportCommand({ name, transient }, options) {
+  const file = transient ? "FILE" : /^[\w./+-]+$/.test(name) ? name : `'${name.replace(/'/g, "'\\''")}'`;
+  return [code(`perfquery-cli report ${file} ${options}`),
+    transient && [" This recording is in no file", page.comparison && ["; ", code("diff --run --keep DIR"), " keeps them"], "."]];
+}
+
 /** @param {Run} run */
 function showGaps(run) {
   return run.gaps.length > 0 && make("section", { class: "card gaps" }, make("h2", {}, "Checks that need other counters"),
@@ -32,5 +42,5 @@ function showAbout() {
     showGaps(run),
     make("section", { class: "card" }, make("h2", {}, "Keys"), definitions("facts", KEY_HELP)),
     make("section", { class: "card" }, make("h2", {}, "The recording"),
-      definitions("facts", [["File", run.name], ...Object.entries(run.facts)])));
+      definitions("facts", [[run.transient ? "Not kept" : "File", run.name], ...Object.entries(run.facts)])));
 }

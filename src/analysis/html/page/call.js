@@ -1,5 +1,10 @@
 /* The picked call: its facts, its shader and its counters. */
 
+/** @param {Call} holder */
+function nameCounted({ shader, pass }) {
+  return shader !== null ? "the pipeline" : pass !== null ? "the pass" : "the work";
+}
+
 /**
  * A call names its batch, so no time is compared.
  * @param {Run} run @param {Call} call @returns {Content}
@@ -15,19 +20,27 @@ function showBatchOf(run, call) {
   ];
 }
 
+/** @param {Frame} frame @param {Call} call @returns {Content} */
+function showSubmissionOf(frame, call) {
+  const found = call.executed && listSubmissions(selection.model).get(`${frame.process} ${call.start}`);
+  return found &&
+    [link({ ...toCall(call), view: "timeline", mark: found.mark }, nameSpan(found.span)), `, ${formatTime(found.span.duration)}`];
+}
+
 /** @param {Run} run @param {Frame} frame @param {Call} call */
 function showCallFacts(run, frame, call) {
   const share = call.gpu === null || !frame.gpu || call.gpu > frame.gpu ? "" :
     `${(100 * call.gpu / frame.gpu).toFixed(0)} % of the frame's GPU work`;
+  const { measure } = call.holder || call;
   return [
-    call.measure && call.measure.evidence.map((evidence) => showRule(run, evidence, share)),
+    measure && measure.evidence.map((evidence) => showRule(run, evidence, call.holder ? `of ${nameCounted(call.holder)}` : share)),
     definitions("facts", [
-      ["GPU time", call.inRun ? "Taken together with that of other draws" : explainCell(gpuCell(run, call), "ns")],
+      ["GPU time", call.inRun ? IN_RUN : explainCell(gpuCell(run, call), "ns")],
       ["Share", share],
       ["CPU time", explainCell(cpuCell(call), "ns")],
       ["Pixels drawn", explainCell(call.pixels)],
-      ["Shader", nameShader(run, call).replace(/^Shader /, "")],
-      ["Called from", nameSite(run, call)],
+      [shaderWord(run), nameShader(run, call).replace(/^(Shader|Pipeline) (?=[0-9a-f]{8}$)/, "")],
+      [call.executed ? "Recorded at" : "Called from", nameSite(run, call)],
       ["Costly state", listCostlyFeatures(run, call).length > 0 &&
         link({ tab: "state" }, make("mark", {}, listCostlyFeatures(run, call).join(", ")))],
       ["State", call.stateGap !== null && explainCell({ reason: run.strings[call.stateGap] })],
@@ -35,6 +48,7 @@ function showCallFacts(run, frame, call) {
       ["Upload", stringAt(run, call.upload)],
       ["Scope", stringAt(run, call.scope)],
       ["Thread", run.threads[call.thread]],
+      ["Submission", showSubmissionOf(frame, call)],
       ["Batch", showBatchOf(run, call)],
     ]),
     showPicture(findDrawPicture(run, frame, call) || findPassPicture(run, frame, stringAt(run, call.pass))),
@@ -59,20 +73,23 @@ function explainGpuTimes(run, { set, measure, gpu }) {
 }
 
 /**
- * The call's, or the frame's if it has none or the address says so.
+ * The call's or its holder's, or the frame's if there are none or the address says so.
  * @param {Run} run @param {Frame} frame @param {Call} [call]
  */
 function showOwnCounters(run, frame, call) {
-  const hasOwn = call !== undefined && call.set !== null;
-  const own = hasOwn && (frame.set === null || !address.has("counted")) ? call : frame;
+  const source = call && (call.holder || call);
+  const hasOwn = source !== undefined && source.set !== null;
+  const own = hasOwn && (frame.set === null || !address.has("counted")) ? source : frame;
+  const title = own === frame ? "The frame" : source && isHolder(source) ? capitalise(nameCounted(source)) : "This call";
   const { name, counters } = run.sets[Number(own.set)];
   const work = frame.calls.filter((one) => one.count === null && one.pass !== null);
   const counted = work.filter((one) => one.measure).length;
-  const isPart = own === frame && counted > 0 && counted < work.length && !frame.partial;
+  const isPart = own === frame && counted > 0 && counted < work.length && !frame.partial && !frame.calls.some(isHolder);
 
   return [
+    call && !hasOwn && make("p", { class: "notice small of-frame" }, "This call has no counters. These are of the whole frame."),
     own === frame && frame.measure && frame.measure.evidence.map((evidence) => showRule(run, evidence, "")),
-    showCounters(counters, own === frame ? "The frame" : "This call", (at) => counterCell(run, own.measure, at),
+    showCounters(counters, title, (at) => counterCell(run, own.measure, at),
       hasOwn && frame.set !== null &&
         button("Whole frame", () => go({ counted: own === frame ? null : "frame" }), { "aria-pressed": own === frame })),
     !isPart && explainGpuTimes(run, own),
@@ -99,8 +116,8 @@ function showCallPane(model, frame, call) {
     panels.push(["stack", "Stack", () => showStack(run, call)]);
   }
   if (shader) {
-    panels.push(["shader", "Shader", () =>
-      shader.source === null ? muted("The source is not in this page.") : showText(shader.source, "Shader source")]);
+    panels.push(["shader", shaderWord(run), () =>
+      shader.source === null ? muted("The source is not in this page.") : showText(shader.source, `${shaderWord(run)} source`)]);
   }
   if (frame.set !== null || (call && call.set !== null)) {
     panels.push(["counters", "Counters", () =>

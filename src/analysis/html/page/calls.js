@@ -3,6 +3,8 @@
 /** More would be too thin to click. */
 const MOST_BARS = 160;
 
+const IN_RUN = "Taken together with that of other work, in a row of its own";
+
 /** @typedef {{name: string, unit: string, of: (call: Call) => Cell}} Height */
 
 /** @param {Run} run @param {Frame} frame @returns {Height[]} not empty */
@@ -26,7 +28,9 @@ function listHeights(run, { calls, light }) {
  */
 function listWork(frame, height) {
   const isOfGpu = height.name === "GPU time";
-  return selection.calls.filter((call) => (isOfGpu ? !call.inRun : call.count !== 0) &&
+  return selection.calls.filter((call) => 
+    (isOfGpu ? !call.inRun && !isHolder(call) : height.name === "CPU time" ? call.count !== 0 && !call.executed :
+      (call.count !== 0 || isHolder(call)) && !call.holder) &&
     (call.pass !== null || call.target !== null || call.measure ||
       (height.unit === "ns" && sizeOf(height.of(call)) > (isOfGpu ? Number(frame.gpu) : frame.duration) / 50)));
 }
@@ -85,22 +89,38 @@ function nameObject(run, call) {
   return stringAt(run, call.upload !== null ? call.upload : call.pass === null ? call.target : null);
 }
 
+/**
+ * The head of a column that counts rows.
+ * @param {Run} run
+ */
+function describeCounts(run) {
+  return isVulkan(run) ? { name: "Count", about: "Calls, and commands that the GPU executed" } : { name: "Calls" };
+}
+
 /** @param {Run} run @param {Frame} frame @param {Call[]} calls @param {Partial<GridOptions<Call>>} options */
 function showCallGrid(run, frame, calls, options) {
   /** @type {(GridColumn<Call> | false)[]} */
   const columns = [
-    frame.light ? { name: "Calls", unit: "", cell: (call) => call.count === null ? 1 : call.count || null } :
-      { name: "Call", unit: "id", cell: (call) => call.number },
-    { name: "Function", cell: (call) => nameFunction(run, call), width: "minmax(19ch, 4fr)" },
-    { name: "CPU", unit: "ns", cell: cpuCell, width: "9ch" },
-    { name: "GPU", unit: "ns", cell: (call) => gpuCell(run, call), width: "10.5ch" },
-    { name: "Shader or object", cell: (call) => nameShader(run, call) || nameObject(run, call) || null, width: "minmax(16ch, 2fr)" },
-    calls.some((call) => stringAt(run, call.scope)) && {
+    frame.light ? { ...describeCounts(run), unit: "", cell: (call) => call.count === null ? 1 : call.count || null } :
+      { name: "Call", unit: "id", cell: (call) => call.count === null ? call.number : null },
+    { name: "Function", cell: (call) => nameFunction(run, call), width: "minmax(14ch, 5fr)" },
+    calls.some(({ executed }) => !executed) && { name: "CPU", unit: "ns", cell: cpuCell, width: "9ch" },
+    {
+      name: "GPU", unit: "ns", cell: (call) => gpuCell(run, call), width: "10.5ch",
+      show: (call) => call.inRun ? make("span", { class: "muted", title: IN_RUN }, "in a run") : showCell(gpuCell(run, call), "ns"),
+    },
+    {
+      name: `${shaderWord(run)} or object`, cell: (call) => nameShader(run, call) || nameObject(run, call) || null,
+      width: "minmax(9ch, 4fr)",
+    },
+    options.isHome === true && calls.some((call) => stringAt(run, call.scope)) && {
       name: "Scope", cell: (call) => stringAt(run, call.scope) || null, show: (call) => showPath(stringAt(run, call.scope)),
+      width: "minmax(8ch, 3fr)",
     },
   ];
   return makeGrid({
-    name: "calls", label: "calls", rows: calls, isNarrow: true, picked: () => selection.call, ...options,
+    name: "calls", label: "calls", rows: calls, isNarrow: true, picked: () => selection.call, about: ({ inRun }) => inRun ? "in a run" : "",
+    ...options,
     columns: /** @type {GridColumn<Call>[]} */ (columns.filter(Boolean)),
   });
 }
@@ -124,17 +144,19 @@ function showCostliestFunctions(run, frame) {
 /** @param {Model} model @param {Frame} frame */
 function showCallsPane({ run, frames }, frame) {
   const { calls, group } = selection;
-  const kept = addUpCalls(run, frame.calls).count;
+  const { count, executed } = addUpCalls(run, frame.calls);
+  const kept = count - executed;
   const nearest = !frame.whole && best(frames.filter((one) => one.whole && one.process === frame.process),
     (one) => -Math.abs(one.number - frame.number));
   const isOfGpu = selection.call && Number(selection.call.gpu) > Number(cpuCell(selection.call)) / 4;
 
   return [
     make("h2", {}, !calls.length ? "Costliest functions" : group === null ? "All calls" : capitalise(shortenPath(group, 60))),
-    kept < frame.count && make("p", { class: "notice left-out" },
-      kept ? `This page has the costliest ${formatPlain(kept)} of the frame's ${plural(frame.count, "call")}. For all: ` :
+    (kept < frame.count || frame.partial > 0) && make("p", { class: "notice left-out" },
+      count ? `This page has the costliest ${formatPlain(kept)} of the frame's ${plural(frame.count, "call")}` +
+        `${executed ? ", and the costliest of its commands" : ""}. For all: ` :
         `This page leaves out the frame's ${plural(frame.count, "call")}. For them: `,
-      code(`perfquery-cli report ${run.name} --frames ${frame.number} ${frame.whole ? "--by call" : "-o frame.html"}`), " ",
+      showReportCommand(run, `--frames ${frame.number} ${frame.whole ? "--by call" : "-o frame.html"}`), " ",
       nearest && link(toFrame(nearest), `Frame ${nearest.number} has its calls`)),
     !frame.count && !calls.length && muted("No calls were recorded in this frame."),
     calls.length ? [

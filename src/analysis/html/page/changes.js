@@ -113,10 +113,11 @@ function showOverlay(outlines) {
       graph.resize();
       return;
     }
-    graph = new Dygraph(holder, [...rows.values()].sort((a, b) => Number(a[0]) - Number(b[0])), {
+    const ceiling = 1.3 * Math.max(...outlines.map(({ p99, median }) => Math.min(Number(p99), 3 * Number(median))));
+    graph = new Dygraph(holder, cutOff([...rows.values()].sort((a, b) => Number(a[0]) - Number(b[0])), ceiling), {
       ...graphOptions(), labels: ["frame", ...outlines.map((_, at) => `run ${at}`)], connectSeparatedPoints: true,
       colors: outlines.map(({ side }) => color(side ? "other" : "idle")),
-      valueRange: [0, 1.3 * Math.max(...outlines.map(({ p99, median }) => Math.min(Number(p99), 3 * Number(median))))],
+      valueRange: [0, ceiling], interactionModel: {},
     });
   }, () => graph && graph.destroy());
   return element;

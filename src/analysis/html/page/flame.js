@@ -213,7 +213,7 @@ function showFlame(run, time, subject) {
       make("div", { class: "controls small" }, make("span", { class: "readout" }, describeFlame(flame, time, total)),
         legend("flame-program", "Program"), legend("flame-library", "Library"), legend("flame-driver", "Driver"))] :
         make("p", { class: "notice" }, !flame ? ["The page has no room for this graph. For it: ",
-          code(`perfquery-cli report ${run.name} --frames ${selection.frame && selection.frame.number} -o frame.html`)] :
+          showReportCommand(run, `--frames ${selection.frame && selection.frame.number} -o frame.html`)] :
           time === "cpu" ? "No sample fell here." : "No GPU time is known here.")),
     make("section", { "class": "card pane", "aria-label": "Its functions" }, total > 0 &&
       showFlameFunctions(listFlameFunctions(nodes), isSparse ? 100 / total : 1 / flame.frames, isSparse ? "percent" : "ns")),

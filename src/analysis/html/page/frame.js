@@ -52,12 +52,12 @@ function showFrameControls(model) {
   ];
 }
 
-/** @param {Frame} frame */
-function showSplit(frame) {
+/** @param {Run} run @param {Frame} frame */
+function showSplit(run, frame) {
   /** @type {[string, string, number][]} */
   const all = [
-    ["cpu", "Calls", frame.gl - frame.swap], ["other", "Swap", frame.swap], ["finding", "The program", frame.program],
-    ["idle", "The profiler", frame.profiler], ["line", "Other windows", frame.otherWindows],
+    ["cpu", "Calls", frame.gl - frame.swap], ["other", isVulkan(run) ? "Presenting" : "Swap", frame.swap],
+    ["finding", "The program", frame.program], ["idle", "The profiler", frame.profiler], ["line", "Other windows", frame.otherWindows],
   ];
   const parts = all.filter(([, , ns]) => ns > 0);
   return frame.count > 0 && [
@@ -111,26 +111,30 @@ function showGroups(run, frame) {
   const parts = [...groupCalls(run, frame, by)].map(([name, calls]) => ({ ...addUpCalls(run, calls), name }));
   const isOfGpu = by !== "function" && parts.some((group) => sizeOf(group.gpu));
   const size = (/** @type {Group} */ group) => isOfGpu ? sizeOf(group.gpu) : group.cpu;
-  const [whole, total] = [{ ...addUpCalls(run, frame.calls), name: null }, sum(parts, size)];
+  const all = addUpCalls(run, frame.calls);
+  const isAsTile = !frame.partial && frame.gpu !== null && all.gpu !== null;
+  const [whole, total] = [{ ...all, gpu: isAsTile ? frameGpuCell(frame) : all.gpu, name: null }, sum(parts, size)];
   const rows = [whole, ...parts.sort((a, b) => size(b) - size(a))];
   const nameOf = (/** @type {Group} */ { name }) => name === null ? frame.partial ? "All that are kept" : "The whole frame" : name;
+  const pluralOf = (/** @type {string} */ one) => one === "pass" ? "passes" : `${nameGrouping(run, one)}s`;
   const hasPictures = by === "pass" && parts.some(({ name }) => showThumbnail(findPassPicture(run, frame, name)));
   const showName = (/** @type {Group} */ group) => by === "scope" ? showPath(nameOf(group)) : [
-    hasPictures && group !== whole && make("span", { class: "thumbnail" }, showThumbnail(findPassPicture(run, frame, group.name))),
+    hasPictures && findPassPicture(run, frame, group.name) &&
+      make("span", { class: "thumbnail" }, showThumbnail(findPassPicture(run, frame, group.name))),
     showCell(nameOf(group)),
   ];
 
   return makeGrid({
-    name: "groups", label: `${by === "pass" ? "passe" : by}s of the frame`, rows, isNarrow: true, isPlain: true,
+    name: "groups", label: `${pluralOf(by)} of the frame`, rows, isNarrow: true, isPlain: true,
     rowHeight: hasPictures ? 30 : undefined, next: "[data-focus=calls]", picked: () => rows.find(({ name }) => name === selection.group),
     pick: ({ name }) => ({ ...toFrame(frame), group: name }),
     look: (group) => group === whole ? "font-weight: 600" : shareLook(size(group) / total || 0),
     controls: make("nav", { "class": "tabs", "aria-label": "Split the frame by" }, listGroupings(run, frame).map((one) =>
-      link({ by: one, group: null }, one === "pass" ? "Passes" : `${capitalise(one)}s`,
+      link({ by: one, group: null }, capitalise(pluralOf(one)),
         { "aria-current": one === by ? "true" : null, "data-focus": `by ${one}` }))),
     columns: [
-      { name: capitalise(by), cell: nameOf, show: showName },
-      { name: "Calls", unit: "", cell: ({ count }) => count || null, width: "7ch" },
+      { name: capitalise(nameGrouping(run, by)), cell: nameOf, show: showName },
+      { ...describeCounts(run), unit: "", cell: ({ count }) => count || null, width: "7.5ch" },
       { name: "CPU", unit: "ns", cell: ({ cpu }) => cpu || null, width: "9ch" },
       { name: "GPU", unit: "ns", cell: ({ gpu }) => gpu, width: "10.5ch" },
     ],
@@ -140,13 +144,15 @@ function showGroups(run, frame) {
 /** @param {Model} model @param {Frame} frame */
 function showFramePane(model, frame) {
   const { run } = model;
+  const { executed } = addUpCalls(run, frame.calls);
   return [
     make("h2", {}, `Frame ${frame.number} `, listFrameMarks(model, frame).map((mark) => badge(mark, mark))),
     definitions("tiles", [
       ["Time", showCell(frame.duration, "ns")], ["Usual here", frame.usual > 0 && showCell(frame.usual, "ns")],
       ["GPU work", showCell(frameGpuCell(frame), "ns")], ["Calls", showCell(frame.count)],
+      ["Executed", executed > 0 && !frame.partial && showCell(executed)],
     ]),
-    showSplit(frame),
+    showSplit(run, frame),
     frame.causes.length > 0 && make("div", {}, "Longer than usual:", showCauses(run, frame), showEarlierWork(model, frame)),
     frame.rules.length > 0 && make("p", { class: "rules" }, frame.rules.map((rule) => run.rules[rule].title).join("; ")),
     showDetailNote(model, frame),

@@ -9,9 +9,28 @@ function graphOptions() {
     legend: "never", includeZero: true, gridLineColor: color("line"), axisLineColor: color("muted"), highlightCircleSize: 0, xRangePad: 8,
     axes: {
       x: { drawGrid: false, axisLabelFormatter: (/** @type {number} */ x) => Number.isInteger(x) ? String(x) : "" },
-      y: { axisLabelWidth: 56, pixelsPerLabel: 18, axisLabelFormatter: formatTime },
+      y: { axisLabelWidth: 56, pixelsPerLabel: 18, axisLabelFormatter: (/** @type {number} */ y) => y ? formatTime(y) : "0" },
     },
   };
+}
+
+/**
+ * The library wants no point outside its axes. A line above the ceiling goes up to that, and is broken until it comes back.
+ * Where a value is null the library would look for the next one beyond the axis, so a break is NaN.
+ * @param {(number | null)[][]} rows each begins with its x @param {number} ceiling
+ */
+function cutOff(rows, ceiling) {
+  const cut = rows.map((row) => [...row]);
+  for (let at = 1; rows.length && at < rows[0].length; at++) {
+    const own = cut.filter((row) => row[at] !== null);
+    const isAbove = own.map((row) => Number(row[at]) > ceiling);
+    own.forEach((row, index) => {
+      if (isAbove[index]) {
+        row[at] = isAbove[index - 1] !== false && isAbove[index + 1] !== false ? NaN : ceiling;
+      }
+    });
+  }
+  return cut;
 }
 
 /** @param {Model} model @param {Frame} frame */
@@ -52,19 +71,21 @@ class FrameGraph {
     this.model = selection.model;
     this.frames = frames;
     this.plotted = listPlotted(frames);
+    this.rows = this.listRows();
     this.more = more;
     /** @type {any} */
     this.graph = null;
     this.holder = make("div", { "class": "plot", "aria-hidden": "true" });
     this.marker = make("div", { class: "marker" });
     this.readout = make("span", { class: "readout" });
+    this.cutLegend = legend("finding", "Above the scale");
     this.element = make("div", {
       "class": "graph", "role": "slider", "tabindex": 0, "aria-label": "Frame", "data-focus": "graph",
       "aria-valuemin": frames[0].number, "aria-valuemax": frames[frames.length - 1].number,
       "keydown": this.onKey.bind(this), "pointerleave": () => this.markPicked(),
     }, this.holder, this.marker);
     whenPlaced(this.element, () => this.start(), () => this.graph && this.graph.destroy());
-    watch(this.element, () => [selection.scene, address.get("zoom")], () => this.graph.updateOptions(this.getRanges()));
+    watch(this.element, () => [selection.scene, address.get("zoom")], () => this.graph.updateOptions(this.getView()));
     watch(this.element, () => [selection.frame], () => this.markPicked());
   }
 
@@ -73,18 +94,18 @@ class FrameGraph {
     const isPlotted = new Set(this.plotted);
     const rangeOf = (/** @type {Frame} */ frame) => this.model.run.ranges.findIndex(({ end }) => frame.start + frame.duration <= end);
     return this.frames.filter((one, at) => isPlotted.has(one) || !at || at === this.frames.length - 1).flatMap((one, at, frames) => [
-      ...at && rangeOf(one) !== rangeOf(frames[at - 1]) ? [[one.number - 0.5, null, null]] : [],
-      isPlotted.has(one) ? [one.number, one.duration, one.gpu] : [one.number, null, null],
+      ...at && rangeOf(one) !== rangeOf(frames[at - 1]) ? [[one.number - 0.5, NaN, NaN]] : [],
+      isPlotted.has(one) ? [one.number, one.duration, one.gpu === null ? NaN : one.gpu] : [one.number, NaN, NaN],
     ]);
   }
 
   /** Whoever zooms in wants to see the peaks there. */
-  getRanges() {
+  getView() {
     const [first, last] = String(address.get("zoom")).split("-").map(Number);
     const within = this.plotted.filter(({ number }) => number >= first && number <= last);
-    return within.length && last > first ?
-      { dateWindow: [first, last], valueRange: [0, 1.15 * best(within, (one) => one.duration).duration] } :
-      { dateWindow: null, valueRange: [0, usualCeiling(this.plotted, selection.scene)] };
+    const isZoomed = within.length > 0 && last > first;
+    const ceiling = isZoomed ? 1.15 * best(within, (one) => one.duration).duration : usualCeiling(this.plotted, selection.scene);
+    return { file: cutOff(this.rows, ceiling), dateWindow: isZoomed ? [first, last] : null, valueRange: [0, ceiling] };
   }
 
   start() {
@@ -92,12 +113,14 @@ class FrameGraph {
       this.graph.resize();
       return;
     }
-    this.graph = new Dygraph(this.holder, this.listRows(), {
-      ...graphOptions(), ...this.getRanges(), labels: ["frame", "time", "gpu"], colors: [color("cpu"), color("gpu")],
+    const { file, ...ranges } = this.getView();
+    this.graph = new Dygraph(this.holder, file, {
+      ...graphOptions(), ...ranges, labels: ["frame", "time", "gpu"], colors: [color("cpu"), color("gpu")],
       drawPoints: this.plotted.length < 100,
       underlayCallback: (/** @type {any} */ pen, /** @type {any} */ _, /** @type {any} */ graph) => {
         this.graph = graph;
         this.markScenes(pen);
+        this.markCutOff(pen);
         this.markFrames(pen);
       },
       drawCallback: () => this.markPicked(),
@@ -108,8 +131,11 @@ class FrameGraph {
         this.element.focus();
         go({ ...toFrame(this.findPointed(event)), ...this.more });
       },
-      zoomCallback: (/** @type {number} */ first, /** @type {number} */ last) =>
-        go({ zoom: this.graph.isZoomed("x") ? `${Math.max(0, Math.floor(first))}-${Math.ceil(last)}` : null }),
+      zoomCallback: (/** @type {number} */ first, /** @type {number} */ last) => {
+        go({ zoom: this.graph.isZoomed("x") ? `${Math.max(0, Math.floor(first))}-${Math.ceil(last)}` : null });
+        // The library has chosen a scale of its own, even if the address stays.
+        this.graph.updateOptions(this.getView());
+      },
     });
   }
 
@@ -154,6 +180,20 @@ class FrameGraph {
         this.fillFrames(pen, this.frames[next - 1].number + 1, this.frames[next].number - 1);
       }
     }
+  }
+
+  /** @param {CanvasRenderingContext2D} pen */
+  markCutOff(pen) {
+    const [area, [, ceiling]] = [this.graph.getArea(), this.graph.yAxisRange()];
+    const cut = this.plotted.filter((frame) => frame.duration > ceiling);
+    pen.fillStyle = color("finding");
+    for (const { number } of cut) {
+      const [left, right] = [-0.5, 0.5].map((half) => this.graph.toDomXCoord(number + half));
+      if (right > area.x) {
+        pen.fillRect(left - 2, area.y, right - left + 4, 3);
+      }
+    }
+    this.cutLegend.hidden = !cut.length;
   }
 
   /** @param {CanvasRenderingContext2D} pen */
@@ -225,7 +265,7 @@ function showFrameGraph(lead, more = {}) {
       return [graph.element, make("div", { class: "controls small" }, graph.readout,
         legend("cpu", "Frame"), legend("gpu", "GPU work"), graph.frames.some((frame) => frame.stutter) && legend("stutter", "Stutter"),
         graph.frames.some((frame) => frame.detailed) && legend("other", "Detailed frame"),
-        model.run.ranges.length > 1 && legend("stripes", "Not recorded"),
+        graph.cutLegend, model.run.ranges.length > 1 && legend("stripes", "Not recorded"),
         make("span", { class: "muted" }, "Drag to zoom, double-click to zoom out"))];
     }));
 }

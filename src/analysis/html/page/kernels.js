@@ -3,7 +3,7 @@
 /**
  * A line that was not watched has no figures. Line 0 stands for all of those.
  * @typedef {{kernel: string, file: string | null, line: number, source: Cell, share?: Cell, cycles?: Cell, count?: Cell,
- *   reached?: Cell}} SourceLine
+ *   reached?: Cell, flags?: string | null}} SourceLine
  * @typedef {{name: string, lines: SourceLine[], cycles: number, hottest: SourceLine}} Kernel
  */
 
@@ -18,6 +18,16 @@ const listKernels = remembered((/** @type {Run} */ run) => {
     hottest: best(lines, (line) => line.line ? sizeOf(line.cycles || 0) : -1),
   })).sort((a, b) => b.cycles - a.cycles);
 });
+
+/** @param {SourceLine} line @param {"share" | "cycles" | "count" | "reached"} key @returns {Cell} */
+function lineCell(line, key) {
+  const { [key]: cell = null, flags } = line;
+  const isRough = typeof cell === "number" && /estimated|incomplete/.test(flags || "");
+  return !isRough ? cell : {
+    about: cell, reason: /incomplete/.test(flags || "") ? "some of its intervals could not be timed" :
+      "only some work-items were timed, or the compiler may have moved the line's work",
+  };
+}
 
 /** @param {string} kernel @param {SourceLine} [line] @returns {Changes} */
 function toKernel(kernel, line) {
@@ -44,9 +54,9 @@ function listSource(run, { name, lines }) {
 function listLineColumns(namesFiles) {
   /** @param {string} name @param {"share" | "cycles" | "count" | "reached"} key @param {string} unit @param {string} width */
   const figure = (name, key, unit, width) =>
-    ({ name, unit, width, cell: (/** @type {SourceLine} */ line) => line[key] === undefined ? null : /** @type {Cell} */ (line[key]) });
+    ({ name, unit, width, cell: (/** @type {SourceLine} */ line) => lineCell(line, key) });
   return [
-    figure("Share", "share", "percent", "9ch"), figure("Cycles", "cycles", "", "17ch"), figure("Times run", "count", "", "15ch"),
+    figure("Share", "share", "percent", "10ch"), figure("Cycles", "cycles", "", "17ch"), figure("Times run", "count", "", "15ch"),
     figure("Reached by", "reached", "percent", "13ch"), ...namesFiles ?
       [{ name: "File", cell: (/** @type {SourceLine} */ line) => line.file }] : [],
     { name: "Line", unit: "id", cell: ({ line }) => line || null, width: "8ch" },
@@ -68,7 +78,7 @@ function showHotLines(run) {
       { name: "Kernel", cell: ({ name }) => name },
       { name: "Of all cycles", unit: "percent", cell: ({ cycles }) => total ? 100 * cycles / total : { reason: "nothing was timed" } },
       { name: "Line", unit: "id", cell: ({ hottest }) => hottest.line || null },
-      { name: "Of the kernel", unit: "percent", cell: ({ hottest }) => hottest.share === undefined ? null : hottest.share },
+      { name: "Of the kernel", unit: "percent", cell: ({ hottest }) => lineCell(hottest, "share") },
       { name: "Source", cell: ({ hottest }) => formatCell(hottest.source).trim() },
     ],
   }));

@@ -12,7 +12,7 @@ function spanTime({ duration, args }) {
 
 /** @param {Span} span */
 function nameSpan({ name, category, args }) {
-  return category === "batch" && args ? `Batch ${args.batch}` : name;
+  return args && (category === "batch" || category === "submission") ? `${capitalise(category)} ${args[category]}` : name;
 }
 
 /** @param {Span} span */
@@ -122,11 +122,14 @@ function listCallLanes({ run, frames: all }, frames) {
       if (!spans.length) {
         threads.set(call.thread, spans);
       }
-      if (call.count === null) {
+      if (call.count === null && !call.executed) {
         spans.push({ start: call.start, duration: Number(call.cpu), name, color: "cpu", call, isEstimate: false, depth: 0 });
       }
       if (call.gpuStart !== null && call.gpu !== null) {
-        work.push({ start: call.gpuStart, duration: call.gpu, name, color: "gpu", call, isEstimate: call.doubt !== null, depth: 0 });
+        work.push({
+          start: call.gpuStart, duration: call.gpu, name: call.shader === null ? name : nameShader(run, call), color: "gpu", call,
+          isEstimate: call.doubt !== null, depth: 0,
+        });
       }
     }
   }
@@ -163,6 +166,21 @@ const listLanes = remembered((/** @type {Model} */ model) => {
   });
   return lanes;
 });
+
+/** By process and time of submission, each with the `mark` that names it in the address. */
+const listSubmissions = remembered((/** @type {Model} */ model) => new Map(listLanes(model).flatMap(({ spans }, lane) =>
+  !spans.length || spans[0].submitted === undefined ? [] : spans.map((span, at) =>
+    /** @type {[string, {span: Span, mark: string}]} */ ([`${span.args && span.args.process} ${span.submitted}`,
+      { span, mark: `${lane}-${at}` }])))));
+
+/**
+ * Whether the span is the batch or the submission that the call went into.
+ * @param {Model} model @param {Span} span @param {Call} call
+ */
+function isCarrier({ frames }, { category, args, submitted }, call) {
+  return args !== undefined && (category === "batch" ? args.batch === call.batch :
+    submitted === call.start && Boolean(call.executed) && args.process === frames[call.frame].process);
+}
 
 /**
  * The times at which nothing was recorded.

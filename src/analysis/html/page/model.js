@@ -26,16 +26,48 @@ function isAbsent(cell) {
   return cell === null || cell === "" || (typeof cell === "object" && cell.reason === "");
 }
 
+/** @param {Run} run */
+function isVulkan({ facts }) {
+  return "vulkan.device" in facts;
+}
+
+/**
+ * The API's word for what a draw runs.
+ * @param {Run} run
+ */
+function shaderWord(run) {
+  return isVulkan(run) ? "Pipeline" : "Shader";
+}
+
+/** @param {Call} call */
+function isHolder({ executed, count, measure }) {
+  return Boolean(executed) && count === 0 && measure !== null;
+}
+
+/** @param {Frame} frame */
+function findHolders({ calls }) {
+  /** @type {Call | null} */
+  let holder = null;
+  for (const call of calls.filter(({ executed, number }) => executed && number !== null)
+    .sort((a, b) => a.start - b.start || Number(a.number) - Number(b.number))) {
+    holder = isHolder(call) ? call : holder;
+    call.holder = call.countedWithOthers && holder && holder.start === call.start && holder.pass === call.pass ? holder : null;
+  }
+}
+
 /** @param {Run} run @returns {Model} */
 function makeModel(run) {
   /** @type {Frame[]} */
   const frames = unpack({ ...run.frames, fields: `${run.frames.fields} calls` });
   /** @type {Call[]} */
-  const calls = unpack(run.calls).sort((a, b) => a.start - b.start);
+  const calls = unpack({ ...run.calls, fields: `${run.calls.fields} holder` }).sort((a, b) => a.start - b.start);
   frames.forEach((frame) => {
     frame.calls = [];
   });
   calls.forEach((call) => frames[call.frame].calls.push(call));
+  if (isVulkan(run)) {
+    frames.forEach(findHolders);
+  }
   return { run, frames, calls, scenes: new Map(run.scenes.map((scene) => [scene.number, scene])) };
 }
 
@@ -119,7 +151,7 @@ function listFrameMarks({ scenes }, frame) {
   const scene = scenes.get(frame.scene);
   return [
     frame.stutter ? "stutter" : "",
-    frame.detailed ? "detailed" : frame.unfinished ? "no swap ended it" : frame.ordinary ? "" : "disturbed",
+    frame.detailed ? "detailed" : frame.unfinished ? "unfinished" : frame.ordinary ? "" : "disturbed",
     scene && scene.kind !== "steady" ? scene.kind : "",
   ].filter(Boolean);
 }
@@ -170,33 +202,46 @@ function addGpuTimes(run, calls) {
 /** @param {Run} run @param {Call[]} calls */
 function addUpCalls(run, calls) {
   return rememberFor(calls, "sums", () => {
-    let [count, cpu] = [0, 0];
+    let [count, executed, cpu] = [0, 0, 0];
     for (const call of calls) {
-      count += call.count === null ? 1 : call.count;
+      const own = call.count === null ? 1 : call.count;
+      count += own;
+      executed += call.executed ? own : 0;
       cpu += cpuCell(call) || 0;
     }
-    return { count, cpu, gpu: addGpuTimes(run, calls) };
+    return { count, executed, cpu, gpu: addGpuTimes(run, calls) };
   });
 }
 
 /** @param {Run} run @param {Call} call */
 function nameFunction(run, call) {
   const name = stringAt(run, call.function);
-  return call.count !== 0 ? name : /^(gl|vk)/.test(name) ? `${name}, timed with others` : `A run of ${name}`;
+  if (call.count !== 0) {
+    return call.executed && !name.startsWith("vk") ? `${capitalise(name)} (executed)` : name;
+  }
+  if (isHolder(call)) {
+    return call.shader !== null ? "The pipeline's counters" : call.pass !== null ? "The pass's counters" : "Counters of other work";
+  }
+  return /^(gl|vk)/.test(name) ? `${name}, timed with others` : `A run of ${name}`;
 }
 
 /** @param {Run} run @param {Call} call */
 function nameCall(run, call) {
-  return nameFunction(run, call) + (call.count === null ? `, call ${call.number}` : call.count ? `, ${plural(call.count, "call")}` : "");
+  const noun = call.executed ? "command" : "call";
+  return nameFunction(run, call) +
+    (call.count === null ? `, ${noun} ${call.number}` : call.count ? `, ${plural(call.count, noun)}` : "");
 }
 
 /** @param {Run} run @param {Call} call */
 function nameShader(run, call) {
   const hash = stringAt(run, call.shader);
-  if (!hash) {
-    return stringAt(run, call.kind) === "draw" ? `Fixed function${call.features === null ? "" : `: ${run.strings[call.features]}`}` : "";
+  if (hash) {
+    return run.shaders[hash].label || `${shaderWord(run)} ${hash.slice(0, 8)}`;
   }
-  return run.shaders[hash].label || `Shader ${hash.slice(0, 8)}`;
+  if (stringAt(run, call.kind) !== "draw") {
+    return "";
+  }
+  return isVulkan(run) ? "Shader objects" : `Fixed function${call.features === null ? "" : `: ${run.strings[call.features]}`}`;
 }
 
 /**
@@ -205,11 +250,16 @@ function nameShader(run, call) {
  */
 const GROUPINGS = new Map([
   ["pass", (run, call) => stringAt(run, call.pass) || "Outside the passes"],
-  ["shader", (run, call) => nameShader(run, call) || "Without a shader"],
+  ["shader", (run, call) => nameShader(run, call) || `Without a ${shaderWord(run).toLowerCase()}`],
   ["scope", (run, call) => stringAt(run, call.scope) || "Outside any scope"],
   ["function", (run, call) => nameFunction(run, call)],
   ["site", (run, call) => nameSite(run, call) || "Without a stack"],
 ]);
+
+/** @param {Run} run @param {string} by a grouping, or one of `report`'s views */
+function nameGrouping(run, by) {
+  return by === "shader" ? shaderWord(run).toLowerCase() : by.replace(/-/g, " ");
+}
 
 /** @param {Run} run @param {Frame} frame @param {string} by a grouping */
 function groupCalls(run, frame, by) {

@@ -25,16 +25,26 @@ function getView() {
   return views.find(([name]) => name === address.get("view")) || views[0];
 }
 
+/**
+ * The command may only be a launcher, so the process with the frames is named too.
+ * @param {Run} run
+ */
+function nameRun({ name, facts, scenes, threads }) {
+  const main = scenes.find((scene) => scene.main);
+  const own = (main && threads[main.process] || "").replace(/(^Thread)? \(\d+\)$/, "");
+  return !facts.command ? name : facts.command.startsWith(own) ? facts.command : `${facts.command} › ${own}`;
+}
+
 function showBar() {
   const { run } = selection;
   const [shown] = getView();
   return [
-    make("h1", { title: run.name }, run.facts.command || run.name),
+    make("h1", { title: run.name }, nameRun(run)),
     make("nav", { "class": "tabs", "aria-label": "Views" }, listViews().map(([view, title], at) => link({ view }, title,
       { "aria-current": view === shown ? "page" : null, "data-focus": `view ${view}`, "title": `Key: ${at + 1}` }))),
     page.comparison && shown !== "changes" &&
       chooser("Run", SIDES.map((side) => [side, capitalise(side)]), SIDES[page.runs.indexOf(run)], (side) => go(toRun(side))),
-    make("span", { class: "device muted" }, run.facts.GL_RENDERER || run.facts["vulkan.device"] || run.facts.platform),
+    make("span", { class: "device muted" }, run.facts["vulkan.device"] || run.facts.GL_RENDERER || run.facts.platform),
     describePictures(run) !== "" && badge("holds pictures", "plain", describePictures(run)),
     showBadges(run.flags.filter((flag) => flag !== "estimated")),
   ];
@@ -80,7 +90,7 @@ function start() {
     [selection.frame.calls, ...groupCalls(selection.run, selection.frame, selection.by).values()]
       .forEach((calls) => addUpCalls(selection.run, calls));
   }
-  document.title = `${selection.run.facts.command || selection.run.name}${page.comparison ? ", before and after" : ""} · perfquery`;
+  document.title = `${nameRun(selection.run)}${page.comparison ? ", before and after" : ""} · perfquery`;
   document.body.prepend(follow(make("header"), keysOf, showBar), follow(main, keysOf, () => {
     main.scrollTop = 0;
     // With nothing in it to focus, only so can the keyboard scroll it.

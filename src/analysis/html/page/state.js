@@ -60,6 +60,12 @@ function showStateTable(name, heads, rows) {
         row.map(showStateValue))))));
 }
 
+/** @param {Run} run @param {Call} call @returns {Cell} */
+function countShaded(run, { set, measure }) {
+  const at = set === null ? -1 : run.sets[set].counters.findIndex(({ name }) => name === "PsInvocations");
+  return at < 0 ? null : counterCell(run, measure, at);
+}
+
 /**
  * Groups with a costly difference come first.
  * @param {Run} run @param {Call} call @param {Call} other
@@ -74,6 +80,8 @@ function showDifferences(run, call, other) {
   const fact = (name, textOfCall) => [call, other].map((one) => ({ group: "Work", name, value: textOfCall(one) }));
   const facts = [
     fact("GPU time", (one) => formatCell(gpuCell(run, one), "ns")), fact("Pixels", (one) => formatCell(one.pixels) || "unknown"),
+    ...[call, other].every((one) => countShaded(run, one) !== null) ?
+      [fact("Pixels shaded", (one) => formatCell(countShaded(run, one)))] : [],
     fact("Shader", (one) => nameShader(run, one)),
   ].filter(([mine, theirs]) => mine.value !== theirs.value);
 
@@ -94,7 +102,9 @@ function showState(model, call) {
       const isPinned = address.get("other") === own;
       const costly = listCostlyFeatures(model.run, call);
       return [
-        costly.length > 0 && make("p", {}, "Known to be costly: ", make("mark", {}, costly.join(", "))),
+        costly.map((feature) => make("p", { class: "costly" }, "Known to be costly: ", make("mark", {}, feature), ", in ",
+          [...new Set(listState(model.run, call).filter((entry) => entry.costly === feature).map(({ group }) => group))].join(", "),
+          other && listCostlyFeatures(model.run, other).includes(feature) ? `. Call ${other.number} has it too.` : ".")),
         make("div", { class: "controls" },
           make("h3", {}, other ? address.has("other") ? "What differs from the pinned draw" : "What differs from a cheaper draw" :
             "Its state"),

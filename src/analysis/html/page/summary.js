@@ -21,14 +21,15 @@ function showOutcome(model) {
     frames.reduce((start, one) => Math.min(start, one.start), Infinity);
   const kernels = listKernels(run);
   const lead = frames.length ? "No steady frames" : !kernels.length ? "No frames" :
-    `The costliest line is ${kernels[0].hottest.line}, in the kernel ${kernels[0].name}`;
+    `The costliest kernel is ${kernels[0].name}, and its costliest line is ${kernels[0].hottest.line}`;
 
   return make("section", { "class": "outcome", "aria-label": "How the run went" },
     make("h2", {}, describePace(run) || lead),
     make("p", {}, main && main.median !== null &&
       `A usual frame takes ${formatTime(main.median)}, and 99 in 100 take at most ${formatTime(main.p99)}. `,
     frames.length > 0 && `${plural(run.frameCount, "frame")} in ${formatTime(length)}. `,
-    run.exited && !run.ended && "The program exited normally."),
+    run.exited && !run.ended && "The program exited normally. ",
+    !frames.length && kernels.length > 0 && link(toKernel(kernels[0].name, kernels[0].hottest), "Show the line")),
     run.ended && make("p", { class: "notice bad ended" }, run.ended, " ",
       last && link({ ...toFrame(last), view: "frames" }, `Show frame ${last.number}`)),
     run.advice && make("p", { class: "notice advice" }, run.advice), run.kept && make("p", { class: "notice kept" }, run.kept),
@@ -64,10 +65,11 @@ function showRunFinding(model, finding, isBeneath) {
  * The call of a frame that stands best for a finding.
  * @param {Run} run @param {Frame} frame @param {Bottleneck} bottleneck
  */
-function findBlamedCall(run, frame, { name, pass, shader, function: wanted }) {
+function findBlamedCall(run, frame, { name, pass, kind, shader, function: wanted }) {
   const isOfGpu = name === "gpu" && pass !== "";
   const own = frame.calls.filter((call) => isOfGpu ?
-    stringAt(run, call.pass) === pass && (!shader || stringAt(run, call.shader).startsWith(shader)) :
+    stringAt(run, call.pass) === pass && (kind === null ||
+      (stringAt(run, call.kind) === kind && (shader ? stringAt(run, call.shader).startsWith(shader) : call.shader === null))) :
     stringAt(run, call.function) === wanted);
   return own.length ? best(own, (call) => isOfGpu ? Number(call.gpu) : Number(cpuCell(call)) + Number(call.gpu)) : undefined;
 }
@@ -92,7 +94,7 @@ function showBottleneck(model, bottleneck) {
     make("p", { class: "actions" },
       frame && link({ ...blamed ? toCall(blamed) : toFrame(frame), ...place },
         `Show ${bottleneck.stutter ? "the worst" : "a usual one"}: frame ${frame.number}`, { "data-home": "" }),
-      draw && link({ ...toCall(draw), ...place, tab: null }, "Show its costliest draw"),
+      draw && link({ ...toCall(draw), ...place, tab: null }, `Show its costliest ${stringAt(run, draw.kind) === "draw" ? "draw" : "call"}`),
       frame && bottleneck.siteFunction !== null && link({
         ...toFrame(frame), view: "stacks", of: bottleneck.stutter ? "stutter" : "scene", time: bottleneck.name === "gpu" ? "gpu" : "cpu",
         function: bottleneck.siteFunction,

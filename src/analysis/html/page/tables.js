@@ -12,6 +12,17 @@ function toGroup({ run, frames, calls }, by, belongs) {
   return call && { ...toFrame(frames[call.frame]), view: "frames", by, group: nameOf(run, call) };
 }
 
+/**
+ * In the timeline, or else its frame.
+ * @param {Model} model @param {Record<string, any>} row @returns {Changes | undefined}
+ */
+function toSubmission(model, row) {
+  const found = [...listSubmissions(model).values()].find(({ span }) => span.args && span.args.submission === row.submission);
+  const frame = findExample(model, { process: row.process, frame: row.frame });
+  return found ? { ...frame && toFrame(frame), view: "timeline", batch: null, mark: found.mark, span: null } :
+    frame && { ...toFrame(frame), view: "frames" };
+}
+
 /** @param {Model} model @param {string} table @param {Record<string, any>} row @returns {Changes | undefined} */
 function leadFromRow(model, table, row) {
   const { run } = model;
@@ -22,6 +33,7 @@ function leadFromRow(model, table, row) {
     run.shaders[stringAt(run, call.shader)].label === row.label);
   case "site": return toGroup(model, table, (call) => nameSite(run, call) === row.place);
   case "batch": return { view: "timeline", batch: row.batch, mark: null, span: null };
+  case "submission": return toSubmission(model, row);
   case "line": case "launch": return listKernels(run).some(({ name }) => name === row.kernel) ?
     toKernel(row.kernel, table === "line" ? /** @type {SourceLine} */ (row) : undefined) : undefined;
   default: return scene ? { ...toFrame(findUsualFrame(model, scene)), view: "frames" } : undefined;
@@ -34,7 +46,8 @@ function makeReportColumn(run, table, at) {
   const counter = [run, ...run.sets].flatMap(({ counters }) => counters).find((one) => one.name === name);
   const mayBeEstimate = /^gpu_(?!idle).*ns$/.test(name);
   return {
-    name: counter ? name : titleOf(name), about: counter && `${counter.title}: ${counter.description}`,
+    name: counter ? name : name === "shader" ? shaderWord(run) : titleOf(name),
+    about: counter && `${counter.title}: ${counter.description}`,
     unit: table.rows.some((row) => typeof row[at] === "number") ? unit : undefined,
     show: name === "scope" ? (row) => showPath(formatCell(row[at])) : undefined,
     cell: (row) => {
@@ -45,10 +58,12 @@ function makeReportColumn(run, table, at) {
   };
 }
 
-/** @param {[string, Cell][]} notes */
-function showNotes(notes) {
+/** @param {[string, Cell][]} all */
+function showNotes(all) {
+  const notes = all.filter(([, cell]) => !isAbsent(cell));
   return notes.length > 0 && make("div", { "class": "notes small", "tabindex": 0, "role": "group", "aria-label": "Notes" },
-    definitions("facts", notes.map(([key, cell]) => [titleOf(key), explainCell(cell, unitOf(key))])));
+    definitions("facts", notes.map(([key, cell]) =>
+      [titleOf(key), explainCell(key === "gpu_times" ? formatCell(cell).replace("gpu_ns", titleOf("gpu_ns")) : cell, unitOf(key))])));
 }
 
 /**
@@ -62,11 +77,11 @@ function showTable(model, table) {
   return [
     total > rows.length && make("p", { class: "notice left-out" },
       `Of ${plural(total, "row")}, this page has the first ones, and the ${table.extremes} lowest and highest of each column. For all: `,
-      code(`perfquery-cli report ${model.run.name} --by ${name}`)),
+      showReportCommand(model.run, `--by ${name}`)),
     follow(make("div", { class: "stack grow" }), () => [showsAll()], () => makeGrid({
       name, label: `rows by ${name}`, rows, total, isHome: true,
       picked: () => name === "batch" ? rows.find(([batch]) => String(batch) === address.get("batch")) : undefined,
-      open: ["pass", "scope", "function", "shader", "site", "batch", "line", "launch", "scene"].includes(name) ?
+      open: ["pass", "scope", "function", "shader", "site", "batch", "submission", "line", "launch", "scene"].includes(name) ?
         (row) => leadFromRow(model, name, unpackTable({ ...table, rows: [row] })[0]) : undefined,
       controls: used.some((at) => columns[at].detail) &&
         button("All columns", () => go({ columns: showsAll() ? null : "all" }), { "aria-pressed": showsAll() }),
@@ -129,7 +144,7 @@ function showTables() {
   const { model, run } = selection;
   /** @type {[string, string, () => Content][]} */
   const panels = run.tables.map((table) => table.name === "total" ? ["total", "Totals", () => showTotals(model, table)] :
-    [table.name, `By ${table.name.replace(/-/g, " ")}`, () => showTable(model, table)]);
+    [table.name, `By ${nameGrouping(run, table.name)}`, () => showTable(model, table)]);
 
   if (model.frames.length) {
     panels.push(["frame", "By frame", () => showFrameTable(model)]);

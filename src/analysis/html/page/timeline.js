@@ -86,17 +86,20 @@ class Timeline {
     if (marked) {
       return this.clamp(marked.start - 2 * marked.duration, marked.start + 3 * marked.duration);
     }
-    return frame ? this.clamp(frame.start - frame.duration / 5, frame.start + frame.duration * 1.6) : this.whole;
+    if (!frame) {
+      return this.whole;
+    }
+    const end = frame.calls.reduce((last, { gpuStart, gpu }) => Math.max(last, Number(gpuStart) + Number(gpu)), 0);
+    return this.clamp(frame.start - frame.duration / 5, Math.max(frame.start + frame.duration * 1.6, end + frame.duration / 5));
   }
 
   /** @param {Span} span @param {Span | undefined} marked */
   isPicked(span, marked) {
     const { frame, call } = selection;
     if (marked) {
-      return span === marked || (span.call !== undefined && marked.args !== undefined && span.call.batch === marked.args.batch);
+      return span === marked || (span.call !== undefined && isCarrier(this.model, marked, span.call));
     }
-    return span.frame ? span.frame === frame : call !== undefined &&
-      (span.call === call || (span.category === "batch" && span.args !== undefined && span.args.batch === call.batch));
+    return span.frame ? span.frame === frame : call !== undefined && (span.call === call || isCarrier(this.model, span, call));
   }
 
   findPickedLane() {
@@ -344,23 +347,25 @@ class Timeline {
 }
 
 /**
- * A batch leads back to the calls that it carried.
+ * A batch or a submission leads back to the calls that it carried.
  * @param {Model} model @param {Span | undefined} span
  */
-function showSpanPane({ run, calls, frames }, span) {
+function showSpanPane(model, span) {
+  const { run, calls, frames } = model;
   const number = address.has("batch") ? Number(address.get("batch")) : null;
-  const carried = number === null ? [] : calls.filter((call) => call.batch === number);
-  const args = Object.entries(span && span.args || {}).filter(([key]) => key !== "gpu_ns" && key !== "batch");
+  const carried = calls.filter((call) => span ? isCarrier(model, span, call) && !isHolder(call) : call.batch === number);
+  const args = Object.entries(span && span.args || {}).filter(([key]) => !["gpu_ns", "batch", "submission"].includes(key));
   return [
     make("h2", {}, span ? [nameSpan(span), " ", showBadges(span.flags)] : `Batch ${number}`),
     span ? definitions("facts", [
       ["Time", explainCell(spanTime(span), "ns")],
       ["Interrupted for", isInterrupted(span) && showCell(span.duration - sizeOf(spanTime(span)), "ns")],
+      ["Queued for", span.submitted !== undefined && showCell(Math.max(0, span.start - span.submitted), "ns")],
       ["Program", number !== null && span.name],
       ...args.map(([key, cell]) =>
         /** @type {[string, Content]} */ ([titleOf(key), explainCell(cell, key === "items" ? "" : unitOf(key))])),
     ]) : muted("The timeline does not have this batch: it has no times, or is one of the short ones that the page leaves out."),
-    carried.length > 0 ? [make("h3", {}, "The calls that it carried"),
+    carried.length > 0 ? [make("h3", {}, `The ${carried[0].executed ? "commands" : "calls"} that it carried`),
       showCallGrid(run, frames[carried[0].frame], carried, { open: (call) => ({ ...toCall(call), view: "frames" }) })] :
       number !== null && calls.length > 0 && muted("None of the calls in this page is known to have gone into it."),
     span && listKernels(run).some(({ name }) => name === span.name) && make("p", {}, link(toKernel(span.name), "Show its source")),

@@ -28,15 +28,17 @@ function listSampledSeries(run) {
 
 /** @param {Model} model @returns {Series[]} */
 function listDrawSeries({ run, calls }) {
-  const counted = calls.filter((call) => call.set !== null && call.gpuStart !== null && call.gpu !== null);
-  const counters = counted.length ? run.sets.flatMap((set) => set.counters) : [];
+  const counted = groupBy(calls.filter((call) => (call.set !== null || call.holder) && call.gpuStart !== null && call.gpu !== null),
+    (call) => call.holder || call);
+  const counters = counted.size ? run.sets.flatMap((set) => set.counters) : [];
   return [...groupBy(counters, ({ name }) => name).values()].map(([{ name, unit }]) => ({
     name, unit, rest: "only the draws of detailed frames are counted",
     listSteps: () => {
       const places = run.sets.map((set) => set.counters.findIndex((counter) => counter.name === name));
-      return counted.filter((call) => places[Number(call.set)] >= 0).map((call) => ({
-        start: Number(call.gpuStart), end: Number(call.gpuStart) + Number(call.gpu),
-        value: counterCell(run, call.measure, places[Number(call.set)]),
+      return [...counted].filter(([{ set }]) => places[Number(set)] >= 0).map(([{ set, measure }, own]) => ({
+        start: own.reduce((first, { gpuStart }) => Math.min(first, Number(gpuStart)), Infinity),
+        end: own.reduce((last, { gpuStart, gpu }) => Math.max(last, Number(gpuStart) + Number(gpu)), -Infinity),
+        value: counterCell(run, measure, places[Number(set)]),
       })).sort((a, b) => a.start - b.start);
     },
   }));
@@ -122,7 +124,7 @@ function drawTrack(canvas, series, timeline) {
     }
     stripe(step, 4);
   }
-  return known.length ? `up to ${formatLevel(series, top)}` : "no value in view";
+  return known.length ? `up to ${formatLevel(series, top)}` : `no value in view${series.rest && !steps.length ? `: ${series.rest}` : ""}`;
 }
 
 /** @param {Timeline} timeline */

@@ -25,8 +25,8 @@ interface Finding {
 interface Bottleneck {
   name: string; title: string; extent: string; evidence: string; detail: string; advice: string;
   stutter: boolean; process: number; frame: number; units: Finding[];
-  /** What it names. The pass may be empty. */
-  pass: string; function: string | null; shader: string | null;
+  /** What it names. The pass may be empty, and a whole one has no kind. */
+  pass: string; function: string | null; kind: string | null; shader: string | null;
   /** A sentence on where it is in the program, which may be empty. */
   site: string; siteFunction: string | null;
   /** An index into `experiments`, or the command that would make one. */
@@ -64,6 +64,8 @@ interface Frame {
 /**
  * Function, scope, kind, gap, doubt, pass, shader, target, upload, batchGap, stateGap and features are indexes into `strings`.
  * Sums, of `count` calls, have no number. Nor have runs, whose count is 0: they have the GPU time of calls `inRun`.
+ * A command that a Vulkan queue has `executed` is no call, and starts when it was submitted. One with a count of 0 and a
+ * measure only holds the counters of the draws after it that are `countedWithOthers`. The page makes it their `holder`.
  */
 interface Call {
   frame: number; number: number | null; function: number; thread: number; start: number;
@@ -72,11 +74,14 @@ interface Call {
   pass: number | null; pixels: number | null; upload: number | null;
   stack: number | null; state: number | null; stateGap: number | null; features: number | null;
   batch: number | null; batchGap: number | null; set: number | null; measure: Measure | null;
+  executed: number | null; countedWithOthers: number | null; holder: Call | null;
 }
 
 interface Span {
   start: number; duration: number; name: string; category?: string;
   args?: Record<string, Cell>; flags?: string[];
+  /** Of a Vulkan submission: the start of its commands. */
+  submitted?: number;
   /** The timeline adds these. `holes` are the batches that interrupted it. */
   color?: string; depth?: number; frame?: Frame; call?: Call; isEstimate?: boolean; holes?: Span[];
 }
@@ -116,7 +121,8 @@ interface Gain { name: string; reason?: string; gain?: number; low?: number; hig
 interface Experiment { title: string; verdict: string; paced: boolean; abandoned: boolean; changes: Gain[] }
 
 interface Run {
-  name: string; facts: Record<string, string>; flags: string[]; missing: string[]; summarised: string[];
+  /** If it is `transient`, no file has that name. */
+  name: string; transient: boolean; facts: Record<string, string>; flags: string[]; missing: string[]; summarised: string[];
   /** `last` is the frame in which the program ended. */
   exited: boolean; last?: { process: number; frame: number };
   ended: string | null; kept: string | null; advice: string | null; ranges: { start: number; end: number }[];
