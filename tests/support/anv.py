@@ -1,4 +1,6 @@
-"""Mesa's Vulkan driver for Intel GPUs, as Debian 12 has it and as its backports have it."""
+"""Mesa's Vulkan driver for Intel GPUs, as the system has it and as Debian 12's backports have it."""
+
+from pathlib import Path
 
 import pytest
 
@@ -8,10 +10,15 @@ MANIFESTS = "usr/share/vulkan/icd.d"
 BACKPORTS = DEPS / "anv-backports"
 
 
+def installed_manifest(driver):
+    """Debian 12 has one for each architecture."""
+    return max(Path("/", MANIFESTS).glob(f"{driver}_icd*.json"))
+
+
 def with_anv(release):
     """Goes before a command, inside the simulator's. 22.3 knows neither xe nor Meteor Lake."""
     if release == "22.3":
-        return ["env", f"VK_ICD_FILENAMES=/{MANIFESTS}/intel_icd.x86_64.json"]
+        return ["env", f"VK_ICD_FILENAMES={installed_manifest('intel')}"]
     return ["env", f"VK_ICD_FILENAMES={BACKPORTS / MANIFESTS}/intel_icd.json",
             f"LD_LIBRARY_PATH={BACKPORTS}/usr/lib/x86_64-linux-gnu"]
 

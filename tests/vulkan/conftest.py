@@ -1,8 +1,7 @@
 import pytest
-
-LAVAPIPE = "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json"
+from support.anv import installed_manifest
 
 
 @pytest.fixture(autouse=True)
 def on_lavapipe(monkeypatch):
-    monkeypatch.setenv("VK_ICD_FILENAMES", LAVAPIPE)
+    monkeypatch.setenv("VK_ICD_FILENAMES", str(installed_manifest("lvp")))

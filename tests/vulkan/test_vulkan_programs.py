@@ -3,13 +3,14 @@
 import re
 
 import pytest
-from support.harness import run
+from support.harness import DEPS, run
 from support.vulkan import VALIDATED, XVFB, analyze, keyed, record, rows
 
 pytestmark = pytest.mark.unsanitized
 
 CUBE = ["vkcube", "--width", "64", "--height", "64", "--c"]
-REPLAY = ["gfxrecon-replay", "--sync"]
+GFXRECONSTRUCT = DEPS / "gfxreconstruct/usr"
+REPLAY = [GFXRECONSTRUCT / "bin/gfxrecon-replay", "--sync"]
 
 
 def complaints(done):
@@ -32,6 +33,8 @@ def test_a_replay_has_the_frames_and_the_pipeline_of_its_program(tmp_path):
     live, _ = record(tmp_path, *CUBE, 5, under=XVFB)
     (cube,) = rows(live, "shader")
     run(*XVFB, *CUBE, 5, env={"VK_INSTANCE_LAYERS": "VK_LAYER_LUNARG_gfxreconstruct",
+                              "VK_LAYER_PATH": GFXRECONSTRUCT / "share/vulkan/explicit_layer.d",
+                              "LD_LIBRARY_PATH": GFXRECONSTRUCT / "lib/x86_64-linux-gnu",
                               "GFXRECON_CAPTURE_FILE": capture,
                               "GFXRECON_CAPTURE_FILE_TIMESTAMP": "false"})
     path, done = record(tmp_path, *REPLAY, capture, under=[*XVFB, *VALIDATED])

@@ -93,7 +93,8 @@ def find_declared(registry: ElementTree.Element) -> set[str]:
     """The names that <vulkan/vulkan_core.h> has."""
     parts = [each for each in registry.findall("feature") if is_for_vulkan(each)]
     parts += [each for each in registry.findall("extensions/extension")
-              if is_for_vulkan(each, "supported") and not each.get("platform")]
+              if is_for_vulkan(each, "supported") and not each.get("platform")
+              and each.get("provisional") != "true"]
     return {item.get("name", "") for part in parts for block in part.findall("require")
             if is_for_vulkan(block) for item in block}
 
