@@ -67,6 +67,16 @@ load_level(void *unused)
 	return NULL;
 }
 
+/* It ends the program as a user would who has waited long enough. */
+static void *
+hoard_world(void *unused)
+{
+	pthread_mutex_lock(&world);
+	sem_post(&world_taken);
+	usleep(1500000); /* hoard_world */
+	_exit(3);
+}
+
 static APART void
 upload_atlas(void)
 {
@@ -114,8 +124,11 @@ update(const char *stall, int frame)
 		upload_atlas();
 	if (!strcmp(stall, "script"))
 		run_script();
-	if (!strcmp(stall, "lock")) {
+	if (!strcmp(stall, "hang"))
+		CHECK(!pthread_create(&(pthread_t){ 0 }, NULL, hoard_world, NULL));
+	if (!strcmp(stall, "lock"))
 		sem_post(&load_wanted);
+	if (!strcmp(stall, "lock") || !strcmp(stall, "hang")) {
 		sem_wait(&world_taken);
 		read_world();
 	}

@@ -123,6 +123,15 @@ def test_two_stalls_are_two_findings_and_flame_graphs_have_both(compiled, tmp_pa
                                    status=1).stderr
 
 
+@pytest.mark.real_time
+def test_a_hang_has_its_line_and_that_of_the_locks_holder(compiled, tmp_path):
+    done, recording = analyze(tmp_path, compiled("c"), "hang", FRAMES, status=3)
+    sentence = "last at {} ({}:{}), waiting for a lock held at {} ({}:{}).".format(
+        *site_of("read_world"), *site_of("hoard_world"))
+    assert sentence in " ".join(done.stderr.split())
+    assert report(recording, "--by", "frame")["advice"].endswith(sentence)
+
+
 def test_gpu_time_goes_to_the_lines_that_drew(compiled, tmp_path):
     """Every draw takes the simulated GPU a millisecond. Two of the lines have one shader."""
     _, recording = analyze(tmp_path, compiled("c"), "draws", 40, before=SIMULATOR)
@@ -189,6 +198,14 @@ def test_a_stripped_program_has_offsets_and_nothing_is_downloaded_unasked(compil
         ((None, None, None), str(tmp_path / "game"))}
     lines = run("addr2line", "-s", "-e", compiled("c"), *(hex(site["offset"]) for site in sites))
     assert "{1}:{2}".format(*site_of("draw_sea")) in lines.stdout.split()
+
+
+def test_a_function_without_lines_has_its_offset(compiled, tmp_path):
+    run("objcopy", "--strip-debug", compiled("c"), tmp_path / "game")
+    rows = report(record_draws(tmp_path, tmp_path / "game"), "--by", "site")["rows"]
+    [offset] = re.findall(r"draw_sky \(game\+(0x\w+)\)", " ".join(row["place"] for row in rows))
+    assert run("addr2line", "-s", "-e", compiled("c"), offset).stdout.split()[0] == \
+        "{1}:{2}".format(*site_of("draw_sky"))
 
 
 def test_generated_code_is_named_by_its_perf_map(compiled, tmp_path):

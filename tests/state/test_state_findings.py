@@ -29,9 +29,9 @@ class StateWriter(Writer):
         super().add_call(call)
 
 
-def write(path, light, detailed, extra=(), odd=None):
+def write(path, light, detailed, extra=(), odd=None, renderer=None):
     """A hundred frames of 21 ms, of which every tenth is detailed."""
-    writer = StateWriter({}, None)
+    writer = StateWriter({}, renderer)
     writer.add(0x20301, "IIII", ID, ID, 1 << 4, 0, text="invented")
     for number in range(100):
         frame = Frame(21, detailed, flags=DETAILED) if number % 10 == 2 else Frame(21, light,
@@ -60,7 +60,7 @@ def test_state_is_named_only_where_it_sets_the_costly_draws_apart(tmp_path, shad
     first, *_ = findings(write(tmp_path / "a.pq", run_of_draws(len(times), 20, shader), detailed))
     assert first["finding"] == "gpu"
     assert sentence in first["evidence"] if sentence else "detailed" not in first["evidence"]
-    assert ("without that" in first["advice"]) == ("anisotropic" in (sentence or ""))
+    assert ("without 16x anisotropic" in first["advice"]) == ("anisotropic" in (sentence or ""))
 
 
 def test_a_draw_that_stalls_is_set_against_like_draws(tmp_path):
@@ -82,6 +82,20 @@ def test_a_hang_in_the_first_frame_with_costly_state_names_that(tmp_path, earlie
                  [(0x20022, killed_in_a_call)], odd={99: last})
     advice = report(path, "call").get("advice", "")
     assert ('draw with 16x anisotropic filtering (texture 7 "road")' in advice) == (earlier is SKY)
+
+
+@pytest.mark.parametrize("arguments, has_many", [
+    (["VglDrawArrays", "Ncount", "V3"], False),
+    (["VglDrawArrays", "Ncount", "V300000"], True),
+    (["VglDrawArraysInstanced", "Ncount", "V3", "Ninstancecount", "V100000"], True),
+    (["VglDrawArrays", "Nmode", "VGL_PATCHES", "Ncount", "V3"], True),
+    (["VglDrawArraysIndirect"], True),
+])
+def test_a_software_renderers_slow_draw_of_one_triangle_has_not_too_many_vertices(
+        tmp_path, arguments, has_many):
+    call = having(draw(0.1, cpu=20), ["TCall", "NFunction", *arguments])
+    first = findings(write(tmp_path / "a.pq", [draw(0.1, cpu=20)], [call], renderer="llvmpipe"))[0]
+    assert first["title"].startswith("Too many vertices" if has_many else "The driver's work")
 
 
 def test_the_drivers_warning_is_quoted(tmp_path):

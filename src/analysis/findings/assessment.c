@@ -433,6 +433,7 @@ begin(void *state)
 
 	assessment->by_shader.model = assessment->by_state.model = assessment->visitor.model;
 	assessment->findings.bottlenecks.counts = &assessment->by_shader;
+	assessment->findings.bottlenecks.states = &assessment->by_state;
 	return rules_open(request->context, request->rules, &assessment->findings.rules);
 }
 

@@ -81,16 +81,18 @@ struct bottleneck {
 	bool is_limit;				 /* the GPU limits the frame */
 	bool was_running;			 /* the thread, in the worst stutter */
 	uint32_t period;			 /* of stutters, in frames; or 0 */
-	bool has_costly_state;
-	char state[256]; /* a sentence on its draws' state, or the driver's warning; or "" */
+	char state[256];	/* a sentence on its draws' state, or the driver's warning; or "" */
+	char state_advice[192]; /* if that names state that is known to be dear; or "" */
 	struct bottleneck_site site;
 };
 
 struct shader_counts;
+struct state_sums;
 
 struct bottlenecks {
 	const struct shader_counts *counts;
 	const struct model *model;
+	const struct state_sums *states;  /* or NULL */
 	ARRAY_OF(struct bottleneck) list; /* in rank order */
 	struct usual_frame usual;	  /* of the main scene; its count is 0 if there is none */
 	size_t scene_count;		  /* steady ones */

@@ -1,6 +1,7 @@
 /* Adds up draws by their state, and finds what sets the costly ones apart. */
 #include "analysis/findings/features.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "analysis/findings/units.h"
@@ -12,6 +13,7 @@
 #define LEAST_RATIO 1.5
 
 #define MOST_COSTLY 16
+#define FEW_VERTICES 100
 
 /* Where every frame has state, this many share their sums. */
 #define FRAMES_IN_SUM 64
@@ -20,12 +22,31 @@
 struct state_sum {
 	struct gl_call worst; /* without its counters */
 	double count, ns;
+	bool may_have_many_vertices;
 };
 
 static uint64_t
 get_time_ns(const struct gl_call *call)
 {
 	return call_known_or_zero(call->gpu_ns == PQ_CALL_UNKNOWN ? call->cpu_ns : call->gpu_ns);
+}
+
+/* INFINITY if its arguments do not tell, as with indirect draws and patches. */
+static double
+count_vertices(const struct state_group *call)
+{
+	double vertices = INFINITY, instances = 1;
+
+	for (const struct state_value *at = call->values; at < call->values + call->count; at++) {
+		if (strcmp(at->text, "GL_PATCHES") == 0 ||
+		    (strcmp(at->name, "Function") == 0 && strncmp(at->text, "glDraw", 6) != 0))
+			return INFINITY;
+		if (strcmp(at->name, "count") == 0)
+			vertices = strtod(at->text, NULL);
+		if (strcmp(at->name, "instancecount") == 0 || strcmp(at->name, "primcount") == 0)
+			instances = fmax(1, strtod(at->text, NULL));
+	}
+	return vertices * instances;
 }
 
 int
@@ -54,6 +75,7 @@ state_sums_add(struct state_sums *sums, const struct gl_call *call)
 	if (!sum->count++ || get_time_ns(call) > get_time_ns(&sum->worst))
 		sum->worst = *call;
 	sum->ns += (double)get_time_ns(call);
+	sum->may_have_many_vertices |= count_vertices(state.groups[0]) >= FEW_VERTICES;
 	return 0;
 }
 
@@ -65,6 +87,7 @@ struct search {
 	size_t at;
 	const struct state_sum *sum;
 	struct draw_state state;
+	const char *costly; /* the feature that has been named */
 };
 
 static bool
@@ -197,6 +220,7 @@ describe_costly(struct search *search)
 		    score <= best)
 			continue;
 		best = score;
+		search->costly = costly.features[i];
 		phrase = of.count[false]
 				 ? phrase_of("In detailed frames, %.0f %% of its draws' time is in "
 					     "those with %s: %s each, against %s without.",
@@ -263,7 +287,7 @@ describe_stall(struct search *search)
 	if (!costly.count)
 		return (struct phrase){ "" };
 
-	const char *feature = costly.features[costly.count - 1];
+	const char *feature = search->costly = costly.features[costly.count - 1];
 	const struct contrast of = compare(search, feature);
 	return phrase_of("%s has %s%s.", is_on_gpu ? "One of those draws" : "The slow draw",
 			 name_feature(find_feature(&state, feature), feature).text,
@@ -315,7 +339,11 @@ state_sums_explain(const struct state_sums *sums, struct bottleneck *bottleneck)
 	} else if (bottleneck->topic == TOPIC_PASS) {
 		phrase = describe_costly(&search);
 	}
-	bottleneck->has_costly_state = *phrase.text;
+	if (search.costly)
+		snprintf(bottleneck->state_advice, sizeof(bottleneck->state_advice),
+			 "Run once without %.64s. If that gains much, use less of it, or only "
+			 "where it shows.",
+			 search.costly);
 	if (!*phrase.text && !bottleneck->is_stutter && !bottleneck->is_whole_pass &&
 	    (bottleneck->topic == TOPIC_PASS || bottleneck->topic == TOPIC_VERTICES))
 		phrase = describe_costliest_state(&search);
@@ -323,6 +351,24 @@ state_sums_explain(const struct state_sums *sums, struct bottleneck *bottleneck)
 		phrase = describe_warning(&search);
 	snprintf(bottleneck->state, sizeof(bottleneck->state), "%.*s",
 		 (int)sizeof(bottleneck->state) - 1, phrase.text);
+}
+
+bool
+state_sums_have_few_vertices(const struct state_sums *sums, uint32_t process,
+			     const struct frame_cost *what)
+{
+	const struct state_sum *sum;
+	bool has_any = false;
+
+	for (size_t at = 0; sums && (sum = id_map_next_pointer(&sums->sums, &at));) {
+		if (sum->worst.process != process || !call_is_in_pass(&sum->worst) ||
+		    !call_is_named(&sum->worst, sums->model->log, what, false))
+			continue;
+		if (sum->may_have_many_vertices)
+			return false;
+		has_any = true;
+	}
+	return has_any;
 }
 
 void

@@ -17,5 +17,10 @@ state_sums_add(struct state_sums *sums, const struct gl_call *call);
 void
 state_sums_explain(const struct state_sums *sums, struct bottleneck *bottleneck);
 
+/* Whether all draws of @what that have state, and some do, ask for only a few vertices. */
+bool
+state_sums_have_few_vertices(const struct state_sums *sums, uint32_t process,
+			     const struct frame_cost *what);
+
 void
 state_sums_release(struct state_sums *sums);

@@ -4,6 +4,7 @@
  */
 #include <math.h>
 
+#include "analysis/findings/features.h"
 #include "analysis/findings/parts.h"
 #include "analysis/findings/units.h"
 #include "analysis/findings/words.h"
@@ -33,7 +34,7 @@
 /* The same, if the counters show that they shade next to nothing. */
 #define EMPTY_DRAW_NS 10e3
 
-/* A software renderer's draw call that takes this long is at work on vertices. */
+/* A software renderer's draw call that takes this long is at work on vertices, if it has many. */
 #define LARGE_DRAW_NS 250e3
 
 /* How a call may wait for the GPU, the surest first. */
@@ -83,6 +84,15 @@ get_wait(const struct part *part, double *ns)
 	return topic == TOPIC_UPLOAD ? WAIT_UPLOAD : WAIT_THROTTLE;
 }
 
+/* A software renderer shades vertices, and runs dispatches, inside the call. */
+static bool
+shades_in_call(const struct split *split, const struct part *part, double cpu_ns)
+{
+	return split->bottlenecks->is_software && cpu_ns > part->count * LARGE_DRAW_NS &&
+	       !state_sums_have_few_vertices(split->bottlenecks->states,
+					     split->usual->scene->process, &part->what);
+}
+
 /* What the GPU certainly spent on it. */
 static double
 get_busy_ns(const struct split *split, const struct part *part)
@@ -94,10 +104,7 @@ get_busy_ns(const struct split *split, const struct part *part)
 
 	if (topic == TOPIC_SWAP || topic == TOPIC_DRIVER || topic == TOPIC_SYNC)
 		return 0;
-
-	/* A software renderer shades vertices, and runs dispatches, inside the call. */
-	if (get_wait(part, &wait_ns) == WAIT_THROTTLE && split->bottlenecks->is_software &&
-	    wait_ns > part->count * LARGE_DRAW_NS)
+	if (get_wait(part, &wait_ns) == WAIT_THROTTLE && shades_in_call(split, part, wait_ns))
 		idle_ns = fmax(0, idle_ns - wait_ns);
 	return fmax(0, part->gpu_ns - idle_ns);
 }
@@ -245,8 +252,8 @@ charge_part(struct split *split, const struct part *part)
 		work_ns += split->of_sync * wait_ns;
 		topic = is_stall ? TOPIC_SYNC : topic;
 	}
-	if (split->bottlenecks->is_software && part->what.kind == PQ_CALL_DRAW && !is_small &&
-	    part->cpu_ns - wait_ns > part->count * LARGE_DRAW_NS)
+	if (part->what.kind == PQ_CALL_DRAW && !is_small &&
+	    shades_in_call(split, part, part->cpu_ns - wait_ns))
 		topic = TOPIC_VERTICES;
 	if (topic == gpu_topic)
 		return charge(split, topic, part, work_ns + gpu_ns);

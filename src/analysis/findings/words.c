@@ -255,9 +255,8 @@ advise(const struct bottleneck *bottleneck)
 {
 	const struct frame_cost *what = &bottleneck->sum.what;
 
-	if (bottleneck->has_costly_state)
-		return "Draw once without that, to see what it costs. If it is much, use less of "
-		       "it, or only where it shows.";
+	if (*bottleneck->state_advice)
+		return bottleneck->state_advice;
 	switch (bottleneck->topic) {
 	case TOPIC_PASS:
 		return bottleneck->is_stutter ? "Spread that work over several frames, or do less."

@@ -285,6 +285,7 @@ end_pass(struct loop *loop)
 	if (ret)
 		give_up_calls(loop, ret);
 	draw_states_explain_hang(loop->model.draw_states, &loop->model.ending);
+	stacks_explain_hang(&loop->model.stacks, &loop->model.ending);
 	reports_end_pass(&loop->model.reports);
 	if (builds(loop, MODEL_TIMELINE) && !timeline_finish(&loop->model.timeline))
 		return -ENOMEM;

@@ -14,7 +14,8 @@ struct ending {
 	struct pq_ending_record record;
 	char last_call[64];
 	char advice[ENDING_SENTENCE_BYTES]; /* a sentence, or "" */
-	bool is_advice_inferred;	    /* from draw state, so the recorder has not said it */
+	bool is_advice_inferred;	    /* from state or stacks: the recorder has not said it */
+	bool is_hang_placed;		    /* the advice says where the thread was */
 };
 
 /*

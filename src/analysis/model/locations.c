@@ -132,7 +132,8 @@ location_describe(const struct location *location, char text[LOCATION_TEXT_BYTES
 		snprintf(place, sizeof(place), " (%.60s:%" PRIu32 ")", basename(location->file),
 			 location->line);
 	else if (location->function && location->module)
-		snprintf(place, sizeof(place), " (%.60s)", basename(location->module));
+		snprintf(place, sizeof(place), " (%.56s+0x%" PRIx64 ")", basename(location->module),
+			 location->offset);
 	while (length && (function[length] & 0xc0) == 0x80)
 		length--;
 	snprintf(text, LOCATION_TEXT_BYTES, "%.*s%s%s", (int)length, function,

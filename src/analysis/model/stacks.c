@@ -123,6 +123,46 @@ stacks_get_samples(const struct stacks *stacks, const struct frame *frame,
 	return end > start ? end - start : 0;
 }
 
+/* The last sample of the hang: of its thread, or of the one that this waited for. */
+static const struct location *
+find_hang_site(const struct stacks *stacks, const struct pq_ending_record *record, bool of_holder)
+{
+	uint64_t end_ns = record->frame_start_ns + record->frame_ns;
+	size_t start = count_samples_before(stacks, record->process,
+					    end_ns - MIN(PQ_ENDING_HANG_NS, end_ns));
+
+	for (size_t i = count_samples_before(stacks, record->process, end_ns); i-- > start;) {
+		const struct pq_stack_sample_record *sample = &stacks->samples.items[i];
+
+		if (of_holder ? sample->waiter == record->thread
+			      : !sample->waiter && sample->thread == record->thread)
+			return stacks_find_site(stacks, sample->stack);
+	}
+	return NULL;
+}
+
+void
+stacks_explain_hang(const struct stacks *stacks, struct ending *ending)
+{
+	const struct pq_ending_record *record = &ending->record;
+	char place[LOCATION_TEXT_BYTES], other[LOCATION_TEXT_BYTES];
+	size_t length = strlen(ending->advice);
+
+	if (ending->is_hang_placed || (length && !ending->is_advice_inferred) ||
+	    !pq_ending_is_stuck(record) || record->since_call_ns < PQ_ENDING_HANG_NS)
+		return;
+
+	const struct location *site = find_hang_site(stacks, record, false);
+	const struct location *holder = find_hang_site(stacks, record, true);
+	if (!site)
+		return;
+	ending->is_hang_placed = ending->is_advice_inferred = true;
+	snprintf(ending->advice + length, sizeof(ending->advice) - length,
+		 "%sThe thread that draws was last at %s%s%s.", length ? " " : "",
+		 location_describe(site, place), holder ? ", waiting for a lock held at " : "",
+		 holder ? location_describe(holder, other) : "");
+}
+
 void
 stacks_release(struct stacks *stacks)
 {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/model/ending.h"
 #include "analysis/model/frames.h"
 #include "perfquery/recording/stack-records.h"
 
@@ -93,7 +94,7 @@ stacks_share_out(const struct stacks *stacks, const struct frame *frame,
 const char *
 location_name(const struct location *location, char text[LOCATION_TEXT_BYTES]);
 
-/* "update (world.c:12)", "update (game)" or "game+0x1a2b". Returns @text. */
+/* "update (world.c:12)", "update (game+0x1a2b)" or "game+0x1a2b". Returns @text. */
 const char *
 location_describe(const struct location *location, char text[LOCATION_TEXT_BYTES]);
 
@@ -116,6 +117,10 @@ stacks_add_record(struct stacks *stacks, const struct pq_record *record);
 /* Once the frames have their scenes, and before any is taken off their list. */
 bool
 stacks_finish(struct stacks *stacks, const struct frames *frames);
+
+/* Adds to the advice on a hang where the thread was, and who held the lock that it waited for. */
+void
+stacks_explain_hang(const struct stacks *stacks, struct ending *ending);
 
 void
 stacks_release(struct stacks *stacks);
