@@ -1,5 +1,7 @@
 """`analyze` on the games of planted.c: its first finding is the cause that was planted."""
 
+import math
+
 import pytest
 from support.harness import CLI, program, report, run
 
@@ -47,11 +49,17 @@ CAUSES = [
 ]
 
 
+def check_fits_a_screen(summary):
+    """A command is left for the terminal to wrap, so that it can be copied."""
+    lines = summary.splitlines()
+    assert all(len(line) <= 100 for line in lines if "Measure the gain: " not in line), summary
+    assert sum(max(1, math.ceil(len(line) / 100)) for line in lines) <= 24, summary
+
+
 def analyze(tmp_path, gpu, cause, frames):
     """The summary, and the findings."""
     done = run(*gpu, CLI, "analyze", "--", PLANTED, cause, frames, cwd=tmp_path)
-    lines = done.stderr.splitlines()
-    assert len(lines) <= 24 and max(map(len, lines)) <= 100, done.stderr
+    check_fits_a_screen(done.stderr)
     assert ("simulated" in done.stderr) == bool(gpu)
     rows = report(tmp_path / "report.record", "--by", "finding")["rows"]
     return done.stderr, [row for row in rows if row["status"] == "found"]
@@ -107,6 +115,5 @@ def test_the_summary_fits_a_screen_whatever_the_labels_hold(tmp_path):
     label = "\x1b[2J" + "W" * 200
     done = run(*SIMULATOR[:-1], "--script", "draw-time 5ms; eu-active 0.95", "--", CLI, "analyze",
                "--", program("analyzer/scene"), 30, 0, label, cwd=tmp_path)
-    lines = done.stderr.splitlines()
     assert "WWW" in done.stderr and "\x1b" not in done.stderr
-    assert len(lines) <= 24 and max(map(len, lines)) <= 100, done.stderr
+    check_fits_a_screen(done.stderr)

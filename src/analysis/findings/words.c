@@ -104,7 +104,7 @@ name_object(const struct frame_cost *what)
 
 	if (what->label)
 		return quote(noun, what->label);
-	if (!what->object && strncmp(what->function, "vk", 2) == 0)
+	if (!what->object && what->function && strncmp(what->function, "vk", 2) == 0)
 		return phrase_of("various %ss", noun);
 	return what->object ? phrase_of("%s %" PRIu32, noun, what->object)
 			    : phrase_of("the default %s", noun);
