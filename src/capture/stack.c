@@ -24,15 +24,21 @@
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char __etext[] __attribute__((visibility("hidden")));
 
+struct range {
+	uintptr_t low, high;
+};
+
 struct capture_stacks {
 	struct id_map steps; /* by the hash of the places and addresses so far */
 	uintptr_t low, high; /* of the thread's own stack */
+	struct range wine;   /* its ntdll.so, or nothing */
 	uint64_t load_count; /* of libraries, and unloads, when the last maps were written */
 };
 
 struct unwinding {
 	uintptr_t last_slot, end;
 	bool is_foreign; /* as a fiber's stack is, whose first frame may have no proper caller */
+	struct range wine;
 	bool is_whole;
 	size_t count, own_count;
 	const uintptr_t *slots[CAPTURE_MAX_STACK_DEPTH];
@@ -42,6 +48,22 @@ static int
 take_load_count(struct dl_phdr_info *info, size_t size, void *count)
 {
 	*(uint64_t *)count = info->dlpi_adds + info->dlpi_subs;
+	return 1;
+}
+
+/* Beyond it lies Windows code, and its unwind tables can make the unwinder crash. */
+static int
+find_wine(struct dl_phdr_info *info, size_t size, void *found)
+{
+	if (strcmp(basename(info->dlpi_name), "ntdll.so") != 0)
+		return 0;
+	for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+	     part++) {
+		uintptr_t low = info->dlpi_addr + part->p_vaddr;
+
+		if (part->p_type == PT_LOAD && part->p_flags & PF_X)
+			*(struct range *)found = (struct range){ low, low + part->p_memsz };
+	}
 	return 1;
 }
 
@@ -105,6 +127,8 @@ take_frame(struct _Unwind_Context *context, void *data)
 	unwinding->own_count += is_own && unwinding->own_count == unwinding->count;
 	unwinding->slots[unwinding->count++] = place;
 	unwinding->last_slot = slot;
+	if (address >= unwinding->wine.low && address < unwinding->wine.high)
+		return _URC_END_OF_STACK;
 	return unwinding->is_foreign && !is_own ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
@@ -147,7 +171,8 @@ unwind(struct capture_thread *thread, uintptr_t base)
 {
 	struct capture_stacks *stacks = thread->stacks;
 	bool is_foreign = base < stacks->low || base >= stacks->high;
-	struct unwinding unwinding = { base, is_foreign ? UINTPTR_MAX : stacks->high, is_foreign };
+	struct unwinding unwinding = { base, is_foreign ? UINTPTR_MAX : stacks->high, is_foreign,
+				       stacks->wine };
 	uint64_t key = hash_u64(0, base);
 
 	_Unwind_Backtrace(take_frame, &unwinding);
@@ -186,6 +211,7 @@ follow_libraries(struct capture_stacks *stacks)
 	if (load_count == stacks->load_count)
 		return true;
 	id_map_clear(&stacks->steps);
+	dl_iterate_phdr(find_wine, &stacks->wine);
 	stacks->load_count = write_maps() ? load_count : 0;
 	return stacks->load_count;
 }

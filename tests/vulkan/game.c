@@ -4,6 +4,7 @@
  * draws "stone" three times and "water" once into "colour". The words choose how that is recorded
  * and submitted, or plant a cause. At the end it prints a hash of all that the GPU has written.
  */
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <pthread.h>
 
@@ -415,6 +416,15 @@ tear_down(void)
 	stage_close();
 }
 
+static void
+play_through_wine(void)
+{
+	void (*dispatch)(void (*)(void));
+
+	*(void **)&dispatch = dlsym(dlopen(getenv("GAME_NTDLL"), RTLD_NOW), "dispatch");
+	dispatch(play_frame);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -423,7 +433,7 @@ main(int argc, char **argv)
 	game.words = argv + 2;
 	set_up();
 	for (long count = strtol(argv[1], NULL, 10); game.frame < count; game.frame++)
-		play_frame();
+		(has("wine") ? play_through_wine : play_frame)();
 	if (has("abrupt"))
 		return 0;
 	print_results();

@@ -21,3 +21,5 @@ vulkan_stage_dep = declare_dependency(link_with: vulkan_stage,
 )
 executable('game', 'game.c', dependencies: vulkan_stage_dep)
 executable('queues', 'queues.c', dependencies: vulkan_stage_dep)
+shared_module('ntdll', 'ntdll.c', name_prefix: '', dependencies: test_dep.partial_dependency(
+  compile_args: true, includes: true))

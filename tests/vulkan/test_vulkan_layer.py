@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support.harness import CLI, cli, report, run
+from support.harness import CLI, cli, program, report, run
 from support.vulkan import (ATLAS_BYTES, GAME, INVOCATIONS, VALIDATED, WORK, analyze, executed,
                             keyed, record, rows)
 
@@ -66,6 +66,11 @@ def test_each_command_has_its_own_time_and_statistics(way, tmp_path):
 
 def test_executed_work_has_the_line_that_recorded_it(tmp_path):
     path, _ = analyze(tmp_path, GAME, 4, "reused")
+    assert {row["site"]["function"] for row in executed(path) if row["kind"] == "draw"} == {"draw"}
+
+
+def test_stacks_end_at_wine(tmp_path):
+    path, _ = analyze(tmp_path, GAME, 2, "wine", env={"GAME_NTDLL": program("vulkan/ntdll.so")})
     assert {row["site"]["function"] for row in executed(path) if row["kind"] == "draw"} == {"draw"}
 
 
