@@ -18,7 +18,7 @@ def run(command: Command) -> str:
 
 
 def record(folder: Path, *options: str) -> Command:
-    return [CLI, "record", *options, "-o", folder / "calls.pq", "--"]
+    return [CLI, "record", *options, "-o", folder / "calls.record", "--"]
 
 
 def scene_cost(prefix: Command, scene: str, count: int) -> tuple[float, int]:
@@ -88,11 +88,12 @@ def scaling(folder: Path) -> bool:
     for count in 10**6, 10**7:
         peak = {"program": scene_cost(record(folder, "--calls"), "cheap-calls", count)[1]}
         recorded = re.search(r"^glClearColor,\w+,(\d+)", run(
-            [CLI, "report", folder / "calls.pq", "--format", "csv"]), re.MULTILINE)
+            [CLI, "report", folder / "calls.record", "--format", "csv"]), re.MULTILINE)
         print(f"{count:,} calls, {int(recorded[1]) - 1 if recorded else 0:,} recorded: "
               f"the program peaks at {peak['program'] / 1024:.1f} MiB")
         for by in "function", "frame", "call":
-            command: Command = [CLI, "report", folder / "calls.pq", "--by", by, "--format", "json"]
+            command: Command = [CLI, "report", folder / "calls.record", "--by", by,
+                                "--format", "json"]
             seconds, peak[by] = cpu_seconds(usage_of(command)), peak_kib(command)
             print(f"  report --by {by:9} {seconds:5.2f} s, {peak[by] / 1024:5.1f} MiB")
         peaks.append(peak)

@@ -15,7 +15,7 @@ MOST_ADDED = 2
 def measure(folder: Path, platform: str, options: list[str]) -> tuple[float, float]:
     """Submissions for each batch, and the submitting thread's CPU time for each, in ns."""
     sim = Sim(folder)
-    recorder = [CLI, "record", "-q", *options, "-o", folder / "out.pq", "--"] if options else []
+    recorder = [CLI, "record", "-q", *options, "-o", folder / "out.record", "--"] if options else []
     with Script(*sim.command(platform), *recorder, program("timeline/submit")) as gpu:
         gpu("lane 0 render; series 0 10")
         cpu_ns = gpu(f"series 0 {BATCHES}")["cpu_ns"]

@@ -7,7 +7,7 @@
 #include "analysis/view.h"
 #include "recorder/file.h"
 
-#define DEFAULT_RECORDING "perfquery-selftest.rec"
+#define DEFAULT_RECORDING "perfquery-selftest.record"
 
 static const struct column columns[] = {
 	{ "pci_address", NULL, COLUMN_KEY },
@@ -193,6 +193,6 @@ const struct cli_verb cli_verb_doctor = {
 	"  --format FORMAT    table, csv or json\n\n"
 	"examples:\n"
 	"  perfquery-cli doctor\n"
-	"  sudo perfquery-cli doctor --selftest -o my-gpu.rec\n",
+	"  sudo perfquery-cli doctor --selftest -o my-gpu.record\n",
 	run,
 };
