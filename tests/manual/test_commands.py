@@ -8,40 +8,77 @@ from pathlib import Path
 
 import pytest
 from support.harness import BUILD, CLI, ROOT, cli, program, run
+from support.vulkan import XVFB
 
 pytestmark = pytest.mark.unsanitized
 
 # What cannot run here, and the tests that stand for it.
 ELSEWHERE = {
-    r"^scripts/|meson|ninja|dpkg-|apt-get|setcap|pkg-config|^for |^    cc |^done|%command%":
-        "tests/packaging: these build or change the system",
-    r"build/mesa": "tests/mesa",
+    r"^scripts/(setup|demo|test)|meson|^ninja|dpkg-|apt-get|pkg-config": "tests/packaging",
+    r"setcap": "tests/recorder/test_users.py",
+    r"build[-/]mesa": "tests/mesa",
     r"base/bench|head/bench|head\.record": "tests/diff/test_real_gate.py",
-    r"--paused|cli capture|--delay": "tests/recorder/test_ranges.py: these wait for a person",
-    r"cli serve|^perfquery-cli top": "tests/monitor: these do not end",
+    r"--paused|cli capture": "tests/recorder/test_ranges.py",
+    r"cli serve": "tests/monitor",
+    r"weston": "tests/desktop/test_compositor.py",
+    r"mesa-demos|cuberender": None,  # the guide's program is not ours to ship
+}
+
+# In place of what is only on the reader's machine, or would go on for minutes.
+REPLACED = {
+    "/usr/lib/x86_64-linux-gnu/perfquery": str(BUILD / "src/opencl"),
+    r"/home/you/(\.local/bin/)?": "",
+    "%command%": "./game",
+    r"--delay \d+ (--duration \d+)?": "--delay 1ms ",
+    r"timeout \d+ | \|\| true": "",
+    "diff --run ": "diff --run -r 2 ",
+    "^perfquery-cli top ": "perfquery-cli top -n 1 ",
+    "shader:water": "shader:ground",
+    r"(experiment .*-- ).*": rf"\1{program('experiment/experiment-flight')} -1",
+    r"vkcube --c \d+": "vkcube --width 64 --height 64 --c 20",
 }
 MUST_NOT_PRINT = r"\(null\)|\bnan\b|\binf\b|: warning|: cannot|unknown option|usage:"
 
 GAME = f"exec {program('calls/calls-scene')} uploads 270"
-STAND_INS = {"app": GAME, "game": GAME, "bin/adb": "", "bin/sudo": 'PERFQUERY_SIM_CAPABLE=1 "$@"',
-             "bin/glretrace": 'exec eglretrace "$@"',
+STAND_INS = {"app": GAME, "game": GAME, "before": GAME, "after": GAME, "bin/adb": "",
+             "bin/sudo": 'PERFQUERY_SIM_CAPABLE=1 "$@"', "bin/glretrace": 'exec eglretrace "$@"',
              "bin/apitrace": 'shift; exec /usr/bin/apitrace trace --api egl "$@"'}
 MINE = '<metrics><set symbol_name="MySet" chipset="sklgt2" extends="RenderBasic"/></metrics>'
+
+# One command: it goes on after a backslash, inside quotes, and to the end of a loop.
+COMMAND = r"for (?s:.*?)^done|(?:\\\n|#.*|'[^']*'|[^\n'])+"
 
 
 def commands_of(page):
     """Each command, and the lines that the page shows under it."""
     found = []
     for kind, block in re.findall(r"^```(console|sh)\n(.*?)^```", page.read_text(), re.M | re.S):
-        pattern = r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)" if kind == "console" else (
-            r"^((?:.*\\\n)*.+)()")
+        pattern = rf"^\$ ({COMMAND})\n((?:[^$].*\n)*)" if kind == "console" else rf"^({COMMAND})()"
         found += [(command, shown.splitlines())
-                  for command, shown in re.findall(pattern, block, re.M)
-                  if not any(re.search(elsewhere, command) for elsewhere in ELSEWHERE)]
+                  for command, shown in re.findall(pattern, block, re.M)]
     return found
 
 
-PAGES = list(filter(commands_of, [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]))
+def runnable_of(page):
+    return [(command, shown) for command, shown in commands_of(page)
+            if not any(re.search(elsewhere, command) for elsewhere in ELSEWHERE)]
+
+
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [page for page in MANUAL
+         if any("perfquery-cli" in command for command, _ in runnable_of(page))]
+
+
+def machine_for(command):
+    """A command that names no simulator runs in one, as on a machine with an Intel GPU."""
+    simulator = [CLI, "sim", "--platform", "sklgt2"]
+    if "cli sim " in command:
+        return []
+    if "vkcube" in command:
+        return [*XVFB, "env", "VK_ICD_FILENAMES=/usr/share/vulkan/icd.d/lvp_icd.x86_64.json"]
+    if "cli experiment " in command:
+        return [*simulator, "--skip-waits", "--script", "draw-time 50ms", "--"]
+    return [*simulator, "--"]
 
 
 def prepare(page, folder):
@@ -90,24 +127,33 @@ def check(command, shown, done, folder):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_commands_of_a_page(page, tmp_path):
-    """Those that name no simulator run in one, as on a machine with an Intel GPU."""
     prepare(page, tmp_path)
     folders = [tmp_path / "bin", BUILD, BUILD / "examples", os.environ["PATH"]]
     settings = []
-    for command, shown in commands_of(page):
-        command = command.replace("/usr/lib/x86_64-linux-gnu/perfquery", str(BUILD / "src/opencl"))
-        # On a busy machine it would go on for minutes.
-        command = command.replace("diff --run ", "diff --run -r 2 ")
+    for command, shown in runnable_of(page):
+        for pattern, replacement in REPLACED.items():
+            command = re.sub(pattern, replacement, command)
         if re.match("export|set ", command):
             settings.append(command)
             continue
-        machine = [] if "cli sim " in command else [CLI, "sim", "--platform", "sklgt2", "--"]
-        done = run(*machine, "bash", "-ec", "\n".join([*settings, command]), cwd=tmp_path,
-                   env={"PATH": os.pathsep.join(map(str, folders))})
+        done = run(*machine_for(command), "bash", "-ec", "\n".join([*settings, command]),
+                   cwd=tmp_path, env={"PATH": os.pathsep.join(map(str, folders))})
         try:
             check(command, shown, done, tmp_path)
         except AssertionError as failure:
             raise AssertionError(f"{command}\n{done.stdout[:2000]}{done.stderr}") from failure
+
+
+def test_each_exception_is_still_needed_and_its_tests_exist():
+    commands = [command for page in MANUAL for command, _ in commands_of(page)]
+    for pattern, tests in ELSEWHERE.items():
+        assert any(re.search(pattern, command) for command in commands), pattern
+        assert not tests or (ROOT / tests).exists()
+
+
+def test_recordings_are_shown_with_one_suffix():
+    for page in MANUAL:
+        assert not re.findall(r"\w\.(?:pq|rec|perfquery)\b", page.read_text()), page.name
 
 
 def test_a_shown_line_holds_for_other_numbers_only():
