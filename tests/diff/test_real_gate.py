@@ -46,7 +46,7 @@ def test_run_stops_at_its_time_limit():
     (9, 0, "**lower**"), (12, 3, "**higher**"), (2001, 3, None)])
 def test_the_recipe_for_ci(draws, status, words, tmp_path):
     """Its limits on time are widened, since this machine may be busy."""
-    section = (ROOT / "docs/diff.md").read_text().split("## In CI")[1]
+    section = (ROOT / "docs/ci.md").read_text()
     recipe = re.search(r"```sh\n(.*?)```", section, re.S)[1]
     for limit, wider in [("frame_p99=16.6ms", "frame_p99=100s"),
                          ("--fail-above 5 ", "--fail-above 1e6 -r 2 ")]:

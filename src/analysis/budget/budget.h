@@ -1,4 +1,4 @@
-/* Holds the steady scenes of one recording against limits. docs/diff.md has the rules. */
+/* Holds the steady scenes of one recording against limits. docs/ci.md has the rules. */
 #pragma once
 
 #include "analysis/view.h"

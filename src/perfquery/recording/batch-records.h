@@ -1,4 +1,4 @@
-/* The records of batches and processes; docs/timeline.md specifies them. Each is a payload. */
+/* The records of batches and processes. Each is a payload. */
 #pragma once
 
 #include <stdint.h>
@@ -99,7 +99,10 @@ struct pq_process_record {
 	char name[16]; /* padded with NULs */
 };
 
-/* A process's batches since its previous record of this type. Their totals may follow. */
+/*
+ * A process's batches since its previous record of this type, about every 100 ms if batches are not
+ * kept. Their totals may follow.
+ */
 struct pq_process_totals_record {
 	uint32_t process;
 	uint32_t flags;

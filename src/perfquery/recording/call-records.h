@@ -1,7 +1,7 @@
 /*
- * The records of GL calls, frames and scopes; docs/calls.md specifies them. Each struct is a
- * payload, after the record's header. Times are CLOCK_MONOTONIC. Text fills the rest of its
- * record, up to a NUL. Records of one thread are in order; those of different threads are not.
+ * The records of GL calls, frames and scopes. Each struct is a payload, after the record's header.
+ * Times are CLOCK_MONOTONIC. Text fills the rest of its record, up to a NUL. Records of one thread
+ * are in order; those of different threads are not.
  *
  * To read them, use analysis/model/call-log.h, which joins them into whole calls.
  */
@@ -187,6 +187,7 @@ struct pq_call_detail_record {
 	uint64_t profiler_ns; /* spent around the call, on GPU queries and the like */
 };
 
+/* For an earlier call or run, by process and number. */
 struct pq_call_gpu_record {
 	uint32_t process;
 	uint32_t gap;

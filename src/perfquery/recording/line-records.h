@@ -1,4 +1,4 @@
-/* The records of OpenCL kernels. docs/opencl.md specifies them. */
+/* The records of OpenCL kernels. Each struct is a payload; names are padded with NULs. */
 #pragma once
 
 #include <stdint.h>

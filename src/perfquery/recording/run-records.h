@@ -1,6 +1,6 @@
 /*
  * What the recorder says of the run: which parts of it were kept, and how it ended. Each struct is
- * a payload, which docs/on-demand.md specifies. Times are CLOCK_MONOTONIC.
+ * a payload. Times are CLOCK_MONOTONIC.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The records of the INSTDONE sampler; docs/whole-machine.md specifies them. Each is a payload. */
+/* The records of the INSTDONE sampler. Each is a payload. */
 #pragma once
 
 #include <stdint.h>

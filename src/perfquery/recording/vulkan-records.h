@@ -1,4 +1,4 @@
-/* What a Vulkan program has beyond the records of call-records.h; docs/vulkan.md specifies it. */
+/* What a Vulkan program has beyond the records of call-records.h. */
 #pragma once
 
 #include <stdint.h>
