@@ -111,8 +111,8 @@ run_selftest(struct cli *cli, struct doctor *doctor, const char *name, const cha
 
 	size_t not_run = doctor->counts[VERDICT_LOCKED] + doctor->counts[VERDICT_ABSENT];
 	if (doctor->counts[VERDICT_FAILED])
-		return cli_fail("%zu checks failed: do not trust this GPU's values; please attach "
-				"%s to a bug report",
+		return cli_fail("%zu of the checks failed: do not trust this GPU's values; please "
+				"attach %s to a bug report",
 				doctor->counts[VERDICT_FAILED], path);
 	if (not_run)
 		return cli_fail(
