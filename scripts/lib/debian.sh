@@ -93,6 +93,12 @@ unpack_with_dependencies() {
 	mv "$target.part" "$target"
 }
 
+# unpack_dri_loaders: Debian 12's EGL, GLX and GBM, as $deps/dri-loaders. Those of Debian 13 load no
+# driver from another Mesa.
+unpack_dri_loaders() {
+	unpack_packages dri-loaders bookworm libegl-mesa0 libglx-mesa0 libgbm1 libglapi-mesa libxcb-dri2-0
+}
+
 # unpack_npm_package NAME VERSION SHA256: one that Debian lacks, as $deps/NAME. None of its scripts runs.
 unpack_npm_package() {
 	local target=$deps/$1
