@@ -1,6 +1,6 @@
 """Runs on a simulated GPU, and prints as JSON how its OA interface answers.
 
-usage: oa_calls.py i915|xe PERFQUERY-CLI
+usage: oa_calls.py i915|haswell|xe PERFQUERY-CLI
 """
 
 import ctypes
@@ -90,6 +90,17 @@ def i915():
     control("advance 20ms")
     found["node opened afresh"] = os.minor(os.fstat(os.open(f"/proc/self/fd/{node}", 0)).st_rdev)
     return {**found, **check_short_reads(stream, 264, 12)}
+
+
+def haswell():
+    """The low 15 bits of the timestamps of timer reports."""
+    config = ioctl(DRIVER + 0x37, "36sIIIQQQ", UUID, 0, 1, 0, 0, pointer(pack("2I", 0x2778, 3)),
+                   0)[0]
+    stream = ioctl(DRIVER + 0x36, "IIQ", 0, 4, pointer(pack("8Q", 2, 1, 3, config, 4, 5, 5, 14)))[0]
+    control("advance 1s")
+    records = os.read(stream, 300 * 264)
+    return [struct.unpack_from("<I", records, at + 12)[0] % 2**15
+            for at in range(0, len(records), 264)]
 
 
 def xe():

@@ -18,6 +18,12 @@ def test_i915(sim):
         "short reads": [264, "EFAULT", 264], "ticks between them": pytest.approx(2**15, abs=1)}
 
 
+@pytest.mark.parametrize("drift", [0, -300])
+def test_haswells_timer_fires_as_the_exponents_bit_rises(drift, sim):
+    start = sim.command("hsw", "--timestamp", 12345, "--drift", drift)
+    assert json.loads(run(*start, *calls("oa"), "haswell", CLI).stdout) == [2**14] * 300
+
+
 def test_xe(sim):
     start = sim.command("bmg", "--linux", "7.2", "--fuse", "2")
     assert json.loads(run(*start, *calls("oa"), "xe", CLI).stdout) == {

@@ -47,6 +47,16 @@ sim_gpu_read_timestamp(const struct sim_gpu *gpu)
 	return sim_gpu_timestamp(gpu) & (UINT64_MAX >> (gpu->model->version >= 200 ? 0 : 28));
 }
 
+uint64_t
+sim_gpu_get_timestamp_ns(const struct sim_gpu *gpu, uint64_t ticks)
+{
+	uint64_t crystal_ns =
+		scale_u64(ticks - gpu->epoch_ticks, NS_PER_S, gpu->model->timestamp_hz);
+
+	/* Both divisions round down. */
+	return gpu->epoch_ns + scale_u64(crystal_ns + 1, 1000000, 1000000 + gpu->drift_ppm) + 1;
+}
+
 void
 sim_gpu_set_frequency(struct sim_gpu *gpu, unsigned int mhz)
 {

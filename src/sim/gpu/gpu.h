@@ -185,6 +185,10 @@ sim_gpu_timestamp(const struct sim_gpu *gpu);
 uint64_t
 sim_gpu_read_timestamp(const struct sim_gpu *gpu);
 
+/* When sim_gpu_timestamp() will have just reached @ticks. */
+uint64_t
+sim_gpu_get_timestamp_ns(const struct sim_gpu *gpu, uint64_t ticks);
+
 /* How many ticks of the OA unit's timestamp there are to one of the command streamer's. */
 unsigned int
 sim_gpu_oa_tick_ratio(const struct sim_gpu *gpu);

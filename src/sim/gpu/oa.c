@@ -33,12 +33,20 @@ sim_oa_set_up(struct sim_gpu *gpu, const struct sim_oa_setup *setup)
 		sim_die("no memory for an OA ring: %s", strerror(errno));
 }
 
-static uint64_t
-period_ns(const struct sim_gpu *gpu)
+/*
+ * Haswell's timer fires as the exponent's bit of the timestamp rises. Its reports have no reason,
+ * and IGT knows them by that (oa_report_is_periodic()).
+ */
+static void
+set_timer(struct sim_gpu *gpu, uint64_t last_ns)
 {
 	uint64_t hz = (uint64_t)gpu->model->timestamp_hz * sim_gpu_oa_tick_ratio(gpu);
+	uint64_t period = UINT64_C(2) << gpu->oa->setup.exponent, now = sim_gpu_timestamp(gpu);
 
-	return scale_u64(UINT64_C(2) << gpu->oa->setup.exponent, NS_PER_S, hz);
+	gpu->oa->next_timer_ns =
+		gpu->model->version >= 80
+			? last_ns + scale_u64(period, NS_PER_S, hz)
+			: sim_gpu_get_timestamp_ns(gpu, now + period - (now + period / 2) % period);
 }
 
 void
@@ -51,7 +59,7 @@ sim_oa_enable(struct sim_gpu *gpu, bool is_enabled)
 		return;
 	oa->head = oa->tail = oa->next_overflow_tail = 0;
 	oa->has_overflowed = oa->has_lost_report = false;
-	oa->next_timer_ns = gpu->now_ns + period_ns(gpu);
+	set_timer(gpu, gpu->now_ns);
 }
 
 uint32_t
@@ -263,5 +271,5 @@ sim_oa_fire_timer(struct sim_gpu *gpu)
 {
 	append_report(gpu, SIM_RENDER, SIM_REASON_TIMER,
 		      gpu->model->version >= 125 ? 0 : loaded_tag(gpu, SIM_RENDER));
-	gpu->oa->next_timer_ns += period_ns(gpu);
+	set_timer(gpu, gpu->oa->next_timer_ns);
 }
