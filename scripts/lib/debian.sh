@@ -106,7 +106,7 @@ unpack_npm_package() {
 	say "Getting $1 $2 from npm"
 	rm -rf "$target.part"
 	mkdir -p "$target.part"
-	(cd "$target.part" && npm pack --silent --ignore-scripts "$1@$2" >/dev/null)
+	(cd "$target.part" && npm pack --loglevel=error --ignore-scripts "$1@$2" >/dev/null)
 	echo "$3  $target.part/$1-$2.tgz" | sha256sum --check --status || die "$1 $2 is not as expected"
 	tar -xf "$target.part/$1-$2.tgz" -C "$target.part"
 	mv "$target.part/package" "$target"
