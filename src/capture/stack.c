@@ -67,6 +67,12 @@ find_wine(struct dl_phdr_info *info, size_t size, void *found)
 	return 1;
 }
 
+bool
+capture_is_under_wine(void)
+{
+	return dl_iterate_phdr(find_wine, &(struct range){ 0 });
+}
+
 static struct capture_stacks *
 obtain_stacks(struct capture_thread *thread)
 {

@@ -18,3 +18,7 @@ capture_stack_write(struct capture_thread *thread, uint64_t number, bool is_unti
 
 void
 capture_stack_release(struct capture_thread *thread);
+
+/* Whether this is a Windows program's process. */
+bool
+capture_is_under_wine(void);

@@ -86,7 +86,7 @@ draw_stone(VkCommandBuffer commands)
 static void
 draw_water(VkCommandBuffer commands)
 {
-	uint32_t count = has("two_scenes") && game.frame >= 60 ? 24 : 1;
+	uint32_t count = has("two_scenes") && game.frame >= 60 ? 24 : has("even") ? 5 : 1;
 
 	draw(commands, "transparent", game.water, has_hitch("gpu_hitch") ? 100 : count);
 }
@@ -417,12 +417,16 @@ tear_down(void)
 }
 
 static void
-play_through_wine(void)
+call(void (*function)(void))
 {
 	void (*dispatch)(void (*)(void));
 
-	*(void **)&dispatch = dlsym(dlopen(getenv("GAME_NTDLL"), RTLD_NOW), "dispatch");
-	dispatch(play_frame);
+	if (has("wine")) {
+		*(void **)&dispatch = dlsym(dlopen(getenv("GAME_NTDLL"), RTLD_NOW), "dispatch");
+		dispatch(function);
+	} else {
+		function();
+	}
 }
 
 int
@@ -431,9 +435,9 @@ main(int argc, char **argv)
 	if (argc < 2)
 		return 2;
 	game.words = argv + 2;
-	set_up();
+	call(set_up);
 	for (long count = strtol(argv[1], NULL, 10); game.frame < count; game.frame++)
-		(has("wine") ? play_through_wine : play_frame)();
+		call(play_frame);
 	if (has("abrupt"))
 		return 0;
 	print_results();

@@ -141,6 +141,16 @@ def test_batches_have_each_submissions_counters(sim, tmp_path):
     assert [count for count in counts if count] == truth and len(truth) == 3
 
 
+@pytest.mark.real_time
+@pytest.mark.parametrize("words, missing", [([], 0), (["wine"], 1)])
+def test_an_exit_waits_for_results_unless_it_is_wines(words, missing, sim, tmp_path):
+    slow = [*sim.command("tglgt2", "--script", "draw-time 40ms"), *with_anv("22.3")]
+    path, _ = record(tmp_path, GAME, 1, "abrupt", *words, under=slow,
+                     env={"GAME_NTDLL": program("vulkan/ntdll.so")})
+    water = keyed(path, "shader", "label")["water"]
+    assert (water["count"], water["gpu_missing"]) == (1, missing)
+
+
 def test_a_lost_device_is_recorded(sim, tmp_path):
     path, done = record(tmp_path, GAME, 1000, "command", under=simulated(sim), status=3,
                         env={"GAME_COMMAND": f"{CLI} sim --control 'inject hang'"})

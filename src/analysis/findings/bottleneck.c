@@ -18,6 +18,7 @@ bottleneck_add_part(struct bottleneck *bottleneck, const struct part *part)
 	if (at < BOTTLENECK_PARTS)
 		costliest[at] = *part;
 	bottleneck->part_count++;
+	bottleneck->draw_count += part->what.kind == PQ_CALL_DRAW ? part->count : 0;
 	sum->what = costliest->what;
 	sum->count += part->count;
 	sum->size_bytes += part->size_bytes;

@@ -77,6 +77,7 @@ struct bottleneck {
 	struct part sum;			 /* with the costliest part's `what` */
 	struct part costliest[BOTTLENECK_PARTS]; /* in order */
 	size_t part_count;			 /* of all */
+	double draw_count;			 /* in all */
 	bool is_whole_pass;			 /* no one shader has most of it */
 	bool is_limit;				 /* the GPU limits the frame */
 	bool was_running;			 /* the thread, in the worst stutter */

@@ -385,13 +385,16 @@ describe_pass(const struct bottleneck *bottleneck, bool is_vulkan, struct words 
 	const struct part *sum = &bottleneck->sum;
 	double frame_ns = bottleneck->usual.duration_ns;
 	bool is_estimate = sum->what.is_gpu_estimated && !bottleneck->is_whole_pass;
+	bool is_of_draws = sum->what.kind == PQ_CALL_DRAW;
+	double count =
+		is_of_draws && bottleneck->is_whole_pass ? bottleneck->draw_count : sum->count;
 
 	words->title =
 		phrase_of("%s: %s", bottleneck->is_limit ? "GPU-bound" : "Waiting for the GPU",
 			  name_gpu_work(bottleneck).text);
 	words->evidence = phrase_of(
 		"It takes the GPU %s%s in %s, %s.", is_estimate ? "about " : "", TIME(sum->gpu_ns),
-		COUNT(sum->count, sum->what.kind == PQ_CALL_DRAW ? "draw" : "call"),
+		COUNT(count, is_of_draws ? "draw" : "call"),
 		sum->gpu_ns > frame_ns ? "for each frame, and so keeps it busy"
 				       : phrase_of("for each frame of %s", TIME(frame_ns)).text);
 	words->detail = bottleneck->is_whole_pass ? list_parts(bottleneck, 0, "Most of all: ")

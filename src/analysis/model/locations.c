@@ -26,14 +26,15 @@ find_module_role(const char *path)
 		    "libGLdispatch*", "libglapi*", "libOSMesa*", "*_dri.so*", "libgallium*",
 		    "libgbm*", "libdrm*", "libLLVM*", "libnvidia-*", "libvulkan*", "libVkLayer*",
 		    "amdvlk*", "libvk_swiftshader*", "libMangoHud*", "gameoverlayrenderer*",
-		    "steamoverlayvulkanlayer*", "librenderdoc*", "*gltrace.so", "glxtrace.so"))
+		    "steamoverlayvulkanlayer*", "librenderdoc*", "*gltrace.so", "glxtrace.so",
+		    "winevulkan.so", "opengl32.so", "winex11.so", "win32u.so"))
 		return LOCATION_GRAPHICS;
 	if (MATCHES(name, 0, "libc.so*", "libc-[0-9]*", "libm.so*", "libmvec*", "libpthread*",
 		    "librt.so*", "ld-*.so*", "libstdc++*", "libc++*", "libgcc_s*",
-		    "lib[alt]san.so*", "libubsan*", "libperfquery*", "\\[vdso]"))
+		    "lib[alt]san.so*", "libubsan*", "libperfquery*", "\\[vdso]", "ntdll.so"))
 		return LOCATION_RUNTIME;
 	if (MATCHES(name, 0, "libSDL*", "libglfw*", "libglut*", "libGLU.so*", "libGLEW*",
-		    "libepoxy*", "libwaffle*", "libglbinding*"))
+		    "libepoxy*", "libwaffle*", "libglbinding*", "libvkd3d*", "libdxvk_*"))
 		return LOCATION_WRAPPER;
 	return MATCHES(path, 0, "/lib*/lib*.so*", "/usr/lib*/lib*.so*") ? LOCATION_LIBRARY
 									: LOCATION_PROGRAM;

@@ -420,6 +420,12 @@ vulkan_hook_vkCreateDevice(unsigned int function, VkPhysicalDevice physical,
 		return result;
 
 	capture_cpu_find_display_server();
+
+	/* At an exit wine has ended the other threads, with their locks held, and kills one that
+	 * waits. */
+	if (capture_is_under_wine())
+		return result;
+
 	/* It must run before the driver's own handlers, and each device may have loaded a driver.
 	 */
 	__atomic_store_n(&device_process, capture_get_process_id(), __ATOMIC_RELAXED);
