@@ -88,6 +88,9 @@ def judge(tmp_path, rounds, flags=0):
     ((60, 4, 2, 0, 0), "geometry", "60 % shorter, with one pixel 4 %"),
     ((82, 43, 21, 0, 0), "geometry", "82 % shorter, with one pixel 43 %"),
     ((-IMMEDIATE, 58, 5, 1, 30), "fill", "58 % shorter, with a flat shader 5 %"),
+    # What it hid takes as long, as behind a game's ground.
+    ((0, 0, 60, 58, 0), "texturing", "with small textures the frame is 58 % shorter"),
+    ((10, 2, 60, 5, 0), "arithmetic", "with a flat shader the frame is 60 % shorter"),
     ((0, 0, 0, 0, 0), "none", "does not limit the frame"),
     ((60, 58, 55, -NO_TEXTURES, -NO_BLENDING), "arithmetic", "arithmetic"),
     ((60, 58, -NO_SOURCE, 2, 1), "pixels", "limited by its pixels"),

@@ -154,7 +154,7 @@ describe_limit(const struct experiment_target *target, const char *whole, char *
 				      "anisotropy or fewer reads." },
 	};
 	enum experiment_limit limit = target->limit;
-	enum pq_change evidence = words[limit].evidence;
+	enum pq_change evidence = limit == LIMIT_PIXELS ? target->of_pixels : words[limit].evidence;
 	const struct experiment *shown = &target->of_change[evidence], *next = shown + 1;
 	char other[64] = "";
 
@@ -182,8 +182,9 @@ experiment_target_describe(const struct experiment_target *target,
 		describe_limit(target, whole, text + length, left);
 	else if (!skip->reason && !skip->obstacle)
 		snprintf(text + length, left,
-			 " takes at most %.0f %% of the %s. What limits it is unknown: %s.",
-			 ceil(fmax(0, skip->gain.high)), whole, explain_unknown_limit(target));
+			 " was left out, which made the %s at most %.0f %% shorter. What limits it "
+			 "is unknown: %s.",
+			 whole, ceil(fmax(0, skip->gain.high)), explain_unknown_limit(target));
 	else
 		snprintf(text + length, left, " could not be judged: %s.",
 			 explain_unknown_limit(target));

@@ -245,12 +245,29 @@ find_largest(const struct experiment *of_change, double geometry, double pixels)
 	return unexplained > parts[largest] ? LIMIT_PIXELS : largest;
 }
 
+/*
+ * Draws of one pixel leave no depth, so what they hid is drawn in their place. A change that keeps
+ * the depth may then gain more, and the pixels cost at least that.
+ */
+static enum pq_change
+find_pixel_change(const struct experiment *of_change)
+{
+	enum pq_change best = PQ_CHANGE_ONE_PIXEL;
+
+	for (enum pq_change i = PQ_CHANGE_FLAT_SHADER; i <= PQ_CHANGE_SMALL_TEXTURES; i++) {
+		if (!of_change[best].reason && of_change[i].gain.low > EXPERIMENT_LEAST_GAIN &&
+		    get_cost(&of_change[i]) > get_cost(&of_change[best]))
+			best = i;
+	}
+	return best;
+}
+
 /* Each change takes away a part of what the one before it does. */
 static enum experiment_limit
-find_limit(const struct experiment *of_change)
+find_limit(const struct experiment *of_change, enum pq_change of_pixels)
 {
 	const struct experiment *skip = &of_change[PQ_CHANGE_SKIP];
-	const struct experiment *pixel = &of_change[PQ_CHANGE_ONE_PIXEL];
+	const struct experiment *pixel = &of_change[of_pixels];
 	double all = get_cost(skip), pixels = get_cost(pixel);
 	bool has_gain = false;
 
@@ -265,7 +282,7 @@ find_limit(const struct experiment *of_change)
 		return LIMIT_GEOMETRY;
 	if (pixel->gain.low <= EXPERIMENT_LEAST_GAIN || pixels < all / 2)
 		return LIMIT_UNKNOWN;
-	for (size_t i = PQ_CHANGE_ONE_PIXEL; i <= PQ_CHANGE_SMALL_TEXTURES; i++) {
+	for (size_t i = of_pixels; i <= PQ_CHANGE_SMALL_TEXTURES; i++) {
 		const struct experiment *part = &of_change[i];
 
 		if (!part->reason && part->gain.percent - part->gain.low > pixels / 2)
@@ -286,7 +303,8 @@ experiments_judge(struct experiments *experiments)
 				return -ENOMEM;
 			target->is_abandoned &= target->of_change[i].reason != NULL;
 		}
-		target->limit = find_limit(target->of_change);
+		target->of_pixels = find_pixel_change(target->of_change);
+		target->limit = find_limit(target->of_change, target->of_pixels);
 	}
 	return 0;
 }

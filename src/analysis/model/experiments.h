@@ -50,6 +50,7 @@ struct experiment_target {
 
 	/* From experiments_judge(). */
 	enum experiment_limit limit;
+	enum pq_change of_pixels; /* the change that best shows what its pixels cost */
 	bool is_abandoned; /* its scene ended before any result, and a later one took its place */
 };
 
