@@ -2,7 +2,8 @@
  * usage: three-pipelines DRAWS SIDE ROUNDS SECONDS sorted|mixed|1|4|16...
  * Each frame records and submits DRAWS squares, a third of them with each of three pipelines whose
  * work is 1:4:16. A number draws only that one's third. Two frames are in flight.
- * For each order it prints the median nanoseconds of a frame and of its calls, and the GPU's name.
+ * For each order it prints the median nanoseconds of a frame, of its recording and of its
+ * submission, and the GPU's name.
  */
 #include <inttypes.h>
 
@@ -23,6 +24,10 @@ static struct {
 	struct stage_target target;
 	VkPipeline pipelines[PIPELINE_COUNT];
 } scene;
+
+struct frame_times {
+	uint64_t whole_ns, recording_ns, submitting_ns;
+};
 
 static void
 record(VkCommandBuffer commands)
@@ -49,20 +54,25 @@ record(VkCommandBuffer commands)
 	CHECK(vkEndCommandBuffer(commands));
 }
 
-/* Gives the time that recording and submitting took. */
-static uint64_t
+static struct frame_times
 play_frame(VkCommandBuffer commands, VkFence fence)
 {
 	const VkSubmitInfo batch = { VK_STRUCTURE_TYPE_SUBMIT_INFO, stage_get_frame_end(),
 				     .commandBufferCount = 1, .pCommandBuffers = &commands };
+	uint64_t begun_ns = monotonic_ns();
 
 	CHECK(vkWaitForFences(stage.device, 1, &fence, VK_TRUE, UINT64_MAX));
 	CHECK(vkResetFences(stage.device, 1, &fence));
 
 	uint64_t start_ns = monotonic_ns();
 	record(commands);
+
+	uint64_t recorded_ns = monotonic_ns();
 	CHECK(vkQueueSubmit(stage.queue, 1, &batch, fence));
-	return monotonic_ns() - start_ns;
+
+	uint64_t end_ns = monotonic_ns();
+	return (struct frame_times){ end_ns - begun_ns, recorded_ns - start_ns,
+				     end_ns - recorded_ns };
 }
 
 static int
@@ -84,30 +94,34 @@ play(double seconds)
 	VkCommandPool pool = stage_make_pool(0);
 	VkCommandBuffer commands[SLOTS];
 	VkFence fences[SLOTS];
-	ARRAY_OF(uint64_t) frames = { 0 }, calls = { 0 };
+	ARRAY_OF(uint64_t) frames = { 0 }, recordings = { 0 }, submissions = { 0 };
 	VkPhysicalDeviceProperties about;
-	uint64_t sum_ns = 0, last_ns = 0;
+	uint64_t sum_ns = 0;
 
 	for (size_t i = 0; i < SLOTS; i++) {
 		commands[i] = stage_allocate(pool, VK_COMMAND_BUFFER_LEVEL_PRIMARY);
 		fences[i] = stage_make_fence();
 	}
 	for (size_t frame = 0; !frames.count || (double)sum_ns < seconds * 1e9; frame++) {
-		uint64_t calls_ns = play_frame(commands[frame % SLOTS], fences[frame % SLOTS]);
-		uint64_t now_ns = monotonic_ns();
+		struct frame_times times =
+			play_frame(commands[frame % SLOTS], fences[frame % SLOTS]);
 
-		if (frame >= WARM_FRAMES &&
-		    (!array_push(&frames, now_ns - last_ns) || !array_push(&calls, calls_ns)))
+		if (frame < WARM_FRAMES)
+			continue;
+		if (!array_push(&frames, times.whole_ns) ||
+		    !array_push(&recordings, times.recording_ns) ||
+		    !array_push(&submissions, times.submitting_ns))
 			exit(2);
-		sum_ns += frame >= WARM_FRAMES ? now_ns - last_ns : 0;
-		last_ns = now_ns;
+		sum_ns += times.whole_ns;
 	}
 	CHECK(vkDeviceWaitIdle(stage.device));
 	vkGetPhysicalDeviceProperties(stage.physical, &about);
-	printf("%" PRIu64 " %" PRIu64 " %s\n", find_median(frames.items, frames.count),
-	       find_median(calls.items, calls.count), about.deviceName);
+	printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %s\n", find_median(frames.items, frames.count),
+	       find_median(recordings.items, recordings.count),
+	       find_median(submissions.items, submissions.count), about.deviceName);
 	free(frames.items);
-	free(calls.items);
+	free(recordings.items);
+	free(submissions.items);
 }
 
 int

@@ -40,13 +40,15 @@ class Case:
 @dataclass
 class Medians:
     frame_ns: float
-    calls_ns: float
+    recording_ns: float
+    submitting_ns: float
     gpu: str
 
 
 def parse(text: str) -> list[Medians]:
-    lines = [line.split(maxsplit=2) for line in text.splitlines()]
-    return [Medians(float(frame), float(calls), gpu) for frame, calls, gpu in lines]
+    lines = [line.split(maxsplit=3) for line in text.splitlines()]
+    return [Medians(float(frame), float(recording), float(submitting), gpu)
+            for frame, recording, submitting, gpu in lines]
 
 
 class Bench:
@@ -105,10 +107,11 @@ class Bench:
             if peer and self.has_overlay and (other := self.play_under_overlay(case)):
                 overlaid.append(other.frame_ns / alone.frame_ns)
         ratio = statistics.median(measured.frame_ns / alone.frame_ns for alone, measured in runs)
-        added_ns = statistics.median(measured.calls_ns - alone.calls_ns for alone, measured in runs)
-        own_ns = statistics.median(alone.calls_ns for alone, _ in runs)
-        print(f"    analyze: {ratio:.3f} times the frame alone (goal {goal}); it adds "
-              f"{added_ns / DRAWS:.0f} ns of calls to the {own_ns / DRAWS:.0f} ns of a draw")
+        draw_ns = [statistics.median(run[i].recording_ns for run in runs) / DRAWS for i in (0, 1)]
+        submit_us = [statistics.median(run[i].submitting_ns for run in runs) / 1e3 for i in (0, 1)]
+        print(f"    analyze: {ratio:.3f} times the frame alone (goal {goal})")
+        print(f"    recording a draw takes {draw_ns[0]:.0f} ns alone and {draw_ns[1]:.0f} under "
+              f"analyze; the submission {submit_us[0]:.0f} and {submit_us[1]:.0f} us")
         if overlaid:
             print(f"    Mesa's overlay, which times only whole buffers: "
                   f"{statistics.median(overlaid):.3f} times")
