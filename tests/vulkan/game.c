@@ -192,6 +192,8 @@ record(const struct slot *slot)
 	vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, game.particles);
 	stage_barrier(commands);
 	upload(commands);
+	if (has("hazard"))
+		upload(commands);
 	if (has("early"))
 		vkCmdDispatch(commands, STAGE_NUMBER_BYTES / 4 / 64, 1, 1);
 	if (game.statistics) {

@@ -24,6 +24,11 @@ def test_the_program_is_unharmed_and_the_validation_layer_silent(way, tmp_path):
     assert done.stdout.split()[2:] == (["8", str(INVOCATIONS)] if "queries" in way else ["0", "0"])
 
 
+@pytest.mark.unsanitized
+def test_the_validation_layer_checks_synchronization(tmp_path):
+    assert "WRITE-AFTER-WRITE" in analyze(tmp_path, GAME, 1, "hazard", under=VALIDATED)[1].stdout
+
+
 @pytest.mark.parametrize("way", WAYS)
 def test_work_is_counted_in_the_frame_that_submits_it(way, tmp_path):
     path, _ = analyze(tmp_path, GAME, FRAMES, *way.split())
@@ -67,6 +72,12 @@ def test_each_command_has_its_own_time_and_statistics(way, tmp_path):
 def test_executed_work_has_the_line_that_recorded_it(tmp_path):
     path, _ = analyze(tmp_path, GAME, 4, "reused")
     assert {row["site"]["function"] for row in executed(path) if row["kind"] == "draw"} == {"draw"}
+
+
+def test_a_quick_allocation_has_its_line(tmp_path):
+    path, _ = analyze(tmp_path, GAME, 1)
+    assert {row["site"]["function"] for row in rows(path, "call", "--limit", "0")
+            if row["function"] == "vkAllocateMemory"} == {"allocate"}
 
 
 def test_stacks_end_at_wine(tmp_path):

@@ -74,8 +74,15 @@ vulkan_call_stop(struct capture_call *call)
 	capture_call_stop(call);
 
 	const struct capture_state state = get_state();
-	if (call->is_recorded)
-		capture_call_record(call, get_function(call)->kind, &state, NULL);
+	enum pq_call_kind kind = get_function(call)->kind;
+	if (!call->is_recorded)
+		return;
+
+	/* A slow call gets a stack anyway. Many quick allocations or compiles need a site too. */
+	if (capture_options.wants_stacks && !call->thread->is_light && kind != PQ_CALL_OTHER &&
+	    call->end_ns - call->start_ns < CAPTURE_SLOW_NS)
+		capture_stack_write(call->thread, capture_call_get_number(call), false);
+	capture_call_record(call, kind, &state, NULL);
 }
 
 void
