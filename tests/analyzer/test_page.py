@@ -151,12 +151,12 @@ def test_an_address_that_names_nothing_shows_the_defaults(browser, scene):
 def test_the_keyboard_leads_from_a_finding_to_a_shader_in_a_few_keys(browser, scene):
     browser.open(page_of(scene), view="frames", frame=1)
     browser.press("]p" + Keys.DOWN)
-    assert browser.text(".frame h2").split()[1] == "2" and browser.text(".calls h2") == "Window"
+    assert browser.text(".frame h2").split()[1] == "2" and browser.text(".calls h2") == "window"
     browser.press(Keys.ENTER + Keys.END + Keys.HOME + Keys.DOWN)
     assert browser.focused() == "calls"
     assert browser.text(".call h2").endswith(f"call {browser.column('calls', 'Call')[1]}")
     browser.press("]")
-    assert browser.focused() == "calls" and browser.text(".calls h2") == "Window"
+    assert browser.focused() == "calls" and browser.text(".calls h2") == "window"
     browser.press(Keys.ENTER + Keys.TAB * browser.texts(".call nav a").index("Shader") + Keys.ENTER)
     assert browser.focused() == "tab shader" and "vec4(0.75)" in browser.text(".call pre")
 

@@ -39,7 +39,7 @@ def test_a_heavier_scene_has_no_stutters_and_its_finding_leads_to_its_draw(show)
         "Scene 3: frames 202-221"]
     assert browser.text(".finding h3").startswith("GPU-bound")
     browser.click(".finding a")
-    assert 202 <= int(*title(browser)) <= 221 and browser.text(".calls h2") == "Reflection"
+    assert 202 <= int(*title(browser)) <= 221 and browser.text(".calls h2") == "reflection"
     assert browser.text('.call [data-name="Shader"]') == "water"
 
     browser.choose("Scene", "Scene 1")
@@ -90,6 +90,16 @@ def test_a_click_on_the_graph_picks_the_stutter_and_zooming_rescales(browser, tm
     assert browser.focused() == "graph"
     browser.press("+")
     assert int(axis().split()[0]) >= 50 and browser.address()["zoom"] == "35-105"
+
+    box = browser.box(".graph")
+    x, y = box["x"] + box["width"] * 0.7, box["y"] + 30
+    down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
+    browser.point(x, y, down, {"type": "pointerMove", "x": round(x) + 200, "y": round(y)}, up)
+    assert 70 < int(browser.address()["zoom"].split("-")[0]) < 105 and int(axis().split()[0]) <= 20
+    browser.script("""document.querySelectorAll(".plot canvas").forEach((canvas) =>
+        ["mousedown", "mouseup", "dblclick"].forEach((kind) => canvas.dispatchEvent(new MouseEvent(
+            kind, {bubbles: true, clientX: arguments[0], clientY: arguments[1]}))))""", x, y)
+    assert "zoom" not in browser.address() and browser.is_in_view(".legend", "Above the scale")
 
 
 def test_a_scene_above_the_scale_is_marked_and_is_no_line_at_its_top(show):

@@ -151,7 +151,7 @@ function showCallsPane({ run, frames }, frame) {
   const isOfGpu = selection.call && Number(selection.call.gpu) > Number(cpuCell(selection.call)) / 4;
 
   return [
-    make("h2", {}, !calls.length ? "Costliest functions" : group === null ? "All calls" : capitalise(shortenPath(group, 60))),
+    make("h2", {}, !calls.length ? "Costliest functions" : group === null ? "All calls" : shortenPath(group, 60)),
     (kept < frame.count || frame.partial > 0) && make("p", { class: "notice left-out" },
       count ? `This page has the costliest ${formatPlain(kept)} of the frame's ${plural(frame.count, "call")}` +
         `${executed ? ", and the costliest of its commands" : ""}. For all: ` :

@@ -58,7 +58,7 @@ function leadFromChange({ name, label }, side) {
 function showChange(change, all) {
   const edited = all.find((one) => one.name === change.name && one.source_diff);
   return [
-    make("h2", {}, capitalise(change.name), " ", badge(change.verdict, toneOf(change.verdict))),
+    make("h2", {}, change.name, " ", badge(change.verdict, toneOf(change.verdict))),
     definitions("facts", [
       [nameMetric(change), [explainCell(change.before, change.unit || ""), " → ", showCell(change.after, change.unit || "")]],
       ["Change", explainCell(change.change, "change")], ["With 95 % confidence", describeInterval(change)],
@@ -80,7 +80,7 @@ function showChangeGrid(all, picked) {
     { name: "Before", unit: ({ unit }) => unit || "", cell: ({ before }) => before },
     { name: "After", unit: ({ unit }) => unit || "", cell: ({ after }) => after },
     { name: "Change", unit: "change", cell: ({ change }) => change },
-    { name: "Verdict", cell: ({ verdict }) => verdict, show: ({ verdict }) => badge(verdict, toneOf(verdict)), width: "12ch" },
+    { name: "Verdict", cell: ({ verdict }) => verdict, show: ({ verdict }) => badge(verdict, toneOf(verdict)), width: "17ch" },
     rows.some(({ note }) => note) && { name: "Note", cell: ({ note }) => note, width: "10ch" },
   ];
   return makeGrid({
@@ -154,7 +154,7 @@ function showChanges() {
   const all = unpackTable(table);
   const note = (/** @type {string} */ name) => formatCell((table.notes.find(([key]) => key === name) || [])[1]);
   const verdict = note("verdict");
-  const sentence = note("summary").slice(verdict.length + 2);
+  const sentence = note("summary").slice(verdict.length + 2).replace(/\b[a-z_]+(?= went from)/g, (key) => key.replace(/_/g, " "));
   const changed = all.filter((change) => change.main && change.verdict === verdict);
   const cause = changed.find(({ name }) => sentence.includes(` in ${name}`)) || changed[0] || all.find(({ main }) => main);
   const picked = () => all[Number(address.get("change") || NaN)] || cause;

@@ -16,7 +16,7 @@ function findDrawPicture({ pictures }, frame, call) {
 /** @param {Picture} picture */
 function describePicture({ ofDraw, changed, width, height, depth, pass, frame }) {
   return ofDraw ? `It changed ${plural(changed, "pixel")} of ${width} × ${height}. The others are dim and blue.` :
-    `${capitalise(pass)} in frame ${frame}, ${width} × ${height}${depth ? ", as depth" : ""}`;
+    `After the pass “${pass}” in frame ${frame}, ${width} × ${height}${depth ? ", as depth" : ""}`;
 }
 
 /** @param {Picture | undefined} picture */
