@@ -86,7 +86,7 @@ draw_stone(VkCommandBuffer commands)
 static void
 draw_water(VkCommandBuffer commands)
 {
-	uint32_t count = has("two_scenes") && game.frame >= 60 ? 24 : has("even") ? 5 : 1;
+	uint32_t count = has("two_scenes") && game.frame >= 60 ? 24 : has("even") ? 3 : 1;
 
 	draw(commands, "transparent", game.water, has_hitch("gpu_hitch") ? 100 : count);
 }
@@ -142,6 +142,10 @@ draw_colour(const struct slot *slot)
 	}
 	stage_begin_rendering(commands, &game.colour, suspends ? VK_RENDERING_SUSPENDING_BIT : 0,
 			      has("views") ? 3 : 0);
+	if (has("even"))
+		vkCmdClearAttachments(commands, 1,
+				      &(VkClearAttachment){ VK_IMAGE_ASPECT_COLOR_BIT }, 1,
+				      &(VkClearRect){ { { 0 }, { 1, 1 } }, 0, 1 });
 	draw_stone(commands);
 	if (suspends) {
 		vkCmdEndRendering(commands);

@@ -26,8 +26,8 @@ CAUSES = [
      "between Vulkan calls"),
     (on_anv("draw-time 5ms"), "14 idle sleepy", {"finding": "sync", "function": "vkQueueWaitIdle"},
      "play_frame", "Remove the call"),
-    (on_anv("draw-time 2ms"), "20 secondary reused even", {"finding": "gpu", "pass": "colour"},
-     "draw", "in 8 draws"),
+    (on_anv("draw-time 2ms"), "20 even", {"finding": "gpu", "pass": "colour"}, "draw",
+     "in 6 draws"),
     (on_anv("draw-time 1ms"), "115 gpu_hitch",
      {"finding": "gpu", "stutter": True, "label": "water"}, "draw", "Spread that work"),
 ]
