@@ -280,9 +280,10 @@ plant_on_cpu(void)
 	for (int i = 0; has_hitch("compile_hitch") && i < 40; i++)
 		vkDestroyPipeline(stage.device,
 				  stage_make_pipeline(NULL, game.frame + i, STAGE_RENDERING), NULL);
-	for (int i = 0; has("allocate") && i < 300; i++) {
+	for (uint64_t end_ns = monotonic_ns() + 20 * NS_PER_MS;
+	     has("allocate") && monotonic_ns() < end_ns;) {
 		const VkMemoryAllocateInfo info = { VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL,
-						    64 << 20 };
+						    1 << 20 };
 		VkDeviceMemory memory;
 
 		CHECK(vkAllocateMemory(stage.device, &info, NULL, &memory));

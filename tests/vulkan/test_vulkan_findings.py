@@ -17,7 +17,7 @@ CAUSES = [
     ([], "20 compute reused", {"finding": "gpu", "label": "particles"}, "record", "work groups"),
     ([], "20 upload", {"finding": "upload", "label": "atlas", "size_bytes": 4 << 24}, "upload",
      "mapped"),
-    ([], "20 allocate", {"finding": "upload"}, "plant_on_cpu", "Allocate large blocks"),
+    ([], "20 allocate", {"finding": "upload"}, "plant_on_cpu", "calls. At plant_on_cpu"),
     ([], "115 compile_hitch", {"finding": "compile", "stutter": True}, "make_graphics",
      "VkPipelineCache"),
     ([], "16 small_draws", {"finding": "driver", "label": "stone"}, "draw", "20,003 draws"),

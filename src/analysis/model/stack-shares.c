@@ -51,6 +51,14 @@ learn(struct stacks *stacks, uint64_t key, const struct stack *stack, const stru
 	return true;
 }
 
+/* Other calls have a stack only if they are slow, which is no fair sample. */
+static bool
+always_has_stack(const struct frame_cost *cost)
+{
+	return cost->is_in_pass || cost->gpu_count ||
+	       (cost->kind != PQ_CALL_OTHER && cost->function && !strncmp(cost->function, "vk", 2));
+}
+
 static bool
 learn_frame(struct stacks *stacks, const struct frame *frame)
 {
@@ -61,9 +69,8 @@ learn_frame(struct stacks *stacks, const struct frame *frame)
 		const struct stack *stack = stacks_find(stacks, each->stack);
 		const struct frame_cost *cost = &each->cost;
 
-		/* Other calls have a stack only if they are slow, which is no fair sample. */
 		bool is_fair = !(frame->record.flags & PQ_FRAME_LIGHT) && frame_is_whole(frame) &&
-			       (cost->is_in_pass || cost->gpu_count);
+			       always_has_stack(cost);
 		if (ok && stack && !cost->count)
 			ok = learn(stacks, get_key(&first_use, process, cost), stack, cost);
 		else if (ok && stack && is_fair)
