@@ -482,6 +482,8 @@ vulkan_record_execution(struct vulkan_queue *queue, struct vulkan_submission *su
 
 	if (walk.thread && !queue->runs)
 		queue->runs = capture_check_memory(calloc(1, sizeof(*queue->runs)));
+	if (queue->runs)
+		queue->runs->is_software = queue->device->is_software;
 	record->process = capture_get_process_id();
 	record->frame = capture_get_frame();
 	record->queue_family = queue->family;
