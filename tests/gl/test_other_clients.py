@@ -29,7 +29,7 @@ def trace(tmp_path_factory):
 BACKENDS = pytest.mark.parametrize("backend", ["GL_INTEL_performance_query",
                                                "GL_AMD_performance_monitor"])
 GENERATIONS = [*LAYERED, layered("iris", "icl"), layered("iris", "acmgt1"), on_xe("mtlgt3"),
-               on_xe("bmg"), *PATCHED]
+               on_xe("bmg"), *PATCHED, *patched_on_xe("mtlgt3", "bmg")]
 
 
 def replay(driver, sim, trace, script, backend, *counters):

@@ -5,13 +5,15 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
-from support.gl import GL, PATCHED, Out, assert_true_to_ledger, flags_of
+from support.gl import (GL, PATCHED, PATCHED_MESA, Out, assert_true_to_ledger, flags_of,
+                        patched_on_xe)
 from support.harness import DEPS, program, run
 from support.reference import expected
 
 pytestmark = pytest.mark.mesa
 
 VS_THREADS = "VS Threads Dispatched"
+ON_XE = patched_on_xe("tglgt2", "mtlgt3", "bmg", *["ptl"] * (PATCHED_MESA.name == "mesa-26.1.6"))
 
 
 def batches_with_snapshots(ledger):
@@ -19,7 +21,7 @@ def batches_with_snapshots(ledger):
 
 
 @pytest.mark.parametrize("has_layer", [False, True], ids=["alone", "under-the-layer"])
-@pytest.mark.parametrize("driver", PATCHED)
+@pytest.mark.parametrize("driver", PATCHED + ON_XE)
 def test_snapshots_are_in_the_draws_own_batch(driver, has_layer, sim):
     with GL(replace(driver, has_layer=has_layer), sim) as gl:
         query_id = gl.query_id("RenderBasic")
