@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from support.anv import on_anv, with_anv
-from support.harness import CLI, Script, program, run
+from support.anv import MANIFESTS, on_anv, with_anv
+from support.harness import CLI, MESA_22, Script, program, run
 from support.machines import total
 from support.reference import expected, intel_sets
 
@@ -12,7 +12,11 @@ pytestmark = pytest.mark.unsanitized
 
 
 def start(sim, platform, kernel, release, *options, **keywords):
-    client = Script(*sim.command(platform, "--kernel", kernel, *options), *with_anv(release),
+    driver = with_anv(release)
+    if release == "22.3" and MESA_22:
+        options += MESA_22
+        driver = ["env", f"VK_ICD_FILENAMES={MESA_22[1] / MANIFESTS}/intel_icd.x86_64.json"]
+    client = Script(*sim.command(platform, "--kernel", kernel, *options), *driver,
                     program("desktop/anv-client"), **keywords)
     client.about = client("open")
     assert client.about["vendor"] == 0x8086

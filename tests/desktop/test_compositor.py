@@ -1,6 +1,7 @@
 """A game in a window, beside a compositor that draws on the same GPU, against the ledger."""
 
 import json
+import shutil
 
 import pytest
 from support.anv import with_anv
@@ -23,6 +24,9 @@ MACHINES = {
 WAYLAND = ["--", "glmark2-wayland", "-s", "64x64", "--swap-mode", "immediate"]
 PACED = [*WAYLAND[:-1], "fifo"]
 X11 = ["--x11", "glmark2", "-s", "64x64"]
+# Later releases have one program for every window system.
+X11_CUBE, WAYLAND_CUBE = ((["vkcube"], ["vkcube-wayland"]) if shutil.which("vkcube-wayland") else
+                          (["vkcube", "--wsi", "xcb"], ["vkcube", "--wsi", "wayland"]))
 DOUBTS = {"reports-lost", "truncated", "incomplete", "implausible"}
 
 
@@ -94,11 +98,11 @@ def test_the_whole_machine_has_the_compositors_batches(machine, sim, tmp_path):
     assert compositor["process"] == meanwhile[0]["pid"] and "estimated" in compositor["flags"]
 
 
-@pytest.mark.parametrize("machine, protocol, cube", [("iris-gen12", "--x11", "vkcube"),
-                                                     ("iris-xe2", "--", "vkcube-wayland")])
+@pytest.mark.parametrize("machine, protocol, cube", [("iris-gen12", "--x11", X11_CUBE),
+                                                     ("iris-xe2", "--", WAYLAND_CUBE)])
 def test_a_vulkan_program_presents(machine, protocol, cube, sim, tmp_path):
     run(*sim.command(*MACHINES[machine]), ROOT / "tests/gl/with-weston.sh", "--use-gl", protocol,
-        *with_anv("25.0"), cube, "--c", "4",
+        *with_anv("25.0"), *cube, "--c", "4",
         env={"XDG_RUNTIME_DIR": tmp_path, "WESTON_SHELL": "desktop" if protocol == "--" else ""})
     cubes = [batch for batch in sim.ledger.events("batch")
              if batch["counts"].get("IA_VERTICES") == 36]

@@ -5,7 +5,7 @@ import errno
 import pytest
 from kernel_support import NO_B_OR_C
 from support.gl import GL, Driver
-from support.harness import DEPS, MESA_SOURCE, difference
+from support.harness import DEPS, MESA_22, MESA_SOURCE, difference
 from support.reference import PLATFORMS, assert_same, expected, intel_sets
 
 pytestmark = pytest.mark.unsanitized
@@ -56,8 +56,8 @@ def stock_driver(platform):
         return Driver("iris", platform, options, has_layer=False)
     if platform in ("hsw", "chv"):
         # On Haswell it stores registers that the command parser does not list.
-        return Driver("crocus", platform, ("--allow-faults",), has_layer=False)
-    return Driver("iris", platform, has_layer=False)
+        return Driver("crocus", platform, (*MESA_22, "--allow-faults"), has_layer=False)
+    return Driver("iris", platform, MESA_22, has_layer=False)
 
 
 def title_of_render_basic(platform):

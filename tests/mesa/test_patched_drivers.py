@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from support.gl import (GL, PATCHED, PATCHED_MESA, Out, assert_true_to_ledger, flags_of,
                         patched_on_xe)
-from support.harness import DEPS, program, run
+from support.harness import DEPS, MESA_22, program, run
 from support.reference import expected
 
 pytestmark = pytest.mark.mesa
@@ -66,7 +66,7 @@ def test_values_equal_those_of_the_stock_driver(driver, sim):
     """The two count the same draw, in every set of Intel's."""
     path = DEPS / f"mesa-22.3.6/src/intel/perf/oa-{driver.platform}.xml"
     titles = {element.get("name") for element in ElementTree.parse(path).getroot()}
-    stock = measure_sets(replace(driver, options=()), sim, titles)
+    stock = measure_sets(replace(driver, options=MESA_22), sim, titles)
     ours = measure_sets(driver, sim, titles)
     assert set(stock) == set(ours) == titles
 

@@ -6,12 +6,12 @@ import struct
 
 import pytest
 from support.gl import GL, Driver
-from support.harness import CLI, DEPS, ONE_IGT_RECORDER, cli, difference, program, run
+from support.harness import CLI, DEPS, MESA_22, ONE_IGT_RECORDER, cli, difference, program, run
 from support.reference import assert_same, expected, intel_sets
 
-STOCK = [Driver(name, platform, ("--allow-faults",), has_layer=False) for name, platform in
-         [("i965", "hsw"), ("i965", "sklgt2"), ("crocus", "hsw"), ("iris", "bdw"),
-          ("iris", "sklgt2"), ("iris", "tglgt2")]]
+STOCK = [Driver(name, platform, ("--allow-faults", *MESA_22 * (name != "i965")), has_layer=False)
+         for name, platform in [("i965", "hsw"), ("i965", "sklgt2"), ("crocus", "hsw"),
+                                ("iris", "bdw"), ("iris", "sklgt2"), ("iris", "tglgt2")]]
 
 
 @pytest.mark.parametrize("driver", STOCK, ids=lambda driver: f"{driver.name}-{driver.platform}")

@@ -11,6 +11,8 @@ DEPS = Path(os.environ.get("PERFQUERY_DEPS", ROOT / "build/deps")).resolve()
 CLI = BUILD / "perfquery-cli"
 MESA_SOURCE = DEPS / "mesa-25.0.7"
 NEWER_MESA_SOURCE = DEPS / "mesa-newer"  # only its sets, its headers and what we patch
+# Options of `sim` for stock Mesa 22.3, which on Debian 12 is the system's.
+MESA_22 = ("--mesa", DEPS / "mesa-bookworm") if (DEPS / "mesa-bookworm").exists() else ()
 INTEL_OPENCL = DEPS / "intel-opencl/usr/lib/x86_64-linux-gnu"
 PIGLIT = Path("/usr/lib/x86_64-linux-gnu/piglit")
 TIMEOUT = 300  # only ends a hang
