@@ -193,6 +193,9 @@ parse(struct cli *cli, int argc, char **argv, struct analysis *analysis)
 		else
 			cli_load_xml(cli, optarg);
 	}
+	if (details_all && recording->set_name && strchr(recording->set_name, ','))
+		cli_usage_error("--detail all measures every frame with one set, not with \"%s\"",
+				recording->set_name);
 	recording->call_flags |= CAPTURE_STATE | (details_all ? 0 : CAPTURE_LIGHT) |
 				 (details_all || omits_pictures ? 0 : CAPTURE_PICTURES);
 	recording->command = cli_take_command(cli, argc, argv);
