@@ -127,6 +127,16 @@ def test_labels_come_before_places_and_keep_things_apart(pair):
                           'shader f0000000 "rain"': (0, 6, "added")})
 
 
+def test_an_upload_that_was_too_small_to_time_is_not_added(pair):
+    small, large = upload(0.01, 1 << 14), replace(upload(2), gpu=8)
+    both = pair([Frame(6, [small, draw(5)])] * 30, [Frame(16, [large, draw(5)])] * 30, runs=5)
+    for note in "was too small to time", "is too small to time":
+        both.diff()
+        row = both.row("glTexSubImage2D texture 7", "gpu_ns")
+        assert row["note"] == note and "estimated" in row["flags"]
+        both.paths = both.paths[::-1]
+
+
 @pytest.mark.parametrize("added, status", [(0.4, 0), (4, 3)])
 def test_a_pass_that_appears_fails_only_through_the_totals(added, status, pair):
     usual = [draw(9, A), draw(9, B)]

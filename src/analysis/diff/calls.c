@@ -445,6 +445,19 @@ add_loading(struct measurer *measurer, const struct series *series)
 	return measure;
 }
 
+/* A light frame times a small upload only with the work around it. It has not come or gone. */
+static void
+describe_untimed(const struct comparison *comparison, const struct series *upload,
+		 struct measure *measure)
+{
+	bool is_before = measure->change.before == 0;
+
+	if (!upload->runs[is_before ? 0 : comparison->run_count - 1].count)
+		return;
+	measure->note = is_before ? "was too small to time" : "is too small to time";
+	measure->flags |= PQ_RESULT_ESTIMATED;
+}
+
 static void
 describe_family(struct measurer *measurer, const struct family *family)
 {
@@ -459,6 +472,8 @@ describe_family(struct measurer *measurer, const struct family *family)
 		if (series->shown_parts_sum > 0 && measure->label.role == ROLE_PART)
 			measure->label.role = ROLE_SUM;
 		measure->is_explained = series->shown_parts_sum > EXPLAINED_SHARE * series->sum;
+		if (series->upload && measure->is_one_sided && measure->label.clock == MEASURE_GPU)
+			describe_untimed(measurer->comparison, series->upload, measure);
 		if (described) {
 			measure->shader_label = described->shader_label;
 			measure->source_diff = described->source_diff;

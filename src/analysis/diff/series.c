@@ -112,6 +112,8 @@ add_cost(const struct place *place, const struct frame_cost *cost, const char *i
 			return;
 		if (!series[clock]->function)
 			series[clock]->function = function;
+		if (is_gpu && cost->count && cost->size_bytes)
+			series[clock]->upload = series[MEASURE_WALL];
 		if (is_gpu)
 			series[clock]->doubts_ns[get_side(place)] +=
 				(double)(cost->gpu_idle_ns + cost->gpu_error_ns);

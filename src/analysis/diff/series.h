@@ -19,6 +19,7 @@ struct series {
 	bool is_sparse;		    /* nor has a frame */
 	const char *unknown;	    /* why some run lacks it, or NULL */
 	struct series *function;    /* that it is a part of, or NULL */
+	struct series *upload;	    /* for an upload's GPU time, its CPU time; else NULL */
 	double sum;		    /* over all runs */
 	double doubts_ns[2];	    /* how far off that may be, on each side */
 	double shown_parts_sum;
