@@ -3,7 +3,7 @@
 import statistics
 
 import pytest
-from support.harness import program
+from support.harness import cli, program
 
 SCENE = program("calls/calls-light")
 DRAW_NS = 50_000
@@ -62,6 +62,12 @@ def test_detail_all_has_every_call_and_marks_no_frame(analyze):
     recording = analyze([SCENE, "passes", 6], "--detail", "all")
     assert not any(frame["detailed"] for frame in recording.rows("frame"))
     assert [draw["counters"]["IaVertices"] for draw in recording.rows("call", **DRAW)] == [3] * 360
+
+
+def test_detail_all_refuses_several_sets(tmp_path):
+    done = cli("analyze", "--detail", "all", "-s", "RenderBasic,ComputeBasic", "--", "true",
+               status=2, cwd=tmp_path)
+    assert "one set" in done.stderr
 
 
 def test_another_threads_calls_are_not_lost(analyze):
@@ -149,6 +155,8 @@ def test_a_draw_too_short_for_the_timer_has_no_time_of_its_own(record):
     assert len(short) > len(draws) / 2 and "too short" in short[0]["reasons"]["gpu_ns"]
     assert all(draw["gpu_ns"] >= report["timestamp_cost_ns"] > 0
                for draw in draws if draw["gpu_ns"] is not None)
+    (shader,) = recording.rows("shader")
+    assert shader["gpu_p50_ns"] is None and "too short" in shader["reasons"]["gpu_p50_ns"]
 
 
 @pytest.mark.parametrize("options", [["--detail", "all"], []])

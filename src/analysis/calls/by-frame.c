@@ -357,7 +357,7 @@ give_notes(struct view_state *view)
 	struct cell cells[PERCENTILE_COUNT];
 	int status = 0;
 
-	fill_percentiles(cells, &view->durations);
+	fill_percentiles(cells, &view->durations, 0);
 	for (size_t i = 0; !status && view->durations.count && i < PERCENTILE_COUNT; i++)
 		status = sink->note(sink, percentiles[i].name, cells[i]);
 	if (!status && view->trailing_calls)

@@ -63,6 +63,7 @@ struct group {
 	struct sums calls;
 	struct counts counts;
 	struct histogram cpu, gpu; /* of the calls; for a scope, of the passes through it */
+	uint64_t unresolved_count; /* of the GPU's times there: the shortest */
 };
 
 struct view_state {
@@ -159,6 +160,8 @@ add_call(void *state, const struct gl_call *call)
 	if (!group || (view->grouping != BY_SCOPE && !call->is_light && call->count &&
 		       !add_times(group, call->cpu_ns, call->gpu_ns)))
 		return -ENOMEM;
+	group->unresolved_count += view->grouping != BY_SCOPE && !call->is_light && call->count &&
+				   call->doubt == PQ_DOUBT_TOO_SHORT;
 	group->pass = pass;
 	group->kind = call->kind;
 	group->shader = call->shader;
@@ -306,6 +309,7 @@ join(struct group *group, const struct group *other)
 	group->shader = other->shader;
 	group->label_key = other->label_key;
 	group->pass = other->pass;
+	group->unresolved_count += other->unresolved_count;
 	return histogram_merge(&group->cpu, &other->cpu) &&
 	       histogram_merge(&group->gpu, &other->gpu) && !add_calls_of(group, other);
 }
@@ -431,12 +435,13 @@ fill_scope(struct call_table *table, const struct group *group)
 }
 
 static void
-fill_spread(struct cell *cells, const struct histogram *histogram, uint64_t light_max_ns)
+fill_spread(struct cell *cells, const struct histogram *histogram, uint64_t unresolved_count,
+	    uint64_t light_max_ns)
 {
 	struct cell *max = &cells[PERCENTILE_COUNT - 1];
 
-	fill_percentiles(cells, histogram);
-	if (light_max_ns > max->uint)
+	fill_percentiles(cells, histogram, unresolved_count);
+	if (light_max_ns > (max->type == CELL_UINT ? max->uint : 0))
 		*max = cell_uint(light_max_ns);
 }
 
@@ -457,8 +462,9 @@ give_row(struct view_state *view, const struct group *group)
 	cells[CPU] = sums->cpu_count ? cell_uint(sums->cpu_ns)
 				     : cell_null(sums->executed_count ? EXECUTED_REASON
 								      : NOT_REPLAYED_REASON);
-	fill_spread(cells + CPU_PERCENTILES, &group->cpu, is_scope ? 0 : sums->light_cpu_max_ns);
-	fill_spread(cells + GPU_PERCENTILES, &group->gpu, is_scope ? 0 : sums->light_gpu_max_ns);
+	fill_spread(cells + CPU_PERCENTILES, &group->cpu, 0, is_scope ? 0 : sums->light_cpu_max_ns);
+	fill_spread(cells + GPU_PERCENTILES, &group->gpu, group->unresolved_count,
+		    is_scope ? 0 : sums->light_gpu_max_ns);
 	if (sums->gpu_count && view->gpu_ns && !group->name)
 		cells[GPU_SHARE] = cell_real(100.0 * (double)sums->gpu_ns / (double)view->gpu_ns);
 

@@ -406,10 +406,12 @@ cell_of_time(const struct call_table *table, uint64_t time_ns)
 }
 
 void
-fill_percentiles(struct cell *cells, const struct histogram *histogram)
+fill_percentiles(struct cell *cells, const struct histogram *histogram, uint64_t unresolved_count)
 {
 	static const unsigned int percents[PERCENTILE_COUNT] = { 50, 95, 99, 100 };
 
 	for (size_t i = 0; histogram->count && i < PERCENTILE_COUNT; i++)
-		cells[i] = cell_uint(histogram_get_percentile(histogram, percents[i]));
+		cells[i] = histogram->count * percents[i] <= 100 * unresolved_count
+				   ? cell_null(call_doubt_get_reason(PQ_DOUBT_TOO_SHORT))
+				   : cell_uint(histogram_get_percentile(histogram, percents[i]));
 }

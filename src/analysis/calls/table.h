@@ -105,8 +105,9 @@ cell_of_time(const struct call_table *table, uint64_t time_ns);
 		what "_max_ns", "ns"                                                               \
 	}
 
+/* Those that fall among the shortest @unresolved_count values are unknown. */
 void
-fill_percentiles(struct cell *cells, const struct histogram *histogram);
+fill_percentiles(struct cell *cells, const struct histogram *histogram, uint64_t unresolved_count);
 
 #define PIXELS_REASON "the program's own occlusion query was open, or this API cannot count them"
 #define SAMPLED_COUNTERS_NOTE "rows whose counters are of a sample of their draws"
