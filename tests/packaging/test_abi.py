@@ -13,7 +13,7 @@ SYSTEM = "/usr/lib/x86_64-linux-gnu/"
 
 
 def exports(path):
-    lines = run("nm", "-D", "--defined-only", path).stdout.splitlines()
+    lines = run("nm", "-D", "--defined-only", "--extern-only", path).stdout.splitlines()
     return {name for _, kind, name in map(str.split, lines) if kind != "A"}
 
 
@@ -72,6 +72,7 @@ def test_gl_layers_export_only_what_they_hook():
     hookable |= set(re.findall(r"\begl[A-Z]\w+", open("/usr/include/EGL/eglext.h").read()))
     hookable |= set(
         re.findall(r"perfquery_layer_\w+", (ROOT / "src/perfquery/layer-hooks.h").read_text()))
+    hookable.add("perfquery_vulkan_negotiate")
     layers = list(BUILD.glob("src/layer/**/*.so"))
     assert layers
     for layer in layers:

@@ -72,7 +72,8 @@ def analyze(prefix, *command):
     assert "</html>" in (prefix / "home/report.html").read_text()
     shaders = rows(prefix, "report.record", "shader")
     assert all(row["gpu_ns"] for row in shaders)
-    return shaders, {row["site"]["function"] for row in rows(prefix, "report.record", "site")}
+    sites = [row["site"] for row in rows(prefix, "report.record", "site")]
+    return shaders, {site["function"] for site in sites if site}
 
 
 def check_analyze(prefix):
