@@ -9,7 +9,7 @@
 
 /* Defines the macros that traced text calls. */
 #define PASTING_OPTIONS                                                                            \
-	"-Eonly -ferror-limit 0 -fno-caret-diagnostics -fmacro-backtrace-limit 1 "                 \
+	"-Eonly -ferror-limit 0 -fno-caret-diagnostics "                                           \
 	"-DPERFQUERY_TRACE(...)=PERFQUERY_SAY(#__VA_ARGS__) "                                      \
 	"-DPERFQUERY_SAY(text)=PERFQUERY_DROP(@##text) -DPERFQUERY_DROP(...)="
 
