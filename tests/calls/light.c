@@ -109,7 +109,7 @@ pauses(void)
 
 	for (int frame = 0; frame < count; frame++) {
 		for (int i = 0; i < 40; i++) {
-			draw(program, 100, 3);
+			draw(program, 400, 3); /* in all, several batches of any driver */
 			usleep(2000);
 		}
 		end_frame();

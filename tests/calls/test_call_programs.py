@@ -89,7 +89,7 @@ def test_counters_of_several_sets_take_a_replay_each(record, scene, sim, tmp_pat
 def test_glretrace_and_the_display_servers_time(record, tmp_path):
     path = trace(tmp_path, "glmark2", "-s", "64x64", "-b", "clear:nframes=30", api="gl",
                  under=XVFB, env=X11)
-    recording = record([*XVFB, "glretrace", "-b", path], env=X11)
+    recording = record(["timeout", "300", "glretrace", "-b", path], under=XVFB, env=X11)
     check_replay(recording, path)
     assert sum(frame["display_cpu_ns"] for frame in recording.rows("frame")[1:]) > 0
 

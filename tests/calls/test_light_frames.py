@@ -124,7 +124,7 @@ def test_the_wait_for_the_next_batch_is_no_draws_time(record, sim, driver, optio
     recording = record([SCENE, "pauses", 1], *options, under=simulate(sim, "draw-time 1us", driver))
     times = [draw["gpu_ns"] for draw in recording.rows("call", **DRAW)]
     exact = [time for time in times if time is not None]
-    assert len(exact) > 0.98 * len(times) == 0.98 * 4000
+    assert len(exact) > 0.98 * len(times) == 0.98 * 16000
     assert max(exact) < 1e6 and statistics.median(exact) == pytest.approx(1000, abs=100)
 
 

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.anv import installed_manifest
 from support.harness import BUILD, CLI, ROOT, cli, program, run
 from support.vulkan import XVFB
 
@@ -75,7 +76,7 @@ def machine_for(command):
     if "cli sim " in command:
         return []
     if "vkcube" in command:
-        return [*XVFB, "env", "VK_ICD_FILENAMES=/usr/share/vulkan/icd.d/lvp_icd.x86_64.json"]
+        return [*XVFB, "env", f"VK_ICD_FILENAMES={installed_manifest('lvp')}"]
     if "cli experiment " in command:
         return [*simulator, "--skip-waits", "--script", "draw-time 50ms", "--"]
     return [*simulator, "--"]

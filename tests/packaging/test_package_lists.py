@@ -32,7 +32,9 @@ def test_the_command_depends_on_what_it_loads_on_demand():
     sonames = re.findall(r'ON_DEMAND_LOAD\("(.*?)"', sources)
     owners = run("dpkg", "--search", *(f"*/x86_64-linux-gnu/{name}" for name in sonames)).stdout
     depends = re.search(r"^Depends: (.*)", CONTROL, re.M)[1].split(", ")
-    assert sonames and {line.split(":")[0] for line in owners.splitlines()} <= set(depends)
+    # Debian 13's names with this suffix provide those without.
+    packages = {line.split(":")[0].removesuffix("t64") for line in owners.splitlines()}
+    assert sonames and packages <= set(depends)
 
 
 def test_every_list_is_installed_by_a_script():

@@ -23,6 +23,14 @@ def release(request, tmp_path_factory):
     return folder
 
 
+def correct_times(samples, last_row):
+    """0.1.0 counted from the first report, which can come a moment before the recording begins."""
+    lead_ns = samples[-1]["time_ns"] - last_row["time_ns"]
+    assert 0 <= lead_ns < 2e6
+    for sample in samples:
+        sample["time_ns"] = max(0, sample["time_ns"] - lead_ns)
+
+
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_a_recording_opens_whole_in_every_view_that_it_had(release, name):
     path = release / f"recordings/{name}.record"
@@ -31,6 +39,8 @@ def test_a_recording_opens_whole_in_every_view_that_it_had(release, name):
     for view, then in views.items():
         rows = report(path, "--by", view)["rows"]
         assert len(rows) == len(then["rows"]), view
+        if view == "sample":
+            correct_times(then["rows"], rows[-1])
         for row, old in zip(rows, then["rows"]):
             kept = old.keys() - MAY_CHANGE
             assert {key: row.get(key, "gone") for key in kept} == {key: old[key] for key in kept}
