@@ -16,7 +16,7 @@ def listed(name):
 
 def test_build_depends_are_what_setup_installs():
     depends = set(re.findall(r"^ ([^ ,]+).*,$", CONTROL.split("\n\n")[0], re.M))
-    implied = {"gcc", "libc6-dev", "ninja-build", "xz-utils"}
+    implied = {"dpkg-dev", "gcc", "libc6-dev", "ninja-build", "xz-utils"}
     for_the_demo = {"ca-certificates", "curl", "libegl-mesa0", "libgl1-mesa-dri"}
     assert depends - {"debhelper-compat"} == listed("build") - implied - for_the_demo
 

@@ -14,8 +14,9 @@ NUMBERS = [signal.SIGUSR1, signal.SIGUSR2, signal.SIGQUIT, signal.SIGALRM, signa
 
 
 def start(*words):
-    return subprocess.Popen([str(word) for word in words], stdout=subprocess.PIPE, text=True,
-                            env=environment(), start_new_session=True)
+    """In a shell's background job, the tests themselves ignore SIGINT and SIGQUIT."""
+    return subprocess.Popen(["env", "--default-signal", *map(str, words)], stdout=subprocess.PIPE,
+                            text=True, env=environment(), start_new_session=True)
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
