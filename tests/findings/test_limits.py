@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from scenes.invented_frames import Frame, draw, write
 from support.harness import CLI, cli, program, report, run
 
 
@@ -32,6 +33,17 @@ def test_the_frame_time_is_shared_among_its_causes(frame_us, swap_us, gpu_us, sh
     assert {row["finding"]: row["share"] for row in rows} == pytest.approx(shares, abs=0.3)
     assert [row["share"] for row in rows] == pytest.approx(list(shares.values()), abs=0.3)
     assert not any(row["stutter"] for row in rows)
+
+
+def test_frames_whose_gpu_times_never_came_do_not_count(tmp_path):
+    def frame_of(sky, sea):
+        return Frame(10, [draw(sky, 0xa << 60), draw(sea, 0xb << 60)])
+
+    write(tmp_path / "r", [frame_of(3, 6.5)] * 8 + [frame_of(3, None)] + [frame_of(None, None)] * 4,
+          {0xb << 60: "sea"})
+    first = found(tmp_path / "r")[0]
+    assert (first["finding"], first["label"]) == ("gpu", "sea")
+    assert "the GPU 6.50 ms" in first["evidence"]
 
 
 def test_when_nothing_stands_out_it_says_where_the_time_goes(tmp_path):

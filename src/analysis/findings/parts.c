@@ -8,6 +8,7 @@
 #include "analysis/model/level.h"
 
 #define MOST_DETAILED_FRAMES 64
+#define MOST_UNREAD_FRAMES 16
 
 /* A frame on time is within the first of a display's period, and their mean within the second. */
 #define REFRESH_JITTER 0.1
@@ -185,16 +186,35 @@ estimate_untimed_calls(struct parts *parts)
 	usual->program_ns = fmax(0, usual->program_ns - sum_ns);
 }
 
+/*
+ * GPU times come in order, and late. Where the recording breaks off, its last frames have none, and
+ * the one before those may have only some. Returns how many frames come before that one.
+ */
+static size_t
+count_frames_with_whole_times(const struct scene *scene)
+{
+	bool is_cut_off = false;
+
+	for (size_t i = scene->frames.count;
+	     i-- && scene->frames.count - i <= MOST_UNREAD_FRAMES;) {
+		if (scene->frames.items[i]->has_timed_call)
+			return is_cut_off ? i : scene->frames.count;
+		is_cut_off |= scene->frames.items[i]->draws > 0;
+	}
+	return scene->frames.count;
+}
+
 bool
 parts_add_up(struct parts *parts, const struct scene *scene)
 {
-	size_t counts[2] = { 0 };
+	size_t counts[2] = { 0 }, end = count_frames_with_whole_times(scene);
 	bool is_timed = false;
 	uint64_t hitch_ns;
 
 	if (!find_hitch_ns(scene, &hitch_ns))
 		return false;
-	array_for_each(frame, &scene->frames) {
+	for (struct frame **frame = scene->frames.items; frame < scene->frames.items + end;
+	     frame++) {
 		counts[false] += get_weight(*frame, hitch_ns, false);
 		counts[true] += get_weight(*frame, hitch_ns, true);
 		is_timed |= (*frame)->has_timed_call;
@@ -207,7 +227,8 @@ parts_add_up(struct parts *parts, const struct scene *scene)
 		.gpu_ns = is_timed ? 0 : NAN,
 		.refresh_hz = find_refresh_hz(scene),
 	};
-	array_for_each(frame, &scene->frames) {
+	for (struct frame **frame = scene->frames.items; frame < scene->frames.items + end;
+	     frame++) {
 		unsigned int weight = get_weight(*frame, hitch_ns, may_follow_detailed);
 
 		if (weight && !add_frame(parts, *frame, weight / (double)parts->usual.count))
