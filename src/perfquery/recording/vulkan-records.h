@@ -1,4 +1,7 @@
-/* What a Vulkan program has beyond the records of call-records.h. */
+/*
+ * What a Vulkan program has beyond the records of call-records.h. There, a GPU time may come before
+ * its call, from another thread.
+ */
 #pragma once
 
 #include <stdint.h>
