@@ -73,7 +73,7 @@ PAGES = [page for page in MANUAL
 def machine_for(command):
     """A command that names no simulator runs in one, as on a machine with an Intel GPU."""
     simulator = [CLI, "sim", "--platform", "sklgt2"]
-    if "cli sim " in command:
+    if "cli sim " in command or "slow-map" in command:
         return []
     if "vkcube" in command:
         return [*XVFB, "env", f"VK_ICD_FILENAMES={installed_manifest('lvp')}"]
@@ -126,7 +126,10 @@ def check(command, shown, done, folder):
         assert "simulated" in result.lower()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [
+    # What that page shows depends on how long an upload took.
+    pytest.param(page, id=page.name, marks=[pytest.mark.real_time] * (page.name == "findings.md"))
+    for page in PAGES])
 def test_the_commands_of_a_page(page, tmp_path):
     prepare(page, tmp_path)
     folders = [tmp_path / "bin", BUILD, BUILD / "examples", os.environ["PATH"]]
