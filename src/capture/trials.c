@@ -174,7 +174,9 @@ capture_trials_end_frame(uint64_t end_ns)
 
 /*
  * While its queue fills, a program runs ahead of the GPU, so the slower of the two has the true
- * rate. Without the GPU's clock, all that is sure is the time from one drain to the next.
+ * rate. A GPU with time to spare is never the slower: its frames only end unevenly, and taking the
+ * longer time would count that against the frames with more work. Without the GPU's clock, all that
+ * is sure is the time from one drain to the next.
  */
 void
 capture_trials_end_block(uint64_t elapsed_ns, uint64_t busy_ns)
@@ -189,7 +191,7 @@ capture_trials_end_block(uint64_t elapsed_ns, uint64_t busy_ns)
 	}
 	block->gpu_ns = busy_ns;
 	block->time_ns = elapsed_ns != PQ_CALL_UNKNOWN
-				 ? MAX(block->time_ns, elapsed_ns)
+				 ? MAX(block->time_ns, MIN(elapsed_ns, busy_ns + busy_ns / 8))
 				 : (monotonic_ns() - schedule.drained_ns) * block->frames /
 					   (block->frames + schedule.unmeasured);
 	if (block != &round->changed)

@@ -50,7 +50,7 @@ capture_trials_end_frame(uint64_t end_ns);
 
 /*
  * Of the measured frames: the time from the GPU's end of the frame before them to that of their
- * last, and how long it worked. Either may be PQ_CALL_UNKNOWN.
+ * last, and how long it worked. Both or neither are PQ_CALL_UNKNOWN.
  */
 void
 capture_trials_end_block(uint64_t elapsed_ns, uint64_t busy_ns);
