@@ -10,26 +10,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "../support/pbuffer.h"
+
 #define SIZE 64
-
-static EGLSurface
-make_current(EGLDisplay display)
-{
-	static const EGLint wanted[] = { EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE,
-					 EGL_OPENGL_ES3_BIT, EGL_NONE };
-	static const EGLint extent[] = { EGL_WIDTH, SIZE, EGL_HEIGHT, SIZE, EGL_NONE };
-	static const EGLint version[] = { EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE };
-	EGLConfig config;
-	EGLint count;
-
-	if (!eglInitialize(display, NULL, NULL) ||
-	    !eglChooseConfig(display, wanted, &config, 1, &count) || !count)
-		return EGL_NO_SURFACE;
-
-	EGLSurface surface = eglCreatePbufferSurface(display, config, extent);
-	EGLContext context = eglCreateContext(display, config, EGL_NO_CONTEXT, version);
-	return eglMakeCurrent(display, surface, surface, context) ? surface : EGL_NO_SURFACE;
-}
 
 static GLuint
 make_program(const char *label, const char *color)
@@ -89,7 +72,7 @@ main(int argc, char **argv)
 		prctl(PR_SET_NAME, text);
 
 	EGLDisplay display = eglGetDisplay(EGL_DEFAULT_DISPLAY);
-	EGLSurface surface = make_current(display);
+	EGLSurface surface = pbuffer_make_current(display, SIZE);
 	if (argc < 3 || surface == EGL_NO_SURFACE) {
 		fputs("scene: too few arguments, or no GLES 3 context\n", stderr);
 		return 1;

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "../support/pbuffer.h"
 #include "util/util.h"
 
 #define SIZE 64
@@ -350,25 +351,6 @@ start_up(void)
 	draw_water(0);
 }
 
-static EGLSurface
-make_current(EGLDisplay display)
-{
-	static const EGLint wanted[] = { EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE,
-					 EGL_OPENGL_ES3_BIT, EGL_NONE };
-	static const EGLint extent[] = { EGL_WIDTH, SIZE, EGL_HEIGHT, SIZE, EGL_NONE };
-	static const EGLint version[] = { EGL_CONTEXT_MAJOR_VERSION, 3, EGL_NONE };
-	EGLConfig config;
-	EGLint count;
-
-	if (!eglInitialize(display, NULL, NULL) ||
-	    !eglChooseConfig(display, wanted, &config, 1, &count) || !count)
-		return EGL_NO_SURFACE;
-
-	EGLSurface surface = eglCreatePbufferSurface(display, config, extent);
-	EGLContext context = eglCreateContext(display, config, EGL_NO_CONTEXT, version);
-	return eglMakeCurrent(display, surface, surface, context) ? surface : EGL_NO_SURFACE;
-}
-
 static void
 play(const struct cause *cause, EGLDisplay display, EGLSurface surface)
 {
@@ -403,7 +385,7 @@ main(int argc, char **argv)
 	setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
 
 	EGLDisplay display = eglGetDisplay(EGL_DEFAULT_DISPLAY);
-	EGLSurface surface = make_current(display);
+	EGLSurface surface = pbuffer_make_current(display, SIZE);
 	if (!cause || surface == EGL_NO_SURFACE || !(data = calloc(1, ATLAS_BYTES))) {
 		fputs("planted: no such cause, or no GLES 3.1 context\n", stderr);
 		return 1;

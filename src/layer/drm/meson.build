@@ -6,5 +6,6 @@ layer_sources += files(
   'hook.c',
   'i915.c',
   'lane.c',
+  'queue-sink.c',
   'xe.c',
 )

@@ -2,16 +2,16 @@
 
 #include "capture/thread.h"
 #include "layer/drm/hook.h"
+#include "layer/drm/queue-sink.h"
 #include "layer/gl/loader.h"
 #include "perfquery/oa/dispatch.h"
 
 #define EXIT_PATIENCE_NS (5 * NS_PER_S)
 
 struct layer_sink {
+	struct queue_sink base;
 	const struct pq_gl *gl;
 	struct layer_queue *queue;
-	struct pq_batch *batch;
-	const struct pq_sink *own; /* the batch's */
 	bool has_compute_context;
 	struct pq_sampler *sampler;
 	bool is_dispatching;		/* and the batch has been given the compute queue */
@@ -67,22 +67,6 @@ layer_gl_computes_aside(const struct pq_gl *gl)
 	       strncmp((const char *)gl->GetString(GL_RENDERER), "Mesa DRI", 8) != 0;
 }
 
-static int
-sink_alloc(void *user, size_t size_bytes, struct pq_buffer *buffer)
-{
-	const struct pq_sink *own = ((struct layer_sink *)user)->own;
-
-	return own->alloc(own->user, size_bytes, buffer);
-}
-
-static void
-sink_free(void *user, struct pq_buffer *buffer)
-{
-	const struct pq_sink *own = ((struct layer_sink *)user)->own;
-
-	own->free(own->user, buffer);
-}
-
 /*
  * The library calls this before each snapshot, while it holds no lock: the place to let the
  * driver's work go first. That is also when a driver finds its context hung, and replaces it.
@@ -101,59 +85,30 @@ sink_get_context(void *user, uint32_t *id)
 				       "the driver has lost its hardware context");
 		layer_queue_put(sink->queue);
 		sink->queue = replacement;
-		pq_batch_retarget(sink->batch, replacement->target.context,
+		pq_batch_retarget(sink->base.batch, replacement->target.context,
 				  replacement->target.engine);
 	}
-	return sink->own->get_context(sink->own->user, id);
+	return queue_sink_get_context(user, id);
 }
 
-/* Submitted at once, to be ahead of whatever the driver submits next. */
 static int
 sink_emit(void *user, const struct pq_commands *commands, uint64_t *batch)
 {
 	struct layer_sink *sink = user;
 
-	layer_drm_pause();
-
-	int ret = sink->own->emit(sink->own->user, commands, batch);
-	if (!ret)
-		ret = pq_batch_flush(sink->batch);
 	sink->last_written = *commands->buffer;
-	layer_drm_resume();
-	return ret;
-}
-
-static int
-sink_flush(void *user)
-{
-	return 0;
-}
-
-static int
-sink_wait(void *user, const struct pq_buffer *buffer, uint64_t timeout_ns)
-{
-	const struct pq_sink *own = ((struct layer_sink *)user)->own;
-
-	return own->wait(own->user, buffer, timeout_ns);
+	return queue_sink_emit(user, commands, batch);
 }
 
 static bool
 attach(struct layer_sink *sink, struct pq_sampler **sampler)
 {
-	const struct pq_sink functions = {
-		.size = sizeof(functions),
-		.user = sink,
-		.flags = PQ_SINK_SEPARATE_BATCH,
-		.alloc = sink_alloc,
-		.free = sink_free,
-		.get_context = sink_get_context,
-		.emit = sink_emit,
-		.flush = sink_flush,
-		.wait = sink_wait,
-	};
+	struct pq_sink functions = queue_sink_get_functions(&sink->base);
 	const struct pq_sampler_options options = { sizeof(options), &functions,
 						    PQ_SAMPLER_DRAIN_THREAD };
 
+	functions.get_context = sink_get_context;
+	functions.emit = sink_emit;
 	sink->queue = layer_gl_find_queue(sink->gl);
 	if (!sink->queue) {
 		layer_log("a GL context gets only the Portable set: its hardware context was not "
@@ -162,9 +117,8 @@ attach(struct layer_sink *sink, struct pq_sampler **sampler)
 	}
 
 	struct pq_device *device = layer_device_get(sink->queue->fd);
-	if (!device || pq_batch_attach(device, &sink->queue->target, &sink->batch))
+	if (!device || pq_batch_attach(device, &sink->queue->target, &sink->base.batch))
 		return false;
-	sink->own = pq_batch_get_sink(sink->batch);
 	if (pq_sampler_create(device, &options, &sink->sampler))
 		return false;
 	*sampler = sink->sampler;
@@ -191,7 +145,7 @@ layer_sink_destroy(struct layer_sink *sink)
 {
 	if (!sink)
 		return;
-	pq_batch_destroy(sink->batch);
+	pq_batch_destroy(sink->base.batch);
 	layer_queue_put(sink->queue);
 	free(sink);
 }
@@ -236,7 +190,7 @@ select_queue(void *user, bool is_compute)
 		is_compute ? &sink->at_dispatch.compute.target : &sink->queue->target;
 
 	sink->is_dispatching = is_compute;
-	pq_batch_retarget(sink->batch, target->context, target->engine);
+	pq_batch_retarget(sink->base.batch, target->context, target->engine);
 }
 
 /* The drivers send their compute queue its first state with the first flush, so it is known. */
@@ -281,5 +235,5 @@ void
 layer_sink_await_snapshots(struct layer_sink *sink)
 {
 	if (sink && sink->last_written.handle)
-		sink_wait(sink, &sink->last_written, EXIT_PATIENCE_NS);
+		queue_sink_wait(sink, &sink->last_written, EXIT_PATIENCE_NS);
 }

@@ -7,14 +7,14 @@
 #include "capture/detail.h"
 #include "layer/drm/history.h"
 #include "layer/drm/hook.h"
+#include "layer/drm/queue-sink.h"
 #include "layer/layer.h"
 #include "layer/vulkan/queue.h"
 #include "perfquery/result-private.h"
 #include "util/name-list.h"
 
 struct vulkan_oa {
-	struct pq_batch *batch;
-	const struct pq_sink *own;  /* the batch's */
+	struct queue_sink sink;
 	struct pq_sampler *sampler; /* NULL if it could not be made */
 	const struct pq_metric_set *set;
 	uint32_t turn;		   /* for which that was chosen, plus one */
@@ -59,65 +59,11 @@ vulkan_queue_find_hardware(struct vulkan_queue *queue, struct vulkan_submission 
 	queue->history = gpu ? history_open(gpu, &hardware.target) : NULL;
 }
 
-static int
-sink_alloc(void *user, size_t size_bytes, struct pq_buffer *buffer)
-{
-	const struct pq_sink *own = ((struct vulkan_oa *)user)->own;
-
-	return own->alloc(own->user, size_bytes, buffer);
-}
-
-static void
-sink_free(void *user, struct pq_buffer *buffer)
-{
-	const struct pq_sink *own = ((struct vulkan_oa *)user)->own;
-
-	own->free(own->user, buffer);
-}
-
-static int
-sink_get_context(void *user, uint32_t *id)
-{
-	const struct pq_sink *own = ((struct vulkan_oa *)user)->own;
-
-	return own->get_context(own->user, id);
-}
-
-/* Submitted at once, to be ahead of whatever the driver submits next. */
-static int
-sink_emit(void *user, const struct pq_commands *commands, uint64_t *batch)
-{
-	struct vulkan_oa *oa = user;
-
-	layer_drm_pause();
-
-	int ret = oa->own->emit(oa->own->user, commands, batch);
-	ret = ret ? ret : pq_batch_flush(oa->batch);
-	layer_drm_resume();
-	return ret;
-}
-
-static int
-sink_flush(void *user)
-{
-	return 0;
-}
-
-static int
-sink_wait(void *user, const struct pq_buffer *buffer, uint64_t timeout_ns)
-{
-	const struct pq_sink *own = ((struct vulkan_oa *)user)->own;
-
-	return own->wait(own->user, buffer, timeout_ns);
-}
-
 static void
 attach(struct vulkan_queue *queue)
 {
 	struct vulkan_oa *oa = queue->oa;
-	const struct pq_sink sink = { sizeof(sink),	 oa,	     PQ_SINK_SEPARATE_BATCH,
-				      sink_alloc,	 sink_free,  sink_get_context,
-				      .emit = sink_emit, sink_flush, sink_wait };
+	const struct pq_sink sink = queue_sink_get_functions(&oa->sink);
 	const struct pq_sampler_options options = { sizeof(options), &sink,
 						    PQ_SAMPLER_DRAIN_THREAD };
 
@@ -129,9 +75,8 @@ attach(struct vulkan_queue *queue)
 
 	const struct layer_queue hardware = layer_queue_read(queue->hardware);
 	struct pq_device *gpu = layer_device_get(hardware.fd);
-	if (!gpu || pq_batch_attach(gpu, &hardware.target, &oa->batch))
+	if (!gpu || pq_batch_attach(gpu, &hardware.target, &oa->sink.batch))
 		return;
-	oa->own = pq_batch_get_sink(oa->batch);
 	pq_sampler_create(gpu, &options, &oa->sampler);
 }
 
@@ -232,7 +177,7 @@ vulkan_oa_release(struct vulkan_queue *queue)
 {
 	if (queue->oa) {
 		pq_sampler_destroy(queue->oa->sampler);
-		pq_batch_destroy(queue->oa->batch);
+		pq_batch_destroy(queue->oa->sink.batch);
 	}
 	free(queue->oa);
 	history_close(queue->history);
