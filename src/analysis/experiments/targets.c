@@ -8,11 +8,7 @@
 #include "util/nearest.h"
 
 #define LEAST_FRAMES 6
-#define LEAST_TIMED_FRAMES 3
 #define LEAST_HASH_DIGITS 4
-
-/* If so many frames have no GPU time, none will come. */
-#define MOST_FRAMES_AHEAD 16
 
 /* Beside the costliest, so many in all, if they have this share of the draws' time. */
 #define MOST_SHADERS 3
@@ -42,7 +38,6 @@ struct survey {
 	struct targets *out;
 
 	const struct scene *scene;
-	struct scene timed; /* borrows its first frames */
 	struct parts parts;
 	ARRAY_OF(struct candidate) candidates; /* the costliest first */
 	bool is_paced;
@@ -83,25 +78,6 @@ find_present_scene(const struct survey *survey, const struct scenes *scenes)
 			found = scene;
 	}
 	return found;
-}
-
-/*
- * GPU times arrive in order, some frames late. So the last frame that has one may lack others, and
- * would favour what is drawn first. Returns whether enough frames are left before that.
- */
-static bool
-keep_timed_frames(struct scene *scene)
-{
-	size_t count = scene->frames.count;
-
-	while (count && !scene->frames.items[count - 1]->has_timed_call)
-		count--;
-	if (!count)
-		return scene->frames.count >= MOST_FRAMES_AHEAD;
-	while (scene->frames.count >= count)
-		scene->ordinary_count -=
-			frame_is_ordinary(scene->frames.items[--scene->frames.count]);
-	return scene->ordinary_count >= LEAST_TIMED_FRAMES;
 }
 
 static struct candidate
@@ -320,12 +296,10 @@ end(void *state)
 		return pq_fail(survey->visitor.request->context, -ENOTSUP,
 			       "experiments need OpenGL or OpenGL ES, and the program draws with "
 			       "neither; `analyze` shows what its shaders and passes cost");
-	survey->timed = *survey->scene;
-	if (!keep_timed_frames(&survey->timed))
-		return 0;
-	if (!parts_add_up(&survey->parts, &survey->timed))
+	if (!parts_add_up(&survey->parts, survey->scene))
 		return -ENOMEM;
-	if (!survey->parts.usual.count)
+	if (!survey->parts.usual.count ||
+	    (isnan(survey->parts.usual.gpu_ns) && survey->scene->frames.count < MOST_UNREAD_FRAMES))
 		return 0;
 	array_for_each(part, &survey->parts.list) {
 		if (call_kind_is_shaded(part->what.kind) &&

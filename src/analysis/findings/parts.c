@@ -8,7 +8,6 @@
 #include "analysis/model/level.h"
 
 #define MOST_DETAILED_FRAMES 64
-#define MOST_UNREAD_FRAMES 16
 
 /* A frame on time is within the first of a display's period, and their mean within the second. */
 #define REFRESH_JITTER 0.1

@@ -3,6 +3,9 @@
 
 #include "analysis/findings/bottleneck.h"
 
+/* If so many frames in a row have no GPU time, none will come. */
+#define MOST_UNREAD_FRAMES 16
+
 struct parts {
 	struct usual_frame usual;
 	ARRAY_OF(struct part) list;
