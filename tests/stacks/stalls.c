@@ -152,6 +152,14 @@ draw_sea(void)
 	sink++;
 }
 
+/* The same shader again, through another function. */
+static APART void
+draw_pond(void)
+{
+	glDrawArraysInstanced(GL_TRIANGLES, 0, 3, 1); /* draw_pond */
+	sink++;
+}
+
 static APART void
 draw_sky(void)
 {
@@ -183,6 +191,7 @@ play(void *arguments)
 		if (!strcmp(stall, "draws")) {
 			draw_lake();
 			draw_sea();
+			draw_pond();
 		}
 		usleep(strcmp(stall, "draws") ? 4000 : 0);
 		stage_swap(&stage);

@@ -147,6 +147,9 @@ def test_gpu_time_goes_to_the_lines_that_drew(compiled, tmp_path):
         assert under(gpu, "play", name) / sum(under(gpu, other) for other in draws) == \
             pytest.approx(count / 5, abs=0.05)
 
+    pond = by_site[site_of("draw_pond")]
+    assert (pond["function"], pond["count"]) == ("glDrawArraysInstanced", 40)
+
     functions = report(recording, "--by", "function")["rows"]
     for key in "count", "cpu_ns":
         assert sum(row[key] for row in rows) == pytest.approx(

@@ -19,11 +19,11 @@ struct sources {
 /* In place of a scene. */
 static const char any_scene, first_use;
 
-/* Runs do not say which function drew. */
+/* Runs do not say which function drew, so draws also have a key for any function. */
 static uint64_t
-get_key(const void *scene, uint32_t process, const struct frame_cost *cost)
+get_key(const void *scene, uint32_t process, const struct frame_cost *cost, bool is_any_function)
 {
-	uint64_t key = call_kind_is_shaded(cost->kind) ? cost->kind : (uintptr_t)cost->function;
+	uint64_t key = is_any_function ? cost->kind : (uintptr_t)cost->function;
 
 	key = hash_u64(hash_u64(hash_u64(0, key), cost->shader), (uintptr_t)cost->label);
 	key = hash_u64(key, (uint64_t)cost->group << 32 | cost->object);
@@ -33,7 +33,8 @@ get_key(const void *scene, uint32_t process, const struct frame_cost *cost)
 }
 
 static bool
-learn(struct stacks *stacks, uint64_t key, const struct stack *stack, const struct frame_cost *cost)
+add_source(struct stacks *stacks, uint64_t key, const struct stack *stack,
+	   const struct frame_cost *cost)
 {
 	struct sources *sources = id_map_obtain(&stacks->shares, key, sizeof(*sources));
 
@@ -49,6 +50,15 @@ learn(struct stacks *stacks, uint64_t key, const struct stack *stack, const stru
 	source->gpu_ns += (double)cost->gpu_ns;
 	source->gpu_count += cost->gpu_count;
 	return true;
+}
+
+static bool
+learn(struct stacks *stacks, const void *scene, uint32_t process, const struct stack *stack,
+      const struct frame_cost *cost)
+{
+	return add_source(stacks, get_key(scene, process, cost, false), stack, cost) &&
+	       (!call_kind_is_shaded(cost->kind) ||
+		add_source(stacks, get_key(scene, process, cost, true), stack, cost));
 }
 
 /* Other calls have a stack only if they are slow, which is no fair sample. */
@@ -72,10 +82,10 @@ learn_frame(struct stacks *stacks, const struct frame *frame)
 		bool is_fair = !(frame->record.flags & PQ_FRAME_LIGHT) && frame_is_whole(frame) &&
 			       always_has_stack(cost);
 		if (ok && stack && !cost->count)
-			ok = learn(stacks, get_key(&first_use, process, cost), stack, cost);
+			ok = learn(stacks, &first_use, process, stack, cost);
 		else if (ok && stack && is_fair)
-			ok = learn(stacks, get_key(frame->scene, process, cost), stack, cost) &&
-			     learn(stacks, get_key(&any_scene, process, cost), stack, cost);
+			ok = learn(stacks, frame->scene, process, stack, cost) &&
+			     learn(stacks, &any_scene, process, stack, cost);
 	}
 	return ok;
 }
@@ -116,14 +126,16 @@ stack_shares_learn(struct stacks *stacks, const struct frames *frames)
 }
 
 static const struct sources *
-find_sources(const struct stacks *stacks, const struct frame *frame, const struct frame_cost *cost)
+find_sources(const struct stacks *stacks, const struct frame *frame, const struct frame_cost *cost,
+	     bool is_any_function)
 {
 	const void *scenes[] = { frame->scene, &any_scene, &first_use };
 	const struct sources *sources = NULL;
 
 	for (size_t i = 0; !sources && i < ARRAY_SIZE(scenes); i++)
-		sources = id_map_get_pointer(&stacks->shares,
-					     get_key(scenes[i], frame->record.process, cost));
+		sources = id_map_get_pointer(
+			&stacks->shares,
+			get_key(scenes[i], frame->record.process, cost, is_any_function));
 	return sources;
 }
 
@@ -181,7 +193,13 @@ stacks_share_out(const struct stacks *stacks, const struct frame *frame,
 			rest.cpu_ns -= share.cpu_ns;
 			rest.gpu_ns -= share.gpu_ns;
 		}
-		if (!share_rest(find_sources(stacks, frame, cost), &rest, visit, user))
+
+		const struct sources *sources = cost->count || !call_kind_is_shaded(cost->kind)
+							? find_sources(stacks, frame, cost, false)
+							: NULL;
+		if (!sources && call_kind_is_shaded(cost->kind))
+			sources = find_sources(stacks, frame, cost, true);
+		if (!share_rest(sources, &rest, visit, user))
 			return false;
 	}
 	return true;
