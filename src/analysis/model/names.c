@@ -37,8 +37,8 @@ call_gap_get_reason(enum pq_call_gap gap)
 		[PQ_GAP_NOT_ASKED] = "it was recorded with --no-gpu-time",
 		[PQ_GAP_NO_CONTEXT] = "no context was current",
 		[PQ_GAP_COMPUTE_QUEUE] = "the driver's queue for dispatches could not be timed",
-		[PQ_GAP_UNTIMED_QUEUE] = "its queue is protected or has no timestamps, or only "
-					 "copies and may run it again",
+		[PQ_GAP_UNTIMED_QUEUE] = ("its queue is protected or has no timestamps, or only "
+					  "copies and may run it again"),
 		[PQ_GAP_RECORDED_EARLIER] =
 			"its command buffer was filled before the recording began",
 		[PQ_GAP_TWO_QUEUES] = "a command buffer ran on two queues at once",
