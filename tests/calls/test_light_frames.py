@@ -93,6 +93,9 @@ def test_detailed_frames_take_turns_with_the_sets(analyze, sim):
             "call", "--frames", f"{frame}-{frame}", **DRAW) if "counters" in draw)
         assert counters["VsThreads"] is not None
         assert (counters.get("TypedBytesRead") is not None) == (turn == 1)
+    of_second = [draw["counters"] for draw in recording.rows("call", **DRAW)
+                 if draw.get("counters", {}).get("TypedBytesRead") is not None]
+    assert of_second and all(counters["VsThreads"] is not None for counters in of_second)
     report = recording.report("shader")
     assert all("incomplete" in row["flags"] for row in report["rows"])
     assert "GpuTime" in report["gpu_times"]

@@ -200,6 +200,22 @@ call_table_flag_estimate(struct call_table *table, uint64_t gpu_ns, uint64_t dou
 	return PQ_RESULT_ESTIMATED;
 }
 
+/* Sets have counters in common, which share a column. Returns NULL if no result has this one. */
+static struct pq_result *
+find_result(const struct call_table *table, struct pq_result *const *results,
+	    struct counter_place *place)
+{
+	const char *name = get_set(table, place->set)->counters[place->index].name;
+
+	if (results[place->set])
+		return results[place->set];
+	for (size_t i = 0; i < table->sets->count; i++) {
+		if (results[i] && !pq_metric_set_find_counter(results[i]->set, name, &place->index))
+			return results[i];
+	}
+	return NULL;
+}
+
 /* Returns the flags of the counters. */
 static uint32_t
 fill_counters(struct call_table *table, const struct counts *counts)
@@ -213,11 +229,12 @@ fill_counters(struct call_table *table, const struct counts *counts)
 	for (size_t i = 0; i < sets->count; i++)
 		results[i] =
 			counts_evaluate(counts_find(counts, get_set(table, i)), sets->results[i]);
-	array_for_each(place, &table->counters) {
-		struct pq_result *result = results[place->set];
+	array_for_each(column, &table->counters) {
+		struct counter_place place = *column;
+		struct pq_result *result = find_result(table, results, &place);
 
 		*cell++ =
-			result ? cell_of_counter(result, place->index)
+			result ? cell_of_counter(result, place.index)
 			       : cell_null(is_sampled(table) ? "no query of its set was made here"
 							     : "its query failed, or was not read");
 		flags |= result ? pq_result_get_flags(result) : 0;
