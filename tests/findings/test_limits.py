@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from scenes.invented_frames import Frame, draw, write
+from scenes.invented_frames import Call, Frame, draw, write
 from support.harness import CLI, cli, program, report, run
 
 
@@ -44,6 +44,12 @@ def test_frames_whose_gpu_times_never_came_do_not_count(tmp_path):
     first = found(tmp_path / "r")[0]
     assert (first["finding"], first["label"]) == ("gpu", "sea")
     assert "the GPU 6.50 ms" in first["evidence"]
+
+
+def test_a_stall_says_what_not_waiting_can_gain(tmp_path):
+    write(tmp_path / "r", [Frame(10.1, [draw(6.5), Call("glFinish", 6.5)], program=3.5)] * 30)
+    first = found(tmp_path / "r")[0]
+    assert first["finding"] == "sync" and "gains at most 3.60 ms" in first["evidence"]
 
 
 def test_when_nothing_stands_out_it_says_where_the_time_goes(tmp_path):

@@ -467,6 +467,19 @@ get_title_of_calls(const struct bottleneck *bottleneck)
 	}
 }
 
+/* The GPU's work remains when nothing waits for it. */
+static struct phrase
+describe_wait(const struct bottleneck *bottleneck)
+{
+	const struct usual_frame *usual = &bottleneck->usual;
+	struct phrase gpu = describe_gpu_time(usual);
+	double gain_ns = usual->duration_ns - usual->gpu_ns;
+
+	return bottleneck->topic == TOPIC_SYNC && gain_ns > 0 && gain_ns < bottleneck->sum.lost_ns
+		       ? phrase_of("%s, so not waiting gains at most %s", gpu.text, TIME(gain_ns))
+		       : gpu;
+}
+
 static void
 describe_calls(const struct bottleneck *bottleneck, struct words *words)
 {
@@ -482,7 +495,7 @@ describe_calls(const struct bottleneck *bottleneck, struct words *words)
 	words->evidence = phrase_of("Each frame of %s spends %s%s on %s%s%s.",
 				    TIME(usual->duration_ns), sum->is_cpu_estimated ? "about " : "",
 				    TIME(fmax(sum->cpu_ns, sum->lost_ns)), calls.text,
-				    waits ? "; " : "", waits ? describe_gpu_time(usual).text : "");
+				    waits ? "; " : "", waits ? describe_wait(bottleneck).text : "");
 	words->detail = list_parts(bottleneck, 0, "Most of all: ");
 }
 
