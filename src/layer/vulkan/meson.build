@@ -17,7 +17,7 @@ endif
 vulkan_generated = custom_target('vulkan-wrappers',
   input: vulkan_registry,
   output: ['wrappers.c', 'vulkan-functions.h'],
-  command: [find_program('python3'), files('generate.py'), '@OUTPUT@', '@INPUT@'],
+  command: [find_program('python3'), files('generate_vulkan.py'), '@OUTPUT@', '@INPUT@'],
 )
 
 # These are alike and have no logic. Debug information and checks would only slow the build.
