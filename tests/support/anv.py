@@ -1,4 +1,4 @@
-"""Mesa's Vulkan driver for Intel GPUs, as the system has it and as Debian 12's backports have it."""
+"""Mesa's Vulkan driver for Intel GPUs: the system's, and that of Debian 12's backports."""
 
 from pathlib import Path
 
