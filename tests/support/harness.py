@@ -34,6 +34,9 @@ def environment(extra=None):
            "PIGLIT_PLATFORM": "surfaceless_egl", "WAFFLE_PLATFORM": "surfaceless_egl"}
     # Under `sudo scripts/test`, commands would run as a user who cannot enter the tests' folders.
     env.pop("SUDO_UID", None)
+    # Python's readline leaves these to pytest's workers, and they would fix a terminal's size.
+    env.pop("COLUMNS", None)
+    env.pop("LINES", None)
     if SANITIZER:
         env["LD_PRELOAD"] = SANITIZER
     return {**env, **{name: str(value) for name, value in (extra or {}).items()}}
