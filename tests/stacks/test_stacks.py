@@ -132,6 +132,7 @@ def test_a_hang_has_its_line_and_that_of_the_locks_holder(compiled, tmp_path):
     assert report(recording, "--by", "frame")["advice"].endswith(sentence)
 
 
+@pytest.mark.real_time
 def test_gpu_time_goes_to_the_lines_that_drew(compiled, tmp_path):
     """Every draw takes the simulated GPU a millisecond. Two of the lines have one shader."""
     _, recording = analyze(tmp_path, compiled("c"), "draws", 40, before=SIMULATOR)

@@ -139,21 +139,48 @@ find_sources(const struct stacks *stacks, const struct frame *frame, const struc
 	return sources;
 }
 
+/* The calls of one cost that have a stack of their own. */
+struct known_calls {
+	const struct stacks *stacks;
+	const struct stack_cost *first, *end;
+};
+
+/* The source's part of all the cost's calls, without those that are known to be its own. */
+static double
+count_other_calls(const struct sources *sources, const struct source *source,
+		  const struct frame_cost *cost, struct known_calls known)
+{
+	double count = (double)cost->count * source->count / sources->sum.count;
+
+	for (const struct stack_cost *each = known.first; each < known.end; each++) {
+		if (stacks_find(known.stacks, each->stack) == source->stack)
+			count -= (double)each->cost.count;
+	}
+	return MAX(count, 0);
+}
+
 static bool
-share_rest(const struct sources *sources, const struct stack_share *rest,
+share_rest(const struct sources *sources, const struct stack_share *rest, struct known_calls known,
 	   bool (*visit)(void *user, const struct stack_share *share), void *user)
 {
 	if (rest->count <= 0 && rest->cpu_ns <= 0 && rest->gpu_ns <= 0)
 		return true;
 	if (!sources)
 		return visit(user, rest);
+
+	double others = 0;
+	array_for_each(source, &sources->list)
+		others += count_other_calls(sources, source, rest->what, known);
 	array_for_each(source, &sources->list) {
 		const struct source *sum = &sources->sum;
 		double part = source->count / sum->count;
 		const struct stack_share share = {
 			rest->what,
 			source->stack,
-			rest->count * part,
+			rest->count * (others > 0 ? count_other_calls(sources, source, rest->what,
+								      known) /
+							    others
+						  : part),
 			rest->cpu_ns * (sum->cpu_ns > 0 ? source->cpu_ns / sum->cpu_ns : part),
 			rest->gpu_ns * (sum->gpu_ns > 0 ? source->gpu_ns / sum->gpu_ns : part),
 			.is_estimated = true,
@@ -175,6 +202,7 @@ stacks_share_out(const struct stacks *stacks, const struct frame *frame,
 	array_for_each(cost, &details->costs) {
 		struct stack_share rest = { cost, NULL, (double)cost->count, (double)cost->cpu_ns,
 					    (double)cost->gpu_ns };
+		size_t first = at;
 
 		for (; at < details->stack_costs.count &&
 		       !frame_cost_compare(&details->stack_costs.items[at], cost);
@@ -199,7 +227,11 @@ stacks_share_out(const struct stacks *stacks, const struct frame *frame,
 							: NULL;
 		if (!sources && call_kind_is_shaded(cost->kind))
 			sources = find_sources(stacks, frame, cost, true);
-		if (!share_rest(sources, &rest, visit, user))
+
+		const struct stack_cost *costs = details->stack_costs.items;
+		const struct known_calls own = { stacks, first < at ? &costs[first] : NULL,
+						 first < at ? &costs[at] : NULL };
+		if (!share_rest(sources, &rest, own, visit, user))
 			return false;
 	}
 	return true;
