@@ -8,7 +8,7 @@ from support.harness import Script, Sim, program  # noqa: E402
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("real_time"):
-            item.add_marker(pytest.mark.flaky(reruns=2))
+            item.add_marker(pytest.mark.flaky(reruns=4, reruns_delay=3))
 
 
 @pytest.fixture

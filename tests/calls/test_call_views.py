@@ -1,6 +1,7 @@
 """report --by call, function, shader, scope and frame."""
 
 import json
+import re
 
 import pytest
 from support.harness import CLI, cli
@@ -106,8 +107,9 @@ def test_a_slow_upload_in_frames_200_to_260_is_found_and_named(record):
         and cause["excess_ns"] > 19e6 for cause in row["causes"])}
     # On a busy machine, any call may lose the CPU for that long.
     assert len(blamed ^ set(range(200, 261))) <= 3
-    assert any(line.startswith("frames 20") and 'glTexSubImage2D texture 2 "atlas"' in line
-               for line in report["stutters"])
+    first, last = map(int, re.match(r'frames (\d+)-(\d+) .*glTexSubImage2D texture 2 "atlas"',
+                                    report["stutters"][0]).groups())
+    assert abs(first - 200) <= 3 and abs(last - 260) <= 3
     assert recording.rows("frame", "--frames", "230-230")[0]["stutter"]
 
 
